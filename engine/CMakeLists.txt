@@ -1,0 +1,17 @@
+# One target for each folder; each depends only on those above it, and none on Qt.
+function(engine_library folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_library(residua_${folder} STATIC ${sources})
+  target_link_libraries(residua_${folder} ${ARGN})
+endfunction()
+
+engine_library(core PUBLIC fmt::fmt nlohmann_json::nlohmann_json
+               PRIVATE OpenSSL::Crypto PkgConfig::Utf8proc)
+set_source_files_properties(core/provenance.cpp PROPERTIES
+                            COMPILE_DEFINITIONS RESIDUA_VERSION="${PROJECT_VERSION}")
+engine_library(compute PUBLIC residua_core
+               PRIVATE OpenMP::OpenMP_CXX PkgConfig::Highway ${DNNL_LIBRARY})
+engine_library(text PUBLIC residua_core PRIVATE PkgConfig::Pcre2 PkgConfig::Utf8proc)
+engine_library(model PUBLIC residua_compute residua_text)
+engine_library(checkpoint PUBLIC residua_model PRIVATE CURL::libcurl PkgConfig::Zip)
+engine_library(paths PUBLIC residua_model)

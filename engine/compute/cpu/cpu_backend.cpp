@@ -1,0 +1,78 @@
+#include "engine/compute/cpu/cpu_backend.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+
+#include <fmt/core.h>
+#include <sys/mman.h>
+
+#include "engine/compute/cpu/kernels.h"
+#include "engine/compute/cpu/simd.h"
+#include "engine/compute/memory_pool.h"
+#include "engine/core/error.h"
+#include "engine/core/strings.h"
+#include "engine/core/system.h"
+
+namespace residua::cpu {
+namespace {
+
+constexpr Index kHugePage = 2 << 20;
+constexpr Index kIdleLimit = 256 << 20;
+// Linux grants more than it has and kills the process later, so large requests are checked first.
+constexpr Index kCheckedSize = 64 << 20;
+
+Buffer allocate_host(Index bytes) {
+  const bool huge = bytes >= kHugePage;
+  void* block = nullptr;
+  if ((bytes >= kCheckedSize && bytes > available_memory()) ||
+      posix_memalign(&block, huge ? kHugePage : 64, bytes) != 0) {
+    throw Error(fmt::format("There is not enough memory for another {}", byte_size(bytes)),
+                "Close other models or programs, or use a shorter text");
+  }
+  if (huge) madvise(block, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+  return {block, std::free};
+}
+
+class CpuBackend final : public Backend {
+ public:
+  explicit CpuBackend(int threads) : threads_(threads) {}
+
+  std::string name() const override { return "cpu"; }
+  std::string description() const override {
+    return fmt::format("CPU, {}, {}", counted(threads_, "thread"), simd().name);
+  }
+  Index free_memory() const override { return available_memory(); }
+  int threads() const override { return threads_; }
+
+  Buffer allocate(Index bytes, Lifetime lifetime) override {
+    return lifetime == Lifetime::Scratch ? pool_->take(bytes) : allocate_host(bytes);
+  }
+  void copy_in(const void* host, void* device, Index bytes) override {
+    std::memcpy(device, host, bytes);
+  }
+  void copy_out(const void* device, void* host, Index bytes) override {
+    std::memcpy(host, device, bytes);
+  }
+
+ private:
+  void execute(const ops::Product& op) override { product(op, threads_); }
+  void execute(const ops::Gather& op) override { gather(op, threads_); }
+  void execute(const ops::Combine& op) override { combine(op, threads_); }
+  void execute(const ops::Normalize& op) override { normalize(op, threads_); }
+  void execute(const ops::Activate& op) override { activate(op, threads_); }
+  void execute(const ops::Rotate& op) override { rotate(op, threads_); }
+  void execute(const ops::Attention& op) override { attention(op, threads_); }
+  void execute(const ops::Predict& op) override { predict(op, threads_); }
+  void execute(const ops::BlockNorms& op) override { block_norms(op, threads_); }
+  void execute(const ops::MaxPool& op) override { max_pool(op, threads_); }
+
+  int threads_;
+  std::shared_ptr<MemoryPool> pool_ = std::make_shared<MemoryPool>(allocate_host, kIdleLimit);
+};
+
+}  // namespace
+
+std::shared_ptr<Backend> make_backend(int threads) { return std::make_shared<CpuBackend>(threads); }
+
+}  // namespace residua::cpu

@@ -1,0 +1,249 @@
+#include "engine/compute/cpu/simd.h"
+
+#include <algorithm>
+#include <cstring>
+#include <limits>
+
+// Highway includes this file again for each instruction set, so the order here is fixed.
+// clang-format off
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "engine/compute/cpu/simd.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+#include <hwy/contrib/math/math-inl.h>
+// clang-format on
+
+HWY_BEFORE_NAMESPACE();
+namespace residua::cpu::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using Tag = hn::ScalableTag<float>;
+using Vector = hn::Vec<Tag>;
+
+constexpr Tag kTag;
+constexpr std::size_t kMaxLanes = hn::MaxLanes(kTag);
+constexpr float kLowest = std::numeric_limits<float>::lowest();
+
+HWY_INLINE Index lanes() { return static_cast<Index>(hn::Lanes(kTag)); }
+HWY_INLINE Vector all(float value) { return hn::Set(kTag, value); }
+
+// The last, partial vector goes through a padded copy, so nothing is read past the end.
+HWY_INLINE Vector load(const float* x, Index count, float padding = 0) {
+  if (count >= lanes()) return hn::LoadU(kTag, x);
+  float padded[kMaxLanes];
+  hn::StoreU(all(padding), kTag, padded);
+  std::memcpy(padded, x, count * sizeof(float));
+  return hn::LoadU(kTag, padded);
+}
+
+HWY_INLINE void store(Vector value, float* out, Index count) {
+  if (count >= lanes()) {
+    hn::StoreU(value, kTag, out);
+    return;
+  }
+  float padded[kMaxLanes];
+  hn::StoreU(value, kTag, padded);
+  std::memcpy(out, padded, count * sizeof(float));
+}
+
+HWY_INLINE float total(Vector value) { return hn::GetLane(hn::SumOfLanes(kTag, value)); }
+
+// Exactly zero below -80: that covers minus infinity, and keeps slow subnormals out of patterns.
+HWY_INLINE Vector exponential(Vector x) {
+  const Vector floor = all(-80);
+  const Vector power = hn::Exp(kTag, hn::Max(floor, hn::Min(all(80), x)));
+  return hn::IfThenElse(hn::IsNaN(x), x, hn::IfThenZeroElse(hn::Lt(x, floor), power));
+}
+
+HWY_INLINE Vector times_sigmoid(Vector x, Vector of) {
+  return hn::Div(x, hn::Add(all(1), exponential(hn::Neg(of))));
+}
+
+// (1 + tanh u) / 2 is the sigmoid of 2u, which does not cancel for negative x.
+HWY_INLINE Vector gelu_tanh(Vector x) {
+  constexpr float kSlope = 1.5957691216F;  // 2 sqrt(2 / pi)
+  const Vector factor = hn::MulAdd(hn::Mul(x, x), all(kSlope * 0.044715F), all(kSlope));
+  return times_sigmoid(x, hn::Mul(x, factor));
+}
+
+// erfc by Abramowitz and Stegun's formula 7.1.26, whose error is at most 1.5e-7.
+HWY_INLINE Vector gelu_erf(Vector x) {
+  const Vector z = hn::Mul(hn::Abs(x), all(0.70710678F));
+  const Vector t = hn::Div(all(1), hn::MulAdd(z, all(0.3275911F), all(1)));
+  Vector series = hn::MulAdd(t, all(1.061405429F), all(-1.453152027F));
+  series = hn::MulAdd(t, series, all(1.421413741F));
+  series = hn::MulAdd(t, series, all(-0.284496736F));
+  series = hn::MulAdd(t, series, all(0.254829592F));
+  const Vector erfc = hn::Mul(hn::Mul(t, series), exponential(hn::Neg(hn::Mul(z, z))));
+  const Vector tail = hn::Mul(all(0.5F), erfc);
+  return hn::Mul(x, hn::IfThenElse(hn::Lt(x, all(0)), tail, hn::Sub(all(1), tail)));
+}
+
+template <class Half>
+void widen_from(const Half* x, float* out, Index n) {
+  const hn::Rebind<Half, Tag> half;
+  Index i = 0;
+  for (; i + lanes() <= n; i += lanes()) {
+    hn::StoreU(hn::PromoteTo(kTag, hn::LoadU(half, x + i)), kTag, out + i);
+  }
+  if (i == n) return;
+  Half padded[kMaxLanes] = {};
+  std::copy(x + i, x + n, padded);
+  store(hn::PromoteTo(kTag, hn::LoadU(half, padded)), out + i, n - i);
+}
+
+void widen(const void* x, DType type, float* out, Index n) {
+  if (type == DType::F16) {
+    widen_from(static_cast<const hwy::float16_t*>(x), out, n);
+  } else if (type == DType::BF16) {
+    widen_from(static_cast<const hwy::bfloat16_t*>(x), out, n);
+  } else {
+    std::memcpy(out, x, n * sizeof(float));
+  }
+}
+
+void combine(const float* x, float scale, bool accumulate, float* out, Index n) {
+  for (Index i = 0; i < n; i += lanes()) {
+    const Vector term = hn::Mul(load(x + i, n - i), all(scale));
+    store(accumulate ? hn::Add(term, load(out + i, n - i)) : term, out + i, n - i);
+  }
+}
+
+void multiply(const float* x, float* out, Index n) {
+  for (Index i = 0; i < n; i += lanes()) {
+    store(hn::Mul(load(x + i, n - i), load(out + i, n - i)), out + i, n - i);
+  }
+}
+
+void keep_larger(const float* x, float* out, Index n) {
+  for (Index i = 0; i < n; i += lanes()) {
+    store(hn::Max(load(x + i, n - i), load(out + i, n - i)), out + i, n - i);
+  }
+}
+
+void standardize(const float* x, float shift, float factor, float* out, Index n) {
+  for (Index i = 0; i < n; i += lanes()) {
+    store(hn::Mul(hn::Sub(load(x + i, n - i), all(shift)), all(factor)), out + i, n - i);
+  }
+}
+
+float max(const float* x, Index n) {
+  Vector largest = all(kLowest);
+  for (Index i = 0; i < n; i += lanes()) largest = hn::Max(largest, load(x + i, n - i, kLowest));
+  return hn::GetLane(hn::MaxOfLanes(kTag, largest));
+}
+
+float sum(const float* x, Index n) {
+  Vector sums = all(0);
+  for (Index i = 0; i < n; i += lanes()) sums = hn::Add(sums, load(x + i, n - i));
+  return total(sums);
+}
+
+float sum_squares(const float* x, float shift, Index n) {
+  Vector sums = all(0);
+  for (Index i = 0; i < n; i += lanes()) {
+    const Vector centred = hn::Sub(load(x + i, n - i, shift), all(shift));
+    sums = hn::MulAdd(centred, centred, sums);
+  }
+  return total(sums);
+}
+
+// Summed in blocks: over a whole vocabulary, one float32 sum would drop the small terms.
+float sum_exp(const float* x, float shift, Index n) {
+  constexpr Index kBlock = 256;
+  double whole = 0;
+  for (Index first = 0; first < n; first += kBlock) {
+    const Index end = std::min(n, first + kBlock);
+    Vector sums = all(0);
+    for (Index i = first; i < end; i += lanes()) {
+      sums = hn::Add(sums, exponential(hn::Sub(load(x + i, end - i, kLowest), all(shift))));
+    }
+    whole += total(sums);
+  }
+  return static_cast<float>(whole);
+}
+
+void softmax(const float* x, float* out, Index n) {
+  const Vector largest = all(max(x, n));
+  Vector sums = all(0);
+  for (Index i = 0; i < n; i += lanes()) {
+    const Vector power = exponential(hn::Sub(load(x + i, n - i, kLowest), largest));
+    sums = hn::Add(sums, power);
+    store(power, out + i, n - i);
+  }
+  const Vector whole = all(total(sums));
+  for (Index i = 0; i < n; i += lanes())
+    store(hn::Div(load(out + i, n - i), whole), out + i, n - i);
+}
+
+template <ops::Activation kKind>
+void activate_as(float shift, float scale, const float* x, float* out, Index n) {
+  using enum ops::Activation;
+  for (Index i = 0; i < n; i += lanes()) {
+    Vector v = load(x + i, n - i);
+    if constexpr (kKind == Gelu) v = gelu_erf(v);
+    if constexpr (kKind == GeluTanh) v = gelu_tanh(v);
+    if constexpr (kKind == Relu) v = hn::IfThenZeroElse(hn::Lt(v, all(0)), v);
+    if constexpr (kKind == Silu) v = times_sigmoid(v, v);
+    if constexpr (kKind == Solu) {
+      v = hn::Mul(v, hn::Div(exponential(hn::Sub(v, all(shift))), all(scale)));
+    }
+    if constexpr (kKind == SoftCap) {
+      v = hn::IfThenElse(hn::IsNaN(v), v,
+                         hn::Mul(all(scale), hn::Tanh(kTag, hn::Div(v, all(scale)))));
+    }
+    store(v, out + i, n - i);
+  }
+}
+
+void activate(ops::Activation kind, float cap, const float* x, float* out, Index n) {
+  using enum ops::Activation;
+  switch (kind) {
+    case Gelu:
+      return activate_as<Gelu>(0, 0, x, out, n);
+    case GeluTanh:
+      return activate_as<GeluTanh>(0, 0, x, out, n);
+    case Relu:
+      return activate_as<Relu>(0, 0, x, out, n);
+    case Silu:
+      return activate_as<Silu>(0, 0, x, out, n);
+    case SoftCap:
+      return activate_as<SoftCap>(0, cap, x, out, n);
+    case Solu: {
+      const float largest = max(x, n);
+      return activate_as<Solu>(largest, sum_exp(x, largest, n), x, out, n);
+    }
+  }
+}
+
+}  // namespace
+
+const Simd* loops() {
+  static const Simd table{hwy::TargetName(HWY_TARGET),
+                          widen,
+                          combine,
+                          multiply,
+                          keep_larger,
+                          standardize,
+                          activate,
+                          softmax,
+                          max,
+                          sum,
+                          sum_squares,
+                          sum_exp};
+  return &table;
+}
+
+}  // namespace residua::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace residua::cpu {
+
+HWY_EXPORT(loops);
+
+const Simd& simd() { return *HWY_DYNAMIC_DISPATCH(loops)(); }
+
+}  // namespace residua::cpu
+#endif

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "engine/compute/ops.h"
+
+namespace residua::cpu {
+
+/// Loops over `n` contiguous values, compiled once for each instruction set. An `out` may be `x`.
+struct Simd {
+  const char* name;
+  /// From F16 or BF16; F32 is copied.
+  void (*widen)(const void* x, DType type, float* out, Index n);
+  /// out = scale x (+ out)
+  void (*combine)(const float* x, float scale, bool accumulate, float* out, Index n);
+  /// out *= x
+  void (*multiply)(const float* x, float* out, Index n);
+  /// out = max(out, x)
+  void (*keep_larger)(const float* x, float* out, Index n);
+  /// out = (x - shift) factor
+  void (*standardize)(const float* x, float shift, float factor, float* out, Index n);
+  void (*activate)(ops::Activation kind, float cap, const float* x, float* out, Index n);
+  void (*softmax)(const float* x, float* out, Index n);
+  float (*max)(const float* x, Index n);
+  float (*sum)(const float* x, Index n);
+  /// Of x - shift.
+  float (*sum_squares)(const float* x, float shift, Index n);
+  float (*sum_exp)(const float* x, float shift, Index n);
+};
+
+/// The loops for the best instruction set that this processor has.
+const Simd& simd();
+
+}  // namespace residua::cpu

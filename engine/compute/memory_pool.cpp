@@ -1,0 +1,62 @@
+#include "engine/compute/memory_pool.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "engine/core/error.h"
+
+namespace residua {
+namespace {
+
+// Eight sizes between powers of two, so that a prompt one token longer reuses the same blocks.
+Index size_class(Index bytes) {
+  const auto power = static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(bytes)));
+  const Index step = std::max<Index>(power / 8, 256);
+  return ceil_div(bytes, step) * step;
+}
+
+}  // namespace
+
+Buffer MemoryPool::take(Index bytes) {
+  const Index size = size_class(bytes);
+  Buffer block;
+  {
+    const std::lock_guard lock(mutex_);
+    if (auto idle = idle_.extract(size)) {
+      block = std::move(idle.mapped());
+      idle_bytes_ -= size;
+    }
+  }
+  if (!block) {
+    try {
+      block = allocate_(size);
+    } catch (const Error&) {
+      trim();
+      block = allocate_(size);
+    }
+  }
+  return {block.get(), [pool = shared_from_this(), block, size](void*) mutable {
+            pool->give_back(std::move(block), size);
+          }};
+}
+
+void MemoryPool::trim() {
+  const std::lock_guard lock(mutex_);
+  idle_.clear();
+  idle_bytes_ = 0;
+}
+
+void MemoryPool::give_back(Buffer block, Index size) {
+  if (size > idle_limit_) return;
+  const std::lock_guard lock(mutex_);
+  // Make room rather than refuse, or sizes that are no longer used would fill the pool for good.
+  while (idle_bytes_ + size > idle_limit_) {
+    const auto largest = std::prev(idle_.end());
+    idle_bytes_ -= largest->first;
+    idle_.erase(largest);
+  }
+  idle_.emplace(size, std::move(block));
+  idle_bytes_ += size;
+}
+
+}  // namespace residua

@@ -1,0 +1,139 @@
+#pragma once
+
+#include <span>
+
+#include "engine/compute/view.h"
+
+/// Every operation of the backend seam, as data. Views are in the backend's memory and spans in the
+/// host's. Inputs are float32 with contiguous rows unless they say otherwise; an empty view is an
+/// input left out or an output not wanted.
+namespace residua::ops {
+
+/// out = a b + bias (+ out), for each of `batch` matrices that lie the given steps apart.
+struct Product {
+  ConstView a;  ///< May be transposed.
+  ConstView b;  ///< Any precision; may be transposed.
+  View out;
+  ConstView bias;  ///< One row.
+  bool accumulate = false;
+  Index batch = 1;
+  Index a_step = 0;
+  Index b_step = 0;
+  Index out_step = 0;
+};
+
+/// Row i of `out` is `scale` times row `indices[i]` of `table`.
+struct Gather {
+  ConstView table;  ///< Any precision; may be transposed.
+  std::span<const std::int32_t> indices;
+  View out;
+  float scale = 1;
+};
+
+/// out = scale x (+ out).
+struct Combine {
+  ConstView x;  ///< Any precision and strides.
+  View out;
+  float scale = 1;
+  bool accumulate = false;
+};
+
+enum class NormKind : std::uint8_t { None, Layer, Rms };
+
+/// out = (x - mean) / scale * gain + bias, by row. Only `Layer` subtracts the mean, and `None` does
+/// not divide either. `out` may be `x`.
+struct Normalize {
+  ConstView x;
+  View out;
+  NormKind kind = NormKind::Layer;
+  float epsilon = 0;
+  ConstView gain;
+  ConstView bias;
+  View scale;                ///< One column: sqrt(variance + epsilon).
+  bool scale_given = false;  ///< Read `scale` rather than write it.
+};
+
+enum class Activation : std::uint8_t { Gelu, GeluTanh, Relu, Silu, Solu, SoftCap };
+
+/// out = f(x) * multiplier. SoLU is x softmax(x) over a row; the soft cap is cap tanh(x / cap).
+/// `out` may be `x`.
+struct Activate {
+  ConstView x;
+  View out;
+  Activation kind = Activation::Gelu;
+  ConstView multiplier;
+  float cap = 0;
+};
+
+/// Rotary positions, in place: in each head of row i, pair j turns by positions[i] frequencies[j].
+struct Rotate {
+  View x;
+  Index d_head = 0;
+  std::span<const std::int32_t> positions;
+  std::span<const float> frequencies;
+  bool adjacent_pairs = false;  ///< Pair 2j with 2j + 1, rather than j with j + pairs.
+};
+
+/// One sequence. Its queries stand at the positions after its prefix, which rows may share.
+struct AttentionRow {
+  enum class From : std::uint8_t { Queries, Scores, Pattern };
+
+  ConstView q;         ///< [n, heads * d_head]
+  ConstView k, v;      ///< [n, kv_heads * d_head]; `v` is needed only for `z`.
+  ConstView prefix_k;  ///< [start, kv_heads * d_head]
+  ConstView prefix_v;
+  View z;        ///< [n, heads * d_head]
+  View scores;   ///< [heads * n, start + n], scaled and capped; minus infinity where masked.
+  View pattern;  ///< The same shape.
+  /// With `Scores` or `Pattern`, that matrix is an input, and is not masked again.
+  From from = From::Queries;
+};
+
+/// Causal attention. Query head i reads key and value head i / (heads / kv_heads).
+struct Attention {
+  std::span<const AttentionRow> rows;
+  Index d_head = 0;
+  float scale = 1;
+  float cap = 0;     ///< Soft cap on the scores; zero for none.
+  Index window = 0;  ///< A query sees this many keys, its own included; zero for all.
+};
+
+/// Log-probabilities from rows of logits: of each row's target, and of its `top_k` likeliest
+/// columns, best first, ties to the lower column.
+struct Predict {
+  ConstView logits;
+  std::span<const std::int32_t> targets;  ///< Negative for none, which gives NaN.
+  std::span<float> target_log_probs;
+  Index top_k = 0;
+  std::span<std::int32_t> top_ids;
+  std::span<float> top_log_probs;
+};
+
+/// out[i][j] is the length of the j-th of `out.cols` equal blocks of row i.
+struct BlockNorms {
+  ConstView x;
+  View out;
+  bool centre = false;  ///< Subtract each block's mean first.
+};
+
+/// Each cell of `out` is the largest x[i][j] * column_weights[j] in its `size` by `size` block.
+struct MaxPool {
+  ConstView x;
+  View out;
+  Index size = 1;
+  ConstView column_weights;  ///< One row, not negative; may be transposed.
+};
+
+/// Each throws `std::logic_error` unless the shapes agree.
+void validate(const Product& op);
+void validate(const Gather& op);
+void validate(const Combine& op);
+void validate(const Normalize& op);
+void validate(const Activate& op);
+void validate(const Rotate& op);
+void validate(const Attention& op);
+void validate(const Predict& op);
+void validate(const BlockNorms& op);
+void validate(const MaxPool& op);
+
+}  // namespace residua::ops

@@ -1,0 +1,25 @@
+#include "engine/compute/view.h"
+
+#include "engine/core/error.h"
+
+namespace residua {
+
+ConstView ConstView::block(Index row, Index col, Index n_rows, Index n_cols) const {
+  expect(row >= 0 && n_rows >= 0 && row + n_rows <= rows && col >= 0 && n_cols >= 0 &&
+             col + n_cols <= cols,
+         "a block lies inside its matrix");
+  return {at(row, col), type, n_rows, n_cols, row_stride, col_stride};
+}
+
+View View::block(Index row, Index col, Index n_rows, Index n_cols) const {
+  const ConstView part = ConstView(*this).block(row, col, n_rows, n_cols);
+  return {const_cast<float*>(part.row(0)), n_rows, n_cols, row_stride};
+}
+
+View View::reshaped(Index n_cols) const {
+  expect((row_stride == cols || rows == 1) && n_cols > 0 && rows * cols % n_cols == 0,
+         "only a contiguous matrix is reshaped, into whole rows");
+  return {data, rows * cols / n_cols, n_cols, n_cols};
+}
+
+}  // namespace residua

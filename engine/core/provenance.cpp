@@ -1,0 +1,25 @@
+#include "engine/core/provenance.h"
+
+#include <nlohmann/json.hpp>
+
+#include "engine/core/strings.h"
+
+namespace residua {
+
+const char* version() { return RESIDUA_VERSION; }
+
+Json to_json(const Provenance& provenance) {
+  const auto text = [](const std::string& value) {
+    return value.empty() ? Json() : Json(escape_invalid_utf8(value));
+  };
+  return {{"format_version", 1},
+          {"version", version()},
+          {"model", text(provenance.model)},
+          {"weights_hash", text(provenance.weights_hash)},
+          {"device", text(provenance.device)},
+          {"folded", provenance.folded},
+          {"start_token", provenance.start_token ? Json(*provenance.start_token) : Json()},
+          {"seed", provenance.seed ? Json(*provenance.seed) : Json()}};
+}
+
+}  // namespace residua

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "engine/core/json.h"
+
+namespace residua {
+
+const char* version();
+
+/// What it takes to get a result again.
+struct Provenance {
+  std::string model;
+  std::string weights_hash;  ///< SHA-256; empty if no weights were read.
+  std::string device;
+  bool folded = true;
+  std::optional<TokenId> start_token;  ///< Absent if none was prepended.
+  std::optional<std::uint64_t> seed;   ///< Absent if nothing was random.
+};
+
+Json to_json(const Provenance& provenance);
+
+}  // namespace residua
