@@ -1,0 +1,69 @@
+#include "engine/model/architecture.h"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+#include "engine/core/error.h"
+#include "engine/core/strings.h"
+
+namespace residua {
+namespace {
+
+void require_heads(const Architecture& architecture) {
+  if (architecture.n_layers > 0) return;
+  throw Error("This model has no layers, so it has no attention heads",
+              "Its predictions can still be shown");
+}
+
+}  // namespace
+
+std::string HeadId::name() const { return fmt::format("{}.{}", layer, head); }
+
+HeadId parse_head(std::string_view name, const Architecture& architecture) {
+  require_heads(architecture);
+  const auto dot = name.find('.');
+  const auto layer = parse_index(name.substr(0, dot));
+  const auto head = dot == name.npos ? std::nullopt : parse_index(name.substr(dot + 1));
+  if (layer && head && *layer < architecture.n_layers && *head < architecture.n_heads) {
+    return {*layer, *head};
+  }
+  throw Error(fmt::format("This model has no head '{}'", excerpt(name)),
+              fmt::format("Heads are named layer.head, from 0.0 to {}.{}",
+                          architecture.n_layers - 1, architecture.n_heads - 1));
+}
+
+std::vector<HeadId> all_heads(const Architecture& architecture) {
+  require_heads(architecture);
+  std::vector<HeadId> heads;
+  for (Index layer = 0; layer < architecture.n_layers; ++layer) {
+    for (Index head = 0; head < architecture.n_heads; ++head) heads.push_back({layer, head});
+  }
+  return heads;
+}
+
+std::string describe(const Architecture& a) {
+  constexpr std::array kNorms{"no norms", "LayerNorm", "RMSNorm"};
+  constexpr std::array kPositions{"learned positions", "shortformer positions", "rotary positions"};
+  constexpr std::array kActivations{"GELU", "GELU (tanh)", "ReLU", "SiLU", "SoLU"};
+  std::vector<std::string> parts{kNorms.at(static_cast<int>(a.norm)),
+                                 kPositions.at(static_cast<int>(a.positions))};
+  parts.push_back(a.mlp == MlpKind::None
+                      ? "attention only"
+                      : fmt::format("{}{}{} MLP", a.mlp == MlpKind::Gated ? "gated " : "",
+                                    kActivations.at(static_cast<int>(a.activation)),
+                                    a.mlp_norm ? "+LN" : ""));
+  if (a.parallel) parts.emplace_back("parallel attention and MLP");
+  if (a.n_kv_heads != a.n_heads) parts.push_back(counted(a.n_kv_heads, "key-value head"));
+  if (a.final_norm != a.norm) parts.emplace_back("final RMSNorm");
+  if (a.qk_norm) parts.emplace_back("query and key norms");
+  if (a.output_norms) parts.emplace_back("output norms");
+  if (a.score_cap > 0 || a.logit_cap > 0) parts.emplace_back("soft caps");
+  if (std::ranges::any_of(a.attention, [](const auto& layer) { return layer.window > 0; })) {
+    parts.emplace_back("sliding windows");
+  }
+  return join(parts, ", ");
+}
+
+}  // namespace residua

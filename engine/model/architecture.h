@@ -1,0 +1,87 @@
+#pragma once
+
+#include <compare>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/compute/ops.h"
+
+namespace residua {
+
+using ops::Activation;
+using ops::NormKind;
+
+enum class Positions {
+  Learned,      ///< Added to the residual stream.
+  Shortformer,  ///< Added to each layer's query and key inputs only.
+  Rotary,
+};
+
+enum class MlpKind {
+  None,   ///< An attention-only model.
+  Plain,  ///< f(x W_in) W_out
+  Gated,  ///< (f(x W_gate) * x W_in) W_out
+};
+
+/// What may differ between one layer's attention and the next.
+struct LayerAttention {
+  float scale = 1;
+  Index window = 0;  ///< Keys that a query sees, its own included; zero for all.
+};
+
+/// Every family is a setting of this one description of a pre-norm, decoder-only transformer.
+struct Architecture {
+  std::string family;  ///< For display. Nothing branches on it.
+
+  Index n_layers = 0;
+  Index n_heads = 0;
+  Index n_kv_heads = 0;
+  Index d_model = 0;
+  Index d_head = 0;
+  Index d_mlp = 0;
+  Index d_vocab = 0;
+  Index d_vocab_out = 0;
+  Index n_ctx = 0;
+
+  float embedding_scale = 1;
+  Positions positions = Positions::Learned;
+  std::vector<float> rotary_frequencies;  ///< Radians a position, for each rotated pair.
+  bool rotary_adjacent_pairs = false;
+
+  NormKind norm = NormKind::Layer;
+  NormKind final_norm = NormKind::Layer;
+  float epsilon = 1e-5F;
+  bool qk_norm = false;       ///< An RMS norm on each head's queries and keys.
+  bool output_norms = false;  ///< A norm on what attention and the MLP write, too.
+
+  std::vector<LayerAttention> attention;  ///< One for each layer.
+  float score_cap = 0;                    ///< Soft caps; zero for none.
+  float logit_cap = 0;
+
+  MlpKind mlp = MlpKind::Plain;
+  Activation activation = Activation::Gelu;
+  bool mlp_norm = false;  ///< SoLU's LayerNorm, after the activation.
+  bool parallel = false;  ///< The MLP reads the layer's input, not attention's output.
+
+  Index kv_head_of(Index head) const { return head / (n_heads / n_kv_heads); }
+};
+
+struct HeadId {
+  Index layer = 0;
+  Index head = 0;
+
+  auto operator<=>(const HeadId&) const = default;
+  /// "5.1"
+  std::string name() const;
+};
+
+/// Throws, with the valid range, unless `name` is one of the model's heads.
+HeadId parse_head(std::string_view name, const Architecture& architecture);
+/// Layer by layer. Throws if the model has none.
+std::vector<HeadId> all_heads(const Architecture& architecture);
+
+/// "LayerNorm, learned positions, GELU (tanh) MLP", and whatever else is unusual.
+std::string describe(const Architecture& architecture);
+
+}  // namespace residua

@@ -1,0 +1,156 @@
+#include "engine/model/batch.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "engine/core/error.h"
+#include "engine/core/strings.h"
+
+namespace residua {
+namespace {
+
+void check_plan(const RowPlan& plan, const Architecture& a) {
+  const Index length = plan.first_position() + std::ssize(plan.ids);
+  if (plan.ids.empty()) throw Error("There are no tokens", "Give the model something to read");
+  if (length > a.n_ctx) {
+    throw Error(fmt::format("There are {}, but the model's context holds {}",
+                            counted(length, "token"), grouped(a.n_ctx)),
+                "Use a shorter text");
+  }
+  for (const TokenId id : plan.ids) {
+    if (id >= 0 && id < a.d_vocab) continue;
+    throw Error(fmt::format("The model has no token {}", id),
+                fmt::format("Its ids run from 0 to {}", a.d_vocab - 1));
+  }
+  expect(plan.start_residual ? plan.start_layer >= 0 && plan.start_layer <= a.n_layers
+                             : plan.start_layer == 0,
+         "a row that starts at a layer brings its residual");
+  expect(plan.prefix.empty() || std::ssize(plan.prefix) == a.n_layers, "a prefix has every layer");
+  expect(plan.attention_layers <= a.n_layers, "only the model's layers are kept");
+  const Site first = plan.start_layer < a.n_layers ? Site{SiteKind::ResidPre, plan.start_layer}
+                                                   : Site{SiteKind::FinalScale};
+  const auto reached = [&](const auto& use) {
+    return has_site(a, use.site) && (!plan.start_residual || use.site >= first);
+  };
+  expect(std::ranges::all_of(plan.keep, reached) && std::ranges::all_of(plan.edits, reached),
+         "a plan names only sites that its row passes");
+}
+
+std::optional<Site> last_site(const RowPlan& plan) {
+  if (plan.losses || plan.top_k > 0) return Site{SiteKind::Logits};
+  std::optional<Site> last;
+  if (plan.attention_layers > 0) last = Site{SiteKind::RotK, plan.attention_layers - 1};
+  for (const Keep& keep : plan.keep) {
+    if (!last || keep.site > *last) last = keep.site;
+  }
+  return last;
+}
+
+}  // namespace
+
+bool Batch::Row::edits(Site site) const {
+  return std::ranges::any_of(plan->edits, [&](const Edit& edit) { return edit.site == site; });
+}
+
+bool Batch::Row::touches(Site site) const {
+  return edits(site) ||
+         std::ranges::any_of(plan->keep, [&](const Keep& keep) { return keep.site == site; });
+}
+
+Batch::Batch(const Model& model, std::span<const RowPlan> plans, std::span<RowResult> results)
+    : model_(model) {
+  for (std::size_t i = 0; i < plans.size(); ++i) {
+    check_plan(plans[i], model.architecture);
+    results[i].attention.resize(plans[i].attention_layers);
+    all_.push_back({&plans[i], &results[i], last_site(plans[i])});
+  }
+}
+
+void Batch::start() {
+  std::vector<Row> rows = all_;
+  std::erase_if(rows, [](const Row& row) { return !row.last || row.plan->start_residual; });
+  set_running(std::move(rows));
+}
+
+Tensor Batch::enter(Index layer, const Tensor& residual) {
+  const Site entry = layer < model_.architecture.n_layers ? Site{SiteKind::ResidPre, layer}
+                                                          : Site{SiteKind::FinalScale};
+  const auto wanted = [&](const Row& row) { return row.last && *row.last >= entry; };
+  std::vector<Row> rows;
+  std::vector<ConstView> sources;
+  for (const Row& row : running_) {
+    if (!wanted(row)) continue;
+    rows.push_back(row);
+    sources.push_back(residual.row_range(row.offset, row.length()));
+  }
+  const std::size_t staying = rows.size();
+  for (const Row& row : all_) {
+    if (!row.plan->start_residual || row.plan->start_layer != layer || !wanted(row)) continue;
+    rows.push_back(row);
+    sources.push_back(row.plan->start_residual);
+  }
+  if (staying == running_.size() && staying == rows.size()) return residual;
+
+  set_running(std::move(rows));
+  Tensor packed = model_.backend->tensor(size(), model_.architecture.d_model);
+  for (std::size_t i = 0; i < running_.size(); ++i) {
+    const View part = packed.row_range(running_[i].offset, running_[i].length());
+    model_.backend->run(ops::Combine{.x = sources[i], .out = part});
+  }
+  return packed;
+}
+
+void Batch::set_running(std::vector<Row> rows) {
+  running_ = std::move(rows);
+  ids_.clear();
+  positions_.clear();
+  for (Row& row : running_) {
+    row.offset = size();
+    ids_.insert(ids_.end(), row.plan->ids.begin(), row.plan->ids.end());
+    for (Index i = 0; i < row.length(); ++i) {
+      positions_.push_back(static_cast<std::int32_t>(row.plan->first_position() + i));
+    }
+  }
+}
+
+bool Batch::edits(Site site) const {
+  return std::ranges::any_of(running_, [&](const Row& row) { return row.edits(site); });
+}
+
+bool Batch::touches(Site site) const {
+  return std::ranges::any_of(running_, [&](const Row& row) { return row.touches(site); });
+}
+
+bool Batch::continues_past(Site site) const {
+  return std::ranges::any_of(running_, [&](const Row& row) { return row.continues_past(site); });
+}
+
+void Batch::visit(Site site, const View& x) const {
+  const Index rows_each = x.rows / size();
+  for (const Row& row : running_) {
+    apply(row, site, x.row_range(row.offset * rows_each, row.length() * rows_each), nullptr);
+  }
+}
+
+void Batch::visit_own(const Row& row, Site site, const Tensor& x) const { apply(row, site, x, &x); }
+
+void Batch::apply(const Row& row, Site site, const View& x, const Tensor* owner) const {
+  Backend& backend = *model_.backend;
+  for (const Edit& edit : row.plan->edits) {
+    if (edit.site != site) continue;
+    backend.run(ops::Combine{.x = edit.values,
+                             .out = x.block(edit.row, edit.col, edit.values.rows, edit.values.cols),
+                             .accumulate = edit.mode == Edit::Mode::Add});
+  }
+  for (const Keep& keep : row.plan->keep) {
+    if (keep.site != site) continue;
+    if (keep.reduce) {
+      keep.reduce(x);
+    } else {
+      row.result->sites[site] = owner != nullptr ? *owner : backend.clone(x);
+    }
+  }
+}
+
+}  // namespace residua

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "engine/model/model.h"
+#include "engine/model/run_plan.h"
+
+namespace residua {
+
+/// The forward pass's bookkeeping. The sequences that are running lie end to end in each
+/// activation, with no padding; this tracks which they are, and carries out their plans' edits and
+/// keeps.
+class Batch {
+ public:
+  struct Row {
+    const RowPlan* plan;
+    RowResult* result;
+    std::optional<Site> last;  ///< The last site that the row needs.
+    Index offset = 0;
+
+    Index length() const { return std::ssize(plan->ids); }
+    bool edits(Site site) const;
+    bool touches(Site site) const;
+    /// Whether the row needs anything that comes after `site`.
+    bool continues_past(Site site) const { return last && *last > site; }
+  };
+
+  /// Throws if a plan does not fit the model.
+  Batch(const Model& model, std::span<const RowPlan> plans, std::span<RowResult> results);
+
+  const std::vector<Row>& rows() const { return running_; }
+  Index size() const { return std::ssize(ids_); }
+  const std::vector<TokenId>& ids() const { return ids_; }
+  const std::vector<std::int32_t>& positions() const { return positions_; }
+
+  /// Begins with the rows that start from the embedding.
+  void start();
+  /// Drops the rows that are done, and admits those that start at `layer`. Returns the residual
+  /// stream of the new batch.
+  Tensor enter(Index layer, const Tensor& residual);
+
+  bool edits(Site site) const;
+  bool touches(Site site) const;
+  bool continues_past(Site site) const;
+
+  /// Edits, then keeps, each row's part of `x`.
+  void visit(Site site, const View& x) const;
+  /// The same for a matrix that is one row's alone, and that is kept without a copy.
+  void visit_own(const Row& row, Site site, const Tensor& x) const;
+
+ private:
+  void set_running(std::vector<Row> rows);
+  void apply(const Row& row, Site site, const View& x, const Tensor* owner) const;
+
+  const Model& model_;
+  std::vector<Row> all_;
+  std::vector<Row> running_;
+  std::vector<TokenId> ids_;
+  std::vector<std::int32_t> positions_;
+};
+
+}  // namespace residua

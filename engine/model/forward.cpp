@@ -1,0 +1,273 @@
+#include "engine/model/forward.h"
+
+#include <limits>
+#include <numeric>
+
+#include "engine/model/batch.h"
+#include "engine/model/readout.h"
+
+namespace residua {
+namespace {
+
+using enum SiteKind;
+using From = ops::AttentionRow::From;
+
+class Pass {
+ public:
+  Pass(const Model& model, Batch& batch)
+      : model_(model), a_(model.architecture), backend_(*model.backend), batch_(batch) {}
+
+  void run(const Task& task) {
+    batch_.start();
+    Tensor residual = batch_.size() > 0 ? embed() : Tensor{};
+    for (layer_ = 0; layer_ < a_.n_layers; ++layer_) {
+      task.report({"Running the model", layer_, a_.n_layers + 1});
+      residual = batch_.enter(layer_, residual);
+      if (batch_.size() > 0) block(model_.weights.layers[layer_], residual);
+    }
+    residual = batch_.enter(a_.n_layers, residual);
+    if (batch_.size() == 0) return;
+    task.report({"Running the model", a_.n_layers, a_.n_layers + 1});
+    layer_ = 0;
+    normalize(residual, residual, a_.final_norm, model_.weights.ln_final, FinalScale);
+    read_out(model_, batch_, residual, task);
+  }
+
+ private:
+  Tensor embed() {
+    Tensor residual = backend_.tensor(batch_.size(), a_.d_model);
+    backend_.run(ops::Gather{model_.weights.embed, batch_.ids(), residual, a_.embedding_scale});
+    visit(Embed, residual);
+    if (a_.positions == Positions::Rotary) return residual;
+    const Tensor positions = position_embeddings(batch_.positions());
+    visit(PosEmbed, positions);
+    if (a_.positions == Positions::Learned) add(positions, residual);
+    if (a_.positions == Positions::Shortformer) keep_positions(positions);
+    return residual;
+  }
+
+  void block(const LayerWeights& w, const View& residual) {
+    visit(ResidPre, residual);
+    if (!continues_past(ResidPre)) return;
+    const AttentionInputs inputs = attention_inputs(w, normalized(residual, w.ln1, Ln1Scale));
+    if (!continues_past(RotK)) return;
+    const Tensor z = attend(inputs);
+    if (!continues_past(Z)) return;
+    const Tensor attn_out = attention_output(w, z);
+
+    if (!a_.parallel) add(attn_out, residual);
+    if (a_.mlp != MlpKind::None) {
+      visit(ResidMid, residual);
+      if (!continues_past(ResidMid)) return;
+      add(mlp(w, normalized(residual, w.ln2, Ln2Scale)), residual);
+    }
+    if (a_.parallel) add(attn_out, residual);
+    visit(ResidPost, residual);
+  }
+
+  AttentionInputs attention_inputs(const LayerWeights& w, const Tensor& x) {
+    const Tensor positioned = a_.positions == Positions::Shortformer ? with_positions(x) : x;
+    AttentionInputs in{linear(positioned, w.q, Q), linear(positioned, w.k, K), linear(x, w.v, V)};
+    if (a_.qk_norm) {
+      const View q = in.q.reshaped(a_.d_head);
+      const View k = in.k.reshaped(a_.d_head);
+      normalize(q, q, NormKind::Rms, w.q_norm, QNormScale);
+      normalize(k, k, NormKind::Rms, w.k_norm, KNormScale);
+    }
+    if (a_.positions == Positions::Rotary) {
+      rotate(in.q, RotQ);
+      rotate(in.k, RotK);
+    }
+    for (const Batch::Row& row : batch_.rows()) {
+      if (layer_ >= row.plan->attention_layers) continue;
+      row.result->attention[layer_] = {part(in.q, row), part(in.k, row), part(in.v, row)};
+    }
+    return in;
+  }
+
+  // Scores and patterns are held only for the rows whose plans touch them.
+  Tensor attend(const AttentionInputs& in) {
+    Tensor z = backend_.tensor(batch_.size(), in.q.cols);
+    std::vector<ops::AttentionRow> jobs;
+    std::vector<Tensor> scores;
+    std::vector<Tensor> patterns;
+    for (const Batch::Row& row : batch_.rows()) {
+      const auto stacked = [&](SiteKind kind) {
+        if (!row.touches({kind, layer_})) return Tensor{};
+        return backend_.tensor(a_.n_heads * row.length(),
+                               row.plan->first_position() + row.length());
+      };
+      const AttentionInputs prefix =
+          row.plan->prefix.empty() ? AttentionInputs{} : row.plan->prefix[layer_];
+      jobs.push_back({part(in.q, row), part(in.k, row), part(in.v, row), prefix.k, prefix.v,
+                      part(z, row), scores.emplace_back(stacked(Scores)),
+                      patterns.emplace_back(stacked(Pattern))});
+    }
+    backend_.run(attention_op(a_, layer_, jobs));
+    revisit(jobs, scores, Scores, From::Scores);
+    revisit(jobs, patterns, Pattern, From::Pattern);
+    visit(Z, z);
+    return z;
+  }
+
+  // Visits each row's own matrix, and runs attention again from those that were edited.
+  void revisit(const std::vector<ops::AttentionRow>& jobs, const std::vector<Tensor>& matrices,
+               SiteKind kind, From from) {
+    std::vector<ops::AttentionRow> edited;
+    for (std::size_t i = 0; i < jobs.size(); ++i) {
+      const Batch::Row& row = batch_.rows()[i];
+      batch_.visit_own(row, {kind, layer_}, matrices[i]);
+      if (row.edits({kind, layer_})) edited.emplace_back(jobs[i]).from = from;
+    }
+    if (!edited.empty()) backend_.run(attention_op(a_, layer_, edited));
+  }
+
+  Tensor attention_output(const LayerWeights& w, const Tensor& z) {
+    Tensor out = backend_.tensor(z.rows, a_.d_model);
+    backend_.run(ops::Product{.a = z, .b = w.o.matrix, .out = out, .bias = w.o.bias});
+    if (batch_.touches({Result, layer_})) visit_head_results(w, z, out);
+    if (a_.output_norms) normalize(out, out, a_.norm, w.ln1_post, Ln1PostScale);
+    visit(AttnOut, out);
+    return out;
+  }
+
+  // Each head's own output. If one is edited, `out` becomes their sum.
+  void visit_head_results(const LayerWeights& w, const Tensor& z, const View& out) {
+    const Tensor results = backend_.tensor(z.rows, a_.n_heads * a_.d_model);
+    backend_.run(ops::Product{.a = z.col_range(0, a_.d_head),
+                              .b = w.o.matrix.row_range(0, a_.d_head),
+                              .out = results.col_range(0, a_.d_model),
+                              .batch = a_.n_heads,
+                              .a_step = a_.d_head,
+                              .b_step = a_.d_head * w.o.matrix.row_stride,
+                              .out_step = a_.d_model});
+    visit(Result, results);
+    if (!batch_.edits({Result, layer_})) return;
+    for (Index head = 0; head < a_.n_heads; ++head) {
+      const View result = results.col_range(head * a_.d_model, a_.d_model);
+      backend_.run(ops::Combine{.x = result, .out = out, .accumulate = head > 0});
+    }
+    if (w.o.bias) add(w.o.bias.repeated(out.rows), out);
+  }
+
+  Tensor mlp(const LayerWeights& w, const Tensor& x) {
+    const bool gated = a_.mlp == MlpKind::Gated;
+    const Tensor neurons = linear(x, gated ? w.mlp_gate : w.mlp_in, MlpPre);
+    const Tensor multiplier = gated ? linear(x, w.mlp_in, MlpPreLinear) : Tensor{};
+    backend_.run(ops::Activate{neurons, neurons, a_.activation, multiplier});
+    if (w.gated_bias) add(w.gated_bias.repeated(x.rows), neurons);
+    if (a_.mlp_norm) {
+      visit(MlpMid, neurons);
+      normalize(neurons, neurons, NormKind::Layer, w.mlp_ln, MlpLnScale);
+    }
+    visit(MlpPost, neurons);
+    Tensor out = linear(neurons, w.mlp_out);
+    if (a_.output_norms) normalize(out, out, a_.norm, w.ln2_post, Ln2PostScale);
+    visit(MlpOut, out);
+    return out;
+  }
+
+  Tensor linear(const ConstView& x, const Linear& w, std::optional<SiteKind> site = {}) {
+    Tensor out = backend_.tensor(x.rows, w.matrix.cols);
+    backend_.run(ops::Product{.a = x, .b = w.matrix, .out = out, .bias = w.bias});
+    if (site) visit(*site, out);
+    return out;
+  }
+
+  Tensor normalized(const ConstView& x, const Norm& w, SiteKind scale_site) {
+    Tensor out = backend_.tensor(x.rows, x.cols);
+    normalize(x, out, a_.norm, w, scale_site);
+    return out;
+  }
+
+  // One operation, unless a plan looks inside.
+  void normalize(const ConstView& x, const View& out, NormKind kind, const Norm& w,
+                 SiteKind scale_site) {
+    const auto normalized_site = static_cast<SiteKind>(static_cast<int>(scale_site) + 1);
+    if (!batch_.touches({scale_site, layer_}) && !batch_.touches({normalized_site, layer_})) {
+      backend_.run(ops::Normalize{x, out, kind, a_.epsilon, w.gain, w.bias});
+      return;
+    }
+    const Tensor scale = backend_.tensor(x.rows, 1);
+    const Tensor unit = backend_.tensor(x.rows, x.cols);
+    ops::Normalize divide{.x = x, .out = unit, .kind = kind, .epsilon = a_.epsilon, .scale = scale};
+    backend_.run(divide);
+    visit(scale_site, scale);
+    divide.scale_given = true;
+    if (batch_.edits({scale_site, layer_})) backend_.run(divide);
+    visit(normalized_site, unit);
+    backend_.run(ops::Normalize{unit, out, NormKind::None, 0, w.gain, w.bias});
+  }
+
+  void rotate(const View& x, SiteKind site) {
+    backend_.run(ops::Rotate{x, a_.d_head, batch_.positions(), a_.rotary_frequencies,
+                             a_.rotary_adjacent_pairs});
+    visit(site, x);
+  }
+
+  Tensor position_embeddings(std::span<const std::int32_t> positions) {
+    Tensor out = backend_.tensor(std::ssize(positions), a_.d_model);
+    backend_.run(ops::Gather{model_.weights.pos_embed, positions, out});
+    return out;
+  }
+
+  // Every layer of a shortformer reads the position embeddings, as edited.
+  void keep_positions(const Tensor& positions) {
+    for (const Batch::Row& row : batch_.rows()) positions_[row.plan] = part(positions, row);
+  }
+
+  Tensor with_positions(const Tensor& x) {
+    Tensor out = backend_.clone(x);
+    for (const Batch::Row& row : batch_.rows()) {
+      Tensor& own = positions_[row.plan];
+      if (!own)
+        own = position_embeddings(std::span(batch_.positions()).subspan(row.offset, row.length()));
+      add(own, part(out, row));
+    }
+    return out;
+  }
+
+  static Tensor part(const Tensor& x, const Batch::Row& row) {
+    return {x.row_range(row.offset, row.length()), x.buffer};
+  }
+  void add(const ConstView& x, const View& out) {
+    backend_.run(ops::Combine{.x = x, .out = out, .accumulate = true});
+  }
+  void visit(SiteKind kind, const View& x) const { batch_.visit({kind, layer_}, x); }
+  bool continues_past(SiteKind kind) const { return batch_.continues_past({kind, layer_}); }
+
+  const Model& model_;
+  const Architecture& a_;
+  Backend& backend_;
+  Batch& batch_;
+  Index layer_ = 0;
+  std::map<const RowPlan*, Tensor> positions_;
+};
+
+}  // namespace
+
+std::vector<RowResult> forward(const Model& model, std::span<const RowPlan> plans,
+                               const Task& task) {
+  std::vector<RowResult> results(plans.size());
+  Batch batch(model, plans, results);
+  Pass(model, batch).run(task);
+  return results;
+}
+
+RowResult forward(const Model& model, const RowPlan& plan, const Task& task) {
+  return std::move(forward(model, std::span(&plan, 1), task).front());
+}
+
+ops::Attention attention_op(const Architecture& architecture, Index layer,
+                            std::span<const ops::AttentionRow> rows) {
+  const LayerAttention& own = architecture.attention[layer];
+  return {rows, architecture.d_head, own.scale, architecture.score_cap, own.window};
+}
+
+float mean_loss(std::span<const float> token_losses) {
+  if (token_losses.empty()) return std::numeric_limits<float>::quiet_NaN();
+  const double sum = std::accumulate(token_losses.begin(), token_losses.end(), 0.0);
+  return static_cast<float>(sum / static_cast<double>(token_losses.size()));
+}
+
+}  // namespace residua

@@ -1,0 +1,131 @@
+#include "engine/model/head_scores.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include <fmt/core.h>
+
+#include "engine/core/random.h"
+#include "engine/core/strings.h"
+#include "engine/model/forward.h"
+
+namespace residua {
+namespace {
+
+constexpr Index kUsualLength = 50;
+// Enough tokens for efficient products, and few enough to give way to other work soon.
+constexpr Index kTokensAtOnce = 256;
+
+using Scores = std::array<double, kHeadScores.size()>;
+
+// `pattern` is one head's [n, n]. Position 0 can only attend to itself, so it is left out.
+Scores measure(const float* pattern, Index n, Index length) {
+  double induction = 0;
+  double previous = 0;
+  double duplicate = 0;
+  double first = 0;
+  double entropy = 0;
+  for (Index query = 1; query < n; ++query) {
+    const float* row = pattern + query * n;
+    previous += row[query - 1];
+    first += row[0];
+    for (Index key = 0; key <= query; ++key) {
+      if (row[key] > 0) entropy -= row[key] * std::log(row[key]);
+    }
+    if (query < n - length) continue;
+    duplicate += row[query - length];
+    induction += row[query - length + 1];
+  }
+  const auto queries = static_cast<double>(n - 1);
+  const auto repeats = static_cast<double>(length);
+  return {induction / repeats, previous / queries, duplicate / repeats, first / queries,
+          entropy / queries};
+}
+
+Index copy_length(const HeadScoresRequest& request, Index n_ctx, bool with_start) {
+  const Index room = (n_ctx - (with_start ? 1 : 0)) / 2;
+  const Index length = request.length > 0 ? request.length : std::min(kUsualLength, room);
+  if (length >= 2 && length <= room) return length;
+  throw Error(fmt::format("Head scores need two copies of {} in a context of {}",
+                          counted(std::max<Index>(length, 2), "token"), grouped(n_ctx)),
+              room >= 2 ? fmt::format("Use a length from 2 to {}", room)
+                        : "Look at this model's attention on a prompt instead");
+}
+
+std::vector<std::vector<TokenId>> repeated_tokens(const Vocabulary& vocabulary,
+                                                  const HeadScores& shape) {
+  const std::vector<TokenId> pool = vocabulary.ordinary_tokens();
+  if (pool.empty()) throw Error("The vocabulary has only special tokens", "Check the tokenizer");
+  Random random(*shape.provenance.seed);
+  std::vector<std::vector<TokenId>> sequences(shape.runs);
+  for (auto& ids : sequences) {
+    std::vector<TokenId> copy(shape.length);
+    for (TokenId& id : copy) id = pool[random.below(std::ssize(pool))];
+    if (shape.provenance.start_token) ids.push_back(*shape.provenance.start_token);
+    ids.insert(ids.end(), copy.begin(), copy.end());
+    ids.insert(ids.end(), copy.begin(), copy.end());
+  }
+  return sequences;
+}
+
+}  // namespace
+
+const char* key_of(HeadScore score) {
+  constexpr std::array kKeys{"induction", "previous_token", "duplicate_token", "first_token",
+                             "entropy"};
+  return kKeys.at(static_cast<int>(score));
+}
+
+std::vector<HeadId> HeadScores::ranked(HeadScore score) const {
+  std::vector<HeadId> heads;
+  for (Index i = 0; i < n_layers * n_heads; ++i) heads.push_back({i / n_heads, i % n_heads});
+  const auto key = [&](HeadId id) { return std::isnan(of(score, id)) ? -1 : of(score, id); };
+  std::stable_sort(heads.begin(), heads.end(), [&](HeadId a, HeadId b) { return key(a) > key(b); });
+  return heads;
+}
+
+HeadScores score_heads(const Model& model, const HeadScoresRequest& request, const Task& task) {
+  const Architecture& a = model.architecture;
+  expect(request.runs > 0, "there is at least one run");
+  HeadScores result{.n_layers = a.n_layers, .n_heads = a.n_heads, .runs = request.runs};
+  std::vector<Scores> sums(all_heads(a).size());
+  result.provenance = model.provenance(request.start_token);
+  result.provenance.seed = request.seed;
+  result.length = copy_length(request, a.n_ctx, result.provenance.start_token.has_value());
+  result.sequences = repeated_tokens(model.vocabulary, result);
+  const Index n = std::ssize(result.sequences.front());
+
+  RowPlan common{.losses = true};
+  for (Index layer = 0; layer < a.n_layers; ++layer) {
+    const auto add_scores = [&, layer](const ConstView& stacked) {
+      const std::vector<float> patterns = model.backend->download(stacked);
+      for (Index head = 0; head < a.n_heads; ++head) {
+        const Scores scores = measure(patterns.data() + head * n * n, n, result.length);
+        Scores& sum = sums[layer * a.n_heads + head];
+        std::ranges::transform(sum, scores, sum.begin(), std::plus<>());
+      }
+    };
+    common.keep.push_back({{SiteKind::Pattern, layer}, add_scores});
+  }
+
+  const auto runs = static_cast<float>(request.runs);
+  const Index at_once = std::max<Index>(kTokensAtOnce / n, 1);
+  result.losses.resize(n - 1);
+  for (Index first = 0; first < request.runs; first += at_once) {
+    task.report({"Scoring heads", first, request.runs});
+    std::vector<RowPlan> plans(std::min(at_once, request.runs - first), common);
+    for (Index i = 0; i < std::ssize(plans); ++i) plans[i].ids = result.sequences[first + i];
+    for (const RowResult& row : forward(model, plans, task.silent())) {
+      for (Index i = 0; i < n - 1; ++i) result.losses[i] += row.token_losses[i] / runs;
+    }
+  }
+  for (const Scores& sum : sums) {
+    for (std::size_t score = 0; score < sum.size(); ++score) {
+      result.values[score].push_back(static_cast<float>(sum[score] / runs));
+    }
+  }
+  return result;
+}
+
+}  // namespace residua

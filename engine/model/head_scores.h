@@ -1,0 +1,57 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "engine/core/task.h"
+#include "engine/model/model.h"
+
+namespace residua {
+
+/// Each is a mean over queries, on random tokens shown twice.
+enum class HeadScore {
+  Induction,       ///< Attention to the token after the earlier occurrence, in the second copy.
+  PreviousToken,   ///< Attention to the position before.
+  DuplicateToken,  ///< Attention to the earlier occurrence, in the second copy.
+  FirstToken,      ///< Attention to position 0.
+  Entropy,         ///< Of a query's attention, in nats.
+};
+
+constexpr std::array kHeadScores{HeadScore::Induction, HeadScore::PreviousToken,
+                                 HeadScore::DuplicateToken, HeadScore::FirstToken,
+                                 HeadScore::Entropy};
+
+/// As JSON, CSV and the command line spell it: "previous_token".
+const char* key_of(HeadScore score);
+
+struct HeadScoresRequest {
+  Index runs = 8;
+  Index length = 0;  ///< Tokens in each copy. Zero means 50, or what the context has room for.
+  std::uint64_t seed = 0;
+  bool start_token = true;
+};
+
+struct HeadScores {
+  Index n_layers = 0;
+  Index n_heads = 0;
+  Index runs = 0;
+  Index length = 0;
+  std::vector<std::vector<TokenId>> sequences;
+  /// For each score, [layer * n_heads + head].
+  std::array<std::vector<float>, kHeadScores.size()> values;
+  /// Entry i is the mean loss on the token at position i + 1.
+  std::vector<float> losses;
+  Provenance provenance;
+
+  const std::vector<float>& of(HeadScore score) const { return values[static_cast<int>(score)]; }
+  float of(HeadScore score, HeadId id) const { return of(score)[id.layer * n_heads + id.head]; }
+  /// The position at which the second copy begins.
+  Index second_copy() const { return std::ssize(sequences.front()) - length; }
+  /// Highest first.
+  std::vector<HeadId> ranked(HeadScore score) const;
+};
+
+HeadScores score_heads(const Model& model, const HeadScoresRequest& request, const Task& task = {});
+
+}  // namespace residua

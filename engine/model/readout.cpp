@@ -1,0 +1,63 @@
+#include "engine/model/readout.h"
+
+#include <algorithm>
+
+namespace residua {
+namespace {
+
+constexpr Site kLogits{SiteKind::Logits};
+// Logits that no plan touches are reduced a few rows at a time: all of them can take gigabytes.
+constexpr Index kLogitsAtOnce = 16 << 20;
+
+Tensor unembed(const Model& model, const ConstView& x) {
+  const Linear& w = model.weights.unembed;
+  Tensor logits = model.backend->tensor(x.rows, w.matrix.cols);
+  model.backend->run(ops::Product{.a = x, .b = w.matrix, .out = logits, .bias = w.bias});
+  if (const float cap = model.architecture.logit_cap; cap > 0) {
+    model.backend->run(ops::Activate{logits, logits, Activation::SoftCap, {}, cap});
+  }
+  return logits;
+}
+
+// `logits` are those of the row's positions from `first` on.
+void predict(Backend& backend, const Batch::Row& row, const ConstView& logits, Index first) {
+  const RowPlan& plan = *row.plan;
+  if (!plan.losses && plan.top_k == 0) return;
+  const Index k = std::min(plan.top_k, logits.cols);
+  std::vector<std::int32_t> targets;
+  for (Index next = first + 1; next <= first + logits.rows; ++next) {
+    targets.push_back(next < row.length() && plan.ids[next] < logits.cols ? plan.ids[next] : -1);
+  }
+  std::vector<float> log_probs(logits.rows);
+  std::vector<std::int32_t> top_ids(logits.rows * k);
+  std::vector<float> top_log_probs(top_ids.size());
+  backend.run(ops::Predict{logits, targets, log_probs, k, top_ids, top_log_probs});
+
+  for (Index i = 0; i < logits.rows; ++i) {
+    if (plan.losses && first + i + 1 < row.length())
+      row.result->token_losses.push_back(-log_probs[i]);
+    if (k == 0) continue;
+    auto& top = row.result->predictions.emplace_back();
+    for (Index j = i * k; j < (i + 1) * k; ++j) top.push_back({top_ids[j], top_log_probs[j]});
+  }
+}
+
+}  // namespace
+
+void read_out(const Model& model, const Batch& batch, const ConstView& x, const Task& task) {
+  const Index most = std::max<Index>(kLogitsAtOnce / model.architecture.d_vocab_out, 64);
+  for (const Batch::Row& row : batch.rows()) {
+    if (row.last != kLogits) continue;
+    const Index chunks = row.touches(kLogits) ? 1 : ceil_div(row.length(), most);
+    const Index step = ceil_div(row.length(), chunks);
+    for (Index first = 0; first < row.length(); first += step) {
+      task.check();
+      const Index count = std::min(step, row.length() - first);
+      const Tensor logits = unembed(model, x.row_range(row.offset + first, count));
+      batch.visit_own(row, kLogits, logits);
+      predict(*model.backend, row, logits, first);
+    }
+  }
+}
+
+}  // namespace residua

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "engine/core/task.h"
+#include "engine/model/batch.h"
+
+namespace residua {
+
+/// The end of the forward pass: unembeds `x`, the stream after the final norm, and fills in each
+/// row's logits, losses and predictions.
+void read_out(const Model& model, const Batch& batch, const ConstView& x, const Task& task);
+
+}  // namespace residua

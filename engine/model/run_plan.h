@@ -1,0 +1,68 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <vector>
+
+#include "engine/model/site.h"
+
+namespace residua {
+
+/// Changes a block of a site's matrix as the pass goes by. To freeze a site, replace it with its
+/// values from another run.
+struct Edit {
+  enum class Mode { Replace, Add };
+
+  Site site;
+  Mode mode = Mode::Replace;
+  ConstView values;
+  Index row = 0;  ///< Where the block begins.
+  Index col = 0;
+};
+
+/// Asks for a site, after any edits.
+struct Keep {
+  Site site;
+  /// If set, this sees the site while it is live, and the site itself is not kept.
+  std::function<void(const ConstView&)> reduce;
+};
+
+/// What one layer's attention reads: after any norm, rotation and edits.
+struct AttentionInputs {
+  Tensor q, k, v;
+};
+
+/// One sequence of a run. It stops at the last thing that it asks for.
+struct RowPlan {
+  std::vector<TokenId> ids;
+
+  /// With a residual, the row starts from it at `start_layer`, and not from the embedding.
+  Index start_layer = 0;
+  ConstView start_residual;
+  /// For each layer, the keys and values of the positions before `ids`. Rows may share them.
+  std::vector<AttentionInputs> prefix;
+
+  std::vector<Edit> edits;
+  std::vector<Keep> keep;
+  /// Keep the `AttentionInputs` of this many layers, from the first.
+  Index attention_layers = 0;
+  bool losses = false;
+  Index top_k = 0;  ///< Predictions wanted at each position.
+
+  Index first_position() const { return prefix.empty() ? 0 : prefix.front().k.rows; }
+};
+
+struct Prediction {
+  TokenId id = 0;
+  float log_prob = 0;
+};
+
+struct RowResult {
+  std::map<Site, Tensor> sites;
+  std::vector<AttentionInputs> attention;  ///< By layer.
+  /// Entry i is the loss on token i + 1. NaN if the model cannot predict that token.
+  std::vector<float> token_losses;
+  std::vector<std::vector<Prediction>> predictions;  ///< By position, best first.
+};
+
+}  // namespace residua

@@ -1,0 +1,123 @@
+#include "engine/paths/attention.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include <fmt/core.h>
+
+#include "engine/core/strings.h"
+#include "engine/core/system.h"
+#include "engine/model/folding.h"
+#include "engine/model/forward.h"
+
+namespace residua {
+namespace {
+
+// Heads go to the backend together while their patterns fit in this many values.
+constexpr Index kValuesAtOnce = 4 << 20;
+
+Tensor folded_values(const PromptRun& run, Index layer) {
+  Backend& backend = *run.model->backend;
+  Tensor values = backend.clone(run.attention[layer].v);
+  const Tensor constant = value_constant(*run.model, layer);
+  backend.run(ops::Combine{ConstView(constant).repeated(values.rows), values, -1, true});
+  return values;
+}
+
+// One column: what each key's attention is multiplied by.
+Tensor key_weights(const Model& model, const View& values, HeadId id, PatternOptions options) {
+  const Architecture& a = model.architecture;
+  Backend& backend = *model.backend;
+  const View own = values.col_range(a.kv_head_of(id.head) * a.d_head, a.d_head);
+  Tensor norms = backend.tensor(values.rows, 1);
+  if (options.weighting == Weighting::Value) {
+    backend.run(ops::BlockNorms{own, norms});
+    return norms;
+  }
+  const Weight& w_o = model.weights.layers[id.layer].o.matrix;
+  const Tensor outputs = backend.tensor(values.rows, a.d_model);
+  backend.run(ops::Product{own, w_o.row_range(id.head * a.d_head, a.d_head), outputs});
+  backend.run(ops::BlockNorms{outputs, norms, options.folded && centres_writes(a)});
+  return norms;
+}
+
+// The stacked patterns of some heads of one layer.
+Tensor raw_patterns(const PromptRun& run, std::span<const HeadId> heads) {
+  const Architecture& a = run.model->architecture;
+  const Index n = run.length();
+  const Index layer = heads.front().layer;
+  const AttentionInputs& in = run.attention[layer];
+  Tensor stacked = run.model->backend->tensor(std::ssize(heads) * n, n);
+  std::vector<ops::AttentionRow> rows;
+  for (const HeadId id : heads) {
+    rows.push_back({.q = in.q.col_range(id.head * a.d_head, a.d_head),
+                    .k = in.k.col_range(a.kv_head_of(id.head) * a.d_head, a.d_head),
+                    .pattern = stacked.row_range(std::ssize(rows) * n, n)});
+  }
+  run.model->backend->run(attention_op(a, layer, rows));
+  return stacked;
+}
+
+HeadPattern reduce(Backend& backend, HeadId id, const View& pattern, const ConstView& weights,
+                   Index block) {
+  const Index side = ceil_div(pattern.rows, block);
+  Tensor pooled;
+  if (weights || block > 1) {
+    pooled = backend.tensor(side, side);
+    backend.run(ops::MaxPool{pattern, pooled, block, weights ? weights.transposed() : weights});
+  }
+  HeadPattern out{id, block, side, backend.download(pooled ? View(pooled) : pattern)};
+  out.largest = *std::ranges::max_element(out.values);
+  return out;
+}
+
+}  // namespace
+
+const char* key_of(Weighting weighting) {
+  constexpr std::array kKeys{"raw", "value", "output"};
+  return kKeys.at(static_cast<int>(weighting));
+}
+
+Patterns attention_patterns(const PromptRun& run, const PatternsRequest& request,
+                            const Task& task) {
+  const Model& model = *run.model;
+  const Index n = run.length();
+  const Index count = std::ssize(request.heads);
+  const Index block = request.max_side > 0 ? ceil_div(n, request.max_side) : 1;
+  const Index bytes = count * ceil_div(n, block) * ceil_div(n, block) * 4;
+  if (bytes > kValuesAtOnce * 64 && bytes > available_memory()) {
+    throw Error(fmt::format("{} of {} need {}, which is more memory than is free",
+                            counted(count, "pattern"), counted(n, "token"), byte_size(bytes)),
+                "Choose fewer heads, or a shorter text");
+  }
+  for (const HeadId id : request.heads) {
+    expect(id.layer >= 0 && id.layer < std::ssize(run.attention), "the run kept the head's layer");
+  }
+
+  Patterns result{.options = request.options, .provenance = run.provenance};
+  result.provenance.folded = request.options.folded;
+  const bool weighted = request.options.weighting != Weighting::Raw;
+  const Index at_once = std::max<Index>(kValuesAtOnce / (n * n), 1);
+  for (Index first = 0, end = 0; first < count; first = end) {
+    task.report({"Computing patterns", first, count});
+    const Index layer = request.heads[first].layer;
+    while (end < count && end - first < at_once && request.heads[end].layer == layer) ++end;
+    const Tensor stacked = raw_patterns(run, std::span(request.heads).subspan(first, end - first));
+    const Tensor values =
+        weighted && request.options.folded ? folded_values(run, layer) : run.attention[layer].v;
+    for (Index i = first; i < end; ++i) {
+      const HeadId id = request.heads[i];
+      const Tensor weights = weighted ? key_weights(model, values, id, request.options) : Tensor{};
+      const View pattern = stacked.row_range((i - first) * n, n);
+      result.heads.push_back(reduce(*model.backend, id, pattern, weights, block));
+    }
+  }
+  return result;
+}
+
+Index thumbnail_side(const Architecture& architecture) {
+  return std::clamp<Index>(1536 / std::max(architecture.n_layers, architecture.n_heads), 16, 128);
+}
+
+}  // namespace residua
