@@ -1,0 +1,21 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/core/settings.h"
+#include "engine/model/architecture.h"
+
+namespace residua::families {
+
+/// base^(-2i / dimensions), for each pair i.
+std::vector<float> rotary_frequencies(double base, Index dimensions);
+
+/// Llama 3's stretch of the low frequencies by `factor`.
+void stretch_like_llama3(std::vector<float>& frequencies, double factor, double low, double high,
+                         double original_context);
+
+/// Reads rotary settings as transformers 4 or 5 writes them. `fraction` is the share of each head
+/// that turns if the config does not say.
+void read_rotary(Settings& config, double fraction, Architecture& a);
+
+}  // namespace residua::families

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+
+#include "engine/core/files.h"
+
+namespace residua::hub {
+
+/// Read from the environment, with the names and the precedence of `huggingface_hub`.
+struct HubSettings {
+  fs::path cache;
+  std::string endpoint;
+  std::string token;
+  bool offline = false;
+  std::string ca_file;
+  std::string ca_folder;
+
+  static HubSettings from_environment();
+};
+
+}  // namespace residua::hub

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "engine/core/files.h"
+#include "engine/core/task.h"
+
+namespace residua {
+
+struct Location {
+  fs::path folder;
+  std::optional<fs::path> weights_file;  ///< If one was named.
+  std::string origin;                    ///< The repository's or the folder's own name.
+
+  /// The weights file or index. Throws if the folder has none.
+  fs::path weights() const;
+};
+
+/// `name` is a path if one exists, else a hub id. Without `with_weights`, only a hub model's
+/// config and tokenizer are fetched.
+Location locate_model(const std::string& name, bool with_weights, const Task& task);
+
+/// A file that `read_tokenizer` takes, from a file, a folder or a hub id.
+fs::path locate_tokenizer(const std::string& name, const Task& task);
+
+}  // namespace residua

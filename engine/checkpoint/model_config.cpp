@@ -1,0 +1,168 @@
+#include "engine/checkpoint/model_config.h"
+
+#include <algorithm>
+#include <array>
+#include <set>
+#include <sstream>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include "engine/core/strings.h"
+
+namespace residua {
+namespace {
+
+using families::Family;
+
+constexpr const char* kSupported =
+    "Residua opens GPT-2, GPT-Neo, GPT-NeoX, Llama, Qwen2, Qwen3, Gemma 2 and TransformerLens "
+    "models";
+
+const std::array<Family, 5>& all_families() {
+  static const std::array all{families::gpt2(), families::gpt_neo(), families::gpt_neox(),
+                              families::llama(), families::transformer_lens()};
+  return all;
+}
+
+const Family* family_of_type(const std::string& type) {
+  for (const Family& family : all_families()) {
+    if (std::ranges::count(family.model_types, type) > 0) return &family;
+  }
+  return nullptr;
+}
+
+const Family* family_of_tensors(const TensorMap& tensors) {
+  for (const Family& family : all_families()) {
+    if (tensors.contains(family.marker) || tensors.contains(family.prefix + family.marker))
+      return &family;
+  }
+  return nullptr;
+}
+
+const Family& choose_family(const Json& config, const std::string& source,
+                            const TensorMap& tensors) {
+  const Json type = config.value("model_type", Json());
+  const Family* family =
+      type.is_string() ? family_of_type(type.get<std::string>()) : family_of_tensors(tensors);
+  if (family != nullptr) return *family;
+  if (tensors.empty())
+    throw Error(source, "the weights file holds no tensors", "Save the model again");
+  const StoredTensor& first = tensors.begin()->second;
+  const bool encoder = std::ranges::any_of(
+      tensors, [](const auto& entry) { return entry.first.find("encoder.") != std::string::npos; });
+  throw Error(first.source,
+              encoder
+                  ? "these are the weights of an encoder model, not of a causal language model"
+                  : fmt::format("its tensors, such as '{}', belong to no family that Residua knows",
+                                excerpt(first.name)),
+              kSupported);
+}
+
+std::set<std::string> words_of(const std::string& key) {
+  std::istringstream stream(replace_all(replace_all(ascii_lower(key), "_", " "), ".", " "));
+  return {std::istream_iterator<std::string>(stream), {}};
+}
+
+bool has_any(const std::set<std::string>& words, std::initializer_list<const char*> wanted) {
+  return std::ranges::any_of(wanted, [&](const char* word) { return words.contains(word); });
+}
+
+// Training, sampling and bookkeeping, which configs are full of.
+bool is_harmless(const std::string& key) {
+  return key.starts_with('_') || key.ends_with("_token_id") ||
+         has_any(words_of(key),
+                 {"dropout",      "pdrop",     "init",    "initializer",   "summary",
+                  "version",      "dtype",     "cache",   "architectures", "id2label",
+                  "label2id",     "labels",    "task",    "checkpointing", "implementation",
+                  "transformers", "tokenizer", "lr",      "grad",          "batch",
+                  "decay",        "warmup",    "decoder", "sample",        "temperature",
+                  "top",          "penalty",   "beams",   "length",        "return",
+                  "auto",         "unsloth",   "problem", "chunk",         "flash"});
+}
+
+bool describes_computation(const std::string& key) {
+  return has_any(words_of(key),
+                 {"attn",       "attention",  "rope",      "mrope",      "rotary",
+                  "alibi",      "position",   "positions", "positional", "pos",
+                  "norm",       "ln",         "layernorm", "rmsnorm",    "eps",
+                  "epsilon",    "scale",      "scaling",   "scaled",     "scalar",
+                  "multiplier", "mup",        "window",    "sliding",    "expert",
+                  "experts",    "moe",        "head",      "heads",      "layer",
+                  "layers",     "bias",       "embed",     "embedding",  "embeddings",
+                  "act",        "activation", "mlp",       "ffn",        "residual",
+                  "parallel",   "clip",       "cap",       "softcap",    "softcapping",
+                  "softmax",    "logit",      "logits",    "qk",         "qkv",
+                  "kv",         "sink",       "sinks",     "causal",     "bidirectional",
+                  "factored",   "gate",       "gated"});
+}
+
+// An unknown setting is refused if its name speaks of the computation, or if the model brings its
+// own code, which could read anything. Others are only reported.
+std::vector<std::string> vet_unread(Settings& config) {
+  if (!config.flag("is_causal", true)) throw config.unsupported("is_causal", "causal models only");
+  config.ignore(
+      {"output_attentions", "output_hidden_states", "tie_encoder_decoder", "pruned_heads"});
+  std::vector<std::string> ignored;
+  for (const std::string& key : config.unread()) {
+    if (is_harmless(key) || config.json()[key] == false) continue;
+    if (describes_computation(key) || config.mentions("auto_map")) {
+      throw config.unsupported(key,
+                               "only the settings that it knows. If this one does not change "
+                               "the model, remove it or set it to null");
+    }
+    ignored.push_back(excerpt(key));
+  }
+  return ignored;
+}
+
+std::string list_settings(const Json& config, const Json& except) {
+  std::vector<std::string> parts;
+  for (auto item = config.begin(); item != config.end(); ++item) {
+    if (!except.contains(item.key())) parts.push_back(item.key() + " " + to_text(*item));
+  }
+  return parts.empty() ? "nothing more" : join(parts, ", ");
+}
+
+}  // namespace
+
+void check_model_kind(const Json& config, const std::string& source) {
+  Settings settings(config, source);
+  if (settings.find("quantization_config") != nullptr || settings.find("quantization") != nullptr) {
+    throw Error(source, "this is a quantised model", "Open its F32, F16 or BF16 original");
+  }
+  const std::string type = settings.text("model_type", "");
+  if (type.empty() || family_of_type(type) != nullptr) return;
+  const bool encoder =
+      type.find("bert") != type.npos || type == "electra" || type == "mpnet" || type == "vit";
+  const char* kind = settings.flag("is_encoder_decoder", false)
+                         ? "an encoder-decoder model, not a causal language model"
+                     : encoder ? "an encoder model, not a causal language model"
+                               : "a model type that Residua does not support";
+  throw Error(source, fmt::format("'{}' is {}", excerpt(type), kind), kSupported);
+}
+
+ModelConfig read_model_config(Json config, const std::string& source, const TensorMap& tensors) {
+  const bool has_config = !config.is_null();
+  if (!has_config) config = Json::object();
+  check_model_kind(config, source);
+  const Family& family = choose_family(config, source, tensors);
+
+  const Json given = config;
+  std::vector<Question> open = family.infer(without_prefix(tensors, family.prefix), config);
+  std::erase_if(open, [&](const Question& question) {
+    return config.contains(question.key) || (has_config && !question.usual.empty());
+  });
+  if (!open.empty()) throw MissingSettings(source, list_settings(config, given), std::move(open));
+
+  Settings settings(config, source);
+  settings.ignore({"model_type"});
+  settings.require_off({"add_cross_attention", "is_encoder_decoder"});
+  ModelConfig result{.blueprint = family.read(settings), .tensor_prefix = family.prefix};
+  if (settings.find("bos_token_id") != nullptr)
+    result.start_token = settings.integer("bos_token_id");
+  result.ignored_settings = vet_unread(settings);
+  return result;
+}
+
+}  // namespace residua

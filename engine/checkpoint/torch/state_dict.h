@@ -1,0 +1,21 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "engine/checkpoint/torch/pickle.h"
+
+namespace residua::torch {
+
+struct StateDict {
+  /// Objects by parameter name. They are not yet known to be tensors.
+  std::map<std::string, const Value*> entries;
+  /// A HookedTransformerConfig saved with the weights, as JSON; empty if there is none.
+  std::string config;
+};
+
+/// Finds the model's weights in whatever was saved: a state dict, a training checkpoint that holds
+/// one, or a whole module.
+StateDict find_state_dict(const Value& root, const std::string& source);
+
+}  // namespace residua::torch
