@@ -1,0 +1,27 @@
+set(CMAKE_AUTOMOC ON)
+set(CMAKE_AUTORCC ON)
+
+# The fonts are built in, so that a figure is the same on every machine.
+set(font_folders /usr/share/fonts /usr/local/share/fonts)
+list(TRANSFORM font_folders APPEND "/*" OUTPUT_VARIABLE font_subfolders)
+list(TRANSFORM font_folders APPEND "/*/*" OUTPUT_VARIABLE font_subsubfolders)
+file(GLOB font_paths LIST_DIRECTORIES true ${font_subfolders} ${font_subsubfolders})
+set(fonts)
+foreach(font Inter-Regular Inter-SemiBold DejaVuSansMono)
+  find_file(RESIDUA_FONT_${font} NAMES ${font}.otf ${font}.ttf PATHS ${font_paths} REQUIRED)
+  set_source_files_properties(${RESIDUA_FONT_${font}} PROPERTIES QT_RESOURCE_ALIAS ${font})
+  list(APPEND fonts ${RESIDUA_FONT_${font}})
+endforeach()
+
+file(GLOB figure_sources CONFIGURE_DEPENDS figures/*.cpp)
+add_library(residua_figures STATIC ${figure_sources})
+target_link_libraries(residua_figures PUBLIC residua_paths residua_checkpoint Qt6::Widgets
+                      PRIVATE Qt6::Charts Qt6::Svg)
+qt_add_resources(residua_figures fonts PREFIX /fonts OPTIONS --no-compress FILES ${fonts})
+
+file(GLOB_RECURSE ui_sources CONFIGURE_DEPENDS state/* widgets/* pages/* window/*)
+add_library(residua_ui STATIC ${ui_sources})
+target_link_libraries(residua_ui PUBLIC residua_figures PRIVATE Qt6::Svg)
+file(GLOB_RECURSE resources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/resources/*)
+qt_add_resources(residua_ui resources PREFIX / BASE ${PROJECT_SOURCE_DIR}/resources
+                 FILES ${resources})

@@ -1,0 +1,51 @@
+#include "ui/figures/command_line.h"
+
+#include "engine/core/strings.h"
+
+namespace residua::ui {
+namespace {
+
+std::string quoted(const std::string& word) {
+  constexpr const char* kPlain =
+      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_./@,";
+  if (!word.empty() && word.find_first_not_of(kPlain) == word.npos) return word;
+  if (printable(word) == word) return "'" + replace_all(word, "'", R"('\'')") + "'";
+  // $'...' keeps line breaks and odd bytes on one line that survives the clipboard.
+  const std::string escaped = replace_all(replace_all(word, "\\", R"(\\)"), "'", R"(\')");
+  return "$'" + printable(escaped) + "'";
+}
+
+}  // namespace
+
+CommandLine::CommandLine(const char* command, const OpenRequest& source)
+    : text_(std::string("residua ") + command + " " + quoted(source.model)) {
+  if (!source.config.empty()) option("--config", source.config);
+  if (!source.tokenizer.empty()) option("--tokenizer", source.tokenizer);
+}
+
+CommandLine::CommandLine(const char* command, const LabelledRun& run)
+    : CommandLine(command, run.source) {
+  option(run.request.as_ids ? "--ids" : "--text", run.request.text);
+  flag("--no-bos", !run.request.start_token);
+  if (run.prompt.cut > 0) option("--max-tokens", std::to_string(run.length()));
+}
+
+CommandLine& CommandLine::flag(const char* name, bool on) {
+  if (on) text_.append(" ").append(name);
+  return *this;
+}
+
+CommandLine& CommandLine::option(const char* name, const std::string& value) {
+  flag(name);
+  text_.append(" ").append(quoted(value));
+  return *this;
+}
+
+CommandLine& CommandLine::patterns(const PatternOptions& options, ColorScale::Curve curve) {
+  flag("--value-weighted", options.weighting == Weighting::Value);
+  flag("--output-weighted", options.weighting == Weighting::Output);
+  flag("--raw-weights", !options.folded);
+  return flag("--sqrt-scale", curve == ColorScale::Curve::SquareRoot);
+}
+
+}  // namespace residua::ui

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+
+#include "ui/figures/color_scale.h"
+#include "ui/figures/labelled_run.h"
+
+namespace residua::ui {
+
+/// Builds the shell command that redraws a figure.
+class CommandLine {
+ public:
+  CommandLine(const char* command, const OpenRequest& source);
+  /// With the run's text.
+  CommandLine(const char* command, const LabelledRun& run);
+
+  CommandLine& flag(const char* name, bool on = true);
+  CommandLine& option(const char* name, const std::string& value);
+  CommandLine& patterns(const PatternOptions& options, ColorScale::Curve curve);
+
+  QString text() const { return qt(text_); }
+
+ private:
+  std::string text_;
+};
+
+}  // namespace residua::ui

@@ -1,0 +1,269 @@
+#include "ui/figures/token_text.h"
+
+#include <QPainter>
+#include <limits>
+
+#include "ui/figures/command_line.h"
+#include "ui/figures/painting.h"
+
+namespace residua::ui {
+namespace {
+
+constexpr int kTokenSize = 13;
+constexpr double kBoxHeight = 22;
+constexpr double kLinePitch = 26;
+constexpr double kPadding = 2;
+constexpr double kMargin = 3;
+constexpr double kLegendRow = 20;
+constexpr double kLegendItem = 190;
+constexpr Index kLongestLabel = 24;
+
+/// One value for each token; NaN where there is none.
+struct Shading {
+  QString name;
+  QColor color;
+  std::vector<float> values;
+  float largest = 1;
+};
+
+class TokenText final : public Figure {
+ public:
+  struct Content {
+    FlowPtr flow;
+    std::vector<Shading> shadings;
+    std::optional<Index> focus;
+    bool targets_keys = false;
+    ColorScale::Curve curve = ColorScale::Curve::Linear;
+  };
+
+  TokenText(Caption caption, Content content)
+      : Figure(std::move(caption)), content_(std::move(content)), run_(*content_.flow->run()) {}
+
+  QSizeF natural_size() const override {
+    return {640, height_for({.theme = Theme::light(), .size = {640, 0}, .exported = true})};
+  }
+
+  double height_for(const Frame& frame) const override {
+    const Index rows =
+        frame.exported ? ceil_div(std::ssize(content_.shadings), legend_columns(frame)) : 0;
+    return boxes(frame).back().bottom() + kMargin +
+           (rows > 0 ? 10 + static_cast<double>(rows) * kLegendRow : 0);
+  }
+
+  void paint(QPainter& painter, const Frame& frame) const override {
+    const std::vector<QRectF> all = boxes(frame);
+    // A frame that is too short for the text shrinks it, rather than lose tokens.
+    const double fit = frame.exported ? std::min(frame.size.height() / height_for(frame), 1.0) : 1;
+    painter.scale(fit, fit);
+    painter.setFont(token_font(kTokenSize));
+    const QRectF visible = painter.hasClipping() ? painter.clipBoundingRect() : QRectF();
+    for (Index i = 0; i < run_.length(); ++i) {
+      if (visible.isNull() || visible.intersects(all[i]))
+        paint_token(painter, i, all[i], frame.theme);
+    }
+    if (content_.focus) {
+      painter.setPen(QPen(frame.theme.text, 1.25));
+      painter.setBrush(Qt::NoBrush);
+      painter.drawRect(all[*content_.focus]);
+    }
+    if (frame.exported) paint_legend(painter, all.back().bottom() + 10, frame);
+  }
+
+  std::optional<Target> target_at(QPointF point, const Frame& frame) const override {
+    const std::vector<QRectF> all = boxes(frame);
+    // The gaps count too, so that the shading does not flicker between tokens.
+    const auto found = std::ranges::find_if(
+        all, [&](const QRectF& box) { return box.adjusted(-1, -2, 1, 2).contains(point); });
+    return found == all.end() ? std::nullopt : std::optional(target_of(found - all.begin()));
+  }
+
+  QRectF outline(const Target& target, const Frame& frame) const override {
+    const auto position = position_of(target);
+    return position && *position < run_.length() ? boxes(frame)[*position] : QRectF();
+  }
+
+  QString describe(const Target& target) const override {
+    const Index position = *position_of(target);
+    QString text = run_.named(position) + QString("   id %1").arg(run_.prompt.ids[position]);
+    for (const Shading& shading : content_.shadings) {
+      if (!content_.focus) {
+        text += "\n" + shading.name + "  " + decimal(shading.values[position], 4);
+        continue;
+      }
+      // The shading follows the pointer, so the number worth giving is the strongest of it.
+      const auto known = [](float value) { return std::isnan(value) ? -1 : value; };
+      const auto strongest = std::ranges::max_element(shading.values, {}, known);
+      text += "\n" + shading.name + (content_.targets_keys ? "  ←  " : "  →  ") +
+              run_.named(strongest - shading.values.begin()) + "  " + decimal(*strongest, 4);
+    }
+    return text;
+  }
+
+  std::optional<Target> step(const Target& from, QPoint direction,
+                             const Frame& frame) const override {
+    const Index last = run_.length() - 1;
+    const Index position = std::min(position_of(from).value_or(last), last);
+    if (direction.y() == 0) return target_of(std::clamp<Index>(position + direction.x(), 0, last));
+    return target_at(boxes(frame)[position].center() + QPointF(0, direction.y() * kLinePitch),
+                     frame);
+  }
+
+  void write_data(CsvWriter& csv) const override {
+    for (const char* column : {"position", "id", "token"}) csv.add(column);
+    for (const Shading& shading : content_.shadings) csv.add(shading.name.toLower().toStdString());
+    csv.end_row();
+    for (Index i = 0; i < run_.length(); ++i) {
+      csv.add(i);
+      csv.add(Index{run_.prompt.ids[i]});
+      csv.add(run_.token_text(i));
+      for (const Shading& shading : content_.shadings) csv.add(shading.values[i]);
+      csv.end_row();
+    }
+  }
+
+ private:
+  std::vector<QRectF> boxes(const Frame& frame) const {
+    return content_.flow->boxes(frame.size.width());
+  }
+  Target target_of(Index position) const {
+    return content_.targets_keys ? Target{.key = position} : Target{.query = position};
+  }
+  std::optional<Index> position_of(const Target& target) const {
+    return content_.targets_keys ? target.key : target.query;
+  }
+  static Index legend_columns(const Frame& frame) {
+    return std::max<Index>(static_cast<Index>(frame.size.width() / kLegendItem), 1);
+  }
+
+  // Never so strong that the text on it is hard to read.
+  QColor shade(const Shading& shading, float value, const Theme& theme) const {
+    const double share =
+        value > 0 && shading.largest > 0 ? std::min(value / shading.largest, 1.0F) : 0;
+    const double curved = content_.curve == ColorScale::Curve::Linear ? share : std::sqrt(share);
+    return mix(mix(theme.surface, theme.raised, 0.55), shading.color,
+               curved * (theme.is_dark ? 0.8 : 0.9));
+  }
+
+  void paint_token(QPainter& painter, Index i, const QRectF& box, const Theme& theme) const {
+    QRectF band(box.topLeft(),
+                QSizeF(box.width(), box.height() / static_cast<double>(content_.shadings.size())));
+    bool in_reach = false;
+    for (const Shading& shading : content_.shadings) {
+      const float value = shading.values[i];
+      in_reach = in_reach || !std::isnan(value);
+      if (!std::isnan(value)) painter.fillRect(band, shade(shading, value, theme));
+      band.translate(0, band.height());
+    }
+    // A word's leading space is shown, but quietly.
+    const QString label = shortened(run_.labels[i], kLongestLabel);
+    const bool spaced = label.size() > 1 && run_.token_text(i).starts_with(' ');
+    QPointF at(box.left() + kPadding, box.center().y());
+    if (spaced) {
+      painter.setPen(theme.muted);
+      draw_text(painter, at, label.left(1), Qt::AlignLeft);
+      at.rx() += QFontMetricsF(painter.font()).horizontalAdvance(label[0]);
+    }
+    painter.setPen(in_reach ? theme.text : theme.muted);
+    draw_text(painter, at, label.mid(spaced ? 1 : 0), Qt::AlignLeft);
+  }
+
+  void paint_legend(QPainter& painter, double top, const Frame& frame) const {
+    painter.setFont(text_font(10));
+    const Index columns = legend_columns(frame);
+    for (Index i = 0; i < std::ssize(content_.shadings); ++i) {
+      const Shading& shading = content_.shadings[i];
+      const Index row = i / columns;
+      const QPointF at(kMargin + static_cast<double>(i % columns) * kLegendItem,
+                       top + (static_cast<double>(row) + 0.5) * kLegendRow);
+      constexpr int kSteps = 10;
+      for (int step = 0; step <= kSteps; ++step) {
+        painter.fillRect(
+            QRectF(at + QPointF(78 + step * 5, -5), QSizeF(5.5, 10)),
+            shade(shading, shading.largest * static_cast<float>(step) / kSteps, frame.theme));
+      }
+      painter.setPen(frame.theme.text);
+      draw_text(painter, at, shading.name, Qt::AlignLeft);
+      painter.setPen(frame.theme.muted);
+      draw_text(painter, at + QPointF(74, 0), "0", Qt::AlignRight);
+      draw_text(painter, at + QPointF(138, 0), QString::number(shading.largest, 'g', 3),
+                Qt::AlignLeft);
+    }
+  }
+
+  Content content_;
+  const LabelledRun& run_;
+};
+
+constexpr float kNoValue = std::numeric_limits<float>::quiet_NaN();
+
+}  // namespace
+
+const std::vector<double>& TokenFlow::widths() const {
+  std::call_once(measured_, [&] {
+    const QFontMetricsF metrics(token_font(kTokenSize));
+    for (const QString& label : run_->labels) {
+      widths_.push_back(std::ceil(metrics.horizontalAdvance(shortened(label, kLongestLabel))) +
+                        2 * kPadding);
+    }
+  });
+  return widths_;
+}
+
+std::vector<QRectF> TokenFlow::boxes(double width) const {
+  std::vector<QRectF> all;
+  QPointF at(kMargin, kMargin);
+  bool line_ended = false;
+  for (const double box_width : widths()) {
+    if (line_ended || (at.x() > kMargin && at.x() + box_width > width - kMargin))
+      at = {kMargin, at.y() + kLinePitch};
+    line_ended = run_->labels[all.size()].contains(u'↵');
+    all.emplace_back(at, QSizeF(box_width, kBoxHeight));
+    at.rx() += box_width + 2;
+  }
+  return all;
+}
+
+FigurePtr attention_text(const FlowPtr& flow, const PatternsPtr& patterns,
+                         const AttentionText& view) {
+  const LabelledRun& run = *patterns->run;
+  const bool incoming = view.direction == AttentionText::Direction::Incoming;
+  TokenText::Content content{
+      .flow = flow, .focus = view.focus, .targets_keys = incoming, .curve = view.curve};
+  CommandLine command("attention", run);
+  for (Index slot = 0; slot < std::ssize(patterns->heads); ++slot) {
+    const HeadPattern& pattern = patterns->heads[slot];
+    command.option("--head", pattern.head.name());
+    if (view.isolated && pattern.head != *view.isolated) continue;
+    Shading shading{"Head " + qt(pattern.head.name()), Theme::series(slot),
+                    std::vector(run.length(), kNoValue),
+                    patterns->options.weighting == Weighting::Raw ? 1 : pattern.largest};
+    for (Index other = incoming ? view.focus : 0;
+         other < (incoming ? run.length() : view.focus + 1); ++other) {
+      shading.values[other] =
+          incoming ? pattern.at(other, view.focus) : pattern.at(view.focus, other);
+    }
+    content.shadings.push_back(std::move(shading));
+  }
+  command.option("--figure", "text")
+      .option(incoming ? "--key" : "--query", std::to_string(view.focus));
+  if (view.isolated) command.option("--isolate", view.isolated->name());
+  Caption caption{quantity_of(patterns->options.weighting) + (incoming ? " to " : " from ") +
+                      run.named(view.focus),
+                  "attention-text", command.patterns(patterns->options, view.curve).text(),
+                  patterns->provenance};
+  return std::make_shared<TokenText>(std::move(caption), std::move(content));
+}
+
+FigurePtr loss_text(const FlowPtr& flow) {
+  const LabelledRun& run = *flow->run();
+  Shading shading{"Loss", Theme::series(4), {kNoValue}};
+  for (const float loss : run.token_losses) {
+    shading.values.push_back(loss);
+    if (std::isfinite(loss)) shading.largest = std::max(shading.largest, loss);
+  }
+  Caption caption{"Loss on each token (nats)", "loss-text",
+                  CommandLine("run", run).option("--figure", "text").text(), run.provenance};
+  return std::make_shared<TokenText>(std::move(caption), TokenText::Content{flow, {shading}});
+}
+
+}  // namespace residua::ui

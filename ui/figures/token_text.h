@@ -1,0 +1,50 @@
+#pragma once
+
+#include <mutex>
+#include <vector>
+
+#include "ui/figures/color_scale.h"
+#include "ui/figures/figure.h"
+#include "ui/figures/labelled_run.h"
+
+namespace residua::ui {
+
+/// A prompt's tokens flowed into lines. It remembers their widths, so that the figures which follow
+/// the pointer can share them.
+class TokenFlow {
+ public:
+  explicit TokenFlow(RunPtr run) : run_(std::move(run)) {}
+
+  const RunPtr& run() const { return run_; }
+  std::vector<QRectF> boxes(double width) const;
+  /// Looks up the fonts, which for an unusual script takes a while. Any thread may do it.
+  const std::vector<double>& widths() const;
+
+ private:
+  RunPtr run_;
+  mutable std::once_flag measured_;
+  mutable std::vector<double> widths_;
+};
+
+using FlowPtr = std::shared_ptr<const TokenFlow>;
+
+struct AttentionText {
+  enum class Direction {
+    Outgoing,  ///< Where the focus looks.
+    Incoming,  ///< Who looks at the focus.
+  };
+
+  Index focus = 0;
+  Direction direction = Direction::Outgoing;
+  std::optional<HeadId> isolated;  ///< Shown alone, in the colour that it has among the rest.
+  ColorScale::Curve curve = ColorScale::Curve::Linear;
+};
+
+/// The prompt shaded by one token's attention. Each of the heads has a band in its own colour.
+FigurePtr attention_text(const FlowPtr& flow, const PatternsPtr& patterns,
+                         const AttentionText& view);
+
+/// The prompt shaded by each token's loss.
+FigurePtr loss_text(const FlowPtr& flow);
+
+}  // namespace residua::ui
