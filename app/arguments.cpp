@@ -1,0 +1,168 @@
+#include "app/arguments.h"
+
+#include <algorithm>
+#include <map>
+
+#include <CLI/CLI.hpp>
+
+#include "engine/core/files.h"
+#include "engine/core/provenance.h"
+#include "engine/core/strings.h"
+#include "engine/text/tokenizer.h"
+
+namespace residua::app {
+namespace {
+
+// CLI11 by itself would read 010 as eight, and wrap -1 round.
+template <class Store>
+CLI::Option* add_number(CLI::App& app, const std::string& name, const std::string& help,
+                        Index least, Index most, Store store) {
+  const auto read = [=](const std::string& text) {
+    const auto value = parse_index(text);
+    if (!value || *value < least || *value > most) {
+      throw CLI::ValidationError(name, "'" + text + "' is not a whole number from " +
+                                           grouped(least) + " to " + grouped(most));
+    }
+    store(*value);
+  };
+  return app.add_option_function<std::string>(name, read, help)->type_name("N");
+}
+
+CLI::Option* add_text(CLI::App& app, const char* name, const char* help,
+                      std::optional<std::string>& value) {
+  return app.add_option_function<std::string>(
+      name, [&value](const std::string& text) { value = text; }, help);
+}
+
+void add_model_options(CLI::App& app, Arguments& to) {
+  app.add_option("--config", to.open.config,
+                 "A config.json to use, or JSON settings to lay over the model's")
+      ->type_name("FILE|JSON");
+  app.add_option("--tokenizer", to.open.tokenizer, "A tokenizer.json, a folder or a hub id")
+      ->type_name("SOURCE");
+  const auto set_device = [&to](const std::string& name) {
+    to.device = name == "cpu" ? Device::Cpu : name == "cuda" ? Device::Cuda : Device::Auto;
+  };
+  app.add_option_function<std::string>("--device", set_device, "Where to compute")
+      ->check(CLI::IsMember({"auto", "cpu", "cuda"}))
+      ->type_name("");
+  add_number(app, "--threads", "Processor threads (default: all)", 1, 1024,
+             [&to](Index n) { to.threads = static_cast<int>(n); });
+  add_number(app, "--seed", "For whatever is random (default: 0)", 0,
+             std::numeric_limits<Index>::max(), [&to](Index n) { to.seed = n; });
+  app.add_flag("--raw-weights", to.raw_weights, "Read the weights as loaded, not folded");
+  app.add_flag("--no-bos", to.no_bos, "Do not prepend the start token");
+}
+
+void add_text_options(CLI::App& app, Arguments& to) {
+  CLI::Option* text = add_text(app, "--text", "The text", to.text);
+  CLI::Option* file =
+      add_text(app, "--text-file", "A file of text, taken byte for byte; - for standard input",
+               to.text_file);
+  file->type_name("FILE")->excludes(text);
+}
+
+void add_output_options(CLI::App& app, const Command& command, Arguments& to) {
+  app.add_flag("--json", to.json, "Print one JSON object");
+  app.add_option("-o,--output", to.output, "Write a file: " + join(command.outputs, ", "))
+      ->type_name("FILE");
+  if (std::ranges::count(command.outputs, "png") == 0) return;
+  app.add_option("--size", to.size, "The figure's size in inches, such as 6x4")->type_name("WxH");
+  add_number(app, "--dpi", "A PNG's resolution (default: 300)", 24, 2400,
+             [&to](Index n) { to.dpi = static_cast<int>(n); });
+}
+
+void add_own_option(CLI::App& app, const Option& option) {
+  CLI::Option* added = nullptr;
+  if (bool* const* flag = std::get_if<bool*>(&option.value)) {
+    app.add_flag(option.name, **flag, option.help);
+    return;
+  }
+  if (const auto* number = std::get_if<std::optional<Index>*>(&option.value)) {
+    added = add_number(app, option.name, option.help, option.least, 1'000'000,
+                       [to = *number](Index n) { *to = n; });
+  } else if (std::string* const* text = std::get_if<std::string*>(&option.value)) {
+    added = app.add_option(option.name, **text, option.help);
+  } else {
+    added =
+        app.add_option(option.name, *std::get<std::vector<std::string>*>(option.value), option.help)
+            ->allow_extra_args(false);
+  }
+  added->type_name(option.value_name);
+  if (!option.choices.empty()) added->check(CLI::IsMember(option.choices));
+}
+
+void check_command(const Arguments& given) {
+  const Command& command = *given.command;
+  if (command.reads_text && !given.text && !given.text_file && !given.ids) {
+    throw UsageError(std::string(command.name) + " needs --text, --text-file or --ids");
+  }
+  const std::string extension = ascii_lower(fs::path(given.output).extension().string());
+  const bool known =
+      !extension.empty() && std::ranges::count(command.outputs, extension.substr(1)) > 0;
+  if (!given.output.empty() && !known) {
+    throw UsageError(std::string(command.name) + " cannot write '" + given.output +
+                     "': its formats are " + join(command.outputs, ", "));
+  }
+}
+
+}  // namespace
+
+std::optional<std::string> Arguments::read_text() const {
+  if (!text_file) return text ? text : ids;
+  return read_file(*text_file == "-" ? "/dev/stdin" : *text_file, kMaxTextBytes);
+}
+
+std::optional<Arguments> parse_arguments(int argc, char** argv,
+                                         const std::vector<Command>& commands) {
+  constexpr const char* kModelHelp =
+      "A folder, a weights file, or a hub id (gpt2, org/name, org/name@revision)";
+  Arguments given;
+  CLI::App app("Look inside transformer language models. With no command, opens the window.",
+               "residua");
+  app.set_version_flag("--version", std::string("residua ") + version());
+  app.require_subcommand(0, 1);
+  std::string window_model;
+  app.add_option("MODEL", window_model, kModelHelp)->type_name("");
+  add_model_options(app, given);
+  add_text_options(app, given);
+
+  for (const Command& command : commands) {
+    CLI::App& sub = *app.add_subcommand(command.name, command.summary);
+    sub.add_option("MODEL", given.open.model, kModelHelp)->required()->type_name("");
+    if (command.reads_text) {
+      add_text_options(sub, given);
+      add_text(sub, "--ids", "Token ids in place of text", given.ids)
+          ->type_name("\"N N ...\"")
+          ->excludes("--text")
+          ->excludes("--text-file");
+      add_number(sub, "--max-tokens", "Keep only this many positions of a longer text", 1,
+                 kMaxTextBytes, [&](Index n) { given.max_tokens = n; });
+    }
+    for (const Option& option : command.options) add_own_option(sub, option);
+    add_output_options(sub, command, given);
+    add_model_options(sub, given);
+    sub.callback([&] { given.command = &command; });
+  }
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& done) {
+    app.exit(done);
+    return std::nullopt;
+  } catch (const CLI::ExtrasError& error) {
+    if (window_model.empty() || argc < 3 || argv[2][0] == '-') throw UsageError(error.what());
+    throw UsageError("'" + window_model + "' is not a command");
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(error.what());
+  }
+  if (given.command == nullptr) {
+    given.open.model = window_model;
+  } else if (!window_model.empty()) {
+    throw UsageError("the command comes first, then the model");
+  } else {
+    check_command(given);
+  }
+  return given;
+}
+
+}  // namespace residua::app

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "app/command.h"
+#include "engine/checkpoint/open_request.h"
+#include "engine/compute/device.h"
+
+namespace residua::app {
+
+/// The options that every command shares.
+struct Arguments {
+  const Command* command = nullptr;  ///< Null for the window.
+  OpenRequest open;
+  Device device = Device::Auto;
+  int threads = 0;
+  std::uint64_t seed = 0;
+  bool raw_weights = false;
+  bool no_bos = false;
+
+  std::optional<std::string> text;
+  std::optional<std::string> text_file;
+  std::optional<std::string> ids;
+  Index max_tokens = 0;
+
+  bool json = false;
+  std::string output;
+  std::string size;
+  int dpi = 300;
+
+  /// The bytes of whichever of --text, --text-file and --ids was given.
+  std::optional<std::string> read_text() const;
+};
+
+/// Nothing if help or the version was asked for, and has been printed. Throws `UsageError`.
+std::optional<Arguments> parse_arguments(int argc, char** argv,
+                                         const std::vector<Command>& commands);
+
+}  // namespace residua::app

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "engine/core/types.h"
+
+namespace residua::app {
+
+class Context;
+
+/// A mistake in the command line itself: exit status 2.
+class UsageError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// One of a command's own options, as data: only one file has to compile the parser.
+struct Option {
+  const char* name;
+  const char* value_name;
+  const char* help;
+  std::variant<bool*, std::optional<Index>*, std::string*, std::vector<std::string>*> value;
+  std::vector<std::string> choices;  ///< For text; empty if any will do.
+  Index least = 0;                   ///< For numbers.
+};
+
+struct Command {
+  const char* name;
+  const char* summary;
+  bool reads_text = false;
+  std::vector<std::string> outputs;  ///< The extensions that `-o` may have.
+  std::vector<Option> options;
+  std::function<void(Context&)> run;
+};
+
+Command info_command();
+Command tokenize_command();
+Command run_command();
+Command attention_command();
+Command heads_command();
+
+}  // namespace residua::app

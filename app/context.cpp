@@ -1,0 +1,138 @@
+#include "app/context.h"
+
+#include <QApplication>
+#include <array>
+#include <charconv>
+#include <cstdio>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include "engine/core/strings.h"
+#include "ui/figures/export.h"
+
+namespace residua::app {
+namespace {
+
+std::optional<QSizeF> parse_size(const std::string& text) {
+  if (text.empty()) return std::nullopt;
+  const QStringList parts = ui::qt(text).toLower().remove("in").split('x');
+  if (parts.size() == 2) {
+    const QSizeF size(parts[0].toDouble(), parts[1].toDouble());
+    if (size.width() > 0 && size.height() > 0) return size;
+  }
+  throw UsageError("--size is a width and a height in inches, such as 6x4");
+}
+
+}  // namespace
+
+Context::Context(Arguments arguments) : arguments_(std::move(arguments)) {
+  task_.on_progress = [this](const Progress& progress) { terminal_.show(progress); };
+  // Whatever can fail at once does so before the model is read.
+  parse_size(arguments_.size);
+  if (writes()) const AtomicFile trial(arguments_.output);
+  text_ = arguments_.read_text().value_or("");
+  if (text_.starts_with("\xFF\xFE") || text_.starts_with("\xFE\xFF")) {
+    terminal_.note("The text looks like UTF-16, but is read byte for byte. Save it as UTF-8.");
+  } else if (text_.starts_with("\xEF\xBB\xBF")) {
+    terminal_.note("The text begins with a byte-order mark, which the model reads too.");
+  }
+  backend_ = open_device(arguments_.device, arguments_.threads);
+}
+
+Checkpoint Context::open() {
+  Checkpoint checkpoint = open_checkpoint(arguments_.open, task_);
+  for (const std::string& note : checkpoint.notes) terminal_.note(note);
+  return checkpoint;
+}
+
+std::shared_ptr<const Model> Context::load(const Checkpoint& checkpoint) {
+  return load_model(checkpoint, backend_, task_);
+}
+
+PromptRequest Context::prompt_request(Index n_ctx) const {
+  const Index most = arguments_.max_tokens;
+  const bool truncate = most > 0 && (n_ctx == 0 || most <= n_ctx);
+  return {text_, arguments_.ids.has_value(), !arguments_.no_bos, truncate ? most : n_ctx, truncate};
+}
+
+Prompt Context::encode(const Vocabulary& vocabulary, Index n_ctx) {
+  Prompt prompt = vocabulary.encode(prompt_request(n_ctx));
+  if (prompt.cut > 0)
+    terminal_.note("Left off the end of the text: " + counted(prompt.cut, "token") + ".");
+  if (!arguments_.no_bos && !prompt.has_start_token) {
+    terminal_.note(
+        "Neither the tokenizer nor the config names a start token, so none is prepended.");
+  }
+  return prompt;
+}
+
+Index Context::position_in(const Prompt& prompt, std::optional<Index> position) {
+  const Index last = std::ssize(prompt.ids) - 1;
+  if (position.value_or(last) <= last) return position.value_or(last);
+  throw Error(fmt::format("The text has no position {}", *position),
+              fmt::format("Its positions run from 0 to {}", last));
+}
+
+bool Context::writes(std::string_view extension) const {
+  return !arguments_.output.empty() && ascii_lower(arguments_.output).ends_with(extension);
+}
+
+void Context::write_figure(const ui::FigurePtr& figure) {
+  const ui::ExportOptions options{.inches = parse_size(arguments_.size), .dpi = arguments_.dpi};
+  std::optional<QApplication> qt;
+  int argc = 1;
+  std::array<char*, 2> argv{const_cast<char*>("residua"), nullptr};
+  if (!writes(".csv")) {
+    qputenv("QT_QPA_PLATFORM", "offscreen");
+    // A desktop's theme plug-in would look for a display.
+    qunsetenv("QT_QPA_PLATFORMTHEME");
+    qInstallMessageHandler([](QtMsgType type, const QMessageLogContext&, const QString& message) {
+      if (type == QtCriticalMsg || type == QtFatalMsg)
+        std::fputs(qPrintable(message + "\n"), stderr);
+    });
+    qt.emplace(argc, argv.data());
+    ui::install_fonts();
+  }
+  ui::export_figure(*figure, arguments_.output, options);
+}
+
+void Context::write_tensors(const std::vector<TensorToWrite>& tensors,
+                            const Provenance& provenance) {
+  write_safetensors(arguments_.output, tensors, {{"provenance", to_text(to_json(provenance))}});
+}
+
+void Context::print(Provenance provenance, const std::function<Json()>& json,
+                    const std::function<std::string()>& text) {
+  if (writes()) terminal_.note("Wrote " + printable(arguments_.output));
+  std::string out;
+  if (arguments_.json) {
+    provenance.folded = !arguments_.raw_weights;
+    provenance.seed = arguments_.seed;
+    Json object = json();
+    object["provenance"] = to_json(provenance);
+    out = to_text(object) + "\n";
+  } else if (!writes()) {
+    out = text();
+  }
+  terminal_.clear_progress();
+  if (std::fwrite(out.data(), 1, out.size(), stdout) != out.size() || std::fflush(stdout) != 0) {
+    throw file_error("standard output", "be written");
+  }
+}
+
+double tidy(float value) {
+  std::array<char, 32> digits{};
+  const char* end = std::to_chars(digits.begin(), digits.end(), value).ptr;
+  double wide = value;
+  std::from_chars(digits.data(), end, wide);
+  return wide;
+}
+
+Json tidy(std::span<const float> values) {
+  Json list = Json::array();
+  for (const float value : values) list.push_back(tidy(value));
+  return list;
+}
+
+}  // namespace residua::app

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "app/arguments.h"
+#include "app/terminal.h"
+#include "engine/checkpoint/checkpoint.h"
+#include "engine/checkpoint/safetensors.h"
+#include "ui/figures/figure.h"
+
+namespace residua::app {
+
+/// What every command does before and after its analysis.
+class Context {
+ public:
+  explicit Context(Arguments arguments);
+
+  const Arguments& arguments() const { return arguments_; }
+  const Task& task() const { return task_; }
+  const std::shared_ptr<Backend>& backend() const { return backend_; }
+
+  Checkpoint open();
+  std::shared_ptr<const Model> load(const Checkpoint& checkpoint);
+
+  /// The text, for a context of `n_ctx` positions; zero for no limit.
+  PromptRequest prompt_request(Index n_ctx) const;
+  Prompt encode(const Vocabulary& vocabulary, Index n_ctx);
+  /// Throws unless `position`, if given, is in the prompt. By default the last.
+  static Index position_in(const Prompt& prompt, std::optional<Index> position);
+
+  /// Whether `-o` names a file with this extension; with none, any file.
+  bool writes(std::string_view extension = {}) const;
+  /// As SVG, PDF, PNG or CSV. Only the first three start Qt.
+  void write_figure(const ui::FigurePtr& figure);
+  void write_tensors(const std::vector<TensorToWrite>& tensors, const Provenance& provenance);
+
+  /// Prints the JSON if `--json` was given, and otherwise the text, unless a file was written.
+  void print(Provenance provenance, const std::function<Json()>& json,
+             const std::function<std::string()>& text);
+
+ private:
+  Arguments arguments_;
+  std::string text_;
+  Terminal terminal_;
+  Task task_;
+  std::shared_ptr<Backend> backend_;
+};
+
+/// The double with the same shortest digits as a float, so JSON shows 0.1 and not 0.10000000149.
+double tidy(float value);
+Json tidy(std::span<const float> values);
+
+}  // namespace residua::app

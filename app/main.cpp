@@ -1,0 +1,37 @@
+#include <cstdio>
+
+#include "app/context.h"
+#include "app/window.h"
+#include "engine/core/strings.h"
+
+namespace {
+
+constexpr int kBadInput = 1;
+constexpr int kBadUsage = 2;
+
+int run(int argc, char** argv) {
+  using namespace residua::app;
+  const std::vector commands{info_command(), tokenize_command(), run_command(), attention_command(),
+                             heads_command()};
+  const auto arguments = parse_arguments(argc, argv, commands);
+  if (!arguments) return 0;
+  if (arguments->command == nullptr) return run_window(*arguments, argv[0]);
+  Context context(*arguments);
+  arguments->command->run(context);
+  return 0;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    return run(argc, argv);
+  } catch (const residua::app::UsageError& error) {
+    std::fprintf(stderr, "residua: %s\nSee 'residua --help', or 'residua COMMAND --help'.\n",
+                 residua::printable(error.what()).c_str());
+    return kBadUsage;
+  } catch (...) {
+    std::fprintf(stderr, "residua: %s\n", residua::current_error().what());
+    return kBadInput;
+  }
+}

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <QWidget>
+
+#include "ui/state/workbench.h"
+
+class QLabel;
+class QLineEdit;
+class QVBoxLayout;
+
+namespace residua::ui {
+
+/// The ways to open a model, and some prompts to try on it.
+class WelcomePage : public QWidget {
+  Q_OBJECT
+
+ public:
+  explicit WelcomePage(Workbench& bench);
+
+  void focus_name_field();
+
+ signals:
+  void folder_wanted();
+  void file_wanted();
+  /// The user has chosen what to see in the model that is open already.
+  void dismissed();
+
+ protected:
+  void showEvent(QShowEvent* event) override;
+
+ private:
+  QWidget* make_open_card();
+  QWidget* make_examples_card();
+  void list_recent();
+
+  Workbench& bench_;
+  QLineEdit* name_;
+  QLabel* recent_title_;
+  QVBoxLayout* recent_;
+};
+
+}  // namespace residua::ui

@@ -1,0 +1,33 @@
+#include "ui/state/examples.h"
+
+#include <QStringList>
+
+#include "engine/core/random.h"
+
+namespace residua::ui {
+
+const std::vector<Example>& examples() {
+  static const std::vector<Example> all{
+      {"Induction", "A rare name, seen once, is completed the second time",
+       "Dr Quillfeather lost her map. Later, Dr Quillfeather found it, and Dr Quill"},
+      {"Indirect object", "Late heads pick out the name that has not been repeated",
+       "When John and Mary went to the shops, John gave the bag to"},
+      {"A fact", "The last token gathers what is known about the subject",
+       "The Louvre is a museum in the city of"},
+      {"Counting", "Heads track the items of a list",
+       "Monday 1, Tuesday 2, Wednesday 3, Thursday 4,"},
+      {"Code", "Brackets are matched and argument names copied",
+       "def area(width, height):\n    return (width * height)\n\nprint(area(width,"}};
+  return all;
+}
+
+QString first_prompt(const Model& model) {
+  if (model.vocabulary.tokenizer) return examples().front().text;
+  Random random(0);
+  QStringList ids;
+  const Index length = std::clamp<Index>((model.architecture.n_ctx - 1) / 2, 1, 8);
+  while (ids.size() < length) ids << QString::number(random.below(model.vocabulary.size));
+  return (ids + ids).join(' ');
+}
+
+}  // namespace residua::ui

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "ui/figures/export.h"
+#include "ui/state/jobs.h"
+
+namespace residua::ui {
+
+/// Writes figures off the GUI thread. Each export is a job of its own, so none replaces another.
+class Exporter : public QObject {
+  Q_OBJECT
+
+ public:
+  explicit Exporter(JobRunner& runner) : runner_(runner) {}
+
+  void save(const FigurePtr& figure, const QString& path, const ExportOptions& options);
+  void copy_image(const FigurePtr& figure, const ExportOptions& options);
+  void copy_command(const Figure& figure);
+
+ signals:
+  void done(const QString& message);
+  void failed(const residua::Error& error);
+
+ private:
+  void start(bool on_gui_thread, const Job::Work& work);
+
+  JobRunner& runner_;
+};
+
+}  // namespace residua::ui

@@ -1,0 +1,44 @@
+#include "ui/state/head_score_store.h"
+
+namespace residua::ui {
+
+HeadScoreStore::HeadScoreStore(JobRunner& runner, ModelStore& models, PromptStore& prompt,
+                               Navigator& navigator, std::uint64_t seed)
+    : models_(models),
+      prompt_(prompt),
+      navigator_(navigator),
+      seed_(seed),
+      scores_(runner, Lane::Background) {
+  connect(&models, &ModelStore::current_changed, this, &HeadScoreStore::refresh);
+  connect(&prompt, &PromptStore::start_token_changed, this, &HeadScoreStore::refresh);
+  connect(&scores_, &Job::changed, this, &HeadScoreStore::receive);
+}
+
+void HeadScoreStore::show(HeadScore score) {
+  if (score != std::exchange(shown_, score)) emit changed();
+}
+
+void HeadScoreStore::refresh() {
+  std::erase_if(cache_, [&](const auto& entry) {
+    return std::ranges::count(models_.all(), entry.first.first, &ModelPtr::get) == 0;
+  });
+  const ModelPtr open = models_.current();
+  key_ = {open.get(), prompt_.start_token()};
+  scores_.set(cache_[key_]);
+  if (!open || scores()) return;
+  const HeadScoresRequest request{.seed = seed_, .start_token = prompt_.start_token()};
+  scores_.compute("Scoring heads", [open, request](const Task& task) {
+    return score_heads(*open->model, request, task);
+  });
+}
+
+void HeadScoreStore::receive() {
+  cache_[key_] = scores();
+  emit changed();
+  if (!scores() || navigator_.place().head) return;
+  Place place = navigator_.place();
+  place.select(scores()->ranked(HeadScore::Induction).front());
+  navigator_.amend(place);
+}
+
+}  // namespace residua::ui

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+
+#include "ui/figures/head_figures.h"
+#include "ui/state/navigator.h"
+#include "ui/state/prompt_store.h"
+
+namespace residua::ui {
+
+/// The current model's head scores, computed in the background and kept while the model is open.
+class HeadScoreStore : public QObject {
+  Q_OBJECT
+
+ public:
+  HeadScoreStore(JobRunner& runner, ModelStore& models, PromptStore& prompt, Navigator& navigator,
+                 std::uint64_t seed);
+
+  Job& job() { return scores_; }
+  const ScoresPtr& scores() const { return scores_.value(); }
+
+  /// The score that colours the maps.
+  HeadScore shown() const { return shown_; }
+  void show(HeadScore score);
+
+ signals:
+  void changed();
+
+ private:
+  using Key = std::pair<const OpenModel*, bool>;  // and whether there is a start token
+
+  void refresh();
+  void receive();
+
+  ModelStore& models_;
+  PromptStore& prompt_;
+  Navigator& navigator_;
+  std::uint64_t seed_;
+  HeadScore shown_ = HeadScore::Induction;
+  Key key_;
+  std::map<Key, ScoresPtr> cache_;
+  Computed<HeadScores> scores_;
+};
+
+}  // namespace residua::ui

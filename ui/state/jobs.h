@@ -1,0 +1,128 @@
+#pragma once
+
+#include <QObject>
+#include <QThreadPool>
+#include <array>
+#include <condition_variable>
+#include <memory>
+#include <optional>
+
+#include "engine/core/error.h"
+#include "engine/core/task.h"
+
+namespace residua::ui {
+
+enum class Lane {
+  Files,        ///< Opening, downloading and exporting.
+  Interactive,  ///< What the user is waiting to see. One at a time.
+  Background,   ///< Pauses while there is interactive work.
+};
+
+class Job;
+
+/// The window's worker threads.
+class JobRunner : public QObject {
+  Q_OBJECT
+
+ public:
+  JobRunner();
+  /// Waits for the workers, so every `Job` must have gone first.
+  ~JobRunner() override;
+
+  /// Oldest first.
+  const std::vector<Job*>& running() const { return running_; }
+
+ signals:
+  /// A job has started, progressed or ended.
+  void activity();
+
+ private:
+  friend class Job;
+
+  void submit(Lane lane, std::function<void()> work);
+  void wait_for_interactive(const std::stop_token& stop);
+
+  std::vector<Job*> running_;
+  std::mutex mutex_;
+  std::condition_variable_any idle_;
+  int interactive_ = 0;
+  std::array<QThreadPool, 3> pools_;
+};
+
+/// One place for work off the GUI thread. A new request cancels the one before, and what a stale
+/// request delivers is dropped.
+class Job : public QObject {
+  Q_OBJECT
+
+ public:
+  enum class State { Idle, Running, Failed, Cancelled };
+
+  /// Runs on the GUI thread.
+  using Delivery = std::function<void()>;
+  /// Runs on a worker, so it owns what it reads.
+  using Work = std::function<Delivery(const Task&)>;
+
+  Job(JobRunner& runner, Lane lane, QObject* parent = nullptr);
+  ~Job() override;
+
+  void start(const QString& label, Work work);
+  /// At the user's wish: `retry` starts it again.
+  void cancel();
+  void retry() { start(label_, work_); }
+  /// Forgets the request.
+  void drop();
+
+  Lane lane() const { return lane_; }
+  State state() const { return state_; }
+  const QString& label() const { return label_; }
+  const Progress& progress() const { return progress_; }
+  /// Both are set while the state is `Failed`.
+  const std::optional<Error>& error() const { return error_; }
+  const std::exception_ptr& failure() const { return failure_; }
+
+ signals:
+  /// The state, and with it any result.
+  void changed();
+
+ private:
+  virtual void forget_result() {}
+  void enter(State state);
+  void finish(const Delivery& delivery, const std::exception_ptr& failure);
+
+  JobRunner& runner_;
+  Lane lane_;
+  State state_ = State::Idle;
+  QString label_;
+  Work work_;
+  std::stop_source stop_;
+  Progress progress_;
+  std::optional<Error> error_;
+  std::exception_ptr failure_;
+};
+
+/// A job's latest result. The old one stays while the next is computed, so that nothing flickers.
+template <class T>
+class Computed final : public Job {
+ public:
+  using Job::Job;
+
+  const std::shared_ptr<const T>& value() const { return value_; }
+
+  void compute(const QString& label, std::function<T(const Task&)> function) {
+    start(label, [this, function = std::move(function)](const Task& task) -> Delivery {
+      return [this, result = std::make_shared<const T>(function(task))] { value_ = result; };
+    });
+  }
+
+  void set(std::shared_ptr<const T> value) {
+    value_ = std::move(value);
+    drop();
+  }
+
+ private:
+  void forget_result() override { value_.reset(); }
+
+  std::shared_ptr<const T> value_;
+};
+
+}  // namespace residua::ui

@@ -1,0 +1,74 @@
+#include "ui/state/model_store.h"
+
+#include "engine/checkpoint/checkpoint.h"
+#include "engine/core/strings.h"
+#include "engine/core/system.h"
+#include "ui/figures/theme.h"
+#include "ui/state/recent_models.h"
+
+namespace residua::ui {
+namespace {
+
+// So that a recent entry or a copied command works from any folder.
+bool make_absolute(std::string& name) {
+  const fs::path path = name.starts_with('~') ? expand_path(name) : fs::path(name);
+  if (!is_file(path) && !is_folder(path)) return false;
+  name = fs::absolute(path).lexically_normal();
+  if (name.size() > 1 && name.ends_with('/')) name.pop_back();
+  return true;
+}
+
+}  // namespace
+
+QString short_name(const OpenRequest& source) {
+  const QString name = qt(printable(source.model));
+  if (!name.startsWith('/')) return name;
+  return name.section('/', is_file(source.model) ? -2 : -1, -1, QString::SectionSkipEmpty);
+}
+
+ModelStore::ModelStore(JobRunner& runner, std::shared_ptr<Backend> backend)
+    : backend_(std::move(backend)), opening_(runner, Lane::Files) {}
+
+void ModelStore::open(OpenRequest request) {
+  const bool local = make_absolute(request.model);
+  make_absolute(request.config);
+  make_absolute(request.tokenizer);
+  last_request_ = request;
+  const auto same = std::ranges::find(all_, request, &OpenModel::source);
+  if (same != all_.end() && !local) {
+    opening_.drop();
+    select(*same);
+    emit opened();
+    return;
+  }
+  opening_.start(
+      "Opening " + short_name(request), [this, request, backend = backend_](const Task& task) {
+        const Checkpoint checkpoint = open_checkpoint(request, task);
+        const auto model = std::make_shared<const OpenModel>(
+            OpenModel{request, load_model(checkpoint, backend, task), checkpoint.parameters,
+                      checkpoint.resident_bytes, checkpoint.notes});
+        return [this, model] { add(model); };
+      });
+}
+
+void ModelStore::add(const ModelPtr& model) {
+  std::erase_if(all_,
+                [&](const ModelPtr& old) { return old->source.model == model->source.model; });
+  all_.push_back(model);
+  remember_model(model->source);
+  select(model);
+  emit opened();
+}
+
+void ModelStore::select(const ModelPtr& model) {
+  if (model == current_) return;
+  current_ = model;
+  emit current_changed();
+}
+
+void ModelStore::close_current() {
+  std::erase(all_, current_);
+  select(all_.empty() ? nullptr : all_.back());
+}
+
+}  // namespace residua::ui

@@ -1,0 +1,100 @@
+#include "ui/state/navigator.h"
+
+namespace residua::ui {
+
+void Place::select(HeadId id) {
+  if (!head) heads = {id};
+  if (std::ranges::count(heads, id) == 0) std::ranges::replace(heads, *head, id);
+  head = id;
+}
+
+void Place::toggle(HeadId id) {
+  isolated = false;
+  if (std::ranges::count(heads, id) > 0) {
+    if (heads.size() > 1) std::erase(heads, id);
+    if (head == id) head = heads.back();
+    return;
+  }
+  if (std::ssize(heads) == Theme::kSeriesCount) heads.erase(heads.begin());
+  heads.push_back(id);
+  head = id;
+}
+
+void Navigator::go(const Place& place) {
+  if (place == this->place()) return;
+  stepping_ = false;
+  history_.resize(++index_);
+  history_.push_back(place);
+  emit moved();
+}
+
+void Navigator::go_to(Page page) {
+  Place next = place();
+  next.page = page;
+  go(next);
+}
+
+void Navigator::amend(const Place& place) {
+  if (place == this->place()) return;
+  history_[index_] = place;
+  emit moved();
+}
+
+void Navigator::pick(const Target& target, Gesture gesture) {
+  Place next = place();
+  if (target.head) gesture == Gesture::Add ? next.toggle(*target.head) : next.select(*target.head);
+  if (target.head && gesture == Gesture::Open) {
+    next.page = Page::Attention;
+    next.view = AttentionView::OneHead;
+  }
+  if (target.query || target.key) {
+    next.query = target.query;
+    next.key = target.key;
+  }
+  if (next == place()) return;
+  // A walk with the arrow keys is one step of the history.
+  stepping_&& gesture == Gesture::Step ? amend(next) : go(next);
+  stepping_ = gesture == Gesture::Step;
+}
+
+void Navigator::back() {
+  if (!can_go_back()) return;
+  stepping_ = false;
+  --index_;
+  emit moved();
+}
+
+void Navigator::forward() {
+  if (!can_go_forward()) return;
+  stepping_ = false;
+  ++index_;
+  emit moved();
+}
+
+void Navigator::restart(const Architecture& architecture) {
+  Place kept{.page = place().page, .view = place().view};
+  for (const HeadId id : place().heads) {
+    if (id.layer < architecture.n_layers && id.head < architecture.n_heads) kept.toggle(id);
+  }
+  if (place().head && std::ranges::count(kept.heads, *place().head) > 0) kept.head = place().head;
+  history_ = {kept};
+  index_ = 0;
+  hover_ = {};
+  emit moved();
+}
+
+void Navigator::set_hover(const Target& target) {
+  if (target != std::exchange(hover_, target)) emit hovered();
+}
+
+Index Navigator::focus(Index length, bool as_key) const {
+  const Place& at = place();
+  const auto candidates = as_key ? std::array{hover_.key, hover_.query, at.key, at.query}
+                                 : std::array{hover_.query, hover_.key, at.query, at.key};
+  for (const std::optional<Index>& position : candidates) {
+    if (position && *position < length) return *position;
+  }
+  return length - 1;
+}
+
+}  // namespace residua::ui

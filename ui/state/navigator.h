@@ -1,0 +1,77 @@
+#pragma once
+
+#include <QObject>
+
+#include "ui/figures/figure.h"
+
+namespace residua::ui {
+
+enum class Page { Heads, Attention };
+enum class AttentionView { AllHeads, OneHead, Predictions };
+
+/// What is on show and what is selected: one entry of the history.
+struct Place {
+  Page page = Page::Attention;
+  AttentionView view = AttentionView::AllHeads;
+  std::optional<HeadId> head;
+  /// Overlaid on the text, each in the colour of its index. `head` is one of them.
+  std::vector<HeadId> heads;
+  bool isolated = false;  ///< Only `head` is overlaid.
+  std::optional<Index> query;
+  std::optional<Index> key;
+
+  bool operator==(const Place&) const = default;
+
+  /// In the place of the current head, unless it is overlaid already.
+  void select(HeadId id);
+  /// Adds a head to the overlay, or takes it away.
+  void toggle(HeadId id);
+};
+
+/// How the user chose something.
+enum class Gesture {
+  Click,
+  Add,   ///< A click with Ctrl or Shift.
+  Step,  ///< With an arrow key.
+  Open,  ///< A double click, or Enter.
+};
+
+/// The one selection that links every page, its history, and what the pointer is over.
+class Navigator : public QObject {
+  Q_OBJECT
+
+ public:
+  const Place& place() const { return history_[index_]; }
+  void go(const Place& place);
+  void go_to(Page page);
+  /// Changes the place without a step in the history.
+  void amend(const Place& place);
+  /// Selects what a part of a figure stands for. Opening a head leads to its pattern.
+  void pick(const Target& target, Gesture gesture);
+
+  bool can_go_back() const { return index_ > 0; }
+  bool can_go_forward() const { return index_ + 1 < history_.size(); }
+  void back();
+  void forward();
+
+  /// For another model: starts a new history, without the heads that it lacks.
+  void restart(const Architecture& architecture);
+
+  const Target& hover() const { return hover_; }
+  void set_hover(const Target& target);
+
+  /// The token under the pointer, else the selected one, else the last of `length`.
+  Index focus(Index length, bool as_key = false) const;
+
+ signals:
+  void moved();
+  void hovered();
+
+ private:
+  std::vector<Place> history_{Place{}};
+  std::size_t index_ = 0;
+  bool stepping_ = false;
+  Target hover_;
+};
+
+}  // namespace residua::ui

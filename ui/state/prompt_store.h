@@ -1,0 +1,50 @@
+#pragma once
+
+#include <QTimer>
+
+#include "ui/figures/token_text.h"
+#include "ui/state/model_store.h"
+
+namespace residua::ui {
+
+/// The text, and the current model's run on it. The text stays when the model changes.
+class PromptStore : public QObject {
+  Q_OBJECT
+
+ public:
+  /// Patterns grow with the square of the length, so the window reads no more than this.
+  static constexpr Index kMaxTokens = 4096;
+
+  PromptStore(JobRunner& runner, ModelStore& models);
+
+  const QString& text() const { return text_; }
+  void set_text(const QString& text);
+  bool start_token() const { return start_token_; }
+  void set_start_token(bool on);
+
+  Job& job() { return reading_; }
+  /// Both are null until a run has finished, and after one fails.
+  RunPtr run() const { return reading_.value() ? (*reading_.value())->run() : nullptr; }
+  FlowPtr flow() const { return reading_.value() ? *reading_.value() : nullptr; }
+
+  /// Where a token stands in `text()`, in QString indices, widened to whole characters. Nothing for
+  /// the start token, or if the text has changed since the run.
+  std::optional<std::pair<int, int>> span_of(Index position) const;
+
+ signals:
+  void text_changed();
+  void start_token_changed();
+
+ private:
+  void follow_model();
+  void read();
+
+  ModelStore& models_;
+  QString text_;
+  bool text_is_default_ = true;
+  bool start_token_ = true;
+  QTimer pause_;
+  Computed<FlowPtr> reading_;
+};
+
+}  // namespace residua::ui

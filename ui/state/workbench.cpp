@@ -1,0 +1,23 @@
+#include "ui/state/workbench.h"
+
+namespace residua::ui {
+namespace {
+
+// Connected before the head scores are, so that they see the new model's selection.
+Navigator& following(Navigator& navigator, ModelStore& models) {
+  QObject::connect(&models, &ModelStore::current_changed, &navigator, [&] {
+    navigator.restart(models.current() ? models.current()->architecture() : Architecture{});
+  });
+  return navigator;
+}
+
+}  // namespace
+
+Workbench::Workbench(std::shared_ptr<Backend> backend, std::uint64_t seed)
+    : models(jobs, std::move(backend)),
+      prompt(jobs, models),
+      patterns(jobs, prompt, following(navigator, models)),
+      head_scores(jobs, models, prompt, navigator, seed),
+      exporter(jobs) {}
+
+}  // namespace residua::ui

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "ui/state/appearance.h"
+#include "ui/state/exporter.h"
+#include "ui/state/head_score_store.h"
+#include "ui/state/pattern_store.h"
+
+namespace residua::ui {
+
+/// The window's state. Each part follows those before it, and widgets follow them all.
+struct Workbench {
+  Workbench(std::shared_ptr<Backend> backend, std::uint64_t seed);
+
+  JobRunner jobs;
+  Appearance appearance;
+  ModelStore models;
+  PromptStore prompt;
+  Navigator navigator;
+  PatternStore patterns;
+  HeadScoreStore head_scores;
+  Exporter exporter;
+};
+
+}  // namespace residua::ui

@@ -1,0 +1,48 @@
+#include "ui/widgets/banner.h"
+
+#include "ui/widgets/controls.h"
+
+namespace residua::ui {
+
+Banner::Banner(const Appearance& appearance, const QString& name)
+    : label_(make_paragraph({}, "")), button_(make_button({})) {
+  setAccessibleName(name);
+  QToolButton* close = make_icon_button(appearance, "close", "Dismiss");
+  QHBoxLayout* row = make_row(8);
+  row->setContentsMargins(12, 6, 6, 6);
+  row->addWidget(label_, 1);
+  row->addWidget(button_);
+  row->addWidget(close);
+  setLayout(row);
+  connect(close, &QToolButton::clicked, this, &QWidget::hide);
+  connect(button_, &QPushButton::clicked, this, [this] {
+    // A copy, since the action may replace this message.
+    const std::function<void()> action = action_;
+    action();
+  });
+  hide();
+}
+
+void Banner::show_note(const QString& text) { present(text, "note"); }
+
+void Banner::show_error(const Error& error) {
+  present(qt(error.problem() + "\n" + error.remedy()).trimmed(), "error");
+}
+
+void Banner::offer(const QString& text, std::function<void()> action) {
+  action_ = std::move(action);
+  button_->setText(text);
+  button_->show();
+}
+
+QString Banner::text() const { return isHidden() ? QString() : label_->text(); }
+
+void Banner::present(const QString& text, const char* role) {
+  label_->setText(text);
+  setAccessibleDescription(text);
+  set_role(this, role);
+  button_->hide();
+  show();
+}
+
+}  // namespace residua::ui

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <QFrame>
+#include <functional>
+
+#include "engine/core/error.h"
+#include "ui/state/appearance.h"
+
+class QLabel;
+class QPushButton;
+
+namespace residua::ui {
+
+/// A message above the page, which stays until it is dismissed and blocks nothing.
+class Banner : public QFrame {
+  Q_OBJECT
+
+ public:
+  Banner(const Appearance& appearance, const QString& name);
+
+  void show_note(const QString& text);
+  void show_error(const Error& error);
+  /// Adds a button to the message on show.
+  void offer(const QString& text, std::function<void()> action);
+
+  QString text() const;
+
+ private:
+  void present(const QString& text, const char* role);
+
+  QLabel* label_;
+  QPushButton* button_;
+  std::function<void()> action_;
+};
+
+}  // namespace residua::ui

@@ -1,0 +1,148 @@
+#include "ui/widgets/controls.h"
+
+#include <QHelpEvent>
+#include <QPainter>
+#include <QSplitter>
+#include <QStyle>
+#include <QToolTip>
+
+namespace residua::ui {
+namespace {
+
+template <class Layout>
+Layout* make_layout(int spacing, int margin) {
+  auto* layout = new Layout;
+  layout->setSpacing(spacing);
+  layout->setContentsMargins(margin, margin, margin, margin);
+  return layout;
+}
+
+}  // namespace
+
+QLabel* make_label(const QString& text, const char* role) {
+  auto* label = new QLabel;
+  label->setTextFormat(Qt::PlainText);
+  label->setText(text);
+  label->setProperty("role", role);
+  return label;
+}
+
+QLabel* make_paragraph(const QString& text, const char* role) {
+  QLabel* label = make_label(text, role);
+  label->setWordWrap(true);
+  label->setTextInteractionFlags(Qt::TextSelectableByMouse);
+  // A long path must not hold the window wide.
+  label->setMinimumWidth(40);
+  return label;
+}
+
+QPushButton* make_button(const QString& text, const char* role) {
+  auto* button = new QPushButton(literal_caption(text));
+  button->setProperty("role", role);
+  button->setFocusPolicy(Qt::TabFocus);
+  return button;
+}
+
+QToolButton* make_icon_button(const Appearance& appearance, const QString& icon,
+                              const QString& name) {
+  auto* button = new QToolButton;
+  button->setAccessibleName(name);
+  button->setToolTip(literal_tooltip(name));
+  set_themed_icon(button, appearance, icon);
+  return button;
+}
+
+QFrame* make_card() {
+  auto* card = new QFrame;
+  card->setProperty("role", "card");
+  return card;
+}
+
+void set_themed_icon(QAbstractButton* button, const Appearance& appearance, const QString& icon) {
+  const auto refresh = [button, &appearance, icon] { button->setIcon(appearance.icon(icon)); };
+  QObject::connect(&appearance, &Appearance::changed, button, refresh);
+  button->setIconSize({16, 16});
+  refresh();
+}
+
+void set_role(QWidget* widget, const char* role) {
+  if (widget->property("role").toString() == role) return;
+  widget->setProperty("role", role);
+  widget->style()->unpolish(widget);
+  widget->style()->polish(widget);
+}
+
+QHBoxLayout* make_row(int spacing, int margin) { return make_layout<QHBoxLayout>(spacing, margin); }
+
+QVBoxLayout* make_column(int spacing, int margin) {
+  return make_layout<QVBoxLayout>(spacing, margin);
+}
+
+QWidget* make_splitter(Qt::Orientation orientation,
+                       std::initializer_list<std::pair<QWidget*, int>> parts) {
+  auto* splitter = new QSplitter(orientation);
+  splitter->setChildrenCollapsible(false);
+  splitter->setHandleWidth(8);
+  QList<int> sizes;
+  for (const auto& [widget, share] : parts) {
+    splitter->addWidget(widget);
+    // Larger than any screen, so that the sizes act as proportions.
+    sizes << share * 100;
+  }
+  splitter->setSizes(sizes);
+  return splitter;
+}
+
+void clear_layout(QLayout* layout) {
+  while (const std::unique_ptr<QLayoutItem> item{layout->takeAt(0)}) {
+    if (item->widget() == nullptr) continue;
+    // One of them may be handling the click that led here.
+    item->widget()->hide();
+    item->widget()->deleteLater();
+  }
+}
+
+QString literal_tooltip(const QString& text) {
+  return "<p style='white-space:pre'>" + text.toHtmlEscaped() + "</p>";
+}
+
+QString literal_caption(QString text) { return text.replace('&', "&&"); }
+
+ElidedLabel::ElidedLabel(const char* role, const QString& text) {
+  setTextFormat(Qt::PlainText);
+  setText(text);
+  setProperty("role", role);
+}
+
+QSize ElidedLabel::minimumSizeHint() const { return {20, QLabel::minimumSizeHint().height()}; }
+
+bool ElidedLabel::event(QEvent* event) {
+  if (event->type() != QEvent::ToolTip || sizeHint().width() <= width())
+    return QLabel::event(event);
+  QToolTip::showText(static_cast<QHelpEvent*>(event)->globalPos(), literal_tooltip(text()), this);
+  return true;
+}
+
+void ElidedLabel::paintEvent(QPaintEvent*) {
+  QPainter painter(this);
+  const bool fits = sizeHint().width() <= width();
+  painter.drawText(rect(), static_cast<int>(alignment()),
+                   fits ? text() : fontMetrics().elidedText(text(), Qt::ElideRight, width()));
+}
+
+Segments::Segments(const QString& name, const QStringList& choices, const QStringList& tooltips) {
+  setAccessibleName(name);
+  setProperty("role", "segments");
+  setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Fixed);
+  setLayout(make_row(0, 2));
+  for (int i = 0; i < choices.size(); ++i) {
+    QPushButton* button = make_button(choices[i], "segment");
+    button->setCheckable(true);
+    button->setToolTip(tooltips.value(i));
+    group_.addButton(button, i);
+    layout()->addWidget(button);
+  }
+  set_current(0);
+}
+
+}  // namespace residua::ui

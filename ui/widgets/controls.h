@@ -1,0 +1,68 @@
+#pragma once
+
+#include <QBoxLayout>
+#include <QButtonGroup>
+#include <QFrame>
+#include <QLabel>
+#include <QPushButton>
+#include <QToolButton>
+
+#include "ui/state/appearance.h"
+
+namespace residua::ui {
+
+/// Always plain text. `role` picks a style from resources/style.qss.
+QLabel* make_label(const QString& text, const char* role = "");
+QLabel* make_paragraph(const QString& text, const char* role = "muted");
+QPushButton* make_button(const QString& text, const char* role = "");
+QToolButton* make_icon_button(const Appearance& appearance, const QString& icon,
+                              const QString& name);
+QFrame* make_card();
+
+/// Keeps a button's icon in the theme's colours.
+void set_themed_icon(QAbstractButton* button, const Appearance& appearance, const QString& icon);
+void set_role(QWidget* widget, const char* role);
+
+QHBoxLayout* make_row(int spacing, int margin = 0);
+QVBoxLayout* make_column(int spacing, int margin = 0);
+/// Each part comes with its share of the space.
+QWidget* make_splitter(Qt::Orientation orientation,
+                       std::initializer_list<std::pair<QWidget*, int>> parts);
+/// Removes the layout's items and deletes their widgets.
+void clear_layout(QLayout* layout);
+
+/// Qt guesses at markup in tooltips, and reads an ampersand in a button or menu as a shortcut.
+QString literal_tooltip(const QString& text);
+QString literal_caption(QString text);
+
+/// One line that gives way with an ellipsis, rather than hold its window wide.
+class ElidedLabel : public QLabel {
+ public:
+  explicit ElidedLabel(const char* role, const QString& text = {});
+
+  QSize minimumSizeHint() const override;
+
+ protected:
+  bool event(QEvent* event) override;
+  void paintEvent(QPaintEvent* event) override;
+};
+
+/// A row of buttons of which one is chosen.
+class Segments : public QFrame {
+ public:
+  Segments(const QString& name, const QStringList& choices, const QStringList& tooltips = {});
+
+  int current() const { return group_.checkedId(); }
+  void set_current(int index) { group_.button(index)->setChecked(true); }
+
+  /// Called when the user chooses, and not by `set_current`.
+  template <class Slot>
+  void on_choice(Slot slot) {
+    connect(&group_, &QButtonGroup::idClicked, this, slot);
+  }
+
+ private:
+  QButtonGroup group_;
+};
+
+}  // namespace residua::ui

@@ -1,0 +1,142 @@
+#include "ui/widgets/figure_panel.h"
+
+#include <QMenu>
+#include <QScrollArea>
+#include <QStackedWidget>
+
+#include "ui/widgets/controls.h"
+#include "ui/widgets/export_dialog.h"
+
+namespace residua::ui {
+
+FigurePanel::FigurePanel(Workbench& bench, const QString& name)
+    : bench_(bench),
+      view_(new FigureView(bench, name)),
+      title_(new ElidedLabel("title", name)),
+      hint_(new ElidedLabel("hint")),
+      controls_(make_row(6)),
+      export_(make_button("Export", "quiet")),
+      stack_(new QStackedWidget) {
+  setProperty("role", "card");
+  setAccessibleName(name);
+
+  QPushButton* unzoom = make_button("Reset zoom", "link");
+  connect(unzoom, &QPushButton::clicked, view_, &FigureView::reset_zoom);
+  connect(view_, &FigureView::zoomed, unzoom,
+          [this, unzoom] { unzoom->setVisible(view_->zoom() != kWholeFigure); });
+  unzoom->hide();
+  export_->setMenu(make_menu());
+  view_->setContextMenuPolicy(Qt::ActionsContextMenu);
+  view_->addActions(export_->menu()->actions());
+
+  QHBoxLayout* header = make_row(6);
+  header->addWidget(title_, 1);
+  header->addWidget(unzoom);
+  header->addLayout(controls_);
+  header->addWidget(export_);
+
+  auto* scroll = new QScrollArea;
+  scroll->setFrameShape(QFrame::NoFrame);
+  scroll->setFocusPolicy(Qt::NoFocus);
+  scroll->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+  scroll->setWidgetResizable(true);
+  scroll->setWidget(view_);
+  scroll->setMinimumHeight(30);
+  connect(view_, &FigureView::stepped, scroll, [scroll](const QRectF& area) {
+    scroll->ensureVisible(0, static_cast<int>(area.center().y()), 0, 16);
+  });
+  stack_->addWidget(scroll);
+  stack_->addWidget(make_placeholder());
+
+  QVBoxLayout* column = make_column(4);
+  column->setContentsMargins(12, 6, 8, 8);
+  column->addLayout(header);
+  column->addWidget(stack_, 1);
+  column->addWidget(hint_);
+  setLayout(column);
+  hint_->hide();
+  present(nullptr, {});
+}
+
+QMenu* FigurePanel::make_menu() {
+  auto* menu = new QMenu(this);
+  const std::array<std::pair<const char*, ExportFormat>, 4> formats{
+      {{"Export SVG…", ExportFormat::Svg},
+       {"Export PDF…", ExportFormat::Pdf},
+       {"Export PNG…", ExportFormat::Png},
+       {"Export data as CSV…", ExportFormat::Csv}}};
+  for (const auto& [text, format] : formats) {
+    menu->addAction(text, this, [this, chosen = format] { ask_to_export(chosen); });
+  }
+  menu->addSeparator();
+  menu->addAction("Copy image", this, [this] {
+    if (view_->figure())
+      bench_.exporter.copy_image(view_->figure(), {.dpi = 192, .zoom = view_->zoom()});
+  });
+  menu->addAction("Copy the command that draws it", this, [this] {
+    if (view_->figure()) bench_.exporter.copy_command(*view_->figure());
+  });
+  return menu;
+}
+
+QWidget* FigurePanel::make_placeholder() {
+  reason_ = make_paragraph({});
+  remedy_ = make_paragraph({});
+  resume_ = make_button("Resume");
+  connect(resume_, &QPushButton::clicked, this, [this] { stopped_job_->retry(); });
+  QVBoxLayout* column = make_column(4);
+  column->addStretch();
+  for (QLabel* label : {reason_, remedy_}) {
+    label->setAlignment(Qt::AlignCenter);
+    column->addWidget(label);
+  }
+  column->addWidget(resume_, 0, Qt::AlignHCenter);
+  column->addStretch();
+  auto* placeholder = new QWidget;
+  placeholder->setLayout(column);
+  placeholder->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
+  return placeholder;
+}
+
+void FigurePanel::add_control(QWidget* control) { controls_->addWidget(control); }
+
+void FigurePanel::set_title(const QString& title) { title_->setText(title); }
+
+void FigurePanel::set_hint(const QString& hint) {
+  hint_->setText(hint);
+  hint_->show();
+}
+
+void FigurePanel::present(const FigurePtr& figure, std::initializer_list<Job*> jobs,
+                          const QString& if_empty) {
+  view_->set_figure(figure);
+  // A figure that no command draws is only a stand-in.
+  const bool exportable = figure && !figure->caption().command.isEmpty();
+  export_->setEnabled(exportable);
+  for (QAction* action : view_->actions()) action->setEnabled(exportable);
+  title_->setText(figure ? figure->caption().title : accessibleName());
+  stack_->setCurrentIndex(figure ? 0 : 1);
+  if (figure) return;
+
+  const auto* found =
+      std::ranges::find_if(jobs, [](const Job* job) { return job->state() != Job::State::Idle; });
+  Job* job = found == jobs.end() ? nullptr : *found;
+  const Job::State state = job != nullptr ? job->state() : Job::State::Idle;
+  const bool failed = state == Job::State::Failed;
+  stopped_job_ = state == Job::State::Cancelled ? job : nullptr;
+  reason_->setText(state == Job::State::Idle ? if_empty
+                   : failed
+                       ? qt(job->error()->problem())
+                       : job->label() + (state == Job::State::Running ? "…" : " was cancelled."));
+  set_role(reason_, failed ? "" : "muted");
+  remedy_->setText(failed ? qt(job->error()->remedy()) : QString());
+  remedy_->setVisible(failed);
+  resume_->setVisible(stopped_job_ != nullptr);
+}
+
+void FigurePanel::ask_to_export(ExportFormat format) {
+  if (!export_->isEnabled()) return;
+  (new ExportDialog(bench_.exporter, view_->figure(), format, view_->zoom(), this))->open();
+}
+
+}  // namespace residua::ui

@@ -1,0 +1,160 @@
+#include "ui/window/inspector.h"
+
+#include <QProgressBar>
+#include <numeric>
+
+#include "engine/core/strings.h"
+#include "ui/figures/painting.h"
+#include "ui/widgets/controls.h"
+
+namespace residua::ui {
+namespace {
+
+constexpr Index kShownKeys = 4;
+constexpr int kBarSteps = 1000;
+
+QGridLayout* make_grid() {
+  auto* grid = new QGridLayout;
+  grid->setHorizontalSpacing(8);
+  grid->setVerticalSpacing(3);
+  grid->setColumnStretch(1, 1);
+  return grid;
+}
+
+QString about(HeadId id, const Architecture& a) {
+  QString text = QString("Layer %1, head %2").arg(id.layer).arg(id.head);
+  if (a.n_kv_heads != a.n_heads) text += QString(", keys and values %1").arg(a.kv_head_of(id.head));
+  if (const Index window = a.attention[id.layer].window; window > 0)
+    text += qt(", sees " + counted(window, "token"));
+  return text;
+}
+
+}  // namespace
+
+void Inspector::Row::show(float amount, float ceiling) const {
+  bar->setValue(amount > 0 && ceiling > 0
+                    ? static_cast<int>(std::min(amount / ceiling, 1.0F) * kBarSteps)
+                    : 0);
+  value->setText(decimal(amount, amount < 100 ? 3 : 1));
+}
+
+void Inspector::Row::set_visible(bool visible) const {
+  for (QWidget* widget : std::array<QWidget*, 3>{name, bar, value}) widget->setVisible(visible);
+}
+
+Inspector::Row Inspector::add_row(QGridLayout* grid, QWidget* name) {
+  const Row row{name, new QProgressBar, make_label({})};
+  name->setFixedWidth(104);
+  row.bar->setRange(0, kBarSteps);
+  row.bar->setTextVisible(false);
+  row.bar->setMinimumWidth(20);
+  row.value->setFixedWidth(44);
+  row.value->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
+  const int line = grid->count() / 3;
+  grid->addWidget(name, line, 0);
+  grid->addWidget(row.bar, line, 1);
+  grid->addWidget(row.value, line, 2);
+  return row;
+}
+
+Inspector::Inspector(Workbench& bench)
+    : bench_(bench),
+      head_(new ElidedLabel("heading")),
+      about_head_(new ElidedLabel("hint")),
+      token_(new ElidedLabel("token")),
+      about_token_(new ElidedLabel("hint")) {
+  setProperty("role", "card");
+  setAccessibleName("Inspector");
+  head_->setAccessibleName("Selected head");
+  token_->setAccessibleName("Token in focus");
+
+  QGridLayout* scores = make_grid();
+  for (const HeadScore score : kHeadScores) {
+    scores_.push_back(add_row(scores, make_label(title_of(score), "muted")));
+    scores_.back().name->setToolTip(meaning_of(score));
+    scores_.back().bar->setAccessibleName(title_of(score));
+  }
+  QGridLayout* keys = make_grid();
+  for (Index i = 0; i < kShownKeys; ++i) {
+    QPushButton* key = make_button({}, "token");
+    connect(key, &QPushButton::clicked, this,
+            [this, i] { bench_.navigator.pick(Target(key_targets_[i]), Gesture::Click); });
+    keys_.push_back(add_row(keys, key));
+    keys_.back().bar->setAccessibleName("Attention");
+  }
+
+  QVBoxLayout* column = make_column(2, 12);
+  column->addWidget(head_);
+  column->addWidget(about_head_);
+  column->addSpacing(6);
+  column->addLayout(scores);
+  column->addSpacing(14);
+  column->addWidget(token_);
+  column->addWidget(about_token_);
+  column->addSpacing(6);
+  column->addLayout(keys);
+  column->addStretch();
+  setLayout(column);
+
+  connect(&bench.head_scores, &HeadScoreStore::changed, this, &Inspector::show_head);
+  connect(&bench.navigator, &Navigator::moved, this, &Inspector::show_head);
+  connect(&bench.navigator, &Navigator::moved, this, &Inspector::show_token);
+  connect(&bench.navigator, &Navigator::hovered, this, &Inspector::show_token);
+  connect(&bench.patterns.selected(), &Job::changed, this, &Inspector::show_token);
+  show_head();
+  show_token();
+}
+
+void Inspector::show_head() {
+  const ModelPtr& open = bench_.models.current();
+  const std::optional<HeadId> head = open ? bench_.navigator.place().head : std::nullopt;
+  // During a switch of model, the selection and the scores change one after the other.
+  const auto within = [&](Index layers, Index heads) {
+    return head && head->layer < layers && head->head < heads;
+  };
+  const bool known = open && within(open->architecture().n_layers, open->architecture().n_heads);
+  head_->setText(known ? "Head " + qt(head->name()) : "No head selected");
+  about_head_->setText(known ? about(*head, open->architecture()) : "Click one on the map below.");
+  const ScoresPtr& scores = bench_.head_scores.scores();
+  for (const HeadScore score : kHeadScores) {
+    const Row& row = scores_[static_cast<int>(score)];
+    scores&& within(scores->n_layers, scores->n_heads)
+        ? row.show(scores->of(score, *head), ceiling_of(score, *scores))
+        : row.show(NAN, 1);
+  }
+}
+
+void Inspector::show_token() {
+  const PatternsPtr& patterns = bench_.patterns.selected().value();
+  const RunPtr run = patterns ? patterns->run : bench_.prompt.run();
+  token_->setVisible(run != nullptr);
+  about_token_->setVisible(run != nullptr);
+  key_targets_.clear();
+  if (run) {
+    const Index query = bench_.navigator.focus(run->length());
+    token_->setText(run->labels[query]);
+    about_token_->setText(QString("Position %1, id %2").arg(query).arg(run->prompt.ids[query]) +
+                          (query > 0 ? ", loss " + decimal(run->token_losses[query - 1], 3) : ""));
+    for (std::size_t slot = 0; patterns && slot < patterns->heads.size(); ++slot) {
+      const HeadPattern& pattern = patterns->heads[slot];
+      if (pattern.head != bench_.navigator.place().head) continue;
+      std::vector<Index> keys(query + 1);
+      std::iota(keys.begin(), keys.end(), 0);
+      std::ranges::stable_sort(keys, std::greater(),
+                               [&](Index key) { return pattern.at(query, key); });
+      for (Index i = 0; i < std::min(kShownKeys, query + 1); ++i) {
+        const QString name = QString("→ %1 %2").arg(
+            shortened(run->labels[keys[i]], 10 - QString::number(keys[i]).size()),
+            QString::number(keys[i]));
+        static_cast<QPushButton*>(keys_[i].name)->setText(literal_caption(name));
+        keys_[i].name->setToolTip(literal_tooltip("Looks at " + run->named(keys[i])));
+        keys_[i].show(pattern.at(query, keys[i]),
+                      patterns->options.weighting == Weighting::Raw ? 1 : pattern.largest);
+        key_targets_.push_back({.query = query, .key = keys[i]});
+      }
+    }
+  }
+  for (std::size_t i = 0; i < keys_.size(); ++i) keys_[i].set_visible(i < key_targets_.size());
+}
+
+}  // namespace residua::ui

@@ -1,0 +1,250 @@
+#include "ui/window/main_window.h"
+
+#include <QDropEvent>
+#include <QMenuBar>
+#include <QMessageBox>
+#include <QMimeData>
+#include <QScreen>
+#include <QSettings>
+#include <QStackedWidget>
+
+#include "ui/pages/welcome_page.h"
+#include "ui/state/recent_models.h"
+#include "ui/widgets/controls.h"
+#include "ui/widgets/figure_panel.h"
+#include "ui/window/model_banner.h"
+#include "ui/window/model_bar.h"
+#include "ui/window/open_dialogs.h"
+#include "ui/window/status_bar.h"
+#include "ui/window/workspace.h"
+
+namespace residua::ui {
+namespace {
+
+template <class Slot>
+QAction* add_action(QMenu* menu, const QString& text, const QKeySequence& keys, Slot slot) {
+  QAction* action = menu->addAction(text, menu, slot);
+  action->setShortcut(keys);
+  return action;
+}
+
+// A file, a folder, or the address of a model's page.
+std::string dropped_model(const QMimeData& data) {
+  const QUrl url = data.urls().value(0);
+  return (url.isLocalFile() ? url.toLocalFile() : url.toString()).toStdString();
+}
+
+}  // namespace
+
+MainWindow::MainWindow(Workbench& bench)
+    : bench_(bench),
+      welcome_(new WelcomePage(bench)),
+      workspace_(new Workspace(bench)),
+      body_(new QStackedWidget) {
+  setWindowIcon(bench.appearance.icon("logo"));
+  setAcceptDrops(true);
+  const QList<QAction*> model_actions = add_file_menu();
+  add_view_menu();
+  add_go_menu();
+  add_help_menu();
+
+  body_->addWidget(workspace_);
+  body_->addWidget(welcome_);
+  QVBoxLayout* padded = make_column(8);
+  padded->setContentsMargins(8, 4, 8, 0);
+  padded->addLayout(make_top_bar(model_actions));
+  padded->addWidget(new ModelBanner(bench));
+  padded->addWidget(body_, 1);
+  QVBoxLayout* column = make_column(0);
+  column->addLayout(padded, 1);
+  column->addWidget(new StatusBar(bench));
+  setCentralWidget(new QWidget);
+  centralWidget()->setLayout(column);
+
+  connect(welcome_, &WelcomePage::folder_wanted, this,
+          [this] { ask_for_model_folder(bench_.models, this); });
+  connect(welcome_, &WelcomePage::file_wanted, this,
+          [this] { ask_for_weights_file(bench_.models, this); });
+  connect(welcome_, &WelcomePage::dismissed, this, [this] { show_welcome(false); });
+  const auto follow_model = [this] { show_welcome(!bench_.models.current()); };
+  connect(&bench.models, &ModelStore::current_changed, this, follow_model);
+  connect(&bench.models, &ModelStore::opened, this, follow_model);
+  connect(&bench.navigator, &Navigator::moved, this, [this] {
+    back_->setEnabled(bench_.navigator.can_go_back());
+    forward_->setEnabled(bench_.navigator.can_go_forward());
+  });
+  follow_model();
+  if (!restoreGeometry(QSettings().value("geometry").toByteArray())) {
+    resize(QSize(1440, 900).boundedTo(screen()->availableSize()));
+  }
+}
+
+QAction* MainWindow::needs_model(QAction* action) {
+  action->setEnabled(bench_.models.current() != nullptr);
+  connect(&bench_.models, &ModelStore::current_changed, action,
+          [this, action] { action->setEnabled(bench_.models.current() != nullptr); });
+  return action;
+}
+
+QList<QAction*> MainWindow::add_file_menu() {
+  ModelStore& models = bench_.models;
+  QMenu* menu = menuBar()->addMenu("&File");
+  add_action(menu, "Open by &name…", QKeySequence::New, [this] { show_welcome(true); });
+  add_action(menu, "&Open a folder…", QKeySequence::Open,
+             [this] { ask_for_model_folder(bench_.models, this); });
+  add_action(menu, "Open a &weights file…", {"Ctrl+Shift+O"},
+             [this] { ask_for_weights_file(bench_.models, this); });
+  QMenu* recent = menu->addMenu("Open &recent");
+  connect(recent, &QMenu::aboutToShow, this, [&models, recent] {
+    recent->clear();
+    for (const OpenRequest& source : recent_models()) {
+      recent->addAction(literal_caption(short_name(source)), recent,
+                        [&models, source] { models.open(source); });
+    }
+    if (recent->isEmpty()) recent->addAction("Nothing yet")->setEnabled(false);
+  });
+  menu->addSeparator();
+  needs_model(add_action(menu, "Choose a &tokenizer…", {}, [this] {
+    ask_for_tokenizer(bench_.models, bench_.models.current()->source, this);
+  }));
+  needs_model(
+      add_action(menu, "&Close this model", {"Ctrl+W"}, [&models] { models.close_current(); }));
+  QList<QAction*> model_actions = menu->actions();
+  menu->addSeparator();
+  needs_model(add_action(menu, "&Export figure…", {"Ctrl+E"}, [this] { export_figure_in_view(); }));
+  menu->addSeparator();
+  add_action(menu, "&Quit", {"Ctrl+Q"}, [this] { close(); });
+  return model_actions;
+}
+
+void MainWindow::add_view_menu() {
+  QMenu* menu = menuBar()->addMenu("&View");
+  dark_ = add_action(menu, "&Dark theme", {"Ctrl+D"},
+                     [this](bool on) { bench_.appearance.set_dark(on); });
+  dark_->setCheckable(true);
+  dark_->setChecked(bench_.appearance.theme().is_dark);
+  QAction* folded = add_action(menu, "&Folded weights", {}, [this](bool on) {
+    bench_.patterns.set_options({bench_.patterns.options().weighting, on});
+  });
+  folded->setCheckable(true);
+  folded->setChecked(bench_.patterns.options().folded);
+}
+
+void MainWindow::add_go_menu() {
+  QMenu* menu = menuBar()->addMenu("&Go");
+  back_ = add_action(menu, "&Back", {"Alt+Left"}, [this] { bench_.navigator.back(); });
+  forward_ = add_action(menu, "&Forward", {"Alt+Right"}, [this] { bench_.navigator.forward(); });
+  back_->setEnabled(false);
+  forward_->setEnabled(false);
+  menu->addSeparator();
+  for (const PageEntry& entry : page_entries()) {
+    const QKeySequence keys(QString("Ctrl+%1").arg(static_cast<int>(entry.page) + 1));
+    needs_model(add_action(menu, entry.title, keys, [this, &entry] {
+      show_welcome(false);
+      bench_.navigator.go_to(entry.page);
+    }));
+  }
+  menu->addSeparator();
+  needs_model(add_action(menu, "&Prompt", {"Ctrl+L"}, [this] {
+    show_welcome(false);
+    workspace_->focus_prompt();
+  }));
+  needs_model(add_action(menu, "&Next model", {"Ctrl+Tab"}, [&models = bench_.models] {
+    const auto next = std::ranges::find(models.all(), models.current()) + 1;
+    models.select(next == models.all().end() ? models.all().front() : *next);
+  }));
+  auto* escape = new QAction(welcome_);
+  escape->setShortcut(Qt::Key_Escape);
+  connect(escape, &QAction::triggered, this, [this] { show_welcome(false); });
+  welcome_->addAction(needs_model(escape));
+}
+
+void MainWindow::add_help_menu() {
+  add_action(menuBar()->addMenu("&Help"), "&About Residua", {}, [this] {
+    QMessageBox::about(
+        this, "About Residua",
+        QString(
+            "<b>Residua %1</b><p>Look inside a transformer language model.</p><p>In any figure, "
+            "the "
+            "arrow keys move the selection, Enter opens a head, + and − zoom, Shift and an arrow "
+            "pans, 0 shows all, and the menu key exports.</p>")
+            .arg(version()));
+  });
+}
+
+QLayout* MainWindow::make_top_bar(const QList<QAction*>& model_actions) {
+  const auto button_for = [this](QAction* action, const QString& icon) {
+    const QString name = action->text().remove('&') + " (" + action->shortcut().toString() + ")";
+    QToolButton* button = make_icon_button(bench_.appearance, icon, name);
+    button->setFocusPolicy(Qt::NoFocus);
+    button->setEnabled(action->isEnabled());
+    connect(action, &QAction::enabledChanged, button, &QWidget::setEnabled);
+    connect(button, &QToolButton::clicked, action, &QAction::trigger);
+    return button;
+  };
+  QHBoxLayout* history = make_row(2);
+  history->addWidget(button_for(back_, "back"));
+  history->addWidget(button_for(forward_, "forward"));
+  history->addStretch();
+  auto* corner = new QWidget;
+  corner->setLayout(history);
+  corner->setFixedWidth(Workspace::kRailWidth);
+
+  QPushButton* resume = make_button("Back to the model", "link");
+  connect(resume, &QPushButton::clicked, this, [this] { show_welcome(false); });
+  const auto follow = [this, resume, corner] {
+    corner->setVisible(bench_.models.current() != nullptr);
+    resume->setVisible(bench_.models.current() && body_->currentWidget() == welcome_);
+  };
+  connect(body_, &QStackedWidget::currentChanged, this, follow);
+
+  QHBoxLayout* row = make_row(8);
+  row->addWidget(corner);
+  row->addWidget(new ModelBar(bench_, model_actions), 1);
+  row->addWidget(resume);
+  row->addWidget(button_for(dark_, "theme"));
+  return row;
+}
+
+void MainWindow::show_welcome(bool welcome) {
+  const ModelPtr& open = bench_.models.current();
+  setWindowTitle(open ? short_name(open->source) + " – Residua" : "Residua");
+  const bool arriving = !welcome && body_->currentWidget() == welcome_;
+  body_->setCurrentIndex(welcome ? 1 : 0);
+  if (welcome) welcome_->focus_name_field();
+  if (arriving) workspace_->focus_prompt();
+}
+
+// The figure with the keyboard's focus, else the largest.
+void MainWindow::export_figure_in_view() {
+  FigurePanel* chosen = nullptr;
+  const auto rank = [this](const FigurePanel* panel) {
+    return std::pair(panel->isAncestorOf(focusWidget()), panel->width() * panel->height());
+  };
+  for (FigurePanel* panel : findChildren<FigurePanel*>()) {
+    if (panel->view().isVisible() && (chosen == nullptr || rank(panel) > rank(chosen)))
+      chosen = panel;
+  }
+  if (chosen != nullptr) chosen->ask_to_export(ExportFormat::Svg);
+}
+
+void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
+  if (!dropped_model(*event->mimeData()).empty()) event->acceptProposedAction();
+}
+
+void MainWindow::dropEvent(QDropEvent* event) {
+  bench_.models.open({dropped_model(*event->mimeData())});
+  event->acceptProposedAction();
+}
+
+void MainWindow::mousePressEvent(QMouseEvent* event) {
+  if (event->button() == Qt::BackButton) bench_.navigator.back();
+  if (event->button() == Qt::ForwardButton) bench_.navigator.forward();
+}
+
+void MainWindow::closeEvent(QCloseEvent* event) {
+  QSettings().setValue("geometry", saveGeometry());
+  QMainWindow::closeEvent(event);
+}
+
+}  // namespace residua::ui

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <QMainWindow>
+
+#include "ui/state/workbench.h"
+
+class QStackedWidget;
+
+namespace residua::ui {
+
+class WelcomePage;
+class Workspace;
+
+/// Menus, the top and status bars, and either the welcome page or the workspace.
+class MainWindow : public QMainWindow {
+  Q_OBJECT
+
+ public:
+  explicit MainWindow(Workbench& bench);
+
+ protected:
+  void dragEnterEvent(QDragEnterEvent* event) override;
+  void dropEvent(QDropEvent* event) override;
+  void mousePressEvent(QMouseEvent* event) override;
+  void closeEvent(QCloseEvent* event) override;
+
+ private:
+  /// Returns the actions that the model's own menu repeats.
+  QList<QAction*> add_file_menu();
+  void add_view_menu();
+  void add_go_menu();
+  void add_help_menu();
+  QLayout* make_top_bar(const QList<QAction*>& model_actions);
+  QAction* needs_model(QAction* action);
+  void show_welcome(bool welcome);
+  void export_figure_in_view();
+
+  Workbench& bench_;
+  WelcomePage* welcome_;
+  Workspace* workspace_;
+  QStackedWidget* body_;
+  QAction* back_ = nullptr;
+  QAction* forward_ = nullptr;
+  QAction* dark_ = nullptr;
+};
+
+}  // namespace residua::ui

@@ -1,0 +1,51 @@
+#include "ui/window/model_banner.h"
+
+#include "engine/core/strings.h"
+#include "ui/window/open_dialogs.h"
+
+namespace residua::ui {
+
+ModelBanner::ModelBanner(Workbench& bench) : Banner(bench.appearance, "Message"), bench_(bench) {
+  connect(&bench.models.opening(), &Job::changed, this, [this] {
+    const Job::State state = bench_.models.opening().state();
+    if (state == Job::State::Running) hide();
+    if (state == Job::State::Failed) show_failure();
+  });
+  connect(&bench.models, &ModelStore::current_changed, this, &ModelBanner::show_notes);
+  connect(&bench.exporter, &Exporter::failed, this, &Banner::show_error);
+}
+
+void ModelBanner::show_failure() {
+  ModelStore& models = bench_.models;
+  const OpenRequest request = models.last_request();
+  try {
+    std::rethrow_exception(models.opening().failure());
+  } catch (const MissingSettings& missing) {
+    const auto ask = [this, request, missing] {
+      ask_for_settings(bench_.models, request, missing, window());
+    };
+    show_note(short_name(request) + " needs some settings that its files do not give.");
+    offer("Give them…", ask);
+    ask();
+  } catch (...) {
+    show_error(*models.opening().error());
+    offer("Try again", [&models, request] { models.open(request); });
+  }
+}
+
+void ModelBanner::show_notes() {
+  hide();
+  const ModelPtr& open = bench_.models.current();
+  if (!open) return;
+  std::vector<std::string> notes = open->notes;
+  const bool reads_text = open->model->vocabulary.tokenizer != nullptr;
+  if (!reads_text)
+    notes.emplace_back("This model has no tokenizer, so the prompt is a list of token ids.");
+  if (notes.empty()) return;
+  show_note(qt(join(notes, " ")));
+  if (reads_text) return;
+  offer("Choose a tokenizer…",
+        [this, source = open->source] { ask_for_tokenizer(bench_.models, source, window()); });
+}
+
+}  // namespace residua::ui

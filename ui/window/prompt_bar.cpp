@@ -1,0 +1,143 @@
+#include "ui/window/prompt_bar.h"
+
+#include <QAbstractTextDocumentLayout>
+#include <QCheckBox>
+#include <QMenu>
+#include <QPlainTextEdit>
+#include <QScopedValueRollback>
+
+#include "engine/core/strings.h"
+#include "ui/state/examples.h"
+#include "ui/widgets/controls.h"
+
+namespace residua::ui {
+namespace {
+
+constexpr int kMinLines = 2;
+constexpr int kMaxLines = 4;
+
+}  // namespace
+
+PromptBar::PromptBar(Workbench& bench)
+    : bench_(bench),
+      editor_(new QPlainTextEdit),
+      start_token_(new QCheckBox("Start token")),
+      count_(make_label({}, "hint")) {
+  editor_->setAccessibleName("Prompt");
+  editor_->setTabChangesFocus(true);
+  // A dropped file is a model to open.
+  editor_->setAcceptDrops(false);
+  editor_->viewport()->setAcceptDrops(false);
+  setFocusProxy(editor_);
+  start_token_->setChecked(bench.prompt.start_token());
+  start_token_->setToolTip("Put the model's start token before the text");
+
+  QPushButton* choose = make_button("Examples", "quiet");
+  choose->setMenu(new QMenu(choose));
+  for (const Example& example : examples()) {
+    choose->menu()->addAction(example.name, this,
+                              [this, &example] { bench_.prompt.set_text(example.text); });
+  }
+
+  auto* grid = new QGridLayout(this);
+  grid->setContentsMargins(0, 0, 0, 0);
+  grid->setHorizontalSpacing(10);
+  grid->setVerticalSpacing(0);
+  grid->addWidget(editor_, 0, 0, 3, 1);
+  grid->addWidget(start_token_, 0, 1);
+  grid->addWidget(choose, 0, 2);
+  grid->addWidget(count_, 1, 1, 1, 2);
+  grid->setColumnStretch(0, 1);
+  grid->setRowStretch(2, 1);
+  setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Maximum);
+
+  connect(editor_, &QPlainTextEdit::textChanged, this, [this] {
+    if (syncing_) return;
+    const QScopedValueRollback guard(syncing_, true);
+    // toPlainText would turn a no-break space, which is another token, into a space.
+    bench_.prompt.set_text(editor_->document()
+                               ->toRawText()
+                               .replace(QChar::ParagraphSeparator, '\n')
+                               .replace(QChar::LineSeparator, '\n'));
+  });
+  connect(editor_->document()->documentLayout(), &QAbstractTextDocumentLayout::documentSizeChanged,
+          this, &PromptBar::fit_height);
+  connect(start_token_, &QCheckBox::toggled, &bench.prompt, &PromptStore::set_start_token);
+  connect(&bench.prompt, &PromptStore::text_changed, this, &PromptBar::show_text);
+  connect(&bench.prompt.job(), &Job::changed, this, &PromptBar::show_count);
+  connect(&bench.navigator, &Navigator::hovered, this, &PromptBar::mark_tokens);
+  connect(&bench.appearance, &Appearance::changed, this, &PromptBar::mark_tokens);
+  connect(&bench.models, &ModelStore::current_changed, this, [this, choose] {
+    if (!bench_.models.current()) return;
+    const Vocabulary& vocabulary = bench_.models.current()->model->vocabulary;
+    start_token_->setEnabled(vocabulary.start_token.has_value());
+    choose->setEnabled(vocabulary.tokenizer != nullptr);
+    editor_->setPlaceholderText(vocabulary.tokenizer ? "Type or paste a prompt"
+                                                     : "Token ids, separated by spaces");
+  });
+  show_text();
+  fit_height();
+}
+
+void PromptBar::show_text() {
+  if (syncing_) return;
+  const QScopedValueRollback guard(syncing_, true);
+  // As an edit, so that Undo brings back what the user had written.
+  QTextCursor all(editor_->document());
+  all.select(QTextCursor::Document);
+  all.insertText(bench_.prompt.text());
+  editor_->moveCursor(QTextCursor::Start);
+}
+
+void PromptBar::fit_height() {
+  const int lines =
+      std::clamp(static_cast<int>(editor_->document()->size().height()), kMinLines, kMaxLines);
+  editor_->setFixedHeight(lines * editor_->fontMetrics().lineSpacing() + 16);
+}
+
+void PromptBar::show_count() {
+  const RunPtr run = bench_.prompt.run();
+  const Index cut = run ? run->prompt.cut : 0;
+  count_->setText(!run ? QString()
+                  : cut > 0
+                      ? qt("Read " + grouped(run->length()) + "; " + counted(cut, "token") + " cut")
+                      : qt(counted(run->length(), "token")));
+  count_->setToolTip(cut > 0 ? "The text is longer than can be read at once, so its end is left "
+                               "out. Shorten it to see the rest."
+                             : "");
+  set_role(count_, cut > 0 ? "warning" : "hint");
+  mark_tokens();
+}
+
+void PromptBar::mark_tokens() {
+  const Theme& theme = bench_.appearance.theme();
+  // The editor holds a Windows line end as one character.
+  const auto in_editor = [&](int index) {
+    return std::min(index - static_cast<int>(bench_.prompt.text().left(index).count("\r\n")),
+                    editor_->document()->characterCount() - 1);
+  };
+  QList<QTextEdit::ExtraSelection> marks;
+  const auto add = [&](int begin, int end) -> QTextCharFormat& {
+    QTextCursor cursor(editor_->document());
+    cursor.setPosition(in_editor(begin));
+    cursor.setPosition(in_editor(end), QTextCursor::KeepAnchor);
+    marks.append({cursor, {}});
+    return marks.back().format;
+  };
+  const Target& hover = bench_.navigator.hover();
+  for (const auto& [position, color] :
+       {std::pair(hover.key, theme.highlight), std::pair(hover.query, theme.accent)}) {
+    if (const auto span = position ? bench_.prompt.span_of(*position) : std::nullopt) {
+      add(span->first, span->second).setBackground(mix(theme.surface, color, 0.3));
+    }
+  }
+  const RunPtr run = bench_.prompt.run();
+  if (const auto last =
+          run && run->prompt.cut > 0 ? bench_.prompt.span_of(run->length() - 1) : std::nullopt) {
+    add(last->second, static_cast<int>(bench_.prompt.text().size()))
+        .setForeground(mix(theme.muted, theme.surface, 0.4));
+  }
+  editor_->setExtraSelections(marks);
+}
+
+}  // namespace residua::ui

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <QWidget>
+
+#include "ui/state/workbench.h"
+
+class QCheckBox;
+class QLabel;
+class QPlainTextEdit;
+
+namespace residua::ui {
+
+/// The text that the model reads. It grows with the text, up to a few lines.
+class PromptBar : public QWidget {
+  Q_OBJECT
+
+ public:
+  explicit PromptBar(Workbench& bench);
+
+ private:
+  void show_text();
+  void show_count();
+  void fit_height();
+  /// Marks the token under the pointer, and greys what was cut.
+  void mark_tokens();
+
+  Workbench& bench_;
+  QPlainTextEdit* editor_;
+  QCheckBox* start_token_;
+  QLabel* count_;
+  bool syncing_ = false;
+};
+
+}  // namespace residua::ui

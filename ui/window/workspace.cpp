@@ -1,0 +1,85 @@
+#include "ui/window/workspace.h"
+
+#include <QStackedWidget>
+
+#include "ui/pages/attention_page.h"
+#include "ui/pages/heads_page.h"
+#include "ui/widgets/controls.h"
+#include "ui/window/inspector.h"
+#include "ui/window/model_map.h"
+#include "ui/window/prompt_bar.h"
+
+namespace residua::ui {
+namespace {
+
+constexpr int kSideWidth = 252;
+
+template <class PageWidget>
+QWidget* make_page(Workbench& bench) {
+  return new PageWidget(bench);
+}
+
+QWidget* make_rail(Workbench& bench) {
+  auto* rail = new QWidget;
+  rail->setAccessibleName("Pages");
+  rail->setFixedWidth(Workspace::kRailWidth);
+  QVBoxLayout* column = make_column(2);
+  for (const PageEntry& entry : page_entries()) {
+    QPushButton* button = make_button(QString(" ") + entry.title, "page");
+    button->setAccessibleName(QString(entry.title) + " page");
+    button->setCheckable(true);
+    set_themed_icon(button, bench.appearance, entry.icon);
+    const auto follow = [&bench, button, &entry] {
+      button->setChecked(bench.navigator.place().page == entry.page);
+    };
+    QObject::connect(&bench.navigator, &Navigator::moved, button, follow);
+    QObject::connect(button, &QPushButton::clicked, button, [&bench, &entry, follow] {
+      bench.navigator.go_to(entry.page);
+      follow();
+    });
+    follow();
+    column->addWidget(button);
+  }
+  column->addStretch();
+  rail->setLayout(column);
+  return rail;
+}
+
+}  // namespace
+
+const std::vector<PageEntry>& page_entries() {
+  static const std::vector<PageEntry> entries{
+      {Page::Heads, "Heads", "heads", make_page<HeadsPage>},
+      {Page::Attention, "Attention", "attention", make_page<AttentionPage>}};
+  return entries;
+}
+
+Workspace::Workspace(Workbench& bench) : prompt_(new PromptBar(bench)) {
+  auto* pages = new QStackedWidget;
+  for (const PageEntry& entry : page_entries()) pages->addWidget(entry.make(bench));
+  const auto follow = [&bench, pages] {
+    pages->setCurrentIndex(static_cast<int>(bench.navigator.place().page));
+  };
+  connect(&bench.navigator, &Navigator::moved, this, follow);
+  follow();
+
+  auto* map = new ModelMap(bench);
+  auto* inspector = new Inspector(bench);
+  inspector->setFixedHeight(304);
+  auto* side = new QWidget;
+  side->setFixedWidth(kSideWidth);
+  side->setLayout(make_column(8));
+  side->layout()->addWidget(inspector);
+  side->layout()->addWidget(map);
+
+  auto* grid = new QGridLayout(this);
+  grid->setContentsMargins(0, 0, 0, 0);
+  grid->setSpacing(8);
+  grid->addWidget(make_rail(bench), 0, 0, 2, 1);
+  grid->addWidget(prompt_, 0, 1, 1, 2);
+  grid->addWidget(pages, 1, 1);
+  grid->addWidget(side, 1, 2);
+  grid->setRowStretch(1, 1);
+}
+
+}  // namespace residua::ui

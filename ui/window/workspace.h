@@ -1,0 +1,34 @@
+#pragma once
+
+#include <QWidget>
+
+#include "ui/state/workbench.h"
+
+namespace residua::ui {
+
+struct PageEntry {
+  Page page;
+  const char* title;
+  const char* icon;
+  QWidget* (*make)(Workbench&);
+};
+
+/// In the order of `Page`.
+const std::vector<PageEntry>& page_entries();
+
+/// All that is shown of an open model: the prompt, the pages, the inspector and the model map.
+class Workspace : public QWidget {
+  Q_OBJECT
+
+ public:
+  static constexpr int kRailWidth = 116;
+
+  explicit Workspace(Workbench& bench);
+
+  void focus_prompt() { prompt_->setFocus(); }
+
+ private:
+  QWidget* prompt_;
+};
+
+}  // namespace residua::ui
