@@ -1,0 +1,27 @@
+set(CMAKE_AUTOMOC ON)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(residua_test_support STATIC ${support_sources})
+target_link_libraries(residua_test_support PUBLIC residua_ui Qt6::Test Qt6::Network)
+target_compile_definitions(residua_test_support PRIVATE
+                           RESIDUA_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"
+                           RESIDUA_PROGRAM="${PROJECT_BINARY_DIR}/residua")
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp)
+foreach(source ${test_sources})
+  cmake_path(GET source STEM name)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE residua_test_support)
+  # The tests' own loops are short, and they compile in half the time unoptimised.
+  target_compile_options(${name} PRIVATE -O0)
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+endforeach()
+target_link_libraries(ops_test PRIVATE PkgConfig::Highway)
+# The fuzzer's entry point comes along so that it is compiled and linted with the rest.
+target_sources(finds_test PRIVATE fuzz/targets.cpp fuzz/fuzzer.cpp)
+add_dependencies(commands_test residua)
+add_dependencies(window_test residua)
+# It may download 1.3 GB. It exits with 77 if none of its models could be had.
+set_tests_properties(real_models_test PROPERTIES TIMEOUT 1800 SKIP_RETURN_CODE 77 LABELS hub)
+
+add_subdirectory(bench)

@@ -25,6 +25,7 @@ Json to_json(const HeadScores& scores, const Architecture& architecture) {
   return {{"heads", heads},
           {"runs", scores.runs},
           {"length", scores.length},
+          {"sequences", scores.sequences},
           {"losses", tidy(scores.losses)}};
 }
 

@@ -30,6 +30,7 @@ class Pass {
     task.report({"Running the model", a_.n_layers, a_.n_layers + 1});
     layer_ = 0;
     normalize(residual, residual, a_.final_norm, model_.weights.ln_final, FinalScale);
+    visit(UnembedIn, residual);
     read_out(model_, batch_, residual, task);
   }
 

@@ -55,13 +55,19 @@ Index copy_length(const HeadScoresRequest& request, Index n_ctx, bool with_start
 
 std::vector<std::vector<TokenId>> repeated_tokens(const Vocabulary& vocabulary,
                                                   const HeadScores& shape) {
-  const std::vector<TokenId> pool = vocabulary.ordinary_tokens();
+  std::vector<TokenId> pool = vocabulary.ordinary_tokens();
   if (pool.empty()) throw Error("The vocabulary has only special tokens", "Check the tokenizer");
   Random random(*shape.provenance.seed);
   std::vector<std::vector<TokenId>> sequences(shape.runs);
   for (auto& ids : sequences) {
-    std::vector<TokenId> copy(shape.length);
-    for (TokenId& id : copy) id = pool[random.below(std::ssize(pool))];
+    // Without replacement: a token met twice in one copy has two right places to look, which
+    // would mark down the induction heads of a model with a small vocabulary.
+    std::vector<TokenId> copy;
+    for (Index i = 0; i < shape.length; ++i) {
+      const Index drawn = i % std::ssize(pool);
+      std::swap(pool[drawn], pool[drawn + random.below(std::ssize(pool) - drawn)]);
+      copy.push_back(pool[drawn]);
+    }
     if (shape.provenance.start_token) ids.push_back(*shape.provenance.start_token);
     ids.insert(ids.end(), copy.begin(), copy.end());
     ids.insert(ids.end(), copy.begin(), copy.end());

@@ -50,6 +50,7 @@ enum class SiteKind {
 
   FinalScale,
   FinalNormalized,
+  UnembedIn,
   Logits,
 };
 

@@ -32,6 +32,7 @@ def write_expected(folder, model, extra=None):
     ids = random_ids(model.cfg.d_vocab, model.cfg.n_ctx)
     logits, cache = model.run_with_cache(ids[:, :SHORT])
     expected = {name: x[0] if x.shape[0] == 1 else x for name, x in cache.items()}
+    del expected["unembed.hook_out"]  # the logits again
     expected |= {"logits": logits[0], "ids": ids[0], "token_losses": token_losses(model(ids), ids)}
     save_expected(folder / "expected.tensors", expected | (extra or {}))
 

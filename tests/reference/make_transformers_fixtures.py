@@ -134,6 +134,7 @@ def all_sites(model, ids):
     final = first_of(body, "ln_f", "final_layer_norm", "norm")
     sites = {"logits": logits, "hook_embed": seen[model.get_input_embeddings()][1]}
     sites |= norm_sites("ln_final", final, seen[final][0])
+    sites["unembed.hook_in"] = seen[final][1]
     if hasattr(body, "wpe"):
         sites["hook_pos_embed"] = seen[body.wpe][1]
     for n, layer in enumerate(first_of(body, "h", "layers")):

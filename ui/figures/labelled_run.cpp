@@ -16,6 +16,10 @@ QString LabelledRun::named(Index position) const {
   return shortened(labels[position], 24) + QString(" (%1)").arg(position);
 }
 
+QString LabelledRun::quoted(Index position) const {
+  return "“" + shortened(labels[position], 24) + QString("” (%1)").arg(position);
+}
+
 QString quantity_of(Weighting weighting) {
   return weighting == Weighting::Raw     ? "Attention"
          : weighting == Weighting::Value ? "Attention × |v|"

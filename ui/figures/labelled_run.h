@@ -20,6 +20,8 @@ struct LabelledRun : PromptRun {
 
   /// "·Mary (4)"
   QString named(Index position) const;
+  /// "“·Mary” (4)", to stand in a sentence.
+  QString quoted(Index position) const;
 };
 
 using RunPtr = std::shared_ptr<const LabelledRun>;

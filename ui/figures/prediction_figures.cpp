@@ -116,7 +116,7 @@ class PredictionBars final : public Figure {
 }  // namespace
 
 FigurePtr prediction_bars(const RunPtr& run, Index position) {
-  Caption caption{"Next token after " + run->named(position), "predictions",
+  Caption caption{"Next token after " + run->quoted(position), "predictions",
                   CommandLine("run", *run)
                       .option("--figure", "predictions")
                       .option("--position", std::to_string(position))

@@ -248,7 +248,7 @@ FigurePtr attention_text(const FlowPtr& flow, const PatternsPtr& patterns,
       .option(incoming ? "--key" : "--query", std::to_string(view.focus));
   if (view.isolated) command.option("--isolate", view.isolated->name());
   Caption caption{quantity_of(patterns->options.weighting) + (incoming ? " to " : " from ") +
-                      run.named(view.focus),
+                      run.quoted(view.focus),
                   "attention-text", command.patterns(patterns->options, view.curve).text(),
                   patterns->provenance};
   return std::make_shared<TokenText>(std::move(caption), std::move(content));

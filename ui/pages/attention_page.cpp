@@ -31,7 +31,7 @@ AttentionPage::AttentionPage(Workbench& bench)
       text_(new FigurePanel(bench, "Text")) {
   grid_->view().open_on_click();
   grid_->set_hint(
-      "In each square, a row is a token looking back. Click to enlarge, Ctrl-click to overlay on "
+      "In each tile, a row is a token looking back. Click to enlarge, Ctrl-click to overlay on "
       "the text, scroll to zoom.");
   head_->set_hint(
       "Each row shows where one token looks. Scroll to zoom, drag to pan, click to select.");
@@ -46,7 +46,7 @@ AttentionPage::AttentionPage(Workbench& bench)
   stack_->addWidget(make_splitter(Qt::Horizontal, {{losses_, 550}, {predictions_, 400}}));
   QVBoxLayout* column = make_column(8);
   column->addLayout(make_toolbar());
-  column->addWidget(make_splitter(Qt::Vertical, {{stack_, 530}, {text_, 120}}), 1);
+  column->addWidget(make_splitter(Qt::Vertical, {{stack_, 510}, {text_, 140}}), 1);
   setLayout(column);
 
   direction_->on_choice([this] { draw_focus(); });
@@ -104,6 +104,10 @@ void AttentionPage::follow_place() {
   for (QWidget* control : std::array<QWidget*, 4>{weighting_, square_root_, chips_, direction_}) {
     control->setVisible(place.view != AttentionView::Predictions);
   }
+  text_->set_hint(place.view == AttentionView::Predictions || !place.head
+                      ? "Strongly shaded tokens were harder to predict."
+                      : "Hover over a token to shade its attention; click to keep it. Click a "
+                        "head's chip to see that head alone.");
   if (place.head != drawn_head_) draw_head();
   draw_focus();
 }

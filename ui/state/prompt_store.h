@@ -22,6 +22,8 @@ class PromptStore : public QObject {
   bool start_token() const { return start_token_; }
   void set_start_token(bool on);
 
+  /// The text has changed, and a run will start once the typing pauses.
+  bool is_pausing() const { return pause_.isActive(); }
   Job& job() { return reading_; }
   /// Both are null until a run has finished, and after one fails.
   RunPtr run() const { return reading_.value() ? (*reading_.value())->run() : nullptr; }

@@ -44,11 +44,11 @@ void Inspector::Row::set_visible(bool visible) const {
 
 Inspector::Row Inspector::add_row(QGridLayout* grid, QWidget* name) {
   const Row row{name, new QProgressBar, make_label({})};
-  name->setFixedWidth(104);
+  name->setFixedWidth(120);
   row.bar->setRange(0, kBarSteps);
   row.bar->setTextVisible(false);
   row.bar->setMinimumWidth(20);
-  row.value->setFixedWidth(44);
+  row.value->setFixedWidth(42);
   row.value->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
   const int line = grid->count() / 3;
   grid->addWidget(name, line, 0);
@@ -143,9 +143,9 @@ void Inspector::show_token() {
       std::ranges::stable_sort(keys, std::greater(),
                                [&](Index key) { return pattern.at(query, key); });
       for (Index i = 0; i < std::min(kShownKeys, query + 1); ++i) {
-        const QString name = QString("→ %1 %2").arg(
-            shortened(run->labels[keys[i]], 10 - QString::number(keys[i]).size()),
-            QString::number(keys[i]));
+        const QString position = QString(" (%1)").arg(keys[i]);
+        const QString name =
+            "→ " + shortened(run->labels[keys[i]], 14 - position.size()) + position;
         static_cast<QPushButton*>(keys_[i].name)->setText(literal_caption(name));
         keys_[i].name->setToolTip(literal_tooltip("Looks at " + run->named(keys[i])));
         keys_[i].show(pattern.at(query, keys[i]),

@@ -14,6 +14,7 @@
 #include "ui/widgets/figure_panel.h"
 #include "ui/window/model_banner.h"
 #include "ui/window/model_bar.h"
+#include "ui/window/model_map.h"
 #include "ui/window/open_dialogs.h"
 #include "ui/window/status_bar.h"
 #include "ui/window/workspace.h"
@@ -75,7 +76,7 @@ MainWindow::MainWindow(Workbench& bench)
   });
   follow_model();
   if (!restoreGeometry(QSettings().value("geometry").toByteArray())) {
-    resize(QSize(1440, 900).boundedTo(screen()->availableSize()));
+    resize(QSize(1440, 900).boundedTo(screen()->availableSize() * 0.94));
   }
 }
 
@@ -215,11 +216,13 @@ void MainWindow::show_welcome(bool welcome) {
   if (arriving) workspace_->focus_prompt();
 }
 
-// The figure with the keyboard's focus, else the largest.
+// The page's figure with the keyboard's focus, else the largest.
 void MainWindow::export_figure_in_view() {
   FigurePanel* chosen = nullptr;
   const auto rank = [this](const FigurePanel* panel) {
-    return std::pair(panel->isAncestorOf(focusWidget()), panel->width() * panel->height());
+    const bool on_page = qobject_cast<const ModelMap*>(panel) == nullptr;
+    return std::tuple(on_page, panel->isAncestorOf(focusWidget()),
+                      panel->width() * panel->height());
   };
   for (FigurePanel* panel : findChildren<FigurePanel*>()) {
     if (panel->view().isVisible() && (chosen == nullptr || rank(panel) > rank(chosen)))

@@ -1,0 +1,4 @@
+foreach(name patterns_bench window_bench)
+  add_executable(${name} ${name}.cpp)
+  target_link_libraries(${name} PRIVATE residua_test_support)
+endforeach()

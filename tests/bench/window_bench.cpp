@@ -1,0 +1,120 @@
+// window_bench MODEL TOKENS: uses the real window, and prints as JSON the longest that the GUI
+// thread was held in each step, and the peak memory. With no TOKENS, exits at the first patterns.
+
+#include <QApplication>
+#include <QElapsedTimer>
+#include <QPlainTextEdit>
+#include <QTemporaryDir>
+#include <QTest>
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+
+#include "tests/support/window_driver.h"
+
+using namespace residua;
+
+namespace {
+
+// Times each event, from the outermost call in, painting included.
+class TimedApplication : public QApplication {
+ public:
+  using QApplication::QApplication;
+
+  bool notify(QObject* receiver, QEvent* event) override {
+    if (QThread::currentThread() != thread() || inside_)
+      return QApplication::notify(receiver, event);
+    QElapsedTimer timer;
+    timer.start();
+    inside_ = true;
+    const bool handled = QApplication::notify(receiver, event);
+    inside_ = false;
+    longest_ms = std::max(longest_ms, static_cast<double>(timer.nsecsElapsed()) / 1e6);
+    return handled;
+  }
+
+  double longest_ms = 0;
+
+ private:
+  bool inside_ = false;
+};
+
+QString text_of(const Vocabulary& vocabulary, Index tokens) {
+  QString text;
+  for (int i = 0;
+       text.isEmpty() || std::ssize(vocabulary.encode({text.toStdString()}).ids) < tokens; ++i) {
+    text += vocabulary.tokenizer
+                ? QStringList{" the", " old", " map", " was", " lost", " and", " found"}[i * i % 7]
+                : QString("%1 ").arg(i);
+  }
+  return text;
+}
+
+void use_window(TimedApplication& application, test::WindowDriver& user, const std::string& model,
+                Index tokens) {
+  const auto step = [&](const char* name, const std::function<void()>& action) {
+    application.longest_ms = 0;
+    action();
+    user.settle();
+    QTest::qWait(100);
+    fmt::print("\"{}\": {:.1f}, ", name, application.longest_ms);
+  };
+  fmt::print("{{");
+  step("open", [&] { user.bench.models.open({model}); });
+  const QString text = text_of(user.bench.models.current()->model->vocabulary, tokens);
+  auto& editor = user.find<QPlainTextEdit>("Prompt");
+  step("paste", [&] {
+    QMetaObject::invokeMethod(&editor, [&] { editor.setPlainText(text); }, Qt::QueuedConnection);
+    QApplication::processEvents();
+  });
+  step("overlay heads", [&] {
+    for (const Index layer : {0, 1, 2})
+      user.click("All heads", {HeadId{layer, 1}}, Qt::ControlModifier);
+  });
+  step("hover text", [&] {
+    for (Index query = 0; query < 10; ++query) {
+      user.hover("Text", {.query = query});
+      QTest::qWait(10);
+    }
+  });
+  step("weight by value", [&] { user.press("Value-weighted"); });
+  step("enlarge a head", [&] { user.click("All heads", {HeadId{3, 1}}); });
+  step("zoom", [&] { QTest::keyClick(&user.view("One head"), Qt::Key_Plus); });
+  step("predictions", [&] { user.press("Predictions"); });
+  step("heads page", [&] { user.press("Heads page"); });
+  step("type", [&] {
+    user.press("Attention page");
+    user.press("All heads");
+    editor.moveCursor(QTextCursor::End);
+    QTest::keyClick(&editor, Qt::Key_Backspace);
+  });
+  step("switch theme", [&] { user.shortcut("Ctrl+D"); });
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  fmt::print("\"peak_bytes\": {}}}\n", usage.ru_maxrss * 1024);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  if (argc < 2) throw Error("Usage: window_bench MODEL [TOKENS]", "");
+  const QTemporaryDir settings;
+  qputenv("XDG_CONFIG_HOME", settings.path().toUtf8());
+  if (qEnvironmentVariableIsEmpty("DISPLAY")) qputenv("QT_QPA_PLATFORM", "offscreen");
+  TimedApplication application(argc, argv);
+  test::WindowDriver user;
+  if (argc > 2) {
+    user.window.resize(1440, 900);
+    QTest::qWait(200);
+    use_window(application, user, argv[1], std::stoll(argv[2]));
+    return 0;
+  }
+  user.bench.models.open({argv[1]});
+  const bool drawn =
+      QTest::qWaitFor([&] { return user.bench.patterns.thumbnails().value() != nullptr; }, 60'000);
+  user.window.repaint();
+  std::_Exit(drawn ? 0 : 1);
+} catch (...) {
+  std::fprintf(stderr, "%s\n", current_error().what());
+  return 1;
+}

@@ -1,0 +1,82 @@
+#include <nlohmann/json.hpp>
+
+#include "engine/core/csv.h"
+#include "engine/core/digest.h"
+#include "engine/core/json.h"
+#include "engine/core/strings.h"
+#include "tests/support/checks.h"
+#include "tests/support/fixtures.h"
+
+using namespace residua;
+using namespace residua::test;
+using namespace std::string_literals;
+
+class CoreTest : public QObject {
+  Q_OBJECT
+
+  Sandbox sandbox_;
+
+ private slots:
+  void the_comparison_itself_can_fail() {
+    QCOMPARE(distance(std::array{1.0F, 2.0F}, std::array{1.0F, 2.5F}), 0.5);
+    QVERIFY(std::isinf(distance(std::array{NAN, 1.0F}, std::array{NAN, 1.0F})));
+    QVERIFY(std::isinf(distance(std::array{1.0F}, std::array{1.0F, 1.0F})));
+  }
+
+  void labels_show_whitespace_and_bytes() {
+    QCOMPARE(token_label(" a\n\t"), "·a↵⇥"s);
+    QCOMPARE(token_label(" \xF0\x9F"), R"(·\xF0\x9F)"s);
+    QCOMPARE(token_label("\0\f<b>"s), R"(\x00\x0C<b>)"s);
+    QCOMPARE(escape_invalid_utf8("é\xED\xA0\x80"), R"(é\xED\xA0\x80)"s);
+  }
+
+  void numbers_in_words() {
+    QCOMPARE(counted(1, "token"), "1 token"s);
+    QCOMPARE(counted(1'234'567, "token"), "1,234,567 tokens"s);
+    QCOMPARE(byte_size(548'105'171), "548 MB"s);
+    for (const char* bad : {"", "-1", "1.0", "1e3", " 1", "99999999999999999999"})
+      QVERIFY(!parse_index(bad));
+  }
+
+  void csv_keeps_text_as_text() {
+    const fs::path path = sandbox_.folder() / "out.csv";
+    CsvWriter csv(path);
+    csv.row("=1+1", "-x", " @a", "a,\"b\"\n", Index{-3}, -0.1F, NAN);
+    csv.commit();
+    QCOMPARE(bytes_of(path), "'=1+1,'-x,\"' @a\",\"a,\"\"b\"\"\n\",-3,-0.1,\r\n"s);
+  }
+
+  void an_unfinished_write_leaves_the_old_file() {
+    const fs::path path = sandbox_.file("kept.txt", "old");
+    AtomicFile(path).write(std::string(5'000'000, 'x'));
+    QCOMPARE(bytes_of(path), "old"s);
+    QCOMPARE(std::distance(fs::directory_iterator(path.parent_path()), {}), 1);
+    CHECK_REFUSED(write_atomically(path / "below_a_file", ""), "below_a_file");
+  }
+
+  void json_as_editors_save_it() {
+    for (const std::string& bytes :
+         {"\xEF\xBB\xBF{\"a\": 1}\r\n"s, "\xFF\xFE{\0\"\0a\0\"\0:\0001\0}\0"s}) {
+      QCOMPARE(read_json_object(sandbox_.file("config.json", bytes)).at("a").get<int>(), 1);
+    }
+    QCOMPARE(to_text(parse_json(R"([NaN, -Infinity, "NaN"])", "test")), R"([null,null,"NaN"])"s);
+  }
+
+  void json_limits() {
+    CHECK_REFUSED(parse_json(std::string(1'000'000, '['), "deep"), "limit of 64 levels");
+    CHECK_REFUSED(parse_json("{\"a\": }", "broken"), "broken: the JSON is not valid");
+  }
+
+  void names_stay_inside_their_folder() {
+    for (const std::string& name : {"../a"s, "a/../../b"s, "/a"s, ""s, "a\0b"s})
+      QVERIFY(!stays_inside(name));
+    for (const char* name : {"a", "a/b", "a..b"}) QVERIFY(stays_inside(name));
+  }
+
+  void digest() {
+    QCOMPARE(sha256("abc"), "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"s);
+  }
+};
+
+QTEST_GUILESS_MAIN(CoreTest)
+#include "core_test.moc"

@@ -1,0 +1,30 @@
+#include "tests/fuzz/targets.h"
+#include "tests/support/checks.h"
+#include "tests/support/fixtures.h"
+
+using namespace residua;
+using namespace residua::test;
+
+class FindsTest : public QObject {
+  Q_OBJECT
+
+ private slots:
+  // Otherwise the fuzzers would reach no further than the first check.
+  void the_targets_accept_good_input() {
+    QVERIFY(exercise("weights", bytes_of(fixture("models/lens_with_config/run.pt"))));
+    QVERIFY(exercise("config", bytes_of(fixture("models/llama/config.json")) + '\0' +
+                                   bytes_of(fixture("models/llama/model.safetensors"))));
+    QVERIFY(
+        exercise("tokenizer", bytes_of(fixture("tokenizers/llama2.json")) + '\0' + "some text"));
+  }
+
+  void each_find_is_read_or_refused() {
+    for (const fs::path& path : fs::directory_iterator(fixture("fuzz_finds"))) {
+      const std::string name = path.filename();
+      QVERIFY_THROWS_NO_EXCEPTION(exercise(name.substr(0, name.find('-')), bytes_of(path)));
+    }
+  }
+};
+
+QTEST_GUILESS_MAIN(FindsTest)
+#include "finds_test.moc"

@@ -1,0 +1,95 @@
+#include "tests/support/fixtures.h"
+
+#include <nlohmann/json.hpp>
+
+#include "engine/checkpoint/checkpoint.h"
+#include "engine/checkpoint/safetensors.h"
+#include "engine/compute/device.h"
+#include "engine/core/json.h"
+#include "engine/model/forward.h"
+
+namespace residua::test {
+
+fs::path fixture(const std::string& name) { return fs::path(RESIDUA_FIXTURES) / name; }
+
+QString program() { return RESIDUA_PROGRAM; }
+
+Sandbox::Sandbox() {
+  for (const char* name : {"HF_HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME"})
+    qputenv(name, folder().c_str());
+  for (const char* name :
+       {"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE", "HF_TOKEN", "HUGGING_FACE_HUB_TOKEN",
+        "HF_TOKEN_PATH", "TRANSFORMERS_OFFLINE", "QT_QPA_PLATFORMTHEME"}) {
+    qunsetenv(name);
+  }
+  qputenv("XDG_RUNTIME_DIR", root_.path().toUtf8());
+  qputenv("HF_HUB_OFFLINE", "1");
+  qputenv("QT_QPA_PLATFORM", "offscreen");
+}
+
+fs::path Sandbox::folder() {
+  fs::path path = fs::path(root_.path().toStdString()) / ("folder" + std::to_string(count_++));
+  fs::create_directory(path);
+  return path;
+}
+
+fs::path Sandbox::copy_of(const std::string& name) {
+  fs::path copy = folder();
+  fs::copy(fixture(name), copy);
+  return copy;
+}
+
+fs::path Sandbox::text_model() {
+  fs::path model = copy_of("models/gpt2");
+  fs::copy(fixture("tokenizers/gpt2.json"), model / "tokenizer.json");
+  return model;
+}
+
+fs::path Sandbox::file(const std::string& name, std::string_view bytes) {
+  fs::path path = folder() / name;
+  write_atomically(path, bytes);
+  return path;
+}
+
+std::string bytes_of(const fs::path& path) { return read_file(path, 1 << 30); }
+
+void patch_json(const fs::path& path, const std::string& settings) {
+  Json document = read_json_object(path);
+  document.merge_patch(Json::parse(settings));
+  write_atomically(path, document.dump());
+}
+
+Arrays read_arrays(const fs::path& path) {
+  const std::string bytes = bytes_of(path);
+  Arrays arrays;
+  for (const auto& [name, tensor] : parse_safetensors(bytes, path)) {
+    expect(tensor.dtype == "F32", "the arrays are float32");
+    Array& array = arrays[name] = {tensor.shape, std::vector<float>(tensor.size())};
+    std::memcpy(array.values.data(), tensor.data, tensor.size() * 4);
+  }
+  return arrays;
+}
+
+void write_arrays(const fs::path& path, const Arrays& arrays) {
+  std::vector<TensorToWrite> tensors;
+  for (const auto& entry : arrays) {
+    tensors.push_back({entry.first, entry.second.shape, [&entry] { return entry.second.values; }});
+  }
+  write_safetensors(path, tensors, {});
+}
+
+std::vector<TokenId> ids_in(const Arrays& expected) {
+  const std::vector<float>& ids = expected.at("ids").values;
+  return {ids.begin(), ids.end()};
+}
+
+std::shared_ptr<const Model> open_model(const OpenRequest& request) {
+  static const auto backend = open_device(Device::Cpu);
+  return load_model(open_checkpoint(request), backend);
+}
+
+std::vector<float> losses_of(const Model& model, const std::vector<TokenId>& ids) {
+  return forward(model, RowPlan{.ids = ids, .losses = true}).token_losses;
+}
+
+}  // namespace residua::test

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <QTemporaryDir>
+#include <map>
+
+#include "engine/checkpoint/open_request.h"
+#include "engine/core/files.h"
+#include "engine/model/model.h"
+
+namespace residua::test {
+
+fs::path fixture(const std::string& name);
+/// The `residua` program.
+QString program();
+
+/// A folder that lasts as long as the test. While it does, settings and caches go into it, no hub
+/// can be reached, and windows are offscreen.
+class Sandbox {
+ public:
+  Sandbox();
+
+  /// A new, empty folder.
+  fs::path folder();
+  /// A new copy of a fixture's folder.
+  fs::path copy_of(const std::string& name);
+  /// The small GPT-2, with a tokenizer.
+  fs::path text_model();
+  fs::path file(const std::string& name, std::string_view bytes);
+
+ private:
+  QTemporaryDir root_;
+  int count_ = 0;
+};
+
+std::string bytes_of(const fs::path& path);
+/// Lays JSON `settings` over a file's object; a null removes a key.
+void patch_json(const fs::path& path, const std::string& settings);
+
+struct Array {
+  std::vector<Index> shape;
+  std::vector<float> values;
+};
+
+using Arrays = std::map<std::string, Array>;
+
+/// A safetensors file of float32.
+Arrays read_arrays(const fs::path& path);
+void write_arrays(const fs::path& path, const Arrays& arrays);
+std::vector<TokenId> ids_in(const Arrays& expected);
+
+std::shared_ptr<const Model> open_model(const OpenRequest& request);
+std::vector<float> losses_of(const Model& model, const std::vector<TokenId>& ids);
+
+}  // namespace residua::test

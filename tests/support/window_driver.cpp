@@ -1,0 +1,104 @@
+#include "tests/support/window_driver.h"
+
+#include <QAbstractButton>
+#include <QAction>
+#include <QApplication>
+#include <QLabel>
+#include <QTest>
+
+#include "engine/compute/device.h"
+
+namespace residua::test {
+namespace {
+
+void require(bool holds, const QString& otherwise) {
+  if (!holds) throw std::runtime_error(otherwise.toStdString());
+}
+
+}  // namespace
+
+WindowDriver::WindowDriver() : bench(open_device(Device::Cpu), 0), window(bench) {
+  window.resize(1280, 720);
+  window.show();
+  require(QTest::qWaitForWindowActive(&window), "the window did not open");
+}
+
+QWidget& WindowDriver::find_widget(const QString& name, const QMetaObject& type) {
+  for (QWidget* widget : window.findChildren<QWidget*>()) {
+    const auto* button = qobject_cast<QAbstractButton*>(widget);
+    const bool named =
+        widget->accessibleName() == name || (button != nullptr && button->text() == name);
+    if (named && widget->isVisible() && type.cast(widget) != nullptr) return *widget;
+  }
+  throw std::runtime_error("nothing visible is called " + name.toStdString());
+}
+
+QString WindowDriver::shown_text() const {
+  QString text;
+  for (const QLabel* label : window.findChildren<QLabel*>()) {
+    if (label->isVisible()) text += label->text() + "\n";
+  }
+  return text;
+}
+
+void WindowDriver::settle() {
+  require(QTest::qWaitFor(
+              [&] { return bench.jobs.running().empty() && !bench.prompt.is_pausing(); }, 300'000),
+          "the work did not end");
+  QApplication::processEvents();
+}
+
+void WindowDriver::open(const std::string& model) {
+  shortcut("Ctrl+N");
+  type("Model name", QString::fromStdString(model));
+  press("Open");
+}
+
+void WindowDriver::type(const QString& field, const QString& text) {
+  auto& widget = find<QWidget>(field);
+  QTest::keyClick(&widget, Qt::Key_A, Qt::ControlModifier);
+  QTest::keyClick(&widget, Qt::Key_Delete);
+  QTest::keyClicks(&widget, text);
+  settle();
+}
+
+void WindowDriver::press(const QString& button) {
+  auto& widget = find<QAbstractButton>(button);
+  QTest::mouseClick(&widget, Qt::LeftButton, {}, {8, widget.height() / 2});
+  settle();
+}
+
+QPoint WindowDriver::point_of(const QString& figure, const ui::Target& target) {
+  const ui::FigureView& shown = view(figure);
+  const QRectF area = shown.figure()->outline(target, shown.frame());
+  require(!area.isEmpty(), "the target is not in " + figure);
+  return area.center().toPoint();
+}
+
+void WindowDriver::hover(const QString& figure, const ui::Target& target) {
+  QTest::mouseMove(window.windowHandle(), view(figure).mapTo(&window, point_of(figure, target)));
+}
+
+void WindowDriver::click(const QString& figure, const ui::Target& target,
+                         Qt::KeyboardModifiers modifiers) {
+  QTest::mouseClick(&view(figure), Qt::LeftButton, modifiers, point_of(figure, target));
+  settle();
+}
+
+void WindowDriver::choose(const QString& figure, const QString& action) {
+  const QList<QAction*> actions = view(figure).actions();
+  const auto found = std::ranges::find_if(
+      actions, [&](const QAction* each) { return each->text().startsWith(action); });
+  require(found != actions.end(), "the menu has no " + action);
+  (*found)->trigger();
+  settle();
+}
+
+void WindowDriver::shortcut(const char* keys) {
+  window.activateWindow();
+  require(QTest::qWaitForWindowActive(&window), "the window is not active");
+  QTest::keySequence(&window, QKeySequence(keys));
+  settle();
+}
+
+}  // namespace residua::test

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "ui/widgets/figure_view.h"
+#include "ui/window/main_window.h"
+
+namespace residua::test {
+
+/// The real window, used as a person would use it. Widgets are found by their accessible names.
+class WindowDriver {
+ public:
+  WindowDriver();
+
+  /// The visible widget with this accessible name, or the button with this text. Throws if none.
+  template <class Widget>
+  Widget& find(const QString& name) {
+    return static_cast<Widget&>(find_widget(name, Widget::staticMetaObject));
+  }
+  ui::FigureView& view(const QString& name) { return find<ui::FigureView>(name); }
+  /// The text of every visible label.
+  QString shown_text() const;
+
+  /// Waits until no work is running or due.
+  void settle();
+  void open(const std::string& model);
+  /// Replaces a field's text, by keystrokes.
+  void type(const QString& field, const QString& text);
+  void press(const QString& button);
+  void hover(const QString& figure, const ui::Target& target);
+  void click(const QString& figure, const ui::Target& target, Qt::KeyboardModifiers modifiers = {});
+  /// From a figure's menu.
+  void choose(const QString& figure, const QString& action);
+  void shortcut(const char* keys);
+
+  ui::Workbench bench;
+  ui::MainWindow window;
+
+ private:
+  QWidget& find_widget(const QString& name, const QMetaObject& type);
+  QPoint point_of(const QString& figure, const ui::Target& target);
+};
+
+}  // namespace residua::test

@@ -1,0 +1,151 @@
+#include <QApplication>
+#include <QPainter>
+#include <QXmlStreamReader>
+
+#include "tests/support/checks.h"
+#include "tests/support/fixtures.h"
+#include "ui/figures/export.h"
+#include "ui/figures/head_figures.h"
+#include "ui/figures/pattern_grid.h"
+#include "ui/figures/pattern_heatmap.h"
+#include "ui/figures/prediction_figures.h"
+#include "ui/figures/token_text.h"
+
+using namespace residua;
+using namespace residua::test;
+using namespace residua::ui;
+using namespace std::string_literals;
+
+namespace {
+
+// The text that an SVG draws; empty unless the file is well-formed XML.
+QStringList texts_in(const std::string& svg) {
+  QXmlStreamReader xml(QByteArray::fromStdString(svg));
+  QStringList texts;
+  while (!xml.atEnd()) {
+    if (xml.readNext() == QXmlStreamReader::StartElement && xml.name() == u"text")
+      texts << xml.readElementText();
+  }
+  return xml.hasError() ? QStringList() : texts;
+}
+
+}  // namespace
+
+class FiguresTest : public QObject {
+  Q_OBJECT
+
+  Sandbox& sandbox_;
+  PatternsPtr patterns_;
+  std::vector<FigurePtr> figures_;
+
+  std::string exported(const FigurePtr& figure, const char* name,
+                       const ExportOptions& options = {}) {
+    const fs::path path = sandbox_.folder() / name;
+    export_figure(*figure, path, options);
+    return bytes_of(path);
+  }
+
+  FigurePtr heatmap() const { return pattern_heatmap(patterns_, 4, ColorScale::Curve::Linear); }
+
+ public:
+  explicit FiguresTest(Sandbox& sandbox) : sandbox_(sandbox) {}
+
+ private slots:
+  void initTestCase() {
+    install_fonts();
+    const fs::path folder = sandbox_.text_model();
+    patch_json(folder / "tokenizer.json",
+               R"({"added_tokens": [{"id": 390, "content": "<b>"}, {"id": 391, "content": "<!--"},
+                                             {"id": 392, "content": "&lt;"}, {"id": 393, "content": "=1+1"}]})");
+    const auto model = open_model({folder});
+    const PromptRequest request{.text = "<b><!--&lt;\0\f=1+1\xFFx"s, .start_token = false};
+    const PromptRunRequest wanted{model->vocabulary.encode(request), 2, true, kShownPredictions};
+    const auto run = std::make_shared<const LabelledRun>(run_prompt(model, wanted),
+                                                         OpenRequest{folder}, request);
+    patterns_ = std::make_shared<const RunPatterns>(
+        RunPatterns{attention_patterns(*run, {all_heads(model->architecture)}), run});
+    const auto scores = std::make_shared<const HeadScores>(score_heads(*model, {}));
+    const auto flow = std::make_shared<const TokenFlow>(run);
+    figures_ = {heatmap(),
+                pattern_grid(patterns_, ColorScale::Curve::SquareRoot),
+                attention_text(flow, patterns_, {3}),
+                loss_text(flow),
+                prediction_bars(run, 0),
+                token_loss_chart(run),
+                head_map(scores, HeadScore::Entropy, {folder}),
+                repeated_loss_chart(scores, {folder})};
+  }
+
+  void every_figure_exports_in_every_format() {
+    for (const FigurePtr& figure : figures_) {
+      QVERIFY2(texts_in(exported(figure, "a.svg")).contains(figure->caption().title),
+               qPrintable(figure->caption().title));
+      const std::string pdf = exported(figure, "a.PDF");
+      QVERIFY(pdf.starts_with("%PDF") && pdf.find("/ToUnicode") != pdf.npos);
+      const QImage png = QImage::fromData(
+          QByteArray::fromStdString(exported(figure, "a.png", {QSizeF(5, 3), 100})));
+      QCOMPARE(png.size(), QSize(500, 300));
+      QVERIFY(!png.isGrayscale());
+      CHECK_CONTAINS(png.text("Provenance"), patterns_->provenance.weights_hash.c_str());
+      QVERIFY(std::ranges::count(exported(figure, "a.csv"), '\n') > 6);
+    }
+  }
+
+  void tokens_stay_text() {
+    const QStringList texts = texts_in(exported(heatmap(), "a.svg"));
+    for (const char* label : {"<b>", "<!--", "&lt;", "\\x00", "\\x0C", "\\xFF"})
+      QCOMPARE(texts.count(label), 2);
+    const QString csv = qt(exported(heatmap(), "a.csv"));
+    CHECK_CONTAINS(csv, "\r\n5,1,'=1+1,<!--,");
+    QCOMPARE(csv.trimmed().section(',', -1).toFloat(), patterns_->heads[4].at(7, 7));
+  }
+
+  void a_zoomed_export_draws_only_what_is_in_view() {
+    const QStringList texts = texts_in(exported(heatmap(), "a.svg", {.zoom = {0, 0.5, 0.5, 0.5}}));
+    QCOMPARE(texts.count("<b>"), 1);
+    QCOMPARE(texts.count("=1+1"), 1);
+  }
+
+  void a_cell_is_where_its_outline_is_and_has_its_colour() {
+    const FigurePtr figure = heatmap();
+    const Frame frame{Theme::light(), {500, 400}};
+    QImage image(500, 400, QImage::Format_RGB32);
+    QPainter painter(&image);
+    figure->paint(painter, frame);
+    for (const Target& target :
+         {Target{.query = 0, .key = 0}, {.query = 7, .key = 2}, {.query = 4, .key = 4}}) {
+      const QPointF centre = figure->outline(target, frame).center();
+      QCOMPARE(figure->target_at(centre, frame), target);
+      QCOMPARE(
+          image.pixel(centre.toPoint()),
+          ColorScale(frame.theme, 1).color(patterns_->heads[4].at(*target.query, *target.key)));
+    }
+  }
+
+  void every_head_of_a_deep_model_can_be_hit() {
+    for (const Index layers : {1, 30, 32}) {
+      auto scores = std::make_shared<HeadScores>(
+          HeadScores{.n_layers = layers, .n_heads = layers == 30 ? 9 : 32, .losses = {1}});
+      const FigurePtr map = head_map(scores, HeadScore::Induction, {});
+      const Frame frame{Theme::dark(), {800, 420}};
+      for (Index i = 0; i < layers * scores->n_heads; ++i) {
+        const Target target{HeadId{i / scores->n_heads, i % scores->n_heads}};
+        QCOMPARE(map->target_at(map->outline(target, frame).center(), frame), target);
+      }
+    }
+  }
+
+  void sizes_past_the_limits_are_refused() {
+    CHECK_REFUSED(exported(heatmap(), "a.png", {QSizeF(100, 100), 2400}), "past the limit");
+    CHECK_REFUSED(exported(heatmap(), "a.svg", {QSizeF(0.1, 4)}), "out of range");
+  }
+};
+
+int main(int argc, char** argv) {
+  Sandbox sandbox;
+  const QApplication application(argc, argv);
+  FiguresTest test(sandbox);
+  return QTest::qExec(&test, argc, argv);
+}
+
+#include "figures_test.moc"
