@@ -134,7 +134,9 @@ void ExportDialog::browse() {
 }
 
 void ExportDialog::refresh() {
-  const ExportFormat format = *format_of(path().toStdString());
+  // An empty name has no extension to go by.
+  const ExportFormat format =
+      format_of(path().toStdString()).value_or(static_cast<ExportFormat>(format_->current()));
   format_->set_current(static_cast<int>(format));
   width_->setEnabled(format != ExportFormat::Csv);
   height_->setEnabled(format != ExportFormat::Csv);
