@@ -32,8 +32,6 @@ struct Task {
     check();
   }
 
-  /// For a step whose own progress would confuse that of the whole.
-  Task silent() const { return {.stop = stop, .yield = yield}; }
 };
 
 }  // namespace residua

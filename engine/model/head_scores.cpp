@@ -119,10 +119,14 @@ HeadScores score_heads(const Model& model, const HeadScoresRequest& request, con
   const Index at_once = std::max<Index>(kTokensAtOnce / n, 1);
   result.losses.resize(n - 1);
   for (Index first = 0; first < request.runs; first += at_once) {
-    task.report({"Scoring heads", first, request.runs});
+    
     std::vector<RowPlan> plans(std::min(at_once, request.runs - first), common);
     for (Index i = 0; i < std::ssize(plans); ++i) plans[i].ids = result.sequences[first + i];
-    for (const RowResult& row : forward(model, plans, task.silent())) {
+    Task by_layer = task;
+    by_layer.on_progress = [&](const Progress& pass) {
+      task.report({"Scoring heads", first * pass.total + std::ssize(plans) * pass.done, request.runs * pass.total});
+    };
+    for (const RowResult& row : forward(model, plans, by_layer)) {
       for (Index i = 0; i < n - 1; ++i) result.losses[i] += row.token_losses[i] / runs;
     }
   }

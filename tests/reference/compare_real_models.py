@@ -46,7 +46,8 @@ def compare_numbers(name, corpus):
     )
     run = residua("run", name, "--text-file", corpus, "--max-tokens", 800)
     ids = torch.tensor([run["ids"]])
-    loss_gaps = torch.tensor(run["token_losses"]) - token_losses(model(ids).logits, ids)
+    exact = token_losses(model(ids).logits, ids)
+    loss_gaps = torch.tensor(run["token_losses"]) - exact
 
     heads = residua("heads", name)
     patterns = torch.stack(
@@ -64,8 +65,11 @@ def compare_numbers(name, corpus):
         actual = torch.tensor([head[key] for head in heads["heads"]])
         score_gap = max(score_gap, (actual - expected).abs().max())
 
+    peer_gaps = token_losses(model.float()(ids).logits, ids) - exact
     print(f"  loss on 800 tokens: mean off by {loss_gaps.mean().abs():.0e}", end=", ")
-    print(f"worst token by {loss_gaps.abs().max():.0e}; worst head score by {score_gap:.0e}")
+    print(f"worst token by {loss_gaps.abs().max():.0e}", end=" ")
+    print(f"(transformers in float32: {peer_gaps.abs().max():.0e})")
+    print(f"  worst head score off by {score_gap:.0e}")
     return bool(loss_gaps.mean().abs() < 1e-3 and score_gap < 1e-3)
 
 

@@ -60,7 +60,7 @@ class PatternHeatmap final : public Figure {
     if (at.queries.contains(query) && inside.x() < 0 && inside.x() > -label_space_)
       return Target{.query = query};
     if (at.keys.contains(key) && point.y() > at.plot.bottom() &&
-        point.y() < at.plot.bottom() + label_space_)
+        point.y() < at.plot.bottom() + at.key_space)
       return Target{.key = key};
     if (!at.queries.contains(query) || !at.keys.contains(key) || key > query) return std::nullopt;
     return Target{.query = query, .key = key};
@@ -112,6 +112,7 @@ class PatternHeatmap final : public Figure {
     QRectF plot;
     CellRange queries;
     CellRange keys;
+    double key_space = 0;  // below the plot, for the keys' labels
 
     QSizeF cell() const {
       return {plot.width() / static_cast<double>(keys.count),
@@ -127,21 +128,23 @@ class PatternHeatmap final : public Figure {
 
   Layout layout(const Frame& frame) const {
     const double margin = kTitle + label_space_;
+    // In a low frame, the pattern matters more than the ends of long labels.
+    const double key_space = std::min(label_space_, std::max(frame.size.height() * 0.17, 42.0));
     const QRectF room(margin, 8, std::max(frame.size.width() - margin - ColorScale::kBarSpace, 8.0),
-                      std::max(frame.size.height() - margin - 8, 8.0));
+                      std::max(frame.size.height() - kTitle - key_space - 8, 8.0));
     const QSizeF size(std::min(room.width(), room.height() * kMaxAspect),
                       std::min(room.height(), room.width()));
     const QPointF corner = room.center() - QPointF(size.width(), size.height()) / 2;
     return {QRectF(corner.toPoint(), size.toSize()),
             CellRange::in_view(frame.zoom.y(), frame.zoom.height(), pattern_.side),
-            CellRange::in_view(frame.zoom.x(), frame.zoom.width(), pattern_.side)};
+            CellRange::in_view(frame.zoom.x(), frame.zoom.width(), pattern_.side), key_space};
   }
 
   // Where not every token fits, the labelled ones show their positions.
   template <class Draw>
-  void for_each_label(CellRange range, double pitch, Draw draw) const {
+  void for_each_label(CellRange range, double pitch, double space, Draw draw) const {
     const auto every = pitch >= kLabelPitch ? 1 : static_cast<Index>(nice_step(18 / pitch));
-    const auto length = static_cast<Index>(label_space_ / kLabelAdvance) - 1;
+    const auto length = static_cast<Index>(space / kLabelAdvance) - 1;
     for (Index position = ceil_div(range.first, every) * every; range.contains(position);
          position += every) {
       const QString number = every > 1 ? QString(" %1").arg(position) : QString();
@@ -153,11 +156,11 @@ class PatternHeatmap final : public Figure {
   void paint_axes(QPainter& painter, const Layout& at, const Theme& theme) const {
     painter.setFont(token_font(kLabelSize));
     painter.setPen(theme.text);
-    for_each_label(at.queries, at.cell().height(), [&](Index query, const QString& label) {
+    for_each_label(at.queries, at.cell().height(), label_space_, [&](Index query, const QString& label) {
       draw_text(painter, {at.plot.left() - 6, at.y_of(query) + at.cell().height() / 2}, label,
                 Qt::AlignRight);
     });
-    for_each_label(at.keys, at.cell().width(), [&](Index key, const QString& label) {
+    for_each_label(at.keys, at.cell().width(), at.key_space, [&](Index key, const QString& label) {
       draw_upright_text(painter, {at.x_of(key) + at.cell().width() / 2, at.plot.bottom() + 6},
                         label, Qt::AlignRight);
     });
@@ -166,7 +169,7 @@ class PatternHeatmap final : public Figure {
     const double away = label_space_ + kTitle / 2;
     draw_upright_text(painter, {at.plot.left() - away, at.plot.center().y()}, "Query (looks from)",
                       Qt::AlignHCenter);
-    draw_text(painter, {at.plot.center().x(), at.plot.bottom() + away}, "Key (looked at)",
+    draw_text(painter, {at.plot.center().x(), at.plot.bottom() + at.key_space + kTitle / 2}, "Key (looked at)",
               Qt::AlignHCenter);
   }
 

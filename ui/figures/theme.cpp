@@ -1,6 +1,7 @@
 #include "ui/figures/theme.h"
 
 #include <QFontDatabase>
+#include <QGuiApplication>
 #include <array>
 #include <cmath>
 
@@ -65,6 +66,7 @@ void install_fonts() {
   for (const char* name : {"Inter-Regular", "Inter-SemiBold", "DejaVuSansMono"}) {
     QFontDatabase::addApplicationFont(QString(":/fonts/") + name);
   }
+  QGuiApplication::setFont(text_font(13));
 }
 
 QFont text_font(int size, bool bold) {

@@ -31,7 +31,7 @@ struct Theme {
 
 QColor mix(const QColor& from, const QColor& to, double share);
 
-/// Registers the built-in fonts. Needs a QGuiApplication.
+/// Registers the built-in fonts, and makes them the default. Needs a QGuiApplication.
 void install_fonts();
 /// Sizes are in pixels of a 96 dpi layout, so that a figure is the same on any device.
 QFont text_font(int size, bool bold = false);

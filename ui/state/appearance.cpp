@@ -63,7 +63,7 @@ Appearance::Appearance() {
   const bool dark_desktop = QApplication::palette().window().color().lightness() < 128;
   install_fonts();
   QApplication::setStyle("Fusion");
-  QApplication::setFont(text_font(13));
+
   apply(QSettings().value("dark", dark_desktop).toBool());
 }
 
@@ -75,6 +75,9 @@ void Appearance::set_dark(bool dark) {
 
 void Appearance::apply(bool dark) {
   theme_ = dark ? &Theme::dark() : &Theme::light();
+  // Going from one style sheet straight to another would restyle each widget once for each of
+  // its ancestors.
+  qApp->setStyleSheet({});
   QApplication::setPalette(palette_of(*theme_));
   qApp->setStyleSheet(style_sheet_of(*theme_));
 }

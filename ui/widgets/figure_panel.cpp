@@ -41,7 +41,7 @@ FigurePanel::FigurePanel(Workbench& bench, const QString& name)
   scroll->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
   scroll->setWidgetResizable(true);
   scroll->setWidget(view_);
-  scroll->setMinimumHeight(30);
+  scroll->setMinimumHeight(56);
   connect(view_, &FigureView::stepped, scroll, [scroll](const QRectF& area) {
     scroll->ensureVisible(0, static_cast<int>(area.center().y()), 0, 16);
   });

@@ -14,7 +14,7 @@ namespace residua::ui {
 namespace {
 
 constexpr int kMinLines = 2;
-constexpr int kMaxLines = 4;
+constexpr int kMaxLines = 3;
 
 }  // namespace
 
