@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(Residua VERSION 0.1.0 LANGUAGES CXX)
 
 option(RESIDUA_WERROR "Treat compiler warnings as errors" OFF)
+option(RESIDUA_CUDA "Build the CUDA backend if nvcc is found" ON)
 option(RESIDUA_FUZZ "Build the engine and its fuzzers, and nothing else" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -15,14 +16,17 @@ if(CCACHE)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
 endif()
 
-add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
+set(warnings -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12")
   # GCC 12 warns, wrongly, about adding a literal to a std::string and copying a std::stop_token.
-  add_compile_options(-Wno-restrict -Wno-use-after-free)
+  list(APPEND warnings -Wno-restrict -Wno-use-after-free)
 endif()
 if(RESIDUA_WERROR)
-  add_compile_options(-Werror)
+  list(APPEND warnings -Werror)
 endif()
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
+# The CUDA module and its check use parts of the engine, and must not need the rest's libraries.
+add_link_options(LINKER:--as-needed)
 include_directories(${PROJECT_SOURCE_DIR})
 
 find_package(PkgConfig REQUIRED)

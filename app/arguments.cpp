@@ -41,13 +41,21 @@ void add_model_options(CLI::App& app, Arguments& to) {
   app.add_option("--tokenizer", to.open.tokenizer, "A tokenizer.json, a folder or a hub id")
       ->type_name("SOURCE");
   const auto set_device = [&to](const std::string& name) {
-    to.device = name == "cpu" ? Device::Cpu : name == "cuda" ? Device::Cuda : Device::Auto;
+    to.device.device = name == "cpu" ? Device::Cpu : name == "cuda" ? Device::Cuda : Device::Auto;
   };
   app.add_option_function<std::string>("--device", set_device, "Where to compute")
       ->check(CLI::IsMember({"auto", "cpu", "cuda"}))
       ->type_name("");
+  const auto set_precision = [&to](const std::string& name) {
+    to.device.precision =
+        *std::ranges::find(kPrecisions, name, [](Precision each) { return key_of(each); });
+  };
+  app.add_option_function<std::string>("--precision", set_precision,
+                                       "Of products on a GPU (default: float32)")
+      ->check(CLI::IsMember({"float32", "tf32", "bf16"}))
+      ->type_name("");
   add_number(app, "--threads", "Processor threads (default: all)", 1, 1024,
-             [&to](Index n) { to.threads = static_cast<int>(n); });
+             [&to](Index n) { to.device.threads = static_cast<int>(n); });
   add_number(app, "--seed", "For whatever is random (default: 0)", 0,
              std::numeric_limits<Index>::max(), [&to](Index n) { to.seed = n; });
   app.add_flag("--raw-weights", to.raw_weights, "Read the weights as loaded, not folded");
@@ -129,7 +137,8 @@ std::optional<Arguments> parse_arguments(int argc, char** argv,
 
   for (const Command& command : commands) {
     CLI::App& sub = *app.add_subcommand(command.name, command.summary);
-    sub.add_option("MODEL", given.open.model, kModelHelp)->required()->type_name("");
+    if (command.takes_model)
+      sub.add_option("MODEL", given.open.model, kModelHelp)->required()->type_name("");
     if (command.reads_text) {
       add_text_options(sub, given);
       add_text(sub, "--ids", "Token ids in place of text", given.ids)

@@ -15,8 +15,7 @@ namespace residua::app {
 struct Arguments {
   const Command* command = nullptr;  ///< Null for the window.
   OpenRequest open;
-  Device device = Device::Auto;
-  int threads = 0;
+  DeviceRequest device;
   std::uint64_t seed = 0;
   bool raw_weights = false;
   bool no_bos = false;

@@ -33,6 +33,7 @@ struct Option {
 struct Command {
   const char* name;
   const char* summary;
+  bool takes_model = true;
   bool reads_text = false;
   std::vector<std::string> outputs;  ///< The extensions that `-o` may have.
   std::vector<Option> options;
@@ -44,5 +45,6 @@ Command tokenize_command();
 Command run_command();
 Command attention_command();
 Command heads_command();
+Command doctor_command();
 
 }  // namespace residua::app

@@ -26,7 +26,8 @@ std::optional<QSizeF> parse_size(const std::string& text) {
 
 }  // namespace
 
-Context::Context(Arguments arguments) : arguments_(std::move(arguments)) {
+Context::Context(Arguments arguments)
+    : arguments_(std::move(arguments)), devices_(arguments_.device) {
   task_.on_progress = [this](const Progress& progress) { terminal_.show(progress); };
   // Whatever can fail at once does so before the model is read.
   parse_size(arguments_.size);
@@ -37,7 +38,8 @@ Context::Context(Arguments arguments) : arguments_(std::move(arguments)) {
   } else if (text_.starts_with("\xEF\xBB\xBF")) {
     terminal_.note("The text begins with a byte-order mark, which the model reads too.");
   }
-  backend_ = open_device(arguments_.device, arguments_.threads);
+  if (arguments_.device.device == Device::Cuda && arguments_.command->takes_model)
+    devices_.choose(0);
 }
 
 Checkpoint Context::open() {
@@ -47,7 +49,9 @@ Checkpoint Context::open() {
 }
 
 std::shared_ptr<const Model> Context::load(const Checkpoint& checkpoint) {
-  return load_model(checkpoint, backend_, task_);
+  const DeviceChoice choice = devices_.choose(checkpoint.resident_bytes);
+  if (!choice.note.empty()) terminal_.note(choice.note);
+  return load_model(checkpoint, choice.backend, task_);
 }
 
 PromptRequest Context::prompt_request(Index n_ctx) const {

@@ -20,7 +20,7 @@ class Context {
 
   const Arguments& arguments() const { return arguments_; }
   const Task& task() const { return task_; }
-  const std::shared_ptr<Backend>& backend() const { return backend_; }
+  Backend& cpu() const { return *devices_.cpu(); }
 
   Checkpoint open();
   std::shared_ptr<const Model> load(const Checkpoint& checkpoint);
@@ -46,7 +46,7 @@ class Context {
   std::string text_;
   Terminal terminal_;
   Task task_;
-  std::shared_ptr<Backend> backend_;
+  Devices devices_;
 };
 
 /// The double with the same shortest digits as a float, so JSON shows 0.1 and not 0.10000000149.

@@ -11,8 +11,8 @@ constexpr int kBadUsage = 2;
 
 int run(int argc, char** argv) {
   using namespace residua::app;
-  const std::vector commands{info_command(), tokenize_command(), run_command(), attention_command(),
-                             heads_command()};
+  const std::vector commands{info_command(),      tokenize_command(), run_command(),
+                             attention_command(), heads_command(),    doctor_command()};
   const auto arguments = parse_arguments(argc, argv, commands);
   if (!arguments) return 0;
   if (arguments->command == nullptr) return run_window(*arguments, argv[0]);

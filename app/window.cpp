@@ -18,7 +18,7 @@ int run_window(const Arguments& arguments, char* program) {
         "There is no display for the window (DISPLAY and WAYLAND_DISPLAY are not set)",
         "Run it from a desktop or through 'ssh -X', or use a command: see 'residua --help'");
   }
-  const auto backend = open_device(arguments.device, arguments.threads);
+
   const auto text = arguments.read_text();
 
   int argc = 1;
@@ -28,7 +28,7 @@ int run_window(const Arguments& arguments, char* program) {
   QApplication::setApplicationName("residua");
   QApplication::setApplicationVersion(version());
 
-  ui::Workbench bench(backend, arguments.seed);
+  ui::Workbench bench(arguments.device, arguments.seed);
   if (text) bench.prompt.set_text(ui::qt(escape_invalid_utf8(*text)));
   bench.prompt.set_start_token(!arguments.no_bos);
   bench.patterns.set_options({.folded = !arguments.raw_weights});

@@ -1,6 +1,7 @@
 # One target for each folder; each depends only on those above it, and none on Qt.
 function(engine_library folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/compute/cuda/")
   add_library(residua_${folder} STATIC ${sources})
   target_link_libraries(residua_${folder} ${ARGN})
 endfunction()
@@ -10,8 +11,24 @@ engine_library(core PUBLIC fmt::fmt nlohmann_json::nlohmann_json
 set_source_files_properties(core/provenance.cpp PROPERTIES
                             COMPILE_DEFINITIONS RESIDUA_VERSION="${PROJECT_VERSION}")
 engine_library(compute PUBLIC residua_core
-               PRIVATE OpenMP::OpenMP_CXX PkgConfig::Highway ${DNNL_LIBRARY})
+               PRIVATE OpenMP::OpenMP_CXX PkgConfig::Highway ${DNNL_LIBRARY} ${CMAKE_DL_LIBS})
 engine_library(text PUBLIC residua_core PRIVATE PkgConfig::Pcre2 PkgConfig::Utf8proc)
 engine_library(model PUBLIC residua_compute residua_text)
 engine_library(checkpoint PUBLIC residua_model PRIVATE CURL::libcurl PkgConfig::Zip)
 engine_library(paths PUBLIC residua_model)
+
+function(define_source_hash macro)
+  file(GLOB files CONFIGURE_DEPENDS ${ARGN})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
+  foreach(path ${files})
+    file(SHA256 ${path} hash)
+    string(APPEND hashes ${hash})
+  endforeach()
+  string(SHA256 hash "${hashes}")
+  string(SUBSTRING ${hash} 0 16 hash)
+  set_property(SOURCE compute/source_hashes.cpp APPEND PROPERTY COMPILE_DEFINITIONS ${macro}="${hash}")
+endfunction()
+
+define_source_hash(RESIDUA_SEAM_HASH compute/backend.h compute/ops.h compute/view.h core/error.h)
+define_source_hash(RESIDUA_CUDA_HASH compute/cuda/*.cu* compute/cuda/*.cpp compute/cuda/*.h)
+add_subdirectory(compute/cuda)

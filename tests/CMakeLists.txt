@@ -16,7 +16,7 @@ foreach(source ${test_sources})
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 600)
 endforeach()
-target_link_libraries(ops_test PRIVATE PkgConfig::Highway)
+target_link_libraries(cpu_backend_test PRIVATE PkgConfig::Highway)
 # The fuzzer's entry point comes along so that it is compiled and linted with the rest.
 target_sources(finds_test PRIVATE fuzz/targets.cpp fuzz/fuzzer.cpp)
 add_dependencies(commands_test residua)
@@ -25,3 +25,4 @@ add_dependencies(window_test residua)
 set_tests_properties(real_models_test PROPERTIES TIMEOUT 1800 SKIP_RETURN_CODE 77 LABELS hub)
 
 add_subdirectory(bench)
+add_subdirectory(cuda)

@@ -50,7 +50,7 @@ void run(Context& context) {
       .model = checkpoint.name,
       .weights_hash =
           context.arguments().json ? weights_hash(checkpoint.files, context.task()) : "",
-      .device = context.backend()->name(),
+      .device = context.cpu().name(),
       .start_token = context.arguments().no_bos ? std::nullopt : checkpoint.vocabulary.start_token};
   const auto json = [&] {
     Json object;

@@ -39,7 +39,7 @@ void run(Context& context) {
     return out;
   };
   context.print({.model = context.arguments().open.model,
-                 .device = context.backend()->name(),
+                 .device = context.cpu().name(),
                  .start_token = prompt.has_start_token ? vocabulary.start_token : std::nullopt},
                 json, text);
 }

@@ -139,9 +139,11 @@ std::shared_ptr<const Model> load_model(const Checkpoint& checkpoint,
                                         const std::shared_ptr<Backend>& backend, const Task& task) {
   if (const Index free = backend->free_memory(); checkpoint.resident_bytes > free) {
     throw Error(checkpoint.name,
-                fmt::format("the model is too large: it needs {} of memory, and {} is free",
-                            byte_size(checkpoint.resident_bytes), byte_size(free)),
-                "Close other models or programs, or open a smaller or 16-bit checkpoint");
+                fmt::format("the model is too large: it needs {} of {}memory, and {} is free",
+                            byte_size(checkpoint.resident_bytes),
+                            backend->name() == "cuda" ? "GPU " : "", byte_size(free)),
+                "Close other models or programs, use another device, or open a smaller or 16-bit "
+                "checkpoint");
   }
   auto model = std::make_shared<Model>(Model{.name = checkpoint.name,
                                              .weights_hash = weights_hash(checkpoint.files, task),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <span>
 #include <string>
@@ -8,6 +9,14 @@
 #include "engine/compute/ops.h"
 
 namespace residua {
+
+/// Of the factors in a product. Everything else, sums included, is always float32.
+enum class Precision { Float32, Tf32, Bf16 };
+
+inline constexpr std::array kPrecisions{Precision::Float32, Precision::Tf32, Precision::Bf16};
+
+/// As `--precision` spells it.
+const char* key_of(Precision precision);
 
 /// The seam between the engine and a device. Safe to use from several threads at once.
 class Backend {
@@ -25,6 +34,7 @@ class Backend {
   /// As `--device` spells it.
   virtual std::string name() const = 0;
   virtual std::string description() const = 0;
+  virtual Precision precision() const { return Precision::Float32; }
   virtual Index free_memory() const = 0;
   /// How many host threads may work for this backend.
   virtual int threads() const = 0;

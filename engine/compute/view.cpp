@@ -11,6 +11,19 @@ ConstView ConstView::block(Index row, Index col, Index n_rows, Index n_cols) con
   return {at(row, col), type, n_rows, n_cols, row_stride, col_stride};
 }
 
+ConstView ConstView::shifted(Index elements) const {
+  return {static_cast<const std::byte*>(data) + elements * width_of(type),
+          type,
+          rows,
+          cols,
+          row_stride,
+          col_stride};
+}
+
+Index ConstView::leading_dimension() const {
+  return is_transposed() ? std::max(col_stride, rows) : std::max(row_stride, cols);
+}
+
 View View::block(Index row, Index col, Index n_rows, Index n_cols) const {
   const ConstView part = ConstView(*this).block(row, col, n_rows, n_cols);
   return {const_cast<float*>(part.row(0)), n_rows, n_cols, row_stride};

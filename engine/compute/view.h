@@ -35,6 +35,12 @@ struct ConstView {
   ConstView col_range(Index first, Index count) const { return block(0, first, rows, count); }
   ConstView transposed() const { return {data, type, cols, rows, col_stride, row_stride}; }
   ConstView repeated(Index n_rows) const { return {data, type, n_rows, cols, 0, col_stride}; }
+  /// The same shape, `elements` further on.
+  ConstView shifted(Index elements) const;
+
+  // A matrix that is contiguous along one axis, as a BLAS sees it.
+  bool is_transposed() const { return col_stride != 1 || (row_stride < cols && rows > 1); }
+  Index leading_dimension() const;
 };
 
 /// A writable float32 matrix in a backend's memory, each row contiguous.

@@ -17,6 +17,7 @@ Json to_json(const Provenance& provenance) {
           {"model", text(provenance.model)},
           {"weights_hash", text(provenance.weights_hash)},
           {"device", text(provenance.device)},
+          {"precision", provenance.precision},
           {"folded", provenance.folded},
           {"start_token", provenance.start_token ? Json(*provenance.start_token) : Json()},
           {"seed", provenance.seed ? Json(*provenance.seed) : Json()}};

@@ -15,6 +15,7 @@ struct Provenance {
   std::string model;
   std::string weights_hash;  ///< SHA-256; empty if no weights were read.
   std::string device;
+  std::string precision = "float32";  ///< Of the factors in products.
   bool folded = true;
   std::optional<TokenId> start_token;  ///< Absent if none was prepended.
   std::optional<std::uint64_t> seed;   ///< Absent if nothing was random.

@@ -18,9 +18,9 @@ enum class HeadScore {
   Entropy,         ///< Of a query's attention, in nats.
 };
 
-constexpr std::array kHeadScores{HeadScore::Induction, HeadScore::PreviousToken,
-                                 HeadScore::DuplicateToken, HeadScore::FirstToken,
-                                 HeadScore::Entropy};
+inline constexpr std::array kHeadScores{HeadScore::Induction, HeadScore::PreviousToken,
+                                        HeadScore::DuplicateToken, HeadScore::FirstToken,
+                                        HeadScore::Entropy};
 
 /// As JSON, CSV and the command line spell it: "previous_token".
 const char* key_of(HeadScore score);

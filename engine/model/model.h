@@ -24,6 +24,7 @@ struct Model {
     return {.model = name,
             .weights_hash = weights_hash,
             .device = backend->name(),
+            .precision = key_of(backend->precision()),
             .start_token = with_start_token ? vocabulary.start_token : std::nullopt};
   }
 };

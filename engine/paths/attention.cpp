@@ -59,17 +59,25 @@ Tensor raw_patterns(const PromptRun& run, std::span<const HeadId> heads) {
   return stacked;
 }
 
-HeadPattern reduce(Backend& backend, HeadId id, const View& pattern, const ConstView& weights,
-                   Index block) {
-  const Index side = ceil_div(pattern.rows, block);
-  Tensor pooled;
-  if (weights || block > 1) {
-    pooled = backend.tensor(side, side);
-    backend.run(ops::MaxPool{pattern, pooled, block, weights ? weights.transposed() : weights});
+// The same, weighted and pooled where they are, so that only what will be shown comes back.
+Tensor reduced_patterns(const PromptRun& run, std::span<const HeadId> heads, PatternOptions options,
+                        Index block) {
+  Tensor stacked = raw_patterns(run, heads);
+  const bool weighted = options.weighting != Weighting::Raw;
+  if (!weighted && block == 1) return stacked;
+  const Index n = run.length();
+  const Index side = ceil_div(n, block);
+  const Index layer = heads.front().layer;
+  const Tensor values =
+      weighted && options.folded ? folded_values(run, layer) : run.attention[layer].v;
+  Tensor pooled = run.model->backend->tensor(std::ssize(heads) * side, side);
+  for (Index i = 0; i < std::ssize(heads); ++i) {
+    const Tensor weights = weighted ? key_weights(*run.model, values, heads[i], options) : Tensor{};
+    run.model->backend->run(ops::MaxPool{stacked.row_range(i * n, n),
+                                         pooled.row_range(i * side, side), block,
+                                         ConstView(weights).transposed()});
   }
-  HeadPattern out{id, block, side, backend.download(pooled ? View(pooled) : pattern)};
-  out.largest = *std::ranges::max_element(out.values);
-  return out;
+  return pooled;
 }
 
 }  // namespace
@@ -97,20 +105,19 @@ Patterns attention_patterns(const PromptRun& run, const PatternsRequest& request
 
   Patterns result{.options = request.options, .provenance = run.provenance};
   result.provenance.folded = request.options.folded;
-  const bool weighted = request.options.weighting != Weighting::Raw;
+  const Index side = ceil_div(n, block);
   const Index at_once = std::max<Index>(kValuesAtOnce / (n * n), 1);
   for (Index first = 0, end = 0; first < count; first = end) {
     task.report({"Computing patterns", first, count});
     const Index layer = request.heads[first].layer;
     while (end < count && end - first < at_once && request.heads[end].layer == layer) ++end;
-    const Tensor stacked = raw_patterns(run, std::span(request.heads).subspan(first, end - first));
-    const Tensor values =
-        weighted && request.options.folded ? folded_values(run, layer) : run.attention[layer].v;
-    for (Index i = first; i < end; ++i) {
-      const HeadId id = request.heads[i];
-      const Tensor weights = weighted ? key_weights(model, values, id, request.options) : Tensor{};
-      const View pattern = stacked.row_range((i - first) * n, n);
-      result.heads.push_back(reduce(*model.backend, id, pattern, weights, block));
+    const auto heads = std::span(request.heads).subspan(first, end - first);
+    const std::vector<float> values =
+        model.backend->download(reduced_patterns(run, heads, request.options, block));
+    for (Index i = 0; i < std::ssize(heads); ++i) {
+      const auto own = std::span(values).subspan(i * side * side, side * side);
+      result.heads.push_back(
+          {heads[i], block, side, {own.begin(), own.end()}, std::ranges::max(own)});
     }
   }
   return result;

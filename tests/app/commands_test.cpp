@@ -1,42 +1,15 @@
 #include <QImage>
-#include <QProcess>
 
 #include <nlohmann/json.hpp>
 
 #include "engine/core/json.h"
 #include "tests/support/checks.h"
+#include "tests/support/command_runner.h"
 #include "tests/support/fixtures.h"
 
 using namespace residua;
 using namespace residua::test;
 using Values = std::vector<float>;
-
-namespace {
-
-struct Outcome {
-  int status = -1;
-  QString out;
-  QString err;
-
-  Json json() const { return Json::parse(out.toStdString()); }
-};
-
-// With no display, and a locale that writes a decimal comma.
-Outcome residua_with(const QStringList& arguments, const QString& scale = "1") {
-  QProcessEnvironment environment = QProcessEnvironment::systemEnvironment();
-  for (const char* name : {"DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"})
-    environment.remove(name);
-  environment.insert("LC_ALL", "de_DE.UTF-8");
-  environment.insert("QT_SCALE_FACTOR", scale);
-  QProcess process;
-  process.setProcessEnvironment(environment);
-  process.start(program(), arguments);
-  process.waitForFinished(120'000);
-  return {process.exitStatus() == QProcess::NormalExit ? process.exitCode() : -1,
-          process.readAllStandardOutput(), process.readAllStandardError()};
-}
-
-}  // namespace
 
 class CommandsTest : public QObject {
   Q_OBJECT
@@ -62,7 +35,7 @@ class CommandsTest : public QObject {
                         {"d_mlp", 20},   {"d_vocab", 400}, {"n_ctx", 80}};
     for (const auto& item : expected.items())
       QCOMPARE(info.at(item.key()).dump(), item.value().dump());
-    QCOMPARE(info.at("provenance").at("device").get<std::string>(), "cpu");
+    QCOMPARE(info.at("provenance").at("format_version").get<int>(), 1);
   }
 
   void tokenize_takes_text_as_it_is() {
@@ -140,7 +113,7 @@ class CommandsTest : public QObject {
       const QString path = output("grid.png");
       QCOMPARE(residua_with({"attention", model_, "--text", "the cat", "--size", "6x4", "--dpi",
                              "300", "-o", path},
-                            scale)
+                            {{"QT_SCALE_FACTOR", scale}})
                    .status,
                0);
       if (first.isNull()) first.load(path);

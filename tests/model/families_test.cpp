@@ -1,6 +1,8 @@
 // Small random models, written by transformers and TransformerLens, against those libraries'
 // activations. tests/reference has the generators.
 
+#include "engine/compute/check/reference_backend.h"
+#include "engine/compute/cuda/cuda_backend.h"
 #include "engine/model/forward.h"
 #include "tests/support/checks.h"
 #include "tests/support/fixtures.h"
@@ -17,12 +19,16 @@ class FamiliesTest : public QObject {
   void every_site_matches_data() {
     QTest::addColumn<QString>("folder");
     QTest::addColumn<QString>("config");
+    QTest::addColumn<QString>("device");
     for (const fs::path& folder :
          std::set<fs::path>(fs::directory_iterator(fixture("models")), {})) {
-      QTest::newRow(folder.filename().c_str()) << folder.c_str() << "";
+      for (const char* device : {"cpu", "reference", "emulated"}) {
+        QTest::addRow("%s, %s", folder.filename().c_str(), device)
+            << folder.c_str() << "" << device;
+      }
       if (const fs::path older = folder / "config_v4.json"; is_file(older)) {
         QTest::addRow("%s, as transformers 4 wrote it", folder.filename().c_str())
-            << folder.c_str() << older.c_str();
+            << folder.c_str() << older.c_str() << "cpu";
       }
     }
   }
@@ -30,7 +36,12 @@ class FamiliesTest : public QObject {
   void every_site_matches() {
     QFETCH(const QString, folder);
     QFETCH(const QString, config);
-    const auto model = open_model({folder.toStdString(), config.toStdString()});
+    QFETCH(const QString, device);
+    const std::shared_ptr<Backend> backend =
+        device == "emulated"    ? cuda::make_backend(Precision::Float32, 2)
+        : device == "reference" ? check::make_reference_backend()
+                                : nullptr;
+    const auto model = open_model({folder.toStdString(), config.toStdString()}, backend);
     const Arrays expected = read_arrays(folder.toStdString() + "/expected.tensors");
     const std::vector<TokenId> ids = ids_in(expected);
     const Index length = expected.at("logits").shape[0];

@@ -29,6 +29,12 @@ QString refusal(const std::function<void()>& call);
     QVERIFY2(whole.contains(part), qPrintable(QString(part) + " is not in: " + whole)); \
   } while (false)
 
+/// For a list of conformance outcomes.
+#define CHECK_PASSED(outcomes)                                                                    \
+  do {                                                                                            \
+    for (const auto& outcome : (outcomes)) QVERIFY2(outcome.passed(), outcome.summary().c_str()); \
+  } while (false)
+
 /// The statement must throw an `Error` whose message has these words.
 #define CHECK_REFUSED(statement, words) \
   CHECK_CONTAINS(residua::test::refusal([&] { statement; }), words)

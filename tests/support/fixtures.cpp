@@ -24,6 +24,7 @@ Sandbox::Sandbox() {
   }
   qputenv("XDG_RUNTIME_DIR", root_.path().toUtf8());
   qputenv("HF_HUB_OFFLINE", "1");
+  qputenv("CUDA_VISIBLE_DEVICES", "");
   qputenv("QT_QPA_PLATFORM", "offscreen");
 }
 
@@ -83,9 +84,10 @@ std::vector<TokenId> ids_in(const Arrays& expected) {
   return {ids.begin(), ids.end()};
 }
 
-std::shared_ptr<const Model> open_model(const OpenRequest& request) {
-  static const auto backend = open_device(Device::Cpu);
-  return load_model(open_checkpoint(request), backend);
+std::shared_ptr<const Model> open_model(const OpenRequest& request,
+                                        const std::shared_ptr<Backend>& backend) {
+  static const auto cpu = open_device(Device::Cpu);
+  return load_model(open_checkpoint(request), backend ? backend : cpu);
 }
 
 std::vector<float> losses_of(const Model& model, const std::vector<TokenId>& ids) {

@@ -14,7 +14,7 @@ fs::path fixture(const std::string& name);
 QString program();
 
 /// A folder that lasts as long as the test. While it does, settings and caches go into it, no hub
-/// can be reached, and windows are offscreen.
+/// or GPU can be reached, and windows are offscreen.
 class Sandbox {
  public:
   Sandbox();
@@ -48,7 +48,9 @@ Arrays read_arrays(const fs::path& path);
 void write_arrays(const fs::path& path, const Arrays& arrays);
 std::vector<TokenId> ids_in(const Arrays& expected);
 
-std::shared_ptr<const Model> open_model(const OpenRequest& request);
+/// By default, on the CPU.
+std::shared_ptr<const Model> open_model(const OpenRequest& request,
+                                        const std::shared_ptr<Backend>& backend = nullptr);
 std::vector<float> losses_of(const Model& model, const std::vector<TokenId>& ids);
 
 }  // namespace residua::test

@@ -6,8 +6,6 @@
 #include <QLabel>
 #include <QTest>
 
-#include "engine/compute/device.h"
-
 namespace residua::test {
 namespace {
 
@@ -17,7 +15,7 @@ void require(bool holds, const QString& otherwise) {
 
 }  // namespace
 
-WindowDriver::WindowDriver() : bench(open_device(Device::Cpu), 0), window(bench) {
+WindowDriver::WindowDriver() : bench({Device::Cpu}, 0), window(bench) {
   window.resize(1280, 720);
   window.show();
   require(QTest::qWaitForWindowActive(&window), "the window did not open");

@@ -17,14 +17,18 @@ std::string quoted(const std::string& word) {
 
 }  // namespace
 
-CommandLine::CommandLine(const char* command, const OpenRequest& source)
+CommandLine::CommandLine(const char* command, const OpenRequest& source,
+                         const Provenance& provenance)
     : text_(std::string("residua ") + command + " " + quoted(source.model)) {
   if (!source.config.empty()) option("--config", source.config);
   if (!source.tokenizer.empty()) option("--tokenizer", source.tokenizer);
+  // Devices agree in float32, so only a lower precision ties the figure to one.
+  if (provenance.precision != Provenance{}.precision)
+    option("--device", provenance.device).option("--precision", provenance.precision);
 }
 
 CommandLine::CommandLine(const char* command, const LabelledRun& run)
-    : CommandLine(command, run.source) {
+    : CommandLine(command, run.source, run.provenance) {
   option(run.request.as_ids ? "--ids" : "--text", run.request.text);
   flag("--no-bos", !run.request.start_token);
   if (run.prompt.cut > 0) option("--max-tokens", std::to_string(run.length()));

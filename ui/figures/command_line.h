@@ -10,7 +10,7 @@ namespace residua::ui {
 /// Builds the shell command that redraws a figure.
 class CommandLine {
  public:
-  CommandLine(const char* command, const OpenRequest& source);
+  CommandLine(const char* command, const OpenRequest& source, const Provenance& provenance);
   /// With the run's text.
   CommandLine(const char* command, const LabelledRun& run);
 

@@ -10,7 +10,7 @@ namespace residua::ui {
 namespace {
 
 CommandLine heads_command(const HeadScores& scores, const OpenRequest& source) {
-  CommandLine command("heads", source);
+  CommandLine command("heads", source, scores.provenance);
   command.flag("--no-bos", !scores.provenance.start_token);
   command.option("--runs", std::to_string(scores.runs))
       .option("--length", std::to_string(scores.length));

@@ -26,14 +26,14 @@ QString short_name(const OpenRequest& source) {
   return name.section('/', is_file(source.model) ? -2 : -1, -1, QString::SectionSkipEmpty);
 }
 
-ModelStore::ModelStore(JobRunner& runner, std::shared_ptr<Backend> backend)
-    : backend_(std::move(backend)), opening_(runner, Lane::Files) {}
+ModelStore::ModelStore(JobRunner& runner, const DeviceRequest& device)
+    : devices_(std::make_shared<Devices>(device)), opening_(runner, Lane::Files) {}
 
 void ModelStore::open(OpenRequest request) {
   const bool local = make_absolute(request.model);
   make_absolute(request.config);
   make_absolute(request.tokenizer);
-  last_request_ = request;
+
   const auto same = std::ranges::find(all_, request, &OpenModel::source);
   if (same != all_.end() && !local) {
     opening_.drop();
@@ -41,14 +41,33 @@ void ModelStore::open(OpenRequest request) {
     emit opened();
     return;
   }
-  opening_.start(
-      "Opening " + short_name(request), [this, request, backend = backend_](const Task& task) {
-        const Checkpoint checkpoint = open_checkpoint(request, task);
-        const auto model = std::make_shared<const OpenModel>(
-            OpenModel{request, load_model(checkpoint, backend, task), checkpoint.parameters,
-                      checkpoint.resident_bytes, checkpoint.notes});
-        return [this, model] { add(model); };
-      });
+  load(request, devices_);
+}
+
+void ModelStore::set_device(const DeviceRequest& device) {
+  const auto devices = device == devices_->request() ? devices_ : std::make_shared<Devices>(device);
+  if (opening_.state() == Job::State::Running || current_) {
+    load(opening_.state() == Job::State::Running ? OpenRequest(last_request_) : current_->source,
+         devices);
+    return;
+  }
+  devices_ = devices;
+  emit device_changed();
+}
+
+void ModelStore::load(const OpenRequest& request, const std::shared_ptr<Devices>& devices) {
+  last_request_ = request;
+  opening_.start("Opening " + short_name(request), [this, request, devices](const Task& task) {
+    const Checkpoint checkpoint = open_checkpoint(request, task);
+    const DeviceChoice choice = devices->choose(checkpoint.resident_bytes);
+    const auto model = std::make_shared<const OpenModel>(
+        OpenModel{request, load_model(checkpoint, choice.backend, task), checkpoint.parameters,
+                  checkpoint.resident_bytes, checkpoint.notes, devices->request(), choice.note});
+    return [this, model, devices] {
+      devices_ = devices;
+      add(model);
+    };
+  });
 }
 
 void ModelStore::add(const ModelPtr& model) {

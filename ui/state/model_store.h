@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/checkpoint/open_request.h"
+#include "engine/compute/device.h"
 #include "engine/model/model.h"
 #include "ui/state/jobs.h"
 
@@ -12,6 +13,8 @@ struct OpenModel {
   Index parameters = 0;
   Index resident_bytes = 0;
   std::vector<std::string> notes;
+  DeviceRequest device;
+  std::string device_note;
 
   const Architecture& architecture() const { return model->architecture; }
 };
@@ -26,27 +29,32 @@ class ModelStore : public QObject {
   Q_OBJECT
 
  public:
-  ModelStore(JobRunner& runner, std::shared_ptr<Backend> backend);
+  ModelStore(JobRunner& runner, const DeviceRequest& device);
 
   /// A local model that is open already is read again, since it may have been trained further.
   void open(OpenRequest request);
   void select(const ModelPtr& model);
   void close_current();
+  /// For the current model, which is read again, and for those opened later. If that fails,
+  /// nothing changes.
+  void set_device(const DeviceRequest& device);
 
   const ModelPtr& current() const { return current_; }
   const std::vector<ModelPtr>& all() const { return all_; }
-  const Backend& backend() const { return *backend_; }
+  const DeviceRequest& device() const { return devices_->request(); }
   Job& opening() { return opening_; }
   const OpenRequest& last_request() const { return last_request_; }
 
  signals:
   void current_changed();
   void opened();
+  void device_changed();
 
  private:
+  void load(const OpenRequest& request, const std::shared_ptr<Devices>& devices);
   void add(const ModelPtr& model);
 
-  std::shared_ptr<Backend> backend_;
+  std::shared_ptr<Devices> devices_;
   std::vector<ModelPtr> all_;
   ModelPtr current_;
   OpenRequest last_request_;

@@ -13,8 +13,8 @@ Navigator& following(Navigator& navigator, ModelStore& models) {
 
 }  // namespace
 
-Workbench::Workbench(std::shared_ptr<Backend> backend, std::uint64_t seed)
-    : models(jobs, std::move(backend)),
+Workbench::Workbench(const DeviceRequest& device, std::uint64_t seed)
+    : models(jobs, device),
       prompt(jobs, models),
       patterns(jobs, prompt, following(navigator, models)),
       head_scores(jobs, models, prompt, navigator, seed),

@@ -9,7 +9,7 @@ namespace residua::ui {
 
 /// The window's state. Each part follows those before it, and widgets follow them all.
 struct Workbench {
-  Workbench(std::shared_ptr<Backend> backend, std::uint64_t seed);
+  Workbench(const DeviceRequest& device, std::uint64_t seed);
 
   JobRunner jobs;
   Appearance appearance;

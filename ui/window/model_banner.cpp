@@ -29,7 +29,7 @@ void ModelBanner::show_failure() {
     ask();
   } catch (...) {
     show_error(*models.opening().error());
-    offer("Try again", [&models, request] { models.open(request); });
+    offer("Try again", [&models] { models.opening().retry(); });
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include "engine/core/strings.h"
 #include "ui/widgets/controls.h"
+#include "ui/window/device_button.h"
 
 namespace residua::ui {
 
@@ -23,6 +24,7 @@ StatusBar::StatusBar(Workbench& bench)
   row->addWidget(cancel_);
   row->addWidget(message_, 1);
   row->addWidget(settings_);
+  row->addWidget(new DeviceButton(bench.models));
   setLayout(row);
   setFixedHeight(26);
 
@@ -84,7 +86,7 @@ void StatusBar::show_settings() {
                   ? "Start token on"
                   : "No start token");
   }
-  parts << qt(bench_.models.backend().description());
+
   settings_->setText(parts.join("  ·  "));
 }
 

@@ -12,21 +12,8 @@
 namespace residua::cpu {
 namespace {
 
-bool is_transposed(const ConstView& x) {
-  return x.col_stride != 1 || (x.row_stride < x.cols && x.rows > 1);
-}
-
-Index leading_dimension(const ConstView& x) {
-  return is_transposed(x) ? std::max(x.col_stride, x.rows) : std::max(x.row_stride, x.cols);
-}
-
-ConstView stepped(ConstView x, Index elements) {
-  x.data = static_cast<const std::byte*>(x.data) + elements * width_of(x.type);
-  return x;
-}
-
 ConstView widened(const ConstView& x) {
-  const bool transposed = is_transposed(x);
+  const bool transposed = x.is_transposed();
   const ConstView stored = transposed ? x.transposed() : x;
   const View wide = thread_scratch(stored.rows, stored.cols);
   const Simd& vectors = simd();
@@ -64,9 +51,9 @@ View thread_scratch(Index rows, Index cols) {
 void multiply(const ConstView& a, const ConstView& b, const View& out, float scale,
               bool accumulate) {
   const dnnl_status_t status =
-      dnnl_sgemm(is_transposed(a) ? 'T' : 'N', is_transposed(b) ? 'T' : 'N', out.rows, out.cols,
-                 a.cols, scale, a.row(0), leading_dimension(a), b.row(0), leading_dimension(b),
-                 accumulate ? 1.0F : 0.0F, out.data, leading_dimension(out));
+      dnnl_sgemm(a.is_transposed() ? 'T' : 'N', b.is_transposed() ? 'T' : 'N', out.rows, out.cols,
+                 a.cols, scale, a.row(0), a.leading_dimension(), b.row(0), b.leading_dimension(),
+                 accumulate ? 1.0F : 0.0F, out.data, ConstView(out).leading_dimension());
   if (status == dnnl_out_of_memory) throw std::bad_alloc();
   expect(status == dnnl_success, "oneDNN accepts a validated product");
 }
@@ -95,8 +82,8 @@ void product(const ops::Product& op, int threads) {
         vectors.combine(op.bias.row(0) + col, 1, op.accumulate, out.row(i), out.cols);
       }
     }
-    multiply_tile(stepped(op.a, item * op.a_step).row_range(row, out.rows),
-                  stepped(op.b, item * op.b_step).col_range(col, out.cols), out,
+    multiply_tile(op.a.shifted(item * op.a_step).row_range(row, out.rows),
+                  op.b.shifted(item * op.b_step).col_range(col, out.cols), out,
                   op.accumulate || op.bias);
   });
 }

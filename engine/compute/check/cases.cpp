@@ -1,0 +1,207 @@
+#include "engine/compute/check/cases.h"
+
+#include <cmath>
+
+namespace residua::check {
+namespace {
+
+using From = ops::AttentionRow::From;
+constexpr std::array kTypes{DType::F32, DType::F16, DType::BF16};
+
+// Where all of n would add time and nothing else.
+Index few(Index n) { return n > 64 ? 3 : n; }
+
+View output_for(Trial& t, Index rows, Index cols, bool accumulate) {
+  return accumulate ? t.output(rows, cols, -1, 1) : t.output(rows, cols);
+}
+
+std::vector<std::int32_t> draw_indices(Trial& t, Index count, Index bound) {
+  std::vector<std::int32_t> indices(count, static_cast<std::int32_t>(bound - 1));
+  for (Index i = 1; i < count; ++i) indices[i] = static_cast<std::int32_t>(t.random().below(bound));
+  return indices;
+}
+
+void product(Trial& t, Index n) {
+  for (int form = 0; form < 12; ++form) {
+    // No two sides are equal, so none can stand in for another.
+    const Index m = form % 5 == 0 ? 2 : form == 7 ? n + 1 : few(n);
+    const Index k = form < 6 ? n : n + 3;
+    const Index cols = form < 6 ? n + 3 : n;
+    const float bound = 2 / std::sqrt(static_cast<float>(k));
+    t.run(
+        ops::Product{.a = form % 2 == 0 ? t.input(m, k, bound) : t.input(k, m, bound).transposed(),
+                     .b = t.weight(k, cols, kTypes[form / 4], form / 2 % 2 == 1),
+                     .out = output_for(t, m, cols, form % 3 == 0),
+                     .bias = form % 4 < 3 ? t.input(1, cols) : ConstView{},
+                     .accumulate = form % 3 == 0});
+  }
+}
+
+// Heads side by side in a and out, and one above another in b.
+void batched_product(Trial& t, Index n) {
+  for (const DType type : kTypes) {
+    const ConstView a = t.input(n, 15);
+    const ConstView b = t.weight(15, 6, type, type == DType::F16);
+    const View out = t.output(n, 18);
+    t.run(ops::Product{a.col_range(0, 5), b.row_range(0, 5), out.col_range(0, 6), t.input(1, 6),
+                       false, 3, 5, 5 * b.row_stride, 6});
+  }
+}
+
+void gather(Trial& t, Index n) {
+  for (int form = 0; form < 6; ++form) {
+    const auto indices = draw_indices(t, few(n), n);
+    t.run(ops::Gather{t.weight(n, n, kTypes[form / 2], form % 2 == 1), indices, t.output(few(n), n),
+                      1.5F});
+  }
+}
+
+void combine(Trial& t, Index n) {
+  for (int form = 0; form < 6; ++form) {
+    const Index cols = form < 3 ? n : few(n);
+    t.run(ops::Combine{t.weight(n, cols, kTypes[form / 2], form % 2 == 1),
+                       output_for(t, n, cols, form % 3 == 0), -0.7F, form % 3 == 0});
+  }
+  t.run(ops::Combine{t.input(1, n).repeated(5), t.output(5, n)});
+}
+
+void normalize(Trial& t, Index n) {
+  const Index rows = few(n);
+  for (const auto kind : {ops::NormKind::None, ops::NormKind::Layer, ops::NormKind::Rms}) {
+    t.run(ops::Normalize{t.input(rows, n, 4), t.output(rows, n), kind, 0.25F, t.input(1, n),
+                         t.input(1, n), t.output(rows, 1)});
+    t.run(
+        ops::Normalize{t.input(3, n), t.output(3, n), kind, 0, {}, {}, t.output(3, 1, 1, 2), true});
+    // In place, and far enough from zero to catch a variance taken as E[x²] - E[x]².
+    const View x = t.output(3, n, 20, 22);
+    t.run(ops::Normalize{x, x, kind, 1e-2F});
+  }
+}
+
+void activate(Trial& t, Index n) {
+  using enum ops::Activation;
+  for (const auto kind : {Gelu, GeluTanh, Relu, Silu, Solu, SoftCap}) {
+    t.run(ops::Activate{t.input(few(n), n, 5), t.output(few(n), n), kind, t.input(few(n), n), 3});
+    const View x = t.output(2, n, -200, 200);
+    t.run(ops::Activate{x, x, kind, {}, 30});
+  }
+}
+
+void rotate(Trial& t, Index n) {
+  for (const Index pairs : {3, 33}) {
+    std::vector<float> frequencies(pairs);
+    for (float& frequency : frequencies) frequency = t.random().uniform(0, 1);
+    const Index d_head = pairs == 3 ? 9 : 66;
+    for (const bool adjacent : {false, true}) {
+      const auto positions = draw_indices(t, n, 100'000);
+      t.run(ops::Rotate{t.output(n, 2 * d_head, -1, 1), d_head, positions, frequencies, adjacent});
+    }
+  }
+}
+
+ops::AttentionRow attention_row(Trial& t, Index n, Index start, Index heads, Index d_head) {
+  const Index width = ceil_div(heads, 2) * d_head;
+  ops::AttentionRow row{t.input(n, heads * d_head, 2), t.input(n, width, 2), t.input(n, width)};
+  if (start > 0) row.prefix_k = t.input(start, width, 2);
+  if (start > 0) row.prefix_v = t.input(start, width);
+  return row;
+}
+
+// Ragged rows in one call, each asking for something else.
+void attention(Trial& t, Index n) {
+  for (const bool windowed : {false, true}) {
+    const Index d_head = windowed ? 35 : 5;
+    std::vector rows{attention_row(t, n, 0, few(n) == n ? 4 : 1, d_head),
+                     attention_row(t, n, 7, 1, d_head), attention_row(t, 2, n, 4, d_head),
+                     attention_row(t, 3, 0, 2, d_head)};
+    for (int i = 0; i < 3; ++i) rows[i].z = t.output(rows[i].q.rows, rows[i].q.cols);
+    rows[1].scores = t.output(n, 7 + n);
+    rows[1].pattern = t.output(n, 7 + n);
+    rows[2].scores = t.output(8, n + 2);
+    rows[3].pattern = t.output(6, 3);
+    t.run(ops::Attention{rows, d_head, 0.3F, windowed ? 2.0F : 0, windowed ? 9 : 0});
+  }
+}
+
+// An edited matrix is taken as it is, with no mask.
+void edited_attention(Trial& t, Index n) {
+  std::vector<ops::AttentionRow> rows;
+  for (const From from : {From::Scores, From::Scores, From::Pattern}) {
+    ops::AttentionRow& row = rows.emplace_back(attention_row(t, few(n), n, 2, 3));
+    row.from = from;
+    row.z = t.output(few(n), 6);
+    (from == From::Scores ? row.scores : row.pattern) =
+        t.output(2 * few(n), n + few(n), -0.5F, 0.5F);
+  }
+  rows[0].pattern = t.output(2 * few(n), n + few(n));
+  t.run(ops::Attention{rows, 3, 0.3F, 2, 2});
+}
+
+// Scores so low that any finite stand-in for the mask would beat them.
+void low_scores(Trial& t, Index n) {
+  const std::array<ops::AttentionRow, 1> rows{
+      {{.q = t.input(n, 1, [] { return 0x1p100F; }),
+        .k = t.input(n, 1, [&] { return -static_cast<float>(1 + t.random().below(3)); }),
+        .pattern = t.output(n, n)}}};
+  t.run(ops::Attention{rows, 1});
+}
+
+void predict(Trial& t, Index n) {
+  for (const float centre : {0.0F, 1000.0F}) {
+    const Index rows = centre == 0 ? few(n) : 2;
+    const Index cols = centre == 0 ? n : 3 * n;
+    // Few distinct values, for ties.
+    const ConstView logits = t.input(
+        rows, cols, [&] { return centre + static_cast<float>(t.random().below(41) - 20) / 4; });
+    auto targets = draw_indices(t, rows, cols);
+    if (rows > 1) targets[1] = -1;
+    for (const Index top_k : {Index{0}, std::min<Index>(cols, centre == 0 ? 3 : 40)}) {
+      std::vector<float> log_probs(rows);
+      std::vector<std::int32_t> top_ids(rows * top_k);
+      std::vector<float> top_log_probs(rows * top_k);
+      t.run(ops::Predict{logits, targets, log_probs, top_k, top_ids, top_log_probs});
+      for (Index i = 0; i < rows; ++i)
+        t.record(targets[i] < 0 ? static_cast<float>(std::isnan(log_probs[i])) : log_probs[i]);
+      for (const std::int32_t id : top_ids) t.record(static_cast<float>(id));
+      for (const float log_prob : top_log_probs) t.record(log_prob);
+    }
+  }
+}
+
+void block_norms(Trial& t, Index n) {
+  t.run(ops::BlockNorms{t.input(n, 3 * 5), t.output(n, 3), true});
+  for (const bool centre : {false, true})
+    t.run(ops::BlockNorms{t.input(3, 2 * n), t.output(3, 2), centre});
+}
+
+void max_pool(Trial& t, Index n) {
+  for (const Index size : {1, 4}) {
+    const ConstView weights =
+        t.input(n + 1, 1, [&] { return t.random().uniform(0, 3); }).transposed();
+    for (const ConstView& by : {weights, ConstView{}}) {
+      t.run(ops::MaxPool{t.input(n, n + 1), t.output(ceil_div(n, size), ceil_div(n + 1, size)),
+                         size, by});
+    }
+  }
+}
+
+}  // namespace
+
+const std::vector<Case>& all_cases() {
+  static const std::vector<Case> cases{{"product", product, true},
+                                       {"batched product", batched_product, true},
+                                       {"gather", gather},
+                                       {"combine", combine},
+                                       {"normalize", normalize},
+                                       {"activate", activate},
+                                       {"rotate", rotate},
+                                       {"attention", attention},
+                                       {"edited attention", edited_attention},
+                                       {"low scores", low_scores},
+                                       {"predict", predict},
+                                       {"block norms", block_norms},
+                                       {"max pool", max_pool}};
+  return cases;
+}
+
+}  // namespace residua::check

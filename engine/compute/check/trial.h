@@ -1,0 +1,74 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "engine/compute/backend.h"
+#include "engine/core/random.h"
+
+namespace residua::check {
+
+/// How a case's matrices lie in memory.
+enum class Layout {
+  Packed,
+  Strided,  ///< With a margin round each row, at an odd alignment.
+  Far,      ///< The same, and a matrix of `kFarRows` rows has its last more than 2^31 elements in.
+};
+
+constexpr Index kFarRows = 33;
+constexpr Index kFarStride = (Index{1} << 26) + 3;
+constexpr Index kFarBytes = ((kFarRows - 1) * kFarStride + (1 << 20)) * 4;
+
+/// One run of a case on one backend. Every trial of a case draws the same inputs, so the results of
+/// two can be compared. An input's margins are NaN, and an output's are among the results: reading
+/// or writing outside a view shows.
+class Trial {
+ public:
+  /// `far` is `kFarBytes` of the backend's memory, if the layout needs it.
+  Trial(Backend& backend, Layout layout, Buffer far = nullptr)
+      : backend_(backend), layout_(layout), far_(std::move(far)) {}
+
+  /// Uniform within `bound` of zero.
+  ConstView input(Index rows, Index cols, float bound = 1);
+  ConstView input(Index rows, Index cols, const std::function<float()>& draw);
+  /// Below one in size.
+  ConstView weight(Index rows, Index cols, DType type, bool transposed);
+  /// Filled with NaN, or if it is also read, from `low` to `high`.
+  View output(Index rows, Index cols);
+  View output(Index rows, Index cols, float low, float high);
+
+  Random& random() { return random_; }
+
+  template <class Op>
+  void run(const Op& op) {
+    backend_.run(op);
+  }
+
+  /// Adds a result that is in the host's memory.
+  void record(float value) { recorded_.push_back(value); }
+  std::vector<float> results() const;
+
+ private:
+  struct Output {
+    const float* data;
+    Index rows;
+    Index cols;  // margins included
+    Index stride;
+  };
+
+  template <class Element, class Draw>
+  ConstView place(Index rows, Index cols, DType type, Element margin, Draw draw);
+  View place_output(Index rows, Index cols, const std::function<float()>& draw);
+  Index margin_width() const { return layout_ == Layout::Packed ? 0 : 1; }
+
+  Backend& backend_;
+  Layout layout_;
+  Buffer far_;
+  Index far_used_ = 0;
+  Random random_{0};
+  std::vector<Buffer> buffers_;
+  std::vector<Output> outputs_;
+  std::vector<float> recorded_;
+};
+
+}  // namespace residua::check

@@ -1,0 +1,43 @@
+# The module that holds the CUDA backend. Built whenever nvcc is found.
+if(NOT RESIDUA_CUDA)
+  return()
+endif()
+find_program(RESIDUA_NVCC nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda PATH_SUFFIXES bin)
+if(NOT RESIDUA_NVCC)
+  message(STATUS "No nvcc: building without the CUDA backend")
+  return()
+endif()
+execute_process(COMMAND ${RESIDUA_NVCC} --version OUTPUT_VARIABLE nvcc_banner)
+string(REGEX REPLACE ".*release ([0-9.]+).*" "\\1" nvcc_version "${nvcc_banner}")
+if(nvcc_version VERSION_LESS 12.0)
+  message(WARNING "The CUDA backend needs nvcc 12 or later, not ${nvcc_version}: building without it")
+  return()
+endif()
+
+if(NOT CMAKE_CUDA_ARCHITECTURES)
+  # Turing to Hopper or Blackwell, and PTX for whatever comes later.
+  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 86-real 89-real 90)
+  if(nvcc_version VERSION_GREATER_EQUAL 12.8)
+    list(APPEND CMAKE_CUDA_ARCHITECTURES 100-real 120-real)
+  endif()
+endif()
+set(CMAKE_CUDA_COMPILER ${RESIDUA_NVCC})
+enable_language(CUDA)
+find_package(CUDAToolkit REQUIRED)
+set(CMAKE_CUDA_STANDARD 20)
+if(CMAKE_VERSION VERSION_LESS 3.25.2)
+  # It does not yet know nvcc's flag for C++20.
+  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+  set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp *.cu)
+add_library(residua_cuda MODULE ${sources})
+target_link_libraries(residua_cuda PRIVATE residua_compute CUDA::cublas CUDA::cudart_static)
+if(RESIDUA_WERROR)
+  target_compile_options(residua_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings>)
+endif()
+target_link_options(residua_cuda PRIVATE LINKER:--no-undefined)
+# The linter reads these sources as the emulator compiles them.
+set_target_properties(residua_cuda PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
+                                              EXPORT_COMPILE_COMMANDS OFF)

@@ -1,0 +1,251 @@
+// Attention in three launches, however many sequences and heads there are: scores, softmax, and
+// the mix of values. The two products are our own, since cuBLAS takes neither ragged rows nor a
+// prefix, and would compute the masked half. They are always in float32.
+
+#include <vector>
+
+#include "engine/compute/cuda/kernel_tools.cuh"
+
+namespace residua::cuda {
+namespace {
+
+using From = ops::AttentionRow::From;
+
+// A block of kSide × kSide threads makes a tile of kTile × kTile cells, four to a thread.
+constexpr int kTile = 32;
+constexpr int kSide = 16;
+constexpr std::size_t kHeadsAtOnce = 1024;
+
+struct Rows {
+  const float* data;
+  Index stride;
+};
+
+// One head of one sequence.
+struct Head {
+  Rows q, k, v, prefix_k, prefix_v;
+  View z;
+  View scores;  // `pattern`, unless they are wanted or given
+  View pattern;
+  Index start;
+  From from;
+};
+
+struct Settings {
+  Index d_head;
+  float scale;
+  float cap;
+  Index window;
+};
+
+__device__ Index first_key(const Head& head, Index window, Index query) {
+  const Index end = head.start + query + 1;
+  return head.from == From::Queries && window > 0 && end > window ? end - window : 0;
+}
+
+__device__ Index end_key(const Head& head, Index query) {
+  const Index end = head.start + query + 1;
+  return head.from == From::Queries && end < head.pattern.cols ? end : head.pattern.cols;
+}
+
+__device__ float key_entry(const Rows& prefix, const Rows& own, Index start, Index key, Index d) {
+  return key < start ? prefix.data[key * prefix.stride + d]
+                     : own.data[(key - start) * own.stride + d];
+}
+
+// The spare column spreads a column's cells over the banks.
+using Tile = float[kTile][kTile + 1];
+
+// tile[i][j] = entry(i, j), with neighbouring threads on neighbouring j.
+template <class Entry>
+__device__ void fill(Tile& tile, Entry entry) {
+  const unsigned thread = threadIdx.y * kSide + threadIdx.x;
+  for (unsigned i = thread / kTile; i < kTile; i += kSide * kSide / kTile)
+    tile[i][thread % kTile] = entry(i, thread % kTile);
+}
+
+// Calls `use(row in the tile, column in the tile, sum)` for each of this thread's cells.
+template <class Use>
+__device__ void for_own_cells(float (&sums)[2][2], Use use) {
+  for (int i = 0; i < 2; ++i) {
+    for (int j = 0; j < 2; ++j) use(threadIdx.y + i * kSide, threadIdx.x + j * kSide, sums[i][j]);
+  }
+}
+
+__global__ void scores_kernel(const Head* heads, Settings settings) {
+  __shared__ Tile q;
+  __shared__ Tile k;
+  const Head head = heads[blockIdx.z];
+  const Index query = Index{blockIdx.y} * kTile;
+  const Index key = Index{blockIdx.x} * kTile;
+  if (head.from != From::Queries || query >= head.scores.rows || key >= head.scores.cols) return;
+  const bool masked = key >= end_key(head, query + kTile - 1) ||
+                      key + kTile <= first_key(head, settings.window, query);
+  if (masked && head.scores.data == head.pattern.data) return;
+
+  float sums[2][2] = {};
+  for (Index d = 0; !masked && d < settings.d_head; d += kTile) {
+    fill(q, [&](Index i, Index j) {
+      return query + i < head.scores.rows && d + j < settings.d_head
+                 ? head.q.data[(query + i) * head.q.stride + d + j]
+                 : 0;
+    });
+    fill(k, [&](Index i, Index j) {
+      return key + i < head.scores.cols && d + j < settings.d_head
+                 ? key_entry(head.prefix_k, head.k, head.start, key + i, d + j)
+                 : 0;
+    });
+    __syncthreads();
+    for (int inner = 0; inner < kTile; ++inner) {
+      for_own_cells(sums,
+                    [&](unsigned i, unsigned j, float& sum) { sum += q[i][inner] * k[j][inner]; });
+    }
+    __syncthreads();
+  }
+  for_own_cells(sums, [&](Index i, Index j, float sum) {
+    if (query + i >= head.scores.rows || key + j >= head.scores.cols) return;
+    const bool seen = key + j >= first_key(head, settings.window, query + i) &&
+                      key + j < end_key(head, query + i);
+    const float score = settings.cap > 0 ? settings.cap * tanhf(sum * settings.scale / settings.cap)
+                                         : sum * settings.scale;
+    row_of(head.scores, query + i)[key + j] = seen ? score : -INFINITY;
+  });
+}
+
+// A warp to a query. Each lane keeps to its own keys, so the scores may be overwritten in place.
+__global__ void softmax_kernel(const Head* heads, Settings settings) {
+  const Head head = heads[blockIdx.y];
+  const Index query = Index{blockIdx.x} * kWarps + threadIdx.x / kWarp;
+  if (head.from == From::Pattern || query >= head.pattern.rows) return;
+  const Index lane = threadIdx.x % kWarp;
+  const Index first = first_key(head, settings.window, query);
+  const Index end = end_key(head, query);
+  const auto score = [&, scores = row_of(head.scores, query)](Index key) {
+    return key >= first && key < end ? scores[key] : -INFINITY;
+  };
+  float largest = -INFINITY;
+  for (Index key = lane; key < end; key += kWarp) largest = fmaxf(largest, score(key));
+  largest = warp_reduce(largest, Max());
+  float total = 0;
+  for (Index key = lane; key < end; key += kWarp) total += expf(score(key) - largest);
+  total = warp_reduce(total, Sum());
+  for (Index key = lane; key < head.pattern.cols; key += kWarp)
+    row_of(head.pattern, query)[key] = expf(score(key) - largest) / total;
+}
+
+__global__ void mix_kernel(const Head* heads, Settings settings) {
+  __shared__ Tile weights;
+  __shared__ Tile v;
+  const Head head = heads[blockIdx.z];
+  const Index query = Index{blockIdx.y} * kTile;
+  const Index d = Index{blockIdx.x} * kTile;
+  if (head.z.data == nullptr || query >= head.z.rows) return;
+
+  float sums[2][2] = {};
+  const Index end = end_key(head, query + kTile - 1);
+  for (Index key = first_key(head, settings.window, query); key < end; key += kTile) {
+    fill(weights, [&](Index i, Index j) {
+      return query + i < head.z.rows && key + j < end ? row_of(head.pattern, query + i)[key + j]
+                                                      : 0;
+    });
+    fill(v, [&](Index i, Index j) {
+      return key + i < end && d + j < settings.d_head
+                 ? key_entry(head.prefix_v, head.v, head.start, key + i, d + j)
+                 : 0;
+    });
+    __syncthreads();
+    for (int inner = 0; inner < kTile; ++inner) {
+      for_own_cells(sums, [&](unsigned i, unsigned j, float& sum) {
+        sum += weights[i][inner] * v[inner][j];
+      });
+    }
+    __syncthreads();
+  }
+  for_own_cells(sums, [&](Index i, Index j, float sum) {
+    if (query + i < head.z.rows && d + j < settings.d_head) row_of(head.z, query + i)[d + j] = sum;
+  });
+}
+
+// A pattern that is not wanted has its shape, and as yet no memory.
+Head head_of(const ops::AttentionRow& row, Index head, Index d_head) {
+  const Index n = row.q.rows;
+  const Index keys = row.prefix_k.rows + n;
+  const Index kv_head = head / (row.q.cols / row.k.cols);
+  const auto rows = [&](const ConstView& x, Index index) {
+    return Rows{x ? x.row(0) + index * d_head : nullptr, x.row_stride};
+  };
+  const auto own = [&](const View& stacked) {
+    return stacked ? stacked.row_range(head * n, n) : View{nullptr, n, keys, keys};
+  };
+  return {rows(row.q, head),
+          rows(row.k, kv_head),
+          rows(row.v, kv_head),
+          rows(row.prefix_k, kv_head),
+          rows(row.prefix_v, kv_head),
+          row.z ? row.z.col_range(head * d_head, d_head) : View{},
+          own(row.scores),
+          own(row.pattern),
+          row.prefix_k.rows,
+          row.from};
+}
+
+Index scratch_of(const Head& head) {
+  return head.pattern ? 0 : head.pattern.rows * head.pattern.cols;
+}
+
+void run_heads(std::vector<Head>& heads, Index scratch_values, const Settings& settings,
+               const Stream& stream) {
+  const DeviceArray<float> scratch(stream, scratch_values);
+  float* unused = scratch.data();
+  Index queries = 0;
+  Index keys = 0;
+  bool mixes = false;
+  for (Head& head : heads) {
+    if (const Index values = scratch_of(head); values > 0) {
+      head.pattern.data = unused;
+      unused += values;
+    }
+    if (!head.scores) head.scores = head.pattern;
+    queries = std::max(queries, head.pattern.rows);
+    keys = std::max(keys, head.pattern.cols);
+    mixes = mixes || head.z;
+  }
+  const DeviceArray<Head> table(stream, std::span<const Head>(heads));
+  const auto count = static_cast<unsigned>(heads.size());
+  const auto blocks = [](Index items, Index each) {
+    return static_cast<unsigned>(ceil_div(items, each));
+  };
+  launch(scores_kernel, {{blocks(keys, kTile), blocks(queries, kTile), count}, {kSide, kSide}},
+         stream, table.data(), settings);
+  launch(softmax_kernel, {{blocks(queries, kWarps), count}, kThreads}, stream, table.data(),
+         settings);
+  if (!mixes) return;
+  launch(mix_kernel,
+         {{blocks(settings.d_head, kTile), blocks(queries, kTile), count}, {kSide, kSide}}, stream,
+         table.data(), settings);
+}
+
+}  // namespace
+
+void attention(const ops::Attention& op, const Stream& stream) {
+  const Settings settings{op.d_head, op.scale, op.cap, op.window};
+  std::vector<Head> heads;
+  Index scratch = 0;
+  for (const ops::AttentionRow& row : op.rows) {
+    for (Index index = 0; index < row.q.cols / op.d_head; ++index) {
+      const Head head = head_of(row, index, op.d_head);
+      const bool full = heads.size() == kHeadsAtOnce ||
+                        scratch + scratch_of(head) > stream.limits().scratch_values;
+      if (full && !heads.empty()) {
+        run_heads(heads, scratch, settings, stream);
+        heads.clear();
+        scratch = 0;
+      }
+      heads.push_back(head);
+      scratch += scratch_of(head);
+    }
+  }
+  if (!heads.empty()) run_heads(heads, scratch, settings, stream);
+}
+
+}  // namespace residua::cuda

@@ -1,0 +1,70 @@
+#include "engine/compute/cuda/cuda_backend.h"
+
+#include "engine/compute/cuda/kernels.h"
+#include "engine/compute/cuda/products.h"
+#include "engine/core/error.h"
+
+namespace residua::cuda {
+namespace {
+
+constexpr int kAmpere = 8;
+
+class CudaBackend final : public Backend {
+ public:
+  CudaBackend(std::string card, Precision precision, int threads, const Limits& limits)
+      : card_(std::move(card)),
+        precision_(precision),
+        threads_(threads),
+        stream_(limits),
+        products_(stream_, precision) {}
+
+  std::string name() const override { return "cuda"; }
+  std::string description() const override { return card_ + ", " + key_of(precision_); }
+  Precision precision() const override { return precision_; }
+  Index free_memory() const override { return stream_.free_memory(); }
+  int threads() const override { return threads_; }
+
+  Buffer allocate(Index bytes, Lifetime lifetime) override {
+    return lifetime == Lifetime::Scratch ? stream_.scratch(bytes) : stream_.resident(bytes);
+  }
+  void copy_in(const void* host, void* device, Index bytes) override {
+    stream_.copy_in(host, device, bytes);
+  }
+  void copy_out(const void* device, void* host, Index bytes) override {
+    stream_.copy_out(device, host, bytes);
+  }
+
+ private:
+  void execute(const ops::Product& op) override { products_.run(op); }
+  void execute(const ops::Gather& op) override { gather(op, stream_); }
+  void execute(const ops::Combine& op) override { combine(op, stream_); }
+  void execute(const ops::Normalize& op) override { normalize(op, stream_); }
+  void execute(const ops::Activate& op) override { activate(op, stream_); }
+  void execute(const ops::Rotate& op) override { rotate(op, stream_); }
+  void execute(const ops::Attention& op) override { attention(op, stream_); }
+  void execute(const ops::Predict& op) override { predict(op, stream_); }
+  void execute(const ops::BlockNorms& op) override { block_norms(op, stream_); }
+  void execute(const ops::MaxPool& op) override { max_pool(op, stream_); }
+
+  std::string card_;
+  Precision precision_;
+  int threads_;
+  Stream stream_;
+  Products products_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_backend(Precision precision, int threads, const Limits& limits) {
+  cudaDeviceProp card{};
+  check(cudaGetDeviceProperties(&card, 0), "starting");
+  if (precision != Precision::Float32 && card.major < kAmpere) {
+    throw Error(std::string("The ") + card.name + " has no " + key_of(precision) + " arithmetic",
+                "Use --precision float32");
+  }
+  Limits own = limits;
+  own.idle_bytes = std::min(limits.idle_bytes, static_cast<Index>(card.totalGlobalMem / 8));
+  return std::make_unique<CudaBackend>(card.name, precision, threads, own);
+}
+
+}  // namespace residua::cuda

@@ -1,0 +1,107 @@
+#pragma once
+
+// What kernels share: the one way to launch them, 64-bit addressing, and reductions.
+
+#include <algorithm>
+#include <cmath>
+
+#include <cuda_fp16.h>
+
+#include "engine/compute/cuda/kernels.h"
+
+namespace residua::cuda {
+
+constexpr int kWarp = 32;
+constexpr int kThreads = 256;
+constexpr int kWarps = kThreads / kWarp;
+
+struct Grid {
+  dim3 blocks;
+  dim3 threads;
+};
+
+/// An empty grid launches nothing.
+template <class... Parameters, class... Arguments>
+void launch(void (*kernel)(Parameters...), const Grid& grid, const Stream& stream,
+            const Arguments&... arguments) {
+  if (grid.blocks.x == 0 || grid.blocks.y == 0 || grid.blocks.z == 0) return;
+  cudaLaunchConfig_t config{};
+  config.gridDim = grid.blocks;
+  config.blockDim = grid.threads;
+  config.stream = stream.handle();
+  check(cudaLaunchKernelEx(&config, kernel, arguments...), "starting a kernel");
+}
+
+/// Kernels stride over whatever the limit leaves out.
+inline unsigned blocks_for(Index items, Index each, const Stream& stream) {
+  return static_cast<unsigned>(std::min(ceil_div(items, each), stream.limits().blocks));
+}
+
+/// For `for_each_cell`. Narrow matrices get several rows to a block.
+inline Grid cell_grid(Index rows, Index cols, const Stream& stream) {
+  unsigned across = 1;
+  while (across < kThreads && across < cols) across *= 2;
+  return {{blocks_for(cols, across, stream), blocks_for(rows, kThreads / across, stream)},
+          {across, kThreads / across}};
+}
+
+template <class Body>
+__device__ void for_each_cell(Index rows, Index cols, Body body) {
+  for (Index row = Index{blockIdx.y} * blockDim.y + threadIdx.y; row < rows;
+       row += Index{gridDim.y} * blockDim.y) {
+    for (Index col = Index{blockIdx.x} * blockDim.x + threadIdx.x; col < cols;
+         col += Index{gridDim.x} * blockDim.x) {
+      body(row, col);
+    }
+  }
+}
+
+__device__ inline float load(const ConstView& x, Index row, Index col) {
+  const Index offset = row * x.row_stride + col * x.col_stride;
+  if (x.type == DType::F32) return static_cast<const float*>(x.data)[offset];
+  const std::uint16_t bits = static_cast<const std::uint16_t*>(x.data)[offset];
+  return x.type == DType::F16 ? __half2float(__ushort_as_half(bits))
+                              : __uint_as_float(unsigned{bits} << 16);
+}
+
+/// Of a float32 matrix with contiguous rows.
+__device__ inline const float* row_of(const ConstView& x, Index row) {
+  return static_cast<const float*>(x.data) + row * x.row_stride;
+}
+
+__device__ inline float* row_of(const View& x, Index row) { return x.data + row * x.row_stride; }
+
+struct Sum {
+  __device__ float operator()(float a, float b) const { return a + b; }
+};
+
+struct Max {
+  template <class T>
+  __device__ T operator()(T a, T b) const {
+    return a > b ? a : b;
+  }
+};
+
+/// Every lane must call it, and every lane gets the result.
+template <class T, class Merge>
+__device__ T warp_reduce(T value, Merge merge) {
+  for (int distance = kWarp / 2; distance > 0; distance /= 2) {
+    value = merge(value, __shfl_xor_sync(0xFFFFFFFFU, value, distance));
+  }
+  return value;
+}
+
+/// The same for a block of `kThreads` along x. `partial` is shared memory for `kWarps` values.
+template <class T, class Merge>
+__device__ T block_reduce(T value, Merge merge, T* partial) {
+  value = warp_reduce(value, merge);
+  if (threadIdx.x % kWarp == 0) partial[threadIdx.x / kWarp] = value;
+  __syncthreads();
+  value = partial[0];
+  for (int warp = 1; warp < kWarps; ++warp) value = merge(value, partial[warp]);
+  // The next reduction writes to the same place.
+  __syncthreads();
+  return value;
+}
+
+}  // namespace residua::cuda

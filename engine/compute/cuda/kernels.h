@@ -1,0 +1,25 @@
+#pragma once
+
+#include "engine/compute/cuda/stream.h"
+#include "engine/compute/ops.h"
+
+/// The launchers. Each only queues its work, but for `predict`, whose results are the host's.
+namespace residua::cuda {
+
+void gather(const ops::Gather& op, const Stream& stream);
+void combine(const ops::Combine& op, const Stream& stream);
+void normalize(const ops::Normalize& op, const Stream& stream);
+void activate(const ops::Activate& op, const Stream& stream);
+void rotate(const ops::Rotate& op, const Stream& stream);
+void attention(const ops::Attention& op, const Stream& stream);
+void predict(const ops::Predict& op, const Stream& stream);
+void block_norms(const ops::BlockNorms& op, const Stream& stream);
+void max_pool(const ops::MaxPool& op, const Stream& stream);
+
+/// The one activation that reads a whole row.
+void solu(const ops::Activate& op, const Stream& stream);
+
+/// Writes `x` as a contiguous matrix of F32 or BF16, rounding to nearest.
+void convert(const ConstView& x, DType type, void* out, const Stream& stream);
+
+}  // namespace residua::cuda

@@ -1,0 +1,156 @@
+// Kernels that reduce along a row: a block to a row, or a warp to a short one.
+
+#include "engine/compute/cuda/kernel_tools.cuh"
+
+namespace residua::cuda {
+namespace {
+
+using Rank = unsigned long long;
+
+template <class Term>
+__device__ float row_sum(Index cols, float* partial, Term term) {
+  float sum = 0;
+  for (Index col = threadIdx.x; col < cols; col += kThreads) sum += term(col);
+  return block_reduce(sum, Sum(), partial);
+}
+
+__device__ float row_max(const float* x, Index cols, float* partial) {
+  float largest = -INFINITY;
+  for (Index col = threadIdx.x; col < cols; col += kThreads) largest = fmaxf(largest, x[col]);
+  return block_reduce(largest, Max(), partial);
+}
+
+__global__ void normalize_kernel(ops::Normalize op) {
+  __shared__ float partial[kWarps];
+  const Index cols = op.x.cols;
+  const auto count = static_cast<float>(cols);
+  for (Index row = blockIdx.x; row < op.x.rows; row += gridDim.x) {
+    const float* x = row_of(op.x, row);
+    const float mean = op.kind == ops::NormKind::Layer
+                           ? row_sum(cols, partial, [&](Index col) { return x[col]; }) / count
+                           : 0;
+    float scale = 1;
+    if (op.scale_given) {
+      scale = *row_of(op.scale, row);
+    } else if (op.kind != ops::NormKind::None) {
+      const float squares =
+          row_sum(cols, partial, [&](Index col) { return (x[col] - mean) * (x[col] - mean); });
+      scale = sqrtf(squares / count + op.epsilon);
+    }
+    if (op.scale.data != nullptr && !op.scale_given && threadIdx.x == 0)
+      *row_of(op.scale, row) = scale;
+    for (Index col = threadIdx.x; col < cols; col += kThreads) {
+      const float gain = op.gain.data != nullptr ? row_of(op.gain, 0)[col] : 1;
+      const float bias = op.bias.data != nullptr ? row_of(op.bias, 0)[col] : 0;
+      row_of(op.out, row)[col] = (x[col] - mean) / scale * gain + bias;
+    }
+  }
+}
+
+__global__ void solu_kernel(ops::Activate op) {
+  __shared__ float partial[kWarps];
+  for (Index row = blockIdx.x; row < op.x.rows; row += gridDim.x) {
+    const float* x = row_of(op.x, row);
+    const float largest = row_max(x, op.x.cols, partial);
+    const float total =
+        row_sum(op.x.cols, partial, [&](Index col) { return expf(x[col] - largest); });
+    for (Index col = threadIdx.x; col < op.x.cols; col += kThreads) {
+      const float multiplier = op.multiplier.data != nullptr ? row_of(op.multiplier, row)[col] : 1;
+      row_of(op.out, row)[col] = x[col] * expf(x[col] - largest) / total * multiplier;
+    }
+  }
+}
+
+// One number that orders by value, and ties by the lower column. No two columns share one, so
+// even a row of NaNs gives distinct columns that exist.
+__device__ Rank rank_of(float value, Index col) {
+  const unsigned bits = __float_as_uint(value == 0 ? 0.0F : value);
+  const unsigned ordered = bits >> 31 != 0 ? ~bits : bits | 0x80000000U;
+  return Rank{ordered} << 32 | (0x7FFFFFFFU - static_cast<unsigned>(col));
+}
+
+struct Predictions {
+  const std::int32_t* targets;
+  float* target_log_probs;
+  Index top_k;
+  std::int32_t* top_ids;
+  float* top_log_probs;
+};
+
+__global__ void predict_kernel(ConstView logits, Predictions out) {
+  __shared__ float partial[kWarps];
+  __shared__ Rank partial_ranks[kWarps];
+  for (Index row = blockIdx.x; row < logits.rows; row += gridDim.x) {
+    const float* x = row_of(logits, row);
+    const float largest = row_max(x, logits.cols, partial);
+    const float log_sum =
+        logf(row_sum(logits.cols, partial, [&](Index col) { return expf(x[col] - largest); }));
+    // The largest goes first: logits near 1,000 have no digits to spare for the log.
+    const auto log_prob = [&](Index col) { return x[col] - largest - log_sum; };
+    if (threadIdx.x == 0)
+      out.target_log_probs[row] = out.targets[row] < 0 ? NAN : log_prob(out.targets[row]);
+
+    Rank taken = ~Rank{0};
+    for (Index place = row * out.top_k; place < (row + 1) * out.top_k; ++place) {
+      Rank best = 0;
+      for (Index col = threadIdx.x; col < logits.cols; col += kThreads) {
+        const Rank rank = rank_of(x[col], col);
+        if (rank < taken && rank > best) best = rank;
+      }
+      taken = block_reduce(best, Max(), partial_ranks);
+      if (threadIdx.x != 0) continue;
+      out.top_ids[place] = static_cast<std::int32_t>(0x7FFFFFFFU - static_cast<unsigned>(taken));
+      out.top_log_probs[place] = log_prob(out.top_ids[place]);
+    }
+  }
+}
+
+__global__ void block_norms_kernel(ops::BlockNorms op) {
+  const Index width = op.x.cols / op.out.cols;
+  const Index lane = threadIdx.x % kWarp;
+  const Index cells = op.out.rows * op.out.cols;
+  for (Index cell = Index{blockIdx.x} * kWarps + threadIdx.x / kWarp; cell < cells;
+       cell += Index{gridDim.x} * kWarps) {
+    const float* x = row_of(op.x, cell / op.out.cols) + cell % op.out.cols * width;
+    float sum = 0;
+    for (Index col = lane; op.centre && col < width; col += kWarp) sum += x[col];
+    const float mean = warp_reduce(sum, Sum()) / static_cast<float>(width);
+    float squares = 0;
+    for (Index col = lane; col < width; col += kWarp) squares += (x[col] - mean) * (x[col] - mean);
+    squares = warp_reduce(squares, Sum());
+    if (lane == 0) row_of(op.out, cell / op.out.cols)[cell % op.out.cols] = sqrtf(squares);
+  }
+}
+
+Grid row_grid(Index rows, const Stream& stream) { return {blocks_for(rows, 1, stream), kThreads}; }
+
+}  // namespace
+
+void normalize(const ops::Normalize& op, const Stream& stream) {
+  launch(normalize_kernel, row_grid(op.x.rows, stream), stream, op);
+}
+
+void solu(const ops::Activate& op, const Stream& stream) {
+  launch(solu_kernel, row_grid(op.x.rows, stream), stream, op);
+}
+
+void predict(const ops::Predict& op, const Stream& stream) {
+  const DeviceArray<std::int32_t> targets(stream, op.targets);
+  const DeviceArray<float> target_log_probs(stream, op.target_log_probs.size());
+  const DeviceArray<std::int32_t> top_ids(stream, op.top_ids.size());
+  const DeviceArray<float> top_log_probs(stream, op.top_log_probs.size());
+  launch(predict_kernel, row_grid(op.logits.rows, stream), stream, op.logits,
+         Predictions{targets.data(), target_log_probs.data(), op.top_k, top_ids.data(),
+                     top_log_probs.data()});
+  target_log_probs.copy_to(op.target_log_probs);
+  if (op.top_k == 0) return;
+  top_ids.copy_to(op.top_ids);
+  top_log_probs.copy_to(op.top_log_probs);
+}
+
+void block_norms(const ops::BlockNorms& op, const Stream& stream) {
+  launch(block_norms_kernel, {blocks_for(op.out.rows * op.out.cols, kWarps, stream), kThreads},
+         stream, op);
+}
+
+}  // namespace residua::cuda

@@ -1,0 +1,95 @@
+#include "engine/compute/gpu.h"
+
+#include <dlfcn.h>
+#include <fmt/core.h>
+
+#include "engine/compute/cuda/module.h"
+#include "engine/compute/source_hashes.h"
+#include "engine/core/error.h"
+#include "engine/core/files.h"
+#include "engine/core/system.h"
+
+namespace residua {
+namespace {
+
+constexpr const char* kInstallDriver = "Install NVIDIA's driver, or use the CPU (--device cpu)";
+constexpr const char* kRebuild =
+    "Install the CUDA toolkit (12 or later), delete the build folder and build Residua again";
+
+// From the driver's API, whose header a build without the toolkit lacks.
+constexpr int kNoDevice = 100;
+constexpr int kCapabilityMajor = 75;
+constexpr int kCapabilityMinor = 76;
+
+template <class... Arguments>
+void call_driver(void* driver, const char* function, Arguments... arguments) {
+  const auto call = reinterpret_cast<int (*)(Arguments...)>(dlsym(driver, function));
+  if (call == nullptr)
+    throw Error(fmt::format("The NVIDIA driver lacks {}", function), kInstallDriver);
+  const int status = call(arguments...);
+  if (status == kNoDevice) {
+    throw Error("The NVIDIA driver finds no GPU",
+                "Check nvidia-smi and CUDA_VISIBLE_DEVICES, or use the CPU (--device cpu)");
+  }
+  if (status == 0) return;
+  throw Error(fmt::format("The NVIDIA driver does not work ({} gave error {})", function, status),
+              "Check nvidia-smi; a driver that has just been updated needs a restart");
+}
+
+fs::path module_path() {
+  if (const auto named = environment({"RESIDUA_CUDA_MODULE"})) return fs::absolute(*named);
+  std::error_code ignored;
+  return fs::read_symlink("/proc/self/exe", ignored).parent_path() / "libresidua_cuda.so";
+}
+
+}  // namespace
+
+CardList find_cards() {
+  static void* const driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+  if (driver == nullptr) throw Error("No NVIDIA driver is installed", kInstallDriver);
+  int count = 0;
+  int version = 0;
+  call_driver(driver, "cuInit", 0U);
+  call_driver(driver, "cuDriverGetVersion", &version);
+  call_driver(driver, "cuDeviceGetCount", &count);
+  CardList list{fmt::format("{}.{}", version / 1000, version % 1000 / 10)};
+  // The first is asked for even if there are none, for the driver's own answer.
+  for (int ordinal = 0; ordinal < std::max(count, 1); ++ordinal) {
+    int card = 0;
+    int major = 0;
+    int minor = 0;
+    std::size_t memory = 0;
+    std::array<char, 256> name{};
+    call_driver(driver, "cuDeviceGet", &card, ordinal);
+    call_driver(driver, "cuDeviceGetName", name.data(), static_cast<int>(name.size()) - 1, card);
+    call_driver(driver, "cuDeviceTotalMem_v2", &memory, card);
+    call_driver(driver, "cuDeviceGetAttribute", &major, kCapabilityMajor, card);
+    call_driver(driver, "cuDeviceGetAttribute", &minor, kCapabilityMinor, card);
+    list.cards.push_back(
+        {name.data(), static_cast<Index>(memory), fmt::format("{}.{}", major, minor)});
+  }
+  return list;
+}
+
+std::shared_ptr<Backend> open_gpu(Precision precision, int threads) {
+  find_cards();
+  const fs::path path = module_path();
+  if (!is_file(path))
+    throw Error("This build of Residua has no CUDA backend (" + path.string() + " is missing)",
+                kRebuild);
+  void* const library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+  if (library == nullptr) {
+    throw Error(std::string("The CUDA backend cannot be loaded: ") + dlerror(),
+                "Install the CUDA toolkit that Residua was built with, or add its libraries to "
+                "LD_LIBRARY_PATH");
+  }
+  const auto create = reinterpret_cast<decltype(&residua_cuda_backend_v1)>(
+      dlsym(library, "residua_cuda_backend_v1"));
+  std::shared_ptr<Backend> backend(create != nullptr ? create(seam_hash(), precision, threads)
+                                                     : nullptr);
+  if (!backend)
+    throw Error(path, "this CUDA backend belongs to another version of Residua", kRebuild);
+  return backend;
+}
+
+}  // namespace residua

@@ -1,0 +1,90 @@
+#include <hwy/targets.h>
+
+#include "engine/compute/check/conformance.h"
+#include "engine/compute/device.h"
+#include "engine/core/system.h"
+#include "tests/cuda/card/model_check.h"
+#include "tests/support/checks.h"
+
+using namespace residua;
+using ops::Activation;
+using Values = std::vector<float>;
+
+// Everything here runs on each instruction set that this processor has.
+class CpuBackendTest : public QObject {
+  Q_OBJECT
+
+  std::shared_ptr<Backend> backend_ = open_device(Device::Cpu, 3);
+
+  Tensor filled(Index rows, Index cols, float value = NAN) {
+    return backend_->upload(Values(rows * cols, value), cols);
+  }
+  Values read(const ConstView& x) { return backend_->download(x); }
+
+ private slots:
+  void initTestCase_data() {
+    QTest::addColumn<qint64>("target");
+    for (const auto target : hwy::SupportedAndGeneratedTargets())
+      QTest::newRow(hwy::TargetName(target)) << qint64{target};
+  }
+
+  void init() {
+    QFETCH_GLOBAL(const qint64, target);
+    hwy::SetSupportedTargetsForTest(target);
+  }
+
+  void conformance() {
+    CHECK_PASSED(check::run_suite(*backend_, check::Scope::Full));
+    CHECK_PASSED(test::check_small_models(backend_));
+  }
+
+  void offsets_past_2_to_the_31() {
+    if (available_memory() < 9'000'000'000)
+      QSKIP("The backend would refuse 8.6 GB of address space.");
+    CHECK_PASSED(check::run_suite(*backend_, check::Scope::FarOffsets));
+  }
+
+  void half_precision_extremes() {
+    const std::array<std::uint16_t, 4> bits{0x0001, 0x83FF, 0x7BFF, 0x0400};
+    const Buffer buffer = backend_->allocate(8, Backend::Lifetime::Scratch);
+    backend_->copy_in(bits.data(), buffer.get(), 8);
+    QCOMPARE(read({buffer.get(), DType::F16, 1, 4, 4}),
+             (Values{0x1p-24F, -0x3FFp-24F, 65504, 0x1p-14F}));
+  }
+
+  void values_worked_by_hand() {
+    const Tensor x = filled(1, 1, -2.7F);
+    const Tensor out = filled(1, 1);
+    backend_->run(ops::Activate{x, out, Activation::Gelu});
+    CHECK_NEAR(read(out), -0.0093608F, 5e-7);
+    backend_->run(ops::Activate{x, out, Activation::GeluTanh});
+    CHECK_NEAR(read(out), -0.0088876F, 5e-7);
+
+    const Tensor even = filled(1, 4, 1);
+    backend_->run(ops::Activate{even, even, Activation::Solu});
+    CHECK_NEAR(read(even), Values(4, 0.25F), 1e-7);
+
+    const Tensor head = backend_->upload(Values{1, 0, 0, 0}, 4);
+    backend_->run(ops::Rotate{head, 4, std::array{1}, std::array{1.0F, 0.01F}});
+    CHECK_NEAR(read(head), (Values{0.5403F, 0, 0.8415F, 0}), 1e-4);
+  }
+
+  void the_mask_holds_below_any_score() {
+    const Tensor q = filled(3, 1, 1);
+    const Tensor k = backend_->upload(Values{-110000, -110001, 0}, 1);
+    const Tensor pattern = filled(3, 3);
+    const std::array<ops::AttentionRow, 1> rows{{{.q = q, .k = k, .pattern = pattern}}};
+    backend_->run(ops::Attention{rows, 1});
+    CHECK_NEAR(read(pattern.block(1, 0, 1, 2)), (Values{0.7311F, 0.2689F}), 1e-4);
+    QCOMPARE(read(pattern)[5], 0.0F);
+  }
+
+  void shapes_are_checked() {
+    const Tensor x = filled(2, 3);
+    QVERIFY_THROWS_EXCEPTION(std::logic_error, backend_->run(ops::Product{x, x, x}));
+    QVERIFY_THROWS_EXCEPTION(std::logic_error, backend_->run(ops::Gather{x, std::array{0, 2}, x}));
+  }
+};
+
+QTEST_GUILESS_MAIN(CpuBackendTest)
+#include "cpu_backend_test.moc"

@@ -1,0 +1,53 @@
+#include "ui/window/device_button.h"
+
+#include <QMenu>
+
+#include "ui/widgets/controls.h"
+
+namespace residua::ui {
+
+DeviceButton::DeviceButton(ModelStore& models) : models_(models) {
+  setAccessibleName("Device");
+  setProperty("role", "status");
+  setFocusPolicy(Qt::TabFocus);
+  setMenu(new QMenu(this));
+  connect(menu(), &QMenu::aboutToShow, this, &DeviceButton::fill_menu);
+  connect(&models, &ModelStore::current_changed, this, &DeviceButton::refresh);
+  connect(&models, &ModelStore::device_changed, this, &DeviceButton::refresh);
+  refresh();
+}
+
+void DeviceButton::refresh() {
+  constexpr std::array kWishes{"Automatic device", "CPU", "GPU"};
+  const ModelPtr& open = models_.current();
+  setText(open ? literal_caption(qt(open->model->backend->description()))
+               : kWishes.at(static_cast<int>(models_.device().device)));
+  setToolTip(literal_tooltip(open && !open->device_note.empty() ? qt(open->device_note)
+                                                                : "Where the model runs"));
+}
+
+void DeviceButton::fill_menu() {
+  menu()->clear();
+  const ModelPtr& open = models_.current();
+  const DeviceRequest now = open ? open->device : models_.device();
+  if (open && !open->device_note.empty()) {
+    const QString note = fontMetrics().elidedText(qt(open->device_note), Qt::ElideRight, 640);
+    menu()->addAction(literal_caption(note))->setEnabled(false);
+    menu()->addSeparator();
+  }
+  const auto add = [&](const QString& text, Device device, Precision precision) {
+    const DeviceRequest request{device, precision, now.threads};
+    QAction* action =
+        menu()->addAction(text, this, [this, request] { models_.set_device(request); });
+    action->setCheckable(true);
+    action->setChecked(now.device == device &&
+                       (device != Device::Cuda || now.precision == precision));
+  };
+  add("Automatic", Device::Auto, Precision::Float32);
+  add("CPU", Device::Cpu, Precision::Float32);
+  add("GPU, float32", Device::Cuda, Precision::Float32);
+  add("GPU, TF32 products (about 3 digits)", Device::Cuda, Precision::Tf32);
+  add("GPU, BF16 products (about 2 digits)", Device::Cuda, Precision::Bf16);
+}
+
+}  // namespace residua::ui
