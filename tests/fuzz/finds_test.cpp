@@ -19,6 +19,8 @@ class FindsTest : public QObject {
   }
 
   void each_find_is_read_or_refused() {
+    if (!is_folder(fixture("fuzz_finds")) || fs::is_empty(fixture("fuzz_finds")))
+      QSKIP("The fuzzers have found nothing.");
     for (const fs::path& path : fs::directory_iterator(fixture("fuzz_finds"))) {
       const std::string name = path.filename();
       QVERIFY_THROWS_NO_EXCEPTION(exercise(name.substr(0, name.find('-')), bytes_of(path)));
