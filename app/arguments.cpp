@@ -87,7 +87,7 @@ void add_own_option(CLI::App& app, const Option& option) {
     return;
   }
   if (const auto* number = std::get_if<std::optional<Index>*>(&option.value)) {
-    added = add_number(app, option.name, option.help, option.least, 1'000'000,
+    added = add_number(app, option.name, option.help, option.least, option.most,
                        [to = *number](Index n) { *to = n; });
   } else if (std::string* const* text = std::get_if<std::string*>(&option.value)) {
     added = app.add_option(option.name, **text, option.help);

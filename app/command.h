@@ -28,6 +28,7 @@ struct Option {
   std::variant<bool*, std::optional<Index>*, std::string*, std::vector<std::string>*> value;
   std::vector<std::string> choices;  ///< For text; empty if any will do.
   Index least = 0;                   ///< For numbers.
+  Index most = 1'000'000;
 };
 
 struct Command {
@@ -45,6 +46,11 @@ Command tokenize_command();
 Command run_command();
 Command attention_command();
 Command heads_command();
+Command eigen_command();
+Command composition_command();
+std::vector<Command> circuit_commands();
+std::vector<Command> residual_stream_commands();
+Command corpus_command();
 Command doctor_command();
 
 }  // namespace residua::app

@@ -66,7 +66,8 @@ Prompt Context::encode(const Vocabulary& vocabulary, Index n_ctx) {
     terminal_.note("Left off the end of the text: " + counted(prompt.cut, "token") + ".");
   if (!arguments_.no_bos && !prompt.has_start_token) {
     terminal_.note(
-        "Neither the tokenizer nor the config names a start token, so none is prepended.");
+        "Neither the tokenizer nor the config names a start token, so none is prepended. To name "
+        "one: --config '{\"bos_token_id\": N}'.");
   }
   return prompt;
 }

@@ -22,6 +22,8 @@ class Context {
   const Task& task() const { return task_; }
   Backend& cpu() const { return *devices_.cpu(); }
 
+  void note(const std::string& text) { terminal_.note(text); }
+
   Checkpoint open();
   std::shared_ptr<const Model> load(const Checkpoint& checkpoint);
 

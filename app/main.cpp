@@ -11,8 +11,13 @@ constexpr int kBadUsage = 2;
 
 int run(int argc, char** argv) {
   using namespace residua::app;
-  const std::vector commands{info_command(),      tokenize_command(), run_command(),
-                             attention_command(), heads_command(),    doctor_command()};
+  std::vector commands{info_command(),       tokenize_command(), run_command(),
+                       attention_command(),  heads_command(),    eigen_command(),
+                       composition_command()};
+  for (const auto& more :
+       {circuit_commands(), residual_stream_commands(), {corpus_command(), doctor_command()}}) {
+    commands.insert(commands.end(), more.begin(), more.end());
+  }
   const auto arguments = parse_arguments(argc, argv, commands);
   if (!arguments) return 0;
   if (arguments->command == nullptr) return run_window(*arguments, argv[0]);

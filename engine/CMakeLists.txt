@@ -13,8 +13,10 @@ set_source_files_properties(core/provenance.cpp PROPERTIES
 engine_library(compute PUBLIC residua_core
                PRIVATE OpenMP::OpenMP_CXX PkgConfig::Highway ${DNNL_LIBRARY} ${CMAKE_DL_LIBS})
 engine_library(text PUBLIC residua_core PRIVATE PkgConfig::Pcre2 PkgConfig::Utf8proc)
+engine_library(corpus PUBLIC residua_text PRIVATE ZLIB::ZLIB PkgConfig::Zstd)
 engine_library(model PUBLIC residua_compute residua_text)
 engine_library(checkpoint PUBLIC residua_model PRIVATE CURL::libcurl PkgConfig::Zip)
+engine_library(circuits PUBLIC residua_model residua_corpus PRIVATE Eigen3::Eigen)
 engine_library(paths PUBLIC residua_model)
 
 function(define_source_hash macro)

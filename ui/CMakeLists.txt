@@ -15,8 +15,8 @@ endforeach()
 
 file(GLOB figure_sources CONFIGURE_DEPENDS figures/*.cpp)
 add_library(residua_figures STATIC ${figure_sources})
-target_link_libraries(residua_figures PUBLIC residua_paths residua_checkpoint Qt6::Widgets
-                      PRIVATE Qt6::Charts Qt6::Svg)
+target_link_libraries(residua_figures PUBLIC residua_paths residua_circuits residua_checkpoint Qt6::Widgets
+                      PRIVATE Qt6::Svg)
 qt_add_resources(residua_figures fonts PREFIX /fonts OPTIONS --no-compress FILES ${fonts})
 
 file(GLOB_RECURSE ui_sources CONFIGURE_DEPENDS state/* widgets/* pages/* window/*)

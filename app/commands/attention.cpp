@@ -62,6 +62,7 @@ class Attention {
     provenance.folded = pattern_options().folded;
     if (context_.writes(".safetensors")) {
       std::vector<TensorToWrite> tensors;
+      tensors.reserve(heads_.size());
       for (const HeadId id : heads_) {
         tensors.push_back({id.name(), {run_->length(), run_->length()}, [this, id] {
                              return pattern(id).values;

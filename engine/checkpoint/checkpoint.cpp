@@ -14,6 +14,8 @@ namespace {
 struct ConfigDocument {
   Json json;  // null if there is none
   std::string source;
+  bool whole = false;  // a file's, and not only the user's answers
+  Json overlay = Json::object();
 };
 
 // A config saved inside the weights file comes before the folder's, which may be another run's.
@@ -28,9 +30,11 @@ ConfigDocument read_config(const OpenRequest& request, const Location& location,
   } else if (const fs::path path = location.folder / "config.json"; is_file(path)) {
     config = {read_json_object(path), path};
   }
+  config.whole = !config.json.is_null();
   if (in_place) {
-    if (config.json.is_null()) config.json = Json::object();
-    config.json.update(parse_json(request.config, "--config"));
+    if (!config.whole) config.json = Json::object();
+    config.overlay = parse_json(request.config, "--config");
+    config.json.update(config.overlay);
   }
   return config;
 }
@@ -60,6 +64,12 @@ TokenizerFiles fetch_named_tokenizer(const std::string& name, std::vector<std::s
 std::optional<TokenId> start_token_of(const TokenizerFiles& files, std::optional<Index> configured,
                                       Index vocabulary) {
   if (files.start_token) return files.start_token;
+  // A tokenizer borrowed from another model may have its start token in that model's config.
+  if (const fs::path beside = files.path.parent_path() / "config.json";
+      configured.value_or(-1) < 0 && files.tokenizer && is_file(beside)) {
+    const Json id = read_json_object(beside).value("bos_token_id", Json());
+    if (id.is_number_integer()) configured = id.get<Index>();
+  }
   if (configured && *configured >= 0 && *configured < vocabulary)
     return static_cast<TokenId>(*configured);
   return std::nullopt;
@@ -96,7 +106,12 @@ Checkpoint open_checkpoint(const OpenRequest& request, const Task& task) {
   if (!config.json.is_null()) {
     families::modernize_old_solu(checkpoint.files.tensors, config.json, location.origin);
   }
-  checkpoint.config = read_model_config(config.json, config.source, checkpoint.files.tensors);
+  checkpoint.config =
+      read_model_config(config.json, config.source, checkpoint.files.tensors, config.whole);
+  for (const std::string& key : checkpoint.config.ignored_settings) {
+    if (config.overlay.contains(key))
+      throw Error("--config", "this model has no setting '" + key + "'", "Check its spelling");
+  }
   if (const auto& ignored = checkpoint.config.ignored_settings; !ignored.empty()) {
     checkpoint.notes.push_back(
         "Settings that Residua does not know, and takes to be bookkeeping: " +

@@ -142,16 +142,16 @@ void check_model_kind(const Json& config, const std::string& source) {
   throw Error(source, fmt::format("'{}' is {}", excerpt(type), kind), kSupported);
 }
 
-ModelConfig read_model_config(Json config, const std::string& source, const TensorMap& tensors) {
-  const bool has_config = !config.is_null();
-  if (!has_config) config = Json::object();
+ModelConfig read_model_config(Json config, const std::string& source, const TensorMap& tensors,
+                              bool whole) {
+  if (config.is_null()) config = Json::object();
   check_model_kind(config, source);
   const Family& family = choose_family(config, source, tensors);
 
   const Json given = config;
   std::vector<Question> open = family.infer(without_prefix(tensors, family.prefix), config);
   std::erase_if(open, [&](const Question& question) {
-    return config.contains(question.key) || (has_config && !question.usual.empty());
+    return config.contains(question.key) || (whole && !question.usual.empty());
   });
   if (!open.empty()) throw MissingSettings(source, list_settings(config, given), std::move(open));
 

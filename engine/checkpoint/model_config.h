@@ -20,8 +20,10 @@ struct ModelConfig {
 /// family. Called before any weights are downloaded.
 void check_model_kind(const Json& config, const std::string& source);
 
-/// `config` is null if the model has none. What it leaves out is taken from the tensors' shapes;
-/// what they cannot settle throws `MissingSettings`.
-ModelConfig read_model_config(Json config, const std::string& source, const TensorMap& tensors);
+/// What `config` leaves out is taken from the tensors' shapes, and what they cannot settle throws
+/// `MissingSettings`. Only a `whole` config, as a library writes it, may lean on that library's
+/// defaults.
+ModelConfig read_model_config(Json config, const std::string& source, const TensorMap& tensors,
+                              bool whole = true);
 
 }  // namespace residua

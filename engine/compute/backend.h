@@ -66,6 +66,7 @@ class Backend {
   virtual void execute(const ops::Rotate& op) = 0;
   virtual void execute(const ops::Attention& op) = 0;
   virtual void execute(const ops::Predict& op) = 0;
+  virtual void execute(const ops::TopK& op) = 0;
   virtual void execute(const ops::BlockNorms& op) = 0;
   virtual void execute(const ops::MaxPool& op) = 0;
 };

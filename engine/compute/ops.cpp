@@ -102,6 +102,12 @@ void validate(const Predict& op) {
          "Predict: top_k results a row");
 }
 
+void validate(const TopK& op) {
+  expect(is_plain(op.x, op.x.rows, op.x.cols) && op.k >= 1 && op.k <= op.x.cols &&
+             std::ssize(op.columns) == op.x.rows * op.k && op.values.size() == op.columns.size(),
+         "TopK: k results a row");
+}
+
 void validate(const BlockNorms& op) {
   expect(is_plain(op.x, op.out.rows, op.x.cols) && op.out.cols > 0 && op.x.cols % op.out.cols == 0,
          "BlockNorms: a row is a whole number of blocks");

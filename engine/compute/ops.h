@@ -109,6 +109,14 @@ struct Predict {
   std::span<float> top_log_probs;
 };
 
+/// The `k` largest entries of each row, largest first, ties to the lower column.
+struct TopK {
+  ConstView x;
+  Index k = 1;
+  std::span<std::int32_t> columns;
+  std::span<float> values;
+};
+
 /// out[i][j] is the length of the j-th of `out.cols` equal blocks of row i.
 struct BlockNorms {
   ConstView x;
@@ -133,6 +141,7 @@ void validate(const Activate& op);
 void validate(const Rotate& op);
 void validate(const Attention& op);
 void validate(const Predict& op);
+void validate(const TopK& op);
 void validate(const BlockNorms& op);
 void validate(const MaxPool& op);
 

@@ -127,8 +127,8 @@ bool Batch::continues_past(Site site) const {
 }
 
 void Batch::visit(Site site, const View& x) const {
-  const Index rows_each = x.rows / size();
   for (const Row& row : running_) {
+    const Index rows_each = x.rows / size();
     apply(row, site, x.row_range(row.offset * rows_each, row.length() * rows_each), nullptr);
   }
 }

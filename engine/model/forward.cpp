@@ -34,6 +34,10 @@ class Pass {
     read_out(model_, batch_, residual, task);
   }
 
+  Tensor mlp_alone(const LayerWeights& w, const ConstView& residual) {
+    return mlp(w, normalized(residual, w.ln2, Ln2Scale));
+  }
+
  private:
   Tensor embed() {
     Tensor residual = backend_.tensor(batch_.size(), a_.d_model);
@@ -257,6 +261,11 @@ std::vector<RowResult> forward(const Model& model, std::span<const RowPlan> plan
 
 RowResult forward(const Model& model, const RowPlan& plan, const Task& task) {
   return std::move(forward(model, std::span(&plan, 1), task).front());
+}
+
+Tensor mlp_output(const Model& model, Index layer, const ConstView& residual) {
+  Batch no_rows(model, {}, {});
+  return Pass(model, no_rows).mlp_alone(model.weights.layers[layer], residual);
 }
 
 ops::Attention attention_op(const Architecture& architecture, Index layer,

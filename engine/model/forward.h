@@ -14,6 +14,9 @@ std::vector<RowResult> forward(const Model& model, std::span<const RowPlan> plan
                                const Task& task = {});
 RowResult forward(const Model& model, const RowPlan& plan, const Task& task = {});
 
+/// What the MLP of `layer` writes when each row of `residual` is all that it sees.
+Tensor mlp_output(const Model& model, Index layer, const ConstView& residual);
+
 /// The attention of `layer` over `rows`, as the forward pass runs it.
 ops::Attention attention_op(const Architecture& architecture, Index layer,
                             std::span<const ops::AttentionRow> rows);

@@ -84,11 +84,17 @@ const char* key_of(HeadScore score) {
 }
 
 std::vector<HeadId> HeadScores::ranked(HeadScore score) const {
-  std::vector<HeadId> heads;
-  for (Index i = 0; i < n_layers * n_heads; ++i) heads.push_back({i / n_heads, i % n_heads});
+  std::vector<HeadId> heads(n_layers * n_heads);
+  for (Index i = 0; i < n_layers * n_heads; ++i) heads[i] = {i / n_heads, i % n_heads};
   const auto key = [&](HeadId id) { return std::isnan(of(score, id)) ? -1 : of(score, id); };
   std::stable_sort(heads.begin(), heads.end(), [&](HeadId a, HeadId b) { return key(a) > key(b); });
   return heads;
+}
+
+HeadId HeadScores::previous_token_head(Index layer) const {
+  const std::vector<HeadId> heads = ranked(HeadScore::PreviousToken);
+  return *std::ranges::find_if(heads,
+                               [&](HeadId id) { return id.layer < std::max<Index>(layer, 1); });
 }
 
 HeadScores score_heads(const Model& model, const HeadScoresRequest& request, const Task& task) {
@@ -119,12 +125,12 @@ HeadScores score_heads(const Model& model, const HeadScoresRequest& request, con
   const Index at_once = std::max<Index>(kTokensAtOnce / n, 1);
   result.losses.resize(n - 1);
   for (Index first = 0; first < request.runs; first += at_once) {
-    
     std::vector<RowPlan> plans(std::min(at_once, request.runs - first), common);
     for (Index i = 0; i < std::ssize(plans); ++i) plans[i].ids = result.sequences[first + i];
     Task by_layer = task;
     by_layer.on_progress = [&](const Progress& pass) {
-      task.report({"Scoring heads", first * pass.total + std::ssize(plans) * pass.done, request.runs * pass.total});
+      task.report({"Scoring heads", first * pass.total + std::ssize(plans) * pass.done,
+                   request.runs * pass.total});
     };
     for (const RowResult& row : forward(model, plans, by_layer)) {
       for (Index i = 0; i < n - 1; ++i) result.losses[i] += row.token_losses[i] / runs;

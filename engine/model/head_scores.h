@@ -50,6 +50,8 @@ struct HeadScores {
   Index second_copy() const { return std::ssize(sequences.front()) - length; }
   /// Highest first.
   std::vector<HeadId> ranked(HeadScore score) const;
+  /// The strongest in a layer before `layer`; if there is none before it, in the first.
+  HeadId previous_token_head(Index layer) const;
 };
 
 HeadScores score_heads(const Model& model, const HeadScoresRequest& request, const Task& task = {});

@@ -36,7 +36,7 @@ Json read_merges(const fs::path& path) {
   const std::string text = read_text_file(path, kMaxJsonBytes);
   reject_foreign_file(text, path);
   Json merges = Json::array();
-  std::istringstream lines(text);
+  std::istringstream lines(replace_all(text, "\r", "\n"));
   for (std::string line; std::getline(lines, line);) {
     // Only the version line is a comment: "# #" is a merge.
     if (!trimmed(line).empty() && !line.starts_with("#version")) merges.push_back(trimmed(line));

@@ -18,12 +18,16 @@ std::vector<Token> parse_ids(std::string_view text, const Vocabulary& vocabulary
     const auto end = std::min(text.find_first_of(kBetween, begin), text.size());
     const std::string_view word = text.substr(begin, end - begin);
     const auto id = parse_index(word);
-    if (!id || *id >= vocabulary.size) {
+    if (id && *id >= vocabulary.size) {
+      throw Error(fmt::format("The model has no token {}", *id),
+                  fmt::format("Its ids run from 0 to {}", vocabulary.size - 1));
+    }
+    if (!id) {
       throw Error(
           fmt::format("'{}' is not a token id{}", excerpt(word),
                       vocabulary.tokenizer ? "" : ", and this model has no tokenizer"),
           fmt::format("Give numbers from 0 to {}, separated by spaces{}", vocabulary.size - 1,
-                      vocabulary.tokenizer ? "" : ", or name a tokenizer (--tokenizer)"));
+                      vocabulary.tokenizer ? "" : ", or open it with a tokenizer"));
     }
     tokens.push_back({static_cast<TokenId>(*id),
                       {static_cast<std::uint32_t>(begin), static_cast<std::uint32_t>(end)}});

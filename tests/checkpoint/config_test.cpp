@@ -9,13 +9,18 @@ using Keys = std::set<std::string>;
 
 namespace {
 
-Keys questions_about(const OpenRequest& request) {
-  Keys keys;
+std::vector<Question> questions_of(const OpenRequest& request) {
   try {
     open_checkpoint(request);
   } catch (const MissingSettings& missing) {
-    for (const Question& question : missing.questions()) keys.insert(question.key);
+    return missing.questions();
   }
+  return {};
+}
+
+Keys questions_about(const OpenRequest& request) {
+  Keys keys;
+  for (const Question& question : questions_of(request)) keys.insert(question.key);
   return keys;
 }
 
@@ -80,8 +85,10 @@ class ConfigTest : public QObject {
   }
 
   void bookkeeping_is_noted_and_no_more() {
-    const Checkpoint checkpoint =
-        open_checkpoint({fixture("models/gpt2"), R"({"wandb_project": "a", "lr": 1})"});
+    const fs::path folder = sandbox_.copy_of("models/gpt2");
+    patch_json(folder / "config.json", R"({"wandb_project": "a", "lr": 1})");
+    const Checkpoint checkpoint = open_checkpoint({folder});
+    CHECK_REFUSED(open_checkpoint({folder, R"({"nhead": 2})"}), "no setting 'nhead'");
     QCOMPARE(checkpoint.notes.size(), 1U);
     CHECK_CONTAINS(checkpoint.notes[0].c_str(), "wandb_project");
   }
@@ -99,6 +106,12 @@ class ConfigTest : public QObject {
     }
   }
 
+  void a_borrowed_tokenizer_brings_its_start_token() {
+    const fs::path model = sandbox_.copy_of("models/gpt2");
+    patch_json(model / "config.json", R"({"bos_token_id": null})");
+    QCOMPARE(open_checkpoint({model, "", sandbox_.text_model()}).vocabulary.start_token, 0);
+  }
+
   void a_tokenizer_larger_than_the_embedding() {
     CHECK_REFUSED(open_model({fixture("models/llama"), "", fixture("tokenizers/gpt2.json")}),
                   "embedding has only 37 rows");
@@ -109,6 +122,8 @@ class ConfigTest : public QObject {
              (Keys{"eps", "positional_embedding_type", "use_attn_scale"}));
     QVERIFY(questions_about({without_config("lens_shortformer")}).contains("normalization_type"));
     QVERIFY(questions_about({without_config("lens_gelu")}).contains("act_fn"));
+    QVERIFY(questions_about({without_config("lens_gelu"), R"({"act_fn": "gelu"})"})
+                .contains("parallel_attn_mlp"));
     QVERIFY(questions_about({without_config("gpt2")}).contains("n_head"));
     QVERIFY(questions_about({without_config("qwen3")}).contains("rope_theta"));
   }
@@ -128,7 +143,13 @@ class ConfigTest : public QObject {
     QFETCH(const QString, answers);
     const fs::path folder = without_config(QTest::currentDataTag());
     const Arrays expected = read_arrays(folder / "expected.tensors");
-    CHECK_NEAR(losses_of(*open_model({folder, answers.toStdString()}), ids_in(expected)),
+    // The other answers are the usual ones.
+    QString all = answers.chopped(1);
+    for (const Question& question : questions_of({folder, answers.toStdString()})) {
+      all += QString(all.size() > 1 ? "," : "") + '"' + question.key.c_str() +
+             "\":" + question.usual.c_str();
+    }
+    CHECK_NEAR(losses_of(*open_model({folder, all.toStdString() + "}"}), ids_in(expected)),
                expected.at("token_losses").values, 1e-4);
   }
 };

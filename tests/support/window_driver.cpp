@@ -40,9 +40,13 @@ QString WindowDriver::shown_text() const {
 }
 
 void WindowDriver::settle() {
-  require(QTest::qWaitFor(
-              [&] { return bench.jobs.running().empty() && !bench.prompt.is_pausing(); }, 300'000),
-          "the work did not end");
+  // Pages ask for their figures from the event loop, also after another job has ended.
+  const auto idle = [&] {
+    QApplication::processEvents();
+    QApplication::processEvents();
+    return bench.jobs.running().empty() && !bench.prompt.is_pausing();
+  };
+  require(QTest::qWaitFor([&] { return idle() && idle(); }, 300'000), "the work did not end");
   QApplication::processEvents();
 }
 

@@ -62,9 +62,11 @@ class TokenizerTest : public QObject {
   void vocab_and_merges_from_any_system() {
     const fs::path folder = sandbox_.copy_of("tokenizers");
     compare(vocabulary_at(folder / "vocab.json"), "gpt2");
-    write_atomically(folder / "merges.txt",
-                     "\xEF\xBB\xBF" + replace_all(bytes_of(folder / "merges.txt"), "\n", "\r\n"));
-    compare(vocabulary_at(folder / "vocab.json"), "gpt2");
+    const std::string merges = bytes_of(folder / "merges.txt");
+    for (const char* line_end : {"\r\n", "\r"}) {
+      write_atomically(folder / "merges.txt", "\xEF\xBB\xBF" + replace_all(merges, "\n", line_end));
+      compare(vocabulary_at(folder / "vocab.json"), "gpt2");
+    }
   }
 
   void merges_as_strings() {
@@ -118,7 +120,8 @@ class TokenizerTest : public QObject {
     const Prompt cut = vocabulary.encode({.text = "[1, 2, 3]", .limit = 2, .truncate = true});
     QCOMPARE(cut.ids, (Ids{1, 2}));
     QCOMPARE(cut.cut, 1);
-    CHECK_REFUSED(vocabulary.encode({"1 10"}), "'10' is not a token id");
+    CHECK_REFUSED(vocabulary.encode({"1 10"}), "no token 10");
+    CHECK_REFUSED(vocabulary.encode({"1 cat"}), "'cat' is not a token id");
   }
 
   void what_is_unsupported_is_named() {

@@ -38,6 +38,33 @@ void ColorScale::paint_bar(QPainter& painter, const QRectF& bar, const QString& 
   draw_upright_text(painter, {bar.right() + 40, bar.center().y()}, title + curve, Qt::AlignHCenter);
 }
 
+QColor signed_color(const Theme& theme, double share) {
+  using Stops = std::array<QRgb, 5>;
+  constexpr Stops kLight{0x8F3A05, 0xEFA25C, 0xF3F3F4, 0x74A9DF, 0x1A3A8C};
+  constexpr Stops kDark{0xFFD3A1, 0xB86A22, 0x272B34, 0x2F72BE, 0xB9E6FA};
+  const Stops& stops = theme.is_dark ? kDark : kLight;
+  const double along = 2 + 2 * std::clamp(share, -1.0, 1.0);
+  const int stop = std::min(static_cast<int>(along), 3);
+  return mix(stops[stop], stops[stop + 1], along - stop);
+}
+
+void paint_signed_bar(QPainter& painter, const Theme& theme, const QRectF& bar, double limit,
+                      const QString& title, double strength) {
+  QImage strip(1, 255, QImage::Format_RGB32);
+  for (int i = 0; i < 255; ++i)
+    strip.setPixelColor(0, i, signed_color(theme, strength * (127 - i) / 127));
+  painter.drawImage(bar, strip);
+  painter.setFont(text_font(10));
+  painter.setPen(theme.muted);
+  const double step = nice_step(limit / 2.5);
+  for (int i = -static_cast<int>(limit / step * 1.0001); i * step <= limit * 1.0001; ++i) {
+    draw_text(painter, {bar.right() + 4, bar.center().y() - i * step / limit * bar.height() / 2},
+              QString::number(i * step, 'g', 5), Qt::AlignLeft);
+  }
+  painter.setFont(text_font(11));
+  draw_upright_text(painter, {bar.right() + 43, bar.center().y()}, title, Qt::AlignHCenter);
+}
+
 QColor ink_on(const QColor& background) {
   return qGray(background.rgb()) > 140 ? QColor(0x12151B) : QColor(Qt::white);
 }

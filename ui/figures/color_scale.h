@@ -43,6 +43,12 @@ class ColorScale {
   std::array<QRgb, 256> colors_{};
 };
 
+/// From -1, orange, through a neutral zero to 1, blue.
+QColor signed_color(const Theme& theme, double share);
+/// Its colour bar, from -`limit` to `limit`, at `strength` of the full colours.
+void paint_signed_bar(QPainter& painter, const Theme& theme, const QRectF& bar, double limit,
+                      const QString& title, double strength = 1);
+
 /// Black or white, whichever reads better on `background`.
 QColor ink_on(const QColor& background);
 

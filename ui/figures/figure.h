@@ -19,7 +19,9 @@ struct Target {
   std::optional<HeadId> head;
   std::optional<Index> query;
   std::optional<Index> key;
-  std::optional<Index> item;  ///< A part that means nothing outside its figure.
+  std::optional<Index> item;      ///< A part that means nothing outside its figure.
+  std::optional<HeadId> partner;  ///< An earlier head that `head` reads.
+  std::optional<TokenId> token;
 
   bool operator==(const Target&) const = default;
 };
@@ -59,7 +61,6 @@ class Figure {
   virtual QSizeF natural_size() const = 0;
   /// For figures that flow like text; zero for those that fill any frame.
   virtual double height_for(const Frame&) const { return 0; }
-  virtual bool needs_gui_thread() const { return false; }
 
   virtual std::optional<Target> target_at(QPointF, const Frame&) const { return std::nullopt; }
   /// Empty if the target is not in view.

@@ -4,7 +4,7 @@
 
 #include "ui/figures/command_line.h"
 #include "ui/figures/head_grid.h"
-#include "ui/figures/line_chart.h"
+#include "ui/figures/plot.h"
 
 namespace residua::ui {
 namespace {
@@ -121,9 +121,20 @@ FigurePtr repeated_loss_chart(const ScoresPtr& scores, const OpenRequest& source
   Caption caption{"Loss by position on random tokens shown twice", "repeated-loss",
                   heads_command(*scores, source).option("--figure", "loss").text(),
                   scores->provenance};
-  return loss_chart(
-      std::move(caption),
-      {.losses = scores->losses, .marker = scores->second_copy(), .marker_label = "second copy"});
+  PlotSeries series{"Loss"};
+  for (const float loss : scores->losses)
+    series.points.push_back({static_cast<double>(series.points.size() + 1), loss});
+  const auto write_data = [scores](CsvWriter& csv) {
+    csv.row("position", "loss");
+    for (Index i = 0; i < std::ssize(scores->losses); ++i) csv.row(i + 1, scores->losses[i]);
+  };
+  return plot_figure(std::move(caption), {.x_title = "Position",
+                                          .y_title = "Loss (nats)",
+                                          .series = {series},
+                                          .from_zero = true,
+                                          .rule = scores->second_copy(),
+                                          .rule_label = "second copy",
+                                          .write_data = write_data});
 }
 
 }  // namespace residua::ui

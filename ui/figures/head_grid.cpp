@@ -100,7 +100,12 @@ void HeadGrid::paint(QPainter& painter, const Frame& frame) const {
   const double height = std::min(std::max(area.height() - 10, 120.0), 240.0);
   const QRectF bar(area.right() + 12, area.center().y() - height / 2, ColorScale::kBarWidth,
                    height);
-  scale.paint_bar(painter, bar, style_.quantity);
+  if (style_.signed_tint > 0) {
+    paint_signed_bar(painter, frame.theme, bar, style_.largest, style_.quantity,
+                     style_.signed_tint);
+  } else {
+    scale.paint_bar(painter, bar, style_.quantity);
+  }
 }
 
 void HeadGrid::paint_axes(QPainter& painter, const Layout& at, const Theme& theme) const {

@@ -15,6 +15,7 @@ class HeadGrid : public Figure {
     ColorScale::Curve curve = ColorScale::Curve::Linear;
     bool compact = false;  ///< No titles and no colour bar.
     bool banks = false;
+    double signed_tint = 0;  ///< If set, the bar runs from -`largest`, at this strength of colour.
   };
 
   HeadGrid(Caption caption, Index n_layers, Index n_heads, Style style);

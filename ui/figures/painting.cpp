@@ -78,16 +78,32 @@ CellRange CellRange::in_view(double start, double length, Index total) {
 
 void draw_pattern(QPainter& painter, const QRectF& area, const HeadPattern& pattern,
                   CellRange queries, CellRange keys, const ColorScale& scale, const QColor& blank) {
+  draw_cells(painter, area, keys.count, queries.count, [&](QSize size) {
+    return pooled_image(pattern, queries, keys, size, scale, blank.rgb());
+  });
+}
+
+Frame shrink_to_fit(QPainter& painter, const Figure& figure, Frame page) {
+  const double width = page.size.width();
+  while (page.exported && figure.height_for(page) > page.size.height() + 0.5) page.size *= 1.03;
+  painter.scale(width / page.size.width(), width / page.size.width());
+  return page;
+}
+
+void draw_cells(QPainter& painter, const QRectF& area, Index cols, Index rows,
+                const std::function<QImage(QSize)>& make_image) {
   const bool vector = is_vector(painter);
   const QSizeF pixels = area.size() * (vector ? kVectorDensity : painter.deviceTransform().m11());
   const auto cells = [](double room, Index count) {
     return static_cast<int>(std::clamp<Index>(static_cast<Index>(room), 1, count));
   };
-  const QSize size(cells(pixels.width(), keys.count), cells(pixels.height(), queries.count));
-  QImage image = pooled_image(pattern, queries, keys, size, scale, blank.rgb());
+  const QSize size(cells(pixels.width(), cols), cells(pixels.height(), rows));
+  QImage image = make_image(size);
   // Viewers smooth a small image when they enlarge it, so it is enlarged here.
   if (vector)
-    image = image.scaled(size * std::max(1, static_cast<int>(pixels.width()) / size.width()));
+    image = image.scaled(
+        size.width() * std::max(1, static_cast<int>(pixels.width()) / size.width()),
+        size.height() * std::max(1, static_cast<int>(pixels.height()) / size.height()));
   painter.drawImage(area, image);
 }
 

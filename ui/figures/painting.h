@@ -5,7 +5,9 @@
 
 #include "engine/paths/attention.h"
 #include "ui/figures/color_scale.h"
+#include "ui/figures/figure.h"
 
+class QImage;
 class QPainter;
 
 namespace residua::ui {
@@ -31,6 +33,14 @@ struct CellRange {
   static CellRange in_view(double start, double length, Index total);
   bool contains(Index cell) const { return cell >= first && cell < first + count; }
 };
+
+/// A page that is too small for a flowing figure shrinks it and flows it again, rather than lose
+/// its end. Scales the painter, and returns the frame to paint in.
+Frame shrink_to_fit(QPainter& painter, const Figure& figure, Frame page);
+
+/// Draws a matrix with sharp cells. `image` makes it at a size of at most a pixel to a cell.
+void draw_cells(QPainter& painter, const QRectF& area, Index cols, Index rows,
+                const std::function<QImage(QSize)>& image);
 
 /// Part of a pattern, with masked cells left blank. Where cells are smaller than pixels, a pixel
 /// shows the largest of its cells, so a thin stripe is never lost.

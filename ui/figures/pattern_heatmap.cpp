@@ -41,7 +41,8 @@ class PatternHeatmap final : public Figure {
     draw_pattern(painter, at.plot, pattern_, at.queries, at.keys, scale, frame.theme.surface);
     painter.setPen(frame.theme.border);
     painter.setBrush(Qt::NoBrush);
-    painter.drawRect(at.plot);
+    // Outside the cells: in a long prompt, the first token's column is as thin as this line.
+    painter.drawRect(at.plot.adjusted(-1.5, -1.5, 1, 1));
     paint_axes(painter, at, frame.theme);
     const double height = std::min(at.plot.height(), 240.0);
     scale.paint_bar(
@@ -129,7 +130,10 @@ class PatternHeatmap final : public Figure {
   Layout layout(const Frame& frame) const {
     const double margin = kTitle + label_space_;
     // In a low frame, the pattern matters more than the ends of long labels.
-    const double key_space = std::min(label_space_, std::max(frame.size.height() * 0.17, 42.0));
+    const double key_space =
+        std::min(label_space_, std::max({frame.size.height() * 0.17, 42.0,
+                                         frame.size.height() - frame.size.width() + label_space_ +
+                                             ColorScale::kBarSpace - 8}));
     const QRectF room(margin, 8, std::max(frame.size.width() - margin - ColorScale::kBarSpace, 8.0),
                       std::max(frame.size.height() - kTitle - key_space - 8, 8.0));
     const QSizeF size(std::min(room.width(), room.height() * kMaxAspect),
@@ -156,10 +160,11 @@ class PatternHeatmap final : public Figure {
   void paint_axes(QPainter& painter, const Layout& at, const Theme& theme) const {
     painter.setFont(token_font(kLabelSize));
     painter.setPen(theme.text);
-    for_each_label(at.queries, at.cell().height(), label_space_, [&](Index query, const QString& label) {
-      draw_text(painter, {at.plot.left() - 6, at.y_of(query) + at.cell().height() / 2}, label,
-                Qt::AlignRight);
-    });
+    for_each_label(
+        at.queries, at.cell().height(), label_space_, [&](Index query, const QString& label) {
+          draw_text(painter, {at.plot.left() - 6, at.y_of(query) + at.cell().height() / 2}, label,
+                    Qt::AlignRight);
+        });
     for_each_label(at.keys, at.cell().width(), at.key_space, [&](Index key, const QString& label) {
       draw_upright_text(painter, {at.x_of(key) + at.cell().width() / 2, at.plot.bottom() + 6},
                         label, Qt::AlignRight);
@@ -169,8 +174,8 @@ class PatternHeatmap final : public Figure {
     const double away = label_space_ + kTitle / 2;
     draw_upright_text(painter, {at.plot.left() - away, at.plot.center().y()}, "Query (looks from)",
                       Qt::AlignHCenter);
-    draw_text(painter, {at.plot.center().x(), at.plot.bottom() + at.key_space + kTitle / 2}, "Key (looked at)",
-              Qt::AlignHCenter);
+    draw_text(painter, {at.plot.center().x(), at.plot.bottom() + at.key_space + kTitle / 2},
+              "Key (looked at)", Qt::AlignHCenter);
   }
 
   PatternsPtr patterns_;

@@ -4,8 +4,8 @@
 
 #include "engine/core/strings.h"
 #include "ui/figures/command_line.h"
-#include "ui/figures/line_chart.h"
 #include "ui/figures/painting.h"
+#include "ui/figures/plot.h"
 
 namespace residua::ui {
 namespace {
@@ -128,7 +128,21 @@ FigurePtr prediction_bars(const RunPtr& run, Index position) {
 FigurePtr token_loss_chart(const RunPtr& run) {
   Caption caption{"Loss on each token", "token-losses", CommandLine("run", *run).text(),
                   run->provenance};
-  return loss_chart(std::move(caption), {.losses = run->token_losses, .run = run});
+  // A point selects the position that predicts its token.
+  PlotSeries series{"Loss"};
+  for (Index i = 1; i < run->length(); ++i)
+    series.points.push_back(
+        {static_cast<double>(i), run->token_losses[i - 1], run->named(i), {.query = i - 1}});
+  const auto write_data = [run](CsvWriter& csv) {
+    csv.row("position", "id", "token", "loss");
+    for (Index i = 1; i < run->length(); ++i)
+      csv.row(i, Index{run->prompt.ids[i]}, run->token_text(i), run->token_losses[i - 1]);
+  };
+  return plot_figure(std::move(caption), {.x_title = "Position",
+                                          .y_title = "Loss (nats)",
+                                          .series = {series},
+                                          .from_zero = true,
+                                          .write_data = write_data});
 }
 
 }  // namespace residua::ui

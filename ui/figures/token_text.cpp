@@ -50,11 +50,9 @@ class TokenText final : public Figure {
            (rows > 0 ? 10 + static_cast<double>(rows) * kLegendRow : 0);
   }
 
-  void paint(QPainter& painter, const Frame& frame) const override {
+  void paint(QPainter& painter, const Frame& page) const override {
+    const Frame frame = shrink_to_fit(painter, *this, page);
     const std::vector<QRectF> all = boxes(frame);
-    // A frame that is too short for the text shrinks it, rather than lose tokens.
-    const double fit = frame.exported ? std::min(frame.size.height() / height_for(frame), 1.0) : 1;
-    painter.scale(fit, fit);
     painter.setFont(token_font(kTokenSize));
     const QRectF visible = painter.hasClipping() ? painter.clipBoundingRect() : QRectF();
     for (Index i = 0; i < run_.length(); ++i) {
@@ -86,6 +84,7 @@ class TokenText final : public Figure {
     const Index position = *position_of(target);
     QString text = run_.named(position) + QString("   id %1").arg(run_.prompt.ids[position]);
     for (const Shading& shading : content_.shadings) {
+      if (shading.name.isEmpty()) continue;
       if (!content_.focus) {
         text += "\n" + shading.name + "  " + decimal(shading.values[position], 4);
         continue;
@@ -252,6 +251,12 @@ FigurePtr attention_text(const FlowPtr& flow, const PatternsPtr& patterns,
                   "attention-text", command.patterns(patterns->options, view.curve).text(),
                   patterns->provenance};
   return std::make_shared<TokenText>(std::move(caption), std::move(content));
+}
+
+FigurePtr plain_text(const FlowPtr& flow) {
+  const Shading none{{}, {}, std::vector<float>(flow->run()->length())};
+  return std::make_shared<TokenText>(Caption{"The prompt's tokens"},
+                                     TokenText::Content{flow, {none}});
 }
 
 FigurePtr loss_text(const FlowPtr& flow) {

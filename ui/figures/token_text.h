@@ -44,6 +44,9 @@ struct AttentionText {
 FigurePtr attention_text(const FlowPtr& flow, const PatternsPtr& patterns,
                          const AttentionText& view);
 
+/// Only the tokens, to choose from.
+FigurePtr plain_text(const FlowPtr& flow);
+
 /// The prompt shaded by each token's loss.
 FigurePtr loss_text(const FlowPtr& flow);
 

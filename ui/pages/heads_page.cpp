@@ -1,5 +1,6 @@
 #include "ui/pages/heads_page.h"
 
+#include <QHeaderView>
 #include <QLineEdit>
 #include <QScopedValueRollback>
 
@@ -37,7 +38,7 @@ HeadsPage::HeadsPage(Workbench& bench)
       "A model with induction heads predicts the second copy from the first, so its loss falls "
       "there.");
 
-  auto* top = make_splitter(Qt::Horizontal, {{map_, 540}, {make_table_card(), 420}});
+  auto* top = make_splitter(Qt::Horizontal, {{map_, 500}, {make_table_card(), 460}});
   QVBoxLayout* column = make_column(8);
   column->addWidget(score_);
   column->addWidget(make_splitter(Qt::Vertical, {{top, 440}, {loss_, 200}}), 1);
@@ -68,6 +69,8 @@ QWidget* HeadsPage::make_table_card() {
   connect(table_, &QTableView::activated, this,
           [pick](const QModelIndex& index) { pick(index, Gesture::Open); });
 
+  table_->horizontalHeader()->setSectionResizeMode(0, QHeaderView::Fixed);
+  table_->setColumnWidth(0, 54);
   QFrame* card = make_card();
   card->setLayout(make_column(6, 8));
   card->layout()->addWidget(filter_text_);

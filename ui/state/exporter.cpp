@@ -7,14 +7,14 @@
 namespace residua::ui {
 
 void Exporter::save(const FigurePtr& figure, const QString& path, const ExportOptions& options) {
-  start(figure->needs_gui_thread(), [this, figure, path, options](const Task&) {
+  start([this, figure, path, options](const Task&) {
     export_figure(*figure, path.toStdString(), options);
     return [this, path] { emit done("Saved " + path); };
   });
 }
 
 void Exporter::copy_image(const FigurePtr& figure, const ExportOptions& options) {
-  start(figure->needs_gui_thread(), [this, figure, options](const Task&) {
+  start([this, figure, options](const Task&) {
     return [this, image = render_image(*figure, options)] {
       QGuiApplication::clipboard()->setImage(image);
       emit done("Copied the image");
@@ -28,15 +28,7 @@ void Exporter::copy_command(const Figure& figure) {
   emit done("Copied the command");
 }
 
-void Exporter::start(bool on_gui_thread, const Job::Work& work) {
-  if (on_gui_thread) {
-    try {
-      work({})();
-    } catch (...) {
-      emit failed(current_error());
-    }
-    return;
-  }
+void Exporter::start(const Job::Work& work) {
   auto* job = new Job(runner_, Lane::Files, this);
   connect(job, &Job::changed, this, [this, job] {
     if (job->error()) emit failed(*job->error());

@@ -21,7 +21,7 @@ class Exporter : public QObject {
   void failed(const residua::Error& error);
 
  private:
-  void start(bool on_gui_thread, const Job::Work& work);
+  void start(const Job::Work& work);
 
   JobRunner& runner_;
 };

@@ -34,9 +34,8 @@ JobRunner::~JobRunner() {
 
 void JobRunner::submit(Lane lane, std::function<void()> work) {
   const auto count = [this, lane](int change) {
-    if (lane != Lane::Interactive) return;
     const std::lock_guard lock(mutex_);
-    interactive_ += change;
+    queued_[static_cast<int>(lane)] += change;
     idle_.notify_all();
   };
   count(1);
@@ -47,9 +46,12 @@ void JobRunner::submit(Lane lane, std::function<void()> work) {
   });
 }
 
-void JobRunner::wait_for_interactive(const std::stop_token& stop) {
+void JobRunner::give_way(Lane lane, const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
-  idle_.wait(lock, stop, [this] { return interactive_ == 0; });
+  idle_.wait(lock, stop, [&] {
+    return std::all_of(&queued_[static_cast<int>(Lane::Interactive)],
+                       &queued_[static_cast<int>(lane)], [](int count) { return count == 0; });
+  });
 }
 
 Job::Job(JobRunner& runner, Lane lane, QObject* parent)
@@ -85,8 +87,8 @@ void Job::start(const QString& label, Work work) {
       emit runner_.activity();
     });
   };
-  if (lane_ == Lane::Background) {
-    task.yield = [runner = &runner_, stop] { runner->wait_for_interactive(stop); };
+  if (lane_ > Lane::Interactive) {
+    task.yield = [runner = &runner_, lane = lane_, stop] { runner->give_way(lane, stop); };
   }
   runner_.submit(lane_, [this, post, task, work = work_] {
     try {

@@ -15,7 +15,8 @@ namespace residua::ui {
 enum class Lane {
   Files,        ///< Opening, downloading and exporting.
   Interactive,  ///< What the user is waiting to see. One at a time.
-  Background,   ///< Pauses while there is interactive work.
+  Analysis,     ///< The same, but it may take long, so it pauses while there is interactive work.
+  Background,   ///< Pauses for both.
 };
 
 class Job;
@@ -40,13 +41,13 @@ class JobRunner : public QObject {
   friend class Job;
 
   void submit(Lane lane, std::function<void()> work);
-  void wait_for_interactive(const std::stop_token& stop);
+  void give_way(Lane lane, const std::stop_token& stop);
 
   std::vector<Job*> running_;
   std::mutex mutex_;
   std::condition_variable_any idle_;
-  int interactive_ = 0;
-  std::array<QThreadPool, 3> pools_;
+  std::array<int, 4> queued_{};  // by lane
+  std::array<QThreadPool, 4> pools_;
 };
 
 /// One place for work off the GUI thread. A new request cancels the one before, and what a stale

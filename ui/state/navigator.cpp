@@ -47,6 +47,11 @@ void Navigator::pick(const Target& target, Gesture gesture) {
     next.page = Page::Attention;
     next.view = AttentionView::OneHead;
   }
+  if (target.partner) next.partner = target.partner;
+  if (target.token && gesture == Gesture::Open) {
+    next.page = Page::Circuits;
+    next.token = target.token;
+  }
   if (target.query || target.key) {
     next.query = target.query;
     next.key = target.key;

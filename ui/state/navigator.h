@@ -6,7 +6,7 @@
 
 namespace residua::ui {
 
-enum class Page { Heads, Attention };
+enum class Page { Heads, Attention, Circuits, Eigenvalues, Composition, Stream };
 enum class AttentionView { AllHeads, OneHead, Predictions };
 
 /// What is on show and what is selected: one entry of the history.
@@ -19,6 +19,8 @@ struct Place {
   bool isolated = false;  ///< Only `head` is overlaid.
   std::optional<Index> query;
   std::optional<Index> key;
+  std::optional<HeadId> partner;  ///< An earlier head, that `head` is read through.
+  std::optional<TokenId> token;   ///< Of the vocabulary.
 
   bool operator==(const Place&) const = default;
 
@@ -46,7 +48,8 @@ class Navigator : public QObject {
   void go_to(Page page);
   /// Changes the place without a step in the history.
   void amend(const Place& place);
-  /// Selects what a part of a figure stands for. Opening a head leads to its pattern.
+  /// Selects what a part of a figure stands for. Opening a head leads to its pattern, and opening a
+  /// token to its skip-trigrams.
   void pick(const Target& target, Gesture gesture);
 
   bool can_go_back() const { return index_ > 0; }

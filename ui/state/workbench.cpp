@@ -18,6 +18,7 @@ Workbench::Workbench(const DeviceRequest& device, std::uint64_t seed)
       prompt(jobs, models),
       patterns(jobs, prompt, following(navigator, models)),
       head_scores(jobs, models, prompt, navigator, seed),
+      circuits(jobs, models, patterns, seed),
       exporter(jobs) {}
 
 }  // namespace residua::ui

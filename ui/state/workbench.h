@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ui/state/appearance.h"
+#include "ui/state/circuit_store.h"
 #include "ui/state/exporter.h"
 #include "ui/state/head_score_store.h"
 #include "ui/state/pattern_store.h"
@@ -18,6 +19,7 @@ struct Workbench {
   Navigator navigator;
   PatternStore patterns;
   HeadScoreStore head_scores;
+  CircuitStore circuits;
   Exporter exporter;
 };
 

@@ -41,6 +41,7 @@ FigureView::FigureView(Workbench& bench, const QString& name) : bench_(bench) {
 
 void FigureView::set_figure(FigurePtr figure) {
   if (figure == figure_) return;
+  if (!figure || !figure_ || figure->caption().title != figure_->caption().title) cursor_ = {};
   figure_ = std::move(figure);
   setAccessibleDescription(figure_ ? figure_->caption().title : QString());
   if (figure_ && zoom_.width() * figure_->max_zoom() < 0.999) reset_zoom();
@@ -84,7 +85,10 @@ void FigureView::paint_marks(QPainter& painter) const {
   const Place& place = bench_.navigator.place();
   painter.setRenderHint(QPainter::Antialiasing);
   painter.setBrush(Qt::NoBrush);
-  const Target& hover = linked_ ? bench_.navigator.hover() : hover_;
+  Target hover = linked_ ? bench_.navigator.hover() : hover_;
+  hover.item = hover_.item;
+  if (linked_ && place.partner)
+    draw_mark(painter, figure_->outline({place.partner}, frame()), theme.muted, 1.5, theme);
   draw_mark(painter, figure_->outline(hover, frame()), theme.text, 1, theme);
   for (Index slot = 0; linked_ && place.heads.size() > 1 && slot < std::ssize(place.heads);
        ++slot) {
@@ -93,7 +97,8 @@ void FigureView::paint_marks(QPainter& painter) const {
               id == place.head ? 3 : 2, theme);
   }
   Target selected = selection();
-  if (place.heads.size() > 1) selected.head.reset();
+  if (place.heads.size() > 1 && !figure_->outline({place.head}, frame()).isEmpty())
+    selected.head.reset();
   draw_mark(painter, figure_->outline(selected, frame()), theme.highlight, 1.75, theme);
   if (hasFocus() && keyboard_in_use_) {
     painter.setPen(QPen(theme.accent, 1, Qt::DotLine));
@@ -104,7 +109,7 @@ void FigureView::paint_marks(QPainter& painter) const {
 Target FigureView::selection() const {
   const Place& place = bench_.navigator.place();
   if (!linked_) return hasFocus() ? cursor_ : Target{};
-  return {place.head, place.query, place.key, hasFocus() ? cursor_.item : std::nullopt};
+  return {place.head, place.query, place.key, cursor_.item, place.partner};
 }
 
 void FigureView::hover(const Target& target) {
@@ -116,6 +121,7 @@ void FigureView::hover(const Target& target) {
 void FigureView::pick(const Target& target, Gesture gesture) {
   cursor_ = target;
   if (linked_) bench_.navigator.pick(target, gesture);
+  emit picked(target, gesture);
   update();
 }
 
@@ -147,7 +153,8 @@ void FigureView::mouseMoveEvent(QMouseEvent* event) {
   hover(target.value_or(Target{}));
   // The hover may have replaced the figure with one of a newer run.
   const auto shown = figure_ ? figure_->target_at(event->position(), frame()) : std::nullopt;
-  setCursor(shown && linked_ && !shown->item ? Qt::PointingHandCursor : Qt::ArrowCursor);
+  setCursor(shown && linked_ && *shown != Target{.item = shown->item} ? Qt::PointingHandCursor
+                                                                      : Qt::ArrowCursor);
   QToolTip::showText(event->globalPosition().toPoint(),
                      shown ? literal_tooltip(figure_->describe(*shown)) : QString(), this);
 }
@@ -169,7 +176,7 @@ void FigureView::mouseReleaseEvent(QMouseEvent* event) {
 void FigureView::mouseDoubleClickEvent(QMouseEvent* event) {
   const auto target = figure_ ? figure_->target_at(event->position(), frame()) : std::nullopt;
   if (event->button() == Qt::LeftButton && event->modifiers() == Qt::NoModifier && target &&
-      target->head) {
+      (target->head || target->token)) {
     pick(*target, Gesture::Open);
   } else {
     mousePressEvent(event);
@@ -210,6 +217,8 @@ void FigureView::keyPressEvent(QKeyEvent* event) {
     reset_zoom();
   } else if ((key == Qt::Key_Return || key == Qt::Key_Enter) && on_head) {
     pick(head, Gesture::Open);
+  } else if ((key == Qt::Key_Return || key == Qt::Key_Enter) && cursor_.token) {
+    pick(Target(cursor_), Gesture::Open);
   } else {
     event->ignore();
   }

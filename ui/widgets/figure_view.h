@@ -28,6 +28,7 @@ class FigureView : public QWidget {
 
  signals:
   void zoomed();
+  void picked(const residua::ui::Target& target, residua::ui::Gesture gesture);
   /// The keyboard has moved to this area, which may be scrolled out of sight.
   void stepped(const QRectF& area);
 

@@ -6,11 +6,12 @@
 #include "engine/core/strings.h"
 #include "ui/figures/painting.h"
 #include "ui/widgets/controls.h"
+#include "ui/window/partner_links.h"
 
 namespace residua::ui {
 namespace {
 
-constexpr Index kShownKeys = 4;
+constexpr Index kShownKeys = 3;
 constexpr int kBarSteps = 1000;
 
 QGridLayout* make_grid() {
@@ -74,6 +75,9 @@ Inspector::Inspector(Workbench& bench)
     scores_.back().name->setToolTip(meaning_of(score));
     scores_.back().bar->setAccessibleName(title_of(score));
   }
+  copying_ = add_row(scores, make_label("Copying", "muted"));
+  copying_.name->setToolTip("The positivity of the OV matrix's eigenvalues, from −1 to 1.");
+  copying_.bar->setAccessibleName("Copying");
   QGridLayout* keys = make_grid();
   for (Index i = 0; i < kShownKeys; ++i) {
     QPushButton* key = make_button({}, "token");
@@ -88,7 +92,8 @@ Inspector::Inspector(Workbench& bench)
   column->addWidget(about_head_);
   column->addSpacing(6);
   column->addLayout(scores);
-  column->addSpacing(14);
+  column->addWidget(new PartnerLinks(bench));
+  column->addSpacing(8);
   column->addWidget(token_);
   column->addWidget(about_token_);
   column->addSpacing(6);
@@ -97,6 +102,7 @@ Inspector::Inspector(Workbench& bench)
   setLayout(column);
 
   connect(&bench.head_scores, &HeadScoreStore::changed, this, &Inspector::show_head);
+  connect(&bench.circuits.summary(), &Job::changed, this, &Inspector::show_head);
   connect(&bench.navigator, &Navigator::moved, this, &Inspector::show_head);
   connect(&bench.navigator, &Navigator::moved, this, &Inspector::show_token);
   connect(&bench.navigator, &Navigator::hovered, this, &Inspector::show_token);
@@ -115,6 +121,9 @@ void Inspector::show_head() {
   const bool known = open && within(open->architecture().n_layers, open->architecture().n_heads);
   head_->setText(known ? "Head " + qt(head->name()) : "No head selected");
   about_head_->setText(known ? about(*head, open->architecture()) : "Click one on the map below.");
+  const auto& summary = bench_.circuits.summary().value();
+  const HeadSpectrum* spectrum = summary && head ? summary->ov.find(*head) : nullptr;
+  copying_.show(spectrum != nullptr ? static_cast<float>(spectrum->positivity) : NAN, 1);
   const ScoresPtr& scores = bench_.head_scores.scores();
   for (const HeadScore score : kHeadScores) {
     const Row& row = scores_[static_cast<int>(score)];
@@ -132,7 +141,11 @@ void Inspector::show_token() {
   key_targets_.clear();
   if (run) {
     const Index query = bench_.navigator.focus(run->length());
-    token_->setText(run->labels[query]);
+    const bool weighted = patterns && patterns->options.weighting != Weighting::Raw;
+    token_->setText(shortened(run->labels[query], weighted ? 12 : 24) +
+                    (weighted
+                         ? "  " + quantity_of(patterns->options.weighting).replace("Attention", "A")
+                         : ""));
     about_token_->setText(QString("Position %1, id %2").arg(query).arg(run->prompt.ids[query]) +
                           (query > 0 ? ", loss " + decimal(run->token_losses[query - 1], 3) : ""));
     for (std::size_t slot = 0; patterns && slot < patterns->heads.size(); ++slot) {

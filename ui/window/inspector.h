@@ -38,6 +38,7 @@ class Inspector : public QFrame {
   QLabel* token_;
   QLabel* about_token_;
   std::vector<Row> scores_;
+  Row copying_{};
   std::vector<Row> keys_;
   std::vector<Target> key_targets_;
 };

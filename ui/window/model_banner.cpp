@@ -12,6 +12,15 @@ ModelBanner::ModelBanner(Workbench& bench) : Banner(bench.appearance, "Message")
     if (state == Job::State::Failed) show_failure();
   });
   connect(&bench.models, &ModelStore::current_changed, this, &ModelBanner::show_notes);
+  connect(&bench.circuits.corpus(), &Job::changed, this, [this] {
+    const Computed<TokenCorpus>& corpus = bench_.circuits.corpus();
+    if (corpus.error()) show_error(*corpus.error());
+    if (!corpus.value() || corpus.value()->report.notes.empty()) return;
+    show_note(
+        qt("The corpus has " + corpus.value()->summary() + ". " +
+           corpus.value()->report.notes.front()) +
+        (corpus.value()->report.notes.size() > 1 ? " Hover over its button for the rest." : ""));
+  });
   connect(&bench.exporter, &Exporter::failed, this, &Banner::show_error);
 }
 

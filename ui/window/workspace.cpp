@@ -3,7 +3,11 @@
 #include <QStackedWidget>
 
 #include "ui/pages/attention_page.h"
+#include "ui/pages/circuits_page.h"
+#include "ui/pages/composition_page.h"
+#include "ui/pages/eigen_page.h"
 #include "ui/pages/heads_page.h"
+#include "ui/pages/stream_page.h"
 #include "ui/widgets/controls.h"
 #include "ui/window/inspector.h"
 #include "ui/window/model_map.h"
@@ -50,7 +54,11 @@ QWidget* make_rail(Workbench& bench) {
 const std::vector<PageEntry>& page_entries() {
   static const std::vector<PageEntry> entries{
       {Page::Heads, "Heads", "heads", make_page<HeadsPage>},
-      {Page::Attention, "Attention", "attention", make_page<AttentionPage>}};
+      {Page::Attention, "Attention", "attention", make_page<AttentionPage>},
+      {Page::Circuits, "Circuits", "circuits", make_page<CircuitsPage>},
+      {Page::Eigenvalues, "Eigenvalues", "eigenvalues", make_page<EigenPage>},
+      {Page::Composition, "Composition", "composition", make_page<CompositionPage>},
+      {Page::Stream, "Stream", "stream", make_page<StreamPage>}};
   return entries;
 }
 
@@ -65,7 +73,7 @@ Workspace::Workspace(Workbench& bench) : prompt_(new PromptBar(bench)) {
 
   auto* map = new ModelMap(bench);
   auto* inspector = new Inspector(bench);
-  inspector->setFixedHeight(304);
+  inspector->setFixedHeight(346);
   auto* side = new QWidget;
   side->setFixedWidth(kSideWidth);
   side->setLayout(make_column(8));

@@ -21,7 +21,7 @@ class Workspace : public QWidget {
   Q_OBJECT
 
  public:
-  static constexpr int kRailWidth = 116;
+  static constexpr int kRailWidth = 122;
 
   explicit Workspace(Workbench& bench);
 

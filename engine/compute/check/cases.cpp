@@ -37,6 +37,17 @@ void product(Trial& t, Index n) {
   }
 }
 
+// Packed, these sizes reach the vectorised and tensor-core kernels that real models use.
+void aligned_product(Trial& t, Index n) {
+  const Index side = ceil_div(n, 64) * 32;
+  for (int form = 0; form < 4; ++form) {
+    const ConstView a = t.input(side, side + 32, 2 / std::sqrt(static_cast<float>(side)));
+    const ConstView b =
+        t.weight(side + 32, side, form < 2 ? DType::F32 : DType::BF16, form % 2 == 1);
+    t.run(ops::Product{a, b, t.output(side, side)});
+  }
+}
+
 // Heads side by side in a and out, and one above another in b.
 void batched_product(Trial& t, Index n) {
   for (const DType type : kTypes) {
@@ -168,6 +179,19 @@ void predict(Trial& t, Index n) {
   }
 }
 
+void top_k(Trial& t, Index n) {
+  for (const Index k : {Index{1}, std::min<Index>(n, 12)}) {
+    const Index rows = k == 1 ? n : 2;
+    const ConstView x =
+        t.input(rows, n, [&] { return static_cast<float>(t.random().below(41) - 30); });
+    std::vector<std::int32_t> columns(rows * k);
+    std::vector<float> values(rows * k);
+    t.run(ops::TopK{x, k, columns, values});
+    for (const std::int32_t column : columns) t.record(static_cast<float>(column));
+    for (const float value : values) t.record(value);
+  }
+}
+
 void block_norms(Trial& t, Index n) {
   t.run(ops::BlockNorms{t.input(n, 3 * 5), t.output(n, 3), true});
   for (const bool centre : {false, true})
@@ -189,6 +213,7 @@ void max_pool(Trial& t, Index n) {
 
 const std::vector<Case>& all_cases() {
   static const std::vector<Case> cases{{"product", product, true},
+                                       {"aligned product", aligned_product, true},
                                        {"batched product", batched_product, true},
                                        {"gather", gather},
                                        {"combine", combine},
@@ -199,6 +224,7 @@ const std::vector<Case>& all_cases() {
                                        {"edited attention", edited_attention},
                                        {"low scores", low_scores},
                                        {"predict", predict},
+                                       {"top k", top_k},
                                        {"block norms", block_norms},
                                        {"max pool", max_pool}};
   return cases;

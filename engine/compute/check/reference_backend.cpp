@@ -71,6 +71,16 @@ Row centred(const Row& x, bool centre) {
 
 double squares(const Row& x) { return std::inner_product(x.begin(), x.end(), x.begin(), 0.0); }
 
+void write_top(const Row& x, std::span<std::int32_t> columns, std::span<float> values) {
+  std::vector<std::int32_t> order(x.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](Index j) { return x[j]; });
+  for (std::size_t place = 0; place < columns.size(); ++place) {
+    columns[place] = order[place];
+    values[place] = static_cast<float>(x[order[place]]);
+  }
+}
+
 double activation(ops::Activation kind, double x, double cap) {
   switch (kind) {
     case ops::Activation::Gelu:
@@ -217,14 +227,14 @@ class ReferenceBackend final : public Backend {
       const Row log_probs = log_softmax(row_of(op.logits, i));
       op.target_log_probs[i] =
           op.targets[i] < 0 ? NAN : static_cast<float>(log_probs[op.targets[i]]);
-      std::vector<std::int32_t> order(log_probs.size());
-      std::iota(order.begin(), order.end(), 0);
-      std::ranges::stable_sort(order, std::greater(), [&](Index j) { return log_probs[j]; });
-      for (Index place = 0; place < op.top_k; ++place) {
-        op.top_ids[i * op.top_k + place] = order[place];
-        op.top_log_probs[i * op.top_k + place] = static_cast<float>(log_probs[order[place]]);
-      }
+      write_top(log_probs, op.top_ids.subspan(i * op.top_k, op.top_k),
+                op.top_log_probs.subspan(i * op.top_k));
     }
+  }
+
+  void execute(const ops::TopK& op) override {
+    for (Index i = 0; i < op.x.rows; ++i)
+      write_top(row_of(op.x, i), op.columns.subspan(i * op.k, op.k), op.values.subspan(i * op.k));
   }
 
   void execute(const ops::BlockNorms& op) override {

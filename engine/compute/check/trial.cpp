@@ -10,7 +10,7 @@ constexpr float kUntouched = 7;
 }  // namespace
 
 template <class Element, class Draw>
-ConstView Trial::place(Index rows, Index cols, DType type, Element margin, Draw draw) {
+ConstView Trial::place(Index rows, Index cols, DType type, Element margin, const Draw& draw) {
   const Index width = cols + 2 * margin_width();
   std::vector<Element> host(rows * width, margin);
   for (Index i = 0; i < rows * cols; ++i)

@@ -57,7 +57,7 @@ class Trial {
   };
 
   template <class Element, class Draw>
-  ConstView place(Index rows, Index cols, DType type, Element margin, Draw draw);
+  ConstView place(Index rows, Index cols, DType type, Element margin, const Draw& draw);
   View place_output(Index rows, Index cols, const std::function<float()>& draw);
   Index margin_width() const { return layout_ == Layout::Packed ? 0 : 1; }
 

@@ -64,6 +64,7 @@ class CpuBackend final : public Backend {
   void execute(const ops::Rotate& op) override { rotate(op, threads_); }
   void execute(const ops::Attention& op) override { attention(op, threads_); }
   void execute(const ops::Predict& op) override { predict(op, threads_); }
+  void execute(const ops::TopK& op) override { top_k(op, threads_); }
   void execute(const ops::BlockNorms& op) override { block_norms(op, threads_); }
   void execute(const ops::MaxPool& op) override { max_pool(op, threads_); }
 

@@ -13,6 +13,7 @@ void normalize(const ops::Normalize& op, int threads);
 void activate(const ops::Activate& op, int threads);
 void rotate(const ops::Rotate& op, int threads);
 void predict(const ops::Predict& op, int threads);
+void top_k(const ops::TopK& op, int threads);
 void block_norms(const ops::BlockNorms& op, int threads);
 void max_pool(const ops::MaxPool& op, int threads);
 

@@ -28,6 +28,8 @@ const float* float_row(const Simd& vectors, const ConstView& x, Index row) {
   float* const wide = thread_scratch(1, x.cols).data;
   if (x.col_stride == 1) {
     vectors.widen(x.at(row, 0), x.type, wide, x.cols);
+  } else if (x.type == DType::F32) {
+    for (Index col = 0; col < x.cols; ++col) wide[col] = x.row(row)[col * x.col_stride];
   } else {
     for (Index col = 0; col < x.cols; ++col) vectors.widen(x.at(row, col), x.type, wide + col, 1);
   }
@@ -38,7 +40,7 @@ float mean_of(const Simd& vectors, const float* x, Index n) {
   return vectors.sum(x, n) / static_cast<float>(n);
 }
 
-void select_top(const float* x, Index n, std::span<std::int32_t> top) {
+void select_top(const Simd& vectors, const float* x, Index n, std::span<std::int32_t> top) {
   const auto better = [x](std::int32_t a, std::int32_t b) {
     return x[a] > x[b] || (x[a] == x[b] && a < b);
   };
@@ -47,7 +49,10 @@ void select_top(const float* x, Index n, std::span<std::int32_t> top) {
   for (std::int32_t col = 0; col < k; ++col) top[col] = col;
   std::ranges::make_heap(top, better);
   float worst = x[top.front()];
+  constexpr std::int32_t kStretch = 256;
   for (std::int32_t col = k; col < n; ++col) {
+    while (col % kStretch == 0 && col + kStretch < n && vectors.max(x + col, kStretch) <= worst)
+      col += kStretch;
     if (!(x[col] > worst)) continue;
     std::ranges::pop_heap(top, better);
     top.back() = col;
@@ -134,8 +139,17 @@ void predict(const ops::Predict& op, int threads) {
         target < 0 ? std::numeric_limits<float>::quiet_NaN() : log_prob(target);
     if (op.top_k == 0) return;
     const auto top = op.top_ids.subspan(row * op.top_k, op.top_k);
-    select_top(x, n, top);
+    select_top(vectors, x, n, top);
     std::ranges::transform(top, op.top_log_probs.begin() + row * op.top_k, log_prob);
+  });
+}
+
+void top_k(const ops::TopK& op, int threads) {
+  for_each_row(op.x.rows, op.x.cols, threads, [&](const Simd& vectors, Index row) {
+    const float* x = op.x.row(row);
+    const auto top = op.columns.subspan(row * op.k, op.k);
+    select_top(vectors, x, op.x.cols, top);
+    std::ranges::transform(top, op.values.begin() + row * op.k, [x](Index col) { return x[col]; });
   });
 }
 

@@ -43,6 +43,7 @@ class CudaBackend final : public Backend {
   void execute(const ops::Rotate& op) override { rotate(op, stream_); }
   void execute(const ops::Attention& op) override { attention(op, stream_); }
   void execute(const ops::Predict& op) override { predict(op, stream_); }
+  void execute(const ops::TopK& op) override { top_k(op, stream_); }
   void execute(const ops::BlockNorms& op) override { block_norms(op, stream_); }
   void execute(const ops::MaxPool& op) override { max_pool(op, stream_); }
 

@@ -3,7 +3,8 @@
 #include "engine/compute/cuda/stream.h"
 #include "engine/compute/ops.h"
 
-/// The launchers. Each only queues its work, but for `predict`, whose results are the host's.
+/// The launchers. Each only queues its work, but for `predict` and `top_k`, whose results are the
+/// host's.
 namespace residua::cuda {
 
 void gather(const ops::Gather& op, const Stream& stream);
@@ -13,6 +14,7 @@ void activate(const ops::Activate& op, const Stream& stream);
 void rotate(const ops::Rotate& op, const Stream& stream);
 void attention(const ops::Attention& op, const Stream& stream);
 void predict(const ops::Predict& op, const Stream& stream);
+void top_k(const ops::TopK& op, const Stream& stream);
 void block_norms(const ops::BlockNorms& op, const Stream& stream);
 void max_pool(const ops::MaxPool& op, const Stream& stream);
 

@@ -69,6 +69,32 @@ __device__ Rank rank_of(float value, Index col) {
   return Rank{ordered} << 32 | (0x7FFFFFFFU - static_cast<unsigned>(col));
 }
 
+// Thread 0 calls `use(place, column)` for each of the `k` largest in turn.
+template <class Use>
+__device__ void select_top(const float* x, Index cols, Index k, Rank* partial, Use use) {
+  Rank taken = ~Rank{0};
+  for (Index place = 0; place < k; ++place) {
+    Rank best = 0;
+    for (Index col = threadIdx.x; col < cols; col += kThreads) {
+      const Rank rank = rank_of(x[col], col);
+      if (rank < taken && rank > best) best = rank;
+    }
+    taken = block_reduce(best, Max(), partial);
+    if (threadIdx.x == 0)
+      use(place, static_cast<std::int32_t>(0x7FFFFFFFU - static_cast<unsigned>(taken)));
+  }
+}
+
+__global__ void top_k_kernel(ConstView x, Index k, std::int32_t* columns, float* values) {
+  __shared__ Rank partial[kWarps];
+  for (Index row = blockIdx.x; row < x.rows; row += gridDim.x) {
+    select_top(row_of(x, row), x.cols, k, partial, [&](Index place, std::int32_t col) {
+      columns[row * k + place] = col;
+      values[row * k + place] = row_of(x, row)[col];
+    });
+  }
+}
+
 struct Predictions {
   const std::int32_t* targets;
   float* target_log_probs;
@@ -90,18 +116,10 @@ __global__ void predict_kernel(ConstView logits, Predictions out) {
     if (threadIdx.x == 0)
       out.target_log_probs[row] = out.targets[row] < 0 ? NAN : log_prob(out.targets[row]);
 
-    Rank taken = ~Rank{0};
-    for (Index place = row * out.top_k; place < (row + 1) * out.top_k; ++place) {
-      Rank best = 0;
-      for (Index col = threadIdx.x; col < logits.cols; col += kThreads) {
-        const Rank rank = rank_of(x[col], col);
-        if (rank < taken && rank > best) best = rank;
-      }
-      taken = block_reduce(best, Max(), partial_ranks);
-      if (threadIdx.x != 0) continue;
-      out.top_ids[place] = static_cast<std::int32_t>(0x7FFFFFFFU - static_cast<unsigned>(taken));
-      out.top_log_probs[place] = log_prob(out.top_ids[place]);
-    }
+    select_top(x, logits.cols, out.top_k, partial_ranks, [&](Index place, std::int32_t col) {
+      out.top_ids[row * out.top_k + place] = col;
+      out.top_log_probs[row * out.top_k + place] = log_prob(col);
+    });
   }
 }
 
@@ -146,6 +164,15 @@ void predict(const ops::Predict& op, const Stream& stream) {
   if (op.top_k == 0) return;
   top_ids.copy_to(op.top_ids);
   top_log_probs.copy_to(op.top_log_probs);
+}
+
+void top_k(const ops::TopK& op, const Stream& stream) {
+  const DeviceArray<std::int32_t> columns(stream, op.columns.size());
+  const DeviceArray<float> values(stream, op.values.size());
+  launch(top_k_kernel, row_grid(op.x.rows, stream), stream, op.x, op.k, columns.data(),
+         values.data());
+  columns.copy_to(op.columns);
+  values.copy_to(op.values);
 }
 
 void block_norms(const ops::BlockNorms& op, const Stream& stream) {

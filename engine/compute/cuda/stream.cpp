@@ -21,7 +21,11 @@ Buffer allocate(Index bytes) {
                 "(--device cpu)");
   }
   check(status, "allocating memory");
-  return {block, [](void* freed) { check_later(cudaFree(freed)); }};
+  return {block, [](void* freed) {
+            // A queued kernel may still use it, and cudaFree does not promise to wait.
+            check_later(cudaDeviceSynchronize());
+            check_later(cudaFree(freed));
+          }};
 }
 
 }  // namespace

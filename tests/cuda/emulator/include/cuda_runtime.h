@@ -11,6 +11,7 @@
 #include <cstring>
 #include <functional>
 #include <source_location>
+#include <tuple>
 
 #define __global__
 #define __device__
@@ -62,6 +63,7 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaM
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags);
 cudaError_t cudaStreamSynchronize(cudaStream_t stream);
 cudaError_t cudaStreamDestroy(cudaStream_t stream);
+inline cudaError_t cudaDeviceSynchronize() { return cudaSuccess; }
 
 namespace emulator {
 
@@ -87,7 +89,7 @@ template <class... Parameters, class... Arguments>
 cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(Parameters...),
                                const Arguments&... arguments) {
   static_assert((std::is_trivially_copyable_v<Parameters> && ...) &&
-                (sizeof(Parameters) + ... + 0) <= 4096);
+                sizeof(std::tuple<Parameters...>) <= 4096);
   return emulator::launch(*config, (emulator::points_to_host<Parameters>(arguments) || ...),
                           [&] { kernel(arguments...); });
 }

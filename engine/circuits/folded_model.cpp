@@ -1,0 +1,195 @@
+#include "engine/circuits/folded_model.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "engine/core/error.h"
+#include "engine/model/folding.h"
+#include "engine/model/forward.h"
+
+namespace residua {
+
+const char* key_of(Embedding embedding) {
+  constexpr std::array kKeys{"auto", "raw", "normed", "mlp0"};
+  return kKeys.at(static_cast<int>(embedding));
+}
+
+void for_each_stretch(Index size, const char* stage, const Task& task,
+                      const std::function<void(Index, Index)>& use) {
+  constexpr Index kStretch = 1024;
+  for (Index first = 0; first < size; first += kStretch) {
+    task.report({stage, first, size});
+    use(first, std::min(kStretch, size - first));
+  }
+}
+
+Provenance FoldedModel::provenance() const {
+  Provenance provenance = model_->provenance(false);
+  provenance.folded = folded_;
+  return provenance;
+}
+
+std::string FoldedModel::cache_key() const {
+  const Architecture& a = architecture();
+  // A config can change how the same file is read; the first embedding shows if it is transposed.
+  return fmt::format("{} {} {} {} {} | {} | {} {} {} {} {} {} {} {} {} {}", version(),
+                     model_->weights_hash, model_->backend->name(),
+                     key_of(model_->backend->precision()), folded_, describe(a), a.n_heads,
+                     a.n_kv_heads, a.d_head, a.epsilon, static_cast<int>(a.final_norm),
+                     static_cast<int>(a.activation), a.logit_cap > 0, a.rotary_adjacent_pairs,
+                     a.rotary_frequencies, embedding(0, 1).values());
+}
+
+Matrix FoldedModel::head_columns(const Linear& w, Index head) const {
+  return matrix(w.matrix)
+      .col_range(head * architecture().d_head, architecture().d_head)
+      .transposed();
+}
+
+Matrix FoldedModel::as_reader(const Matrix& directions, const Norm& norm, NormKind kind) const {
+  const Matrix scaled = directions.scaled_by(folded_ ? norm.gain : Weight{});
+  return folded_ && kind == NormKind::Layer ? scaled.centred() : scaled;
+}
+
+Matrix FoldedModel::as_writer(const Matrix& directions, const Norm& output_norm) const {
+  const Architecture& a = architecture();
+  const bool normed = folded_ && a.output_norms && output_norm.gain;
+  const Matrix scaled = (normed && a.norm == NormKind::Layer ? directions.centred() : directions)
+                            .scaled_by(normed ? output_norm.gain : Weight{});
+  return folded_ && centres_writes(a) ? scaled.centred() : scaled;
+}
+
+LowRank FoldedModel::qk(HeadId head, Index distance) const {
+  const Architecture& a = architecture();
+  const LayerWeights& w = model_->weights.layers[head.layer];
+  const auto factor = [&](const Linear& linear, Index index, const Norm& own_norm) {
+    const Matrix columns = as_reader(head_columns(linear, index), w.ln1, a.norm).transposed();
+    return folded_ && a.qk_norm ? columns.scaled_by(own_norm.gain) : columns;
+  };
+  LowRank qk{factor(w.q, head.head, w.q_norm), factor(w.k, a.kv_head_of(head.head), w.k_norm)};
+  if (a.positions != Positions::Rotary || distance == 0) return qk;
+  Backend& backend = *model_->backend;
+  const Tensor turned = backend.clone(qk.left);
+  const std::vector positions(turned.rows, static_cast<std::int32_t>(distance));
+  backend.run(
+      ops::Rotate{turned, a.d_head, positions, a.rotary_frequencies, a.rotary_adjacent_pairs});
+  return {Matrix::of(backend, turned), qk.right};
+}
+
+LowRank FoldedModel::positional_qk(HeadId head) const {
+  return architecture().positions == Positions::Shortformer && folded_
+             ? FoldedModel(model_, false).qk(head)
+             : qk(head);
+}
+
+LowRank FoldedModel::ov(HeadId head) const {
+  const Architecture& a = architecture();
+  const LayerWeights& w = model_->weights.layers[head.layer];
+  return {as_reader(head_columns(w.v, a.kv_head_of(head.head)), w.ln1, a.norm).transposed(),
+          as_writer(matrix(w.o.matrix).row_range(head.head * a.d_head, a.d_head), w.ln1_post)
+              .transposed()};
+}
+
+Matrix FoldedModel::embedding(Index first, Index count) const {
+  Backend& backend = *model_->backend;
+  const Tensor rows = backend.tensor(count, architecture().d_model);
+  backend.run(ops::Combine{model_->weights.embed.row_range(first, count), rows,
+                           architecture().embedding_scale});
+  return as_writer(Matrix::of(backend, rows), {});
+}
+
+Matrix FoldedModel::positions() const {
+  const Matrix rows = matrix(model_->weights.pos_embed);
+  return architecture().positions == Positions::Shortformer ? rows.scaled_by({})
+                                                            : as_writer(rows, {});
+}
+
+// A cap on the logits would see their mean.
+Matrix FoldedModel::as_unembedding(const Matrix& columns) const {
+  const Weights& w = model_->weights;
+  const bool centres = folded_ && architecture().logit_cap == 0;
+  if (centres)
+    std::call_once(has_mean_,
+                   [&] { mean_unembedding_ = matrix(w.unembed.matrix).transposed().mean_row(); });
+  return as_reader(centres ? columns - mean_unembedding_ : columns, w.ln_final,
+                   architecture().final_norm);
+}
+
+Matrix FoldedModel::unembedding(Index first, Index count) const {
+  return as_unembedding(
+      matrix(model_->weights.unembed.matrix).transposed().row_range(first, count));
+}
+
+Matrix FoldedModel::unembedding(std::span<const TokenId> ids) const {
+  return as_unembedding(matrix(model_->weights.unembed.matrix).transposed().picked(ids));
+}
+
+Matrix FoldedModel::logits(const Matrix& x) const {
+  const Weights& w = model_->weights;
+  if (!folded_) return x * matrix(w.unembed.matrix);
+  const Matrix all =
+      (architecture().final_norm == NormKind::Layer ? x.centred() : x).scaled_by(w.ln_final.gain) *
+      matrix(w.unembed.matrix);
+  return architecture().logit_cap == 0 ? all.centred() : all;
+}
+
+Matrix FoldedModel::neuron_inputs(Index layer) const {
+  const LayerWeights& w = model_->weights.layers[layer];
+  return as_reader(
+      matrix((architecture().mlp == MlpKind::Gated ? w.mlp_gate : w.mlp_in).matrix).transposed(),
+      w.ln2, architecture().norm);
+}
+
+Matrix FoldedModel::neuron_outputs(Index layer) const {
+  const LayerWeights& w = model_->weights.layers[layer];
+  const Matrix rows = matrix(w.mlp_out.matrix);
+  // Neurons are read before SoLU's LayerNorm, so W_out is that norm's reader.
+  return as_writer(architecture().mlp_norm
+                       ? as_reader(rows.transposed(), w.mlp_ln, NormKind::Layer).transposed()
+                       : rows,
+                   w.ln2_post);
+}
+
+Embedding FoldedModel::resolve(Embedding embedding, Index layer) const {
+  const bool has_mlp = architecture().mlp != MlpKind::None && architecture().n_layers > 0;
+  if (embedding == Embedding::Mlp0 && !has_mlp)
+    throw Error("This model has no MLP, and so no mlp0 token vectors", "Use raw or normed");
+  if (embedding != Embedding::Auto) return embedding;
+  return has_mlp && layer > 0 ? Embedding::Mlp0 : Embedding::Normed;
+}
+
+Matrix FoldedModel::make_token_vectors(Embedding kind, const Task& task) const {
+  const Architecture& a = architecture();
+  Backend& backend = *model_->backend;
+  const Tensor vectors = backend.tensor(a.d_vocab, a.d_model);
+  for_each_stretch(a.d_vocab, "Making the token vectors", task, [&](Index first, Index count) {
+    const View rows = vectors.row_range(first, count);
+    backend.run(ops::Combine{embedding(first, count), rows});
+    if (kind == Embedding::Mlp0)
+      backend.run(ops::Combine{mlp_output(*model_, 0, rows), rows, 1, true});
+    if (kind != Embedding::Raw) backend.run(ops::Normalize{rows, rows, a.norm, a.epsilon});
+  });
+  return Matrix::of(backend, vectors);
+}
+
+// They are made outside the lock: the task may pause for another that needs them.
+Matrix FoldedModel::token_vectors(Embedding embedding, const Task& task) const {
+  expect(embedding != Embedding::Auto, "the embedding is resolved");
+  std::unique_lock lock(mutex_);
+  const auto kept =
+      std::ranges::find(token_vectors_, embedding, &std::pair<Embedding, Matrix>::first);
+  if (kept != token_vectors_.end()) {
+    std::rotate(kept, kept + 1, token_vectors_.end());
+    return token_vectors_.back().second;
+  }
+  if (token_vectors_.size() >= 2) token_vectors_.erase(token_vectors_.begin());
+  lock.unlock();
+  Matrix vectors = make_token_vectors(embedding, task);
+  lock.lock();
+  token_vectors_.emplace_back(embedding, vectors);
+  return vectors;
+}
+
+}  // namespace residua

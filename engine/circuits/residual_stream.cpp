@@ -1,0 +1,233 @@
+#include "engine/circuits/residual_stream.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include <fmt/core.h>
+
+#include "engine/circuits/eigenvalues.h"
+#include "engine/circuits/head_structure.h"
+#include "engine/core/disk_cache.h"
+#include "engine/core/error.h"
+#include "engine/core/strings.h"
+
+namespace residua {
+namespace {
+
+using Kind = Component::Kind;
+constexpr Index kLargestShown = 256;
+
+Component parse_neurons(const std::string& name, const Architecture& a) {
+  const std::size_t dot = name.find('.');
+  const auto layer = parse_index(name.substr(3, dot - 3));
+  const auto neuron =
+      dot == name.npos ? std::optional<Index>(-1) : parse_index(name.substr(dot + 1));
+  if (a.mlp == MlpKind::None)
+    throw Error("This model has no MLPs", "Name a head, the embedding or the unembedding");
+  if (layer && neuron && *layer < a.n_layers && *neuron < a.d_mlp)
+    return {Kind::Neurons, *layer, *neuron};
+  throw Error("There is no '" + excerpt(name) + "'",
+              fmt::format("Layers run from 0 to {}, and neurons from 0 to {}", a.n_layers - 1,
+                          a.d_mlp - 1));
+}
+
+// Where it meets the stream: twice the layer for attention, and one more for an MLP after it.
+Index depth_of(const Component& part, const Architecture& a) {
+  if (part.kind == Kind::Embed || part.kind == Kind::Positions) return -1;
+  return part.kind == Kind::Unembed
+             ? 2 * a.n_layers
+             : 2 * part.layer + (part.kind == Kind::Neurons && !a.parallel ? 1 : 0);
+}
+
+Matrix directions_of(const FoldedModel& model, const Component& part, bool as_writer,
+                     const Task& task) {
+  const HeadId head{part.layer, part.index};
+  switch (part.kind) {
+    case Kind::Embed:
+      return model.token_vectors(Embedding::Raw, task);
+    case Kind::Positions:
+      return model.positions();
+    case Kind::HeadOutput:
+      return model.ov(head).right.transposed();
+    case Kind::Query:
+      return model.qk(head).left.transposed();
+    case Kind::Key:
+      return model.qk(head).right.transposed();
+    case Kind::Value:
+      return model.ov(head).left.transposed();
+    case Kind::Unembed:
+      return model.unembedding(0, model.architecture().d_vocab_out);
+    default:
+      const Matrix all =
+          as_writer ? model.neuron_outputs(part.layer) : model.neuron_inputs(part.layer);
+      return part.index < 0 ? all : all.row_range(part.index, 1);
+  }
+}
+
+std::vector<float> lengths_of(const Matrix& x) {
+  const Tensor lengths = x.backend->tensor(x.rows, 1);
+  x.backend->run(ops::BlockNorms{x.col_stride == 1 ? x : x.scaled_by({}), lengths});
+  return x.backend->download(lengths);
+}
+
+double norm_of(const Matrix& x) {
+  const std::vector<float> lengths = lengths_of(x);
+  return std::sqrt(std::inner_product(lengths.begin(), lengths.end(), lengths.begin(), 0.0));
+}
+
+SmallMatrix gram_of(const FoldedModel& model, Index size,
+                    const std::function<Matrix(Index, Index)>& rows, const Task& task) {
+  Backend& backend = *model.model().backend;
+  const Tensor sum = backend.tensor(model.architecture().d_model, model.architecture().d_model);
+  for_each_stretch(size, "Multiplying out the vocabulary", task, [&](Index first, Index count) {
+    const Matrix part = rows(first, count);
+    backend.run(
+        ops::Product{.a = part.transposed(), .b = part, .out = sum, .accumulate = first > 0});
+  });
+  return Matrix::of(backend, sum).small();
+}
+
+std::vector<float> packed_spectra(const FoldedModel& model, const Task& task) {
+  const Architecture& a = model.architecture();
+  const Index d = a.d_model;
+  std::array grams{
+      gram_of(
+          model, a.d_vocab, [&](Index first, Index count) { return model.embedding(first, count); },
+          task),
+      gram_of(
+          model, a.d_vocab_out,
+          [&](Index first, Index count) { return model.unembedding(first, count); }, task)};
+  std::vector<float> packed;
+  SmallMatrix joint{d, d, std::vector<double>(d * d)};
+  for (SmallMatrix& gram : grams) {
+    task.report({"Finding singular values"});
+    double trace = 0;
+    for (const double square : symmetric_eigen(gram, false).values) {
+      packed.push_back(static_cast<float>(std::sqrt(std::max(square, 0.0))));
+      trace += square;
+    }
+    for (Index i = 0; i < d * d && trace > 0; ++i) joint.values[i] += gram.values[i] /= trace;
+  }
+  task.report({"Finding the joint axes"});
+  Backend& backend = *model.model().backend;
+  const SmallMatrix axes = symmetric_eigen(joint).vectors;
+  for (const SmallMatrix& gram : grams) {
+    const std::vector<float> mapped =
+        (Matrix::of(backend, axes) * Matrix::of(backend, gram)).values();
+    for (Index i = 0; i < d; ++i)
+      packed.push_back(static_cast<float>(
+          std::inner_product(&mapped[i * d], &mapped[i * d] + d, &axes.values[i * d], 0.0)));
+  }
+  return packed;
+}
+
+}  // namespace
+
+Component Component::parse(const std::string& name, bool as_writer, const Architecture& a) {
+  if (name.starts_with("mlp")) return parse_neurons(name, a);
+  if (as_writer && name == "pos" && a.positions != Positions::Learned) {
+    throw Error("This model's positions are not written to the residual stream",
+                "Look at a head's positional preference instead");
+  }
+  if (as_writer && (name == "embed" || name == "pos"))
+    return {name == "pos" ? Kind::Positions : Kind::Embed};
+  if (!as_writer && name == "unembed") return {Kind::Unembed};
+  const std::size_t input = name.size() > 2 && name[name.size() - 2] == '.'
+                                ? std::string_view("qkv").find(name.back())
+                                : name.npos;
+  if (name.empty() || std::isdigit(static_cast<unsigned char>(name[0])) == 0 ||
+      as_writer != (input == name.npos)) {
+    throw Error("'" + excerpt(name) + (as_writer ? "' is not a writer" : "' is not a reader"),
+                as_writer ? "Name embed, pos, a head (5.1), an MLP (mlp3) or a neuron (mlp3.100)"
+                          : "Name a head's input (5.1.q, 5.1.k, 5.1.v), an MLP (mlp3), a neuron "
+                            "(mlp3.100) or unembed");
+  }
+  const HeadId head = parse_head(as_writer ? name : name.substr(0, name.size() - 2), a);
+  return {as_writer ? Kind::HeadOutput
+                    : static_cast<Kind>(static_cast<std::size_t>(Kind::Query) + input),
+          head.layer, head.head};
+}
+
+std::string Component::name() const {
+  if (kind == Kind::Neurons)
+    return index < 0 ? fmt::format("mlp{}", layer) : fmt::format("mlp{}.{}", layer, index);
+  constexpr std::array kNames{"embed", "pos", "", ".q", ".k", ".v", "", "unembed"};
+  return (index < 0 ? "" : HeadId{layer, index}.name()) + kNames.at(static_cast<int>(kind));
+}
+
+VirtualWeights virtual_weights(const FoldedModel& model, Component writer, Component reader,
+                               Index top, const Task& task) {
+  if (depth_of(writer, model.architecture()) >= depth_of(reader, model.architecture())) {
+    throw Error(fmt::format("{} does not come after {}, and so cannot read it", reader.name(),
+                            writer.name()),
+                "Choose a later reader");
+  }
+  const LowRank product{directions_of(model, writer, true, task),
+                        directions_of(model, reader, false, task)};
+  VirtualWeights result{writer, reader, product.left.rows, product.right.rows, product.norm()};
+  result.score = result.norm / (norm_of(product.left) * norm_of(product.right));
+  if (std::max(result.rows, result.cols) <= kLargestShown)
+    result.matrix = (product.left * product.right.transposed()).values();
+  if (top == 0) return result;
+  result.highest = largest(product.largest_in_rows(top, task), top);
+  Backend& backend = *model.model().backend;
+  const Tensor minus = backend.upload(std::vector<float>(product.left.cols, -1), product.left.cols);
+  result.lowest = largest(
+      LowRank{product.left.scaled_by(minus), product.right}.largest_in_rows(top, task), top);
+  for (Entry& entry : result.lowest) entry.value = -entry.value;
+
+  return result;
+}
+
+StreamSpectra stream_spectra(const FoldedModel& model, const Task& task) {
+  const std::vector<float> packed =
+      cached("stream " + model.cache_key(), [&] { return packed_spectra(model, task); });
+  const Index d = model.architecture().d_model;
+  const auto part = [&](Index i) {
+    return std::vector<float>(packed.begin() + i * d, packed.begin() + (i + 1) * d);
+  };
+  return {part(0), part(1), part(2), part(3)};
+}
+
+CleanUp clean_up(const FoldedModel& model, Index top, std::uint64_t seed, const Task& task) {
+  const Architecture& a = model.architecture();
+  CleanUp found;
+  for (Index layer = 0; layer < a.n_layers && a.mlp != MlpKind::None; ++layer) {
+    task.report({"Comparing the neurons' weights", layer, a.n_layers});
+    const Matrix in = model.neuron_inputs(layer);
+    const Matrix out = model.neuron_outputs(layer);
+    // The law of cosines, so that only three lengths for each neuron leave the backend.
+    const std::array sides{lengths_of(in), lengths_of(out), lengths_of(in - out)};
+    for (Index i = 0; i < a.d_mlp; ++i) {
+      const auto [x, y, gap] = std::array<double, 3>{sides[0][i], sides[1][i], sides[2][i]};
+      const double opposition = x * y > 0 ? (gap * gap - x * x - y * y) / (2 * x * y) : 0;
+      if (opposition > 0) found.neurons.push_back({layer, i, static_cast<float>(opposition)});
+    }
+  }
+  found.neurons = largest(found.neurons, top);
+  for (Entry& neuron : found.neurons) neuron.value = -neuron.value;
+
+  const Spectra spectra = head_spectra(model, {.circuit = Circuit::Ov}, task);
+  const auto add_heads = [&](Index layer, const ConstView& stacked) {
+    const Index n = stacked.cols;
+    for (Index head = 0; head < a.n_heads && n > 1; ++head) {
+      const double positivity = spectra.find({layer, head})->positivity;
+      if (!(positivity < 0)) continue;
+      // Position 0 has nowhere else to look.
+      const ConstView diagonal{stacked.at(head * n + 1, 1), DType::F32, n - 1, 1,
+                               stacked.row_stride + 1};
+      const std::vector<float> own = model.model().backend->download(diagonal);
+      found.heads.push_back({{layer, head},
+                             static_cast<float>(positivity),
+                             std::reduce(own.begin(), own.end()) / static_cast<float>(n - 1)});
+    }
+  };
+  on_random_tokens(model.model(), SiteKind::Pattern, a.n_layers, seed, add_heads, task);
+  std::ranges::stable_sort(found.heads, {}, [](const CleanUpHead& head) {
+    return head.positivity * head.self_attention;
+  });
+  found.heads.resize(std::min(top, std::ssize(found.heads)));
+  return found;
+}
+
+}  // namespace residua

@@ -1,0 +1,191 @@
+#include "ui/figures/composition_figures.h"
+
+#include <QPainter>
+#include <QPainterPath>
+
+#include "ui/figures/head_grid.h"
+#include "ui/figures/painting.h"
+
+namespace residua::ui {
+namespace {
+
+QString letter_of(CompositionKind kind) { return QString(key_of(kind)).toUpper(); }
+
+CommandLine command_of(const WeightsSource& from, const Composition& map, bool raw) {
+  return from.command("composition").option("--kind", key_of(map.kind)).flag("--no-baseline", raw);
+}
+
+class Wiring final : public HeadGrid {
+ public:
+  Wiring(Caption caption, ScoresPtr scores, HeadScore score, std::vector<Wire> wires)
+      : HeadGrid(std::move(caption), scores->n_layers, scores->n_heads,
+                 {.quantity = title_of(score) + " score", .largest = ceiling_of(score, *scores)}),
+        scores_(std::move(scores)),
+        score_(score),
+        wires_(std::move(wires)) {}
+
+  QSizeF natural_size() const override {
+    return {std::clamp(static_cast<double>(n_heads()) * 48, 280.0, 760.0) + 110,
+            std::clamp(static_cast<double>(n_layers()) * 38, 200.0, 760.0) + 36};
+  }
+
+  void paint(QPainter& painter, const Frame& frame) const override {
+    painter.setRenderHint(QPainter::Antialiasing);
+    HeadGrid::paint(painter, frame);
+    for (const bool labels : {false, true}) {
+      for (auto wire = wires_.rbegin(); wire != wires_.rend(); ++wire)
+        paint_wire(painter, *wire, labels, frame);
+    }
+  }
+
+  QString describe(const Target& target) const override {
+    QString text = "Head " + qt(target.head->name()) + "\n" + title_of(score_) + "  " +
+                   decimal(scores_->of(score_, *target.head), 3);
+    for (const Wire& wire : wires_) {
+      if (wire.from != target.head && wire.to != target.head) continue;
+      text += "\n" + qt(wire.from.name() + " → " + wire.to.name()) + "  " + letter_of(wire.kind) +
+              "  " + decimal(wire.score, 4);
+    }
+    return text;
+  }
+
+  void write_data(CsvWriter& csv) const override {
+    csv.row("kind", "from_layer", "from_head", "to_layer", "to_head", "score");
+    for (const Wire& wire : wires_)
+      csv.row(key_of(wire.kind), wire.from.layer, wire.from.head, wire.to.layer, wire.to.head,
+              wire.score);
+  }
+
+ private:
+  void paint_cell(QPainter& painter, const QRectF& cell, HeadId head, const ColorScale& scale,
+                  const Theme& theme) const override {
+    const double radius = std::min({cell.width(), cell.height(), 44.0}) * 0.32;
+    painter.setPen(theme.border);
+    painter.setBrush(QColor(scale.color(scores_->of(score_, head))));
+    painter.drawEllipse(cell.center(), radius, radius);
+  }
+
+  // Each kind bows its own way, so that two wires between the same heads stay apart.
+  void paint_wire(QPainter& painter, const Wire& wire, bool label, const Frame& frame) const {
+    const QRectF from = outline({wire.from}, frame);
+    const QRectF to = outline({wire.to}, frame);
+    if (from.isEmpty() || to.isEmpty()) return;
+    const int kind = static_cast<int>(wire.kind);
+    const QLineF chord(from.center(), to.center());
+    const QLineF normal = chord.normalVector().unitVector();
+    QPainterPath path(chord.p1());
+    path.quadTo(chord.center() + QPointF(normal.dx(), normal.dy()) * (kind * 44 - 30), chord.p2());
+    const QColor color = Theme::series(kind + 1);
+    painter.setPen(
+        QPen(color, 1 + 3 * wire.score / wires_.front().score, Qt::SolidLine, Qt::RoundCap));
+    painter.setBrush(Qt::NoBrush);
+    if (!label) {
+      painter.drawPath(path);
+      return;
+    }
+    const QString text = wires_.size() > 8 ? letter_of(wire.kind)
+                                           : qt(wire.from.name()) + " " + letter_of(wire.kind) +
+                                                 " " + decimal(wire.score, 3);
+    painter.setFont(text_font(10, true));
+    const QPointF at = path.pointAtPercent(0.3);
+    const double half = QFontMetricsF(painter.font()).horizontalAdvance(text) / 2 + 4;
+    painter.setPen(color);
+    painter.setBrush(frame.theme.surface);
+    painter.drawRoundedRect(QRectF(at - QPointF(half, 8), QSizeF(2 * half, 16)), 4, 4);
+    painter.setPen(frame.theme.text);
+    draw_text(painter, at, text, Qt::AlignHCenter);
+  }
+
+  ScoresPtr scores_;
+  HeadScore score_;
+  std::vector<Wire> wires_;
+};
+
+}  // namespace
+
+FigurePtr composition_map(const WeightsSource& from, const Composition& map, bool raw) {
+  // The last layer has no readers, and the first nothing to read.
+  const Index heads = map.n_heads;
+  const Index side = map.size() - heads;
+  SignedHeatmap cells{{"Earlier head (writes)", {}, heads},
+                      {"Later head (reads)", {}, heads},
+                      {},
+                      raw ? "Raw score" : "Score less the baseline",
+                      0.998};
+  for (Index i = 0; i < side; ++i) {
+    cells.rows.labels.push_back(qt(map.head_at(i).name()));
+    cells.cols.labels.push_back(qt(map.head_at(i + heads).name()));
+    for (Index j = 0; j < side; ++j)
+      cells.values.push_back(map.raw[i * map.size() + j + heads] - (raw ? 0 : map.baseline));
+  }
+  cells.target_of = [heads](Index row, Index col) {
+    return Target{.head = HeadId{col / heads + 1, col % heads},
+                  .partner = HeadId{row / heads, row % heads}};
+  };
+  cells.cell_of = [heads, side](const Target& target) -> std::optional<Index> {
+    if (!target.head || !target.partner || target.partner->layer >= target.head->layer)
+      return std::nullopt;
+    return (target.partner->layer * heads + target.partner->head) * side +
+           (target.head->layer - 1) * heads + target.head->head;
+  };
+  return signed_heatmap(
+      from.caption(letter_of(map.kind) + "-composition of every pair",
+                   QString("composition-") + key_of(map.kind), command_of(from, map, raw)),
+      std::move(cells));
+}
+
+FigurePtr partner_lists(const WeightsSource& from, const Composition& map, HeadId head, Index top,
+                        bool raw) {
+  std::vector<RankedList> lists{{"Reads from", {}, "Nothing: it is in the first layer"},
+                                {"Is read by", {}, "Nothing: it is in the last layer"}};
+  const float added = raw ? map.baseline : 0;
+  for (const Partner& each : map.read_by(head, top)) {
+    lists[0].rows.push_back(
+        {"Head " + qt(each.head.name()), each.score + added, {.head = head, .partner = each.head}});
+  }
+  for (const Partner& each : map.readers_of(head, top)) {
+    lists[1].rows.push_back(
+        {"Head " + qt(each.head.name()), each.score + added, {.head = each.head, .partner = head}});
+  }
+  const CommandLine line = command_of(from, map, raw)
+                               .option("--head", head.name())
+                               .option("--top", std::to_string(top))
+                               .option("--figure", "partners");
+  return ranked_lists(
+      from.caption(letter_of(map.kind) + " partners of " + qt(head.name()), "partners", line),
+      std::move(lists), 180);
+}
+
+std::vector<Wire> strongest_wires(std::span<const Composition> maps, std::optional<HeadId> head,
+                                  Index count) {
+  std::vector<Wire> wires;
+  for (const Composition& map : maps) {
+    for (Index i = 0; i < map.size(); ++i) {
+      const HeadId to = map.head_at(i);
+      if (head && to != *head) continue;
+      for (const Partner& each : map.read_by(to, count)) {
+        if (each.score > 0) wires.push_back({map.kind, each.head, to, each.score});
+      }
+    }
+  }
+  std::ranges::stable_sort(wires, std::greater(), &Wire::score);
+  wires.resize(std::min(count, std::ssize(wires)));
+  return wires;
+}
+
+FigurePtr wiring_diagram(const WeightsSource& from, std::span<const Composition> maps,
+                         std::optional<HeadId> head, Index count, const ScoresPtr& scores,
+                         HeadScore score) {
+  CommandLine line = from.command("composition")
+                         .option("--figure", "wiring")
+                         .option("--top", std::to_string(count))
+                         .option("--score", key_of(score));
+  line.flag("--no-bos", !scores->provenance.start_token);
+  if (head) line.option("--head", head->name());
+  const QString title =
+      head ? "Strongest inputs of head " + qt(head->name()) : "Strongest composition in the model";
+  return std::make_shared<Wiring>(from.caption(title, "wiring", line), scores, score,
+                                  strongest_wires(maps, head, count));
+}
+
+}  // namespace residua::ui

@@ -1,0 +1,149 @@
+#include "ui/figures/ranked_lists.h"
+
+#include <QPainter>
+
+#include "ui/figures/color_scale.h"
+#include "ui/figures/painting.h"
+
+namespace residua::ui {
+namespace {
+
+constexpr double kPitch = 21;
+constexpr double kHeader = 26;
+constexpr double kGap = 20;
+constexpr double kAdvance = 7.25;
+
+class RankedLists final : public Figure {
+ public:
+  RankedLists(Caption caption, std::vector<RankedList> lists, double least_width)
+      : Figure(std::move(caption)), lists_(std::move(lists)), least_width_(least_width) {
+    for (const RankedList& list : lists_) longest_ = std::max(longest_, std::ssize(list.rows));
+    for (Index i = 0; i < std::ssize(lists_); ++i) {
+      for (Index rank = 0; rank < std::ssize(lists_[i].rows); ++rank)
+        lists_[i].rows[rank].target.item = i * longest_ + rank;
+    }
+  }
+
+  QSizeF natural_size() const override {
+    const double width =
+        static_cast<double>(std::min<std::size_t>(lists_.size(), 4)) * (least_width_ + kGap + 10);
+    return {std::max(width, 400.0), height_for({Theme::light(), {width, 0}})};
+  }
+
+  double height_for(const Frame& frame) const override {
+    return static_cast<double>(ceil_div(std::ssize(lists_), columns(frame))) * band_height();
+  }
+
+  void paint(QPainter& painter, const Frame& page) const override {
+    const Frame frame = shrink_to_fit(painter, *this, page);
+    for (Index i = 0; i < std::ssize(lists_); ++i) {
+      const RankedList& list = lists_[i];
+      const QRectF first = row_area(i * longest_, frame);
+      painter.setFont(text_font(11, true));
+      painter.setPen(frame.theme.muted);
+      const QString title =
+          QFontMetricsF(painter.font()).elidedText(list.title, Qt::ElideRight, first.width() - 4);
+      draw_text(painter, {first.left() + 4, first.top() - 12}, title, Qt::AlignLeft);
+      painter.setFont(text_font(11));
+      if (list.rows.empty())
+        draw_text(painter, {first.left() + 4, first.center().y()}, list.if_empty, Qt::AlignLeft);
+      double largest = list.full_scale;
+      for (const ListRow& row : list.rows) largest = std::max(largest, std::abs(row.value));
+      for (const ListRow& row : list.rows)
+        paint_row(painter, row, largest, row_area(*row.target.item, frame), frame.theme);
+    }
+  }
+
+  std::optional<Target> target_at(QPointF point, const Frame& frame) const override {
+    for (Index item = 0; item < std::ssize(lists_) * longest_; ++item) {
+      if (find(item) != nullptr && row_area(item, frame).contains(point)) return find(item)->target;
+    }
+    return std::nullopt;
+  }
+
+  QRectF outline(const Target& target, const Frame& frame) const override {
+    return target.item && find(*target.item) != nullptr ? row_area(*target.item, frame) : QRectF();
+  }
+
+  QString describe(const Target& target) const override {
+    const ListRow& row = *find(*target.item);
+    return (row.label + "   " + row.detail).trimmed() + "\n" + QString::number(row.value, 'g', 6);
+  }
+
+  std::optional<Target> step(const Target& from, QPoint direction, const Frame&) const override {
+    const ListRow* row =
+        find(from.item ? *from.item + direction.y() + direction.x() * longest_ : 0);
+    return row == nullptr ? std::nullopt : std::optional(row->target);
+  }
+
+  void write_data(CsvWriter& csv) const override {
+    csv.row("list", "rank", "name", "detail", "value");
+    for (const RankedList& list : lists_) {
+      for (const ListRow& row : list.rows) {
+        csv.row(list.title.toStdString(), *row.target.item % longest_ + 1, row.label.toStdString(),
+                row.detail.toStdString(), static_cast<float>(row.value));
+      }
+    }
+  }
+
+ private:
+  Index columns(const Frame& frame) const {
+    Index count =
+        std::clamp<Index>(static_cast<Index>((frame.size.width() + kGap) / (least_width_ + kGap)),
+                          1, std::min<Index>(std::ssize(lists_), 4));
+    // Lists that belong together stay together.
+    while (std::ssize(lists_) % count != 0) --count;
+    return count;
+  }
+
+  double band_height() const { return kHeader + static_cast<double>(longest_) * kPitch + 10; }
+
+  const ListRow* find(Index item) const {
+    if (item < 0 || item / longest_ >= std::ssize(lists_)) return nullptr;
+    const std::vector<ListRow>& rows = lists_[item / longest_].rows;
+    return item % longest_ < std::ssize(rows) ? &rows[item % longest_] : nullptr;
+  }
+
+  QRectF row_area(Index item, const Frame& frame) const {
+    const Index across = columns(frame);
+    const Index list = item / longest_;
+    const Index band = list / across;
+    const double pitch = (frame.size.width() - 6 + kGap) / static_cast<double>(across);
+    return {2 + static_cast<double>(list % across) * pitch,
+            static_cast<double>(band) * band_height() + kHeader +
+                static_cast<double>(item % longest_) * kPitch,
+            pitch - kGap, kPitch - 2};
+  }
+
+  static void paint_row(QPainter& painter, const ListRow& row, double largest, const QRectF& area,
+                        const Theme& theme) {
+    const double share =
+        largest > 0 && std::isfinite(row.value) ? std::abs(row.value) / largest : 0;
+    painter.fillRect(area, mix(theme.surface, theme.raised, 0.35));
+    painter.fillRect(QRectF(area.topLeft(), QSizeF(area.width() * share, area.height())),
+                     signed_color(theme, row.value < 0 ? -0.25 : 0.25));
+    painter.setPen(theme.text);
+    painter.setFont(token_font(12));
+    const auto room = std::max<Index>(static_cast<Index>((area.width() - 58) / kAdvance), 2);
+    draw_text(painter, {area.left() + 4, area.center().y()}, shortened(row.label, room),
+              Qt::AlignLeft);
+    painter.setFont(text_font(11));
+    draw_text(painter, {area.right() - 4, area.center().y()},
+              decimal(row.value, largest >= 100 ? 1
+                                 : largest >= 2 ? 2
+                                                : 3),
+              Qt::AlignRight);
+  }
+
+  std::vector<RankedList> lists_;
+  double least_width_;
+  Index longest_ = 1;
+};
+
+}  // namespace
+
+FigurePtr ranked_lists(Caption caption, std::vector<RankedList> lists, double least_width) {
+  return std::make_shared<RankedLists>(std::move(caption), std::move(lists), least_width);
+}
+
+}  // namespace residua::ui

@@ -1,0 +1,242 @@
+#include "ui/figures/signed_heatmap.h"
+
+#include <QPainter>
+
+#include "ui/figures/color_scale.h"
+#include "ui/figures/painting.h"
+
+namespace residua::ui {
+namespace {
+
+constexpr Index kLabelLength = 12;
+constexpr double kAdvance = 6.65;
+constexpr double kTitle = 20;
+
+double label_space(const HeatmapAxis& axis) {
+  Index longest = 1;
+  for (const QString& label : axis.labels) longest = std::max<Index>(longest, label.size());
+  return static_cast<double>(std::min(longest, kLabelLength)) * kAdvance + 8 + kTitle;
+}
+
+class HeatmapFigure final : public Figure {
+ public:
+  HeatmapFigure(Caption caption, SignedHeatmap map)
+      : Figure(std::move(caption)),
+        map_(std::move(map)),
+        n_rows_(std::ssize(map_.rows.labels)),
+        n_cols_(std::ssize(map_.cols.labels)) {
+    std::vector<float> sizes;
+    for (const float value : map_.values) {
+      if (std::isfinite(value)) sizes.push_back(std::abs(value));
+    }
+    if (sizes.empty()) return;
+    const auto edge =
+        sizes.begin() + static_cast<Index>(map_.coverage * static_cast<double>(sizes.size() - 1));
+    std::ranges::nth_element(sizes, edge);
+    const float largest = std::ranges::max(sizes);
+    // Among few cells, there is nothing to swamp.
+    limit_ = sizes.size() > 500 && *edge > 0 ? *edge : largest > 0 ? largest : 1;
+    clips_ = limit_ < largest;
+  }
+
+  QSizeF natural_size() const override {
+    const auto side = [](Index cells) {
+      return std::clamp(static_cast<double>(cells) * 22, 240.0, 576.0);
+    };
+    return {side(n_cols_) + label_space(map_.rows) + ColorScale::kBarSpace,
+            side(n_rows_) + label_space(map_.cols) + 8};
+  }
+
+  void paint(QPainter& painter, const Frame& frame) const override {
+    const Layout at = layout(frame);
+    const Theme& theme = frame.theme;
+    draw_cells(painter, at.plot, at.cols.count, at.rows.count,
+               [&](QSize size) { return image_of(at, size, theme); });
+    painter.setPen(theme.border);
+    painter.setBrush(Qt::NoBrush);
+    painter.drawRect(at.plot.adjusted(-1.5, -1.5, 1, 1));
+    for (Index cell = 0; cell < std::ssize(map_.counts); ++cell) {
+      const QRectF area = at.cell(cell / n_cols_, cell % n_cols_);
+      if (area.isEmpty() || area.height() < 9) continue;
+      painter.setPen(ink_on(signed_color(theme, map_.values[cell] / limit_)));
+      painter.setFont(text_font(map_.counts[cell] == 0 ? 13 : 10, true));
+      draw_text(painter, area.center(),
+                map_.counts[cell] == 0 ? "×" : QString::number(map_.counts[cell]),
+                Qt::AlignHCenter);
+    }
+    paint_axes(painter, at, theme);
+    const double height = std::clamp(at.plot.height(), 100.0, 240.0);
+    paint_signed_bar(
+        painter, theme,
+        {at.plot.right() + 12, at.plot.center().y() - height / 2, ColorScale::kBarWidth, height},
+        limit_, map_.quantity + (clips_ ? " (clipped)" : ""));
+  }
+
+  std::optional<Target> target_at(QPointF point, const Frame& frame) const override {
+    const Layout at = layout(frame);
+    const Index row =
+        at.rows.first +
+        static_cast<Index>(std::floor((point.y() - at.plot.top()) / at.pitch().height()));
+    const Index col =
+        at.cols.first +
+        static_cast<Index>(std::floor((point.x() - at.plot.left()) / at.pitch().width()));
+    return at.rows.contains(row) && at.cols.contains(col) ? target_of(row, col) : std::nullopt;
+  }
+
+  QRectF outline(const Target& target, const Frame& frame) const override {
+    const auto cell = cell_of(target);
+    return cell ? layout(frame).cell(*cell / n_cols_, *cell % n_cols_) : QRectF();
+  }
+
+  QString describe(const Target& target) const override {
+    const Index cell = *cell_of(target);
+    return map_.rows.labels[cell / n_cols_] + "  →  " + map_.cols.labels[cell % n_cols_] + "\n" +
+           map_.quantity + "  " + QString::number(map_.values[cell], 'g', 5) +
+           (map_.counts.empty() ? "" : QString("\nIn the corpus  %1").arg(map_.counts[cell]));
+  }
+
+  std::optional<Target> step(const Target& from, QPoint direction, const Frame&) const override {
+    const auto cell = cell_of(from);
+    if (cell)
+      return target_of(std::clamp<Index>(*cell / n_cols_ + direction.y(), 0, n_rows_ - 1),
+                       std::clamp<Index>(*cell % n_cols_ + direction.x(), 0, n_cols_ - 1));
+    const Index first =
+        std::ranges::find_if(map_.values, [](float value) { return !std::isnan(value); }) -
+        map_.values.begin();
+    return first < std::ssize(map_.values) ? target_of(first / n_cols_, first % n_cols_)
+                                           : std::nullopt;
+  }
+
+  QRectF zoom_area(const Frame& frame) const override { return layout(frame).plot; }
+  double max_zoom() const override {
+    return std::max(static_cast<double>(std::max(n_rows_, n_cols_)) / 4, 1.0);
+  }
+
+  void write_data(CsvWriter& csv) const override {
+    for (const QString& title :
+         {QString("row"), QString("column"), map_.rows.title, map_.cols.title, map_.quantity})
+      csv.add(title.toStdString());
+    map_.counts.empty() ? csv.end_row() : csv.row("in_corpus");
+    for (Index cell = 0; cell < std::ssize(map_.values); ++cell) {
+      if (std::isnan(map_.values[cell])) continue;
+      for (const Index index : {cell / n_cols_, cell % n_cols_}) csv.add(index);
+      for (const QString& label :
+           {map_.rows.labels[cell / n_cols_], map_.cols.labels[cell % n_cols_]})
+        csv.add(label.toStdString());
+      csv.add(map_.values[cell]);
+      map_.counts.empty() ? csv.end_row() : csv.row(map_.counts[cell]);
+    }
+  }
+
+ private:
+  struct Layout {
+    QRectF plot;
+    CellRange rows;
+    CellRange cols;
+
+    QSizeF pitch() const {
+      return {plot.width() / static_cast<double>(cols.count),
+              plot.height() / static_cast<double>(rows.count)};
+    }
+    QRectF cell(Index row, Index col) const {
+      if (!rows.contains(row) || !cols.contains(col)) return {};
+      return {plot.topLeft() + QPointF(static_cast<double>(col - cols.first) * pitch().width(),
+                                       static_cast<double>(row - rows.first) * pitch().height()),
+              pitch()};
+    }
+  };
+
+  Layout layout(const Frame& frame) const {
+    const QRectF room = QRectF({}, frame.size).adjusted(left_, 8, -ColorScale::kBarSpace, -below_);
+    const QSizeF size(std::max(std::min(room.width(), room.height() * 1.8), 8.0),
+                      std::max(std::min(room.height(), room.width()), 8.0));
+    return {
+        QRectF((room.center() - QPointF(size.width(), size.height()) / 2).toPoint(), size.toSize()),
+        CellRange::in_view(frame.zoom.y(), frame.zoom.height(), n_rows_),
+        CellRange::in_view(frame.zoom.x(), frame.zoom.width(), n_cols_)};
+  }
+
+  std::optional<Target> target_of(Index row, Index col) const {
+    if (std::isnan(map_.values[row * n_cols_ + col])) return std::nullopt;
+    return map_.target_of ? map_.target_of(row, col) : Target{.item = row * n_cols_ + col};
+  }
+
+  std::optional<Index> cell_of(const Target& target) const {
+    const std::optional<Index> cell = map_.cell_of ? map_.cell_of(target) : target.item;
+    return cell && *cell < std::ssize(map_.values) ? cell : std::nullopt;
+  }
+
+  // Where cells are smaller than pixels, a pixel shows the one that is furthest from zero.
+  QImage image_of(const Layout& at, QSize size, const Theme& theme) const {
+    std::vector<float> pixels(static_cast<std::size_t>(size.width()) * size.height(), NAN);
+    for (Index row = 0; row < at.rows.count; ++row) {
+      for (Index col = 0; col < at.cols.count; ++col) {
+        const float value = map_.values[(at.rows.first + row) * n_cols_ + at.cols.first + col];
+        float& pixel = pixels[row * size.height() / at.rows.count * size.width() +
+                              col * size.width() / at.cols.count];
+        if (std::isnan(pixel) || std::abs(value) > std::abs(pixel)) pixel = value;
+      }
+    }
+    std::array<QRgb, 255> colors{};
+    for (int i = 0; i < 255; ++i) colors[i] = signed_color(theme, (i - 127) / 127.0).rgb();
+    QImage image(size, QImage::Format_RGB32);
+    std::ranges::transform(
+        pixels, reinterpret_cast<QRgb*>(image.bits()),
+        [&, blank = theme.surface.rgb()](float value) {
+          return std::isnan(value) ? blank
+                                   : colors[static_cast<int>(
+                                         127.5F + 127 * std::clamp(value / limit_, -1.0F, 1.0F))];
+        });
+    return image;
+  }
+
+  void paint_axes(QPainter& painter, const Layout& at, const Theme& theme) const {
+    const auto for_each_label = [](const HeatmapAxis& axis, CellRange range, double pitch,
+                                   auto draw) {
+      const auto group = static_cast<double>(axis.group);
+      const auto every =
+          pitch >= 10.5 ? 1
+                        : static_cast<Index>(group * nice_step(std::max(14 / pitch / group, 1.0)));
+      for (Index i = ceil_div(range.first, every) * every; range.contains(i); i += every)
+        draw(i, shortened(axis.labels[i], kLabelLength));
+    };
+    painter.setFont(token_font(11));
+    painter.setPen(theme.text);
+    for_each_label(map_.rows, at.rows, at.pitch().height(), [&](Index row, const QString& label) {
+      draw_text(painter, {at.plot.left() - 6, at.cell(row, at.cols.first).center().y()}, label,
+                Qt::AlignRight);
+    });
+    for_each_label(map_.cols, at.cols, at.pitch().width(), [&](Index col, const QString& label) {
+      draw_upright_text(painter, {at.cell(at.rows.first, col).center().x(), at.plot.bottom() + 6},
+                        label, Qt::AlignRight);
+    });
+    painter.setFont(text_font(11));
+    painter.setPen(theme.muted);
+    draw_upright_text(painter, {at.plot.left() - left_ + kTitle / 2, at.plot.center().y()},
+                      map_.rows.title, Qt::AlignHCenter);
+    draw_text(painter, {at.plot.center().x(), at.plot.bottom() + below_ - kTitle / 2},
+              map_.cols.title, Qt::AlignHCenter);
+  }
+
+  SignedHeatmap map_;
+  Index n_rows_;
+  Index n_cols_;
+  double left_ = label_space(map_.rows);
+  double below_ = label_space(map_.cols);
+  float limit_ = 1;
+  bool clips_ = false;
+};
+
+}  // namespace
+
+FigurePtr signed_heatmap(Caption caption, SignedHeatmap map) {
+  return std::make_shared<HeatmapFigure>(std::move(caption), std::move(map));
+}
+
+HeatmapAxis numbered_axis(const QString& title, Index count) {
+  HeatmapAxis axis{title};
+  for (Index i = 0; i < count; ++i) axis.labels.push_back(QString::number(i));
+  return axis;
+}
+
+}  // namespace residua::ui

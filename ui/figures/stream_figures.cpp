@@ -1,0 +1,110 @@
+#include "ui/figures/stream_figures.h"
+
+#include "engine/core/error.h"
+#include "engine/core/strings.h"
+#include "ui/figures/plot.h"
+
+namespace residua::ui {
+namespace {
+
+using Kind = Component::Kind;
+
+QString name_of(const WeightsSource& from, const Component& part, Index index) {
+  if (part.kind == Kind::Embed || part.kind == Kind::Unembed) return from.label(index);
+  if (part.kind == Kind::Neurons)
+    return qt(Component{part.kind, part.layer, part.index < 0 ? index : part.index}.name());
+  return QString(part.kind == Kind::Positions ? "pos %1" : "dim %1").arg(index);
+}
+
+Caption caption_of(const WeightsSource& from, const VirtualWeights& weights, const char* option,
+                   const std::string& value) {
+  const CommandLine line = from.command("virtual-weights")
+                               .option("--from", weights.writer.name())
+                               .option("--to", weights.reader.name())
+                               .option(option, value);
+  return from.caption(qt(weights.writer.name() + " into " + weights.reader.name()) + ": norm " +
+                          QString::number(weights.norm, 'g', 4) + ", relative " +
+                          decimal(weights.score, 4),
+                      "virtual-weights", line);
+}
+
+// Values span orders of magnitude, and a centred matrix has one that is only rounding.
+PlotSeries log_series(const QString& name, const std::vector<float>& values, double floor) {
+  PlotSeries series{name};
+  const double least = floor * std::ranges::max(values);
+  for (const float value : values)
+    series.points.push_back(
+        {static_cast<double>(series.points.size() + 1), value > least ? std::log10(value) : NAN});
+  return series;
+}
+
+}  // namespace
+
+FigurePtr virtual_weight_lists(const WeightsSource& from, const VirtualWeights& weights,
+                               Index top) {
+  std::vector<RankedList> lists{{"Highest"}, {"Lowest"}};
+  for (const int end : {0, 1}) {
+    for (const Entry& entry : end == 0 ? weights.highest : weights.lowest) {
+      lists[end].rows.push_back({name_of(from, weights.writer, entry.row) + " → " +
+                                     name_of(from, weights.reader, entry.col),
+                                 entry.value});
+    }
+  }
+  return ranked_lists(caption_of(from, weights, "--top", std::to_string(top)), std::move(lists),
+                      250);
+}
+
+FigurePtr virtual_weight_heatmap(const WeightsSource& from, const VirtualWeights& weights) {
+  if (weights.matrix.empty()) {
+    throw Error("This matrix is " + grouped(weights.rows) + " by " + grouped(weights.cols) +
+                    ", too large to draw",
+                "Its largest entries are listed");
+  }
+  return signed_heatmap(
+      caption_of(from, weights, "--figure", "matrix"),
+      {numbered_axis(qt(weights.writer.name()), weights.rows),
+       numbered_axis(qt(weights.reader.name()), weights.cols), weights.matrix, "Weight"});
+}
+
+FigurePtr singular_value_plot(const WeightsSource& from, const StreamSpectra& spectra) {
+  return plot_figure(
+      from.caption("Singular values", "stream-spectra", from.command("stream-spectra")),
+      {"Rank",
+       "log10 of the singular value",
+       {log_series("Embedding", spectra.embedding, 1e-3),
+        log_series("Unembedding", spectra.unembedding, 1e-3)}});
+}
+
+FigurePtr joint_pca_plot(const WeightsSource& from, const StreamSpectra& spectra) {
+  return plot_figure(from.caption("Joint principal axes", "joint-pca",
+                                  from.command("stream-spectra").option("--figure", "joint")),
+                     {"Axis",
+                      "log10 of the share of variance",
+                      {log_series("Embedding", spectra.embedding_share, 1e-6),
+                       log_series("Unembedding", spectra.unembedding_share, 1e-6)}});
+}
+
+FigurePtr clean_up_lists(const WeightsSource& from, const CleanUp& found, Index top) {
+  const bool has_mlps = from.model->architecture().mlp != MlpKind::None;
+  std::vector<RankedList> lists{
+      {"Neurons: cosine of input and output weights",
+       {},
+       has_mlps ? "None is negative" : "This model has no MLPs",
+       1},
+      {"Heads: OV positivity × attention to self", {}, "None has negative positivity", 1}};
+  for (const Entry& neuron : found.neurons)
+    lists[0].rows.push_back(
+        {qt(Component{Kind::Neurons, neuron.row, neuron.col}.name()), neuron.value});
+  for (const CleanUpHead& each : found.heads) {
+    lists[1].rows.push_back(
+        {"Head " + qt(each.head.name()),
+         each.positivity * each.self_attention,
+         {each.head},
+         decimal(each.positivity, 3) + " × " + decimal(each.self_attention, 3)});
+  }
+  return ranked_lists(from.caption("Candidates for cleaning up the stream", "clean-up",
+                                   from.command("clean-up").option("--top", std::to_string(top))),
+                      std::move(lists), 290);
+}
+
+}  // namespace residua::ui

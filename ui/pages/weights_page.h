@@ -1,0 +1,55 @@
+#pragma once
+
+#include <QTimer>
+#include <QWidget>
+
+#include "ui/widgets/analysis_panel.h"
+#include "ui/widgets/controls.h"
+
+class QCheckBox;
+class QComboBox;
+class QSpinBox;
+class QStackedWidget;
+
+namespace residua::ui {
+
+/// A page of views on the model's weights. While it is in sight, any change of state or of its
+/// controls leads to one `refresh`, in which it asks for its figures.
+class WeightsPage : public QWidget {
+  Q_OBJECT
+
+ protected:
+  WeightsPage(Workbench& bench, const QStringList& views);
+
+  /// Called with a model open.
+  virtual void refresh() = 0;
+  void showEvent(QShowEvent* event) override;
+  void schedule() { pending_.start(0); }
+
+  /// `rows` are toolbars, the first beside the choice of view; `views` are in the constructor's
+  /// order.
+  void assemble(const std::vector<std::vector<QWidget*>>& rows, const std::vector<QWidget*>& views);
+  int view() const { return views_->current(); }
+  void show_view(int index);
+
+  // Controls that refresh the page.
+  Segments* make_segments(const QString& name, const QStringList& choices, int first = 0);
+  QComboBox* make_choice(const QString& name, const QStringList& choices);
+  QComboBox* make_embedding_choice();
+  QCheckBox* make_check(const QString& text, bool checked);
+  QSpinBox* make_number(const QString& name, int least, int most, int first);
+
+  /// The selected head. If there is none, the panels say so.
+  std::optional<HeadId> head_for(std::initializer_list<AnalysisPanel*> panels);
+  /// The head that `head` is best read through: its partner, else an earlier previous-token head.
+  std::optional<HeadId> earlier_head(Index layer) const;
+
+  Workbench& bench_;
+
+ private:
+  Segments* views_;
+  QStackedWidget* stack_;
+  QTimer pending_;
+};
+
+}  // namespace residua::ui

@@ -1,0 +1,56 @@
+#include "ui/state/circuit_store.h"
+
+namespace residua::ui {
+
+CircuitStore::CircuitStore(JobRunner& runner, ModelStore& models, PatternStore& patterns,
+                           std::uint64_t seed)
+    : models_(models),
+      patterns_(patterns),
+      source_{.seed = seed},
+      corpus_(runner, Lane::Files),
+      summary_(runner, Lane::Background) {
+  connect(&models, &ModelStore::current_changed, this, [this] {
+    fold();
+    set_corpus(CorpusRequest(corpus_request_));
+  });
+  connect(&patterns, &PatternStore::options_changed, this, [this] {
+    if (source_.model && source_.model->folded() != patterns_.options().folded) fold();
+  });
+  connect(&corpus_, &Job::changed, this, [this] {
+    if (std::exchange(source_.corpus, corpus_.value()) == corpus_.value()) return;
+    ++revision_;
+    emit changed();
+  });
+}
+
+void CircuitStore::fold() {
+  const ModelPtr& open = models_.current();
+  source_.model =
+      open ? std::make_shared<const FoldedModel>(open->model, patterns_.options().folded) : nullptr;
+  source_.opened_as = open ? open->source : OpenRequest{};
+  ++revision_;
+  summary_.set(nullptr);
+  emit changed();
+  if (!open || open->architecture().n_layers == 0) return;
+  summary_.compute("Reading the heads' weights",
+                   [model = source_.model, seed = source_.seed](const Task& task) {
+                     WeightSummary summary{head_spectra(*model, {.circuit = Circuit::Ov}, task)};
+                     for (const CompositionKind kind : kCompositionKinds) {
+                       if (model->architecture().n_layers > 1)
+                         summary.maps.push_back(composition(*model, kind, seed, task));
+                     }
+                     return summary;
+                   });
+}
+
+void CircuitStore::set_corpus(const CorpusRequest& request) {
+  corpus_request_ = request;
+  corpus_.set(nullptr);
+  if (request.paths.empty() || !models_.current()) return;
+  corpus_.compute("Reading the corpus",
+                  [vocabulary = models_.current()->model->vocabulary, request](const Task& task) {
+                    return tokenize_corpus(vocabulary, request, task);
+                  });
+}
+
+}  // namespace residua::ui
