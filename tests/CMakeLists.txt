@@ -21,6 +21,8 @@ target_link_libraries(cpu_backend_test PRIVATE PkgConfig::Highway)
 target_sources(finds_test PRIVATE fuzz/targets.cpp fuzz/fuzzer.cpp)
 add_dependencies(commands_test residua)
 add_dependencies(window_test residua)
+add_dependencies(weight_pages_test residua)
+target_link_libraries(corpus_test PRIVATE ZLIB::ZLIB PkgConfig::Zstd)
 # It may download 1.3 GB. It exits with 77 if none of its models could be had.
 set_tests_properties(real_models_test PROPERTIES TIMEOUT 1800 SKIP_RETURN_CODE 77 LABELS hub)
 

@@ -94,12 +94,38 @@ class CommandsTest : public QObject {
       QVERIFY(heads.at(4).at(key) > 0);
   }
 
+  void the_weight_commands_find_the_planted_circuit() {
+    const QString model = sandbox_.planted_model().c_str();
+    const Json eigen =
+        residua_with({"eigen", model, "--circuit", "full-ov", "--head", "1.0", "--json"})
+            .json()
+            .at("heads")
+            .at(0);
+    CHECK_NEAR(eigen.at("positivity").get<float>(), 1, 1e-4);
+    QCOMPARE(eigen.at("eigenvalues").at(0).size(), 2U);
+    const Json map = residua_with({"composition", model, "--kind", "k", "--json"}).json();
+    const Json pair = map.at("scores").at(2);
+    QCOMPARE(map.at("scores").size(), 4U);
+    QCOMPARE(pair.at("from").dump() + pair.at("to").dump(), R"("0.1""1.0")");
+    CHECK_NEAR(pair.at("score").get<float>(), 0.25F - map.at("baseline").get<float>(), 1e-5);
+    const Json table = residua_with({"skip-trigrams", model, "--head", "1.0", "--keys-through",
+                                     "0.1", "--source", "7", "--top", "2", "--json"})
+                           .json();
+    QCOMPARE(table.at("destinations").at(0).at("id").get<int>(), 7);
+    QCOMPARE(table.at("outs").size(), 2U);
+  }
+
   void every_command_works_on_every_family() {
     for (const fs::path& folder : fs::directory_iterator(fixture("models"))) {
       for (const QStringList& command : {QStringList{"info"},
                                          {"heads", "--runs", "1"},
                                          {"run", "--ids", "1 2 3"},
-                                         {"attention", "--ids", "1 2 3", "--output-weighted"}}) {
+                                         {"attention", "--ids", "1 2 3", "--output-weighted"},
+                                         {"eigen"},
+                                         {"composition"},
+                                         {"skip-trigrams", "--head", "1.1", "--source", "3"},
+                                         {"positions", "--head", "1.0"},
+                                         {"clean-up"}}) {
         const Outcome outcome = residua_with(command + QStringList{folder.c_str(), "--json"});
         QVERIFY2(outcome.status == 0 && outcome.json().contains("provenance"),
                  qPrintable(outcome.err));
@@ -138,6 +164,14 @@ class CommandsTest : public QObject {
     row({"heads", model_, "-o", "/no/such/folder/a.svg"}, 1, "/no/such/folder");
     row({"info", "lab/absent"}, 1, "HF_HUB_OFFLINE");
     row({model_}, 1, "no display");
+    row({"eigen", model_, "--head", "0.3"}, 1, "0.3");
+    row({"skip-trigrams", model_, "--head", "1.0", "--source", "#$"}, 1, "is 2 tokens: '#' '$'");
+    row({"skip-trigrams", model_, "--head", "0.0", "--keys-through", "1.0", "--source", "x"}, 1,
+        "not in an earlier layer");
+    row({"composition", fixture("torch/zip.pth").c_str()}, 1, "this model has 1 layer");
+    row({"virtual-weights", model_, "--from", "mlp1", "--to", "0.0.q"}, 1, "does not come after");
+    row({"corpus", model_, "--corpus", sandbox_.file("a.parquet", "PAR1").c_str()}, 1,
+        "Turn it into JSON Lines");
     row({"run", model_}, 2, "needs --text");
     row({"heads", model_, "--threads", "-1"}, 2, "--threads");
     row({"heads", model_, "-o", "a.docx"}, 2, "cannot write");

@@ -30,6 +30,16 @@ print(json.dumps({n: {key: [patterns(n, kind) for _ in range(3 if n > 256 else 7
 """
 
 
+PEER_CIRCUITS = """
+start = time.perf_counter()
+for kind in "QKV":
+    model.all_composition_scores(kind)
+middle = time.perf_counter()
+(model.W_E @ model.OV @ model.W_U).eigenvalues
+print(json.dumps({"composition": middle - start, "eigenvalues": time.perf_counter() - middle}))
+"""
+
+
 def run(*command):
     """The seconds that a process took, its peak memory in bytes, and its last line."""
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as errors:
@@ -59,6 +69,15 @@ def main():
     starts = [run(sys.executable, "-c", PEER_OPENS + "patterns(128)") for _ in range(3)]
     ours = min(run(BENCH / "window_bench", "gpt2")[0] for _ in range(3))
     row("Process start to first patterns, drawn in the window", ours, min(starts)[0])
+
+    _, peer_peak, theirs = run(sys.executable, "-c", PEER_OPENS + PEER_CIRCUITS)
+    _, peak, ours = run(BENCH / "circuits_bench", "gpt2")
+    for key, work in (
+        ("composition", "Three composition maps"),
+        ("eigenvalues", "Full-OV eigenvalues"),
+    ):
+        row(work, json.loads(ours)[key], json.loads(theirs)[key])
+    row("Peak memory of those", peak / 1e9, peer_peak / 1e9, "GB")
 
     held = {n: json.loads(run(BENCH / "window_bench", "gpt2", n)[2]) for n in (128, 1024)}
     peaks = {n: steps.pop("peak_bytes") for n, steps in held.items()}

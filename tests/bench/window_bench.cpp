@@ -91,7 +91,26 @@ void use_window(TimedApplication& application, test::WindowDriver& user, const s
   step("switch theme", [&] { user.shortcut("Ctrl+D"); });
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
-  fmt::print("\"peak_bytes\": {}}}\n", usage.ru_maxrss * 1024);
+  step("eigenvalues page", [&] {
+    user.press("Eigenvalues page");
+    user.press("All heads");
+  });
+  step("composition page", [&] {
+    user.press("Composition page");
+    user.press("All pairs");
+  });
+  step("circuits page", [&] { user.press("Circuits page"); });
+
+  // From the click to the new table, painted.
+  std::vector<double> times;
+  for (Index query = 1; query <= 7; ++query) {
+    QElapsedTimer timer;
+    timer.start();
+    user.click("Tokens of the prompt", {.query = query});
+    times.push_back(static_cast<double>(timer.nsecsElapsed()) / 1e6);
+  }
+  fmt::print("\"slowest_click_ms\": {:.1f}, \"peak_bytes\": {}}}\n", std::ranges::max(times),
+             usage.ru_maxrss * 1024);
 }
 
 }  // namespace

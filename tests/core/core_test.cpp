@@ -2,8 +2,10 @@
 
 #include "engine/core/csv.h"
 #include "engine/core/digest.h"
+#include "engine/core/disk_cache.h"
 #include "engine/core/json.h"
 #include "engine/core/strings.h"
+#include "engine/core/system.h"
 #include "tests/support/checks.h"
 #include "tests/support/fixtures.h"
 
@@ -71,6 +73,27 @@ class CoreTest : public QObject {
     for (const std::string& name : {"../a"s, "a/../../b"s, "/a"s, ""s, "a\0b"s})
       QVERIFY(!stays_inside(name));
     for (const char* name : {"a", "a/b", "a..b"}) QVERIFY(stays_inside(name));
+  }
+
+  void the_disk_cache_remembers_heals_and_keeps_to_its_cap() {
+    int computed = 0;
+    const auto get = [&](const std::string& key, std::size_t size = 3) {
+      return cached(key, [&] { return std::vector<float>(size, static_cast<float>(++computed)); })
+          .back();
+    };
+    const fs::path folder = user_cache_folder() / "residua/results-v1";
+    QCOMPARE(get("a"), 1);
+    QCOMPARE(get("a"), 1);
+    QCOMPARE(get("b"), 2);
+    write_atomically(folder / sha256("a"), bytes_of(folder / sha256("a")).substr(0, 72));
+    QCOMPARE(get("a"), 3);
+    QCOMPARE(get("a"), 3);
+    qputenv("RESIDUA_CACHE_MB", "1");
+    for (const char* key : {"c", "d", "e"}) get(key, 100'000);
+    Index bytes = 0;
+    for (const auto& entry : fs::directory_iterator(folder))
+      bytes += static_cast<Index>(entry.file_size());
+    QVERIFY(bytes > 800'000 && bytes <= 1'000'000);
   }
 
   void digest() {

@@ -70,7 +70,17 @@ class DevicesTest : public QObject {
           {"run", "--text", "the cat"},
           {"heads", "--runs", "2"},
           {"attention", "--text", "the cat", "--head", "1.1", "--value-weighted"},
-          {"attention", "--text", "the cat", "--output-weighted"}}) {
+          {"attention", "--text", "the cat", "--output-weighted"},
+          {"eigen", "--circuit", "ov"},
+          {"composition"},
+          {"skip-trigrams", "--head", "1.0", "--source", "x"},
+          {"largest-entries", "--head", "0.1"},
+          {"token-table", "--head", "1.1", "--text", "the cat"},
+          {"bigrams", "--token", "x"},
+          {"positions", "--head", "0.0"},
+          {"singular", "--head", "0.2"},
+          {"virtual-weights", "--from", "mlp0", "--to", "1.0.k"},
+          {"clean-up"}}) {
       const Outcome gpu = with_gpu(command + QStringList{model_, "--json", "--device", "cuda"});
       QVERIFY2(gpu.status == 0, qPrintable(gpu.err));
       QVERIFY2(

@@ -2,6 +2,9 @@
 // Hugging Face's cache, and are downloaded into it if need be.
 
 #include "engine/checkpoint/locate.h"
+#include "engine/circuits/composition.h"
+#include "engine/circuits/eigenvalues.h"
+#include "engine/circuits/skip_trigrams.h"
 #include "engine/core/error.h"
 #include "engine/model/forward.h"
 #include "engine/model/head_scores.h"
@@ -112,6 +115,62 @@ class RealModelsTest : public QObject {
     CHECK_NEAR(scores.of(HeadScore::PreviousToken, previous), expected.previous_token.second, 0.03);
   }
 
+  void ov_positivity_data() { losses_and_head_scores_data(); }
+
+  void ov_positivity() {
+    QFETCH(const int, row);
+    constexpr std::array<std::array<float, 2>, 4> kFirstAndLast{
+        {{0.7775F, 0.9868F}, {0.8276F, 0.9892F}, {0.0443F, 0.9628F}, {0.2575F, 0.7276F}}};
+    open_or_skip(references()[row].name);
+    if (!model_) return;
+    const FoldedModel folded(model_);
+    const Spectra spectra = head_spectra(folded, {.circuit = Circuit::Ov});
+    CHECK_NEAR(static_cast<float>(spectra.heads.front().positivity), kFirstAndLast[row][0], 1e-3);
+    CHECK_NEAR(static_cast<float>(spectra.heads.back().positivity), kFirstAndLast[row][1], 1e-3);
+    if (row == 2)
+      QCOMPARE(composition(folded, CompositionKind::K, 0).read_by({3, 6}, 1)[0].head,
+               (HeadId{2, 1}));
+  }
+
+  void gpt2_s_circuits() {
+    open_or_skip("gpt2");
+    if (!model_) return;
+    const FoldedModel folded(model_);
+    const auto positivities = [&](const EigenRequest& request, const std::vector<HeadId>& heads) {
+      const Spectra spectra = head_spectra(folded, request);
+      std::vector<float> values(heads.size());
+      std::ranges::transform(heads, values.begin(),
+                             [&](HeadId id) { return spectra.find(id)->positivity; });
+      return values;
+    };
+    const std::vector<HeadId> some{{11, 3}, {9, 9}, {10, 7}, {1, 11}, {0, 5}};
+    CHECK_NEAR(positivities({Circuit::FullOv}, some),
+               (std::vector{0.9995F, 0.2551F, -0.1083F, -0.9986F, 0.7027F}), 1e-3);
+    CHECK_NEAR(positivities({Circuit::FullQk}, some),
+               (std::vector{-0.5270F, 0.6808F, -0.1326F, 0.9317F, 0.9961F}), 1e-3);
+    CHECK_NEAR(
+        positivities({Circuit::FullQk, Embedding::Raw, HeadId{4, 11}}, {{5, 1}, {5, 5}, {7, 2}}),
+        (std::vector{0.9616F, 0.9460F, 0.9753F}), 1e-3);
+
+    std::vector<float> raw;
+    for (const CompositionKind kind : kCompositionKinds) {
+      const Composition map = composition(folded, kind, 0);
+      raw.insert(raw.end(),
+                 {map.raw_of({4, 11}, {5, 1}), map.raw_of({8, 6}, {9, 9}), map.baseline});
+    }
+    CHECK_NEAR(raw,
+               (std::vector{0.0705F, 0.0515F, 0.0361F, 0.1023F, 0.0310F, 0.0361F, 0.0406F, 0.0178F,
+                            0.0361F}),
+               2e-4);
+
+    const TokenValue keep =
+        skip_trigrams(folded, {{{0, 1}}}, Side::Source, encode(" keep", false)[0]).destinations[1];
+    const TokenValue mary =
+        skip_trigrams(folded, {{{9, 9}}}, Side::Source, encode(" Mary", false)[0]).outs[1];
+    QCOMPARE((Ids{keep.id, mary.id}), (Ids{encode(" kept", false)[0], encode("Mary", false)[0]}));
+    CHECK_NEAR((std::vector{keep.value, mary.value}), (std::vector{205.68F, 96.59F}), 0.02);
+  }
+
   void gpt2_in_detail() {
     open_or_skip("gpt2");
     if (!model_) return;
@@ -136,6 +195,7 @@ class RealModelsTest : public QObject {
 
 int main(int argc, char** argv) {
   constexpr int kSkipped = 77;
+  qputenv("RESIDUA_CACHE_MB", "0");
   RealModelsTest test;
   const int failures = QTest::qExec(&test, argc, argv);
   return failures == 0 && !test.ran() ? kSkipped : failures;

@@ -25,6 +25,7 @@ Sandbox::Sandbox() {
   qputenv("XDG_RUNTIME_DIR", root_.path().toUtf8());
   qputenv("HF_HUB_OFFLINE", "1");
   qputenv("CUDA_VISIBLE_DEVICES", "");
+  qunsetenv("RESIDUA_CACHE_MB");
   qputenv("QT_QPA_PLATFORM", "offscreen");
 }
 

@@ -1,13 +1,16 @@
 #include <QApplication>
 #include <QPainter>
+#include <QRegularExpression>
 #include <QXmlStreamReader>
 
 #include "tests/support/checks.h"
 #include "tests/support/fixtures.h"
+#include "ui/figures/eigen_figures.h"
 #include "ui/figures/export.h"
 #include "ui/figures/head_figures.h"
 #include "ui/figures/pattern_grid.h"
 #include "ui/figures/pattern_heatmap.h"
+#include "ui/figures/plot.h"
 #include "ui/figures/prediction_figures.h"
 #include "ui/figures/token_text.h"
 
@@ -120,6 +123,36 @@ class FiguresTest : public QObject {
           image.pixel(centre.toPoint()),
           ColorScale(frame.theme, 1).color(patterns_->heads[4].at(*target.query, *target.key)));
     }
+  }
+
+  void a_plot_s_points_stand_at_its_ticks() {
+    const FigurePtr plot = plot_figure(
+        {}, {"x", "y", {{"", PlotSeries::Style::Line, {{100, 0}, {300, 8}, {500, 4}}}}});
+    const QString svg = qt(exported(plot, "a.svg"));
+    const auto tick = [&](const char* text) {
+      const auto found =
+          QRegularExpression(
+              QString(R"re(<text[^>]* x="([\d.]+)" y="([\d.]+)"[^>]*>%1<)re").arg(text))
+              .match(svg);
+      return QPointF(found.captured(1).toDouble(), found.captured(2).toDouble());
+    };
+    const auto ends =
+        QRegularExpression(
+            R"re(points="([\d.]+),([\d.]+) ([\d.]+),([\d.]+) " />\s*(</g>\s*<g[^>]*>\s*)*<circle)re")
+            .match(svg);
+    QVERIFY(ends.hasMatch());
+    // Labels are placed by their left ends and baselines.
+    CHECK_NEAR(ends.captured(3).toFloat(), static_cast<float>(tick("300").x() + 9), 2);
+    CHECK_NEAR(ends.captured(4).toFloat(), static_cast<float>(tick("8").y() - 3.6), 1);
+    CHECK_NEAR(ends.captured(2).toFloat(), static_cast<float>(tick("0").y() - 3.6), 1);
+  }
+
+  void eigenvalues_lie_right_top_left_and_bottom() {
+    QCOMPARE(on_disc({1, 0}, 1), QPointF(1, 0));
+    QCOMPARE(on_disc({0, 1}, 1), QPointF(0, -1));
+    QCOMPARE(on_disc({-1, 0}, 1), QPointF(-1, 0));
+    QCOMPARE(on_disc({0, -0.1}, 1), QPointF(0, 2.0 / 3));
+    QCOMPARE(on_disc({0, 0}, 0), QPointF(0, 0));
   }
 
   void every_head_of_a_deep_model_can_be_hit() {

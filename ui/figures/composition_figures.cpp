@@ -111,7 +111,7 @@ FigurePtr composition_map(const WeightsSource& from, const Composition& map, boo
                       {"Later head (reads)", {}, heads},
                       {},
                       raw ? "Raw score" : "Score less the baseline",
-                      0.998};
+                      0.99};
   for (Index i = 0; i < side; ++i) {
     cells.rows.labels.push_back(qt(map.head_at(i).name()));
     cells.cols.labels.push_back(qt(map.head_at(i + heads).name()));

@@ -72,8 +72,10 @@ class EigenPlane final : public Figure {
         painter.setPen(theme.border);
         painter.drawEllipse(centre, ring, ring);
         painter.setPen(theme.muted);
-        draw_text(painter, centre + QPointF(4, 8 - ring),
-                  QString::number(largest_ / std::pow(10, decade), 'g', 3), Qt::AlignLeft);
+        draw_text(
+            painter, centre + QPointF(4, 8 - ring),
+            QString::number(QString::number(largest_ / std::pow(10, decade), 'g', 3).toDouble()),
+            Qt::AlignLeft);
       }
       draw_text(painter, centre + QPointF(radius + 4, 0), "+", Qt::AlignLeft);
       draw_text(painter, centre - QPointF(radius + 4, 0), "−", Qt::AlignRight);

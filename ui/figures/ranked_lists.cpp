@@ -120,8 +120,8 @@ class RankedLists final : public Figure {
     const double share =
         largest > 0 && std::isfinite(row.value) ? std::abs(row.value) / largest : 0;
     painter.fillRect(area, mix(theme.surface, theme.raised, 0.35));
-    painter.fillRect(QRectF(area.topLeft(), QSizeF(area.width() * share, area.height())),
-                     signed_color(theme, row.value < 0 ? -0.25 : 0.25));
+    painter.fillRect(QRectF(area.topLeft(), QSizeF((area.width() - 50) * share, area.height())),
+                     signed_color(theme, row.value < 0 ? -0.2 : 0.2));
     painter.setPen(theme.text);
     painter.setFont(token_font(12));
     const auto room = std::max<Index>(static_cast<Index>((area.width() - 58) / kAdvance), 2);

@@ -4,6 +4,7 @@
 #include <QComboBox>
 #include <QLineEdit>
 #include <QSpinBox>
+#include <ranges>
 
 #include "engine/core/strings.h"
 #include "ui/figures/circuit_figures.h"
@@ -12,10 +13,19 @@
 namespace residua::ui {
 namespace {
 
-constexpr Index kListed = 14;
+constexpr Index kListed = 12;
 constexpr float kInductionHead = 0.4F;
 
 enum Route { Automatic, Direct, Keys, Values };
+
+// The selected one; else the longest whole word, since a fragment's table says little.
+TokenId token_to_start_with(const LabelledRun& run, std::optional<Index> selected) {
+  if (selected && *selected < run.length()) return run.prompt.ids[*selected];
+  return std::ranges::max(run.prompt.ids | std::views::reverse, {}, [&](TokenId id) {
+    const std::string text = run.model->vocabulary.text_of(id);
+    return text.starts_with(' ') ? text.size() : 0;
+  });
+}
 
 QLineEdit* make_field(const QString& name, const QString& placeholder, int width) {
   auto* field = new QLineEdit;
@@ -131,9 +141,7 @@ std::optional<TokenId> CircuitsPage::token_for(std::initializer_list<AnalysisPan
   const RunPtr run = bench_.prompt.run();
   const Place& place = bench_.navigator.place();
   std::optional<TokenId> token = place.token;
-  if (!token && run)
-    token = run->prompt.ids[std::min(place.key.value_or(place.query.value_or(run->length())),
-                                     run->length() - 1)];
+  if (!token && run) token = token_to_start_with(*run, place.key ? place.key : place.query);
   if (token && token != shown_token_) {
     token_->setText(
         qt(escape_invalid_utf8(bench_.models.current()->model->vocabulary.text_of(*token))));

@@ -32,7 +32,7 @@ void WeightsPage::assemble(const std::vector<std::vector<QWidget*>>& rows,
   QVBoxLayout* column = make_column(8);
   for (const std::vector<QWidget*>& controls : rows) {
     QHBoxLayout* row = make_row(8);
-    const bool first = column->isEmpty();
+    const bool first = column->count() == 0;
     if (first) row->addWidget(views_);
     for (QWidget* control : controls) row->addWidget(control);
     row->insertStretch(first ? 1 : -1);

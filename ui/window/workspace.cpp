@@ -66,7 +66,11 @@ Workspace::Workspace(Workbench& bench) : prompt_(new PromptBar(bench)) {
   auto* pages = new QStackedWidget;
   for (const PageEntry& entry : page_entries()) pages->addWidget(entry.make(bench));
   const auto follow = [&bench, pages] {
-    pages->setCurrentIndex(static_cast<int>(bench.navigator.place().page));
+    const int page = static_cast<int>(bench.navigator.place().page);
+    // Or the new page's first button would take the focus, and look chosen.
+    if (page != pages->currentIndex() && pages->isAncestorOf(pages->window()->focusWidget()))
+      pages->setFocus();
+    pages->setCurrentIndex(page);
   };
   connect(&bench.navigator, &Navigator::moved, this, follow);
   follow();

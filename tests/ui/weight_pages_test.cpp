@@ -1,0 +1,157 @@
+#include <QApplication>
+#include <QComboBox>
+#include <QProcess>
+
+#include "tests/support/checks.h"
+#include "tests/support/fixtures.h"
+#include "tests/support/window_driver.h"
+
+using namespace residua;
+using namespace residua::test;
+using namespace residua::ui;
+
+namespace {
+
+// The page, the view, and a figure in it.
+const std::vector<std::array<const char*, 3>>& all_views() {
+  static const std::vector<std::array<const char*, 3>> views{
+      {"Circuits page", "Skip-trigrams", "Skip-trigrams"},
+      {"Circuits page", "Bug grid", "Bug grid"},
+      {"Circuits page", "Largest", "Largest entries"},
+      {"Circuits page", "Token table", "Token table"},
+      {"Circuits page", "Bigrams", "Bigrams"},
+      {"Circuits page", "Positions", "Score by offset"},
+      {"Circuits page", "Positions", "Scores by position"},
+      {"Circuits page", "Singular", "Singular directions"},
+      {"Eigenvalues page", "One head", "Eigenvalues"},
+      {"Eigenvalues page", "One head", "Tests of copying"},
+      {"Eigenvalues page", "One head", "Positivity of all heads"},
+      {"Eigenvalues page", "All heads", "Eigenvalues of all heads"},
+      {"Eigenvalues page", "Induction", "Matching against copying"},
+      {"Composition page", "Wiring", "Wiring"},
+      {"Composition page", "Wiring", "Partners"},
+      {"Composition page", "All pairs", "Composition"},
+      {"Stream page", "Virtual weights", "Virtual weights"},
+      {"Stream page", "Virtual weights", "The matrix"},
+      {"Stream page", "Spectra", "Singular values"},
+      {"Stream page", "Spectra", "Joint principal axes"},
+      {"Stream page", "Clean-up", "Clean-up"}};
+  return views;
+}
+
+}  // namespace
+
+class WeightPagesTest : public QObject {
+  Q_OBJECT
+
+  Sandbox& sandbox_;
+  std::unique_ptr<WindowDriver> user_;
+
+  const Place& place() const { return user_->bench.navigator.place(); }
+  QString title(const char* figure) const { return user_->view(figure).figure()->caption().title; }
+
+  void check_command(const char* name) {
+    const Figure& figure = *user_->view(name).figure();
+    const fs::path folder = sandbox_.folder();
+    const QString script = program() + figure.caption().command.mid(7) + " --device cpu -o " +
+                           (folder / "a.svg").c_str() + " 2>/dev/null";
+    QVERIFY2(QProcess::execute("bash", {"-c", script}) == 0, qPrintable(script));
+    export_figure(figure, folder / "own.svg", {});
+    QVERIFY2(bytes_of(folder / "a.svg") == bytes_of(folder / "own.svg"), qPrintable(script));
+    export_figure(figure, folder / "own.csv", {});
+    QVERIFY2(std::ranges::count(bytes_of(folder / "own.csv"), '\n') > 1, name);
+  }
+
+ public:
+  explicit WeightPagesTest(Sandbox& sandbox) : sandbox_(sandbox) {}
+
+ private slots:
+  void init() { user_ = std::make_unique<WindowDriver>(); }
+  void cleanup() { user_.reset(); }
+
+  void the_defaults_lead_to_the_planted_circuit() {
+    user_->open(sandbox_.planted_model());
+    QCOMPARE(place().head, (HeadId{1, 0}));
+    user_->press("K 0.1");
+    const Figure& wiring = *user_->view("Wiring").figure();
+    CHECK_CONTAINS(wiring.describe({HeadId{0, 1}}), "0.1 → 1.0  K");
+    user_->press("Eigenvalues page");
+    user_->press("Induction");
+    CHECK_CONTAINS(user_->view("Matching against copying").figure()->describe({HeadId{1, 0}}),
+                   "(matching)  1\n");
+    user_->press("Circuits page");
+    user_->type("Token", "7");
+    CHECK_CONTAINS(title("Skip-trigrams"), "source “7”: head 1.0, keys through 0.1");
+    user_->press("Try it");
+    QCOMPARE(user_->bench.prompt.text(), "7 7 ");
+    QCOMPARE(title("One head"), "Attention of head 1.0");
+  }
+
+  void clicks_select_pairs_points_and_tokens() {
+    user_->open(sandbox_.text_model());
+    user_->type("Prompt", "the cat sat");
+    user_->press("Composition page");
+    user_->press("All pairs");
+    user_->click("Composition", {.head = HeadId{1, 2}, .partner = HeadId{0, 1}});
+    QVERIFY(place().head == (HeadId{1, 2}) && place().partner == (HeadId{0, 1}));
+    user_->press("Eigenvalues page");
+    user_->press("Induction");
+    user_->click("Matching against copying", {HeadId{1, 1}});
+    QCOMPARE(place().head, (HeadId{1, 1}));
+    user_->press("Circuits page");
+    user_->click("Tokens of the prompt", {.query = 2});
+    CHECK_CONTAINS(title("Skip-trigrams"), "“" + user_->bench.prompt.run()->labels[2] + "”");
+    user_->type("Token", "#$");
+    CHECK_CONTAINS(user_->shown_text(), "is 2 tokens");
+  }
+
+  void each_figure_s_command_redraws_it() {
+    user_->open(sandbox_.text_model());
+    user_->type("Prompt", "the cat sat");
+    user_->click("Model map", {HeadId{1, 1}});
+    user_->bench.circuits.set_corpus({{sandbox_.file(
+        "a b.txt", QString("the cat sat on the cat. ").repeated(30).toStdString())}});
+    user_->press("Circuits page");
+    user_->type("Token", " cat");
+    user_->find<QComboBox>("Route").setCurrentIndex(3);
+    user_->find<QComboBox>("QK baseline").setCurrentIndex(1);
+    for (const auto& [page, view, figure] : all_views()) {
+      user_->press(page);
+      user_->press(view);
+      check_command(figure);
+    }
+    user_->press("Circuits page");
+    user_->press("Bigrams");
+    check_command("Against the corpus");
+  }
+
+  void every_family_fills_every_view() {
+    for (const char* name :
+         {"gpt_neo", "gpt_neox", "qwen3", "gemma2", "lens_shortformer", "lens_solu_old"}) {
+      user_->open(fixture("models/") / name);
+      for (const auto& [page, view, figure] : all_views()) {
+        user_->press(page);
+        user_->press(view);
+        CHECK_CONTAINS(qt(user_->view(figure).figure()->caption().provenance.model), name);
+      }
+    }
+  }
+
+  void one_layer_has_no_composition_and_says_so() {
+    user_->open(fixture("torch/zip.pth"));
+    user_->press("Composition page");
+    CHECK_CONTAINS(user_->shown_text(), "this model has 1 layer");
+    user_->press("Eigenvalues page");
+    user_->press("Induction");
+    CHECK_CONTAINS(user_->shown_text(), "needs two layers");
+  }
+};
+
+int main(int argc, char** argv) {
+  Sandbox sandbox;
+  const QApplication application(argc, argv);
+  WeightPagesTest test(sandbox);
+  return QTest::qExec(&test, argc, argv);
+}
+
+#include "weight_pages_test.moc"
