@@ -167,7 +167,7 @@ TrigramRequest CircuitsPage::trigram_request(HeadId head) {
   const ScoresPtr& scores = bench_.head_scores.scores();
   const bool induction = scores && scores->of(HeadScore::Induction, head) > kInductionHead;
   const int route = route_->currentIndex();
-  if (route == Keys || (route == Automatic && induction)) request.circuit.keys_through = earlier;
+  if (route == Keys || (route == Automatic && induction && view() != Bugs)) request.circuit.keys_through = earlier;
   if (route == Values) request.circuit.values_through = earlier;
   baseline_->setEnabled(!request.circuit.keys_through);
   for (const HeadId id : bench_.navigator.place().heads) {
@@ -207,8 +207,7 @@ void CircuitsPage::request_trigrams(const TrigramRequest& request, const QString
   const QString of_token = key + " " + QString::number(*token);
   keys_are_routed_ = request.circuit.keys_through.has_value();
   trigrams_->set_hint(keys_are_routed_
-                          ? "Keys come through an earlier head, so a destination attends to where "
-                            "that head read the source: just after it, for induction."
+                          ? "Through the earlier head, a destination attends just after the source. Outs can be noise: an early head writes for later layers."
                           : "[source] … [destination] → [out]. Click a row to choose it for Try "
                             "it; double-click to look it up.");
   trigrams_->request(of_token + " " + side_->currentText(),

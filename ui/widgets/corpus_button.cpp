@@ -19,7 +19,7 @@ CorpusButton::CorpusButton(CircuitStore& circuits) : circuits_(circuits) {
   menu()->addAction("No corpus", this, [this] { circuits_.set_corpus({}); });
   const auto refresh = [this] {
     const auto& corpus = circuits_.corpus().value();
-    setText(corpus ? qt(counted(std::ssize(corpus->ids), "token")) : "Corpus");
+    setText(corpus ? qt("Corpus: " + counted(std::ssize(corpus->ids), "token")) : "Corpus");
     setToolTip(literal_tooltip(
         corpus ? qt(corpus->summary() + "\n" + join(corpus->report.notes, "\n")).trimmed()
                : "Text, JSON Lines, CSV or TSV, to check the tables against"));

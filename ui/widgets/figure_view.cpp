@@ -203,7 +203,7 @@ void FigureView::keyPressEvent(QKeyEvent* event) {
                                             {Qt::Key_Up, {0, -1}},
                                             {Qt::Key_Down, {0, 1}}};
   if (!figure_) return;
-  keyboard_in_use_ = true;
+  
   const int key = event->key();
   const Target head{selection().head};
   const bool on_head = !figure_->outline(head, frame()).isEmpty();
@@ -225,6 +225,7 @@ void FigureView::keyPressEvent(QKeyEvent* event) {
 }
 
 void FigureView::step(QPoint direction) {
+  keyboard_in_use_ = true;
   const std::optional<Target> next = figure_->step(selection(), direction, frame());
   if (!next) return;
   const QString description = figure_->describe(*next);
