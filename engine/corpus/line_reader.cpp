@@ -29,7 +29,8 @@ void reject_unless_text(std::string_view start, const fs::path& path) {
   }
   if (start.starts_with("version https://git-lfs"))
     throw Error(path, "this is a Git LFS pointer", "Run 'git lfs pull' in its repository");
-  if (start.starts_with("%PDF-") || start.find('\0') != start.npos) {
+  // One stray zero is a slip in a text file.
+  if (start.starts_with("%PDF-") || std::ranges::count(start, '\0') > 1) {
     throw Error(path, "this is a binary file, not text",
                 "Save it as text, JSON Lines, CSV or TSV; unpack an archive first");
   }

@@ -33,12 +33,9 @@ std::optional<Index> find_column(const Fields& names, const std::string& wanted)
 Index choose_column(const Fields& names, const std::vector<Index>& sizes, const fs::path& path,
                     const RowSink& sink) {
   if (const auto found = find_column(names, sink.column)) return *found;
-  if (!sink.column.empty() || names.empty()) {
-    throw Error(path,
-                sink.column.empty() ? "its rows have no text"
-                                    : "it has no text column '" + excerpt(sink.column) + "'",
-                names.empty() ? "Give each row a field called 'text'"
-                              : "Its columns are " + printable(join(names, ", ")).substr(0, 300));
+  if (!sink.column.empty()) {
+    throw Error(path, "it has no text column '" + excerpt(sink.column) + "'",
+                "Its columns are " + printable(join(names, ", ")).substr(0, 300));
   }
   const Index longest = std::ranges::max_element(sizes) - sizes.begin();
   sink.note("no column is called 'text', so the longest, '" + excerpt(names[longest]) +
@@ -150,12 +147,49 @@ Dialect try_separator(const std::deque<std::string>& sample, char separator,
   return dialect;
 }
 
+// Returns whether to go on. `key` is settled by the first row that has any text.
+bool take_json_row(const Json& row, Index number, std::optional<std::string>& key,
+                   const fs::path& path, const RowSink& sink) {
+  if (row.is_object() && !key) {
+    Fields names;
+    std::vector<Index> sizes;
+    for (const auto& item : row.items()) {
+      if (!item.value().is_string() && !find_column({item.key()}, sink.column)) continue;
+      names.push_back(item.key());
+      sizes.push_back(std::ssize(to_text(item.value())));
+    }
+    if (!names.empty()) key = names[choose_column(names, sizes, path, sink)];
+  }
+  const Json& text = key && row.contains(*key) ? row[*key] : row;
+  if (text.is_string()) return sink.text(text.get_ref<const std::string&>());
+  sink.bad_row(number, key ? "it has no text under '" + excerpt(*key) + "'" : "it has no text");
+  return true;
+}
+
+// The whole file is one list, which cannot be streamed. Its items are numbered as lines.
+void read_json_list(std::string text, LineReader& lines, const fs::path& path,
+                    const RowSink& sink) {
+  while (const auto line = lines.next()) {
+    if (std::ssize(text += *line) <= kMaxJsonBytes) continue;
+    throw Error(path, "it is one JSON list of more than " + byte_size(kMaxJsonBytes),
+                "Save it as JSON Lines, with a row on each line");
+  }
+  std::optional<std::string> key;
+  Index number = 0;
+  for (const Json& row : parse_json(text, path)) {
+    if (!take_json_row(row, ++number, key, path, sink)) return;
+  }
+}
+
 }  // namespace
 
 void read_json_lines(LineReader& lines, const fs::path& path, const RowSink& sink) {
   std::optional<std::string> key;
+  bool first = true;
   for (Index number = 1; const auto line = lines.next(); ++number) {
     if (trimmed(*line).empty()) continue;
+    if (std::exchange(first, false) && trimmed(*line).starts_with('['))
+      return read_json_list(*line, lines, path, sink);
     Json row;
     try {
       row = parse_json(*line, path);
@@ -163,23 +197,7 @@ void read_json_lines(LineReader& lines, const fs::path& path, const RowSink& sin
       sink.bad_row(number, "it is not one JSON value");
       continue;
     }
-    if (row.is_object() && !key) {
-      Fields names;
-      std::vector<Index> sizes;
-      for (const auto& item : row.items()) {
-        names.push_back(item.key());
-        sizes.push_back(
-            item.value().is_string() ? std::ssize(item.value().get_ref<const std::string&>()) : -1);
-      }
-      key = names[choose_column(names, sizes, path, sink)];
-    }
-    const Json& text = row.is_object() && row.contains(*key) ? row[*key] : row;
-    if (!text.is_string()) {
-      sink.bad_row(number, key ? "it has no text under '" + excerpt(*key) + "'"
-                               : "it is neither an object nor a string");
-    } else if (!sink.text(text.get_ref<const std::string&>())) {
-      return;
-    }
+    if (!take_json_row(row, number, key, path, sink)) return;
   }
 }
 

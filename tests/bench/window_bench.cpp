@@ -88,7 +88,7 @@ void use_window(TimedApplication& application, test::WindowDriver& user, const s
     editor.moveCursor(QTextCursor::End);
     QTest::keyClick(&editor, Qt::Key_Backspace);
   });
-  step("switch theme", [&] { user.shortcut("Ctrl+D"); });
+
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
   step("eigenvalues page", [&] {
@@ -100,6 +100,8 @@ void use_window(TimedApplication& application, test::WindowDriver& user, const s
     user.press("All pairs");
   });
   step("circuits page", [&] { user.press("Circuits page"); });
+
+  step("switch theme", [&] { user.shortcut("Ctrl+D"); });
 
   // From the click to the new table, painted.
   std::vector<double> times;

@@ -118,6 +118,13 @@ class CorpusTest : public QObject {
     QCOMPARE(report_.bad_rows, 2);
   }
 
+  void one_json_list_and_a_stray_zero() {
+    QCOMPARE(read("a.json", "\n[\n {\"id\": 1},\n {\"id\": 2, \"words\": \"a\"},\n \"b\"\n]\n"),
+             (Texts{"a", "b"}));
+    QCOMPARE(report_.bad_rows, 1);
+    QCOMPARE(read("a.txt", "some text\0 and more"s), Texts{"some text\0 and more"s});
+  }
+
   void a_folder_s_unreadable_files_are_reported() {
     const fs::path folder = sandbox_.file("b.txt", "second").parent_path();
     fs::create_directory(folder / "a");

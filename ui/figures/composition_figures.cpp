@@ -32,10 +32,17 @@ class Wiring final : public HeadGrid {
   void paint(QPainter& painter, const Frame& frame) const override {
     painter.setRenderHint(QPainter::Antialiasing);
     HeadGrid::paint(painter, frame);
-    for (const bool labels : {false, true}) {
-      for (auto wire = wires_.rbegin(); wire != wires_.rend(); ++wire)
-        paint_wire(painter, *wire, labels, frame);
+    for (auto wire = wires_.rbegin(); wire != wires_.rend(); ++wire) {
+      const QPainterPath path = path_of(*wire, frame);
+      if (path.isEmpty()) continue;
+      painter.strokePath(path, QPen(color_of(*wire), 1 + 3 * wire->score / wires_.front().score,
+                                    Qt::SolidLine, Qt::RoundCap));
+      painter.setPen(Qt::NoPen);
+      painter.setBrush(color_of(*wire));
+      painter.drawEllipse(path.pointAtPercent(0), 4, 4);
     }
+    std::vector<QRectF> taken;
+    for (const Wire& wire : wires_) paint_label(painter, wire, taken, frame);
   }
 
   QString describe(const Target& target) const override {
@@ -66,34 +73,47 @@ class Wiring final : public HeadGrid {
   }
 
   // Each kind bows its own way, so that two wires between the same heads stay apart.
-  void paint_wire(QPainter& painter, const Wire& wire, bool label, const Frame& frame) const {
+  QPainterPath path_of(const Wire& wire, const Frame& frame) const {
     const QRectF from = outline({wire.from}, frame);
     const QRectF to = outline({wire.to}, frame);
-    if (from.isEmpty() || to.isEmpty()) return;
+    if (from.isEmpty() || to.isEmpty()) return {};
     const int kind = static_cast<int>(wire.kind);
     const QLineF chord(from.center(), to.center());
     const QLineF normal = chord.normalVector().unitVector();
     QPainterPath path(chord.p1());
     path.quadTo(chord.center() + QPointF(normal.dx(), normal.dy()) * (kind * 44 - 30), chord.p2());
-    const QColor color = Theme::series(kind + 1);
-    painter.setPen(
-        QPen(color, 1 + 3 * wire.score / wires_.front().score, Qt::SolidLine, Qt::RoundCap));
-    painter.setBrush(Qt::NoBrush);
-    if (!label) {
-      painter.drawPath(path);
-      return;
-    }
+    return path;
+  }
+
+  static QColor color_of(const Wire& wire) {
+    return Theme::series(static_cast<int>(wire.kind) + 1);
+  }
+
+  // Near the writer, at the first place on or beside the wire that is free.
+  void paint_label(QPainter& painter, const Wire& wire, std::vector<QRectF>& taken,
+                   const Frame& frame) const {
+    const QPainterPath path = path_of(wire, frame);
+    if (path.isEmpty()) return;
     const QString text = wires_.size() > 8 ? letter_of(wire.kind)
                                            : qt(wire.from.name()) + " " + letter_of(wire.kind) +
                                                  " " + decimal(wire.score, 3);
     painter.setFont(text_font(10, true));
-    const QPointF at = path.pointAtPercent(0.3);
+
     const double half = QFontMetricsF(painter.font()).horizontalAdvance(text) / 2 + 4;
-    painter.setPen(color);
-    painter.setBrush(frame.theme.surface);
-    painter.drawRoundedRect(QRectF(at - QPointF(half, 8), QSizeF(2 * half, 16)), 4, 4);
-    painter.setPen(frame.theme.text);
-    draw_text(painter, at, text, Qt::AlignHCenter);
+    const QPointF writer = path.pointAtPercent(0);
+    for (const QPointF at : {writer - QPointF(0, 16), writer + QPointF(0, 16),
+                             path.pointAtPercent(0.3), path.pointAtPercent(0.6)}) {
+      const QRectF box(at - QPointF(half, 8), QSizeF(2 * half, 16));
+      if (std::ranges::any_of(taken, [&](const QRectF& other) { return other.intersects(box); }))
+        continue;
+      taken.push_back(box);
+      painter.setPen(color_of(wire));
+      painter.setBrush(frame.theme.surface);
+      painter.drawRoundedRect(box, 4, 4);
+      painter.setPen(frame.theme.text);
+      draw_text(painter, at, text, Qt::AlignHCenter);
+      return;
+    }
   }
 
   ScoresPtr scores_;

@@ -75,12 +75,10 @@ void Appearance::set_dark(bool dark) {
 
 void Appearance::apply(bool dark) {
   theme_ = dark ? &Theme::dark() : &Theme::light();
-  // Going from one style sheet straight to another would restyle each widget once for each of
-  // its ancestors.
-  qApp->setStyleSheet({});
   QApplication::setPalette(palette_of(*theme_));
-  qApp->setStyleSheet(style_sheet_of(*theme_));
 }
+
+QString Appearance::style_sheet() const { return style_sheet_of(*theme_); }
 
 QIcon Appearance::icon(const QString& name) const {
   const QByteArray svg = resource("icons/" + name + ".svg");

@@ -16,6 +16,8 @@ class Appearance : public QObject {
 
   const Theme& theme() const { return *theme_; }
   void set_dark(bool dark);
+  /// For each window to set on itself. On the application, a change would restyle hidden pages too.
+  QString style_sheet() const;
   /// One of the built-in icons, in the theme's colours.
   QIcon icon(const QString& name) const;
 

@@ -1,5 +1,6 @@
 #include "ui/window/main_window.h"
 
+#include <QApplication>
 #include <QDropEvent>
 #include <QMenuBar>
 #include <QMessageBox>
@@ -44,6 +45,13 @@ MainWindow::MainWindow(Workbench& bench)
       body_(new QStackedWidget) {
   setWindowIcon(bench.appearance.icon("logo"));
   setAcceptDrops(true);
+  setStyleSheet(bench.appearance.style_sheet());
+  connect(&bench.appearance, &Appearance::changed, this, [this] {
+    // Going from one sheet straight to another would restyle each widget once for each ancestor.
+    setStyleSheet({});
+    setPalette(QApplication::palette());
+    setStyleSheet(bench_.appearance.style_sheet());
+  });
   const QList<QAction*> model_actions = add_file_menu();
   add_view_menu();
   add_go_menu();

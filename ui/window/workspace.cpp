@@ -1,7 +1,5 @@
 #include "ui/window/workspace.h"
 
-#include <QStackedWidget>
-
 #include "ui/pages/attention_page.h"
 #include "ui/pages/circuits_page.h"
 #include "ui/pages/composition_page.h"
@@ -62,16 +60,10 @@ const std::vector<PageEntry>& page_entries() {
   return entries;
 }
 
-Workspace::Workspace(Workbench& bench) : prompt_(new PromptBar(bench)) {
-  auto* pages = new QStackedWidget;
-  for (const PageEntry& entry : page_entries()) pages->addWidget(entry.make(bench));
-  const auto follow = [&bench, pages] {
-    const int page = static_cast<int>(bench.navigator.place().page);
-    // Or the new page's first button would take the focus, and look chosen.
-    if (page != pages->currentIndex() && pages->isAncestorOf(pages->window()->focusWidget()))
-      pages->setFocus();
-    pages->setCurrentIndex(page);
-  };
+Workspace::Workspace(Workbench& bench) : prompt_(new PromptBar(bench)), stage_(new QWidget) {
+  stage_->setLayout(make_column(0));
+  for (const PageEntry& entry : page_entries()) pages_.emplace_back(entry.make(bench));
+  const auto follow = [this, &bench] { show_page(bench.navigator.place().page); };
   connect(&bench.navigator, &Navigator::moved, this, follow);
   follow();
 
@@ -89,9 +81,21 @@ Workspace::Workspace(Workbench& bench) : prompt_(new PromptBar(bench)) {
   grid->setSpacing(8);
   grid->addWidget(make_rail(bench), 0, 0, 2, 1);
   grid->addWidget(prompt_, 0, 1, 1, 2);
-  grid->addWidget(pages, 1, 1);
+  grid->addWidget(stage_, 1, 1);
   grid->addWidget(side, 1, 2);
   grid->setRowStretch(1, 1);
+}
+
+void Workspace::show_page(Page page) {
+  QWidget* wanted = pages_[static_cast<int>(page)].get();
+  if (wanted->parentWidget() == stage_) return;
+  // Or some button would take the focus, and look chosen.
+  if (stage_->isAncestorOf(window()->focusWidget())) stage_->setFocus();
+  for (const auto& other : pages_) {
+    if (other->parentWidget() == stage_) other->setParent(nullptr);
+  }
+  stage_->layout()->addWidget(wanted);
+  wanted->show();
 }
 
 }  // namespace residua::ui

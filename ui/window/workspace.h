@@ -28,7 +28,12 @@ class Workspace : public QWidget {
   void focus_prompt() { prompt_->setFocus(); }
 
  private:
+  void show_page(Page page);
+
   QWidget* prompt_;
+  QWidget* stage_;
+  /// Only the page on show is in the window, so a change of theme does not grow with their number.
+  std::vector<std::unique_ptr<QWidget>> pages_;
 };
 
 }  // namespace residua::ui
