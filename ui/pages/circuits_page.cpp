@@ -65,7 +65,8 @@ CircuitsPage::CircuitsPage(Workbench& bench)
                                  "What the token predicts with no help from any layer.")),
       observed_(new AnalysisPanel(bench, "Against the corpus",
                                   "With no layers, a model would put these on a line.")),
-      offsets_(new AnalysisPanel(bench, "Score by offset", "A previous-token head peaks at 1.")),
+      offsets_(new AnalysisPanel(bench, "Score by offset",
+                                 "A head that counts by position alone peaks at its offset.")),
       positions_(
           new AnalysisPanel(bench, "Scores by position", "Each row is a query. Scroll to zoom.")),
       singular_(new AnalysisPanel(bench, "Singular directions",
@@ -167,7 +168,8 @@ TrigramRequest CircuitsPage::trigram_request(HeadId head) {
   const ScoresPtr& scores = bench_.head_scores.scores();
   const bool induction = scores && scores->of(HeadScore::Induction, head) > kInductionHead;
   const int route = route_->currentIndex();
-  if (route == Keys || (route == Automatic && induction && view() != Bugs)) request.circuit.keys_through = earlier;
+  if (route == Keys || (route == Automatic && induction && view() != Bugs))
+    request.circuit.keys_through = earlier;
   if (route == Values) request.circuit.values_through = earlier;
   baseline_->setEnabled(!request.circuit.keys_through);
   for (const HeadId id : bench_.navigator.place().heads) {
@@ -207,7 +209,8 @@ void CircuitsPage::request_trigrams(const TrigramRequest& request, const QString
   const QString of_token = key + " " + QString::number(*token);
   keys_are_routed_ = request.circuit.keys_through.has_value();
   trigrams_->set_hint(keys_are_routed_
-                          ? "Through the earlier head, a destination attends just after the source. Outs can be noise: an early head writes for later layers."
+                          ? "Through the earlier head, a destination attends just after the "
+                            "source. Outs can be noise: an early head writes for later layers."
                           : "[source] … [destination] → [out]. Click a row to choose it for Try "
                             "it; double-click to look it up.");
   trigrams_->request(of_token + " " + side_->currentText(),
