@@ -30,6 +30,7 @@ std::vector<Site> named_sites(const Options& options, const Architecture& archit
 
 void save_sites(Context& context, const PromptRun& run) {
   std::vector<TensorToWrite> tensors;
+  tensors.reserve(run.sites.size());
   for (const auto& kept : run.sites) {
     tensors.push_back({kept.first.name(),
                        site_shape(run.model->architecture, kept.first, run.length()),

@@ -170,7 +170,8 @@ bool take_json_row(const Json& row, Index number, std::optional<std::string>& ke
 void read_json_list(std::string text, LineReader& lines, const fs::path& path,
                     const RowSink& sink) {
   while (const auto line = lines.next()) {
-    if (std::ssize(text += *line) <= kMaxJsonBytes) continue;
+    text += *line;
+    if (std::ssize(text) <= kMaxJsonBytes) continue;
     throw Error(path, "it is one JSON list of more than " + byte_size(kMaxJsonBytes),
                 "Save it as JSON Lines, with a row on each line");
   }

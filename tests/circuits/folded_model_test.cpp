@@ -53,6 +53,7 @@ class FoldedModelTest : public QObject {
   }
 
  private slots:
+  // NOLINTNEXTLINE(readability-identifier-naming): Qt Test calls it by this name.
   void initTestCase_data() {
     QTest::addColumn<QString>("folder");
     for (const fs::path& folder : std::set<fs::path>(fs::directory_iterator(fixture("models")), {}))

@@ -22,6 +22,7 @@ class CpuBackendTest : public QObject {
   Values read(const ConstView& x) { return backend_->download(x); }
 
  private slots:
+  // NOLINTNEXTLINE(readability-identifier-naming): Qt Test calls it by this name.
   void initTestCase_data() {
     QTest::addColumn<qint64>("target");
     for (const auto target : hwy::SupportedAndGeneratedTargets())

@@ -28,6 +28,7 @@ class RunPlanTest : public QObject {
   }
 
  private slots:
+  // NOLINTNEXTLINE(readability-identifier-naming): Qt Test calls it by this name.
   void initTestCase_data() {
     QTest::addColumn<QString>("name");
     for (const char* name :

@@ -42,11 +42,10 @@ QString WindowDriver::shown_text() const {
 void WindowDriver::settle() {
   // Pages ask for their figures from the event loop, also after another job has ended.
   const auto idle = [&] {
-    QApplication::processEvents();
-    QApplication::processEvents();
+    for (int turn = 0; turn < 4; ++turn) QApplication::processEvents();
     return bench.jobs.running().empty() && !bench.prompt.is_pausing();
   };
-  require(QTest::qWaitFor([&] { return idle() && idle(); }, 300'000), "the work did not end");
+  require(QTest::qWaitFor(idle, 300'000), "the work did not end");
   QApplication::processEvents();
 }
 

@@ -54,6 +54,7 @@ class FiguresTest : public QObject {
   explicit FiguresTest(Sandbox& sandbox) : sandbox_(sandbox) {}
 
  private slots:
+  // NOLINTNEXTLINE(readability-identifier-naming): Qt Test calls it by this name.
   void initTestCase() {
     install_fonts();
     const fs::path folder = sandbox_.text_model();
@@ -99,7 +100,7 @@ class FiguresTest : public QObject {
     for (const char* label : {"<b>", "<!--", "&lt;", "\\x00", "\\x0C", "\\xFF"})
       QCOMPARE(texts.count(label), 2);
     const QString csv = qt(exported(heatmap(), "a.csv"));
-    CHECK_CONTAINS(csv, "\r\n5,1,'=1+1,<!--,");
+    QVERIFY(csv.contains("\r\n5,1,'=1+1,<!--,"));
     QCOMPARE(csv.trimmed().section(',', -1).toFloat(), patterns_->heads[4].at(7, 7));
   }
 
