@@ -63,9 +63,10 @@ void StreamPage::request_virtual_weights() {
   };
   const std::string writer = name_in(writer_, "From", earlier ? earlier->name() : "embed");
   const std::string reader = name_in(reader_, "To", head.name() + ".k");
+  const QString key = qt(writer + " " + reader);
   for (AnalysisPanel* panel : {entries_, matrix_}) {
-    panel->request(qt(writer + " " + reader), [writer, reader, listed = panel == entries_](
-                                                  const WeightsSource& from, const Task& task) {
+    panel->request(key, [writer, reader, listed = panel == entries_](const WeightsSource& from,
+                                                                     const Task& task) {
       const Architecture& a = from.model->architecture();
       const VirtualWeights weights =
           virtual_weights(*from.model, Component::parse(writer, true, a),

@@ -21,7 +21,7 @@ bool make_absolute(std::string& name) {
 }  // namespace
 
 QString short_name(const OpenRequest& source) {
-  const QString name = qt(printable(source.model));
+  QString name = qt(printable(source.model));
   if (!name.startsWith('/')) return name;
   return name.section('/', is_file(source.model) ? -2 : -1, -1, QString::SectionSkipEmpty);
 }
