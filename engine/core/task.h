@@ -31,7 +31,6 @@ struct Task {
     if (on_progress) on_progress(progress);
     check();
   }
-
 };
 
 }  // namespace residua

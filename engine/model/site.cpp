@@ -50,7 +50,8 @@ constexpr std::array kNames{"hook_embed",
                             "hook_mlp_out",
                             "hook_resid_post",
                             "ln_final.hook_scale",
-                            "ln_final.hook_normalized", "unembed.hook_in",
+                            "ln_final.hook_normalized",
+                            "unembed.hook_in",
                             "logits"};
 static_assert(kNames.size() == static_cast<std::size_t>(Logits) + 1);
 

@@ -203,7 +203,7 @@ void FigureView::keyPressEvent(QKeyEvent* event) {
                                             {Qt::Key_Up, {0, -1}},
                                             {Qt::Key_Down, {0, 1}}};
   if (!figure_) return;
-  
+
   const int key = event->key();
   const Target head{selection().head};
   const bool on_head = !figure_->outline(head, frame()).isEmpty();
