@@ -48,9 +48,16 @@ MainWindow::MainWindow(Workbench& bench)
   setStyleSheet(bench.appearance.style_sheet());
   connect(&bench.appearance, &Appearance::changed, this, [this] {
     // Going from one sheet straight to another would restyle each widget once for each ancestor.
-    setStyleSheet({});
-    setPalette(QApplication::palette());
-    setStyleSheet(bench_.appearance.style_sheet());
+    // Each half takes its own turn of the event loop, with no painting in between.
+    setUpdatesEnabled(false);
+    QTimer::singleShot(0, this, [this] {
+      setStyleSheet({});
+      setPalette(QApplication::palette());
+      QTimer::singleShot(0, this, [this] {
+        setStyleSheet(bench_.appearance.style_sheet());
+        setUpdatesEnabled(true);
+      });
+    });
   });
   const QList<QAction*> model_actions = add_file_menu();
   add_view_menu();
