@@ -102,7 +102,8 @@ void add_own_option(CLI::App& app, const Option& option) {
 
 void check_command(const Arguments& given) {
   const Command& command = *given.command;
-  if (command.reads_text && !given.text && !given.text_file && !given.ids) {
+  if (command.reads_text && !command.text_is_optional && !given.text && !given.text_file &&
+      !given.ids) {
     throw UsageError(std::string(command.name) + " needs --text, --text-file or --ids");
   }
   const std::string extension = ascii_lower(fs::path(given.output).extension().string());
@@ -147,6 +148,16 @@ std::optional<Arguments> parse_arguments(int argc, char** argv,
           ->excludes("--text-file");
       add_number(sub, "--max-tokens", "Keep only this many positions of a longer text", 1,
                  kMaxTextBytes, [&](Index n) { given.max_tokens = n; });
+    }
+    if (command.intervenes) {
+      add_own_option(sub, {"--intervene", "SPEC",
+                           "Such as zero:5.1, mean:mlp3@4,7-9, resample:mlp9.652, freeze:all or "
+                           "cut:4.11:5.1.k; may be repeated",
+                           &given.interventions});
+      add_own_option(
+          sub, {"--reference", "TEXT",
+                "To take means over and resample from (default: the text, shuffled to resample)",
+                &given.reference});
     }
     for (const Option& option : command.options) add_own_option(sub, option);
     add_output_options(sub, command, given);

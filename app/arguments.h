@@ -24,6 +24,8 @@ struct Arguments {
   std::optional<std::string> text_file;
   std::optional<std::string> ids;
   Index max_tokens = 0;
+  std::vector<std::string> interventions;
+  std::string reference;
 
   bool json = false;
   std::string output;

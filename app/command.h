@@ -39,6 +39,8 @@ struct Command {
   std::vector<std::string> outputs;  ///< The extensions that `-o` may have.
   std::vector<Option> options;
   std::function<void(Context&)> run;
+  bool intervenes = false;  ///< It takes --intervene and --reference.
+  bool text_is_optional = false;
 };
 
 Command info_command();
@@ -50,6 +52,9 @@ Command eigen_command();
 Command composition_command();
 std::vector<Command> circuit_commands();
 std::vector<Command> residual_stream_commands();
+std::vector<Command> path_commands();
+Command terms_command();
+Command patch_command();
 Command corpus_command();
 Command doctor_command();
 

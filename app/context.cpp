@@ -72,6 +72,28 @@ Prompt Context::encode(const Vocabulary& vocabulary, Index n_ctx) {
   return prompt;
 }
 
+Interventions Context::interventions(const Checkpoint& checkpoint) {
+  Interventions all{.seed = arguments_.seed, .folded = !arguments_.raw_weights};
+  for (const std::string& text : arguments_.interventions)
+    all.list.push_back(Intervention::parse(text, checkpoint.architecture()));
+  if (arguments_.reference.empty()) return all;
+  if (!all.uses_reference())
+    throw UsageError("--reference goes with --intervene mean:… or resample:…");
+  PromptRequest request = prompt_request(checkpoint.architecture().n_ctx);
+  request.text = arguments_.reference;
+  all.reference = checkpoint.vocabulary.encode(request);
+  return all;
+}
+
+ui::RunPtr Context::run(const Checkpoint& checkpoint, PromptRunRequest request) {
+  const Interventions changes = interventions(checkpoint);
+  if (!changes.list.empty()) request.attention_layers = checkpoint.architecture().n_layers;
+  const ui::RunPtr plain = std::make_shared<const ui::LabelledRun>(
+      run_prompt(load(checkpoint), request, task_), arguments_.open,
+      prompt_request(checkpoint.architecture().n_ctx));
+  return ui::with_interventions(plain, request, changes, arguments_.reference, task_);
+}
+
 Index Context::position_in(const Prompt& prompt, std::optional<Index> position) {
   const Index last = std::ssize(prompt.ids) - 1;
   if (position.value_or(last) <= last) return position.value_or(last);

@@ -10,6 +10,7 @@
 #include "engine/checkpoint/checkpoint.h"
 #include "engine/checkpoint/safetensors.h"
 #include "ui/figures/figure.h"
+#include "ui/figures/labelled_run.h"
 
 namespace residua::app {
 
@@ -30,6 +31,9 @@ class Context {
   /// The text, for a context of `n_ctx` positions; zero for no limit.
   PromptRequest prompt_request(Index n_ctx) const;
   Prompt encode(const Vocabulary& vocabulary, Index n_ctx);
+  Interventions interventions(const Checkpoint& checkpoint);
+  /// Loads the model, and runs the request with any interventions.
+  ui::RunPtr run(const Checkpoint& checkpoint, PromptRunRequest request);
   /// Throws unless `position`, if given, is in the prompt. By default the last.
   static Index position_in(const Prompt& prompt, std::optional<Index> position);
 

@@ -15,7 +15,10 @@ int run(int argc, char** argv) {
                        attention_command(),  heads_command(),    eigen_command(),
                        composition_command()};
   for (const auto& more :
-       {circuit_commands(), residual_stream_commands(), {corpus_command(), doctor_command()}}) {
+       {circuit_commands(),
+        residual_stream_commands(),
+        path_commands(),
+        {terms_command(), patch_command(), corpus_command(), doctor_command()}}) {
     commands.insert(commands.end(), more.begin(), more.end());
   }
   const auto arguments = parse_arguments(argc, argv, commands);
@@ -36,7 +39,9 @@ int main(int argc, char** argv) {
                  residua::printable(error.what()).c_str());
     return kBadUsage;
   } catch (...) {
-    std::fprintf(stderr, "residua: %s\n", residua::current_error().what());
+    const residua::Error error = residua::current_error();
+    std::fprintf(stderr, "residua: %s\n", error.what());
+    if (!error.detail().empty()) std::fprintf(stderr, "%s\n", error.detail().c_str());
     return kBadInput;
   }
 }

@@ -19,9 +19,9 @@ endforeach()
 target_link_libraries(cpu_backend_test PRIVATE PkgConfig::Highway)
 # The fuzzer's entry point comes along so that it is compiled and linted with the rest.
 target_sources(finds_test PRIVATE fuzz/targets.cpp fuzz/fuzzer.cpp)
-add_dependencies(commands_test residua)
-add_dependencies(window_test residua)
-add_dependencies(weight_pages_test residua)
+foreach(name commands window weight_pages path_pages)
+  add_dependencies(${name}_test residua)
+endforeach()
 target_link_libraries(corpus_test PRIVATE ZLIB::ZLIB PkgConfig::Zstd)
 # It may download 1.3 GB. It exits with 77 if none of its models could be had.
 set_tests_properties(real_models_test PROPERTIES TIMEOUT 1800 SKIP_RETURN_CODE 77 LABELS hub)

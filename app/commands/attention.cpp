@@ -21,6 +21,7 @@ struct Options {
   std::optional<Index> query;
   std::optional<Index> key;
   std::string isolate;
+  std::string through;
 
   bool draws_text() const { return figure == "text" || heads.size() > 1 || query || key; }
 };
@@ -28,6 +29,8 @@ struct Options {
 void check_usage(const Options& o, const Context& context) {
   if (o.value_weighted && o.output_weighted)
     throw UsageError("choose one of --value-weighted and --output-weighted");
+  if (!o.through.empty() && (o.heads.empty() || o.value_weighted || o.output_weighted))
+    throw UsageError("--through needs --head, and raw patterns");
   if (o.query && o.key) throw UsageError("choose one of --query and --key");
   if (!o.isolate.empty() && std::ranges::count(o.heads, o.isolate) == 0) {
     throw UsageError("--isolate names one of the heads given with --head");
@@ -52,9 +55,8 @@ class Attention {
     const PromptRunRequest request{.prompt = context.encode(checkpoint.vocabulary, a.n_ctx),
                                    .attention_layers = std::ranges::max(heads_).layer + 1};
     focus_ = Context::position_in(request.prompt, options.key ? options.key : options.query);
-    run_ = std::make_shared<const ui::LabelledRun>(
-        run_prompt(context.load(checkpoint), request, context.task()), context.arguments().open,
-        context.prompt_request(a.n_ctx));
+    if (!options.through.empty()) through_ = parse_head(options.through, a);
+    run_ = context.run(checkpoint, request);
   }
 
   void report() {
@@ -85,13 +87,15 @@ class Attention {
 
   // One at a time: all the patterns of a long text would not fit in memory.
   HeadPattern pattern(HeadId id) const {
-    return std::move(attention_patterns(*run_, {{id}, pattern_options()}).heads.front());
+    return std::move(
+        attention_patterns(*run_, {{id}, pattern_options(), 0, through_}).heads.front());
   }
 
   ui::FigurePtr figure() const {
     const Architecture& a = run_->model->architecture;
     const bool grid = options_.heads.empty();
-    const PatternsRequest request{heads_, pattern_options(), grid ? thumbnail_side(a) : 0};
+    const PatternsRequest request{heads_, pattern_options(), grid ? thumbnail_side(a) : 0,
+                                  through_};
     const auto patterns = std::make_shared<const ui::RunPatterns>(
         ui::RunPatterns{attention_patterns(*run_, request, context_.task()), run_});
     const auto curve =
@@ -159,6 +163,7 @@ class Attention {
   Context& context_;
   const Options& options_;
   std::vector<HeadId> heads_;
+  std::optional<HeadId> through_;
   Index focus_ = 0;
   ui::RunPtr run_;
 };
@@ -181,11 +186,14 @@ Command attention_command() {
            {"--query", "N", "Shade where this position looks (default: the last)", &o->query},
            {"--key", "N", "Shade who looks at this position", &o->key},
            {"--isolate", "L.H", "Shade only this one of the overlaid heads", &o->isolate},
+           {"--through", "L.H", "An earlier head, to make each a virtual head", &o->through},
            {"--sqrt-scale", "", "Colour by the square root", &o->square_root}},
-      .run = [o](Context& context) {
-        check_usage(*o, context);
-        Attention(context, *o).report();
-      }};
+      .run =
+          [o](Context& context) {
+            check_usage(*o, context);
+            Attention(context, *o).report();
+          },
+      .intervenes = true};
 }
 
 }  // namespace residua::app

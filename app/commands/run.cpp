@@ -85,9 +85,7 @@ void execute(Context& context, const Options& options) {
                                  .top_k = options.top.value_or(ui::kShownPredictions),
                                  .sites = named_sites(options, checkpoint.architecture())};
   const Index position = Context::position_in(request.prompt, options.position);
-  const auto run = std::make_shared<const ui::LabelledRun>(
-      run_prompt(context.load(checkpoint), request, context.task()), context.arguments().open,
-      context.prompt_request(n_ctx));
+  const ui::RunPtr run = context.run(checkpoint, request);
 
   if (context.writes(".safetensors")) {
     save_sites(context, *run);
@@ -97,9 +95,15 @@ void execute(Context& context, const Options& options) {
                              ? ui::loss_text(std::make_shared<ui::TokenFlow>(run))
                              : ui::token_loss_chart(run));
   }
-  context.print(
-      run->provenance, [&] { return to_json(*run, position); },
-      [&] { return to_table(*run, position); });
+  const auto json = [&] {
+    Json out = to_json(*run, position);
+    if (run->before) out["before"] = to_json(*run->before, position);
+    return out;
+  };
+  context.print(run->provenance, json, [&] {
+    return (run->before ? "Before\n" + to_table(*run->before, position) + "\nAfter\n" : "") +
+           to_table(*run, position);
+  });
 }
 
 }  // namespace
@@ -122,7 +126,8 @@ Command run_command() {
                    "What -o draws (default: loss)",
                    &o->figure,
                    {"loss", "text", "predictions"}}},
-      .run = [o](Context& context) { execute(context, *o); }};
+      .run = [o](Context& context) { execute(context, *o); },
+      .intervenes = true};
 }
 
 }  // namespace residua::app

@@ -9,6 +9,13 @@ namespace {
 
 constexpr Index kTileValues = 8 << 20;
 
+Matrix sum_of(const Matrix& left, const Matrix& right, float sign) {
+  const Tensor out = left.backend->clone(left);
+  left.backend->run(ops::Combine{
+      right.rows == left.rows ? ConstView(right) : right.repeated(left.rows), out, sign, true});
+  return Matrix::of(*left.backend, out);
+}
+
 SmallMatrix gram_of(const Matrix& x) { return (x.transposed() * x).small(); }
 
 }  // namespace
@@ -47,12 +54,9 @@ Matrix Matrix::operator*(const Matrix& right) const {
   return of(*backend, out);
 }
 
-Matrix Matrix::operator-(const Matrix& right) const {
-  const Tensor out = backend->clone(*this);
-  backend->run(
-      ops::Combine{right.rows == rows ? ConstView(right) : right.repeated(rows), out, -1, true});
-  return of(*backend, out);
-}
+Matrix Matrix::operator-(const Matrix& right) const { return sum_of(*this, right, -1); }
+
+Matrix Matrix::operator+(const Matrix& right) const { return sum_of(*this, right, 1); }
 
 SmallMatrix Matrix::small() const {
   const std::vector<float> all = values();

@@ -34,6 +34,7 @@ struct Matrix : Weight {
   Matrix operator*(const Matrix& right) const;
   /// `right` is of the same shape, or one row to take from each.
   Matrix operator-(const Matrix& right) const;
+  Matrix operator+(const Matrix& right) const;
 
   std::vector<float> values() const { return backend->download(*this); }
   SmallMatrix small() const;

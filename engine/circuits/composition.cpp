@@ -80,11 +80,6 @@ std::vector<Partner> strongest(const Composition& map, Index count,
 
 }  // namespace
 
-const char* key_of(CompositionKind kind) {
-  constexpr std::array kKeys{"q", "k", "v"};
-  return kKeys.at(static_cast<int>(kind));
-}
-
 std::vector<Partner> Composition::read_by(HeadId reader, Index count) const {
   return strongest(*this, count, [&](HeadId writer) { return raw_of(writer, reader); });
 }

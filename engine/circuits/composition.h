@@ -5,12 +5,8 @@
 namespace residua {
 
 /// The input of the later head.
-enum class CompositionKind { Q, K, V };
-
-inline constexpr std::array kCompositionKinds{CompositionKind::Q, CompositionKind::K,
-                                              CompositionKind::V};
-/// "q", "k" or "v".
-const char* key_of(CompositionKind kind);
+using CompositionKind = HeadInput;
+inline constexpr std::array kCompositionKinds = kHeadInputs;
 
 struct Partner {
   HeadId head;

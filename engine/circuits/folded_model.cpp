@@ -106,14 +106,18 @@ Matrix FoldedModel::positions() const {
                                                             : as_writer(rows, {});
 }
 
+Matrix FoldedModel::mean_unembedding() const {
+  std::call_once(has_mean_, [&] {
+    mean_unembedding_ = matrix(model_->weights.unembed.matrix).transposed().mean_row();
+  });
+  return mean_unembedding_;
+}
+
 // A cap on the logits would see their mean.
 Matrix FoldedModel::as_unembedding(const Matrix& columns) const {
   const Weights& w = model_->weights;
   const bool centres = folded_ && architecture().logit_cap == 0;
-  if (centres)
-    std::call_once(has_mean_,
-                   [&] { mean_unembedding_ = matrix(w.unembed.matrix).transposed().mean_row(); });
-  return as_reader(centres ? columns - mean_unembedding_ : columns, w.ln_final,
+  return as_reader(centres ? columns - mean_unembedding() : columns, w.ln_final,
                    architecture().final_norm);
 }
 

@@ -53,6 +53,9 @@ class FoldedModel {
   Matrix neuron_inputs(Index layer) const;
   Matrix neuron_outputs(Index layer) const;
 
+  /// One row: the mean over the vocabulary of the unembedding as loaded.
+  Matrix mean_unembedding() const;
+
   /// `x` W_U, without making W_U.
   Matrix logits(const Matrix& x) const;
 

@@ -17,20 +17,6 @@ namespace {
 using Kind = Component::Kind;
 constexpr Index kLargestShown = 256;
 
-Component parse_neurons(const std::string& name, const Architecture& a) {
-  const std::size_t dot = name.find('.');
-  const auto layer = parse_index(name.substr(3, dot - 3));
-  const auto neuron =
-      dot == name.npos ? std::optional<Index>(-1) : parse_index(name.substr(dot + 1));
-  if (a.mlp == MlpKind::None)
-    throw Error("This model has no MLPs", "Name a head, the embedding or the unembedding");
-  if (layer && neuron && *layer < a.n_layers && *neuron < a.d_mlp)
-    return {Kind::Neurons, *layer, *neuron};
-  throw Error("There is no '" + excerpt(name) + "'",
-              fmt::format("Layers run from 0 to {}, and neurons from 0 to {}", a.n_layers - 1,
-                          a.d_mlp - 1));
-}
-
 // Where it meets the stream: twice the layer for attention, and one more for an MLP after it.
 Index depth_of(const Component& part, const Architecture& a) {
   if (part.kind == Kind::Embed || part.kind == Kind::Positions) return -1;
@@ -122,38 +108,6 @@ std::vector<float> packed_spectra(const FoldedModel& model, const Task& task) {
 }
 
 }  // namespace
-
-Component Component::parse(const std::string& name, bool as_writer, const Architecture& a) {
-  if (name.starts_with("mlp")) return parse_neurons(name, a);
-  if (as_writer && name == "pos" && a.positions != Positions::Learned) {
-    throw Error("This model's positions are not written to the residual stream",
-                "Look at a head's positional preference instead");
-  }
-  if (as_writer && (name == "embed" || name == "pos"))
-    return {name == "pos" ? Kind::Positions : Kind::Embed};
-  if (!as_writer && name == "unembed") return {Kind::Unembed};
-  const std::size_t input = name.size() > 2 && name[name.size() - 2] == '.'
-                                ? std::string_view("qkv").find(name.back())
-                                : name.npos;
-  if (name.empty() || std::isdigit(static_cast<unsigned char>(name[0])) == 0 ||
-      as_writer != (input == name.npos)) {
-    throw Error("'" + excerpt(name) + (as_writer ? "' is not a writer" : "' is not a reader"),
-                as_writer ? "Name embed, pos, a head (5.1), an MLP (mlp3) or a neuron (mlp3.100)"
-                          : "Name a head's input (5.1.q, 5.1.k, 5.1.v), an MLP (mlp3), a neuron "
-                            "(mlp3.100) or unembed");
-  }
-  const HeadId head = parse_head(as_writer ? name : name.substr(0, name.size() - 2), a);
-  return {as_writer ? Kind::HeadOutput
-                    : static_cast<Kind>(static_cast<std::size_t>(Kind::Query) + input),
-          head.layer, head.head};
-}
-
-std::string Component::name() const {
-  if (kind == Kind::Neurons)
-    return index < 0 ? fmt::format("mlp{}", layer) : fmt::format("mlp{}.{}", layer, index);
-  constexpr std::array kNames{"embed", "pos", "", ".q", ".k", ".v", "", "unembed"};
-  return (index < 0 ? "" : HeadId{layer, index}.name()) + kNames.at(static_cast<int>(kind));
-}
 
 VirtualWeights virtual_weights(const FoldedModel& model, Component writer, Component reader,
                                Index top, const Task& task) {

@@ -1,22 +1,9 @@
 #pragma once
 
 #include "engine/circuits/head_circuit.h"
+#include "engine/model/component.h"
 
 namespace residua {
-
-/// Something that writes to the residual stream or reads it.
-struct Component {
-  enum class Kind { Embed, Positions, HeadOutput, Query, Key, Value, Neurons, Unembed };
-
-  Kind kind = Kind::Embed;
-  Index layer = 0;
-  Index index = -1;  ///< The head, or the one neuron; negative for a whole MLP.
-
-  /// Writers are "embed", "pos", "5.1", "mlp3" and "mlp3.100". Readers are "5.1.q", "5.1.k",
-  /// "5.1.v", "mlp3", "mlp3.100" and "unembed".
-  static Component parse(const std::string& name, bool as_writer, const Architecture& architecture);
-  std::string name() const;
-};
 
 /// The writer's output matrix times the reader's input matrix.
 struct VirtualWeights {

@@ -15,6 +15,10 @@ Tensor Backend::tensor(Index rows, Index cols) {
   return {view, std::move(buffer)};
 }
 
+Tensor Backend::zeros(Index rows, Index cols) {
+  return upload(std::vector<float>(rows * cols), cols);
+}
+
 Tensor Backend::upload(std::span<const float> values, Index cols) {
   Tensor out = tensor(std::ssize(values) / cols, cols);
   copy_in(values.data(), out.data, out.rows * cols * 4);

@@ -45,6 +45,7 @@ class Backend {
   virtual void copy_out(const void* device, void* host, Index bytes) = 0;
 
   Tensor tensor(Index rows, Index cols);
+  Tensor zeros(Index rows, Index cols);
   Tensor upload(std::span<const float> values, Index cols);
   /// A contiguous float32 copy.
   Tensor clone(const ConstView& x);

@@ -24,6 +24,12 @@ Error::Error(const std::string& cause, const std::string& remedy)
 Error::Error(const std::string& subject, const std::string& cause, const std::string& remedy)
     : Error(subject + ": " + cause, remedy) {}
 
+Error Error::with_detail(std::string lines) const {
+  Error longer = *this;
+  longer.detail_ = std::move(lines);
+  return longer;
+}
+
 void expect(bool holds, const char* contract) {
   if (!holds) throw std::logic_error(contract);
 }

@@ -16,7 +16,12 @@ class Error : public std::runtime_error {
   const std::string& problem() const { return problem_; }
   const std::string& remedy() const { return remedy_; }
 
+  /// Lines to show beneath the message in a fixed-width font. They must be printable.
+  const std::string& detail() const { return detail_; }
+  Error with_detail(std::string lines) const;
+
  private:
+  std::string detail_;
   std::string problem_;
   std::string remedy_;
 };

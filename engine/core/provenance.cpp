@@ -20,6 +20,7 @@ Json to_json(const Provenance& provenance) {
           {"precision", provenance.precision},
           {"folded", provenance.folded},
           {"start_token", provenance.start_token ? Json(*provenance.start_token) : Json()},
+          {"interventions", provenance.interventions},
           {"seed", provenance.seed ? Json(*provenance.seed) : Json()}};
 }
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "engine/core/json.h"
 
@@ -19,6 +20,7 @@ struct Provenance {
   bool folded = true;
   std::optional<TokenId> start_token;  ///< Absent if none was prepended.
   std::optional<std::uint64_t> seed;   ///< Absent if nothing was random.
+  std::vector<std::string> interventions;
 };
 
 Json to_json(const Provenance& provenance);

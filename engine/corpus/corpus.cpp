@@ -17,13 +17,6 @@ constexpr std::size_t kPieceBytes = 1 << 20;
 
 using Use = std::function<bool(std::string_view, bool)>;
 
-std::string format_of(const fs::path& path) {
-  const std::string extension = ascii_lower(path.extension().string());
-  return extension == ".gz" || extension == ".zst" || extension == ".zstd"
-             ? ascii_lower(path.stem().extension().string())
-             : extension;
-}
-
 class Reader {
  public:
   Reader(const CorpusRequest& request, const Use& use, const Task& task)
@@ -99,10 +92,10 @@ class Reader {
             note(fmt::format("{}, line {}: left out, since {}.", path.string(), line, why));
         },
         [&](const std::string& text) { note(path.string() + ": " + text + "."); }};
-    const std::string format = format_of(path);
-    if (format == ".jsonl" || format == ".ndjson" || format == ".json") {
+    const RowFormat format = row_format_of(path);
+    if (format == RowFormat::JsonLines) {
       read_json_lines(lines, path, sink);
-    } else if (format == ".csv" || format == ".tsv") {
+    } else if (format == RowFormat::Table) {
       read_table(lines, path, sink);
     } else {
       read_text(lines, give);

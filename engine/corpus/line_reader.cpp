@@ -157,6 +157,15 @@ class LineReader::Source {
   std::unique_ptr<ZSTD_DCtx, std::size_t (*)(ZSTD_DCtx*)> zstd_{nullptr, ZSTD_freeDCtx};
 };
 
+RowFormat row_format_of(const fs::path& path) {
+  std::string extension = ascii_lower(path.extension().string());
+  if (extension == ".gz" || extension == ".zst" || extension == ".zstd")
+    extension = ascii_lower(path.stem().extension().string());
+  if (extension == ".jsonl" || extension == ".ndjson" || extension == ".json")
+    return RowFormat::JsonLines;
+  return extension == ".csv" || extension == ".tsv" ? RowFormat::Table : RowFormat::Text;
+}
+
 LineReader::LineReader(const fs::path& path, Index buffer_bytes)
     : source_(std::make_unique<Source>(path, buffer_bytes)) {
   while (text_.size() < kSniffedBytes && refill()) continue;

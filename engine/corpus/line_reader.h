@@ -7,6 +7,11 @@
 
 namespace residua {
 
+enum class RowFormat { Text, JsonLines, Table };
+
+/// By extension, less any .gz or .zst.
+RowFormat row_format_of(const fs::path& path);
+
 /// A text file's lines as UTF-8, however it was saved: plain, gzip or zstd; UTF-8, UTF-16 or
 /// Windows-1252; with any line ends. It holds one buffer and one line at a time.
 class LineReader {

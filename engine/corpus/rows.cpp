@@ -1,9 +1,6 @@
 #include "engine/corpus/rows.h"
 
 #include <algorithm>
-#include <deque>
-#include <map>
-#include <span>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -11,12 +8,11 @@
 #include "engine/core/error.h"
 #include "engine/core/json.h"
 #include "engine/core/strings.h"
+#include "engine/corpus/json_rows.h"
+#include "engine/corpus/table_reader.h"
 
 namespace residua {
 namespace {
-
-using Fields = std::vector<std::string>;
-constexpr std::size_t kSampledLines = 200;
 
 std::optional<Index> find_column(const Fields& names, const std::string& wanted) {
   const Fields usual{"text",   "content", "document", "body",  "sentence",
@@ -43,110 +39,6 @@ Index choose_column(const Fields& names, const std::vector<Index>& sizes, const 
   return longest;
 }
 
-struct Record {
-  Fields fields;
-  Index line = 0;
-  bool closed = true;
-
-  Index filled() const {
-    return std::ranges::count_if(fields,
-                                 [](const std::string& field) { return !trimmed(field).empty(); });
-  }
-};
-
-// RFC 4180, where a quote inside a bare field is an ordinary character.
-class RecordReader {
- public:
-  /// Reads `sample`, and then `rest` if there is one.
-  RecordReader(std::deque<std::string> sample, LineReader* rest, char separator)
-      : sample_(std::move(sample)), rest_(rest), separator_(separator) {}
-
-  /// Passes over blank rows.
-  std::optional<Record> next() {
-    while (auto line = next_line()) {
-      Record record{{""}, line_};
-      for (Index size = 0; line && (size += std::ssize(*line)) < LineReader::kMaxLineBytes;
-           line = next_line()) {
-        add(*line, record);
-        if (record.closed) break;
-      }
-      if (record.filled() > 0) return record;
-    }
-    return std::nullopt;
-  }
-
- private:
-  std::optional<std::string> next_line() {
-    ++line_;
-    if (sample_.empty()) return rest_ != nullptr ? rest_->next() : std::nullopt;
-    std::string line = std::move(sample_.front());
-    sample_.pop_front();
-    return line;
-  }
-
-  void add(const std::string& line, Record& record) const {
-    for (std::size_t i = 0; i < line.size(); ++i) {
-      std::string& field = record.fields.back();
-      if (!record.closed) {
-        record.closed = line[i] == '"' && line[i + 1] != '"';
-        if (!record.closed) field += line[line[i] == '"' ? ++i : i];
-      } else if (line[i] == separator_) {
-        record.fields.emplace_back();
-      } else if (line[i] == '"' && trimmed(field).empty()) {
-        field.clear();
-        record.closed = false;
-      } else if (line[i] != '\n') {
-        field += line[i];
-      }
-    }
-  }
-
-  std::deque<std::string> sample_;
-  LineReader* rest_;
-  char separator_;
-  Index line_ = 0;
-};
-
-// The sample, as one separator splits it.
-struct Dialect {
-  char separator = ',';
-  std::vector<Record> records;
-  std::size_t header = 0;
-  bool names_column = false;
-  Index agreeing = 0;  // rows as wide as the header
-
-  auto merit() const {
-    return std::tuple(names_column, records[header].fields.size() > 1, agreeing);
-  }
-};
-
-Dialect try_separator(const std::deque<std::string>& sample, char separator,
-                      const std::string& column) {
-  Dialect dialect{separator};
-  RecordReader reader(sample, nullptr, separator);
-  std::map<std::size_t, Index> widths;
-  while (auto record = reader.next())
-    ++widths[dialect.records.emplace_back(std::move(*record)).fields.size()];
-  if (widths.empty()) return dialect;
-  const std::size_t width = std::ranges::max_element(widths, {}, [](const auto& entry) {
-                              return std::pair(entry.second, entry.first);
-                            })->first;
-  // A title fills one cell, even where a spreadsheet has padded its row.
-  const auto early =
-      std::span(dialect.records).first(std::min<std::size_t>(dialect.records.size(), 20));
-  auto header = std::ranges::find_if(
-      early, [&](const Record& record) { return find_column(record.fields, column).has_value(); });
-  dialect.names_column = header != early.end();
-  if (!dialect.names_column) {
-    header = std::ranges::find_if(early, [&](const Record& record) {
-      return record.fields.size() == width && (width == 1 || record.filled() > 1);
-    });
-  }
-  dialect.header = header == early.end() ? 0 : header - early.begin();
-  dialect.agreeing = widths[dialect.records[dialect.header].fields.size()];
-  return dialect;
-}
-
 // Returns whether to go on. `key` is settled by the first row that has any text.
 bool take_json_row(const Json& row, Index number, std::optional<std::string>& key,
                    const fs::path& path, const RowSink& sink) {
@@ -166,85 +58,35 @@ bool take_json_row(const Json& row, Index number, std::optional<std::string>& ke
   return true;
 }
 
-// The whole file is one list, which cannot be streamed. Its items are numbered as lines.
-void read_json_list(std::string text, LineReader& lines, const fs::path& path,
-                    const RowSink& sink) {
-  while (const auto line = lines.next()) {
-    text += *line;
-    if (std::ssize(text) <= kMaxJsonBytes) continue;
-    throw Error(path, "it is one JSON list of more than " + byte_size(kMaxJsonBytes),
-                "Save it as JSON Lines, with a row on each line");
-  }
-  std::optional<std::string> key;
-  Index number = 0;
-  for (const Json& row : parse_json(text, path)) {
-    if (!take_json_row(row, ++number, key, path, sink)) return;
-  }
-}
-
 }  // namespace
 
 void read_json_lines(LineReader& lines, const fs::path& path, const RowSink& sink) {
   std::optional<std::string> key;
-  bool first = true;
-  for (Index number = 1; const auto line = lines.next(); ++number) {
-    if (trimmed(*line).empty()) continue;
-    if (std::exchange(first, false) && trimmed(*line).starts_with('['))
-      return read_json_list(*line, lines, path, sink);
-    Json row;
-    try {
-      row = parse_json(*line, path);
-    } catch (const Error&) {
-      sink.bad_row(number, "it is not one JSON value");
-      continue;
-    }
-    if (!take_json_row(row, number, key, path, sink)) return;
-  }
+  const auto take = [&](const Json& row, Index line) {
+    return take_json_row(row, line, key, path, sink);
+  };
+  for_each_json_row(lines, path, take, sink.bad_row);
 }
 
 void read_table(LineReader& lines, const fs::path& path, const RowSink& sink) {
-  std::deque<std::string> sample;
-  for (Index bytes = 0; sample.size() < kSampledLines && bytes < 4'000'000;
-       bytes += std::ssize(sample.back())) {
-    auto line = lines.next();
-    if (!line) break;
-    // Excel's hint is no row.
-    sample.push_back(sample.empty() && line->starts_with("sep=") ? "\n" : std::move(*line));
-  }
-  std::optional<Dialect> best;
-  for (const char separator :
-       {path.string().find(".tsv") != std::string::npos ? '\t' : ',', '\t', ';', ',', '|'}) {
-    Dialect dialect = try_separator(sample, separator, sink.column);
-    if (!dialect.records.empty() && (!best || dialect.merit() > best->merit()))
-      best = std::move(dialect);
-  }
-  if (!best) return;
-
-  const Record& header = best->records[best->header];
+  TableReader table(lines, path, [&](const Fields& names) {
+    return find_column(names, sink.column).has_value();
+  });
+  const Record& header = table.header();
+  if (header.fields.empty()) return;
   std::vector<Index> sizes(header.fields.size());
-  for (const Record& record : std::span(best->records).subspan(best->header + 1)) {
+  for (const Record& record : table.sample()) {
     for (std::size_t i = 0; i < std::min(sizes.size(), record.fields.size()); ++i)
       sizes[i] += std::ssize(record.fields[i]);
   }
   const Index column = choose_column(header.fields, sizes, path, sink);
-  if (best->header > 0)
+  if (table.has_title())
     sink.note(
         fmt::format("the header is on line {}, and what stands above it is left out", header.line));
-
-  RecordReader reader(std::move(sample), &lines, best->separator);
-  while (const auto record = reader.next()) {
-    if (record->line <= header.line) continue;
-    const Fields& fields = record->fields;
-    const auto spare = std::span(fields).subspan(std::min(fields.size(), header.fields.size()));
-    if (!record->closed) {
-      sink.bad_row(record->line, "its quote is never closed, and takes the rows after it");
-    } else if (column >= std::ssize(fields) ||
-               std::ranges::any_of(
-                   spare, [](const std::string& field) { return !trimmed(field).empty(); })) {
-      sink.bad_row(record->line,
-                   fmt::format("it has {}, and the header {}", counted(std::ssize(fields), "field"),
-                               header.fields.size()));
-    } else if (!sink.text(fields[column])) {
+  while (const auto record = table.next()) {
+    if (const auto why = table.fault_in(*record, column)) {
+      sink.bad_row(record->line, *why);
+    } else if (!sink.text(record->fields[column])) {
       return;
     }
   }

@@ -21,6 +21,13 @@ void require_heads(const Architecture& architecture) {
 
 std::string HeadId::name() const { return fmt::format("{}.{}", layer, head); }
 
+std::string NeuronId::name() const { return fmt::format("{}.{}", layer, index); }
+
+const char* key_of(HeadInput input) {
+  constexpr std::array kKeys{"q", "k", "v"};
+  return kKeys.at(static_cast<int>(input));
+}
+
 HeadId parse_head(std::string_view name, const Architecture& architecture) {
   require_heads(architecture);
   const auto dot = name.find('.');

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <compare>
 #include <string>
 #include <string_view>
@@ -73,6 +74,21 @@ struct HeadId {
 
   auto operator<=>(const HeadId&) const = default;
   /// "5.1"
+  std::string name() const;
+};
+
+enum class HeadInput { Q, K, V };
+
+inline constexpr std::array kHeadInputs{HeadInput::Q, HeadInput::K, HeadInput::V};
+/// "q", "k" or "v".
+const char* key_of(HeadInput input);
+
+struct NeuronId {
+  Index layer = 0;
+  Index index = 0;
+
+  auto operator<=>(const NeuronId&) const = default;
+  /// "9.652"
   std::string name() const;
 };
 

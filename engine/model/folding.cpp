@@ -1,5 +1,7 @@
 #include "engine/model/folding.h"
 
+#include "engine/model/head_edits.h"
+
 namespace residua {
 
 Tensor value_constant(const Model& model, Index layer) {
@@ -13,6 +15,10 @@ Tensor value_constant(const Model& model, Index layer) {
         ops::Product{.a = w.ln1.bias, .b = w.v.matrix, .out = constant, .accumulate = true});
   }
   return constant;
+}
+
+Tensor mixed_constant(const Model& model, Index layer) {
+  return ungrouped(model, {.v = value_constant(model, layer)}).v;
 }
 
 bool centres_writes(const Architecture& architecture) {

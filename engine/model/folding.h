@@ -10,6 +10,9 @@ namespace residua {
 /// W_V. Folding moves it to the biases. One row, of all key-value heads.
 Tensor value_constant(const Model& model, Index layer);
 
+/// The same as it reaches W_O: one row, of all query heads.
+Tensor mixed_constant(const Model& model, Index layer);
+
 /// Whether folding centres what is written to the residual stream: only if every reader is a
 /// LayerNorm, which cannot see the mean.
 bool centres_writes(const Architecture& architecture);

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "engine/model/batch.h"
+#include "engine/model/head_edits.h"
 #include "engine/model/readout.h"
 
 namespace residua {
@@ -54,7 +55,8 @@ class Pass {
   void block(const LayerWeights& w, const View& residual) {
     visit(ResidPre, residual);
     if (!continues_past(ResidPre)) return;
-    const AttentionInputs inputs = attention_inputs(w, normalized(residual, w.ln1, Ln1Scale));
+    const std::vector<AttentionInputs> inputs =
+        by_row(attention_inputs(w, normalized(residual, w.ln1, Ln1Scale)), residual);
     if (!continues_past(RotK)) return;
     const Tensor z = attend(inputs);
     if (!continues_past(Z)) return;
@@ -83,16 +85,25 @@ class Pass {
       rotate(in.q, RotQ);
       rotate(in.k, RotK);
     }
-    for (const Batch::Row& row : batch_.rows()) {
-      if (layer_ >= row.plan->attention_layers) continue;
-      row.result->attention[layer_] = {part(in.q, row), part(in.k, row), part(in.v, row)};
-    }
     return in;
   }
 
+  std::vector<AttentionInputs> by_row(const AttentionInputs& in, const View& residual) {
+    std::vector<AttentionInputs> rows;
+    for (const Batch::Row& row : batch_.rows()) {
+      rows.push_back(edit_heads(model_, layer_, *row.plan,
+                                {part(in.q, row), part(in.k, row), part(in.v, row)},
+                                residual.row_range(row.offset, row.length()),
+                                std::span(batch_.positions()).subspan(row.offset, row.length())));
+      if (layer_ < row.plan->attention_layers) row.result->attention[layer_] = rows.back();
+    }
+    return rows;
+  }
+
   // Scores and patterns are held only for the rows whose plans touch them.
-  Tensor attend(const AttentionInputs& in) {
-    Tensor z = backend_.tensor(batch_.size(), in.q.cols);
+  Tensor attend(const std::vector<AttentionInputs>& inputs) {
+    Tensor z = backend_.tensor(batch_.size(), a_.n_heads * a_.d_head);
+    std::vector<AttentionInputs> prefixes;
     std::vector<ops::AttentionRow> jobs;
     std::vector<Tensor> scores;
     std::vector<Tensor> patterns;
@@ -102,10 +113,12 @@ class Pass {
         return backend_.tensor(a_.n_heads * row.length(),
                                row.plan->first_position() + row.length());
       };
-      const AttentionInputs prefix =
-          row.plan->prefix.empty() ? AttentionInputs{} : row.plan->prefix[layer_];
-      jobs.push_back({part(in.q, row), part(in.k, row), part(in.v, row), prefix.k, prefix.v,
-                      part(z, row), scores.emplace_back(stacked(Scores)),
+      const AttentionInputs& in = inputs[jobs.size()];
+      AttentionInputs& prefix = prefixes.emplace_back(
+          row.plan->prefix.empty() ? AttentionInputs{} : row.plan->prefix[layer_]);
+      if (prefix.k.rows > 0 && prefix.k.cols != in.k.cols) prefix = ungrouped(model_, prefix);
+      jobs.push_back({in.q, in.k, in.v, prefix.k, prefix.v, part(z, row),
+                      scores.emplace_back(stacked(Scores)),
                       patterns.emplace_back(stacked(Pattern))});
     }
     backend_.run(attention_op(a_, layer_, jobs));

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/model/forward.h"
+
 namespace residua {
 namespace {
 
@@ -9,14 +11,12 @@ constexpr Site kLogits{SiteKind::Logits};
 // Logits that no plan touches are reduced a few rows at a time: all of them can take gigabytes.
 constexpr Index kLogitsAtOnce = 16 << 20;
 
-Tensor unembed(const Model& model, const ConstView& x) {
-  const Linear& w = model.weights.unembed;
-  Tensor logits = model.backend->tensor(x.rows, w.matrix.cols);
-  model.backend->run(ops::Product{.a = x, .b = w.matrix, .out = logits, .bias = w.bias});
-  if (const float cap = model.architecture.logit_cap; cap > 0) {
-    model.backend->run(ops::Activate{logits, logits, Activation::SoftCap, {}, cap});
-  }
-  return logits;
+Weight columns_of(Backend& backend, const Weight& x, std::span<const TokenId> tokens) {
+  if (!x || tokens.empty()) return x;
+  const Tensor rows = backend.tensor(std::ssize(tokens), x.rows);
+  backend.run(ops::Gather{x.transposed(), tokens, rows});
+  const Tensor columns = backend.clone(ConstView(rows).transposed());
+  return {columns, columns.buffer};
 }
 
 // `logits` are those of the row's positions from `first` on.
@@ -43,6 +43,18 @@ void predict(Backend& backend, const Batch::Row& row, const ConstView& logits, I
 }
 
 }  // namespace
+
+Tensor unembed(const Model& model, const ConstView& x, std::span<const TokenId> tokens) {
+  Backend& backend = *model.backend;
+  const Weight matrix = columns_of(backend, model.weights.unembed.matrix, tokens);
+  Tensor logits = backend.tensor(x.rows, matrix.cols);
+  backend.run(
+      ops::Product{x, matrix, logits, columns_of(backend, model.weights.unembed.bias, tokens)});
+  if (const float cap = model.architecture.logit_cap; cap > 0) {
+    backend.run(ops::Activate{logits, logits, Activation::SoftCap, {}, cap});
+  }
+  return logits;
+}
 
 void read_out(const Model& model, const Batch& batch, const ConstView& x, const Task& task) {
   const Index most = std::max<Index>(kLogitsAtOnce / model.architecture.d_vocab_out, 64);

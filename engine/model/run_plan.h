@@ -30,6 +30,25 @@ struct Keep {
 /// What one layer's attention reads: after any norm, rotation and edits.
 struct AttentionInputs {
   Tensor q, k, v;
+
+  /// One query head's columns. Keys and values may be a group's, or after a head edit its own.
+  View of(HeadInput input, Index head, Index d_head) const {
+    const Tensor& all = input == HeadInput::Q ? q : input == HeadInput::K ? k : v;
+    return all.col_range(head / (q.cols / all.cols) * d_head, d_head);
+  }
+};
+
+/// Changes one input of one head, and of no other head in its group.
+struct HeadEdit {
+  enum class Mode {
+    Replace,      ///< Its `AttentionInputs`. This comes after any `AddToStream`.
+    AddToStream,  ///< To the residual stream that it reads, before the norm.
+  };
+
+  HeadId head;
+  HeadInput input = HeadInput::Q;
+  Mode mode = Mode::Replace;
+  ConstView values;  ///< A row for each of the plan's `ids`.
 };
 
 /// One sequence of a run. It stops at the last thing that it asks for.
@@ -48,6 +67,7 @@ struct RowPlan {
   Index attention_layers = 0;
   bool losses = false;
   Index top_k = 0;  ///< Predictions wanted at each position.
+  std::vector<HeadEdit> head_edits;
 
   Index first_position() const { return prefix.empty() ? 0 : prefix.front().k.rows; }
 };

@@ -69,6 +69,11 @@ struct Site {
   std::string name() const;
 };
 
+/// Where a layer's neurons are read: before SoLU's LayerNorm, if there is one.
+inline Site neuron_site(const Architecture& architecture, Index layer) {
+  return {architecture.mlp_norm ? SiteKind::MlpMid : SiteKind::MlpPost, layer};
+}
+
 bool has_site(const Architecture& architecture, Site site);
 std::vector<Site> all_sites(const Architecture& architecture);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -10,6 +11,7 @@
 #include "engine/core/system.h"
 #include "engine/model/folding.h"
 #include "engine/model/forward.h"
+#include "engine/model/head_edits.h"
 
 namespace residua {
 namespace {
@@ -17,10 +19,12 @@ namespace {
 // Heads go to the backend together while their patterns fit in this many values.
 constexpr Index kValuesAtOnce = 4 << 20;
 
-Tensor folded_values(const PromptRun& run, Index layer) {
+// Of each query head.
+Tensor values_of(const PromptRun& run, Index layer, bool folded) {
   Backend& backend = *run.model->backend;
-  Tensor values = backend.clone(run.attention[layer].v);
-  const Tensor constant = value_constant(*run.model, layer);
+  Tensor values = backend.clone(ungrouped(*run.model, {.v = run.attention[layer].v}).v);
+  if (!folded) return values;
+  const Tensor constant = mixed_constant(*run.model, layer);
   backend.run(ops::Combine{ConstView(constant).repeated(values.rows), values, -1, true});
   return values;
 }
@@ -29,7 +33,7 @@ Tensor folded_values(const PromptRun& run, Index layer) {
 Tensor key_weights(const Model& model, const View& values, HeadId id, PatternOptions options) {
   const Architecture& a = model.architecture;
   Backend& backend = *model.backend;
-  const View own = values.col_range(a.kv_head_of(id.head) * a.d_head, a.d_head);
+  const View own = values.col_range(id.head * a.d_head, a.d_head);
   Tensor norms = backend.tensor(values.rows, 1);
   if (options.weighting == Weighting::Value) {
     backend.run(ops::BlockNorms{own, norms});
@@ -51,8 +55,8 @@ Tensor raw_patterns(const PromptRun& run, std::span<const HeadId> heads) {
   Tensor stacked = run.model->backend->tensor(std::ssize(heads) * n, n);
   std::vector<ops::AttentionRow> rows;
   for (const HeadId id : heads) {
-    rows.push_back({.q = in.q.col_range(id.head * a.d_head, a.d_head),
-                    .k = in.k.col_range(a.kv_head_of(id.head) * a.d_head, a.d_head),
+    rows.push_back({.q = in.of(HeadInput::Q, id.head, a.d_head),
+                    .k = in.of(HeadInput::K, id.head, a.d_head),
                     .pattern = stacked.row_range(std::ssize(rows) * n, n)});
   }
   run.model->backend->run(attention_op(a, layer, rows));
@@ -60,16 +64,22 @@ Tensor raw_patterns(const PromptRun& run, std::span<const HeadId> heads) {
 }
 
 // The same, weighted and pooled where they are, so that only what will be shown comes back.
-Tensor reduced_patterns(const PromptRun& run, std::span<const HeadId> heads, PatternOptions options,
-                        Index block) {
+Tensor reduced_patterns(const PromptRun& run, std::span<const HeadId> heads,
+                        const PatternsRequest& request, Index block) {
+  const PatternOptions options = request.options;
   Tensor stacked = raw_patterns(run, heads);
+  if (request.through) {
+    const Tensor second =
+        std::exchange(stacked, run.model->backend->tensor(stacked.rows, stacked.cols));
+    run.model->backend->run(
+        ops::Product{second, raw_patterns(run, {&*request.through, 1}), stacked});
+  }
   const bool weighted = options.weighting != Weighting::Raw;
   if (!weighted && block == 1) return stacked;
   const Index n = run.length();
   const Index side = ceil_div(n, block);
   const Index layer = heads.front().layer;
-  const Tensor values =
-      weighted && options.folded ? folded_values(run, layer) : run.attention[layer].v;
+  const Tensor values = weighted ? values_of(run, layer, options.folded) : Tensor{};
   Tensor pooled = run.model->backend->tensor(std::ssize(heads) * side, side);
   for (Index i = 0; i < std::ssize(heads); ++i) {
     const Tensor weights = weighted ? key_weights(*run.model, values, heads[i], options) : Tensor{};
@@ -101,9 +111,13 @@ Patterns attention_patterns(const PromptRun& run, const PatternsRequest& request
   }
   for (const HeadId id : request.heads) {
     expect(id.layer >= 0 && id.layer < std::ssize(run.attention), "the run kept the head's layer");
+    if (request.through) Edge{*request.through, id}.check();
   }
 
-  Patterns result{.options = request.options, .provenance = run.provenance};
+  expect(!request.through || request.options.weighting == Weighting::Raw,
+         "a virtual head's pattern is raw");
+  Patterns result{
+      .options = request.options, .provenance = run.provenance, .through = request.through};
   result.provenance.folded = request.options.folded;
   const Index side = ceil_div(n, block);
   const Index at_once = std::max<Index>(kValuesAtOnce / (n * n), 1);
@@ -113,7 +127,7 @@ Patterns attention_patterns(const PromptRun& run, const PatternsRequest& request
     while (end < count && end - first < at_once && request.heads[end].layer == layer) ++end;
     const auto heads = std::span(request.heads).subspan(first, end - first);
     const std::vector<float> values =
-        model.backend->download(reduced_patterns(run, heads, request.options, block));
+        model.backend->download(reduced_patterns(run, heads, request, block));
     for (Index i = 0; i < std::ssize(heads); ++i) {
       const auto own = std::span(values).subspan(i * side * side, side * side);
       result.heads.push_back(

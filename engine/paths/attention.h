@@ -39,12 +39,15 @@ struct PatternsRequest {
   std::vector<HeadId> heads;
   PatternOptions options;
   Index max_side = 0;  ///< Larger patterns become thumbnails. Zero for full size.
+  /// An earlier head, which makes each a virtual head with the pattern A₂A₁. For raw patterns.
+  std::optional<HeadId> through;
 };
 
 struct Patterns {
   std::vector<HeadPattern> heads;  ///< In the order asked for.
   PatternOptions options;
   Provenance provenance;
+  std::optional<HeadId> through;
 };
 
 /// `run` must have kept the heads' layers.

@@ -8,6 +8,7 @@
 #include "engine/core/task.h"
 #include "engine/model/model.h"
 #include "engine/model/run_plan.h"
+#include "engine/paths/intervention.h"
 
 namespace residua {
 
@@ -18,14 +19,20 @@ struct PromptRunRequest {
   bool losses = false;
   Index top_k = 0;
   std::vector<Site> sites;
+  bool traced = false;  ///< Keep all that a `Trace` needs.
 };
 
 /// A model's reading of one prompt. It holds each layer's queries, keys and values rather than its
 /// patterns, which grow with the square of the length and are quick to rebuild.
 struct PromptRun : RowResult {
+  PromptRun(RowResult result, std::shared_ptr<const Model> of, const PromptRunRequest& request);
+
   std::shared_ptr<const Model> model;
   Prompt prompt;
   Provenance provenance;
+  bool traced = false;
+  Interventions interventions;
+  std::shared_ptr<const PromptRun> unchanged;  ///< Set if there are interventions.
 
   Index length() const { return std::ssize(prompt.ids); }
   std::string token_text(Index position) const {
@@ -33,7 +40,13 @@ struct PromptRun : RowResult {
   }
 };
 
+RowPlan plan_of(const Architecture& architecture, const PromptRunRequest& request);
+
 PromptRun run_prompt(const std::shared_ptr<const Model>& model, const PromptRunRequest& request,
                      const Task& task = {});
+
+/// Runs the same request again with interventions. `before` must have kept every layer's attention.
+PromptRun intervene(const std::shared_ptr<const PromptRun>& before, const PromptRunRequest& request,
+                    const Interventions& interventions, const Task& task = {});
 
 }  // namespace residua

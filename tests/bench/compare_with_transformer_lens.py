@@ -40,6 +40,25 @@ print(json.dumps({"composition": middle - start, "eigenvalues": time.perf_counte
 """
 
 
+PEER_PATCHES = """
+from transformer_lens import patching
+clean, corrupt = (model.to_tokens(f"When John and Mary went to the shops, {giver} gave the bag to")
+                  for giver in ("John", "Mary"))
+mary, john = map(model.to_single_token, (" Mary", " John"))
+def difference(logits):
+    return logits[0, -1, mary] - logits[0, -1, john]
+results = {}
+for site, sweep in (("head", patching.get_act_patch_attn_head_out_all_pos),
+                    ("resid", patching.get_act_patch_resid_pre)):
+    start = time.perf_counter()
+    logits, cache = model.run_with_cache(clean)
+    high, low = difference(logits), difference(model(corrupt))
+    effects = (sweep(model, corrupt, cache, difference) - low) / (high - low)
+    results[site] = {"seconds": time.perf_counter() - start, "effects": effects.flatten().tolist()}
+print(json.dumps(results))
+"""
+
+
 def run(*command):
     """The seconds that a process took, its peak memory in bytes, and its last line."""
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as errors:
@@ -78,6 +97,14 @@ def main():
     ):
         row(work, json.loads(ours)[key], json.loads(theirs)[key])
     row("Peak memory of those", peak / 1e9, peer_peak / 1e9, "GB")
+
+    peer = json.loads(run(sys.executable, "-c", PEER_OPENS + PEER_PATCHES)[2])
+    ours = json.loads(run(BENCH / "patching_bench", "gpt2")[2])
+    for site, work in (("head", "144 heads"), ("resid", "the stream, 180 cells")):
+        pairs = zip(ours[site]["effects"], peer[site]["effects"], strict=True)
+        if (gap := max(abs(a - b) for a, b in pairs)) > 1e-3:
+            sys.exit(f"The sweeps of {work} differ by {gap}")
+        row(f"Patching {work}", ours[site]["seconds"], peer[site]["seconds"])
 
     held = {n: json.loads(run(BENCH / "window_bench", "gpt2", n)[2]) for n in (128, 1024)}
     peaks = {n: steps.pop("peak_bytes") for n, steps in held.items()}

@@ -103,16 +103,30 @@ void use_window(TimedApplication& application, test::WindowDriver& user, const s
 
   step("switch theme", [&] { user.shortcut("Ctrl+D"); });
 
-  // From the click to the new table, painted.
-  std::vector<double> times;
-  for (Index query = 1; query <= 7; ++query) {
-    QElapsedTimer timer;
-    timer.start();
-    user.click("Tokens of the prompt", {.query = query});
-    times.push_back(static_cast<double>(timer.nsecsElapsed()) / 1e6);
-  }
-  fmt::print("\"slowest_click_ms\": {:.1f}, \"peak_bytes\": {}}}\n", std::ranges::max(times),
-             usage.ru_maxrss * 1024);
+  // From a click to the new figures, painted.
+  const auto slowest_click = [&](const char* name, const char* figure,
+                                 const std::function<ui::Target(Index)>& target) {
+    double slowest = 0;
+    for (Index i = 1; i <= 7; ++i) {
+      QElapsedTimer timer;
+      timer.start();
+      user.click(figure, target(i));
+      slowest = std::max(slowest, static_cast<double>(timer.nsecsElapsed()) / 1e6);
+    }
+    fmt::print("\"click to {}\": {:.1f}, ", name, slowest);
+  };
+  slowest_click("table", "Tokens of the prompt", [](Index i) { return ui::Target{.query = i}; });
+  const Architecture& a = user.bench.models.current()->architecture();
+  user.click("Model map", {HeadId{a.n_layers - 1, 0}});
+  step("paths page", [&] { user.press("Paths page"); });
+  slowest_click("logit", "Shaded prompt", [](Index i) { return ui::Target{.query = i}; });
+  user.press("Attention page");
+  user.press("One head");
+  user.view("One head").reset_zoom();
+  slowest_click("score", "One head", [&](Index i) {
+    return ui::Target{.query = tokens - 1 - i, .key = i * tokens / 20};
+  });
+  fmt::print("\"peak_bytes\": {}}}\n", usage.ru_maxrss * 1024);
 }
 
 }  // namespace

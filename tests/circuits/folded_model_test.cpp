@@ -10,6 +10,7 @@
 #include "engine/circuits/skip_trigrams.h"
 #include "engine/model/folding.h"
 #include "engine/model/forward.h"
+#include "tests/support/brute_force.h"
 #include "tests/support/checks.h"
 #include "tests/support/fixtures.h"
 
@@ -54,11 +55,7 @@ class FoldedModelTest : public QObject {
 
  private slots:
   // NOLINTNEXTLINE(readability-identifier-naming): Qt Test calls it by this name.
-  void initTestCase_data() {
-    QTest::addColumn<QString>("folder");
-    for (const fs::path& folder : std::set<fs::path>(fs::directory_iterator(fixture("models")), {}))
-      QTest::newRow(folder.filename().c_str()) << folder.c_str();
-  }
+  void initTestCase_data() { add_model_rows(); }
 
   void init() {
     QFETCH_GLOBAL(const QString, folder);

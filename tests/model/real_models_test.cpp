@@ -9,6 +9,10 @@
 #include "engine/model/forward.h"
 #include "engine/model/head_scores.h"
 #include "engine/paths/attention.h"
+#include "engine/paths/logit_paths.h"
+#include "engine/paths/patching.h"
+#include "engine/paths/score_paths.h"
+#include "engine/paths/terms.h"
 #include "tests/support/checks.h"
 #include "tests/support/fixtures.h"
 
@@ -113,6 +117,73 @@ class RealModelsTest : public QObject {
     const HeadId previous = scores.ranked(HeadScore::PreviousToken).front();
     QCOMPARE(previous.name(), expected.previous_token.first);
     CHECK_NEAR(scores.of(HeadScore::PreviousToken, previous), expected.previous_token.second, 0.03);
+  }
+
+  void gpt2_paths() {
+    open_or_skip("openai-community/gpt2");
+    if (!model_) return;
+    const FoldedModel weights(model_);
+    const auto part = [&](const Breakdown& of, const char* name) {
+      return of.of(Component::parse(name, true, model_->architecture));
+    };
+    const PromptRun name = run_prompt(model_, {.prompt = {encode(kRepeatedName)}, .traced = true});
+    const Breakdown keys =
+        score_breakdown({weights, name}, {{5, 1}, 14, 6, ScoreBaseline::None}).keys;
+    CHECK_NEAR((std::vector{keys.total, part(keys, "4.11"), part(keys, "1.0"), keys.remainder()}),
+               (std::vector{6.9887F, 5.002F, 3.556F, 0.0F}), 2e-3);
+    std::vector<float> orders = term_importance(model_, {{name.prompt}}).orders;
+    orders.erase(orders.begin() + 5, orders.end() - 1);
+    CHECK_NEAR(orders, (std::vector{72.894F, 29.897F, 9.262F, 3.649F, 3.404F, 3.4226F}), 5e-3);
+
+    const PromptPair pair = encode_pair(
+        model_->vocabulary,
+        {"When John and Mary went to the shops, John gave the bag to",
+         "When John and Mary went to the shops, Mary gave the bag to", " Mary", " John"},
+        {});
+    const PromptRun clean = run_prompt(model_, {.prompt = pair.clean, .traced = true});
+    const Breakdown logit = attribute({weights, clean}, {14, *pair.answer, pair.versus});
+    CHECK_NEAR(logit.total, 3.3367F, 1e-3);
+    CHECK_NEAR(logit.of({Component::Kind::UnembedBias}), -1.2961F, 1e-3);
+    for (const auto& [component, value] : std::map<const char*, float>{{"9.9", 1.9583F},
+                                                                       {"9.6", 1.6281F},
+                                                                       {"10.0", 0.6370F},
+                                                                       {"mlp10", 0.6010F},
+                                                                       {"11.1", -0.9117F},
+                                                                       {"10.7", -1.4267F}})
+      CHECK_NEAR(part(logit, component), value, 1e-3);
+    const Patching heads = patch(model_, {{pair}, PatchSite::Head});
+    CHECK_NEAR(heads.corrupt, -3.2016F, 1e-3);
+    using Cells = std::vector<std::tuple<Index, Index, float>>;
+    for (const auto& [layer, head, value] : Cells{{8, 10, .1884F},
+                                                  {9, 9, .1582F},
+                                                  {8, 6, .1524F},
+                                                  {5, 5, .1151F},
+                                                  {11, 10, -.1522F},
+                                                  {10, 7, -.3558F}})
+      CHECK_NEAR(heads.effects[layer * 12 + head], value, 1e-3);
+    const Patching stream = patch(model_, {{pair}, PatchSite::Resid});
+    for (const auto& [layer, position, value] : Cells{{0, 10, 1},
+                                                      {6, 10, .9225F},
+                                                      {8, 10, .6211F},
+                                                      {8, 14, .2004F},
+                                                      {9, 14, .8123F},
+                                                      {11, 14, .9948F}})
+      CHECK_NEAR(stream.effects[layer * 15 + position], value, 1e-3);
+  }
+
+  // Its raw scores are nearly all bias.
+  void pythia_s_induction_key_comes_from_its_previous_token_head() {
+    open_or_skip("EleutherAI/pythia-70m");
+    if (!model_) return;
+    const FoldedModel weights(model_);
+    const PromptRun run =
+        run_prompt(model_, {.prompt = model_->vocabulary.encode({kRepeatedName}), .traced = true});
+    const Trace trace(weights, run);
+    const Index query = run.length() - 1;
+    const Breakdown keys =
+        score_breakdown(trace, {{3, 6}, query, strongest_key(trace, {3, 6}, query)}).keys;
+    QCOMPARE(std::ranges::max(keys.parts, {}, &Part::value).component.name(), "2.1");
+    CHECK_NEAR(keys.remainder(), 0, 0.02);
   }
 
   void ov_positivity_data() { losses_and_head_scores_data(); }

@@ -4,7 +4,10 @@
 #include <QAction>
 #include <QApplication>
 #include <QLabel>
+#include <QProcess>
 #include <QTest>
+
+#include "tests/support/fixtures.h"
 
 namespace residua::test {
 namespace {
@@ -93,6 +96,17 @@ void WindowDriver::choose(const QString& figure, const QString& action) {
   require(found != actions.end(), "the menu has no " + action);
   (*found)->trigger();
   settle();
+}
+
+QString WindowDriver::redraw_by_command(const QString& name, const fs::path& folder) {
+  const ui::Figure& figure = *view(name).figure();
+  QString script = program() + figure.caption().command.mid(7) + " --device cpu -o " +
+                   (folder / "a.svg").c_str() + " 2>/dev/null";
+  if (QProcess::execute("bash", {"-c", script}) != 0) return script;
+  export_figure(figure, folder / "own.svg", {});
+  if (bytes_of(folder / "a.svg") != bytes_of(folder / "own.svg")) return "differs: " + script;
+  export_figure(figure, folder / "own.csv", {});
+  return std::ranges::count(bytes_of(folder / "own.csv"), '\n') > 1 ? "" : name + " has no data";
 }
 
 void WindowDriver::shortcut(const char* keys) {

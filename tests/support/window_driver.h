@@ -30,6 +30,8 @@ class WindowDriver {
   /// From a figure's menu.
   void choose(const QString& figure, const QString& action);
   void shortcut(const char* keys);
+  /// Runs a figure's command. Empty if it draws the same SVG and the figure has data; else why not.
+  QString redraw_by_command(const QString& figure, const fs::path& folder);
 
   ui::Workbench bench;
   ui::MainWindow window;

@@ -1,6 +1,5 @@
 #include <QApplication>
 #include <QComboBox>
-#include <QProcess>
 
 #include "tests/support/checks.h"
 #include "tests/support/fixtures.h"
@@ -51,15 +50,7 @@ class WeightPagesTest : public QObject {
   QString title(const char* figure) const { return user_->view(figure).figure()->caption().title; }
 
   void check_command(const char* name) {
-    const Figure& figure = *user_->view(name).figure();
-    const fs::path folder = sandbox_.folder();
-    const QString script = program() + figure.caption().command.mid(7) + " --device cpu -o " +
-                           (folder / "a.svg").c_str() + " 2>/dev/null";
-    QVERIFY2(QProcess::execute("bash", {"-c", script}) == 0, qPrintable(script));
-    export_figure(figure, folder / "own.svg", {});
-    QVERIFY2(bytes_of(folder / "a.svg") == bytes_of(folder / "own.svg"), qPrintable(script));
-    export_figure(figure, folder / "own.csv", {});
-    QVERIFY2(std::ranges::count(bytes_of(folder / "own.csv"), '\n') > 1, name);
+    QCOMPARE(user_->redraw_by_command(name, sandbox_.folder()), "");
   }
 
  public:

@@ -7,7 +7,7 @@ namespace {
 
 std::string quoted(const std::string& word) {
   constexpr const char* kPlain =
-      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_./@,";
+      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_./@,:";
   if (!word.empty() && word.find_first_not_of(kPlain) == word.npos) return word;
   if (printable(word) == word) return "'" + replace_all(word, "'", R"('\'')") + "'";
   // $'...' keeps line breaks and odd bytes on one line that survives the clipboard.
@@ -32,6 +32,14 @@ CommandLine::CommandLine(const char* command, const LabelledRun& run)
   option(run.request.as_ids ? "--ids" : "--text", run.request.text);
   flag("--no-bos", !run.request.start_token);
   if (run.prompt.cut > 0) option("--max-tokens", std::to_string(run.length()));
+  interventions(run);
+}
+
+CommandLine& CommandLine::interventions(const LabelledRun& run) {
+  for (const std::string& each : run.provenance.interventions) option("--intervene", each);
+  if (!run.reference.empty()) option("--reference", run.reference);
+  if (run.provenance.seed.value_or(0) != 0) option("--seed", std::to_string(*run.provenance.seed));
+  return flag("--raw-weights", !run.interventions.folded);
 }
 
 CommandLine& CommandLine::flag(const char* name, bool on) {

@@ -16,6 +16,7 @@ class CommandLine {
 
   CommandLine& flag(const char* name, bool on = true);
   CommandLine& option(const char* name, const std::string& value);
+  CommandLine& interventions(const LabelledRun& run);
   CommandLine& patterns(const PatternOptions& options, ColorScale::Curve curve);
 
   QString text() const { return qt(text_); }

@@ -40,11 +40,19 @@ void paint_page(QPainter& painter, const Figure& figure, QSizeF page, const QRec
   draw_text(painter, {area.left(), 18}, title, Qt::AlignLeft);
   // Only the name: a local model's whole path is of no use to a reader.
   const std::string& source = figure.caption().provenance.model;
-  const QString model = qt(printable(source)).section('/', -1, -1, QString::SectionSkipEmpty);
+  QString model = qt(printable(source)).section('/', -1, -1, QString::SectionSkipEmpty);
+  for (const std::string& each : figure.caption().provenance.interventions)
+    model += ", " + qt(each);
   painter.setFont(text_font(11));
   painter.setPen(theme.muted);
   if (metrics.horizontalAdvance(title + model) + 16 < area.width()) {
     draw_text(painter, {area.right(), 18}, model, Qt::AlignRight);
+  } else if (!figure.caption().provenance.interventions.empty()) {
+    // A reader must not take it for the model's own behaviour.
+    painter.setFont(text_font(9));
+    draw_text(painter, {area.left(), 31},
+              QFontMetricsF(painter.font()).elidedText(model, Qt::ElideRight, area.width()),
+              Qt::AlignLeft);
   }
   painter.translate(area.topLeft());
   figure.paint(painter, {theme, area.size(), zoom, true});

@@ -22,6 +22,7 @@ struct Target {
   std::optional<Index> item;      ///< A part that means nothing outside its figure.
   std::optional<HeadId> partner;  ///< An earlier head that `head` reads.
   std::optional<TokenId> token;
+  std::optional<NeuronId> neuron;
 
   bool operator==(const Target&) const = default;
 };

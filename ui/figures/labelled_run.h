@@ -17,6 +17,9 @@ struct LabelledRun : PromptRun {
   OpenRequest source;
   PromptRequest request;
   std::vector<QString> labels;
+  Index serial;                               ///< No other run has the same.
+  std::shared_ptr<const LabelledRun> before;  ///< Set if there are interventions.
+  std::string reference;
 
   /// "·Mary (4)"
   QString named(Index position) const;
@@ -25,6 +28,11 @@ struct LabelledRun : PromptRun {
 };
 
 using RunPtr = std::shared_ptr<const LabelledRun>;
+
+/// `before` itself if there are no interventions. `reference` is the text of theirs.
+RunPtr with_interventions(const RunPtr& before, const PromptRunRequest& request,
+                          const Interventions& interventions, const std::string& reference,
+                          const Task& task);
 
 /// Patterns with the run that they came from, so that the two can never be out of step.
 struct RunPatterns : Patterns {

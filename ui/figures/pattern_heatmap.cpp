@@ -189,13 +189,15 @@ class PatternHeatmap final : public Figure {
 
 FigurePtr pattern_heatmap(const PatternsPtr& patterns, Index index, ColorScale::Curve curve) {
   const std::string head = patterns->heads[index].head.name();
-  Caption caption{quantity_of(patterns->options.weighting) + " of head " + qt(head),
-                  "attention-" + qt(head),
-                  CommandLine("attention", *patterns->run)
-                      .option("--head", head)
-                      .patterns(patterns->options, curve)
-                      .text(),
-                  patterns->provenance};
+  CommandLine line = CommandLine("attention", *patterns->run)
+                         .option("--head", head)
+                         .patterns(patterns->options, curve);
+  if (patterns->through) line.option("--through", patterns->through->name());
+  Caption caption{
+      quantity_of(patterns->options.weighting) +
+          qt(patterns->through ? " of virtual head " + patterns->through->name() + " → " + head
+                               : " of head " + head),
+      "attention-" + qt(head), line.text(), patterns->provenance};
   return std::make_shared<PatternHeatmap>(std::move(caption), patterns, index, curve);
 }
 

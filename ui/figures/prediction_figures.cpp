@@ -129,18 +129,27 @@ FigurePtr token_loss_chart(const RunPtr& run) {
   Caption caption{"Loss on each token", "token-losses", CommandLine("run", *run).text(),
                   run->provenance};
   // A point selects the position that predicts its token.
-  PlotSeries series{"Loss"};
-  for (Index i = 1; i < run->length(); ++i)
-    series.points.push_back(
-        {static_cast<double>(i), run->token_losses[i - 1], run->named(i), {.query = i - 1}});
+  std::vector<PlotSeries> series{{"After"}};
+  if (run->before) series.push_back({"Before"});
+  for (Index i = 1; i < run->length(); ++i) {
+    const auto x = static_cast<double>(i);
+    series[0].points.push_back({x, run->token_losses[i - 1], run->named(i), {.query = i - 1}});
+    if (run->before)
+      series[1].points.push_back({x, run->before->token_losses[i - 1], run->named(i) + ", before"});
+  }
   const auto write_data = [run](CsvWriter& csv) {
-    csv.row("position", "id", "token", "loss");
-    for (Index i = 1; i < run->length(); ++i)
-      csv.row(i, Index{run->prompt.ids[i]}, run->token_text(i), run->token_losses[i - 1]);
+    for (const char* column : {"position", "id", "token"}) csv.add(column);
+    run->before ? csv.row("loss", "loss_before") : csv.row("loss");
+    for (Index i = 1; i < run->length(); ++i) {
+      for (const Index number : {i, Index{run->prompt.ids[i]}}) csv.add(number);
+      csv.add(run->token_text(i));
+      csv.add(run->token_losses[i - 1]);
+      run->before ? csv.row(run->before->token_losses[i - 1]) : csv.end_row();
+    }
   };
   return plot_figure(std::move(caption), {.x_title = "Position",
                                           .y_title = "Loss (nats)",
-                                          .series = {series},
+                                          .series = series,
                                           .from_zero = true,
                                           .write_data = write_data});
 }

@@ -48,7 +48,10 @@ class RankedLists final : public Figure {
       if (list.rows.empty())
         draw_text(painter, {first.left() + 4, first.center().y()}, list.if_empty, Qt::AlignLeft);
       double largest = list.full_scale;
-      for (const ListRow& row : list.rows) largest = std::max(largest, std::abs(row.value));
+      for (const ListRow& row : list.rows) {
+        if (!row.summary)
+          largest = std::max({largest, std::abs(row.value), std::abs(row.before.value_or(0))});
+      }
       for (const ListRow& row : list.rows)
         paint_row(painter, row, largest, row_area(*row.target.item, frame), frame.theme);
     }
@@ -67,7 +70,9 @@ class RankedLists final : public Figure {
 
   QString describe(const Target& target) const override {
     const ListRow& row = *find(*target.item);
-    return (row.label + "   " + row.detail).trimmed() + "\n" + QString::number(row.value, 'g', 6);
+    return (row.label + "   " + row.detail).trimmed() + "\n" +
+           (row.before ? QString::number(*row.before, 'g', 6) + "  →  " : "") +
+           QString::number(row.value, 'g', 6);
   }
 
   std::optional<Target> step(const Target& from, QPoint direction, const Frame&) const override {
@@ -77,11 +82,16 @@ class RankedLists final : public Figure {
   }
 
   void write_data(CsvWriter& csv) const override {
-    csv.row("list", "rank", "name", "detail", "value");
+    const bool compares = !lists_[0].rows.empty() && lists_[0].rows[0].before;
+    for (const char* column : {"list", "rank", "name", "detail"}) csv.add(column);
+    compares ? csv.row("value", "before") : csv.row("value");
     for (const RankedList& list : lists_) {
       for (const ListRow& row : list.rows) {
-        csv.row(list.title.toStdString(), *row.target.item % longest_ + 1, row.label.toStdString(),
-                row.detail.toStdString(), static_cast<float>(row.value));
+        csv.add(list.title.toStdString());
+        csv.add(*row.target.item % longest_ + 1);
+        for (const QString& text : {row.label, row.detail}) csv.add(text.toStdString());
+        csv.add(static_cast<float>(row.value));
+        compares ? csv.row(static_cast<float>(row.before.value_or(NAN))) : csv.end_row();
       }
     }
   }
@@ -117,21 +127,35 @@ class RankedLists final : public Figure {
 
   static void paint_row(QPainter& painter, const ListRow& row, double largest, const QRectF& area,
                         const Theme& theme) {
-    const double share =
-        largest > 0 && std::isfinite(row.value) ? std::abs(row.value) / largest : 0;
-    painter.fillRect(area, mix(theme.surface, theme.raised, 0.35));
-    painter.fillRect(QRectF(area.topLeft(), QSizeF((area.width() - 50) * share, area.height())),
-                     signed_color(theme, row.value < 0 ? -0.2 : 0.2));
+    const double numbers = row.before ? 104 : 50;
+    const auto bar = [&](double value) {
+      return QRectF(area.topLeft(),
+                    QSizeF(largest > 0 && std::isfinite(value)
+                               ? (area.width() - numbers) * std::abs(value) / largest
+                               : 0,
+                           area.height()));
+    };
+    if (!row.summary) {
+      painter.fillRect(area, mix(theme.surface, theme.raised, 0.35));
+      painter.fillRect(bar(row.value), signed_color(theme, row.value < 0 ? -0.2 : 0.2));
+    }
+    if (!row.summary && row.before)
+      painter.fillRect(bar(*row.before).adjusted(0, area.height() - 2, 0, 0),
+                       signed_color(theme, *row.before < 0 ? -0.6 : 0.6));
+    const int decimals = largest >= 100 ? 1 : largest >= 2 ? 2 : 3;
+    painter.setPen(theme.muted);
+    painter.setFont(text_font(11));
+    if (row.before)
+      draw_text(painter, {area.right() - 46, area.center().y()},
+                decimal(*row.before, decimals) + " →", Qt::AlignRight);
     painter.setPen(theme.text);
-    painter.setFont(token_font(12));
-    const auto room = std::max<Index>(static_cast<Index>((area.width() - 58) / kAdvance), 2);
+    painter.setFont(row.summary ? text_font(11, true) : token_font(12));
+    const auto room =
+        std::max<Index>(static_cast<Index>((area.width() - numbers - 8) / kAdvance), 2);
     draw_text(painter, {area.left() + 4, area.center().y()}, shortened(row.label, room),
               Qt::AlignLeft);
     painter.setFont(text_font(11));
-    draw_text(painter, {area.right() - 4, area.center().y()},
-              decimal(row.value, largest >= 100 ? 1
-                                 : largest >= 2 ? 2
-                                                : 3),
+    draw_text(painter, {area.right() - 4, area.center().y()}, decimal(row.value, decimals),
               Qt::AlignRight);
   }
 

@@ -8,7 +8,9 @@ struct ListRow {
   QString label;
   double value = 0;
   Target target;
-  QString detail;  ///< For the pointer and the data.
+  QString detail;                ///< For the pointer and the data.
+  std::optional<double> before;  ///< With no interventions.
+  bool summary = false;          ///< Set apart, with no bar.
 };
 
 struct RankedList {

@@ -43,7 +43,8 @@ class HeatmapFigure final : public Figure {
     const auto side = [](Index cells) {
       return std::clamp(static_cast<double>(cells) * 22, 240.0, 576.0);
     };
-    return {side(n_cols_) + label_space(map_.rows) + ColorScale::kBarSpace,
+    return {(map_.texts.empty() ? side(n_cols_) : static_cast<double>(n_cols_) * 52) +
+                label_space(map_.rows) + ColorScale::kBarSpace,
             side(n_rows_) + label_space(map_.cols) + 8};
   }
 
@@ -64,12 +65,13 @@ class HeatmapFigure final : public Figure {
                 map_.counts[cell] == 0 ? "×" : QString::number(map_.counts[cell]),
                 Qt::AlignHCenter);
     }
+    paint_texts(painter, at, theme);
     paint_axes(painter, at, theme);
     const double height = std::clamp(at.plot.height(), 100.0, 240.0);
-    paint_signed_bar(
-        painter, theme,
-        {at.plot.right() + 12, at.plot.center().y() - height / 2, ColorScale::kBarWidth, height},
-        limit_, map_.quantity + (clips_ ? " (clipped)" : ""));
+    const QRectF bar(at.plot.right() + 12, at.plot.center().y() - height / 2, ColorScale::kBarWidth,
+                     height);
+    if (map_.unit_range) return ColorScale(theme, 1).paint_bar(painter, bar, map_.quantity);
+    paint_signed_bar(painter, theme, bar, limit_, map_.quantity + (clips_ ? " (clipped)" : ""));
   }
 
   std::optional<Target> target_at(QPointF point, const Frame& frame) const override {
@@ -90,8 +92,12 @@ class HeatmapFigure final : public Figure {
 
   QString describe(const Target& target) const override {
     const Index cell = *cell_of(target);
-    return map_.rows.labels[cell / n_cols_] + "  →  " + map_.cols.labels[cell % n_cols_] + "\n" +
-           map_.quantity + "  " + QString::number(map_.values[cell], 'g', 5) +
+    return (target.head && !target.partner
+                ? "Head " + qt(target.head->name()) +
+                      (target.item ? "  at  " + map_.cols.labels[cell % n_cols_] : "")
+                : map_.rows.labels[cell / n_cols_] + "  →  " + map_.cols.labels[cell % n_cols_]) +
+           "\n" + (map_.texts.empty() ? "" : map_.texts[cell] + "\n") + map_.quantity + "  " +
+           QString::number(map_.values[cell], 'g', 5) +
            (map_.counts.empty() ? "" : QString("\nIn the corpus  %1").arg(map_.counts[cell]));
   }
 
@@ -116,6 +122,7 @@ class HeatmapFigure final : public Figure {
     for (const QString& title :
          {QString("row"), QString("column"), map_.rows.title, map_.cols.title, map_.quantity})
       csv.add(title.toStdString());
+    if (!map_.texts.empty()) csv.add("token");
     map_.counts.empty() ? csv.end_row() : csv.row("in_corpus");
     for (Index cell = 0; cell < std::ssize(map_.values); ++cell) {
       if (std::isnan(map_.values[cell])) continue;
@@ -124,6 +131,7 @@ class HeatmapFigure final : public Figure {
            {map_.rows.labels[cell / n_cols_], map_.cols.labels[cell % n_cols_]})
         csv.add(label.toStdString());
       csv.add(map_.values[cell]);
+      if (!map_.texts.empty()) csv.add(map_.texts[cell].toStdString());
       map_.counts.empty() ? csv.end_row() : csv.row(map_.counts[cell]);
     }
   }
@@ -148,8 +156,11 @@ class HeatmapFigure final : public Figure {
 
   Layout layout(const Frame& frame) const {
     const QRectF room = QRectF({}, frame.size).adjusted(left_, 8, -ColorScale::kBarSpace, -below_);
-    const QSizeF size(std::max(std::min(room.width(), room.height() * 1.8), 8.0),
-                      std::max(std::min(room.height(), room.width()), 8.0));
+    const QSizeF size(
+        std::max(std::min(room.width(),
+                          map_.stretches ? static_cast<double>(n_cols_) * 90 : room.height() * 1.8),
+                 8.0),
+        std::max(std::min(room.height(), room.width()), 8.0));
     return {
         QRectF((room.center() - QPointF(size.width(), size.height()) / 2).toPoint(), size.toSize()),
         CellRange::in_view(frame.zoom.y(), frame.zoom.height(), n_rows_),
@@ -177,17 +188,42 @@ class HeatmapFigure final : public Figure {
         if (std::isnan(pixel) || std::abs(value) > std::abs(pixel)) pixel = value;
       }
     }
-    std::array<QRgb, 255> colors{};
-    for (int i = 0; i < 255; ++i) colors[i] = signed_color(theme, (i - 127) / 127.0).rgb();
+    const Palette colors = palette(theme);
     QImage image(size, QImage::Format_RGB32);
-    std::ranges::transform(
-        pixels, reinterpret_cast<QRgb*>(image.bits()),
-        [&, blank = theme.surface.rgb()](float value) {
-          return std::isnan(value) ? blank
-                                   : colors[static_cast<int>(
-                                         127.5F + 127 * std::clamp(value / limit_, -1.0F, 1.0F))];
-        });
+    std::ranges::transform(pixels, reinterpret_cast<QRgb*>(image.bits()),
+                           [&, blank = theme.surface.rgb()](float value) {
+                             return std::isnan(value) ? blank : colors[shade_of(value)];
+                           });
     return image;
+  }
+
+  using Palette = std::array<QRgb, 255>;
+
+  Palette palette(const Theme& theme) const {
+    const ColorScale scale(theme, 254);
+    Palette colors{};
+    for (int i = 0; i < 255; ++i)
+      colors[i] = map_.unit_range ? scale.color(static_cast<float>(i))
+                                  : signed_color(theme, (i - 127) / 127.0).rgb();
+    return colors;
+  }
+
+  int shade_of(float value) const {
+    return static_cast<int>(
+        127.5F + 127 * std::clamp(map_.unit_range ? 2 * value - 1 : value / limit_, -1.0F, 1.0F));
+  }
+
+  void paint_texts(QPainter& painter, const Layout& at, const Theme& theme) const {
+    const auto room = static_cast<Index>((at.pitch().width() - 2) / 6.05);
+    if (map_.texts.empty() || room < 3 || at.pitch().height() < 10) return;
+    const Palette colors = palette(theme);
+    painter.setFont(token_font(10));
+    for (Index cell = 0; cell < std::ssize(map_.texts); ++cell) {
+      const QRectF area = at.cell(cell / n_cols_, cell % n_cols_);
+      if (area.isEmpty() || std::isnan(map_.values[cell])) continue;
+      painter.setPen(ink_on(colors[shade_of(map_.values[cell])]));
+      draw_text(painter, area.center(), shortened(map_.texts[cell], room), Qt::AlignHCenter);
+    }
   }
 
   void paint_axes(QPainter& painter, const Layout& at, const Theme& theme) const {
@@ -206,9 +242,11 @@ class HeatmapFigure final : public Figure {
       draw_text(painter, {at.plot.left() - 6, at.cell(row, at.cols.first).center().y()}, label,
                 Qt::AlignRight);
     });
+    const bool level = label_space(map_.cols) - kTitle - 8 < at.pitch().width();
     for_each_label(map_.cols, at.cols, at.pitch().width(), [&](Index col, const QString& label) {
-      draw_upright_text(painter, {at.cell(at.rows.first, col).center().x(), at.plot.bottom() + 6},
-                        label, Qt::AlignRight);
+      const double x = at.cell(at.rows.first, col).center().x();
+      level ? draw_text(painter, {x, at.plot.bottom() + 11}, label, Qt::AlignHCenter)
+            : draw_upright_text(painter, {x, at.plot.bottom() + 6}, label, Qt::AlignRight);
     });
     painter.setFont(text_font(11));
     painter.setPen(theme.muted);
@@ -231,6 +269,17 @@ class HeatmapFigure final : public Figure {
 
 FigurePtr signed_heatmap(Caption caption, SignedHeatmap map) {
   return std::make_shared<HeatmapFigure>(std::move(caption), std::move(map));
+}
+
+void link_to_heads(SignedHeatmap& map, Index n_heads) {
+  const Index cols = std::ssize(map.cols.labels);
+  map.target_of = [cols, n_heads](Index row, Index col) {
+    return col < n_heads ? Target{HeadId{row, col}} : Target{.item = row * cols + col};
+  };
+  map.cell_of = [cols](const Target& target) {
+    return target.item || !target.head ? target.item
+                                       : target.head->layer * cols + target.head->head;
+  };
 }
 
 HeatmapAxis numbered_axis(const QString& title, Index count) {

@@ -22,10 +22,17 @@ struct SignedHeatmap {
   /// If set, a cell stands for this, and `cell_of` finds it again.
   std::function<Target(Index row, Index col)> target_of;
   std::function<std::optional<Index>(const Target&)> cell_of;
+  /// If not empty, one for each cell, drawn where it fits.
+  std::vector<QString> texts;
+  bool unit_range = false;  ///< The values run from 0 to 1, on the unsigned scale.
+  bool stretches = false;   ///< To fill its frame.
 };
 
 /// A matrix on a colour scale centred on zero.
 FigurePtr signed_heatmap(Caption caption, SignedHeatmap map);
+
+/// Rows are layers, and the first `n_heads` columns stand for their heads.
+void link_to_heads(SignedHeatmap& map, Index n_heads);
 
 /// "0", "1", …
 HeatmapAxis numbered_axis(const QString& title, Index count);

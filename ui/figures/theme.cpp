@@ -78,7 +78,10 @@ QFont text_font(int size, bool bold) {
 QFont token_font(int size) { return font_of("DejaVu Sans Mono", size); }
 
 QString decimal(double value, int decimals) {
-  return std::isfinite(value) ? QString::number(value, 'f', decimals) : QString("–");
+  if (!std::isfinite(value)) return "–";
+  // What rounds to zero has no sign.
+  return QString::number(std::abs(value) < 0.5 * std::pow(10.0, -decimals) ? 0 : value, 'f',
+                         decimals);
 }
 
 }  // namespace residua::ui

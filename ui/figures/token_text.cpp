@@ -24,6 +24,7 @@ struct Shading {
   QColor color;
   std::vector<float> values;
   float largest = 1;
+  bool is_signed = false;
 };
 
 class TokenText final : public Figure {
@@ -85,7 +86,7 @@ class TokenText final : public Figure {
     QString text = run_.named(position) + QString("   id %1").arg(run_.prompt.ids[position]);
     for (const Shading& shading : content_.shadings) {
       if (shading.name.isEmpty()) continue;
-      if (!content_.focus) {
+      if (!content_.focus || shading.is_signed) {
         text += "\n" + shading.name + "  " + decimal(shading.values[position], 4);
         continue;
       }
@@ -136,6 +137,8 @@ class TokenText final : public Figure {
 
   // Never so strong that the text on it is hard to read.
   QColor shade(const Shading& shading, float value, const Theme& theme) const {
+    if (shading.is_signed)
+      return signed_color(theme, (theme.is_dark ? 0.5 : 0.58) * value / shading.largest);
     const double share =
         value > 0 && shading.largest > 0 ? std::min(value / shading.largest, 1.0F) : 0;
     const double curved = content_.curve == ColorScale::Curve::Linear ? share : std::sqrt(share);
@@ -175,16 +178,19 @@ class TokenText final : public Figure {
       const QPointF at(kMargin + static_cast<double>(i % columns) * kLegendItem,
                        top + (static_cast<double>(row) + 0.5) * kLegendRow);
       constexpr int kSteps = 10;
+      const float least = shading.is_signed ? -shading.largest : 0;
+      const QPointF bar = at + QPointF(shading.is_signed ? 30 : 0, 0);
       for (int step = 0; step <= kSteps; ++step) {
         painter.fillRect(
-            QRectF(at + QPointF(78 + step * 5, -5), QSizeF(5.5, 10)),
-            shade(shading, shading.largest * static_cast<float>(step) / kSteps, frame.theme));
+            QRectF(bar + QPointF(78 + step * 5, -5), QSizeF(5.5, 10)),
+            shade(shading, std::lerp(least, shading.largest, static_cast<float>(step) / kSteps),
+                  frame.theme));
       }
       painter.setPen(frame.theme.text);
       draw_text(painter, at, shading.name, Qt::AlignLeft);
       painter.setPen(frame.theme.muted);
-      draw_text(painter, at + QPointF(74, 0), "0", Qt::AlignRight);
-      draw_text(painter, at + QPointF(138, 0), QString::number(shading.largest, 'g', 3),
+      draw_text(painter, bar + QPointF(74, 0), QString::number(least, 'g', 3), Qt::AlignRight);
+      draw_text(painter, bar + QPointF(138, 0), QString::number(shading.largest, 'g', 3),
                 Qt::AlignLeft);
     }
   }
@@ -246,11 +252,23 @@ FigurePtr attention_text(const FlowPtr& flow, const PatternsPtr& patterns,
   command.option("--figure", "text")
       .option(incoming ? "--key" : "--query", std::to_string(view.focus));
   if (view.isolated) command.option("--isolate", view.isolated->name());
+  if (patterns->through) command.option("--through", patterns->through->name());
   Caption caption{quantity_of(patterns->options.weighting) + (incoming ? " to " : " from ") +
                       run.quoted(view.focus),
                   "attention-text", command.patterns(patterns->options, view.curve).text(),
                   patterns->provenance};
   return std::make_shared<TokenText>(std::move(caption), std::move(content));
+}
+
+FigurePtr signed_text(const FlowPtr& flow, Caption caption, const QString& quantity,
+                      std::vector<float> values, std::optional<Index> marked) {
+  values.resize(flow->run()->length(), kNoValue);
+  Shading shading{quantity, {}, std::move(values), 1e-6F, true};
+  for (const float value : shading.values) {
+    if (std::isfinite(value)) shading.largest = std::max(shading.largest, std::abs(value));
+  }
+  return std::make_shared<TokenText>(std::move(caption),
+                                     TokenText::Content{flow, {shading}, marked});
 }
 
 FigurePtr plain_text(const FlowPtr& flow) {

@@ -44,6 +44,10 @@ struct AttentionText {
 FigurePtr attention_text(const FlowPtr& flow, const PatternsPtr& patterns,
                          const AttentionText& view);
 
+/// The prompt shaded on the signed scale. Tokens past the end of `values` have none.
+FigurePtr signed_text(const FlowPtr& flow, Caption caption, const QString& quantity,
+                      std::vector<float> values, std::optional<Index> marked = {});
+
 /// Only the tokens, to choose from.
 FigurePtr plain_text(const FlowPtr& flow);
 

@@ -27,14 +27,17 @@ CommandLine WeightsSource::command(const char* name, const TrigramRequest& reque
              : line.option("--baseline", key_of(request.baseline));
 }
 
-// By id if another token has the same bytes, or a shell could not pass them.
+bool can_be_typed(const Vocabulary& vocabulary, TokenId id) {
+  const std::string text = vocabulary.text_of(id);
+  return vocabulary.tokenizer && printable(text) == text &&
+         vocabulary.tokenizer->id_of(text) == id && single_token(vocabulary, text) == id;
+}
+
 CommandLine& WeightsSource::add_token(CommandLine& line, const char* option, TokenId id) const {
   const Vocabulary& vocabulary = model->model().vocabulary;
-  const std::string text = vocabulary.text_of(id);
-  const bool as_text = vocabulary.tokenizer && printable(text) == text &&
-                       vocabulary.tokenizer->id_of(text) == id &&
-                       single_token(vocabulary, text) == id;
-  return line.option(option, as_text ? text : std::to_string(id)).flag("--by-id", !as_text);
+  const bool as_text = can_be_typed(vocabulary, id);
+  return line.option(option, as_text ? vocabulary.text_of(id) : std::to_string(id))
+      .flag("--by-id", !as_text);
 }
 
 CommandLine& WeightsSource::add_corpus(CommandLine& line) const {

@@ -7,6 +7,9 @@
 
 namespace residua::ui {
 
+/// False if another token has the same bytes, or a shell could not pass them.
+bool can_be_typed(const Vocabulary& vocabulary, TokenId id);
+
 /// What a figure of a model's weights is made from, and how to ask for it again.
 struct WeightsSource {
   std::shared_ptr<const FoldedModel> model;

@@ -6,6 +6,7 @@
 #include "ui/figures/pattern_grid.h"
 #include "ui/figures/pattern_heatmap.h"
 #include "ui/figures/prediction_figures.h"
+#include "ui/pages/head_aside.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/figure_panel.h"
 #include "ui/widgets/head_chips.h"
@@ -28,13 +29,14 @@ AttentionPage::AttentionPage(Workbench& bench)
       head_(new FigurePanel(bench, "One head")),
       losses_(new FigurePanel(bench, "Loss on each token")),
       predictions_(new FigurePanel(bench, "Next token")),
+      predictions_before_(new FigurePanel(bench, "Before")),
       text_(new FigurePanel(bench, "Text")) {
   grid_->view().open_on_click();
   grid_->set_hint(
       "In each tile, a row is a token looking back. Click to enlarge, Ctrl-click to overlay on "
       "the text, scroll to zoom.");
   head_->set_hint(
-      "Each row shows where one token looks. Scroll to zoom, drag to pan, click to select.");
+      "Each row shows where one token looks. Scroll to zoom, click a cell to explain it.");
   losses_->set_hint("High where the model was surprised.");
   predictions_->set_hint("Follows the token under the pointer.");
   text_->add_control(chips_);
@@ -42,8 +44,11 @@ AttentionPage::AttentionPage(Workbench& bench)
 
   // In the order of AttentionView.
   stack_->addWidget(grid_);
-  stack_->addWidget(head_);
-  stack_->addWidget(make_splitter(Qt::Horizontal, {{losses_, 550}, {predictions_, 400}}));
+  stack_->addWidget(make_splitter(Qt::Horizontal, {{head_, 62}, {new HeadAside(bench), 38}}));
+  stack_->addWidget(make_splitter(
+      Qt::Horizontal, {{losses_, 500}, {predictions_before_, 400}, {predictions_, 400}}));
+  predictions_before_->set_hint("With no interventions.");
+  predictions_before_->keep_name();
   QVBoxLayout* column = make_column(8);
   column->addLayout(make_toolbar());
   column->addWidget(make_splitter(Qt::Vertical, {{stack_, 510}, {text_, 140}}), 1);
@@ -147,6 +152,11 @@ void AttentionPage::draw_focus() {
   predictions_->present(
       run && predicting ? prediction_bars(run, navigator.focus(run->length())) : nullptr,
       {&bench_.prompt.job()});
+
+  const bool compares = run && run->before && predicting;
+  predictions_before_->setVisible(compares);
+  predictions_before_->present(
+      compares ? prediction_bars(run->before, navigator.focus(run->length())) : nullptr, {});
 
   const PatternsPtr& patterns = bench_.patterns.selected().value();
   if (!run || predicting || !patterns) {

@@ -41,6 +41,7 @@ class AttentionPage : public QWidget {
   FigurePanel* head_;
   FigurePanel* losses_;
   FigurePanel* predictions_;
+  FigurePanel* predictions_before_;
   FigurePanel* text_;
   std::optional<HeadId> drawn_head_;
 };

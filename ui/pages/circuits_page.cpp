@@ -27,21 +27,11 @@ TokenId token_to_start_with(const LabelledRun& run, std::optional<Index> selecte
   });
 }
 
-QLineEdit* make_field(const QString& name, const QString& placeholder, int width) {
-  auto* field = new QLineEdit;
-  field->setAccessibleName(name);
-  field->setPlaceholderText(placeholder);
-  field->setProperty("role", "token");
-  field->setMaximumWidth(width);
-  field->setMinimumWidth(90);
-  return field;
-}
-
 }  // namespace
 
 CircuitsPage::CircuitsPage(Workbench& bench)
-    : WeightsPage(bench, {"Skip-trigrams", "Bug grid", "Largest", "Token table", "Bigrams",
-                          "Positions", "Singular"}),
+    : AnalysisPage(bench, {"Skip-trigrams", "Bug grid", "Largest", "Token table", "Bigrams",
+                           "Positions", "Singular"}),
       side_(make_choice("Side", {"Source", "Destination", "Out"})),
       token_(make_field("Token", "A token", 130)),
       token_set_(make_field("Tokens", "The prompt's tokens", 240)),
@@ -85,7 +75,7 @@ CircuitsPage::CircuitsPage(Workbench& bench)
   layout()->addWidget(text_);
 
   connect(token_, &QLineEdit::textEdited, this, &CircuitsPage::take_typed_token);
-  connect(token_set_, &QLineEdit::textEdited, this, [this] { schedule(); });
+
   connect(try_, &QPushButton::clicked, this, &CircuitsPage::try_it);
   connect(&trigrams_->view(), &FigureView::picked, this,
           [this](const Target& row) { picked_row_ = row; });
@@ -167,7 +157,9 @@ TrigramRequest CircuitsPage::trigram_request(HeadId head) {
   // An induction head's direct QK table is noise.
   const ScoresPtr& scores = bench_.head_scores.scores();
   const bool induction = scores && scores->of(HeadScore::Induction, head) > kInductionHead;
-  const int route = route_->currentIndex();
+  const bool is_virtual =
+      bench_.navigator.place().virtual_head && route_->currentIndex() == Automatic;
+  const int route = is_virtual ? Values : route_->currentIndex();
   if (route == Keys || (route == Automatic && induction && view() != Bugs))
     request.circuit.keys_through = earlier;
   if (route == Values) request.circuit.values_through = earlier;

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "ui/pages/weights_page.h"
+#include "ui/pages/analysis_page.h"
 
 class QLineEdit;
 
 namespace residua::ui {
 
 /// The selected head's matrices, read as tokens and positions.
-class CircuitsPage : public WeightsPage {
+class CircuitsPage : public AnalysisPage {
   Q_OBJECT
 
  public:

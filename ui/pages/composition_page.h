@@ -1,11 +1,11 @@
 #pragma once
 
-#include "ui/pages/weights_page.h"
+#include "ui/pages/analysis_page.h"
 
 namespace residua::ui {
 
 /// Which heads read which.
-class CompositionPage : public WeightsPage {
+class CompositionPage : public AnalysisPage {
   Q_OBJECT
 
  public:
@@ -13,6 +13,7 @@ class CompositionPage : public WeightsPage {
 
  private:
   void refresh() override;
+  void request_edge(HeadId head, CompositionKind kind);
 
   Segments* kind_;
   QCheckBox* baseline_;
@@ -21,6 +22,9 @@ class CompositionPage : public WeightsPage {
   AnalysisPanel* wiring_;
   AnalysisPanel* map_;
   std::array<AnalysisPanel*, 2> partners_{};  // one beside each view
+  AnalysisPanel* on_prompt_;
+  QPushButton* cut_;
+  Intervention edge_cut_{Intervention::Kind::Cut};
 };
 
 }  // namespace residua::ui

@@ -9,7 +9,7 @@
 namespace residua::ui {
 
 EigenPage::EigenPage(Workbench& bench)
-    : WeightsPage(bench, {"One head", "All heads", "Induction"}),
+    : AnalysisPage(bench, {"One head", "All heads", "Induction"}),
       circuit_(make_segments("Circuit", {"OV", "Full OV", "Full QK"}, 1)),
       embedding_(make_embedding_choice()),
       through_(make_check("Via", false)),

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "ui/pages/weights_page.h"
+#include "ui/pages/analysis_page.h"
 
 namespace residua::ui {
 
 /// Copying and matching, as the eigenvalues of the heads' circuits show them.
-class EigenPage : public WeightsPage {
+class EigenPage : public AnalysisPage {
   Q_OBJECT
 
  public:

@@ -13,7 +13,7 @@ constexpr Index kCandidates = 18;
 }  // namespace
 
 StreamPage::StreamPage(Workbench& bench)
-    : WeightsPage(bench, {"Virtual weights", "Spectra", "Clean-up"}),
+    : AnalysisPage(bench, {"Virtual weights", "Spectra", "Clean-up"}),
       writer_(new QLineEdit),
       reader_(new QLineEdit),
       entries_(

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "ui/pages/weights_page.h"
+#include "ui/pages/analysis_page.h"
 
 class QLineEdit;
 
 namespace residua::ui {
 
 /// The residual stream as a channel: who talks to whom, in how many dimensions, and who erases.
-class StreamPage : public WeightsPage {
+class StreamPage : public AnalysisPage {
   Q_OBJECT
 
  public:

@@ -16,7 +16,9 @@ enum class Lane {
   Files,        ///< Opening, downloading and exporting.
   Interactive,  ///< What the user is waiting to see. One at a time.
   Analysis,     ///< The same, but it may take long, so it pauses while there is interactive work.
-  Background,   ///< Pauses for both.
+  Sweep,        ///< Goes on out of sight. From here on, each pauses for all that are above it.
+  Background,
+  Scan,
 };
 
 class Job;
@@ -46,8 +48,9 @@ class JobRunner : public QObject {
   std::vector<Job*> running_;
   std::mutex mutex_;
   std::condition_variable_any idle_;
-  std::array<int, 4> queued_{};  // by lane
-  std::array<QThreadPool, 4> pools_;
+  static constexpr int kLanes = static_cast<int>(Lane::Scan) + 1;
+  std::array<int, kLanes> queued_{};
+  std::array<QThreadPool, kLanes> pools_;
 };
 
 /// One place for work off the GUI thread. A new request cancels the one before, and what a stale

@@ -3,6 +3,7 @@
 namespace residua::ui {
 
 void Place::select(HeadId id) {
+  virtual_head = virtual_head && id == head;
   if (!head) heads = {id};
   if (std::ranges::count(heads, id) == 0) std::ranges::replace(heads, *head, id);
   head = id;
@@ -77,7 +78,7 @@ void Navigator::forward() {
 }
 
 void Navigator::restart(const Architecture& architecture) {
-  Place kept{.page = place().page, .view = place().view};
+  Place kept{.page = place().page, .view = place().view, .paths_view = place().paths_view};
   for (const HeadId id : place().heads) {
     if (id.layer < architecture.n_layers && id.head < architecture.n_heads) kept.toggle(id);
   }

@@ -6,11 +6,13 @@
 
 namespace residua::ui {
 
-enum class Page { Heads, Attention, Circuits, Eigenvalues, Composition, Stream };
+enum class Page { Heads, Attention, Circuits, Eigenvalues, Composition, Stream, Paths, Patching };
 enum class AttentionView { AllHeads, OneHead, Predictions };
 
 /// What is on show and what is selected: one entry of the history.
 struct Place {
+  enum PathsView { Logit, Lens, Score, Terms, VirtualHeads };
+
   Page page = Page::Attention;
   AttentionView view = AttentionView::AllHeads;
   std::optional<HeadId> head;
@@ -21,6 +23,8 @@ struct Place {
   std::optional<Index> key;
   std::optional<HeadId> partner;  ///< An earlier head, that `head` is read through.
   std::optional<TokenId> token;   ///< Of the vocabulary.
+  bool virtual_head = false;      ///< The head's values are read through `partner`.
+  int paths_view = Logit;
 
   bool operator==(const Place&) const = default;
 

@@ -5,8 +5,21 @@
 
 namespace residua::ui {
 
-PromptStore::PromptStore(JobRunner& runner, ModelStore& models)
-    : models_(models), reading_(runner, Lane::Interactive) {
+namespace {
+
+// A trace this small is always kept, so that a breakdown needs no run of its own.
+constexpr Index kSmallTrace = 32 << 20;
+
+FlowPtr flow_of(const RunPtr& run) {
+  FlowPtr flow = std::make_shared<const TokenFlow>(run);
+  flow->widths();
+  return flow;
+}
+
+}  // namespace
+
+PromptStore::PromptStore(JobRunner& runner, ModelStore& models, std::uint64_t seed)
+    : models_(models), interventions_{.seed = seed}, reading_(runner, Lane::Interactive) {
   pause_.setSingleShot(true);
   pause_.setInterval(50);
   connect(&pause_, &QTimer::timeout, this, &PromptStore::read);
@@ -27,8 +40,52 @@ void PromptStore::set_start_token(bool on) {
   emit start_token_changed();
 }
 
+void PromptStore::set_interventions(std::vector<Intervention> list) {
+  interventions_.list = std::move(list);
+  shows_before_ = false;
+  emit interventions_changed();
+  read();
+}
+
+void PromptStore::toggle(const Intervention& intervention) {
+  std::vector<Intervention> list = interventions_.list;
+  if (std::erase(list, intervention) == 0) list.push_back(intervention);
+  set_interventions(std::move(list));
+}
+
+void PromptStore::set_reference(const QString& text) {
+  reference_ = text;
+  pause_.start();
+}
+
+void PromptStore::set_folded(bool folded) {
+  if (folded != std::exchange(interventions_.folded, folded) && !interventions_.list.empty())
+    read();
+}
+
+void PromptStore::show_before(bool before) {
+  if (before != std::exchange(shows_before_, before)) emit reading_.changed();
+}
+
+void PromptStore::keep_trace() {
+  if (!std::exchange(keeps_trace_, true)) read();
+}
+
+FlowPtr PromptStore::flow() const {
+  const auto& reading = reading_.value();
+  return !reading ? nullptr : shows_before_ ? reading->before : reading->after;
+}
+
+RunPtr PromptStore::intervened() const {
+  const auto& reading = reading_.value();
+  return reading && reading->after != reading->before ? reading->after->run() : nullptr;
+}
+
 void PromptStore::follow_model() {
   reading_.set(nullptr);
+  interventions_.list.clear();
+  keeps_trace_ = false;
+  emit interventions_changed();
   if (text_is_default_ && models_.current()) {
     text_ = first_prompt(*models_.current()->model);
     emit text_changed();
@@ -44,15 +101,35 @@ void PromptStore::read() {
                               .start_token = start_token_,
                               .limit = std::min(open->architecture().n_ctx, kMaxTokens),
                               .truncate = true};
-  reading_.compute("Reading the prompt", [open, request](const Task& task) {
-    const PromptRunRequest wanted{.prompt = open->model->vocabulary.encode(request),
-                                  .attention_layers = open->architecture().n_layers,
-                                  .losses = true,
-                                  .top_k = kShownPredictions};
-    FlowPtr flow = std::make_shared<const TokenFlow>(std::make_shared<const LabelledRun>(
-        run_prompt(open->model, wanted, task), open->source, request));
-    flow->widths();
-    return flow;
+  const FlowPtr last = reading_.value() ? reading_.value()->before : nullptr;
+  reading_.compute("Reading the prompt", [open, request, last = std::weak_ptr(last),
+                                          traces = keeps_trace_, asked = interventions_,
+                                          reference = reference_.toStdString()](const Task& task) {
+    const Architecture& a = open->architecture();
+    const Vocabulary& vocabulary = open->model->vocabulary;
+    PromptRunRequest wanted{.prompt = vocabulary.encode(request),
+                            .attention_layers = a.n_layers,
+                            .losses = true,
+                            .top_k = kShownPredictions};
+    wanted.traced =
+        traces || std::ssize(wanted.prompt.ids) * a.n_layers * a.d_model * 12 <= kSmallTrace;
+    FlowPtr before = last.lock();
+    if (!before || before->run()->request.text != request.text ||
+        before->run()->request.start_token != request.start_token ||
+        before->run()->traced != wanted.traced) {
+      before.reset();
+      before = flow_of(std::make_shared<const LabelledRun>(run_prompt(open->model, wanted, task),
+                                                           open->source, request));
+    }
+    if (asked.list.empty()) return Reading{before, before};
+    Interventions changes = asked;
+    if (changes.uses_reference() && !reference.empty()) {
+      PromptRequest own = request;
+      own.text = reference;
+      changes.reference = vocabulary.encode(own);
+    }
+    return Reading{before,
+                   flow_of(with_interventions(before->run(), wanted, changes, reference, task))};
   });
 }
 

@@ -15,19 +15,34 @@ class PromptStore : public QObject {
   /// Patterns grow with the square of the length, so the window reads no more than this.
   static constexpr Index kMaxTokens = 4096;
 
-  PromptStore(JobRunner& runner, ModelStore& models);
+  PromptStore(JobRunner& runner, ModelStore& models, std::uint64_t seed);
 
   const QString& text() const { return text_; }
   void set_text(const QString& text);
   bool start_token() const { return start_token_; }
   void set_start_token(bool on);
 
+  /// They go when the model changes.
+  const std::vector<Intervention>& interventions() const { return interventions_.list; }
+  void set_interventions(std::vector<Intervention> list);
+  /// Adds it, or takes it away.
+  void toggle(const Intervention& intervention);
+  void set_reference(const QString& text);
+  void set_folded(bool folded);
+  /// Whether `run` is the one with no interventions.
+  void show_before(bool before);
+
+  /// A long prompt is traced only once this has been called.
+  void keep_trace();
+
   /// The text has changed, and a run will start once the typing pauses.
   bool is_pausing() const { return pause_.isActive(); }
   Job& job() { return reading_; }
   /// Both are null until a run has finished, and after one fails.
-  RunPtr run() const { return reading_.value() ? (*reading_.value())->run() : nullptr; }
-  FlowPtr flow() const { return reading_.value() ? *reading_.value() : nullptr; }
+  RunPtr run() const { return flow() ? flow()->run() : nullptr; }
+  FlowPtr flow() const;
+  /// Whichever is shown; null if there are no interventions.
+  RunPtr intervened() const;
 
   /// Where a token stands in `text()`, in QString indices, widened to whole characters. Nothing for
   /// the start token, or if the text has changed since the run.
@@ -36,8 +51,14 @@ class PromptStore : public QObject {
  signals:
   void text_changed();
   void start_token_changed();
+  void interventions_changed();
 
  private:
+  struct Reading {
+    FlowPtr before;
+    FlowPtr after;  // the same, if there are no interventions
+  };
+
   void follow_model();
   void read();
 
@@ -46,7 +67,11 @@ class PromptStore : public QObject {
   bool text_is_default_ = true;
   bool start_token_ = true;
   QTimer pause_;
-  Computed<FlowPtr> reading_;
+  Interventions interventions_;
+  QString reference_;
+  bool shows_before_ = false;
+  bool keeps_trace_ = false;
+  Computed<Reading> reading_;
 };
 
 }  // namespace residua::ui

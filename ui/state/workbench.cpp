@@ -15,10 +15,13 @@ Navigator& following(Navigator& navigator, ModelStore& models) {
 
 Workbench::Workbench(const DeviceRequest& device, std::uint64_t seed)
     : models(jobs, device),
-      prompt(jobs, models),
+      prompt(jobs, models, seed),
       patterns(jobs, prompt, following(navigator, models)),
       head_scores(jobs, models, prompt, navigator, seed),
       circuits(jobs, models, patterns, seed),
-      exporter(jobs) {}
+      exporter(jobs) {
+  QObject::connect(&patterns, &PatternStore::options_changed, &prompt,
+                   [this] { prompt.set_folded(patterns.options().folded); });
+}
 
 }  // namespace residua::ui

@@ -90,6 +90,8 @@ QWidget* FigurePanel::make_placeholder() {
     label->setAlignment(Qt::AlignCenter);
     column->addWidget(label);
   }
+  detail_ = make_label({}, "code");
+  column->addWidget(detail_, 0, Qt::AlignHCenter);
   column->addWidget(resume_, 0, Qt::AlignHCenter);
   column->addStretch();
   auto* placeholder = new QWidget;
@@ -104,7 +106,7 @@ void FigurePanel::set_title(const QString& title) { title_->setText(title); }
 
 void FigurePanel::set_hint(const QString& hint) {
   hint_->setText(hint);
-  hint_->show();
+  hint_->setVisible(!hint.isEmpty());
 }
 
 void FigurePanel::present(const FigurePtr& figure, std::initializer_list<Job*> jobs,
@@ -114,7 +116,7 @@ void FigurePanel::present(const FigurePtr& figure, std::initializer_list<Job*> j
   const bool exportable = figure && !figure->caption().command.isEmpty();
   export_->setEnabled(exportable);
   for (QAction* action : view_->actions()) action->setEnabled(exportable);
-  title_->setText(figure ? figure->caption().title : accessibleName());
+  title_->setText(figure && !keeps_name_ ? figure->caption().title : accessibleName());
   stack_->setCurrentIndex(figure ? 0 : 1);
   if (figure) return;
 
@@ -131,6 +133,8 @@ void FigurePanel::present(const FigurePtr& figure, std::initializer_list<Job*> j
   set_role(reason_, failed ? "" : "muted");
   remedy_->setText(failed ? qt(job->error()->remedy()) : QString());
   remedy_->setVisible(failed);
+  detail_->setText(failed ? qt(job->error()->detail()) : QString());
+  detail_->setVisible(!detail_->text().isEmpty());
   resume_->setVisible(stopped_job_ != nullptr);
 }
 

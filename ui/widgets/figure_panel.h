@@ -27,6 +27,8 @@ class FigurePanel : public QFrame {
   void set_hint(const QString& hint);
   /// In place of the figure's own, until the next is presented.
   void set_title(const QString& title);
+  /// The panel's name is then its title, whatever it shows.
+  void keep_name() { keeps_name_ = true; }
 
   /// Shows the figure. If there is none, the first of the jobs that lead to it and has not
   /// succeeded is the reason; failing that, `if_empty`.
@@ -35,11 +37,13 @@ class FigurePanel : public QFrame {
 
   void ask_to_export(ExportFormat format);
 
+ protected:
+  Workbench& bench_;
+
  private:
   QMenu* make_menu();
   QWidget* make_placeholder();
 
-  Workbench& bench_;
   FigureView* view_;
   QLabel* title_;
   QLabel* hint_;
@@ -48,8 +52,10 @@ class FigurePanel : public QFrame {
   QStackedWidget* stack_;
   QLabel* reason_ = nullptr;
   QLabel* remedy_ = nullptr;
+  QLabel* detail_ = nullptr;
   QPushButton* resume_ = nullptr;
   Job* stopped_job_ = nullptr;
+  bool keeps_name_ = false;
 };
 
 }  // namespace residua::ui

@@ -9,6 +9,7 @@
 #include "engine/core/strings.h"
 #include "ui/state/examples.h"
 #include "ui/widgets/controls.h"
+#include "ui/window/intervene_button.h"
 
 namespace residua::ui {
 namespace {
@@ -46,7 +47,8 @@ PromptBar::PromptBar(Workbench& bench)
   grid->addWidget(editor_, 0, 0, 3, 1);
   grid->addWidget(start_token_, 0, 1);
   grid->addWidget(choose, 0, 2);
-  grid->addWidget(count_, 1, 1, 1, 2);
+  grid->addWidget(count_, 1, 1);
+  grid->addWidget(new InterveneButton(bench), 1, 2);
   grid->setColumnStretch(0, 1);
   grid->setRowStretch(2, 1);
   setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Maximum);

@@ -5,9 +5,12 @@
 #include "ui/pages/composition_page.h"
 #include "ui/pages/eigen_page.h"
 #include "ui/pages/heads_page.h"
+#include "ui/pages/patching_page.h"
+#include "ui/pages/paths_page.h"
 #include "ui/pages/stream_page.h"
 #include "ui/widgets/controls.h"
 #include "ui/window/inspector.h"
+#include "ui/window/intervention_bar.h"
 #include "ui/window/model_map.h"
 #include "ui/window/prompt_bar.h"
 
@@ -56,7 +59,9 @@ const std::vector<PageEntry>& page_entries() {
       {Page::Circuits, "Circuits", "circuits", make_page<CircuitsPage>},
       {Page::Eigenvalues, "Eigenvalues", "eigenvalues", make_page<EigenPage>},
       {Page::Composition, "Composition", "composition", make_page<CompositionPage>},
-      {Page::Stream, "Stream", "stream", make_page<StreamPage>}};
+      {Page::Stream, "Stream", "stream", make_page<StreamPage>},
+      {Page::Paths, "Paths", "paths", make_page<PathsPage>},
+      {Page::Patching, "Patching", "patching", make_page<PatchingPage>}};
   return entries;
 }
 
@@ -80,7 +85,10 @@ Workspace::Workspace(Workbench& bench) : prompt_(new PromptBar(bench)), stage_(n
   grid->setContentsMargins(0, 0, 0, 0);
   grid->setSpacing(8);
   grid->addWidget(make_rail(bench), 0, 0, 2, 1);
-  grid->addWidget(prompt_, 0, 1, 1, 2);
+  QVBoxLayout* top = make_column(6);
+  top->addWidget(prompt_);
+  top->addWidget(new InterventionBar(bench));
+  grid->addLayout(top, 0, 1, 1, 2);
   grid->addWidget(stage_, 1, 1);
   grid->addWidget(side, 1, 2);
   grid->setRowStretch(1, 1);

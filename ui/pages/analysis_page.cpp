@@ -1,34 +1,46 @@
-#include "ui/pages/weights_page.h"
+#include "ui/pages/analysis_page.h"
 
 #include <QCheckBox>
 #include <QComboBox>
+#include <QLineEdit>
 #include <QSpinBox>
 #include <QStackedWidget>
 
 namespace residua::ui {
 
-WeightsPage::WeightsPage(Workbench& bench, const QStringList& views)
+AnalysisPage::AnalysisPage(Workbench& bench, const QStringList& views)
     : bench_(bench), views_(new Segments("View", views)), stack_(new QStackedWidget) {
   pending_.setSingleShot(true);
   connect(&pending_, &QTimer::timeout, this, [this] {
     if (isVisible() && bench_.circuits.source().model) refresh();
   });
   views_->on_choice([this](int index) { show_view(index); });
-  connect(&bench.navigator, &Navigator::moved, this, &WeightsPage::schedule);
-  connect(&bench.circuits, &CircuitStore::changed, this, &WeightsPage::schedule);
-  connect(&bench.head_scores, &HeadScoreStore::changed, this, &WeightsPage::schedule);
+  connect(&bench.navigator, &Navigator::moved, this, &AnalysisPage::schedule);
+  connect(&bench.circuits, &CircuitStore::changed, this, &AnalysisPage::schedule);
+  connect(&bench.prompt.job(), &Job::changed, this, &AnalysisPage::schedule);
+  connect(&bench.head_scores, &HeadScoreStore::changed, this, &AnalysisPage::schedule);
 }
 
-void WeightsPage::showEvent(QShowEvent*) { schedule(); }
+void AnalysisPage::showEvent(QShowEvent*) { schedule(); }
 
-void WeightsPage::show_view(int index) {
+void AnalysisPage::show_view(int index) {
   views_->set_current(index);
   stack_->setCurrentIndex(index);
   schedule();
 }
 
-void WeightsPage::assemble(const std::vector<std::vector<QWidget*>>& rows,
-                           const std::vector<QWidget*>& views) {
+void AnalysisPage::follow_view_in(int Place::* member) {
+  views_->on_choice([this, member](int index) {
+    Place place = bench_.navigator.place();
+    place.*member = index;
+    bench_.navigator.go(place);
+  });
+  connect(&bench_.navigator, &Navigator::moved, this,
+          [this, member] { show_view(bench_.navigator.place().*member); });
+}
+
+void AnalysisPage::assemble(const std::vector<std::vector<QWidget*>>& rows,
+                            const std::vector<QWidget*>& views) {
   QVBoxLayout* column = make_column(8);
   for (const std::vector<QWidget*>& controls : rows) {
     QHBoxLayout* row = make_row(8);
@@ -47,45 +59,57 @@ void WeightsPage::assemble(const std::vector<std::vector<QWidget*>>& rows,
   setLayout(column);
 }
 
-Segments* WeightsPage::make_segments(const QString& name, const QStringList& choices, int first) {
+Segments* AnalysisPage::make_segments(const QString& name, const QStringList& choices, int first) {
   auto* segments = new Segments(name, choices);
   segments->set_current(first);
   segments->on_choice([this] { schedule(); });
   return segments;
 }
 
-QComboBox* WeightsPage::make_choice(const QString& name, const QStringList& choices) {
+QComboBox* AnalysisPage::make_choice(const QString& name, const QStringList& choices) {
   auto* box = new QComboBox;
   box->setAccessibleName(name);
   box->setToolTip(name);
   box->addItems(choices);
-  connect(box, &QComboBox::currentIndexChanged, this, &WeightsPage::schedule);
+  connect(box, &QComboBox::currentIndexChanged, this, &AnalysisPage::schedule);
   return box;
 }
 
-QComboBox* WeightsPage::make_embedding_choice() {
+QComboBox* AnalysisPage::make_embedding_choice() {
   return make_choice("Token vectors",
                      {"Default vectors", "Raw vectors", "Normed vectors", "MLP 0 vectors"});
 }
 
-QCheckBox* WeightsPage::make_check(const QString& text, bool checked) {
+QLineEdit* AnalysisPage::make_field(const QString& name, const QString& placeholder, int width,
+                                    int pause_ms) {
+  auto* field = new QLineEdit;
+  field->setAccessibleName(name);
+  field->setPlaceholderText(placeholder);
+  field->setProperty("role", "token");
+  field->setMaximumWidth(width);
+  field->setMinimumWidth(90);
+  connect(field, &QLineEdit::textEdited, this, [this, pause_ms] { pending_.start(pause_ms); });
+  return field;
+}
+
+QCheckBox* AnalysisPage::make_check(const QString& text, bool checked) {
   auto* box = new QCheckBox(text);
   box->setChecked(checked);
-  connect(box, &QCheckBox::toggled, this, &WeightsPage::schedule);
+  connect(box, &QCheckBox::toggled, this, &AnalysisPage::schedule);
   return box;
 }
 
-QSpinBox* WeightsPage::make_number(const QString& name, int least, int most, int first) {
+QSpinBox* AnalysisPage::make_number(const QString& name, int least, int most, int first) {
   auto* box = new QSpinBox;
   box->setAccessibleName(name);
   box->setPrefix(name + " ");
   box->setRange(least, most);
   box->setValue(first);
-  connect(box, &QSpinBox::valueChanged, this, &WeightsPage::schedule);
+  connect(box, &QSpinBox::valueChanged, this, &AnalysisPage::schedule);
   return box;
 }
 
-std::optional<HeadId> WeightsPage::head_for(std::initializer_list<AnalysisPanel*> panels) {
+std::optional<HeadId> AnalysisPage::head_for(std::initializer_list<AnalysisPanel*> panels) {
   const std::optional<HeadId> head = bench_.navigator.place().head;
   for (AnalysisPanel* panel : panels) {
     if (!head) panel->wait_for({&bench_.head_scores.job()}, "Click a head on the model map.");
@@ -93,7 +117,7 @@ std::optional<HeadId> WeightsPage::head_for(std::initializer_list<AnalysisPanel*
   return head;
 }
 
-std::optional<HeadId> WeightsPage::earlier_head(Index layer) const {
+std::optional<HeadId> AnalysisPage::earlier_head(Index layer) const {
   const std::optional<HeadId> partner = bench_.navigator.place().partner;
   if (partner && partner->layer < layer) return partner;
   const ScoresPtr& scores = bench_.head_scores.scores();

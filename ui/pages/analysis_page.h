@@ -8,18 +8,19 @@
 
 class QCheckBox;
 class QComboBox;
+class QLineEdit;
 class QSpinBox;
 class QStackedWidget;
 
 namespace residua::ui {
 
-/// A page of views on the model's weights. While it is in sight, any change of state or of its
+/// A page of views on the model. While it is in sight, any change of state or of its
 /// controls leads to one `refresh`, in which it asks for its figures.
-class WeightsPage : public QWidget {
+class AnalysisPage : public QWidget {
   Q_OBJECT
 
  protected:
-  WeightsPage(Workbench& bench, const QStringList& views);
+  AnalysisPage(Workbench& bench, const QStringList& views);
 
   /// Called with a model open.
   virtual void refresh() = 0;
@@ -31,11 +32,16 @@ class WeightsPage : public QWidget {
   void assemble(const std::vector<std::vector<QWidget*>>& rows, const std::vector<QWidget*>& views);
   int view() const { return views_->current(); }
   void show_view(int index);
+  /// Keeps the choice of view in the history, where other pages can set it too.
+  void follow_view_in(int Place::* member);
 
   // Controls that refresh the page.
   Segments* make_segments(const QString& name, const QStringList& choices, int first = 0);
   QComboBox* make_choice(const QString& name, const QStringList& choices);
   QComboBox* make_embedding_choice();
+  /// For tokens. The page is refreshed once the typing has paused for `pause_ms`.
+  QLineEdit* make_field(const QString& name, const QString& placeholder, int width,
+                        int pause_ms = 0);
   QCheckBox* make_check(const QString& text, bool checked);
   QSpinBox* make_number(const QString& name, int least, int most, int first);
 

@@ -1,0 +1,167 @@
+#include "engine/paths/intervention_plan.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "engine/core/random.h"
+#include "engine/core/strings.h"
+#include "engine/model/folding.h"
+#include "engine/model/forward.h"
+#include "engine/paths/prompt_pairs.h"
+
+namespace residua {
+namespace {
+
+using Kind = Intervention::Kind;
+
+// The columns of a site that a component fills.
+struct Block {
+  Site site;
+  Index col = 0;
+  Index cols = 0;
+};
+
+Block block_of(const Component& target, const Architecture& a) {
+  if (target.is_head()) return {{SiteKind::Z, target.layer}, target.index * a.d_head, a.d_head};
+  if (target.index < 0) return {{SiteKind::MlpOut, target.layer}, 0, a.d_model};
+  return {neuron_site(a, target.layer), target.index, 1};
+}
+
+Prompt shuffled(Prompt prompt, std::uint64_t seed) {
+  Random random(seed);
+  const Index first = prompt.has_start_token ? 1 : 0;
+  for (Index i = std::ssize(prompt.ids) - 1; i > first; --i)
+    std::swap(prompt.ids[i], prompt.ids[first + random.below(i - first + 1)]);
+  return prompt;
+}
+
+}  // namespace
+
+InterventionPlan::InterventionPlan(const PromptRun& before, const Interventions& interventions,
+                                   const Task& task)
+    : before_(before), interventions_(interventions) {
+  const Model& model = *before.model;
+  const Prompt& mean_over = interventions.reference ? *interventions.reference : before.prompt;
+  const Prompt drawn_from =
+      interventions.reference ? mean_over : shuffled(before.prompt, interventions.seed);
+  std::array references{RowPlan{.ids = mean_over.ids}, RowPlan{.ids = drawn_from.ids}};
+  for (const Intervention& each : interventions.list) {
+    if (!each.positions.empty() && each.positions.back() >= before.length()) {
+      throw Error(each.spelling(),
+                  fmt::format("the prompt has no position {}", each.positions.back()),
+                  fmt::format("Its positions run from 0 to {}", before.length() - 1));
+    }
+    if (each.kind == Kind::Resample)
+      require_equal_length(model.vocabulary, before.prompt, drawn_from, "prompt", "reference");
+    if (each.kind == Kind::Mean || each.kind == Kind::Resample)
+      references[each.kind == Kind::Resample].keep.push_back(
+          {block_of(*each.target, model.architecture).site});
+  }
+  const std::vector<RowResult> results = forward(model, references, task);
+  for (const Intervention& each : interventions.list) {
+    if (!each.ablates()) continue;
+    const Site site = block_of(*each.target, model.architecture).site;
+    ablate(each,
+           each.kind == Kind::Zero ? Tensor{} : results[each.kind == Kind::Resample].sites.at(site),
+           mean_over.has_start_token && mean_over.ids.size() > 1);
+  }
+}
+
+void InterventionPlan::ablate(const Intervention& each, const Tensor& source, bool skip_first) {
+  const Model& model = *before_.model;
+  Backend& backend = *model.backend;
+  const Block block = block_of(*each.target, model.architecture);
+  Matrix values;
+  if (source) {
+    values = Matrix::of(backend, source).col_range(block.col, block.cols);
+    const Index first = skip_first ? 1 : 0;
+    if (each.kind == Kind::Mean) values = values.row_range(first, values.rows - first).mean_row();
+  } else if (each.target->is_head() && interventions_.folded) {
+    values = Matrix::of(backend, mixed_constant(model, block.site.layer))
+                 .col_range(block.col, block.cols);
+  } else {
+    values = Matrix::of(backend, backend.zeros(1, block.cols));
+  }
+  values_.push_back(values);
+  const ConstView all = each.kind == Kind::Resample ? values : values.repeated(before_.length());
+  if (each.positions.empty())
+    edits_.push_back({block.site, Edit::Mode::Replace, all, 0, block.col});
+  for (const Index position : each.positions)
+    edits_.push_back(
+        {block.site, Edit::Mode::Replace, all.row_range(position, 1), position, block.col});
+}
+
+// The writer's output is negated as the pass goes by it, and is there by the time of the reader.
+void InterventionPlan::cut(const Intervention& each, RowPlan& plan) const {
+  const Model& model = *before_.model;
+  const Architecture& a = model.architecture;
+  const HeadId from = each.edge.from;
+  const LayerWeights& w = model.weights.layers[from.layer];
+  const Tensor removed = model.backend->tensor(before_.length(), a.d_model);
+  const auto negate = [&model, &w, each, from, removed, d_head = a.d_head,
+                       folded = interventions_.folded](const ConstView& z) {
+    Backend& backend = *model.backend;
+    const Index col = from.head * d_head;
+    const Tensor own = backend.zeros(z.rows, d_head);
+    const Tensor constant = folded ? mixed_constant(model, from.layer) : backend.zeros(1, z.cols);
+    const auto take = [&](Index first, Index count) {
+      const View rows = own.row_range(first, count);
+      backend.run(ops::Combine{ConstView(constant).col_range(col, d_head).repeated(count), rows});
+      backend.run(ops::Combine{z.block(first, col, count, d_head), rows, -1, true});
+    };
+    if (each.positions.empty()) take(0, z.rows);
+    for (const Index position : each.positions) take(position, 1);
+    backend.run(ops::Product{own, w.o.matrix.row_range(col, d_head), removed});
+  };
+  plan.keep.push_back({{SiteKind::Z, from.layer}, negate});
+  if (a.output_norms) {
+    plan.keep.push_back(
+        {{SiteKind::Ln1PostScale, from.layer}, [&model, &w, removed](const ConstView& scale) {
+           model.backend->run(ops::Normalize{removed,
+                                             removed,
+                                             model.architecture.norm,
+                                             0,
+                                             w.ln1_post.gain,
+                                             {},
+                                             model.backend->clone(scale),
+                                             true});
+         }});
+  }
+  plan.head_edits.push_back({each.edge.to, each.edge.input, HeadEdit::Mode::AddToStream, removed});
+}
+
+void InterventionPlan::add_to(RowPlan& plan) const {
+  const Architecture& a = before_.model->architecture;
+  plan.edits.insert(plan.edits.end(), edits_.begin(), edits_.end());
+  std::vector<Intervention> cuts;
+  for (const Intervention& each : interventions_.list) {
+    if (each.kind != Kind::Cut) continue;
+    // An edge that is cut twice is taken away once, at the positions of both.
+    const auto same = std::ranges::find(cuts, each.edge, &Intervention::edge);
+    if (same == cuts.end()) {
+      cuts.push_back(each);
+    } else if (same->positions.empty() || each.positions.empty()) {
+      same->positions.clear();
+    } else {
+      std::ranges::set_union(std::exchange(same->positions, {}), each.positions,
+                             std::back_inserter(same->positions));
+    }
+  }
+  for (const Intervention& each : cuts) cut(each, plan);
+  // A pattern is frozen by its queries and keys, so that it can be rebuilt from the run as ever.
+  for (Index layer = 0; layer < a.n_layers; ++layer) {
+    for (Index head = 0; head < a.n_heads; ++head) {
+      if (!interventions_.freezes({layer, head})) continue;
+      for (const HeadInput input : {HeadInput::Q, HeadInput::K}) {
+        plan.head_edits.push_back({{layer, head},
+                                   input,
+                                   HeadEdit::Mode::Replace,
+                                   before_.attention.at(layer).of(input, head, a.d_head)});
+      }
+    }
+  }
+}
+
+}  // namespace residua

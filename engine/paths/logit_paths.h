@@ -1,0 +1,60 @@
+#pragma once
+
+#include "engine/paths/breakdown.h"
+#include "engine/paths/trace.h"
+
+namespace residua {
+
+/// A logit to explain: that of `token` after `position`, less that of `versus`. With no `versus`
+/// and folded weights, less the mean logit.
+struct Answer {
+  Index position = 0;
+  TokenId token = 0;
+  std::optional<TokenId> versus;
+};
+
+/// The direct path, each head, each MLP, the biases and any soft cap.
+Breakdown attribute(const Trace& trace, const Answer& answer);
+
+/// One head's part, by the token that it read it from.
+TokenShares head_sources(const Trace& trace, const Answer& answer, HeadId head);
+
+/// Entry i is what the head, at position i - 1, adds to the logit of token i; NaN for the first.
+/// With `through`, only what its values read from that earlier head.
+std::vector<float> logit_effects(const Trace& trace, HeadId head,
+                                 std::optional<HeadId> through = {});
+
+struct VirtualHead {
+  HeadId first;
+  HeadId second;
+  float value = 0;
+};
+
+/// All heads' part of a logit, by what their values read.
+struct VirtualHeads {
+  float total = 0;
+  std::vector<VirtualHead> pairs;  ///< Largest in size first.
+  float others =
+      0;  ///< Read from the embeddings, the MLPs and the biases, or put in by an ablation.
+
+  float remainder() const;
+};
+
+/// Throws for a model of fewer than two layers.
+VirtualHeads virtual_heads(const Trace& trace, const Answer& answer, const Task& task = {});
+
+/// What the model would predict if it stopped early. Each list is [layer][position].
+struct LogitLens {
+  static constexpr Index kMaxPositions = 32;
+
+  Index layers = 0;  ///< The embedding is the first.
+  Span span;         ///< Ends at the answer's position.
+  std::vector<Prediction> top;
+  std::vector<float> answer_log_probs;
+  std::vector<float>
+      differences;  ///< Of the answer's logit from that of `versus`, if there is one.
+};
+
+LogitLens logit_lens(const Trace& trace, const Answer& answer, const Task& task = {});
+
+}  // namespace residua

@@ -1,0 +1,112 @@
+#include "engine/paths/prompt_pairs.h"
+
+#include "engine/paths/patching.h"
+#include "engine/paths/prompt_run.h"
+#include "tests/support/checks.h"
+#include "tests/support/fixtures.h"
+
+using namespace residua;
+using namespace residua::test;
+
+class PromptPairsTest : public QObject {
+  Q_OBJECT
+
+  Sandbox sandbox_;
+  std::shared_ptr<const Model> model_ = open_model({sandbox_.planted_model()});
+
+  PromptPair pair(const PairText& text) const { return encode_pair(model_->vocabulary, text, {}); }
+  const PairText induction_{"1 2 3 4 2", "1 2 5 4 2", "3", "5"};
+
+ private slots:
+  void files_are_read_as_spreadsheets_save_them() {
+    const std::map<std::string, std::string> files{
+        {"a.csv", "clean,corrupt,answer\n\"a, b\",c, d\n"},
+        {"b.csv",
+         "\xEF\xBB\xBFMy pairs;;;\r\n\r\nid;Answer;Corrupted Prompt;CLEAN\r\n1; d;c;a, "
+         "b\r\n;;;\r\n"},
+        {"c.txt", "clean\tcorrupt\tanswer\ra, b\tc\t d"},
+        {"d.jsonl",
+         "\n{\"clean\": \"a, b\", \"corrupt\": \"c\", \"answer\": \" d\", \"versus\": null}\n"},
+        {"e.json", "[\n{\"clean\": \"a, b\", \"corrupt\": \"c\", \"answer\": \" d\"}\n]"}};
+    for (const auto& [name, bytes] : files) {
+      const std::vector<PairText> pairs = read_pairs(sandbox_.file(name, bytes));
+      QCOMPARE(pairs.size(), 1);
+      QCOMPARE(
+          pairs[0].clean + "|" + pairs[0].corrupt + "|" + pairs[0].answer + "|" + pairs[0].versus,
+          "a, b|c| d|");
+    }
+  }
+
+  void a_bad_row_is_named_by_line() {
+    CHECK_REFUSED(read_pairs(sandbox_.file("a.csv", "clean,corrupt\n\"a\nb\",c\n\nd,\n")),
+                  "line 5: it has nothing under 'corrupt'");
+    CHECK_REFUSED(read_pairs(sandbox_.file("a.csv", "clean,corrupt\na,b\na,b,c\n")),
+                  "line 3: it has 3 fields");
+    CHECK_REFUSED(read_pairs(sandbox_.file("a.jsonl", "{\"clean\": \"a\", \"corrupt\": \"b\"}\n{")),
+                  "line 2: it is not one JSON value");
+    CHECK_REFUSED(read_pairs(sandbox_.file("a.csv", "x,y\n1,2\n")), "Its columns are x, y");
+    CHECK_REFUSED(read_pairs(sandbox_.file("a.csv", "")), "it has no pairs");
+    CHECK_REFUSED(pair({"1", "2", "3 4", "", "a.csv, line 9"}),
+                  "line 9: '3 4' is 2 tokens: '3' '4'");
+  }
+
+  void unequal_lengths_are_shown_side_by_side() {
+    std::string detail;
+    try {
+      patch(model_, {{pair({"1 2 3 4", "1 12 13 3 4", "3", "5"})}});
+    } catch (const Error& error) {
+      detail = error.detail();
+    }
+    QCOMPARE(detail,
+             "  clean:   0 1 2     3 4 \n  corrupt: 0 1 12 13 3 4 \n               ^^ ^^     ");
+  }
+
+  void equal_metrics_give_a_message() {
+    CHECK_REFUSED(patch(model_, {{pair({"1 2", "1 2", "3", "5"})}}), "are the same");
+    CHECK_REFUSED(patch(model_, {{pair({"1 2", "1 4", "3", "3"})}}), "metrics are equal");
+    CHECK_REFUSED(patch(model_, {{pair({"1 2", "1 4", "3"})}}),
+                  "needs a token to set the answer against");
+    CHECK_REFUSED(patch(model_, {{pair({"1 2", "1 4"})}, {}, PatchMetric::Loss}),
+                  "no loss to compare");
+  }
+
+  void many_pairs_are_averaged_before_they_are_compared() {
+    const std::vector pairs{pair(induction_), pair({"6 7 8 9 1 7", "6 9 8 9 1 7", "8", "2"})};
+    const Patching first = patch(model_, {{pairs[0]}});
+    const Patching second = patch(model_, {{pairs[1]}});
+    int steps = 0;
+    const Patching both = patch(model_, {pairs}, {}, [&](const Patching&) { ++steps; });
+    QCOMPARE(steps, 2);
+    CHECK_NEAR(first.effects[2], 1, 0.01);
+    const float gaps = first.clean - first.corrupt + second.clean - second.corrupt;
+    for (const Index cell : {1, 2})
+      CHECK_NEAR(both.effects[cell],
+                 (first.effects[cell] * (first.clean - first.corrupt) +
+                  second.effects[cell] * (second.clean - second.corrupt)) /
+                     gaps,
+                 1e-5);
+    CHECK_REFUSED(patch(model_, {pairs, PatchSite::Resid}), "needs pairs of one length");
+  }
+
+  void interventions_are_spelled_as_they_are_read() {
+    const Architecture& a = model_->architecture;
+    for (const char* text :
+         {"zero:1.0", "mean:0.1@1,3-5,9", "freeze:all", "freeze:1.1", "cut:0.1:1.0.k@2"})
+      QCOMPARE(Intervention::parse(text, a).spelling(), text);
+    CHECK_REFUSED(Intervention::parse("drop:1.0", a), "is not an intervention");
+    CHECK_REFUSED(Intervention::parse("zero:1.0@5-2", a), "not a list of positions");
+    CHECK_REFUSED(Intervention::parse("zero:1.0@", a), "not a list of positions");
+    CHECK_REFUSED(Intervention::parse("zero:mlp0", a), "no MLPs");
+    CHECK_REFUSED(Intervention::parse("cut:1.0:0.1.k", a), "not in an earlier layer");
+    const PromptRunRequest request{pair(induction_).clean, 2};
+    const auto before = std::make_shared<const PromptRun>(run_prompt(model_, request));
+    CHECK_REFUSED(intervene(before, request, {{Intervention::parse("zero:1.0@6", a)}}),
+                  "no position 6");
+    CHECK_REFUSED(
+        intervene(before, request, {{Intervention::parse("resample:1.0", a)}, Prompt{{1, 2}}}),
+        "do not match");
+  }
+};
+
+QTEST_GUILESS_MAIN(PromptPairsTest)
+#include "prompt_pairs_test.moc"

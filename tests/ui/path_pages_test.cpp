@@ -1,0 +1,194 @@
+#include <QApplication>
+#include <QFileDialog>
+#include <QMenu>
+#include <QPushButton>
+
+#include "tests/support/checks.h"
+#include "tests/support/fixtures.h"
+#include "tests/support/window_driver.h"
+
+using namespace residua;
+using namespace residua::test;
+using namespace residua::ui;
+
+namespace {
+
+// The page, what to press on it, and a figure that it then shows.
+const std::vector<std::array<const char*, 3>>& all_views() {
+  static const std::vector<std::array<const char*, 3>> views{
+      {"Paths page", "Logit", "Parts of the logit"},
+      {"Paths page", "Logit", "By head and MLP"},
+      {"Paths page", "Sources", "Shaded prompt"},
+      {"Paths page", "Logit effect", "Shaded prompt"},
+      {"Paths page", "Lens", "Logit lens"},
+      {"Paths page", "The answer", "Logit lens"},
+      {"Paths page", "Score", "Parts of the score"},
+      {"Paths page", "Score", "Query sources"},
+      {"Paths page", "Score", "Key sources"},
+      {"Paths page", "Terms", "Term importance"},
+      {"Paths page", "Q and K", "Term importance"},
+      {"Paths page", "Layer", "Term importance"},
+      {"Paths page", "Virtual heads", "Virtual heads"},
+      {"Paths page", "Virtual heads", "Virtual pattern"},
+      {"Composition page", "K", "The edge on the prompt"},
+      {"Composition page", "V", "The edge on the prompt"},
+      {"Attention page", "One head", "One head"},
+      {"Attention page", "Predictions", "Loss on each token"},
+      {"Patching page", "Stream", "Patching"},
+      {"Patching page", "Heads by position", "Patching"},
+      {"Patching page", "Path", "Patching"}};
+  return views;
+}
+
+}  // namespace
+
+class PathPagesTest : public QObject {
+  Q_OBJECT
+
+  Sandbox& sandbox_;
+  std::unique_ptr<WindowDriver> user_;
+
+  const Place& place() const { return user_->bench.navigator.place(); }
+  const Figure& figure(const char* name) const { return *user_->view(name).figure(); }
+  QString row(const char* name, Index item) const { return figure(name).describe({.item = item}); }
+  float last_loss() const { return user_->bench.prompt.run()->token_losses.back(); }
+
+  void intervene(const QString& entry) {
+    QMenu* menu = user_->find<QPushButton>("Intervene").menu();
+    emit menu->aboutToShow();
+    for (QAction* action : menu->actions()) {
+      if (action->text().startsWith(entry)) action->trigger();
+    }
+    user_->settle();
+  }
+
+  void type_pair(const QStringList& texts) {
+    user_->press("Patching page");
+    for (int i = 0; i < 4; ++i)
+      user_->type(QStringList{"Clean prompt", "Corrupt prompt", "Answer", "Versus"}[i], texts[i]);
+    wait_for_typing();
+  }
+  void wait_for_typing() {
+    QTest::qWait(400);
+    user_->settle();
+  }
+
+ public:
+  explicit PathPagesTest(Sandbox& sandbox) : sandbox_(sandbox) {}
+
+ private slots:
+  void init() { user_ = std::make_unique<WindowDriver>(); }
+  void cleanup() { user_.reset(); }
+
+  void the_planted_circuit_is_found_and_proved() {
+    user_->open(sandbox_.planted_model());
+    user_->type("Prompt", "1 2 3 4 2 3");
+    user_->press("One head");
+    user_->click("One head", {.query = 5, .key = 3});
+    CHECK_CONTAINS(row("Why it looks there", 0), "Head 0.1");
+    user_->press("More");
+    CHECK_CONTAINS(figure("Parts of the score").caption().title, "“2” (5) → “3” (3)");
+    user_->click("Parts of the score", {.item = 0});
+    user_->press("Logit");
+    CHECK_CONTAINS(row("Parts of the logit", 0), "Head 1.0");
+
+    user_->press("Composition page");
+    QVERIFY(last_loss() < 0.01);
+    user_->press("Cut this edge");
+    QVERIFY(last_loss() > 1);
+    user_->press("Before");
+    QVERIFY(last_loss() < 0.01);
+    user_->press("After");
+    user_->press("Paths page");
+    CHECK_CONTAINS(row("Parts of the logit", 0), "  →  ");
+    user_->press("Remove: Cut 0.1 → 1.0 K");
+    QVERIFY(last_loss() < 0.01);
+    QVERIFY(!user_->shown_text().contains("Loss 0"));
+  }
+
+  void the_dialog_adds_any_intervention() {
+    user_->open(sandbox_.text_model());
+    user_->type("Prompt", "the cat sat");
+    intervene("Any heads");
+    user_->type("Targets", "mlp9");
+    user_->press("Add");
+    CHECK_CONTAINS(user_->shown_text(), "There is no 'mlp9'");
+    user_->type("Targets", "mlp0.3, 1.1");
+    user_->type("Positions", "1, 2");
+    user_->press("Resample");
+    user_->press("Add");
+    QCOMPARE(user_->bench.prompt.run()->provenance.interventions,
+             (std::vector<std::string>{"resample:mlp0.3@1-2", "resample:1.1@1-2"}));
+    user_->type("Reference text", "a");
+    CHECK_CONTAINS(user_->shown_text(), "positions do not match");
+    user_->open(sandbox_.planted_model());
+    QVERIFY(user_->bench.prompt.interventions().empty());
+  }
+
+  void patching_finds_the_head_and_explains_bad_pairs() {
+    user_->open(sandbox_.planted_model());
+    type_pair({"1 2 3 4 2", "1 2 5 4 2", "3", "5"});
+    user_->click("Model map", {HeadId{0, 0}});
+    user_->click("Patching", {HeadId{1, 0}});
+    QCOMPARE(place().head, (HeadId{1, 0}));
+    QVERIFY(figure("Patching").describe({HeadId{1, 0}}).section(' ', -1).toDouble() > 0.99);
+    user_->type("Corrupt prompt", "1 2 5 5 4 2");
+    wait_for_typing();
+    CHECK_CONTAINS(user_->shown_text(), "6 tokens against 7");
+
+    user_->find<QPushButton>("Pairs").menu()->actions()[0]->trigger();
+    emit user_->window.findChild<QFileDialog*>()->fileSelected(
+        sandbox_
+            .file("p.csv", "clean;corrupt;answer;versus\n1 2 3 2;1 2 5 2;3;5\n4 6 4;4 7 4;6;7\n")
+            .c_str());
+    user_->settle();
+    CHECK_CONTAINS(figure("Patching").caption().title, "2 pairs");
+    QCOMPARE(user_->redraw_by_command("Patching", sandbox_.folder()), "");
+  }
+
+  void each_figure_s_command_redraws_it() {
+    user_->open(sandbox_.text_model());
+    user_->type("Prompt", "the cat sat");
+    type_pair({"the 1 sat", "the 2 sat", "a", "b"});
+    user_->bench.navigator.pick({.head = HeadId{1, 1}, .query = 3, .partner = HeadId{0, 1}},
+                                Gesture::Click);
+    intervene("Resample head");
+    user_->bench.navigator.pick({HeadId{1, 2}}, Gesture::Click);
+    intervene("Cut 0.1 → 1.2 Q");
+    for (const auto& [page, view, name] : all_views()) {
+      user_->press(page);
+      user_->press(view);
+      QCOMPARE(user_->redraw_by_command(name, sandbox_.folder()), "");
+    }
+    user_->press("Paths page");
+    user_->press("Terms");
+    user_->bench.circuits.set_corpus(
+        {{sandbox_.file("a.txt", QString("the cat sat. ").repeated(20).toStdString())}});
+    user_->settle();
+    CHECK_CONTAINS(figure("Term importance").caption().command, "--corpus");
+    QCOMPARE(user_->redraw_by_command("Term importance", sandbox_.folder()), "");
+  }
+
+  void every_family_fills_every_view() {
+    for (const char* name :
+         {"gpt_neo", "gpt_neox", "qwen3", "gemma2", "lens_shortformer", "lens_solu_old"}) {
+      user_->open(fixture("models/") / name);
+      type_pair({"1 2 3", "1 4 3", "5", "6"});
+      user_->bench.navigator.pick({.head = HeadId{1, 1}, .partner = HeadId{0, 1}}, Gesture::Click);
+      for (const auto& [page, view, shown] : all_views()) {
+        user_->press(page);
+        user_->press(view);
+        CHECK_CONTAINS(qt(figure(shown).caption().provenance.model), name);
+      }
+    }
+  }
+};
+
+int main(int argc, char** argv) {
+  Sandbox sandbox;
+  const QApplication application(argc, argv);
+  PathPagesTest test(sandbox);
+  return QTest::qExec(&test, argc, argv);
+}
+
+#include "path_pages_test.moc"

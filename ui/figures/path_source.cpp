@@ -1,0 +1,116 @@
+#include "ui/figures/path_source.h"
+
+#include "engine/core/strings.h"
+#include "ui/figures/weights_source.h"
+
+namespace residua::ui {
+
+Answer PathSource::answer_at(Index position, std::optional<TokenId> token,
+                             std::optional<TokenId> versus) const {
+  const LabelledRun& plain = run().before ? *run().before : run();
+  if (!token)
+    token = position + 1 < plain.length() ? plain.prompt.ids[position + 1]
+                                          : plain.predictions[position][0].id;
+  return {position, *token, versus};
+}
+
+CommandLine PathSource::command(const char* name) const {
+  return CommandLine(name, run()).flag("--raw-weights", !weights->folded());
+}
+
+CommandLine PathSource::command(const char* name, const Answer& answer) const {
+  const Vocabulary& vocabulary = run().model->vocabulary;
+  const bool as_text = can_be_typed(vocabulary, answer.token) &&
+                       can_be_typed(vocabulary, answer.versus.value_or(answer.token));
+  const auto spelled = [&](TokenId id) {
+    return as_text ? vocabulary.text_of(id) : std::to_string(id);
+  };
+  CommandLine line = command(name).option("--answer", spelled(answer.token));
+  if (answer.versus) line.option("--versus", spelled(*answer.versus));
+  if (answer.position + 1 < run().length())
+    line.option("--position", std::to_string(answer.position));
+  return line.flag("--by-id", !as_text);
+}
+
+Caption PathSource::caption(const QString& title, const QString& file_stem,
+                            const CommandLine& line) const {
+  Provenance provenance = run().provenance;
+  provenance.folded = weights->folded();
+  return {title + (weights->folded() ? "" : " (raw weights)"), file_stem, line.text(), provenance};
+}
+
+QString PathSource::label(TokenId token) const {
+  return qt(token_label(run().model->vocabulary.text_of(token)));
+}
+
+QString PathSource::describe(const Answer& answer) const {
+  return "“" + label(answer.token) + (answer.versus ? "” − “" + label(*answer.versus) : "") +
+         "” after " + run().quoted(answer.position);
+}
+
+QString title_of(const Component& component) {
+  using enum Component::Kind;
+  switch (component.kind) {
+    case HeadOutput:
+      return "Head " + qt(component.name());
+    case Neurons:
+      return component.index < 0
+                 ? QString("MLP %1").arg(component.layer)
+                 : "Neuron " + qt(NeuronId{component.layer, component.index}.name());
+    case Embed:
+      return "Embedding";
+    case Positions:
+      return "Position";
+    case AttentionBias:
+      return "Attn biases";
+    case QueryBias:
+      return "Query bias";
+    case KeyBias:
+      return "Key bias";
+    case UnembedBias:
+      return "Unembed bias";
+    case SoftCap:
+      return "Soft cap";
+    default:
+      return qt(component.name());
+  }
+}
+
+ListRow part_row(const Part& part, const Breakdown* before, std::optional<HeadId> reader) {
+  ListRow row{title_of(part.component), part.value};
+  if (before != nullptr) row.before = before->of(part.component);
+  if (part.component.is_head())
+    row.target = reader ? Target{.head = reader, .partner = part.component.head()}
+                        : Target{part.component.head()};
+  return row;
+}
+
+RankedList breakdown_list(const QString& title, const Breakdown& now, const Breakdown* before,
+                          Index top, std::optional<HeadId> reader) {
+  std::vector<Part> parts = now.parts;
+  std::ranges::stable_sort(parts, std::greater(), [&](const Part& part) {
+    return std::max(std::abs(part.value),
+                    before != nullptr ? std::abs(before->of(part.component)) : 0);
+  });
+  RankedList list{title};
+  ListRow others{QString("%1 others").arg(std::ssize(parts) - top)};
+  for (const Part& part : parts) {
+    const ListRow row = part_row(part, before, reader);
+    if (std::ssize(list.rows) < top) {
+      list.rows.push_back(row);
+      continue;
+    }
+    others.value += row.value;
+    if (row.before) others.before = others.before.value_or(0) + *row.before;
+  }
+  if (std::ssize(parts) > top) list.rows.push_back(others);
+  list.rows.push_back({.label = "Remainder", .value = now.remainder(), .summary = true});
+  if (before != nullptr) list.rows.back().before = before->remainder();
+  list.rows.push_back({.label = "Total", .value = now.total, .summary = true});
+  if (before != nullptr) list.rows.back().before = before->total;
+  return list;
+}
+
+QString remainder_text(float remainder) { return "remainder " + decimal(remainder, 4); }
+
+}  // namespace residua::ui

@@ -1,0 +1,81 @@
+#include "ui/figures/term_figures.h"
+
+#include "engine/core/strings.h"
+#include "ui/figures/plot.h"
+
+namespace residua::ui {
+namespace {
+
+std::vector<RankedList> order_lists(const Compared<Terms>& terms) {
+  std::vector<RankedList> lists{{"Loss with paths through at most this many heads"},
+                                {"Worth: the drop in loss"}};
+  const auto add = [&](RankedList& list, const QString& label, bool summary, const auto& value) {
+    list.rows.push_back({.label = label, .value = value(terms.now), .summary = summary});
+    if (terms.before) list.rows.back().before = value(*terms.before);
+  };
+  for (std::size_t n = 0; n < terms.now.orders.size(); ++n) {
+    const QString label = QString("Order %1").arg(n);
+    add(lists[0], label, false, [&](const Terms& of) { return of.orders[n]; });
+    if (n > 0)
+      add(lists[1], label, false, [&](const Terms& of) { return of.orders[n - 1] - of.orders[n]; });
+  }
+  add(lists[0], "The model", true, [](const Terms& of) { return of.loss; });
+  add(lists[1], "Remainder", true, [](const Terms& of) { return of.orders.back() - of.loss; });
+  return lists;
+}
+
+std::vector<PlotSeries> layer_series(const Terms& terms, TermSplit split, const QString& suffix) {
+  const bool sides = split == TermSplit::Side;
+  std::vector<PlotSeries> series{{(sides ? "Q-composition" : "Alone") + suffix},
+                                 {(sides ? "K-composition" : "Beside the other layers") + suffix}};
+  for (std::size_t layer = 0; layer < (sides ? terms.direct_keys : terms.only_layer).size();
+       ++layer) {
+    const std::array worth = sides ? std::array{terms.direct_queries[layer] - terms.loss,
+                                                terms.direct_keys[layer] - terms.loss}
+                                   : std::array{terms.orders[0] - terms.only_layer[layer],
+                                                terms.without_layer[layer] - terms.orders[1]};
+    for (const int i : {0, 1})
+      series[i].points.push_back({static_cast<double>(layer), worth[i],
+                                  series[i].name + QString(", layer %1").arg(layer)});
+  }
+  return series;
+}
+
+}  // namespace
+
+const char* key_of(TermSplit split) {
+  constexpr std::array kKeys{"order", "layer", "qk"};
+  return kKeys.at(static_cast<int>(split));
+}
+
+Compared<Terms> compared_terms(const std::shared_ptr<const Model>& model, TermsRequest request,
+                               TermSplit split, const Task& task) {
+  request.by_layer = split == TermSplit::Layer;
+  request.by_side = split == TermSplit::Side;
+  Compared<Terms> terms{term_importance(model, request, task)};
+  if (request.interventions.list.empty()) return terms;
+  request.interventions.list.clear();
+  terms.before = term_importance(model, request, task);
+  return terms;
+}
+
+FigurePtr terms_figure(const Compared<Terms>& terms, TermSplit split, CommandLine line,
+                       const Provenance& provenance) {
+  const QString title = split == TermSplit::Order   ? "Term importance by order"
+                        : split == TermSplit::Layer ? "Order 1 by layer"
+                                                    : "The worth of Q- and K-composition";
+  Caption caption{title + qt(", on " + counted(terms.now.tokens, "token")),
+                  QString("terms-") + key_of(split), line.option("--split", key_of(split)).text(),
+                  provenance};
+  if (split == TermSplit::Order) return ranked_lists(std::move(caption), order_lists(terms), 280);
+  Plot plot{.x_title = "Layer",
+            .y_title = "Worth (nats)",
+            .series = layer_series(terms.now, split, ""),
+            .from_zero = true};
+  if (terms.before)
+    std::ranges::move(layer_series(*terms.before, split, ", before"),
+                      std::back_inserter(plot.series));
+  return plot_figure(std::move(caption), std::move(plot));
+}
+
+}  // namespace residua::ui
