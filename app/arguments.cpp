@@ -94,9 +94,9 @@ void add_own_option(CLI::App& app, const Option& option) {
   } else {
     added =
         app.add_option(option.name, *std::get<std::vector<std::string>*>(option.value), option.help)
-            ->allow_extra_args(false);
+            ->allow_extra_args(option.name[0] != '-');
   }
-  added->type_name(option.value_name);
+  added->type_name(option.value_name)->required(option.name[0] != '-');
   if (!option.choices.empty()) added->check(CLI::IsMember(option.choices));
 }
 
@@ -108,7 +108,8 @@ void check_command(const Arguments& given) {
   }
   const std::string extension = ascii_lower(fs::path(given.output).extension().string());
   const bool known =
-      !extension.empty() && std::ranges::count(command.outputs, extension.substr(1)) > 0;
+      std::ranges::count(command.outputs, kAnyOutput) > 0 ||
+      (!extension.empty() && std::ranges::count(command.outputs, extension.substr(1)) > 0);
   if (!given.output.empty() && !known) {
     throw UsageError(std::string(command.name) + " cannot write '" + given.output +
                      "': its formats are " + join(command.outputs, ", "));
@@ -132,7 +133,8 @@ std::optional<Arguments> parse_arguments(int argc, char** argv,
   app.set_version_flag("--version", std::string("residua ") + version());
   app.require_subcommand(0, 1);
   std::string window_model;
-  app.add_option("MODEL", window_model, kModelHelp)->type_name("");
+  app.add_option("MODEL", window_model, std::string(kModelHelp) + "; or a neuron index")
+      ->type_name("");
   add_model_options(app, given);
   add_text_options(app, given);
 

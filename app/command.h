@@ -22,7 +22,7 @@ class UsageError : public std::runtime_error {
 
 /// One of a command's own options, as data: only one file has to compile the parser.
 struct Option {
-  const char* name;
+  const char* name;  ///< With no dash, it is a required argument.
   const char* value_name;
   const char* help;
   std::variant<bool*, std::optional<Index>*, std::string*, std::vector<std::string>*> value;
@@ -30,6 +30,9 @@ struct Option {
   Index least = 0;                   ///< For numbers.
   Index most = 1'000'000;
 };
+
+/// Among a command's outputs: a file of any name.
+constexpr const char* kAnyOutput = "any name";
 
 struct Command {
   const char* name;
@@ -41,6 +44,7 @@ struct Command {
   std::function<void(Context&)> run;
   bool intervenes = false;  ///< It takes --intervene and --reference.
   bool text_is_optional = false;
+  bool runs_in_ranks = false;  ///< Under mpirun or srun, each process takes its share of the node.
 };
 
 Command info_command();
@@ -55,6 +59,9 @@ std::vector<Command> residual_stream_commands();
 std::vector<Command> path_commands();
 Command terms_command();
 Command patch_command();
+std::vector<Command> scan_commands();
+std::vector<Command> neuron_index_commands();
+std::vector<Command> neuron_model_commands();
 Command corpus_command();
 Command doctor_command();
 

@@ -42,8 +42,8 @@ Context::Context(Arguments arguments)
     devices_.choose(0);
 }
 
-Checkpoint Context::open() {
-  Checkpoint checkpoint = open_checkpoint(arguments_.open, task_);
+Checkpoint Context::open(const OpenRequest& request) {
+  Checkpoint checkpoint = open_checkpoint(request, task_);
   for (const std::string& note : checkpoint.notes) terminal_.note(note);
   return checkpoint;
 }
@@ -134,8 +134,8 @@ void Context::print(Provenance provenance, const std::function<Json()>& json,
   if (writes()) terminal_.note("Wrote " + printable(arguments_.output));
   std::string out;
   if (arguments_.json) {
-    provenance.folded = !arguments_.raw_weights;
-    provenance.seed = arguments_.seed;
+    provenance.folded = provenance.folded && !arguments_.raw_weights;
+    provenance.seed = provenance.seed.value_or(arguments_.seed);
     Json object = json();
     object["provenance"] = to_json(provenance);
     out = to_text(object) + "\n";

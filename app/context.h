@@ -25,7 +25,8 @@ class Context {
 
   void note(const std::string& text) { terminal_.note(text); }
 
-  Checkpoint open();
+  Checkpoint open() { return open(arguments_.open); }
+  Checkpoint open(const OpenRequest& request);
   std::shared_ptr<const Model> load(const Checkpoint& checkpoint);
 
   /// The text, for a context of `n_ctx` positions; zero for no limit.

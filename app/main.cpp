@@ -1,8 +1,10 @@
+#include <csignal>
 #include <cstdio>
 
 #include "app/context.h"
 #include "app/window.h"
 #include "engine/core/strings.h"
+#include "engine/neurons/launch.h"
 
 namespace {
 
@@ -14,16 +16,23 @@ int run(int argc, char** argv) {
   std::vector commands{info_command(),       tokenize_command(), run_command(),
                        attention_command(),  heads_command(),    eigen_command(),
                        composition_command()};
-  for (const auto& more :
-       {circuit_commands(),
-        residual_stream_commands(),
-        path_commands(),
-        {terms_command(), patch_command(), corpus_command(), doctor_command()}}) {
+  for (const auto& more : {circuit_commands(),
+                           residual_stream_commands(),
+                           path_commands(),
+                           {terms_command(), patch_command()},
+                           scan_commands(),
+                           neuron_index_commands(),
+                           neuron_model_commands(),
+                           {corpus_command(), doctor_command()}}) {
     commands.insert(commands.end(), more.begin(), more.end());
   }
-  const auto arguments = parse_arguments(argc, argv, commands);
+  auto arguments = parse_arguments(argc, argv, commands);
   if (!arguments) return 0;
   if (arguments->command == nullptr) return run_window(*arguments, argv[0]);
+  if (const auto launch = residua::Launch::current(); arguments->command->runs_in_ranks) {
+    launch.claim_gpu();
+    if (arguments->device.threads == 0) arguments->device.threads = launch.threads();
+  }
   Context context(*arguments);
   arguments->command->run(context);
   return 0;
@@ -32,6 +41,8 @@ int run(int argc, char** argv) {
 }  // namespace
 
 int main(int argc, char** argv) {
+  // A limit on file sizes is then an error to report, like a full disk.
+  std::signal(SIGXFSZ, SIG_IGN);
   try {
     return run(argc, argv);
   } catch (const residua::app::UsageError& error) {

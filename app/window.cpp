@@ -34,7 +34,7 @@ int run_window(const Arguments& arguments, char* program) {
   bench.patterns.set_options({.folded = !arguments.raw_weights});
   ui::MainWindow window(bench);
   window.show();
-  if (!arguments.open.model.empty()) bench.models.open(arguments.open);
+  if (!arguments.open.model.empty()) bench.open(arguments.open);
   return QApplication::exec();
 }
 

@@ -7,7 +7,7 @@ function(engine_library folder)
 endfunction()
 
 engine_library(core PUBLIC fmt::fmt nlohmann_json::nlohmann_json
-               PRIVATE OpenSSL::Crypto PkgConfig::Utf8proc)
+               PRIVATE OpenSSL::Crypto PkgConfig::Utf8proc SQLite::SQLite3)
 set_source_files_properties(core/provenance.cpp PROPERTIES
                             COMPILE_DEFINITIONS RESIDUA_VERSION="${PROJECT_VERSION}")
 engine_library(compute PUBLIC residua_core
@@ -18,6 +18,7 @@ engine_library(model PUBLIC residua_compute residua_text)
 engine_library(checkpoint PUBLIC residua_model PRIVATE CURL::libcurl PkgConfig::Zip)
 engine_library(circuits PUBLIC residua_model residua_corpus PRIVATE Eigen3::Eigen)
 engine_library(paths PUBLIC residua_circuits)
+engine_library(neurons PUBLIC residua_circuits)
 
 function(define_source_hash macro)
   file(GLOB files CONFIGURE_DEPENDS ${ARGN})
@@ -31,6 +32,6 @@ function(define_source_hash macro)
   set_property(SOURCE compute/source_hashes.cpp APPEND PROPERTY COMPILE_DEFINITIONS ${macro}="${hash}")
 endfunction()
 
-define_source_hash(RESIDUA_SEAM_HASH compute/backend.h compute/ops.h compute/view.h core/error.h)
+define_source_hash(RESIDUA_SEAM_HASH compute/backend.h compute/levels.h compute/ops.h compute/view.h core/error.h)
 define_source_hash(RESIDUA_CUDA_HASH compute/cuda/*.cu* compute/cuda/*.cpp compute/cuda/*.h)
 add_subdirectory(compute/cuda)

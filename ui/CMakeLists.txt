@@ -15,7 +15,7 @@ endforeach()
 
 file(GLOB figure_sources CONFIGURE_DEPENDS figures/*.cpp)
 add_library(residua_figures STATIC ${figure_sources})
-target_link_libraries(residua_figures PUBLIC residua_paths residua_circuits residua_checkpoint Qt6::Widgets
+target_link_libraries(residua_figures PUBLIC residua_paths residua_neurons residua_checkpoint Qt6::Widgets
                       PRIVATE Qt6::Svg)
 qt_add_resources(residua_figures fonts PREFIX /fonts OPTIONS --no-compress FILES ${fonts})
 

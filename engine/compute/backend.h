@@ -70,6 +70,7 @@ class Backend {
   virtual void execute(const ops::TopK& op) = 0;
   virtual void execute(const ops::BlockNorms& op) = 0;
   virtual void execute(const ops::MaxPool& op) = 0;
+  virtual void execute(const ops::Survey& op) = 0;
 };
 
 }  // namespace residua

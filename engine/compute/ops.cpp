@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/compute/levels.h"
 #include "engine/core/error.h"
 
 namespace residua::ops {
@@ -120,6 +121,19 @@ void validate(const MaxPool& op) {
   expect(!op.column_weights ||
              (has_shape(op.column_weights, 1, op.x.cols) && op.column_weights.type == DType::F32),
          "MaxPool: one weight a column");
+}
+
+void validate(const Survey& op) {
+  const Index units = op.x.cols;
+  expect(op.x.rows > 0 && is_plain(op.x, std::ssize(op.priorities), units) &&
+             std::ssize(op.buckets) % op.x.rows == 0,
+         "Survey: each row has a priority and as many buckets");
+  expect(is_plain(op.bars, units, levels::kBars) && has_shape(op.counts, units, levels::kBins) &&
+             op.sketch.cols == units && has_shape(op.wanted, 1, units),
+         "Survey: each unit has its bars, counts, sketch and flag");
+  expect(std::ranges::all_of(op.buckets,
+                             [&](Index row) { return std::max(row, ~row) < op.sketch.rows; }),
+         "Survey: buckets lie inside the sketch");
 }
 
 }  // namespace residua::ops

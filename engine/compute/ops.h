@@ -132,6 +132,19 @@ struct MaxPool {
   ConstView column_weights;  ///< One row, not negative; may be transposed.
 };
 
+/// A scan's pass over one window, with the scales of levels.h. Each column of `x` is a unit.
+struct Survey {
+  ConstView x;
+  std::span<const std::int32_t> priorities;  ///< One for each row.
+  /// As many for each row: it is added to those rows of `sketch`, and taken from any given as ~row.
+  std::span<const std::int32_t> buckets;
+  Index first_unit = 0;  ///< For the salts.
+  ConstView bars;        ///< [units, kBars]
+  View counts;           ///< [units, kBins], added to.
+  View sketch;           ///< [any, units]
+  View wanted;           ///< One row: 1 where some token clears the unit's bars, else 0.
+};
+
 /// Each throws `std::logic_error` unless the shapes agree.
 void validate(const Product& op);
 void validate(const Gather& op);
@@ -144,5 +157,6 @@ void validate(const Predict& op);
 void validate(const TopK& op);
 void validate(const BlockNorms& op);
 void validate(const MaxPool& op);
+void validate(const Survey& op);
 
 }  // namespace residua::ops

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <charconv>
+#include <set>
 
 #include <fmt/core.h>
 #include <utf8proc.h>
@@ -123,6 +124,20 @@ std::optional<Index> parse_index(std::string_view text) {
   const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   if (error != std::errc() || stop != end || text.front() == '-') return std::nullopt;
   return value;
+}
+
+std::optional<std::vector<Index>> parse_indices(std::string_view text, Index limit) {
+  std::set<Index> all;
+  for (std::size_t at = 0; at <= text.size();) {
+    const std::string_view part = text.substr(at, text.find(',', at) - at);
+    const std::size_t dash = part.find('-');
+    const auto first = parse_index(trimmed(part.substr(0, dash)));
+    const auto last = dash == part.npos ? first : parse_index(trimmed(part.substr(dash + 1)));
+    if (!first || !last || *last < *first || *last >= limit) return std::nullopt;
+    for (Index index = *first; index <= *last; ++index) all.insert(index);
+    at += part.size() + 1;
+  }
+  return std::vector(all.begin(), all.end());
 }
 
 std::string grouped(Index value) {

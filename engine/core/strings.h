@@ -35,6 +35,8 @@ std::string excerpt(std::string_view text);
 
 /// Decimal digits and nothing else.
 std::optional<Index> parse_index(std::string_view text);
+/// "4,7-9", in order and without repeats. Each must be below `limit`.
+std::optional<std::vector<Index>> parse_indices(std::string_view text, Index limit);
 /// 1,024, whatever the locale.
 std::string grouped(Index value);
 /// "1 token", "1,024 tokens".

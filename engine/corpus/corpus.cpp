@@ -16,11 +16,12 @@ constexpr std::size_t kMaxNotes = 40;
 constexpr std::size_t kPieceBytes = 1 << 20;
 
 using Use = std::function<bool(std::string_view, bool)>;
+using OnFile = std::function<void(const fs::path&)>;
 
 class Reader {
  public:
-  Reader(const CorpusRequest& request, const Use& use, const Task& task)
-      : request_(request), use_(use), task_(task) {}
+  Reader(const CorpusRequest& request, const Use& use, const Task& task, const OnFile& on_file)
+      : request_(request), use_(use), task_(task), on_file_(on_file) {}
 
   CorpusReport run() {
     for (const std::string& path : request_.paths)
@@ -69,6 +70,7 @@ class Reader {
   void read_file(const fs::path& path) {
     if (stopped_) return;
     LineReader lines(path, request_.buffer_bytes);
+    if (on_file_) on_file_(path);
     std::error_code ignored;
     const Progress whole{"Reading " + path.filename().string(), 0,
                          std::max(static_cast<Index>(fs::file_size(path, ignored)), Index{0})};
@@ -126,14 +128,22 @@ class Reader {
   const CorpusRequest& request_;
   const Use& use_;
   const Task& task_;
+  const OnFile& on_file_;
   CorpusReport report_;
   bool stopped_ = false;
 };
 
 }  // namespace
 
-CorpusReport read_corpus(const CorpusRequest& request, const Use& use, const Task& task) {
-  return Reader(request, use, task).run();
+CorpusReport read_corpus(const CorpusRequest& request, const Use& use, const Task& task,
+                         const OnFile& on_file) {
+  return Reader(request, use, task, on_file).run();
+}
+
+Error no_text_in(const CorpusReport& report) {
+  return {"The corpus has no text", report.notes.empty()
+                                        ? "Give files of text, JSON Lines, CSV or TSV"
+                                        : report.notes.front()};
 }
 
 std::span<const TokenId> TokenCorpus::document(Index index) const {
@@ -165,11 +175,7 @@ TokenCorpus tokenize_corpus(const Vocabulary& vocabulary, const CorpusRequest& r
     return !cut;
   };
   corpus.report = read_corpus(request, add, task);
-  if (corpus.ids.empty()) {
-    throw Error("The corpus has no text", corpus.report.notes.empty()
-                                              ? "Give files of text, JSON Lines, CSV or TSV"
-                                              : corpus.report.notes.front());
-  }
+  if (corpus.ids.empty()) throw no_text_in(corpus.report);
   if (cut)
     corpus.report.notes.push_back("Only the first " + counted(request.max_tokens, "token") +
                                   " of the corpus are read.");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <span>
 
 #include "engine/core/task.h"
@@ -31,7 +32,10 @@ struct CorpusReport {
 CorpusReport read_corpus(
     const CorpusRequest& request,
     const std::function<bool(std::string_view text, bool starts_document)>& use,
-    const Task& task = {});
+    const Task& task = {}, const std::function<void(const std::filesystem::path&)>& on_file = {});
+
+/// For a corpus that gave no tokens.
+Error no_text_in(const CorpusReport& report);
 
 struct TokenCorpus {
   CorpusRequest request;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <set>
 
 #include <fmt/core.h>
 
@@ -16,20 +15,9 @@ using Kind = Intervention::Kind;
 constexpr std::array<std::string_view, 5> kKinds{"zero", "mean", "resample", "freeze", "cut"};
 
 std::vector<Index> parse_positions(std::string_view text, Index n_ctx) {
-  std::set<Index> positions;
-  for (std::size_t at = 0; at <= text.size();) {
-    const std::string_view part = text.substr(at, text.find(',', at) - at);
-    const std::size_t dash = part.find('-');
-    const auto first = parse_index(trimmed(part.substr(0, dash)));
-    const auto last = dash == part.npos ? first : parse_index(trimmed(part.substr(dash + 1)));
-    if (!first || !last || *last < *first || *last >= n_ctx) {
-      throw Error("'" + excerpt(text) + "' is not a list of positions",
-                  fmt::format("Write them as 4,7-9, from 0 to {}", n_ctx - 1));
-    }
-    for (Index position = *first; position <= *last; ++position) positions.insert(position);
-    at += part.size() + 1;
-  }
-  return {positions.begin(), positions.end()};
+  if (auto positions = parse_indices(text, n_ctx)) return std::move(*positions);
+  throw Error("'" + excerpt(text) + "' is not a list of positions",
+              fmt::format("Write them as 4,7-9, from 0 to {}", n_ctx - 1));
 }
 
 std::string spell_positions(const std::vector<Index>& positions) {

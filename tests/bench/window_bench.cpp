@@ -1,5 +1,6 @@
 // window_bench MODEL TOKENS: uses the real window, and prints as JSON the longest that the GUI
 // thread was held in each step, and the peak memory. With no TOKENS, exits at the first patterns.
+// window_bench --index INDEX: prints the most milliseconds that a neuron takes to open.
 
 #include <QApplication>
 #include <QElapsedTimer>
@@ -129,6 +130,23 @@ void use_window(TimedApplication& application, test::WindowDriver& user, const s
   fmt::print("\"peak_bytes\": {}}}\n", usage.ru_maxrss * 1024);
 }
 
+double slowest_neuron(test::WindowDriver& user, const char* index) {
+  user.bench.open({index});
+  user.settle();
+  const IndexInfo& info = user.bench.neurons.index()->info();
+  double slowest = 0;
+  for (Index i = 1; i <= 20; ++i) {
+    QElapsedTimer timer;
+    timer.start();
+    user.bench.navigator.pick(
+        {.neuron = NeuronId{info.layers[i % std::ssize(info.layers)], i * 131 % info.d_mlp}},
+        ui::Gesture::Click);
+    user.settle();
+    slowest = std::max(slowest, static_cast<double>(timer.nsecsElapsed()) / 1e6);
+  }
+  return slowest;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) try {
@@ -138,6 +156,10 @@ int main(int argc, char** argv) try {
   if (qEnvironmentVariableIsEmpty("DISPLAY")) qputenv("QT_QPA_PLATFORM", "offscreen");
   TimedApplication application(argc, argv);
   test::WindowDriver user;
+  if (argc > 2 && argv[1] == std::string("--index")) {
+    fmt::print("{:.1f}\n", slowest_neuron(user, argv[2]));
+    return 0;
+  }
   if (argc > 2) {
     user.window.resize(1440, 900);
     QTest::qWait(200);

@@ -14,7 +14,7 @@
 #include "engine/core/json.h"
 #include "tests/support/checks.h"
 #include "tests/support/command_runner.h"
-#include "tests/support/fixtures.h"
+#include "tests/support/scans.h"
 #include "tests/support/window_driver.h"
 
 using namespace residua;
@@ -80,6 +80,14 @@ class DevicesTest : public QObject {
           {"positions", "--head", "0.0"},
           {"singular", "--head", "0.2"},
           {"virtual-weights", "--from", "mlp0", "--to", "1.0.k"},
+          {"attribute", "--text", "the cat", "--head", "1.1", "--intervene", "cut:0.1:1.1.v"},
+          {"score-paths", "--text", "the cat", "--head", "1.1", "--intervene", "mean:mlp0.1"},
+          {"logit-lens", "--text", "the cat"},
+          {"virtual-heads", "--text", "the cat"},
+          {"edge", "--text", "the cat", "--from", "0.0", "--to", "1.0.k"},
+          {"terms", "--text", "the cat"},
+          {"patch", "--by-id", "--clean", "1 2 3", "--corrupt", "1 4 3", "--answer", "5",
+           "--versus", "6"},
           {"clean-up"}}) {
       const Outcome gpu = with_gpu(command + QStringList{model_, "--json", "--device", "cuda"});
       QVERIFY2(gpu.status == 0, qPrintable(gpu.err));
@@ -89,6 +97,18 @@ class DevicesTest : public QObject {
               1e-4,
           qPrintable(command[0]));
     }
+  }
+
+  void a_scan_on_the_gpu_makes_the_same_index() {
+    const QString corpus = sandbox_.file("a.jsonl", id_corpus(12)).c_str();
+    const fs::path folder = sandbox_.folder();
+    for (const char* device : {"cpu", "cuda"}) {
+      const Outcome scan = with_gpu({"scan", fixture("models/llama").c_str(), corpus, "-o",
+                                     (folder / device).c_str(), "--device", device});
+      QVERIFY2(scan.status == 0, qPrintable(scan.err));
+    }
+    QCOMPARE(NeuronIndex(folder / "cuda").info().provenance.device, "cuda");
+    QCOMPARE(test::difference(folder / "cpu", folder / "cuda"), "");
   }
 
   void auto_takes_a_gpu_that_works() {

@@ -8,6 +8,7 @@
 #include "engine/core/error.h"
 #include "engine/model/forward.h"
 #include "engine/model/head_scores.h"
+#include "engine/neurons/probe.h"
 #include "engine/paths/attention.h"
 #include "engine/paths/logit_paths.h"
 #include "engine/paths/patching.h"
@@ -169,6 +170,16 @@ class RealModelsTest : public QObject {
                                                       {9, 14, .8123F},
                                                       {11, 14, .9948F}})
       CHECK_NEAR(stream.effects[layer * 15 + position], value, 1e-3);
+  }
+
+  void gpt2_s_neuron_for_powers_of_ten() {
+    open_or_skip("openai-community/gpt2");
+    if (!model_) return;
+    const std::vector<float> all = activations_of(
+        *model_, {{UnitKind::Neuron, 9}, 652},
+        {encode("The following is a list of powers of 10: 1, 10, 100, 1000, 10000")})[0];
+    CHECK_NEAR((std::vector{all[13], all[15], all[17], all[19]}),
+               (std::vector{1.5936F, 2.5117F, 2.5197F, 3.0765F}), 1e-3);
   }
 
   // Its raw scores are nearly all bias.

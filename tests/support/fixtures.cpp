@@ -15,7 +15,7 @@ fs::path fixture(const std::string& name) { return fs::path(RESIDUA_FIXTURES) / 
 QString program() { return RESIDUA_PROGRAM; }
 
 Sandbox::Sandbox() {
-  for (const char* name : {"HF_HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME"})
+  for (const char* name : {"HF_HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"})
     qputenv(name, folder().c_str());
   for (const char* name :
        {"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE", "HF_TOKEN", "HUGGING_FACE_HUB_TOKEN",

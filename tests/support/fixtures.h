@@ -28,6 +28,10 @@ class Sandbox {
   /// Two attention-only layers, by hand: 0.1 attends to the previous token and 1.0 is an induction
   /// head. The other two are small and random.
   fs::path planted_model();
+  /// Two ReLU layers, by hand. Neuron 0.0 is 100 on the start token, 5 on token 7 and 1 on token 8,
+  /// and raises token 11. 0.1 is like it but for the start token, 0.2 fires on 9, and 1.2 reads
+  /// 0.0.
+  fs::path planted_neurons();
   fs::path file(const std::string& name, std::string_view bytes);
 
  private:

@@ -31,7 +31,8 @@ QWidget& WindowDriver::find_widget(const QString& name, const QMetaObject& type)
         widget->accessibleName() == name || (button != nullptr && button->text() == name);
     if (named && widget->isVisible() && type.cast(widget) != nullptr) return *widget;
   }
-  throw std::runtime_error("nothing visible is called " + name.toStdString());
+  throw std::runtime_error(
+      ("nothing visible is called " + name + " among: " + shown_text()).toStdString());
 }
 
 QString WindowDriver::shown_text() const {

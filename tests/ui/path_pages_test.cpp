@@ -149,7 +149,7 @@ class PathPagesTest : public QObject {
   void each_figure_s_command_redraws_it() {
     user_->open(sandbox_.text_model());
     user_->type("Prompt", "the cat sat");
-    type_pair({"the 1 sat", "the 2 sat", "a", "b"});
+    type_pair({"the#sat", "the$sat", "a", "b"});
     user_->bench.navigator.pick({.head = HeadId{1, 1}, .query = 3, .partner = HeadId{0, 1}},
                                 Gesture::Click);
     intervene("Resample head");

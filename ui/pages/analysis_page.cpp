@@ -12,7 +12,7 @@ AnalysisPage::AnalysisPage(Workbench& bench, const QStringList& views)
     : bench_(bench), views_(new Segments("View", views)), stack_(new QStackedWidget) {
   pending_.setSingleShot(true);
   connect(&pending_, &QTimer::timeout, this, [this] {
-    if (isVisible() && bench_.circuits.source().model) refresh();
+    if (isVisible() && (bench_.circuits.source().model || !needs_model())) refresh();
   });
   views_->on_choice([this](int index) { show_view(index); });
   connect(&bench.navigator, &Navigator::moved, this, &AnalysisPage::schedule);

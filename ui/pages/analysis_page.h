@@ -22,8 +22,9 @@ class AnalysisPage : public QWidget {
  protected:
   AnalysisPage(Workbench& bench, const QStringList& views);
 
-  /// Called with a model open.
+  /// Called with a model open, unless the page needs none.
   virtual void refresh() = 0;
+  virtual bool needs_model() const { return true; }
   void showEvent(QShowEvent* event) override;
   void schedule() { pending_.start(0); }
 

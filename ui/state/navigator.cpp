@@ -49,6 +49,10 @@ void Navigator::pick(const Target& target, Gesture gesture) {
     next.view = AttentionView::OneHead;
   }
   if (target.partner) next.partner = target.partner;
+  if (target.neuron) {
+    next.page = Page::Neurons;
+    next.neuron = target.neuron;
+  }
   if (target.token && gesture == Gesture::Open) {
     next.page = Page::Circuits;
     next.token = target.token;
@@ -78,7 +82,11 @@ void Navigator::forward() {
 }
 
 void Navigator::restart(const Architecture& architecture) {
-  Place kept{.page = place().page, .view = place().view, .paths_view = place().paths_view};
+  Place kept{.page = place().page,
+             .view = place().view,
+             .paths_view = place().paths_view,
+             .neuron = place().neuron,
+             .neuron_view = place().neuron_view};
   for (const HeadId id : place().heads) {
     if (id.layer < architecture.n_layers && id.head < architecture.n_heads) kept.toggle(id);
   }

@@ -6,7 +6,17 @@
 
 namespace residua::ui {
 
-enum class Page { Heads, Attention, Circuits, Eigenvalues, Composition, Stream, Paths, Patching };
+enum class Page {
+  Heads,
+  Attention,
+  Circuits,
+  Eigenvalues,
+  Composition,
+  Stream,
+  Paths,
+  Patching,
+  Neurons
+};
 enum class AttentionView { AllHeads, OneHead, Predictions };
 
 /// What is on show and what is selected: one entry of the history.
@@ -25,6 +35,8 @@ struct Place {
   std::optional<TokenId> token;   ///< Of the vocabulary.
   bool virtual_head = false;      ///< The head's values are read through `partner`.
   int paths_view = Logit;
+  std::optional<NeuronId> neuron;
+  int neuron_view = 0;
 
   bool operator==(const Place&) const = default;
 

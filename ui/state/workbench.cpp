@@ -19,9 +19,21 @@ Workbench::Workbench(const DeviceRequest& device, std::uint64_t seed)
       patterns(jobs, prompt, following(navigator, models)),
       head_scores(jobs, models, prompt, navigator, seed),
       circuits(jobs, models, patterns, seed),
+      neurons(jobs, models, circuits, navigator),
       exporter(jobs) {
   QObject::connect(&patterns, &PatternStore::options_changed, &prompt,
                    [this] { prompt.set_folded(patterns.options().folded); });
+}
+
+void Workbench::open(const OpenRequest& request) {
+  bool is_index = false;
+  try {
+    is_index = NeuronIndex::is_index(request.model);
+  } catch (const Error&) {
+    // Opening it as a model says why it cannot be read.
+    is_index = false;
+  }
+  is_index ? neurons.open(request.model) : models.open(request);
 }
 
 }  // namespace residua::ui

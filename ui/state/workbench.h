@@ -4,6 +4,7 @@
 #include "ui/state/circuit_store.h"
 #include "ui/state/exporter.h"
 #include "ui/state/head_score_store.h"
+#include "ui/state/neuron_store.h"
 #include "ui/state/pattern_store.h"
 
 namespace residua::ui {
@@ -11,6 +12,9 @@ namespace residua::ui {
 /// The window's state. Each part follows those before it, and widgets follow them all.
 struct Workbench {
   Workbench(const DeviceRequest& device, std::uint64_t seed);
+
+  /// A model, or a neuron index.
+  void open(const OpenRequest& request);
 
   JobRunner jobs;
   Appearance appearance;
@@ -20,6 +24,7 @@ struct Workbench {
   PatternStore patterns;
   HeadScoreStore head_scores;
   CircuitStore circuits;
+  NeuronStore neurons;
   Exporter exporter;
 };
 

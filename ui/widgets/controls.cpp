@@ -2,6 +2,7 @@
 
 #include <QHelpEvent>
 #include <QPainter>
+#include <QPlainTextEdit>
 #include <QSplitter>
 #include <QStyle>
 #include <QToolTip>
@@ -107,6 +108,13 @@ QString literal_tooltip(const QString& text) {
 }
 
 QString literal_caption(QString text) { return text.replace('&', "&&"); }
+
+QString exact_text(const QPlainTextEdit& editor) {
+  return editor.document()
+      ->toRawText()
+      .replace(QChar::ParagraphSeparator, '\n')
+      .replace(QChar::LineSeparator, '\n');
+}
 
 ElidedLabel::ElidedLabel(const char* role, const QString& text) {
   setTextFormat(Qt::PlainText);

@@ -9,6 +9,8 @@
 
 #include "ui/state/appearance.h"
 
+class QPlainTextEdit;
+
 namespace residua::ui {
 
 /// Always plain text. `role` picks a style from resources/style.qss.
@@ -34,6 +36,9 @@ void clear_layout(QLayout* layout);
 /// Qt guesses at markup in tooltips, and reads an ampersand in a button or menu as a shortcut.
 QString literal_tooltip(const QString& text);
 QString literal_caption(QString text);
+
+/// `toPlainText` would turn a no-break space, which is another token, into a space.
+QString exact_text(const QPlainTextEdit& editor);
 
 /// One line that gives way with an ellipsis, rather than hold its window wide.
 class ElidedLabel : public QLabel {

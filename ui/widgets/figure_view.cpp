@@ -219,6 +219,8 @@ void FigureView::keyPressEvent(QKeyEvent* event) {
     pick(head, Gesture::Open);
   } else if ((key == Qt::Key_Return || key == Qt::Key_Enter) && cursor_.token) {
     pick(Target(cursor_), Gesture::Open);
+  } else if (key == Qt::Key_Space && cursor_.item) {
+    pick(Target(cursor_), Gesture::Click);
   } else {
     event->ignore();
   }

@@ -9,6 +9,7 @@
 #include <QSettings>
 #include <QStackedWidget>
 
+#include "ui/pages/neurons/index_bar.h"
 #include "ui/pages/welcome_page.h"
 #include "ui/state/recent_models.h"
 #include "ui/widgets/controls.h"
@@ -82,7 +83,13 @@ MainWindow::MainWindow(Workbench& bench)
   connect(welcome_, &WelcomePage::file_wanted, this,
           [this] { ask_for_weights_file(bench_.models, this); });
   connect(welcome_, &WelcomePage::dismissed, this, [this] { show_welcome(false); });
-  const auto follow_model = [this] { show_welcome(!bench_.models.current()); };
+  const auto follow_model = [this] {
+    show_welcome(!bench_.models.current() && !bench_.neurons.index());
+  };
+  connect(&bench.neurons, &NeuronStore::opened, this, follow_model);
+  connect(&bench.neurons, &NeuronStore::changed, this, [this] {
+    if (!bench_.models.current() && !bench_.neurons.index()) show_welcome(true);
+  });
   connect(&bench.models, &ModelStore::current_changed, this, follow_model);
   connect(&bench.models, &ModelStore::opened, this, follow_model);
   connect(&bench.navigator, &Navigator::moved, this, [this] {
@@ -110,6 +117,7 @@ QList<QAction*> MainWindow::add_file_menu() {
              [this] { ask_for_model_folder(bench_.models, this); });
   add_action(menu, "Open a &weights file…", {"Ctrl+Shift+O"},
              [this] { ask_for_weights_file(bench_.models, this); });
+  add_action(menu, "Open a neuron &index…", {}, [this] { ask_for_index(bench_.neurons, this); });
   QMenu* recent = menu->addMenu("Open &recent");
   connect(recent, &QMenu::aboutToShow, this, [&models, recent] {
     recent->clear();
@@ -209,7 +217,7 @@ QLayout* MainWindow::make_top_bar(const QList<QAction*>& model_actions) {
   QPushButton* resume = make_button("Back to the model", "link");
   connect(resume, &QPushButton::clicked, this, [this] { show_welcome(false); });
   const auto follow = [this, resume, corner] {
-    corner->setVisible(bench_.models.current() != nullptr);
+    corner->setVisible(bench_.models.current() || bench_.neurons.index());
     resume->setVisible(bench_.models.current() && body_->currentWidget() == welcome_);
   };
   connect(body_, &QStackedWidget::currentChanged, this, follow);
@@ -251,7 +259,7 @@ void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
 }
 
 void MainWindow::dropEvent(QDropEvent* event) {
-  bench_.models.open({dropped_model(*event->mimeData())});
+  bench_.open({dropped_model(*event->mimeData())});
   event->acceptProposedAction();
 }
 

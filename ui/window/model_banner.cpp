@@ -22,6 +22,7 @@ ModelBanner::ModelBanner(Workbench& bench) : Banner(bench.appearance, "Message")
         (corpus.value()->report.notes.size() > 1 ? " Hover over its button for the rest." : ""));
   });
   connect(&bench.exporter, &Exporter::failed, this, &Banner::show_error);
+  connect(&bench.neurons, &NeuronStore::failed, this, &Banner::show_error);
 }
 
 void ModelBanner::show_failure() {

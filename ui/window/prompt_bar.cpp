@@ -56,11 +56,7 @@ PromptBar::PromptBar(Workbench& bench)
   connect(editor_, &QPlainTextEdit::textChanged, this, [this] {
     if (syncing_) return;
     const QScopedValueRollback guard(syncing_, true);
-    // toPlainText would turn a no-break space, which is another token, into a space.
-    bench_.prompt.set_text(editor_->document()
-                               ->toRawText()
-                               .replace(QChar::ParagraphSeparator, '\n')
-                               .replace(QChar::LineSeparator, '\n'));
+    bench_.prompt.set_text(exact_text(*editor_));
   });
   connect(editor_->document()->documentLayout(), &QAbstractTextDocumentLayout::documentSizeChanged,
           this, &PromptBar::fit_height);

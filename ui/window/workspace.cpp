@@ -5,6 +5,7 @@
 #include "ui/pages/composition_page.h"
 #include "ui/pages/eigen_page.h"
 #include "ui/pages/heads_page.h"
+#include "ui/pages/neurons/neurons_page.h"
 #include "ui/pages/patching_page.h"
 #include "ui/pages/paths_page.h"
 #include "ui/pages/stream_page.h"
@@ -24,6 +25,11 @@ QWidget* make_page(Workbench& bench) {
   return new PageWidget(bench);
 }
 
+// With no model, there can only be an index to look at.
+Page shown_page(const Workbench& bench) {
+  return bench.models.current() ? bench.navigator.place().page : Page::Neurons;
+}
+
 QWidget* make_rail(Workbench& bench) {
   auto* rail = new QWidget;
   rail->setAccessibleName("Pages");
@@ -35,7 +41,8 @@ QWidget* make_rail(Workbench& bench) {
     button->setCheckable(true);
     set_themed_icon(button, bench.appearance, entry.icon);
     const auto follow = [&bench, button, &entry] {
-      button->setChecked(bench.navigator.place().page == entry.page);
+      button->setChecked(shown_page(bench) == entry.page);
+      button->setEnabled(bench.models.current() || entry.page == Page::Neurons);
     };
     QObject::connect(&bench.navigator, &Navigator::moved, button, follow);
     QObject::connect(button, &QPushButton::clicked, button, [&bench, &entry, follow] {
@@ -61,16 +68,14 @@ const std::vector<PageEntry>& page_entries() {
       {Page::Composition, "Composition", "composition", make_page<CompositionPage>},
       {Page::Stream, "Stream", "stream", make_page<StreamPage>},
       {Page::Paths, "Paths", "paths", make_page<PathsPage>},
-      {Page::Patching, "Patching", "patching", make_page<PatchingPage>}};
+      {Page::Patching, "Patching", "patching", make_page<PatchingPage>},
+      {Page::Neurons, "Neurons", "neurons", make_page<NeuronsPage>}};
   return entries;
 }
 
 Workspace::Workspace(Workbench& bench) : prompt_(new PromptBar(bench)), stage_(new QWidget) {
   stage_->setLayout(make_column(0));
   for (const PageEntry& entry : page_entries()) pages_.emplace_back(entry.make(bench));
-  const auto follow = [this, &bench] { show_page(bench.navigator.place().page); };
-  connect(&bench.navigator, &Navigator::moved, this, follow);
-  follow();
 
   auto* map = new ModelMap(bench);
   auto* inspector = new Inspector(bench);
@@ -92,6 +97,15 @@ Workspace::Workspace(Workbench& bench) : prompt_(new PromptBar(bench)), stage_(n
   grid->addWidget(stage_, 1, 1);
   grid->addWidget(side, 1, 2);
   grid->setRowStretch(1, 1);
+  grid->setColumnStretch(1, 1);
+
+  const auto follow = [this, &bench, side] {
+    show_page(shown_page(bench));
+    side->setVisible(shown_page(bench) != Page::Neurons);
+    prompt_->setVisible(bench.models.current() != nullptr);
+  };
+  connect(&bench.navigator, &Navigator::moved, this, follow);
+  follow();
 }
 
 void Workspace::show_page(Page page) {

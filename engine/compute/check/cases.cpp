@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "engine/compute/levels.h"
+
 namespace residua::check {
 namespace {
 
@@ -209,6 +211,33 @@ void max_pool(Trial& t, Index n) {
   }
 }
 
+// The bars are set so that each reason to want a unit decides some of them.
+void survey(Trial& t, Index n) {
+  using namespace levels;
+  for (const auto& [rows, units] :
+       {std::pair<Index, Index>(n, 3), std::pair<Index, Index>(3, n + 130)}) {
+    Random& random = t.random();
+    std::vector<std::int32_t> priorities(rows);
+    std::vector<std::int32_t> buckets(2 * rows);
+    for (std::int32_t& priority : priorities)
+      priority = static_cast<std::int32_t>(random.below(1 << 24));
+    for (std::int32_t& bucket : buckets) bucket = static_cast<std::int32_t>(random.below(10)) - 5;
+    const ConstView x = t.input(rows, units, [&] {
+      return random.below(3) == 0 ? bin_edge(static_cast<int>(random.below(kSideBins + 80)) + 30) /
+                                        64 * (random.below(20) == 0 ? 0.0F : 1.0F)
+                                  : random.uniform(-2, 2);
+    });
+    const ConstView bars = t.input(units, kBars, [&, cell = 0]() mutable {
+      const int column = cell++ % kBars;
+      return column == kPeakBar                                   ? random.uniform(1.5, 9)
+             : column == kPositiveBars || column == kNegativeBars ? random.uniform(0.1F, 0.5F)
+                                                                  : random.uniform(0, 1 << 22);
+    });
+    t.run(ops::Survey{x, priorities, buckets, 7, bars, t.output(units, kBins, 0, 1),
+                      t.output(5, units, -1, 1), t.output(1, units)});
+  }
+}
+
 }  // namespace
 
 const std::vector<Case>& all_cases() {
@@ -226,7 +255,8 @@ const std::vector<Case>& all_cases() {
                                        {"predict", predict},
                                        {"top k", top_k},
                                        {"block norms", block_norms},
-                                       {"max pool", max_pool}};
+                                       {"max pool", max_pool},
+                                       {"survey", survey}};
   return cases;
 }
 

@@ -7,6 +7,8 @@
 #include <numbers>
 #include <numeric>
 
+#include "engine/compute/levels.h"
+
 namespace residua::check {
 namespace {
 
@@ -242,6 +244,36 @@ class ReferenceBackend final : public Backend {
     set_all(op.out, [&](Index i, Index j) {
       return std::sqrt(squares(centred(row_of(op.x.col_range(j * width, width), i), op.centre)));
     });
+  }
+
+  // By comparing with edges, where the backends read bits.
+  void execute(const ops::Survey& op) override {
+    using namespace levels;
+    const Index each = std::ssize(op.buckets) / op.x.rows;
+    set_all(op.wanted, [](Index, Index) { return 0; });
+    for (Index unit = 0; unit < op.x.cols; ++unit) {
+      for (Index row = 0; row < op.x.rows; ++row) {
+        const float x = op.x.row(row)[unit];
+        int bin = x > 0 ? kSideBins : 0;
+        while (x > 0 ? bin + 1 < kBins && x >= bin_edge(bin + 1)
+                     : bin + 1 < kSideBins && x > bin_edge(bin + 1))
+          ++bin;
+        op.counts.row(unit)[bin] += 1;
+        for (const std::int32_t bucket : op.buckets.subspan(row * each, each))
+          op.sketch.row(std::max(bucket, ~bucket))[unit] += bucket < 0 ? -x : x;
+        int exponent = 0;
+        const bool upper_half = std::frexp(std::abs(x), &exponent) >= 0.75;
+        const int level = 2 * (exponent + 126) + (upper_half ? 1 : 0);
+        const float* bars = op.bars.row(unit);
+        const float* side = bars + (x > 0 ? kPositiveBars : kNegativeBars);
+        const auto priority =
+            static_cast<float>(op.priorities[row] ^ salt_of(op.first_unit + unit));
+        if (x >= bars[kPeakBar] || (x <= 0 && priority <= bars[kSilentBar]) ||
+            std::abs(x) >= kKeptRatio * side[0] ||
+            (std::abs(x) >= side[0] && priority <= side[1 + level % kKept]))
+          op.wanted.data[unit] = 1;
+      }
+    }
   }
 
   void execute(const ops::MaxPool& op) override {

@@ -67,6 +67,7 @@ class CpuBackend final : public Backend {
   void execute(const ops::TopK& op) override { top_k(op, threads_); }
   void execute(const ops::BlockNorms& op) override { block_norms(op, threads_); }
   void execute(const ops::MaxPool& op) override { max_pool(op, threads_); }
+  void execute(const ops::Survey& op) override { survey(op, threads_); }
 
   int threads_;
   std::shared_ptr<MemoryPool> pool_ = std::make_shared<MemoryPool>(allocate_host, kIdleLimit);

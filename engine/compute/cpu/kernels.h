@@ -16,6 +16,7 @@ void predict(const ops::Predict& op, int threads);
 void top_k(const ops::TopK& op, int threads);
 void block_norms(const ops::BlockNorms& op, int threads);
 void max_pool(const ops::MaxPool& op, int threads);
+void survey(const ops::Survey& op, int threads);
 
 /// out = scale a b (+ out) in float32, on the calling thread, from inside `parallel_for`.
 void multiply(const ConstView& a, const ConstView& b, const View& out, float scale,

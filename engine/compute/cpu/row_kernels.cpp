@@ -36,6 +36,20 @@ const float* float_row(const Simd& vectors, const ConstView& x, Index row) {
   return wide;
 }
 
+// Neighbouring rows of a transposed table share cache lines, so several are read together.
+void gather_columns(const ops::Gather& op, int threads) {
+  constexpr Index kTogether = 32;
+  parallel_for(ceil_div(op.out.rows, kTogether), threads, [&](Index job) {
+    const Index first = job * kTogether;
+    const Index end = std::min(first + kTogether, op.out.rows);
+    for (Index col = 0; col < op.out.cols; ++col) {
+      const float* const source = op.table.row(0) + col * op.table.col_stride;
+      for (Index row = first; row < end; ++row)
+        op.out.row(row)[col] = op.scale * source[op.indices[row] * op.table.row_stride];
+    }
+  });
+}
+
 float mean_of(const Simd& vectors, const float* x, Index n) {
   return vectors.sum(x, n) / static_cast<float>(n);
 }
@@ -65,6 +79,7 @@ void select_top(const Simd& vectors, const float* x, Index n, std::span<std::int
 }  // namespace
 
 void gather(const ops::Gather& op, int threads) {
+  if (op.table.type == DType::F32 && op.table.col_stride != 1) return gather_columns(op, threads);
   for_each_row(op.out.rows, op.out.cols, threads, [&](const Simd& vectors, Index row) {
     const float* source = float_row(vectors, op.table, op.indices[row]);
     vectors.combine(source, op.scale, false, op.out.row(row), op.out.cols);

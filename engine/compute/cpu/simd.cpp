@@ -104,7 +104,11 @@ void widen(const void* x, DType type, float* out, Index n) {
 }
 
 void combine(const float* x, float scale, bool accumulate, float* out, Index n) {
-  for (Index i = 0; i < n; i += lanes()) {
+  Index i = 0;
+  for (; accumulate && i + lanes() <= n; i += lanes())
+    hn::StoreU(hn::Add(hn::Mul(hn::LoadU(kTag, x + i), all(scale)), hn::LoadU(kTag, out + i)), kTag,
+               out + i);
+  for (; i < n; i += lanes()) {
     const Vector term = hn::Mul(load(x + i, n - i), all(scale));
     store(accumulate ? hn::Add(term, load(out + i, n - i)) : term, out + i, n - i);
   }

@@ -1,6 +1,7 @@
 // Kernels in which each thread makes its own cells, with no word to any other.
 
 #include "engine/compute/cuda/kernel_tools.cuh"
+#include "engine/compute/levels.h"
 
 namespace residua::cuda {
 namespace {
@@ -81,6 +82,24 @@ __global__ void max_pool_kernel(ops::MaxPool op) {
   });
 }
 
+// A thread has its unit's counts and sketch to itself, so no atomic operation is needed.
+__global__ void survey_kernel(ops::Survey op, const std::int32_t* priorities,
+                              const std::int32_t* buckets, Index each) {
+  for_each_cell(1, op.x.cols, [&](Index, Index unit) {
+    const std::int32_t salt = levels::salt_of(op.first_unit + unit);
+    bool wanted = false;
+    for (Index row = 0; row < op.x.rows; ++row) {
+      const float x = row_of(op.x, row)[unit];
+      row_of(op.counts, unit)[levels::bin_of(x)] += 1;
+      wanted = wanted || levels::clears(row_of(op.bars, unit), x, priorities[row] ^ salt);
+      for (Index i = row * each; i < (row + 1) * each; ++i)
+        row_of(op.sketch, buckets[i] < 0 ? ~buckets[i] : buckets[i])[unit] +=
+            buckets[i] < 0 ? -x : x;
+    }
+    op.wanted.data[unit] = wanted ? 1 : 0;
+  });
+}
+
 }  // namespace
 
 void gather(const ops::Gather& op, const Stream& stream) {
@@ -120,6 +139,15 @@ void rotate(const ops::Rotate& op, const Stream& stream) {
 
 void max_pool(const ops::MaxPool& op, const Stream& stream) {
   launch(max_pool_kernel, cell_grid(op.out.rows, op.out.cols, stream), stream, op);
+}
+
+void survey(const ops::Survey& op, const Stream& stream) {
+  const DeviceArray<std::int32_t> priorities(stream, op.priorities);
+  const DeviceArray<std::int32_t> buckets(stream, op.buckets);
+  ops::Survey on_device = op;
+  on_device.priorities = on_device.buckets = {};
+  launch(survey_kernel, cell_grid(1, op.x.cols, stream), stream, on_device, priorities.data(),
+         buckets.data(), static_cast<Index>(op.buckets.size()) / op.x.rows);
 }
 
 }  // namespace residua::cuda

@@ -46,6 +46,7 @@ class CudaBackend final : public Backend {
   void execute(const ops::TopK& op) override { top_k(op, stream_); }
   void execute(const ops::BlockNorms& op) override { block_norms(op, stream_); }
   void execute(const ops::MaxPool& op) override { max_pool(op, stream_); }
+  void execute(const ops::Survey& op) override { survey(op, stream_); }
 
   std::string card_;
   Precision precision_;

@@ -17,6 +17,7 @@ void predict(const ops::Predict& op, const Stream& stream);
 void top_k(const ops::TopK& op, const Stream& stream);
 void block_norms(const ops::BlockNorms& op, const Stream& stream);
 void max_pool(const ops::MaxPool& op, const Stream& stream);
+void survey(const ops::Survey& op, const Stream& stream);
 
 /// The one activation that reads a whole row.
 void solu(const ops::Activate& op, const Stream& stream);

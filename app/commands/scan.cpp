@@ -1,0 +1,154 @@
+// The commands that make a neuron index.
+
+#include "engine/neurons/scan.h"
+
+#include <csignal>
+
+#include <nlohmann/json.hpp>
+
+#include "app/context.h"
+#include "engine/core/strings.h"
+#include "engine/neurons/index_writer.h"
+
+namespace residua::app {
+namespace {
+
+struct Options {
+  std::vector<std::string> inputs;
+  std::string column;
+  std::string layers;
+  std::string shard;
+  std::optional<Index> window;
+  std::optional<Index> max_tokens;
+  std::optional<Index> batch_tokens;
+  std::optional<Index> save_seconds;
+  bool overwrite = false;
+};
+
+volatile std::sig_atomic_t interrupted = 0;
+
+// Ctrl+C, or a scheduler's notice, stops the scan so that it saves. A second one ends the program.
+ScanResult scan_until_interrupted(const FoldedModel& model, const ScanRequest& request, Task task) {
+  struct sigaction action{};
+  action.sa_handler = [](int) { interrupted = 1; };
+  action.sa_flags = SA_RESETHAND | SA_RESTART;
+  for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
+  std::stop_source source;
+  task.stop = source.get_token();
+  task.yield = [&] {
+    if (interrupted != 0) source.request_stop();
+  };
+  try {
+    return scan(model, request, task);
+  } catch (const Cancelled&) {
+    throw Error("The scan was stopped, and what it had done is saved",
+                "The same command resumes it");
+  }
+}
+
+void report(Context& context, const IndexInfo& info, const Json& more) {
+  context.note("The index has " + info.summary() + ".");
+  context.print(
+      info.provenance,
+      [&] {
+        Json out{
+            {"tokens", info.tokens()},        {"documents", info.documents()},
+            {"complete", info.is_complete()}, {"window", info.window},
+            {"layers", info.layers},          {"neurons", std::ssize(info.layers) * info.d_mlp}};
+        out.update(more);
+        return out;
+      },
+      {});
+}
+
+void scan_corpus(Context& context, const Options& o) {
+  if (!context.writes()) throw UsageError("scan needs -o INDEX");
+  const Arguments& given = context.arguments();
+  ScanRequest request{.corpus = {o.inputs, o.column, o.max_tokens.value_or(kAllTokens)},
+                      .index = given.output,
+                      .source = given.open,
+                      .window = o.window.value_or(0),
+                      .start_token = !given.no_bos,
+                      .seed = given.seed,
+                      .overwrite = o.overwrite,
+                      .shard = o.shard.empty() ? Share{} : Share::parse(o.shard),
+                      .rank = Launch::current().rank,
+                      .save_seconds = o.save_seconds};
+  request.batch_tokens = o.batch_tokens.value_or(request.batch_tokens);
+  const Checkpoint checkpoint = context.open();
+  if (!o.layers.empty()) request.layers = parse_layers(o.layers, checkpoint.architecture());
+  const ScanResult result = scan_until_interrupted(
+      FoldedModel(context.load(checkpoint), !given.raw_weights), request, context.task());
+  if (!result.info) return;
+  for (const std::string& note : result.report.notes) context.note(note);
+  if (result.resumed_tokens > 0)
+    context.note("Already scanned: " + counted(result.resumed_tokens, "token") + ".");
+  report(context, *result.info,
+         {{"resumed_tokens", result.resumed_tokens},
+          {"files", result.report.files},
+          {"skipped_files", result.report.skipped_files},
+          {"bad_rows", result.report.bad_rows}});
+}
+
+void merge(Context& context, const Options& o) {
+  if (!context.writes()) throw UsageError("merge needs -o INDEX");
+  const fs::path destination = context.arguments().output;
+  const std::vector<fs::path> inputs(o.inputs.begin(), o.inputs.end());
+  std::error_code ignored;
+  const bool among = std::ranges::any_of(
+      inputs, [&](const fs::path& input) { return fs::equivalent(input, destination, ignored); });
+  if (is_file(destination) && fs::file_size(destination, ignored) > 0 && !among &&
+      !(o.overwrite && NeuronIndex::is_index(destination)))
+    throw Error(destination, "it exists",
+                "Choose another name, or replace an index with --overwrite");
+  report(context, merge_indexes(inputs, destination, context.task()), Json::object());
+}
+
+}  // namespace
+
+std::vector<Command> scan_commands() {
+  const auto o = std::make_shared<Options>();
+  const Option overwrite{"--overwrite", "", "Replace an index of another scan", &o->overwrite};
+  return {
+      {.name = "scan",
+       .summary =
+           "Index what every neuron and head responds to in a corpus; the same command resumes it",
+       .outputs = {kAnyOutput},
+       .options = {{"CORPUS", "", "Files and folders of text, JSON Lines, CSV or TSV", &o->inputs},
+                   {"--window",
+                    "N",
+                    "Positions read at once, with the start token (default: 128)",
+                    &o->window,
+                    {},
+                    1},
+                   {"--layers", "0,3", "Only these (default: all)", &o->layers},
+                   {"--max-tokens",
+                    "N",
+                    "Read this much of the corpus (default: all)",
+                    &o->max_tokens,
+                    {},
+                    1,
+                    kAllTokens},
+                   {"--column", "NAME", "The corpus's text column (default: found)", &o->column},
+                   {"--shard", "I/N", "Only the I-th of N equal shares, to merge later", &o->shard},
+                   {"--batch-tokens",
+                    "N",
+                    "Run this many together (default: 1,024)",
+                    &o->batch_tokens,
+                    {},
+                    1},
+                   {"--save-every", "SECONDS",
+                    "Between saves (default: 40 times as long as one takes)", &o->save_seconds},
+                   overwrite},
+       .run = [o](Context& context) { scan_corpus(context, *o); },
+       .runs_in_ranks = true},
+      {.name = "merge",
+       .summary = "Make one neuron index of several shards or corpora",
+       .takes_model = false,
+       .outputs = {kAnyOutput},
+       .options = {{"INDEX", "", "Scans of one model with the same settings", &o->inputs},
+                   overwrite},
+       .run = [o](Context& context) { merge(context, *o); }}};
+}
+
+}  // namespace residua::app

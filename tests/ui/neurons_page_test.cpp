@@ -1,0 +1,165 @@
+#include <QApplication>
+#include <QComboBox>
+#include <QLineEdit>
+#include <QTableView>
+
+#include "tests/support/checks.h"
+#include "tests/support/scans.h"
+#include "tests/support/window_driver.h"
+
+using namespace residua;
+using namespace residua::test;
+using namespace residua::ui;
+
+class NeuronsPageTest : public QObject {
+  Q_OBJECT
+
+  Sandbox& sandbox_;
+  std::unique_ptr<WindowDriver> user_;
+
+  const Figure& figure(const char* name) const { return *user_->view(name).figure(); }
+  QString cell(int row, int column) const {
+    return user_->find<QTableView>("Neurons").model()->index(row, column).data().toString();
+  }
+
+  void fill_scan_dialog(const fs::path& corpus, const fs::path& index) {
+    user_->press("Neurons page");
+    user_->press("Scan a corpus…");
+    user_->type("Text", corpus.c_str());
+    user_->type("Save as", index.c_str());
+  }
+
+  void test_with(const QString& regex) {
+    user_->press("Test");
+    user_->type("Regular expression", regex);
+    QTest::qWait(450);
+    user_->settle();
+  }
+
+ public:
+  explicit NeuronsPageTest(Sandbox& sandbox) : sandbox_(sandbox) {}
+
+ private slots:
+  void init() { user_ = std::make_unique<WindowDriver>(); }
+  void cleanup() { user_.reset(); }
+
+  void from_a_scan_to_a_label_that_outlives_it() {
+    const fs::path model = sandbox_.planted_neurons();
+    const fs::path index = sandbox_.folder() / "a.index";
+    user_->open(model);
+    user_->type("Prompt", "1 7 11");
+    fill_scan_dialog(sandbox_.file("a.jsonl", id_corpus(100)), index);
+    user_->press("Scan");
+    QCOMPARE(figure("Strongest examples").caption().title, "Neuron 0.0: strongest examples");
+    user_->type("Label", "<b>sevens");
+    QCOMPARE(read_labels(user_->bench.models.current()->model->weights_hash).at({0, 0}).label,
+             "<b>sevens");
+
+    user_->press("Edit");
+    user_->type("Text to edit", "3 8");
+    QCOMPARE(figure("Edited text").describe({.item = 2}), "·8   1");
+    const float loss = user_->bench.prompt.run()->token_losses.back();
+    user_->press("Ablate");
+    QVERIFY(user_->bench.prompt.run()->token_losses.back() > loss + 2);
+    user_->press("Links");
+    const FigureView& links = user_->view("Links");
+    Index last = 100;
+    while (links.figure()->outline({.item = last}, links.frame()).isEmpty()) --last;
+    user_->click("Links", {.item = last});
+    QCOMPARE(user_->bench.navigator.place().neuron, (NeuronId{1, 2}));
+
+    user_->find<QComboBox>("Search by").setCurrentIndex(1);
+    user_->type("Search", "9");
+    QCOMPARE(cell(0, 0), "0.2");
+
+    user_ = std::make_unique<WindowDriver>();
+    user_->open(model);
+    user_->press("Neurons page");
+    QCOMPARE(user_->bench.neurons.index()->path(), index);
+    QCOMPARE(cell(0, 4), "<b>sevens");
+  }
+
+  void an_index_is_browsed_without_its_model() {
+    const fs::path model = sandbox_.planted_neurons();
+    user_->bench.open({scanned(sandbox_, open_model({model}),
+                               {.corpus = {{sandbox_.file("a.jsonl", id_corpus(100))}}})});
+    user_->settle();
+    const FigureView& examples = user_->view("Strongest examples");
+    const double height = examples.figure()->height_for(examples.frame());
+    user_->click("Strongest examples", *examples.figure()->step({}, {}, examples.frame()));
+    QVERIFY(examples.figure()->height_for(examples.frame()) > height);
+    test_with("7");
+    QCOMPARE(user_->redraw_by_command("Misses", sandbox_.folder()), "");
+    user_->press("Logits");
+    CHECK_CONTAINS(user_->shown_text(), "This needs the index's model");
+    user_->press("Open its model");
+    CHECK_CONTAINS(figure("Logit weights").describe({.item = 0}), "11");
+
+    const fs::path index = user_->bench.neurons.index()->path();
+    user_->open(fixture("models/gpt2"));
+    user_->bench.open({index});
+    user_->settle();
+    CHECK_CONTAINS(user_->shown_text(), "From other weights");
+  }
+
+  void a_cancelled_scan_is_shown_and_resumed() {
+    user_->open(fixture("models/llama"));
+    fill_scan_dialog(sandbox_.file("a.jsonl", id_corpus(4000)), sandbox_.folder() / "a.index");
+    Job& scanning = user_->bench.neurons.scanning();
+    const auto cancel = connect(&user_->bench.jobs, &JobRunner::activity, this, [&] {
+      if (scanning.state() == Job::State::Running && scanning.progress().stage.ends_with("left"))
+        scanning.cancel();
+    });
+    user_->press("Scan");
+    disconnect(cancel);
+    QVERIFY(!user_->bench.neurons.index()->info().is_complete());
+    user_->press("Resume the scan");
+    QVERIFY(user_->bench.neurons.index()->info().is_complete());
+  }
+
+  void each_figure_s_command_redraws_it() {
+    for (const fs::path& model :
+         {sandbox_.text_model(), fixture("models/gemma2"), fixture("models/lens_solu_old")}) {
+      user_->open(model);
+      fill_scan_dialog(sandbox_.file("a.jsonl", id_corpus(60)), sandbox_.folder() / "a b.index");
+      user_->press("Scan");
+      user_->type("Search", "1.3");
+      user_->press("Strongest");
+      user_->press("Edit");
+      test_with("1|2");
+      for (const auto& [view, name] :
+           std::vector<std::pair<const char*, const char*>>{{"Strongest", "Strongest examples"},
+                                                            {"Intervals", "Histogram"},
+                                                            {"Intervals", "Interval samples"},
+                                                            {"Editor", "Edited text"},
+                                                            {"Test", "Precision and recall"},
+                                                            {"Test", "Misses"},
+                                                            {"Logits", "Logit weights"},
+                                                            {"Links", "Links"},
+                                                            {"Similar", "Similar neurons"}}) {
+        user_->press(view);
+        CHECK_CONTAINS(figure(name).caption().title, "1.3");
+        QCOMPARE(user_->redraw_by_command(name, sandbox_.folder()), "");
+      }
+    }
+  }
+
+  void a_model_with_no_mlps_has_its_heads_scanned() {
+    user_->open(sandbox_.planted_model());
+    fill_scan_dialog(sandbox_.file("a.txt", "1 2 3 4 1 2 3 4"), sandbox_.folder() / "a.index");
+    user_->press("Scan");
+    QCOMPARE(figure("Strongest examples").caption().title, "Head 1.0: strongest examples");
+    user_->press("Edit");
+    QCOMPARE(user_->bench.prompt.text(), "1 2 3 4 1 2 3 4");
+    QCOMPARE(figure("One head").caption().title, "Attention of head 1.0");
+  }
+};
+
+int main(int argc, char** argv) {
+  Sandbox sandbox;
+  const QApplication application(argc, argv);
+  NeuronsPageTest test(sandbox);
+  return QTest::qExec(&test, argc, argv);
+}
+
+#include "neurons_page_test.moc"

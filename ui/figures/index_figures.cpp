@@ -1,0 +1,197 @@
+#include "ui/figures/index_figures.h"
+
+#include "engine/core/strings.h"
+#include "ui/figures/command_line.h"
+#include "ui/figures/histogram.h"
+#include "ui/figures/plot.h"
+#include "ui/figures/ranked_lists.h"
+#include "ui/figures/snippet_list.h"
+
+namespace residua::ui {
+namespace {
+
+CommandLine command_on(const char* name, const NeuronIndex& index, const UnitId& unit) {
+  return CommandLine(name, {index.path()}, {})
+      .flag(unit.name().c_str())
+      .flag("--after-ln", unit.kind == UnitKind::AfterLn)
+      .flag("--head", unit.kind == UnitKind::Head);
+}
+
+Caption caption_of(const NeuronIndex& index, const UnitId& unit, const QString& title,
+                   const char* stem, const CommandLine& line) {
+  return {title_of(unit) + title, qt(key_of(unit.kind) + ("-" + unit.name())) + "-" + stem,
+          line.text(), index.info().provenance};
+}
+
+SnippetList list_of(const NeuronIndex& index, const UnitId& unit) {
+  return {.text_of =
+              [&index](TokenId id) {
+                return (index.info().has_tokenizer ? "" : " ") + index.token_texts()[id];
+              },
+          .has_start_token = index.info().provenance.start_token.has_value(),
+          .is_signed = index.info().is_signed && unit.kind != UnitKind::Head};
+}
+
+std::vector<SnippetSection> sections_of(const UnitReport& report, bool by_interval) {
+  const float largest = report.max > 0 ? report.max : 1;
+  if (!by_interval) return {{{}, report.strongest, largest}};
+  std::vector<SnippetSection> sections;
+  sections.reserve(report.intervals.size() + 1);
+  for (const Interval& interval : report.intervals) {
+    sections.push_back(
+        {QString("%1 to %2").arg(interval.low, 0, 'g', 4).arg(interval.high, 0, 'g', 4) +
+             qt(": " + counted(interval.tokens, "token")),
+         interval.samples, largest});
+  }
+  if (report.id.kind == UnitKind::Head) return sections;
+  const auto negative = std::ranges::find_if(
+      report.intervals, [](const Interval& interval) { return interval.low < 0; });
+  sections.insert(sections.begin() + (negative - report.intervals.begin()),
+                  {"Silent", report.silent, largest});
+  return sections;
+}
+
+CommandLine command_of(const NeuronIndex& index, const HypothesisTests& tests) {
+  CommandLine line =
+      command_on("test-neuron", index, tests.request.unit).option("--regex", tests.request.regex);
+  if (tests.request.matches != HypothesisRequest{}.matches)
+    line.option("--matches", std::to_string(tests.request.matches));
+  if (!tests.model) return line.flag("--no-model");
+  line.option("--model", tests.model->model);
+  if (!tests.model->config.empty()) line.option("--config", tests.model->config);
+  return tests.model->tokenizer.empty() ? line : line.option("--tokenizer", tests.model->tokenizer);
+}
+
+void add_series(Plot& plot, const HypothesisTest& test, const QString& suffix) {
+  PlotSeries precision{"Precision" + suffix};
+  PlotSeries recall{"Recall" + suffix};
+  for (auto level = test.levels.rbegin(); level != test.levels.rend(); ++level) {
+    const QString low = QString::number(level->low, 'g', 4);
+    precision.points.push_back({level->low / test.max, level->precision(),
+                                QString("%1 of %2 firings from %3 to %4 match")
+                                    .arg(level->fitting)
+                                    .arg(level->firings)
+                                    .arg(low)
+                                    .arg(level->high, 0, 'g', 4)});
+    recall.points.push_back(
+        {level->low / test.max, test.recall(*level),
+         QString("%1 of %2 matches reach %3").arg(level->reaching).arg(test.matches).arg(low)});
+  }
+  plot.series.push_back(precision);
+  if (test.matches > 0) plot.series.push_back(recall);
+}
+
+}  // namespace
+
+QString title_of(const UnitId& unit) {
+  return (unit.kind == UnitKind::Head ? "Head " : "Neuron ") + qt(unit.name()) +
+         (unit.kind == UnitKind::AfterLn ? " after the LN" : "");
+}
+
+std::vector<Snippet> shown_snippets(const UnitReport& report, bool by_interval) {
+  std::vector<Snippet> all;
+  for (const SnippetSection& section : sections_of(report, by_interval))
+    all.insert(all.end(), section.snippets.begin(), section.snippets.end());
+  return all;
+}
+
+FigurePtr example_figure(const NeuronIndex& index, const UnitReport& report, bool by_interval,
+                         const std::set<Index>& expanded) {
+  SnippetList list = list_of(index, report.id);
+  list.sections = sections_of(report, by_interval);
+  if (list.sections.empty()) list.sections.emplace_back();
+  list.expanded = expanded;
+  CommandLine line = command_on("neuron", index, report.id);
+  if (by_interval) line.option("--figure", "intervals");
+  QStringList rows;
+  for (const Index row : expanded) rows << QString::number(row);
+  if (!rows.isEmpty()) line.option("--expand", rows.join(',').toStdString());
+  return snippet_list(
+      caption_of(index, report.id,
+                 by_interval ? ": samples from each interval" : ": strongest examples",
+                 by_interval ? "intervals" : "examples", line),
+      std::move(list));
+}
+
+FigurePtr histogram_figure(const NeuronIndex& index, const UnitReport& report) {
+  const QString title = report.id.kind == UnitKind::Head
+                            ? ": the length of its output"
+                            : " is above zero on " +
+                                  decimal(100 * report.density, report.density < 0.01 ? 3 : 1) +
+                                  "% of tokens";
+  return activation_histogram(
+      caption_of(index, report.id, title, "histogram",
+                 command_on("neuron", index, report.id).option("--figure", "histogram")),
+      report, list_of(index, report.id).is_signed);
+}
+
+FigurePtr similar_lists(const NeuronIndex& index, const UnitId& unit,
+                        const std::vector<RankedUnit>& here, const NeuronIndex* other,
+                        const std::vector<RankedUnit>& there, Index top) {
+  const auto list_for = [](const QString& title, const NeuronIndex& of,
+                           const std::vector<RankedUnit>& units, bool leads) {
+    RankedList list{.title = title, .full_scale = 1};
+    for (const auto& [id, correlation] : units) {
+      const std::vector<Snippet> strongest = of.report(id).strongest;
+      ListRow row{qt(id.name()).leftJustified(9), correlation};
+      for (const Snippet& each :
+           std::span(strongest).first(std::min<std::size_t>(strongest.size(), 3)))
+        row.label += " " + qt(token_label(of.token_texts()[each.ids[each.marked]]));
+      if (leads)
+        row.target = id.kind == UnitKind::Head ? Target{HeadId{id.layer, id.index}}
+                                               : Target{.neuron = NeuronId{id.layer, id.index}};
+      list.rows.push_back(row);
+    }
+    return list;
+  };
+  std::vector lists{list_for("In this model, with their strongest tokens", index, here, true)};
+  CommandLine line = command_on("similar", index, unit).option("--top", std::to_string(top));
+  if (other != nullptr) {
+    lists.push_back(list_for("In " + qt(printable(other->info().provenance.model)).section('/', -1),
+                             *other, there, false));
+    line.option("--other", other->path());
+  }
+  return ranked_lists(caption_of(index, unit, ": correlation on the same text", "similar", line),
+                      std::move(lists), 300);
+}
+
+HypothesisTests::HypothesisTests(const NeuronIndex& index, HypothesisRequest asked,
+                                 const Model* with, const OpenRequest& opened_as, const Task& task)
+    : request(std::move(asked)), own(test_hypothesis(index, with, request, task)) {
+  if (with != nullptr) model = opened_as;
+  HypothesisRequest after = request;
+  after.unit.kind = UnitKind::AfterLn;
+  if (index.info().has_ln && request.unit.kind == UnitKind::Neuron &&
+      index.report(after.unit).max > 0)
+    after_ln = test_hypothesis(index, with, after, task);
+}
+
+FigurePtr hypothesis_plot(const NeuronIndex& index, const HypothesisTests& tests) {
+  Plot plot{.x_title = "Activation, as a share of the maximum",
+            .y_title = "Share",
+            .range = QRectF(0, -0.03, 1.02, 1.06)};
+  add_series(plot, tests.own, "");
+  if (tests.after_ln) add_series(plot, *tests.after_ln, " after the LN");
+  if (plot.series.size() == 1) plot.y_title = "Precision";
+  return plot_figure(caption_of(index, tests.request.unit,
+                                " against " + qt(excerpt(printable(tests.request.regex))), "test",
+                                command_of(index, tests)),
+                     std::move(plot));
+}
+
+FigurePtr hypothesis_misses(const NeuronIndex& index, const HypothesisTests& tests) {
+  const HypothesisTest& test = tests.own;
+  SnippetList list = list_of(index, tests.request.unit);
+  list.sections = {
+      {"It fires, and there is no match", test.unexplained, test.max},
+      {"There is a match, and it stays under a quarter of its maximum", test.missed, test.max,
+       !tests.model || tests.request.unit.kind == UnitKind::Head
+           ? "This needs the model, and a neuron."
+       : test.matches == 0 ? "Nothing in the index's text matches."
+                           : QString("None of %1.").arg(test.matches)}};
+  return snippet_list(caption_of(index, tests.request.unit, ": what the expression misses",
+                                 "misses", command_of(index, tests).option("--figure", "misses")),
+                      std::move(list));
+}
+
+}  // namespace residua::ui

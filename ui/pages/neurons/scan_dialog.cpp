@@ -1,0 +1,124 @@
+#include "ui/pages/neurons/scan_dialog.h"
+
+#include <QCheckBox>
+#include <QDialogButtonBox>
+#include <QFileDialog>
+#include <QFormLayout>
+#include <QLineEdit>
+#include <QSpinBox>
+
+#include "engine/core/system.h"
+#include "ui/widgets/controls.h"
+
+namespace residua::ui {
+
+ScanDialog::ScanDialog(Workbench& bench, QWidget* parent)
+    : QDialog(parent),
+      bench_(bench),
+      corpus_(new QLineEdit),
+      column_(new QLineEdit),
+      index_(new QLineEdit),
+      layers_(new QLineEdit),
+      window_(new QSpinBox),
+      tokens_(new QSpinBox),
+      overwrite_(new QCheckBox("Replace an index of another scan")),
+      problem_(make_paragraph({}, "warning")) {
+  const OpenModel& open = *bench.models.current();
+  setAttribute(Qt::WA_DeleteOnClose);
+  setWindowTitle("Scan a corpus with " + short_name(open.source));
+  setMinimumWidth(560);
+  for (const std::string& path : bench.circuits.corpus_request().paths) chosen_ << qt(path);
+  corpus_->setText(chosen_.join("; "));
+  corpus_->setPlaceholderText("Text, JSON Lines, CSV or TSV");
+  column_->setPlaceholderText("Found");
+  layers_->setPlaceholderText("All, or such as 0, 3-5");
+  index_->setText(QDir::home().filePath(short_name(open.source).section('/', -1) + ".index"));
+  window_->setRange(2, static_cast<int>(open.architecture().n_ctx));
+  window_->setValue(128);
+  tokens_->setRange(0, 2'000'000'000);
+  tokens_->setSpecialValueText("All");
+  tokens_->setGroupSeparatorShown(true);
+  tokens_->setValue(open.model->backend->name() == "cpu" ? 100'000 : 10'000'000);
+  tokens_->setToolTip("0 for all of it");
+
+  auto* form = new QFormLayout(this);
+  const auto add =
+      [&](const QString& name, QWidget* field,
+          std::initializer_list<std::pair<const char*, std::function<void()>>> buttons = {}) {
+        field->setAccessibleName(name);
+        QHBoxLayout* row = make_row(6);
+        row->addWidget(field, 1);
+        for (const auto& [text, action] : buttons) {
+          QPushButton* button = make_button(text);
+          button->setAutoDefault(false);
+          connect(button, &QPushButton::clicked, this, action);
+          row->addWidget(button);
+        }
+        form->addRow(name, row);
+      };
+  add("Text", corpus_,
+      {{"Files…", [this] { choose_corpus(false); }}, {"Folder…", [this] { choose_corpus(true); }}});
+  add("Text column", column_);
+  add("Most tokens", tokens_);
+  add("Window", window_);
+  add("Layers", layers_);
+  add("Save as", index_, {{"Choose…", [this] { choose_index(); }}});
+  form->addRow("", overwrite_);
+  form->addRow(problem_);
+  auto* buttons = new QDialogButtonBox;
+  buttons->addButton(make_button("Scan", "primary"), QDialogButtonBox::AcceptRole);
+  buttons->addButton(make_button("Cancel"), QDialogButtonBox::RejectRole);
+  form->addRow(buttons);
+  connect(buttons, &QDialogButtonBox::accepted, this, &ScanDialog::start);
+  connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
+  connect(corpus_, &QLineEdit::textEdited, this, [this] { chosen_.clear(); });
+}
+
+void ScanDialog::choose_corpus(bool folder) {
+  auto* dialog = new QFileDialog(this, "Choose a corpus");
+  dialog->setAttribute(Qt::WA_DeleteOnClose);
+  dialog->setFileMode(folder ? QFileDialog::Directory : QFileDialog::ExistingFiles);
+  connect(dialog, &QFileDialog::filesSelected, this, [this](const QStringList& paths) {
+    chosen_ = paths;
+    corpus_->setText(paths.join("; "));
+  });
+  dialog->open();
+}
+
+void ScanDialog::choose_index() {
+  auto* dialog = new QFileDialog(this, "Save the index as", index_->text());
+  dialog->setAttribute(Qt::WA_DeleteOnClose);
+  dialog->setAcceptMode(QFileDialog::AcceptSave);
+  // The scan itself resumes or refuses a file that is there.
+  dialog->setOption(QFileDialog::DontConfirmOverwrite);
+  connect(dialog, &QFileDialog::fileSelected, index_, &QLineEdit::setText);
+  dialog->open();
+}
+
+void ScanDialog::start() try {
+  if (corpus_->text().isEmpty() || index_->text().isEmpty() || !bench_.models.current())
+    throw Error("Choose the text, and a name for the index", "");
+  ScanRequest request{.corpus = {{},
+                                 column_->text().toStdString(),
+                                 tokens_->value() > 0 ? tokens_->value() : kAllTokens},
+                      .index = expand_path(index_->text().toStdString()),
+                      .window = window_->value(),
+                      .start_token = bench_.prompt.start_token(),
+                      .seed = bench_.circuits.source().seed,
+                      .overwrite = overwrite_->isChecked()};
+  for (const QString& path : chosen_) request.corpus.paths.push_back(path.toStdString());
+  if (chosen_.isEmpty()) request.corpus.paths = {expand_path(corpus_->text().toStdString())};
+  for (const std::string& path : request.corpus.paths) {
+    if (!is_file(path) && !is_folder(path))
+      throw Error(path, "there is no such file or folder", "");
+  }
+  if (!layers_->text().trimmed().isEmpty())
+    request.layers =
+        parse_layers(layers_->text().toStdString(), bench_.models.current()->architecture());
+  bench_.neurons.scan(request);
+  accept();
+} catch (const Error& error) {
+  problem_->setText(error.what());
+}
+
+}  // namespace residua::ui

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <QDialog>
+
+#include "ui/state/workbench.h"
+
+class QCheckBox;
+class QLabel;
+class QLineEdit;
+class QSpinBox;
+
+namespace residua::ui {
+
+/// Asks what to scan, and where to keep the index.
+class ScanDialog : public QDialog {
+  Q_OBJECT
+
+ public:
+  ScanDialog(Workbench& bench, QWidget* parent);
+
+ private:
+  void choose_corpus(bool folder);
+  void choose_index();
+  void start();
+
+  Workbench& bench_;
+  QLineEdit* corpus_;
+  QLineEdit* column_;
+  QLineEdit* index_;
+  QLineEdit* layers_;
+  QSpinBox* window_;
+  QSpinBox* tokens_;
+  QCheckBox* overwrite_;
+  QLabel* problem_;
+  QStringList chosen_;
+};
+
+}  // namespace residua::ui

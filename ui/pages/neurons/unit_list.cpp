@@ -1,0 +1,183 @@
+#include "ui/pages/neurons/unit_list.h"
+
+#include <QComboBox>
+#include <QHeaderView>
+#include <QLineEdit>
+#include <QScopedValueRollback>
+
+#include "engine/core/strings.h"
+#include "engine/neurons/search.h"
+#include "ui/widgets/controls.h"
+#include "ui/widgets/data_table.h"
+
+namespace residua::ui {
+namespace {
+
+enum Mode { ByName, FiresOn, Promotes };
+
+struct Search {
+  IndexPtr index;
+  std::shared_ptr<const FoldedModel> model;  // null unless it is the index's
+  UnitKind kind = UnitKind::Neuron;
+  Mode mode = ByName;
+  std::string text;
+  Labels labels;
+
+  std::vector<UnitSummary> units() const {
+    if (index) return index->summaries(kind);
+    const Architecture& a = model->architecture();
+    const Index size = kind == UnitKind::Head ? a.n_heads : a.d_mlp;
+    std::vector<UnitSummary> all(a.n_layers * size);
+    for (Index i = 0; i < std::ssize(all); ++i) all[i] = {{{kind, i / size}, i % size}, NAN, NAN};
+    return all;
+  }
+
+  std::vector<UnitRow> run(const Task& task) const {
+    const std::vector<UnitSummary> all = units();
+    std::vector<UnitRow> rows;
+    for (const FoundUnit& found : find_units(all, {text, mode == FiresOn, mode == Promotes},
+                                             index.get(), model.get(), labels, task)) {
+      const UnitSummary& unit = *found.unit;
+      rows.push_back({unit.id, unit.max, unit.density, found.score,
+                      unit.peaks.empty() ? std::nullopt : std::optional(unit.peaks[0])});
+    }
+    return rows;
+  }
+};
+
+}  // namespace
+
+UnitList::UnitList(Workbench& bench)
+    : bench_(bench),
+      kind_(new QComboBox),
+      mode_(new QComboBox),
+      field_(new QLineEdit),
+      units_(new UnitTable(bench, this)),
+      table_(new DataTable("Neurons", units_)),
+      count_(make_paragraph({}, "hint")),
+      rows_(bench.jobs, Lane::Analysis) {
+  setProperty("role", "card");
+  kind_->setAccessibleName("Listed units");
+  mode_->setAccessibleName("Search by");
+  mode_->addItems({"Name or label", "Fires on", "Promotes"});
+  field_->setAccessibleName("Search");
+  QHeaderView* header = table_->horizontalHeader();
+  header->setSectionResizeMode(QHeaderView::Fixed);
+  header->setStretchLastSection(true);
+  for (const int column : {UnitTable::Name, UnitTable::Score, UnitTable::Max, UnitTable::Density})
+    header->resizeSection(column, column == UnitTable::Max ? 58 : 66);
+  table_->setWordWrap(false);
+  table_->sortByColumn(UnitTable::Name, Qt::AscendingOrder);
+  QHBoxLayout* choices = make_row(6);
+  choices->addWidget(kind_, 1);
+  choices->addWidget(mode_, 1);
+  QVBoxLayout* column = make_column(6, 8);
+  column->addLayout(choices);
+  column->addWidget(field_);
+  column->addWidget(table_, 1);
+  column->addWidget(count_);
+  setLayout(column);
+
+  connect(kind_, &QComboBox::currentIndexChanged, this, [this] {
+    if (!following_) bench_.neurons.set_kind(static_cast<UnitKind>(kind_->currentData().toInt()));
+  });
+  connect(mode_, &QComboBox::currentIndexChanged, this, [this](int mode) {
+    table_->sortByColumn(mode == ByName ? UnitTable::Name : UnitTable::Score,
+                         mode == ByName ? Qt::AscendingOrder : Qt::DescendingOrder);
+    search();
+  });
+  connect(field_, &QLineEdit::textEdited, this, &UnitList::search);
+  connect(field_, &QLineEdit::returnPressed, this, [this] { select(0, Gesture::Click); });
+  connect(&bench.neurons, &NeuronStore::changed, this, &UnitList::search);
+  connect(&bench.circuits, &CircuitStore::changed, this, &UnitList::search);
+  connect(&bench.neurons, &NeuronStore::labels_changed, table_->viewport(),
+          qOverload<>(&QWidget::update));
+  connect(&rows_, &Job::changed, this, &UnitList::show_rows);
+  connect(&bench.navigator, &Navigator::moved, this, &UnitList::follow_selection);
+  connect(units_, &QAbstractItemModel::modelReset, this, &UnitList::follow_selection);
+  connect(table_->selectionModel(), &QItemSelectionModel::currentRowChanged, this,
+          [this](const QModelIndex& current) {
+            if (!following_) select(current.row(), Gesture::Click);
+          });
+}
+
+void UnitList::select(int row, Gesture gesture) {
+  if (row < 0 || row >= units_->rowCount({})) return;
+  const UnitId unit = units_->unit_at(row);
+  bench_.navigator.pick(unit.kind == UnitKind::Head
+                            ? Target{HeadId{unit.layer, unit.index}}
+                            : Target{.neuron = NeuronId{unit.layer, unit.index}},
+                        gesture);
+}
+
+void UnitList::show_kinds() {
+  const QScopedValueRollback guard(following_, true);
+  const IndexPtr& index = bench_.neurons.index();
+  const UnitKind shown = bench_.neurons.kind();
+  kind_->clear();
+  if (index ? index->info().d_mlp > 0 : shown == UnitKind::Neuron)
+    kind_->addItem("Neurons", static_cast<int>(UnitKind::Neuron));
+  if (index && index->info().has_ln)
+    kind_->addItem("After the LN", static_cast<int>(UnitKind::AfterLn));
+  if (index || shown == UnitKind::Head) kind_->addItem("Heads", static_cast<int>(UnitKind::Head));
+  kind_->setCurrentIndex(kind_->findData(static_cast<int>(shown)));
+}
+
+void UnitList::search() {
+  const NeuronStore& neurons = bench_.neurons;
+  const QString key = QString("%1 %2 %3 ")
+                          .arg(neurons.revision())
+                          .arg(bench_.circuits.revision())
+                          .arg(mode_->currentIndex()) +
+                      field_->text();
+  if (!isVisible() || (!neurons.index() && !neurons.has_its_model()) ||
+      std::exchange(searched_, key) == key)
+    return;
+  show_kinds();
+  const auto mode = static_cast<Mode>(mode_->currentIndex());
+  field_->setPlaceholderText(mode == ByName    ? "9.652, a layer such as 9., or words"
+                             : mode == FiresOn ? "A token"
+                                               : "A token, with its leading space");
+  const Search wanted{neurons.index(),
+                      neurons.has_its_model() ? bench_.circuits.source().model : nullptr,
+                      neurons.kind(),
+                      mode,
+                      field_->text().toStdString(),
+                      neurons.labels()};
+  rows_.compute("Listing the neurons", [wanted](const Task& task) { return wanted.run(task); });
+}
+
+void UnitList::show_rows() {
+  if (rows_.state() == Job::State::Running) return;
+  const int mode = field_->text().isEmpty() ? ByName : mode_->currentIndex();
+  units_->set_rows(rows_.value() ? *rows_.value() : std::vector<UnitRow>(), bench_.neurons.index(),
+                   mode == FiresOn ? "Of 20" : "Weight");
+  table_->setColumnHidden(UnitTable::Score, mode == ByName);
+  table_->setColumnHidden(UnitTable::Density,
+                          mode != ByName || bench_.neurons.kind() == UnitKind::Head);
+  count_->setText(rows_.error()
+                      ? rows_.error()->what()
+                      : qt(counted(units_->rowCount({}),
+                                   bench_.neurons.kind() == UnitKind::Head ? "head" : "neuron")));
+  set_role(count_, rows_.error() ? "warning" : "hint");
+  const std::optional<UnitId> selected = bench_.neurons.selected();
+  if (!selected || (field_->text().isEmpty() && units_->row_of(*selected) < 0) ||
+      units_->rowCount({}) == 1)
+    select(0, Gesture::Step);
+}
+
+void UnitList::follow_selection() {
+  const QScopedValueRollback guard(following_, true);
+  const std::optional<UnitId> selected = bench_.neurons.selected();
+  const int row = selected ? units_->row_of(*selected) : -1;
+  if (row == table_->currentIndex().row()) return;
+  // After a sort, the top of the list is what the user wants to see.
+  const bool scrolls =
+      sender() != units_ || table_->horizontalHeader()->sortIndicatorSection() == UnitTable::Name;
+  table_->setAutoScroll(scrolls);
+  table_->setCurrentIndex(units_->index(row, 0));
+  table_->setAutoScroll(true);
+  if (!scrolls) table_->scrollToTop();
+}
+
+}  // namespace residua::ui

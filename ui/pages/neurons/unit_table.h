@@ -1,0 +1,51 @@
+#pragma once
+
+#include <QAbstractTableModel>
+
+#include "ui/state/workbench.h"
+
+namespace residua::ui {
+
+struct UnitRow {
+  UnitId id;
+  float max = NAN;
+  float density = NAN;
+  float score = NAN;  ///< In the search.
+  std::optional<TokenId> peak;
+};
+
+/// A row for each unit. It sorts itself, since a proxy is slow with tens of thousands.
+class UnitTable : public QAbstractTableModel {
+  Q_OBJECT
+
+ public:
+  enum Column { Name, Score, Max, Density, Text, Columns };
+
+  UnitTable(Workbench& bench, QObject* parent) : QAbstractTableModel(parent), bench_(bench) {}
+
+  /// `index` spells the rows' peak tokens.
+  void set_rows(std::vector<UnitRow> rows, IndexPtr index, const QString& score_title);
+  const UnitId& unit_at(int row) const { return rows_[row].id; }
+  /// Negative if it is not listed.
+  int row_of(const UnitId& unit) const;
+
+  int rowCount(const QModelIndex& parent) const override {
+    return parent.isValid() ? 0 : static_cast<int>(rows_.size());
+  }
+  int columnCount(const QModelIndex&) const override { return Columns; }
+  QVariant data(const QModelIndex& index, int role) const override;
+  QVariant headerData(int section, Qt::Orientation orientation, int role) const override;
+  void sort(int column, Qt::SortOrder order) override;
+
+ private:
+  std::string_view label_of(const UnitId& unit) const;
+
+  Workbench& bench_;
+  std::vector<UnitRow> rows_;
+  IndexPtr index_;
+  QString score_title_;
+  int column_ = Name;
+  Qt::SortOrder order_ = Qt::AscendingOrder;
+};
+
+}  // namespace residua::ui

@@ -1,0 +1,75 @@
+#pragma once
+
+#include "engine/neurons/index.h"
+#include "engine/neurons/labels.h"
+#include "engine/neurons/scan.h"
+#include "ui/state/circuit_store.h"
+
+namespace residua::ui {
+
+using IndexPtr = std::shared_ptr<const NeuronIndex>;
+
+/// The open index, any scan that is running, and the labels. A model's last index opens with it.
+class NeuronStore : public QObject {
+  Q_OBJECT
+
+ public:
+  NeuronStore(JobRunner& runner, ModelStore& models, CircuitStore& circuits, Navigator& navigator);
+
+  /// A failure leaves the open one as it was.
+  void open(const fs::path& path);
+  void close();
+  const IndexPtr& index() const { return index_; }
+  Job& opening() { return opening_; }
+  /// Another model's, to find similar neurons in.
+  void open_other(const fs::path& path);
+  const IndexPtr& other() const { return other_; }
+  /// Grows with each `changed`.
+  Index revision() const { return revision_; }
+
+  /// Whether a model is open, and the index, if there is one, is of its weights.
+  bool has_its_model() const;
+
+  /// Of the current model. However it ends, what it saved is opened.
+  void scan(ScanRequest request);
+  /// Goes on with the open index's own scan.
+  void resume();
+  Job& scanning() { return scanning_; }
+  /// What the last scan's reader left out or decided.
+  const std::vector<std::string>& notes() const { return notes_; }
+
+  UnitKind kind() const { return kind_; }
+  void set_kind(UnitKind kind);
+  std::optional<UnitId> selected() const;
+
+  /// Those of the index's weights, else of the model's.
+  const Labels& labels() const { return labels_; }
+  void set_label(NeuronId neuron, const Label& label);
+
+ signals:
+  void changed();
+  void opened();
+  void labels_changed();
+  void failed(const residua::Error& error);
+
+ private:
+  std::string weights_hash() const;
+  void follow_model();
+  void set_index(IndexPtr index);
+
+  ModelStore& models_;
+  CircuitStore& circuits_;
+  Navigator& navigator_;
+  IndexPtr index_;
+  IndexPtr other_;
+  Index revision_ = 0;
+  UnitKind kind_ = UnitKind::Neuron;
+  Labels labels_;
+  std::vector<std::string> notes_;
+  fs::path scanned_;
+  Job opening_;
+  Job scanning_;
+  Job after_scan_;
+};
+
+}  // namespace residua::ui
