@@ -11,6 +11,7 @@ namespace {
 constexpr std::size_t kListedInCell = 6;
 
 std::string cell_of(const Json& value) {
+  if (value.is_null() || (value.is_number_float() && std::isnan(value.get<double>()))) return "–";
   if (value.is_number_float()) return fmt::format("{:.5g}", value.get<double>());
   if (value.is_string()) return printable(value.get<std::string>());
   if (value.is_object())

@@ -18,7 +18,7 @@ engine_library(model PUBLIC residua_compute residua_text)
 engine_library(checkpoint PUBLIC residua_model PRIVATE CURL::libcurl PkgConfig::Zip)
 engine_library(circuits PUBLIC residua_model residua_corpus PRIVATE Eigen3::Eigen)
 engine_library(paths PUBLIC residua_circuits)
-engine_library(neurons PUBLIC residua_circuits)
+engine_library(neurons PUBLIC residua_circuits PRIVATE PkgConfig::Utf8proc)
 
 function(define_source_hash macro)
   file(GLOB files CONFIGURE_DEPENDS ${ARGN})

@@ -221,7 +221,8 @@ void test_neuron(Context& context, const Options& o) {
   if (context.writes())
     context.write_figure(o.figure == "misses" ? ui::hypothesis_misses(index, tests)
                                               : ui::hypothesis_plot(index, tests));
-  Json result{{"matches", tests.own.matches}};
+  if (o.head && model) context.note("Recall is measured only for neurons.");
+  Json result{{"matches", model && !o.head ? Json(tests.own.matches) : Json()}};
   for (const auto& [key, test] :
        {std::pair("levels", &tests.own),
         std::pair("levels_after_ln", tests.after_ln ? &*tests.after_ln : nullptr)}) {

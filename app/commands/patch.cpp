@@ -23,9 +23,9 @@ std::vector<std::string> keys_of(const List& all) {
 }
 
 std::string to_table(const Patching& result, const PatchRequest& request, Index n_heads) {
-  std::string out =
-      fmt::format("{}: {:.4f} clean, {:.4f} corrupt\n\n{:>6}", key_of(request.metric), result.clean,
-                  result.corrupt, is_by_position(request.site) ? "pos" : "head");
+  std::string out = fmt::format("Site {}, {}: {:.4f} clean, {:.4f} corrupt\n\n{:>6}",
+                                key_of(request.site), key_of(request.metric), result.clean,
+                                result.corrupt, is_by_position(request.site) ? "pos" : "head");
   for (Index col = 0; col < result.cols; ++col) out += fmt::format("{:7}", col);
   for (Index row = 0; row < result.rows; ++row) {
     out += fmt::format("\n{:>6}", request.site == PatchSite::HeadByPosition
@@ -84,11 +84,13 @@ Command patch_command() {
     return {
         {"--clean", "TEXT", "A prompt on which the model does something", &pair.clean},
         {"--corrupt", "TEXT", "One of as many tokens, on which it does not", &pair.corrupt},
-        {"--answer", "TOKEN", "The clean prompt's answer, with its leading space", &pair.answer},
+        {"--answer", "TOKEN", "With its leading space; with --pairs, for rows that have none",
+         &pair.answer},
         {"--versus", "TOKEN", "To set it against", &pair.versus},
         {"--pairs", "FILE", "CSV or JSON Lines with the columns clean, corrupt, answer and versus",
          &o.question.file},
-        {"--site", "", "What each cell patches (default: head)", &o.site, keys_of(kPatchSites)},
+        {"--site", "", "What each cell patches (default: head, or with --receiver, path)", &o.site,
+         keys_of(kPatchSites)},
         {"--metric", "", "By default, the first that the answers allow", &o.metric,
          keys_of(kPatchMetrics)},
         {"--receiver", "L.H.q|k|v", "For --site path; may be repeated (default: the logits)",

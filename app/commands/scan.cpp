@@ -3,6 +3,7 @@
 #include "engine/neurons/scan.h"
 
 #include <csignal>
+#include <set>
 
 #include <nlohmann/json.hpp>
 
@@ -42,7 +43,9 @@ ScanResult scan_until_interrupted(const FoldedModel& model, const ScanRequest& r
     return scan(model, request, task);
   } catch (const Cancelled&) {
     throw Error("The scan was stopped, and what it had done is saved",
-                "The same command resumes it");
+                request.overwrite && request.rank.count == 1
+                    ? "The same command resumes it, without --overwrite"
+                    : "The same command resumes it");
   }
 }
 
@@ -64,6 +67,7 @@ void report(Context& context, const IndexInfo& info, const Json& more) {
 void scan_corpus(Context& context, const Options& o) {
   if (!context.writes()) throw UsageError("scan needs -o INDEX");
   const Arguments& given = context.arguments();
+  const Share shard = o.shard.empty() ? Share{} : Share::parse(o.shard);
   ScanRequest request{.corpus = {o.inputs, o.column, o.max_tokens.value_or(kAllTokens)},
                       .index = given.output,
                       .source = given.open,
@@ -71,7 +75,7 @@ void scan_corpus(Context& context, const Options& o) {
                       .start_token = !given.no_bos,
                       .seed = given.seed,
                       .overwrite = o.overwrite,
-                      .shard = o.shard.empty() ? Share{} : Share::parse(o.shard),
+                      .shard = shard,
                       .rank = Launch::current().rank,
                       .save_seconds = o.save_seconds};
   request.batch_tokens = o.batch_tokens.value_or(request.batch_tokens);
@@ -100,15 +104,27 @@ void merge(Context& context, const Options& o) {
   if (is_file(destination) && fs::file_size(destination, ignored) > 0 && !among &&
       !(o.overwrite && NeuronIndex::is_index(destination)))
     throw Error(destination, "it exists",
-                "Choose another name, or replace an index with --overwrite");
-  report(context, merge_indexes(inputs, destination, context.task()), Json::object());
+                NeuronIndex::is_index(destination)
+                    ? "Choose another name, or replace it with --overwrite"
+                    : "Choose another name");
+  const IndexInfo info = merge_indexes(inputs, destination, context.task());
+  std::set<std::string> seen;
+  for (const Coverage& corpus : info.corpora) {
+    for (const std::string& path : corpus.request.paths) {
+      if (!seen.insert(path).second)
+        context.note(printable(path) +
+                     " is in two of the scans, so any text that they share counts twice.");
+    }
+  }
+  report(context, info, Json::object());
 }
 
 }  // namespace
 
 std::vector<Command> scan_commands() {
   const auto o = std::make_shared<Options>();
-  const Option overwrite{"--overwrite", "", "Replace an index of another scan", &o->overwrite};
+  const Option overwrite{"--overwrite", "", "Start afresh, in place of any index there",
+                         &o->overwrite};
   return {
       {.name = "scan",
        .summary =

@@ -32,7 +32,7 @@ float Snippet::at(Index position) const {
              : NAN;
 }
 
-NeuronIndex::NeuronIndex(const fs::path& path) : database_(path, kFormat) {
+NeuronIndex::NeuronIndex(const fs::path& path) : database_(path, kIndexFormat) {
   Statement scan(database_, "SELECT info, ones, done FROM scan");
   if (!scan.step()) throw database_.damaged("it describes no scan");
   info_ = index_info_from(scan.bytes(0), path);
@@ -53,7 +53,7 @@ NeuronIndex::NeuronIndex(const fs::path& path) : database_(path, kFormat) {
     throw database_.damaged("its description does not fit it");
 }
 
-bool NeuronIndex::is_index(const fs::path& path) { return Database::is_of(path, kFormat); }
+bool NeuronIndex::is_index(const fs::path& path) { return Database::is_of(path, kIndexFormat); }
 
 std::vector<UnitSummary> NeuronIndex::summaries(UnitKind kind) const {
   std::vector<UnitSummary> all;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstring>
 #include <span>
 
 #include "engine/core/database.h"
@@ -9,9 +8,9 @@
 /// How a neuron index stores its lists: as BLOBs of little-endian numbers. See docs/neurons.md.
 namespace residua::index_format {
 
-constexpr DatabaseFormat kFormat{"neuron index", 0x52734E49, 1};
+constexpr DatabaseFormat kIndexFormat{"neuron index", 0x52734E49, 1};
 
-constexpr const char* kSchema = R"(
+constexpr const char* kIndexSchema = R"(
 CREATE TABLE scan(info TEXT, ones BLOB, done BLOB);
 CREATE TABLE tokens(id INTEGER PRIMARY KEY, bytes BLOB);
 CREATE TABLE windows(id INTEGER PRIMARY KEY, source TEXT, first_token INTEGER, ids BLOB);
@@ -36,7 +35,7 @@ Blob blob_of(const std::vector<Number>& numbers) {
 template <class Number>
 std::vector<Number> numbers_in(std::string_view bytes) {
   std::vector<Number> numbers(bytes.size() / sizeof(Number));
-  if (!numbers.empty()) std::memcpy(numbers.data(), bytes.data(), numbers.size() * sizeof(Number));
+  bytes.copy(reinterpret_cast<char*>(numbers.data()), numbers.size() * sizeof(Number));
   return numbers;
 }
 

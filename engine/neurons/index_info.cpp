@@ -43,7 +43,7 @@ std::string IndexInfo::summary() const {
 std::string IndexInfo::difference_from(const IndexInfo& other) const {
   if (provenance.weights_hash != other.provenance.weights_hash)
     return "is from other weights (" + provenance.model + ")";
-  if (architecture != other.architecture || groups().empty() ||
+  if (architecture != other.architecture ||
       std::tie(n_heads, d_mlp, d_vocab, has_ln) !=
           std::tie(other.n_heads, other.d_mlp, other.d_vocab, other.has_ln))
     return "is from these weights under another config";
@@ -74,6 +74,19 @@ UnitId IndexInfo::parse_unit(std::string_view name, UnitKind kind) const {
   throw Error(fmt::format("The index has no {} '{}'", noun, excerpt(name)),
               fmt::format("Write LAYER.INDEX: its layers are {}, and {}s run from 0 to {}",
                           fmt::join(layers, ","), noun, size_of(kind) - 1));
+}
+
+std::string settings_of(const Architecture& a) {
+  std::string text = fmt::format(
+      "norm {} epsilon {:.5g}, embedding scale {:.5g}, positions {}, cap {:.5g}, mlp {} activation "
+      "{}, {} key heads, flags {:d}{:d}{:d}{:d}, rotary {:.5g}, attention",
+      static_cast<int>(a.norm), a.epsilon, a.embedding_scale, static_cast<int>(a.positions),
+      a.score_cap, static_cast<int>(a.mlp), static_cast<int>(a.activation), a.n_kv_heads,
+      a.parallel, a.qk_norm, a.output_norms, a.rotary_adjacent_pairs,
+      fmt::join(a.rotary_frequencies, " "));
+  for (const LayerAttention& layer : a.attention)
+    text += fmt::format(" {:.5g}/{}", layer.scale, layer.window);
+  return text;
 }
 
 std::string to_text(const IndexInfo& info) {
@@ -111,31 +124,38 @@ IndexInfo index_info_from(std::string_view text, const std::string& source) try 
     throw Error(source, "this neuron index is damaged (a size is out of range)",
                 "Use another copy, or make it again");
   };
+  // Field by field: GCC 12 destroys a nested braced member twice if a later one throws.
+  IndexInfo info;
+  info.source.model = json.at("source").at("model");
+  info.source.config = json.at("source").at("config");
+  info.source.tokenizer = json.at("source").at("tokenizer");
   const Json& made = json.at("provenance");
-  IndexInfo info{.source = {json.at("source").at("model"), json.at("source").at("config"),
-                            json.at("source").at("tokenizer")},
-                 .provenance = {made.at("model"), made.at("weights_hash"), made.at("device"),
-                                made.at("precision"), made.at("folded"),
-                                made.at("start_token").is_null()
-                                    ? std::nullopt
-                                    : std::optional(made.at("start_token").get<TokenId>()),
-                                made.at("seed").get<std::uint64_t>()},
-                 .architecture = json.at("architecture"),
-                 .n_heads = size(json.at("n_heads"), 1 << 16),
-                 .d_mlp = size(json.at("d_mlp"), 1 << 20),
-                 .d_vocab = size(json.at("d_vocab"), 1 << 24),
-                 .has_ln = json.at("has_ln"),
-                 .is_signed = json.at("signed"),
-                 .has_tokenizer = json.at("has_tokenizer"),
-                 .window = size(json.at("window"), 1 << 20)};
+  info.provenance.model = made.at("model");
+  info.provenance.weights_hash = made.at("weights_hash");
+  info.provenance.device = made.at("device");
+  info.provenance.precision = made.at("precision");
+  info.provenance.folded = made.at("folded");
+  if (!made.at("start_token").is_null())
+    info.provenance.start_token = made.at("start_token").get<TokenId>();
+  info.provenance.seed = made.at("seed").get<std::uint64_t>();
+  info.architecture = json.at("architecture");
+  info.n_heads = size(json.at("n_heads"), 1 << 16);
+  info.d_mlp = size(json.at("d_mlp"), 1 << 20);
+  info.d_vocab = size(json.at("d_vocab"), 1 << 24);
+  info.has_ln = json.at("has_ln");
+  info.is_signed = json.at("signed");
+  info.has_tokenizer = json.at("has_tokenizer");
+  info.window = size(json.at("window"), 1 << 20);
   for (const Json& layer : json.at("layers")) info.layers.push_back(size(layer, 1 << 16));
-  for (const Json& corpus : json.at("corpora")) {
-    info.corpora.push_back({corpus.at("fingerprint"),
-                            {corpus.at("paths").get<std::vector<std::string>>(),
-                             corpus.at("column"), corpus.at("max_tokens")},
-                            corpus.at("documents"),
-                            corpus.at("tokens"),
-                            std::vector<bool>(size(corpus.at("windows"), Index{1} << 32))});
+  for (const Json& stored : json.at("corpora")) {
+    Coverage& corpus = info.corpora.emplace_back();
+    corpus.fingerprint = stored.at("fingerprint");
+    stored.at("paths").get_to(corpus.request.paths);
+    corpus.request.column = stored.at("column");
+    corpus.request.max_tokens = stored.at("max_tokens");
+    corpus.documents = stored.at("documents");
+    corpus.tokens = stored.at("tokens");
+    corpus.done.resize(size(stored.at("windows"), Index{1} << 32));
   }
   return info;
 } catch (const Json::exception& error) {

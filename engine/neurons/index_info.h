@@ -3,6 +3,7 @@
 #include "engine/checkpoint/open_request.h"
 #include "engine/core/provenance.h"
 #include "engine/corpus/corpus.h"
+#include "engine/model/architecture.h"
 #include "engine/neurons/unit.h"
 
 namespace residua {
@@ -22,7 +23,7 @@ struct Coverage {
 struct IndexInfo {
   OpenRequest source;
   Provenance provenance;
-  std::string architecture;  ///< In words.
+  std::string architecture;  ///< As `settings_of` writes it.
   Index n_heads = 0;
   Index d_mlp = 0;
   Index d_vocab = 0;
@@ -49,6 +50,9 @@ struct IndexInfo {
   /// Throws, with what there is, unless `name` is a unit of this kind that was scanned.
   UnitId parse_unit(std::string_view name, UnitKind kind) const;
 };
+
+/// All of a config that changes the activations, in words and numbers.
+std::string settings_of(const Architecture& architecture);
 
 /// Both leave out `done` and `ones`, which are stored as they are.
 std::string to_text(const IndexInfo& info);

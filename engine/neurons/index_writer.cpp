@@ -116,7 +116,7 @@ void write_index(const fs::path& destination, const IndexContents& contents, con
   };
   discard();
   try {
-    fill(Database(draft, kFormat, kSchema), contents, task);
+    fill(Database(draft, kIndexFormat, kIndexSchema), contents, task);
     if (fsync(File(draft, O_RDONLY).descriptor()) != 0 ||
         rename(draft.c_str(), destination.c_str()) != 0)
       throw file_error(destination, "be written");

@@ -56,12 +56,12 @@ NeuronId parse_neuron(const std::string& name, const Architecture& a) {
 void require_same_weights(const NeuronIndex& index, const Model& model) {
   const IndexInfo& info = index.info();
   if (info.provenance.weights_hash == model.weights_hash &&
-      info.architecture == describe(model.architecture))
+      info.architecture == settings_of(model.architecture))
     return;
-  throw Error(
-      index.path(),
-      "this index is from other weights (" + info.provenance.model + ", as it was when scanned)",
-      "Open that model, or scan this one");
+  throw Error(index.path(),
+              "this index is from other weights or another config (" + info.provenance.model +
+                  ", as it was when scanned)",
+              "Open that model, or scan this one");
 }
 
 std::vector<std::vector<float>> activations_of(const Model& model, const UnitId& unit,

@@ -34,7 +34,7 @@ IndexInfo info_for(const FoldedModel& folded, const ScanRequest& request) {
       .source = {absolute_if_local(request.source.model), absolute_if_local(request.source.config),
                  absolute_if_local(request.source.tokenizer)},
       .provenance = model.provenance(request.start_token),
-      .architecture = describe(a),
+      .architecture = settings_of(a),
       .n_heads = a.n_heads,
       .d_mlp = a.mlp == MlpKind::None ? 0 : a.d_mlp,
       .d_vocab = a.d_vocab,
@@ -142,6 +142,7 @@ ScanResult scan(const FoldedModel& model, const ScanRequest& request, const Task
   if (const std::vector<bool> own = missing(before, request.rank); any(own)) {
     Scanner scanner(model, info, files.own(), before.has_own);
     scan_own(scanner, vocabulary, windows, outline, own, request, task);
+    files.note_saved();
   }
   ScanResult result{.report = outline.report, .resumed_tokens = before.tokens};
   if (request.rank.index > 0) return result;

@@ -18,7 +18,7 @@ struct ScanRequest {
   std::vector<Index> layers;  ///< Empty for all.
   bool start_token = true;
   std::uint64_t seed = 0;
-  /// Replace an index of another scan. Without it, that is an error, and the same scan is resumed.
+  /// Start afresh. Without it, an index of the same scan is resumed, and any other is an error.
   bool overwrite = false;
 
   Share shard;  ///< The index is to hold only these windows.

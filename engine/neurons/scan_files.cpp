@@ -1,6 +1,7 @@
 #include "engine/neurons/scan_files.h"
 
 #include <algorithm>
+#include <regex>
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -32,10 +33,13 @@ ScanFiles::~ScanFiles() {
 }
 
 std::vector<fs::path> ScanFiles::parts() const {
+  static const std::regex part_name(R"(\.part-\d+-of-\d+(\.writing(-journal)?)?)");
   std::vector<fs::path> found;
   std::error_code ignored;
   for (const fs::path& path : fs::directory_iterator(fs::absolute(index_).parent_path(), ignored)) {
-    if (path.filename().string().starts_with(index_.filename().string() + ".part-"))
+    const std::string name = path.filename().string();
+    const std::string stem = index_.filename().string();
+    if (name.starts_with(stem) && std::regex_match(name.substr(stem.size()), part_name))
       found.push_back(index_.parent_path() / path.filename());
   }
   std::ranges::sort(found);
@@ -48,7 +52,9 @@ std::vector<std::pair<fs::path, IndexInfo>> ScanFiles::matching(const IndexInfo&
   std::erase_if(paths, [](const fs::path& path) {
     return path.extension().string().starts_with(".writing");
   });
-  paths.push_back(index_);
+  // Ranks cannot tell this run's parts from an earlier one's, so they resume even when overwriting.
+  if (overwrite_ && own_ == index_) paths.clear();
+  if (!overwrite_ || (own_ == index_ && has_saved_)) paths.push_back(index_);
   std::vector<std::pair<fs::path, IndexInfo>> found;
   for (const fs::path& path : paths) {
     try {

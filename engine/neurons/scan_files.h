@@ -27,6 +27,8 @@ class ScanFiles {
   /// Where this process saves: with one rank, the index itself.
   const fs::path& own() const { return own_; }
 
+  void note_saved() { has_saved_ = true; }
+
   /// Both throw for a file of another scan, unless it may be overwritten.
   void check_settings(const IndexInfo& info) const { matching(info); }
   Progress progress(const IndexInfo& info) const;
@@ -40,6 +42,7 @@ class ScanFiles {
   fs::path index_;
   fs::path own_;
   bool overwrite_;
+  bool has_saved_ = false;
   std::unique_ptr<File> lock_;
 };
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <utf8proc.h>
+
 #include "engine/core/strings.h"
 #include "engine/neurons/probe.h"
 
@@ -11,15 +13,26 @@ namespace {
 // Nothing for a unit that is not found.
 using Score = std::function<std::optional<float>(const UnitSummary&)>;
 
+std::string lower_case(std::string_view text) {
+  std::string lower;
+  while (!text.empty()) {
+    const CodePoint next = first_code_point(text);
+    lower += next.valid ? to_utf8(utf8proc_tolower(static_cast<utf8proc_int32_t>(next.value)))
+                        : std::string(1, text[0]);
+    text.remove_prefix(next.length);
+  }
+  return lower;
+}
+
 Score by_name(const std::string& text, const Labels& labels) {
-  return [wanted = ascii_lower(trimmed(text)), &labels](const UnitSummary& unit) {
+  return [wanted = lower_case(trimmed(text)), &labels](const UnitSummary& unit) {
     const std::string name = unit.id.name();
     const auto label =
         unit.id.kind == UnitKind::Head ? labels.end() : labels.find({unit.id.layer, unit.id.index});
     const bool found = wanted.empty() || name == wanted ||
                        name.starts_with(wanted.ends_with('.') ? wanted : wanted + ".") ||
                        (label != labels.end() &&
-                        ascii_lower(label->second.label + "\n" + label->second.note).find(wanted) !=
+                        lower_case(label->second.label + "\n" + label->second.note).find(wanted) !=
                             std::string::npos);
     return found ? std::optional(NAN) : std::nullopt;
   };
@@ -28,7 +41,7 @@ Score by_name(const std::string& text, const Labels& labels) {
 Score by_peaks(const std::string& text, const NeuronIndex* index) {
   if (index == nullptr) throw Error("This search needs an index", "Scan a corpus");
   const auto plain = [](std::string_view token) {
-    return ascii_lower(trimmed(token).empty() ? token : trimmed(token));
+    return lower_case(trimmed(token).empty() ? token : trimmed(token));
   };
   const std::string wanted = plain(text);
   std::vector<bool> matches(index->token_texts().size());

@@ -37,7 +37,11 @@ std::vector<float> centred_sketch(const NeuronIndex& index, Group group) {
 std::vector<RankedUnit> similar_units(const NeuronIndex& index, const UnitId& unit,
                                       const NeuronIndex& among, Index count, const Task& task) {
   index.info().parse_unit(unit.name(), unit.kind);
-  if (&index != &among && !(overlap(index.info(), among.info()) > 0.5))
+  if (among.info().size_of(unit.kind) == 0)
+    throw Error(among.path(), "its model has no neurons", "Compare heads instead");
+  // Another tokenizer ends some of its tokens elsewhere.
+  const double least = index.token_texts() == among.token_texts() ? 0.98 : 0.5;
+  if (&index != &among && !(overlap(index.info(), among.info()) > least))
     throw Error(among.path(),
                 "it was not scanned on the same text as " + index.path().filename().string(),
                 "Scan both models on the same files, to the same point");

@@ -125,6 +125,8 @@ Patching patch(const std::shared_ptr<const Model>& model, const PatchRequest& re
                               sums.clean / count),
                   "Choose prompts and answers that the model tells apart");
     }
+    sums.write(out, out.pairs_done + 1);
+    if (on_partial && out.pairs_done == 0) on_partial(out);
     for (Index first = 0; first < cells;) {
       task.report({"Patching", out.pairs_done * cells + first, pairs * cells});
       for (const float patched : sweep.run(first, cells, quiet)) {

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "engine/core/random.h"
+#include "engine/core/strings.h"
 #include "engine/neurons/hypothesis.h"
 #include "engine/neurons/probe.h"
 #include "engine/neurons/search.h"
@@ -121,14 +122,15 @@ class NeuronTest : public QObject {
     const NeuronIndex shorter(scanned(sandbox_, model_, {.corpus = {{corpus_}}, .window = 9}));
     QCOMPARE(similar_units(index, {}, index, 1)[0].id.name(), "0.1");
     CHECK_NEAR(similar_units(index, {}, shorter, 1)[0].value, 1, 1e-4);
-    CHECK_REFUSED(similar_units(index, {}, index_of("1 7 2"), 1), "not scanned on the same text");
+    const NeuronIndex half(scanned(sandbox_, model_, {.corpus = {{corpus_}}, .shard = {0, 2}}));
+    CHECK_REFUSED(similar_units(index, {}, half, 1), "not scanned on the same text");
   }
 
   void searches_and_weights_find_the_planted_neurons() {
     const NeuronIndex index = usual_index();
     const FoldedModel folded(model_);
     const std::vector<UnitSummary> units = index.summaries(UnitKind::Neuron);
-    const Labels labels{{{1, 2}, {"Sevens", "after one"}}};
+    const Labels labels{{{1, 2}, {"Sevens", "après one"}}};
     const auto best = [&](const UnitSearch& search) {
       return std::ranges::max(find_units(units, search, &index, &folded, labels), {},
                               &FoundUnit::score)
@@ -136,7 +138,7 @@ class NeuronTest : public QObject {
     };
     QCOMPARE(best({"9", true}), "0.2");
     QCOMPARE(best({"11", false, true}), "0.0");
-    QCOMPARE(best({"AFTER"}), "1.2");
+    QCOMPARE(best({"APRÈS"}), "1.2");
     QCOMPARE(find_units(units, {"1."}, nullptr, nullptr, {}).size(), 4);
     const LogitWeights logits = logit_weights(folded, {0, 0}, 1);
     QCOMPARE(logits.raised[0].id, 11);
@@ -192,6 +194,10 @@ class NeuronTest : public QObject {
       refused += refusal([&] { read_all(changed); }).contains("a.index") ? 1 : 0;
     }
     QVERIFY(refused > 20);
+    for (const char* key : {"n_heads", "window", "seed", "documents", "paths"})
+      CHECK_REFUSED(read_all(replace_all(bytes, std::string(key) + "\":",
+                                         std::string(std::strlen(key), 'x') + "\":")),
+                    "is damaged");
     bytes[63] = 2;
     CHECK_REFUSED(read_all(bytes), "of format 2");
   }

@@ -63,6 +63,7 @@ class RanksTest : public QObject {
     QCOMPARE(absent.status, 1);
     CHECK_CONTAINS(absent.err, "its layers are 1");
     QCOMPARE(residua_with({"scan", model_.c_str(), corpus_.c_str()}).status, 2);
+    QCOMPARE(residua_with(scan_to(index) << "--shard" << "0/3").status, 1);
     QCOMPARE(residua_with({"labels", index.c_str(), "--neuron", "1.3", "--label", "threes"}).status,
              0);
     QCOMPARE(residua_with(scan_to(index) << "--overwrite").status, 0);

@@ -277,11 +277,24 @@ class ScanTest : public QObject {
     const std::string bytes = bytes_of(again.index);
     CHECK_REFUSED(scanned(sandbox_, open_model({fixture("models/llama")}), again),
                   "is from other weights");
+    CHECK_REFUSED(
+        scanned(sandbox_, open_model({fixture("models/gpt2"), R"({"layer_norm_epsilon": 0.5})"}),
+                again),
+        "under another config");
     again.corpus.max_tokens = 100;
     CHECK_REFUSED(scanned(sandbox_, model_, again), "is of other text");
     QVERIFY(bytes_of(again.index) == bytes);
     again.overwrite = true;
     QCOMPARE(NeuronIndex(scanned(sandbox_, model_, again)).info().tokens(), 100);
+    const fs::path notes = again.index.string() + ".part-notes.txt";
+    write_atomically(notes, "mine");
+    std::string damaged = bytes_of(again.index);
+    write_atomically(again.index, damaged.replace(damaged.size() / 2, damaged.size() / 2,
+                                                  damaged.size() / 2, '\0'));
+    QVERIFY(!NeuronIndex(scanned(sandbox_, model_, again))
+                 .report({{UnitKind::Head, 1}})
+                 .strongest.empty() &&
+            is_file(notes));
     again.index = request_.corpus.paths[0];
     CHECK_REFUSED(scanned(sandbox_, model_, again), "is not a neuron index");
   }

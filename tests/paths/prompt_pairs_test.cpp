@@ -76,7 +76,7 @@ class PromptPairsTest : public QObject {
     const Patching second = patch(model_, {{pairs[1]}});
     int steps = 0;
     const Patching both = patch(model_, {pairs}, {}, [&](const Patching&) { ++steps; });
-    QCOMPARE(steps, 2);
+    QCOMPARE(steps, 3);
     CHECK_NEAR(first.effects[2], 1, 0.01);
     const float gaps = first.clean - first.corrupt + second.clean - second.corrupt;
     for (const Index cell : {1, 2})

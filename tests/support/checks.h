@@ -25,7 +25,7 @@ QString refusal(const std::function<void()>& call);
 
 #define CHECK_CONTAINS(text, part)                                                      \
   do {                                                                                  \
-    const QString whole = (text);                                                       \
+    const QString& whole = (text);                                                      \
     QVERIFY2(whole.contains(part), qPrintable(QString(part) + " is not in: " + whole)); \
   } while (false)
 

@@ -33,7 +33,12 @@ void paint_page(QPainter& painter, const Figure& figure, QSizeF page, const QRec
   painter.setRenderHints(QPainter::TextAntialiasing | QPainter::LosslessImageRendering);
   painter.fillRect(QRectF({}, page), theme.surface);
 
-  painter.setFont(text_font(13, true));
+  int title_size = 13;
+  while (title_size > 9 &&
+         QFontMetricsF(text_font(title_size, true)).horizontalAdvance(figure.caption().title) >
+             area.width())
+    --title_size;
+  painter.setFont(text_font(title_size, true));
   painter.setPen(theme.text);
   const QFontMetricsF metrics(painter.font());
   const QString title = metrics.elidedText(figure.caption().title, Qt::ElideRight, area.width());

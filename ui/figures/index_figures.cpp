@@ -152,7 +152,14 @@ FigurePtr similar_lists(const NeuronIndex& index, const UnitId& unit,
     line.option("--other", other->path());
   }
   return ranked_lists(caption_of(index, unit, ": correlation on the same text", "similar", line),
-                      std::move(lists), 300);
+                      std::move(lists), 300, [here, there](CsvWriter& csv) {
+                        csv.row("model", "layer", "index", "correlation");
+                        for (const auto* list : {&here, &there}) {
+                          for (const RankedUnit& each : *list)
+                            csv.row(list == &here ? "this" : "other", each.id.layer, each.id.index,
+                                    each.value);
+                        }
+                      });
 }
 
 HypothesisTests::HypothesisTests(const NeuronIndex& index, HypothesisRequest asked,

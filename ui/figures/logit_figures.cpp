@@ -42,7 +42,10 @@ FigurePtr attribution_lists(const PathSource& from, const Answer& answer,
       from.caption("Logit of " + from.describe(answer), "attribution", line),
       {breakdown_list("Largest parts", parts.now, parts.before ? &*parts.before : nullptr, top),
        sum_by_kind(parts)},
-      parts.before ? 220 : 180);
+      parts.before ? 220 : 180, [parts](CsvWriter& csv) {
+        csv.row("of", "name", "value", "before");
+        write_breakdown(csv, "logit", parts.now, parts.before ? &*parts.before : nullptr);
+      });
 }
 
 FigurePtr attribution_map(const PathSource& from, const Answer& answer, const Breakdown& parts) {
@@ -89,7 +92,9 @@ FigurePtr lens_heatmap(const PathSource& from, const Answer& answer, const Logit
   const bool difference = of_answer && answer.versus;
   SignedHeatmap map{.rows = {"After layer", {"embed"}},
                     .cols = {"Position"},
-                    .quantity = difference ? "Logit difference" : "Probability",
+                    .quantity = difference  ? "Logit difference"
+                                : of_answer ? "Answer's probability"
+                                            : "Probability",
                     .unit_range = !difference,
                     .stretches = true};
   for (Index layer = 1; layer < lens.layers; ++layer)
@@ -146,7 +151,13 @@ FigurePtr virtual_head_list(const PathSource& from, const Answer& answer,
   CommandLine line = from.command("virtual-heads", answer);
   if (top != kListedParts) line.option("--top", std::to_string(top));
   return ranked_lists(
-      from.caption("Virtual heads for " + from.describe(answer), "virtual-heads", line), {list});
+      from.caption("Virtual heads for " + from.describe(answer), "virtual-heads", line), {list},
+      210, [all = heads.now](CsvWriter& csv) {
+        csv.row("from_layer", "from_head", "to_layer", "to_head", "value");
+        for (const VirtualHead& pair : all.pairs)
+          csv.row(pair.first.layer, pair.first.head, pair.second.layer, pair.second.head,
+                  pair.value);
+      });
 }
 
 }  // namespace residua::ui

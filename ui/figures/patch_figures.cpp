@@ -23,7 +23,7 @@ CommandLine command_of(const Model& model, const OpenRequest& source, const Patc
   return line.flag("--by-id", asked.as_ids).flag("--no-bos", !asked.start_token);
 }
 
-QString title_of(const PatchRequest& request, const Patching& result) {
+QString sweep_title(const PatchRequest& request, const Patching& result) {
   constexpr std::array kSites{"Residual stream", "Attention output",  "MLP output",
                               "Heads",           "Heads by position", "Heads' queries",
                               "Heads' keys",     "Heads' values",     "Heads' patterns",
@@ -100,7 +100,7 @@ FigurePtr patch_heatmap(const Model& model, const OpenRequest& source,
       return Target{.head = HeadId{row / heads, row % heads}, .item = row * cols + col};
     };
   }
-  return signed_heatmap({title_of(request, result), QString("patching-") + key_of(request.site),
+  return signed_heatmap({sweep_title(request, result), QString("patching-") + key_of(request.site),
                          command_of(model, source, question, request.metric).text(),
                          model.provenance(question.start_token)},
                         std::move(map));

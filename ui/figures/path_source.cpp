@@ -111,6 +111,15 @@ RankedList breakdown_list(const QString& title, const Breakdown& now, const Brea
   return list;
 }
 
+void write_breakdown(CsvWriter& csv, const char* of, const Breakdown& now,
+                     const Breakdown* before) {
+  for (const Part& part : now.parts)
+    csv.row(of, part.component.name(), part.value,
+            before != nullptr ? before->of(part.component) : NAN);
+  csv.row(of, "remainder", now.remainder(), before != nullptr ? before->remainder() : NAN);
+  csv.row(of, "total", now.total, before != nullptr ? before->total : NAN);
+}
+
 QString remainder_text(float remainder) { return "remainder " + decimal(remainder, 4); }
 
 }  // namespace residua::ui

@@ -51,7 +51,9 @@ ListRow part_row(const Part& part, const Breakdown* before, std::optional<HeadId
 /// The parts that are largest in size, then the others together, the remainder and the total.
 RankedList breakdown_list(const QString& title, const Breakdown& now, const Breakdown* before,
                           Index top, std::optional<HeadId> reader = {});
-/// "remainder 2e-06"
+/// A row for every part, the remainder and the total: `of`, name, value, and any value before.
+void write_breakdown(CsvWriter& csv, const char* of, const Breakdown& now, const Breakdown* before);
+/// "remainder 0.0001"
 QString remainder_text(float remainder);
 
 }  // namespace residua::ui

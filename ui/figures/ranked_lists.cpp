@@ -15,8 +15,12 @@ constexpr double kAdvance = 7.25;
 
 class RankedLists final : public Figure {
  public:
-  RankedLists(Caption caption, std::vector<RankedList> lists, double least_width)
-      : Figure(std::move(caption)), lists_(std::move(lists)), least_width_(least_width) {
+  RankedLists(Caption caption, std::vector<RankedList> lists, double least_width,
+              std::function<void(CsvWriter&)> data)
+      : Figure(std::move(caption)),
+        lists_(std::move(lists)),
+        least_width_(least_width),
+        data_(std::move(data)) {
     for (const RankedList& list : lists_) longest_ = std::max(longest_, std::ssize(list.rows));
     for (Index i = 0; i < std::ssize(lists_); ++i) {
       for (Index rank = 0; rank < std::ssize(lists_[i].rows); ++rank)
@@ -82,6 +86,7 @@ class RankedLists final : public Figure {
   }
 
   void write_data(CsvWriter& csv) const override {
+    if (data_) return data_(csv);
     const bool compares = !lists_[0].rows.empty() && lists_[0].rows[0].before;
     for (const char* column : {"list", "rank", "name", "detail"}) csv.add(column);
     compares ? csv.row("value", "before") : csv.row("value");
@@ -161,13 +166,16 @@ class RankedLists final : public Figure {
 
   std::vector<RankedList> lists_;
   double least_width_;
+  std::function<void(CsvWriter&)> data_;
   Index longest_ = 1;
 };
 
 }  // namespace
 
-FigurePtr ranked_lists(Caption caption, std::vector<RankedList> lists, double least_width) {
-  return std::make_shared<RankedLists>(std::move(caption), std::move(lists), least_width);
+FigurePtr ranked_lists(Caption caption, std::vector<RankedList> lists, double least_width,
+                       std::function<void(CsvWriter&)> write_data) {
+  return std::make_shared<RankedLists>(std::move(caption), std::move(lists), least_width,
+                                       std::move(write_data));
 }
 
 }  // namespace residua::ui

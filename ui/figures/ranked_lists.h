@@ -21,6 +21,8 @@ struct RankedList {
 };
 
 /// Lists side by side, each row with a bar and its number. They wrap where the frame is narrow.
-FigurePtr ranked_lists(Caption caption, std::vector<RankedList> lists, double least_width = 210);
+/// `write_data`, if given, writes all that the lists were chosen from.
+FigurePtr ranked_lists(Caption caption, std::vector<RankedList> lists, double least_width = 210,
+                       std::function<void(CsvWriter&)> write_data = {});
 
 }  // namespace residua::ui

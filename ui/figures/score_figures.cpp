@@ -47,7 +47,12 @@ FigurePtr score_lists(const PathSource& from, const ScoreRequest& request,
        breakdown_list("Query side", now.queries, score.before ? &score.before->queries : nullptr,
                       top, request.head),
        pair_list(score, top + 3)},
-      score.before ? 225 : 170);
+      score.before ? 225 : 170, [score](CsvWriter& csv) {
+        csv.row("of", "name", "value", "before");
+        write_breakdown(csv, "key", score.now.keys, score.before ? &score.before->keys : nullptr);
+        write_breakdown(csv, "query", score.now.queries,
+                        score.before ? &score.before->queries : nullptr);
+      });
 }
 
 FigurePtr score_source_text(const PathSource& from, const ScoreRequest& request, HeadInput side,

@@ -122,7 +122,7 @@ class HeatmapFigure final : public Figure {
     for (const QString& title :
          {QString("row"), QString("column"), map_.rows.title, map_.cols.title, map_.quantity})
       csv.add(title.toStdString());
-    if (!map_.texts.empty()) csv.add("token");
+    if (!map_.texts.empty()) csv.add("likeliest_token");
     map_.counts.empty() ? csv.end_row() : csv.row("in_corpus");
     for (Index cell = 0; cell < std::ssize(map_.values); ++cell) {
       if (std::isnan(map_.values[cell])) continue;

@@ -35,6 +35,7 @@ class NeuronStore : public QObject {
   /// Goes on with the open index's own scan.
   void resume();
   Job& scanning() { return scanning_; }
+  bool is_saving() const { return after_scan_.state() == Job::State::Running; }
   /// What the last scan's reader left out or decided.
   const std::vector<std::string>& notes() const { return notes_; }
 

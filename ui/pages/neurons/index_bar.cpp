@@ -82,6 +82,7 @@ void IndexBar::refresh() {
     return show(progress.stage.empty() ? "Waiting to scan" : qt(printable(progress.stage)),
                 "Cancel the scan", [&neurons] { neurons.scanning().cancel(); });
   }
+  if (neurons.is_saving()) return show("Saving the scan…", {}, {});
   if (!neurons.index())
     return show("A scan finds what each neuron fires on in your own text.", "Scan a corpus…",
                 [this] { ask_to_scan(); });

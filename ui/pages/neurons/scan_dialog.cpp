@@ -21,7 +21,7 @@ ScanDialog::ScanDialog(Workbench& bench, QWidget* parent)
       layers_(new QLineEdit),
       window_(new QSpinBox),
       tokens_(new QSpinBox),
-      overwrite_(new QCheckBox("Replace an index of another scan")),
+      overwrite_(new QCheckBox("Start afresh, in place of any index there")),
       problem_(make_paragraph({}, "warning")) {
   const OpenModel& open = *bench.models.current();
   setAttribute(Qt::WA_DeleteOnClose);
@@ -98,10 +98,11 @@ void ScanDialog::choose_index() {
 void ScanDialog::start() try {
   if (corpus_->text().isEmpty() || index_->text().isEmpty() || !bench_.models.current())
     throw Error("Choose the text, and a name for the index", "");
+  const fs::path index = expand_path(index_->text().toStdString());
   ScanRequest request{.corpus = {{},
                                  column_->text().toStdString(),
                                  tokens_->value() > 0 ? tokens_->value() : kAllTokens},
-                      .index = expand_path(index_->text().toStdString()),
+                      .index = index,
                       .window = window_->value(),
                       .start_token = bench_.prompt.start_token(),
                       .seed = bench_.circuits.source().seed,
