@@ -25,9 +25,12 @@ QWidget* make_page(Workbench& bench) {
   return new PageWidget(bench);
 }
 
-// With no model, there can only be an index to look at.
+bool has_only_an_index(const Workbench& bench) {
+  return !bench.models.current() && bench.neurons.index();
+}
+
 Page shown_page(const Workbench& bench) {
-  return bench.models.current() ? bench.navigator.place().page : Page::Neurons;
+  return has_only_an_index(bench) ? Page::Neurons : bench.navigator.place().page;
 }
 
 QWidget* make_rail(Workbench& bench) {
@@ -42,9 +45,10 @@ QWidget* make_rail(Workbench& bench) {
     set_themed_icon(button, bench.appearance, entry.icon);
     const auto follow = [&bench, button, &entry] {
       button->setChecked(shown_page(bench) == entry.page);
-      button->setEnabled(bench.models.current() || entry.page == Page::Neurons);
+      button->setEnabled(!has_only_an_index(bench) || entry.page == Page::Neurons);
     };
     QObject::connect(&bench.navigator, &Navigator::moved, button, follow);
+    QObject::connect(&bench.neurons, &NeuronStore::changed, button, follow);
     QObject::connect(button, &QPushButton::clicked, button, [&bench, &entry, follow] {
       bench.navigator.go_to(entry.page);
       follow();
@@ -102,8 +106,9 @@ Workspace::Workspace(Workbench& bench) : prompt_(new PromptBar(bench)), stage_(n
   const auto follow = [this, &bench, side] {
     show_page(shown_page(bench));
     side->setVisible(shown_page(bench) != Page::Neurons);
-    prompt_->setVisible(bench.models.current() != nullptr);
+    prompt_->setVisible(!has_only_an_index(bench));
   };
+  connect(&bench.neurons, &NeuronStore::changed, this, follow);
   connect(&bench.navigator, &Navigator::moved, this, follow);
   follow();
 }
