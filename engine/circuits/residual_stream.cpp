@@ -7,6 +7,7 @@
 
 #include "engine/circuits/eigenvalues.h"
 #include "engine/circuits/head_structure.h"
+#include "engine/circuits/row_lengths.h"
 #include "engine/core/disk_cache.h"
 #include "engine/core/error.h"
 #include "engine/core/strings.h"
@@ -48,12 +49,6 @@ Matrix directions_of(const FoldedModel& model, const Component& part, bool as_wr
           as_writer ? model.neuron_outputs(part.layer) : model.neuron_inputs(part.layer);
       return part.index < 0 ? all : all.row_range(part.index, 1);
   }
-}
-
-std::vector<float> lengths_of(const Matrix& x) {
-  const Tensor lengths = x.backend->tensor(x.rows, 1);
-  x.backend->run(ops::BlockNorms{x.col_stride == 1 ? x : x.scaled_by({}), lengths});
-  return x.backend->download(lengths);
 }
 
 double norm_of(const Matrix& x) {

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "engine/circuits/row_lengths.h"
 #include "engine/core/strings.h"
 #include "engine/model/forward.h"
 
@@ -12,12 +13,6 @@ namespace residua {
 namespace {
 
 using Kind = Component::Kind;
-
-std::vector<float> lengths_of(const Matrix& rows) {
-  const Tensor lengths = rows.backend->tensor(rows.rows, 1);
-  rows.backend->run(ops::BlockNorms{rows.col_stride == 1 ? rows : rows.scaled_by({}), lengths});
-  return rows.backend->download(lengths);
-}
 
 void add_neurons(std::vector<Link>& links, const Matrix& direction, const Matrix& others,
                  Index layer) {
