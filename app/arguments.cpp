@@ -72,8 +72,11 @@ void add_text_options(CLI::App& app, Arguments& to) {
 
 void add_output_options(CLI::App& app, const Command& command, Arguments& to) {
   app.add_flag("--json", to.json, "Print one JSON object");
-  app.add_option("-o,--output", to.output, "Write a file: " + join(command.outputs, ", "))
-      ->type_name("FILE");
+  const bool folder = std::ranges::count(command.outputs, kFolderOutput) > 0;
+  if (command.outputs.empty()) return;
+  app.add_option("-o,--output", to.output,
+                 folder ? "Where to write" : "Write a file: " + join(command.outputs, ", "))
+      ->type_name(folder ? "FOLDER" : "FILE");
   if (std::ranges::count(command.outputs, "png") == 0) return;
   app.add_option("--size", to.size, "The figure's size in inches, such as 6x4")->type_name("WxH");
   add_number(app, "--dpi", "A PNG's resolution (default: 300)", 24, 2400,
@@ -94,10 +97,21 @@ void add_own_option(CLI::App& app, const Option& option) {
   } else {
     added =
         app.add_option(option.name, *std::get<std::vector<std::string>*>(option.value), option.help)
-            ->allow_extra_args(option.name[0] != '-');
+            ->allow_extra_args(option.name[0] != '-' || option.takes_several);
   }
   added->type_name(option.value_name)->required(option.name[0] != '-');
   if (!option.choices.empty()) added->check(CLI::IsMember(option.choices));
+}
+
+CLI::App& add_command(CLI::App& app, const Command& command) {
+  const std::string name = command.name;
+  const std::size_t space = name.find(' ');
+  if (space == name.npos) return *app.add_subcommand(name, command.summary);
+  const std::string family = name.substr(0, space);
+  if (app.get_subcommands([&](CLI::App* each) { return each->get_name() == family; }).empty())
+    app.add_subcommand(family, "Has commands of its own: see 'residua " + family + " --help'")
+        ->require_subcommand(1);
+  return *app.get_subcommand(family)->add_subcommand(name.substr(space + 1), command.summary);
 }
 
 void check_command(const Arguments& given) {
@@ -109,6 +123,7 @@ void check_command(const Arguments& given) {
   const std::string extension = ascii_lower(fs::path(given.output).extension().string());
   const bool known =
       std::ranges::count(command.outputs, kAnyOutput) > 0 ||
+      std::ranges::count(command.outputs, kFolderOutput) > 0 ||
       (!extension.empty() && std::ranges::count(command.outputs, extension.substr(1)) > 0);
   if (!given.output.empty() && !known) {
     throw UsageError(std::string(command.name) + " cannot write '" + given.output +
@@ -133,13 +148,14 @@ std::optional<Arguments> parse_arguments(int argc, char** argv,
   app.set_version_flag("--version", std::string("residua ") + version());
   app.require_subcommand(0, 1);
   std::string window_model;
-  app.add_option("MODEL", window_model, std::string(kModelHelp) + "; or a neuron index")
+  app.add_option("MODEL", window_model,
+                 std::string(kModelHelp) + "; or a neuron index, a study or a packet")
       ->type_name("");
   add_model_options(app, given);
   add_text_options(app, given);
 
   for (const Command& command : commands) {
-    CLI::App& sub = *app.add_subcommand(command.name, command.summary);
+    CLI::App& sub = add_command(app, command);
     if (command.takes_model)
       sub.add_option("MODEL", given.open.model, kModelHelp)->required()->type_name("");
     if (command.reads_text) {

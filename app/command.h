@@ -29,13 +29,16 @@ struct Option {
   std::vector<std::string> choices;  ///< For text; empty if any will do.
   Index least = 0;                   ///< For numbers.
   Index most = 1'000'000;
+  bool takes_several = false;  ///< A list's values may follow one flag, as well as one each.
 };
 
 /// Among a command's outputs: a file of any name.
 constexpr const char* kAnyOutput = "any name";
 
+constexpr const char* kFolderOutput = "a folder";
+
 struct Command {
-  const char* name;
+  const char* name;  ///< Two words for one of a family, as in "study new".
   const char* summary;
   bool takes_model = true;
   bool reads_text = false;
@@ -62,6 +65,7 @@ Command patch_command();
 std::vector<Command> scan_commands();
 std::vector<Command> neuron_index_commands();
 std::vector<Command> neuron_model_commands();
+std::vector<Command> study_commands();
 Command corpus_command();
 Command doctor_command();
 

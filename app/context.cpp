@@ -31,7 +31,8 @@ Context::Context(Arguments arguments)
   task_.on_progress = [this](const Progress& progress) { terminal_.show(progress); };
   // Whatever can fail at once does so before the model is read.
   parse_size(arguments_.size);
-  if (writes()) const AtomicFile trial(arguments_.output);
+  if (writes() && std::ranges::count(arguments_.command->outputs, kFolderOutput) == 0)
+    const AtomicFile trial(arguments_.output);
   text_ = arguments_.read_text().value_or("");
   if (text_.starts_with("\xFF\xFE") || text_.starts_with("\xFE\xFF")) {
     terminal_.note("The text looks like UTF-16, but is read byte for byte. Save it as UTF-8.");
@@ -107,21 +108,23 @@ bool Context::writes(std::string_view extension) const {
 
 void Context::write_figure(const ui::FigurePtr& figure) {
   const ui::ExportOptions options{.inches = parse_size(arguments_.size), .dpi = arguments_.dpi};
-  std::optional<QApplication> qt;
+  const auto draw = [&] { ui::export_figure(*figure, arguments_.output, options); };
+  writes(".csv") ? draw() : with_qt(draw);
+}
+
+void Context::with_qt(const std::function<void()>& draw) {
   int argc = 1;
   std::array<char*, 2> argv{const_cast<char*>("residua"), nullptr};
-  if (!writes(".csv")) {
-    qputenv("QT_QPA_PLATFORM", "offscreen");
-    // A desktop's theme plug-in would look for a display.
-    qunsetenv("QT_QPA_PLATFORMTHEME");
-    qInstallMessageHandler([](QtMsgType type, const QMessageLogContext&, const QString& message) {
-      if (type == QtCriticalMsg || type == QtFatalMsg)
-        std::fputs(qPrintable(message + "\n"), stderr);
-    });
-    qt.emplace(argc, argv.data());
-    ui::install_fonts();
-  }
-  ui::export_figure(*figure, arguments_.output, options);
+
+  qputenv("QT_QPA_PLATFORM", "offscreen");
+  // A desktop's theme plug-in would look for a display.
+  qunsetenv("QT_QPA_PLATFORMTHEME");
+  qInstallMessageHandler([](QtMsgType type, const QMessageLogContext&, const QString& message) {
+    if (type == QtCriticalMsg || type == QtFatalMsg) std::fputs(qPrintable(message + "\n"), stderr);
+  });
+  const QApplication qt(argc, argv.data());
+  ui::install_fonts();
+  draw();
 }
 
 void Context::write_tensors(const std::vector<TensorToWrite>& tensors,

@@ -23,6 +23,7 @@ class Context {
   const Task& task() const { return task_; }
   Backend& cpu() const { return *devices_.cpu(); }
 
+  Devices& devices() { return devices_; }
   void note(const std::string& text) { terminal_.note(text); }
 
   Checkpoint open() { return open(arguments_.open); }
@@ -42,6 +43,8 @@ class Context {
   bool writes(std::string_view extension = {}) const;
   /// As SVG, PDF, PNG or CSV. Only the first three start Qt.
   void write_figure(const ui::FigurePtr& figure);
+  /// Runs `draw` with Qt started, offscreen.
+  static void with_qt(const std::function<void()>& draw);
   void write_tensors(const std::vector<TensorToWrite>& tensors, const Provenance& provenance);
 
   /// Prints the JSON if `--json` was given, and otherwise the text, unless a file was written.

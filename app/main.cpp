@@ -23,6 +23,7 @@ int run(int argc, char** argv) {
                            scan_commands(),
                            neuron_index_commands(),
                            neuron_model_commands(),
+                           study_commands(),
                            {corpus_command(), doctor_command()}}) {
     commands.insert(commands.end(), more.begin(), more.end());
   }

@@ -1,15 +1,45 @@
 #include "app/window.h"
 
 #include <QApplication>
+#include <QMessageBox>
 #include <array>
+
+#include <unistd.h>
 
 #include "engine/core/provenance.h"
 #include "engine/core/strings.h"
 #include "engine/core/system.h"
+#include "ui/rating/rating_window.h"
 #include "ui/state/workbench.h"
 #include "ui/window/main_window.h"
 
 namespace residua::app {
+
+namespace {
+
+// A packet opens by itself, with no way to a model.
+int rate(const fs::path& path) {
+  ui::Appearance appearance;
+  std::shared_ptr<study::Packet> packet;
+  try {
+    packet = std::make_shared<study::Packet>(path, study::Journal::Access::Append);
+  } catch (const Error& error) {
+    // Whoever opened it from a file manager has no terminal to read.
+    if (isatty(STDERR_FILENO) == 0 && QGuiApplication::platformName() != "offscreen") {
+      QMessageBox box(QMessageBox::Warning, "Residua", error.what());
+      box.setTextFormat(Qt::PlainText);
+      std::fprintf(stderr, "residua: %s\n", error.what());
+      box.exec();
+      return 1;
+    }
+    throw;
+  }
+  ui::RatingWindow window(appearance, std::move(packet));
+  window.show();
+  return QApplication::exec();
+}
+
+}  // namespace
 
 int run_window(const Arguments& arguments, char* program) {
   // Qt would abort.
@@ -27,6 +57,8 @@ int run_window(const Arguments& arguments, char* program) {
   QApplication::setOrganizationName("residua");
   QApplication::setApplicationName("residua");
   QApplication::setApplicationVersion(version());
+
+  if (study::Packet::is_packet(arguments.open.model)) return rate(arguments.open.model);
 
   ui::Workbench bench(arguments.device, arguments.seed);
   if (text) bench.prompt.set_text(ui::qt(escape_invalid_utf8(*text)));

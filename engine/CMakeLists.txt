@@ -19,6 +19,7 @@ engine_library(checkpoint PUBLIC residua_model PRIVATE CURL::libcurl PkgConfig::
 engine_library(circuits PUBLIC residua_model residua_corpus PRIVATE Eigen3::Eigen)
 engine_library(paths PUBLIC residua_circuits)
 engine_library(neurons PUBLIC residua_circuits PRIVATE PkgConfig::Utf8proc)
+engine_library(study PUBLIC residua_neurons residua_checkpoint)
 
 function(define_source_hash macro)
   file(GLOB files CONFIGURE_DEPENDS ${ARGN})

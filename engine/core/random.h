@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <numbers>
 #include <random>
 
 #include "engine/core/types.h"
@@ -18,6 +19,17 @@ class Random {
 
   float uniform(float low, float high) {
     return low + (high - low) * static_cast<float>(engine_() >> 40) * 0x1p-24F;
+  }
+
+  template <class List>
+  void shuffle(List& list) {
+    for (Index i = std::ssize(list) - 1; i > 0; --i) std::swap(list[i], list[below(i + 1)]);
+  }
+
+  /// Of mean 0 and variance 1.
+  float normal() {
+    const float radius = std::sqrt(-2 * std::log(1 - uniform(0, 1)));
+    return radius * std::cos(uniform(0, 2 * std::numbers::pi_v<float>));
   }
 
  private:

@@ -93,7 +93,7 @@ class SnippetFigure final : public Figure {
       const Index position = item % kItemsInSnippet;
       const float value = position == 0 && list_.has_start_token ? NAN : snippet->at(position);
       if (value > 0 || (value < 0 && list_.is_signed))
-        painter.fillRect(box, shade(value / section->largest, theme));
+        painter.fillRect(box, activation_shade(value / section->largest, theme));
       if (position == snippet->marked)
         painter.fillRect(QRectF(box.left(), box.bottom() - 1, box.width(), 2), theme.text);
       painter.setPen(std::isnan(value) ? theme.muted : theme.text);
@@ -247,17 +247,12 @@ class SnippetFigure final : public Figure {
     return at;
   }
 
-  static QColor shade(float share, const Theme& theme) {
-    const QColor full = share < 0 ? QColor(0x3B82E0) : QColor(0xE8392F);
-    return mix(theme.surface, full,
-               std::min(std::abs(share), 1.0F) * (theme.is_dark ? 0.85 : 0.78));
-  }
-
   void paint_legend(QPainter& painter, double y, const Theme& theme) const {
     const float least = list_.is_signed ? -1 : 0;
     for (int step = 0; step <= 20; ++step)
-      painter.fillRect(QRectF(kLeft + step * 5, y - 5, 5.5, 10),
-                       shade(std::lerp(least, 1.0F, static_cast<float>(step) / 20), theme));
+      painter.fillRect(
+          QRectF(kLeft + step * 5, y - 5, 5.5, 10),
+          activation_shade(std::lerp(least, 1.0F, static_cast<float>(step) / 20), theme));
     const float largest = list_.sections.front().largest;
     const bool shared = largest == list_.sections.back().largest;
     painter.setFont(text_font(10));
@@ -278,6 +273,11 @@ class SnippetFigure final : public Figure {
 };
 
 }  // namespace
+
+QColor activation_shade(float share, const Theme& theme) {
+  const QColor full = share < 0 ? QColor(0x3B82E0) : QColor(0xE8392F);
+  return mix(theme.surface, full, std::min(std::abs(share), 1.0F) * (theme.is_dark ? 0.85 : 0.78));
+}
 
 FigurePtr snippet_list(Caption caption, SnippetList list) {
   return std::make_shared<SnippetFigure>(std::move(caption), std::move(list));

@@ -27,6 +27,8 @@ struct SnippetList {
 /// Text shaded red by activation, and blue below zero if it is signed.
 FigurePtr snippet_list(Caption caption, SnippetList list);
 
+/// Of an activation that is this share of the largest.
+QColor activation_shade(float share, const Theme& theme);
 /// The snippet that a part of that figure belongs to.
 Index snippet_of(const Target& target);
 

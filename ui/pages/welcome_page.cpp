@@ -3,6 +3,7 @@
 #include <QLineEdit>
 
 #include "engine/core/strings.h"
+#include "ui/pages/study/study_page.h"
 #include "ui/state/examples.h"
 #include "ui/state/recent_models.h"
 #include "ui/widgets/controls.h"
@@ -63,6 +64,7 @@ WelcomePage::WelcomePage(Workbench& bench)
   column->addSpacing(8);
   column->addWidget(make_open_card());
   column->addLayout(lists);
+  column->addLayout(make_other_jobs());
   column->addStretch(3);
   auto* content = new QWidget;
   content->setLayout(column);
@@ -125,6 +127,26 @@ QWidget* WelcomePage::make_examples_card() {
     title->setText(bench_.models.current() ? "Try a prompt" : "Try a prompt on GPT-2");
   });
   return make_list_card(title, entries);
+}
+
+QLayout* WelcomePage::make_other_jobs() {
+  QHBoxLayout* row = make_row(12);
+  const auto add = [&](const QString& name, const QString& detail,
+                       const std::function<void()>& action) {
+    QPushButton* entry = make_entry(name, detail);
+    connect(entry, &QPushButton::clicked, this, action);
+    QFrame* card = make_card();
+    card->setLayout(make_column(0, 6));
+    card->layout()->addWidget(entry);
+    row->addWidget(card, 1);
+  };
+  const auto go_to = [this](Page page) {
+    bench_.navigator.go_to(page);
+    emit dismissed();
+  };
+  add("Run a blinded study", "Compare models' neurons", [go_to] { go_to(Page::Study); });
+  add("Rate a packet…", "If someone sent you one", [this] { ask_for_study(bench_, window()); });
+  return row;
 }
 
 void WelcomePage::list_recent() {

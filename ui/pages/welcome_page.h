@@ -31,6 +31,7 @@ class WelcomePage : public QWidget {
  private:
   QWidget* make_open_card();
   QWidget* make_examples_card();
+  QLayout* make_other_jobs();
   void list_recent();
 
   Workbench& bench_;

@@ -15,8 +15,13 @@ enum class Page {
   Stream,
   Paths,
   Patching,
-  Neurons
+  Neurons,
+  Study,
+  Training
 };
+
+/// These pages are about files of their own, and not about the open model.
+constexpr bool stands_alone(Page page) { return page >= Page::Study; }
 enum class AttentionView { AllHeads, OneHead, Predictions };
 
 /// What is on show and what is selected: one entry of the history.

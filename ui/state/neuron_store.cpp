@@ -89,6 +89,22 @@ void NeuronStore::open(const fs::path& path) {
   });
 }
 
+void NeuronStore::open_at(const fs::path& path, const std::string& weights_hash, NeuronId neuron) {
+  opening_.start("Opening the index", [=, this](const Task&) -> Job::Delivery {
+    const auto index = std::make_shared<const NeuronIndex>(path);
+    if (index->info().provenance.weights_hash != weights_hash)
+      throw Error(path, "it is now an index of other weights", "Scan the model to it again");
+    return [this, index, neuron] {
+      kind_ = UnitKind::Neuron;
+      set_index(index);
+      Place place = navigator_.place();
+      place.page = Page::Neurons;
+      place.neuron = neuron;
+      navigator_.go(place);
+    };
+  });
+}
+
 void NeuronStore::close() {
   QSettings().remove(setting_for(weights_hash()));
   set_index(nullptr);

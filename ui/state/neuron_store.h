@@ -18,6 +18,8 @@ class NeuronStore : public QObject {
 
   /// A failure leaves the open one as it was.
   void open(const fs::path& path);
+  /// The same, at a neuron. It fails if the index is no longer of these weights.
+  void open_at(const fs::path& path, const std::string& weights_hash, NeuronId neuron);
   void close();
   const IndexPtr& index() const { return index_; }
   Job& opening() { return opening_; }

@@ -20,12 +20,17 @@ Workbench::Workbench(const DeviceRequest& device, std::uint64_t seed)
       head_scores(jobs, models, prompt, navigator, seed),
       circuits(jobs, models, patterns, seed),
       neurons(jobs, models, circuits, navigator),
+      study(jobs, models),
       exporter(jobs) {
+  QObject::connect(&study, &StudyStore::opened, &navigator,
+                   [this] { navigator.go_to(Page::Study); });
   QObject::connect(&patterns, &PatternStore::options_changed, &prompt,
                    [this] { prompt.set_folded(patterns.options().folded); });
 }
 
 void Workbench::open(const OpenRequest& request) {
+  if (study::Study::is_study(request.model)) return study.open(request.model);
+  if (study::Packet::is_packet(request.model)) return study.open_packet(request.model);
   bool is_index = false;
   try {
     is_index = NeuronIndex::is_index(request.model);

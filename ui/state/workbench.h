@@ -6,6 +6,7 @@
 #include "ui/state/head_score_store.h"
 #include "ui/state/neuron_store.h"
 #include "ui/state/pattern_store.h"
+#include "ui/state/study_store.h"
 
 namespace residua::ui {
 
@@ -13,7 +14,7 @@ namespace residua::ui {
 struct Workbench {
   Workbench(const DeviceRequest& device, std::uint64_t seed);
 
-  /// A model, or a neuron index.
+  /// A model, a neuron index, a study or a packet.
   void open(const OpenRequest& request);
 
   JobRunner jobs;
@@ -25,6 +26,7 @@ struct Workbench {
   HeadScoreStore head_scores;
   CircuitStore circuits;
   NeuronStore neurons;
+  StudyStore study;
   Exporter exporter;
 };
 

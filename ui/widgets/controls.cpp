@@ -59,6 +59,28 @@ QFrame* make_card() {
   return card;
 }
 
+QFrame* make_invitation_card(const QString& title, const QString& text,
+                             const std::vector<QPushButton*>& buttons) {
+  QLabel* words = make_paragraph(text);
+  words->setAlignment(Qt::AlignCenter);
+  words->setFixedWidth(540);
+  QHBoxLayout* row = make_row(8);
+  row->addStretch();
+  for (QPushButton* button : buttons) row->addWidget(button);
+  row->addStretch();
+  QHBoxLayout* centred = make_row(0);
+  centred->addWidget(words);
+  QVBoxLayout* column = make_column(14);
+  column->addStretch(2);
+  column->addWidget(make_label(title, "heading"), 0, Qt::AlignHCenter);
+  column->addLayout(centred);
+  column->addLayout(row);
+  column->addStretch(3);
+  QFrame* card = make_card();
+  card->setLayout(column);
+  return card;
+}
+
 void set_themed_icon(QAbstractButton* button, const Appearance& appearance, const QString& icon) {
   const auto refresh = [button, &appearance, icon] { button->setIcon(appearance.icon(icon)); };
   QObject::connect(&appearance, &Appearance::changed, button, refresh);

@@ -20,6 +20,9 @@ QPushButton* make_button(const QString& text, const char* role = "");
 QToolButton* make_icon_button(const Appearance& appearance, const QString& icon,
                               const QString& name);
 QFrame* make_card();
+/// An empty page: what it is for, and the actions that fill it.
+QFrame* make_invitation_card(const QString& title, const QString& text,
+                             const std::vector<QPushButton*>& buttons);
 
 /// Keeps a button's icon in the theme's colours.
 void set_themed_icon(QAbstractButton* button, const Appearance& appearance, const QString& icon);
@@ -60,6 +63,7 @@ class Segments : public QFrame {
   int current() const { return group_.checkedId(); }
   void set_current(int index) { group_.button(index)->setChecked(true); }
 
+  void set_offered(int index, bool offered) { group_.button(index)->setVisible(offered); }
   /// Called when the user chooses, and not by `set_current`.
   template <class Slot>
   void on_choice(Slot slot) {

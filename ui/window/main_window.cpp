@@ -10,7 +10,9 @@
 #include <QStackedWidget>
 
 #include "ui/pages/neurons/index_bar.h"
+#include "ui/pages/study/study_page.h"
 #include "ui/pages/welcome_page.h"
+#include "ui/rating/rating_window.h"
 #include "ui/state/recent_models.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/figure_panel.h"
@@ -84,12 +86,21 @@ MainWindow::MainWindow(Workbench& bench)
           [this] { ask_for_weights_file(bench_.models, this); });
   connect(welcome_, &WelcomePage::dismissed, this, [this] { show_welcome(false); });
   const auto follow_model = [this] {
-    show_welcome(!bench_.models.current() && !bench_.neurons.index());
+    show_welcome(!bench_.models.current() && !bench_.neurons.index() &&
+                 !stands_alone(bench_.navigator.place().page));
   };
-  connect(&bench.neurons, &NeuronStore::opened, this, follow_model);
-  connect(&bench.neurons, &NeuronStore::changed, this, [this] {
-    if (!bench_.models.current() && !bench_.neurons.index()) show_welcome(true);
+  connect(&bench.study, &StudyStore::opened, this, follow_model);
+  connect(&bench.study, &StudyStore::packet_opened, this, &MainWindow::rate);
+  connect(&bench.models, &ModelStore::opened, this, [this] {
+    if (stands_alone(bench_.navigator.place().page)) bench_.navigator.go_to(Page::Attention);
   });
+  connect(&bench.neurons, &NeuronStore::opened, this, follow_model);
+  const auto leave_if_empty = [this] {
+    if (!bench_.neurons.index() && !can_show(bench_, bench_.navigator.place().page))
+      show_welcome(true);
+  };
+  connect(&bench.neurons, &NeuronStore::changed, this, leave_if_empty);
+  connect(&bench.navigator, &Navigator::moved, this, leave_if_empty);
   connect(&bench.models, &ModelStore::current_changed, this, follow_model);
   connect(&bench.models, &ModelStore::opened, this, follow_model);
   connect(&bench.navigator, &Navigator::moved, this, [this] {
@@ -118,6 +129,7 @@ QList<QAction*> MainWindow::add_file_menu() {
   add_action(menu, "Open a &weights file…", {"Ctrl+Shift+O"},
              [this] { ask_for_weights_file(bench_.models, this); });
   add_action(menu, "Open a neuron &index…", {}, [this] { ask_for_index(bench_.neurons, this); });
+  add_action(menu, "Open a &study or a packet…", {}, [this] { ask_for_study(bench_, this); });
   QMenu* recent = menu->addMenu("Open &recent");
   connect(recent, &QMenu::aboutToShow, this, [&models, recent] {
     recent->clear();
@@ -162,11 +174,12 @@ void MainWindow::add_go_menu() {
   forward_->setEnabled(false);
   menu->addSeparator();
   for (const PageEntry& entry : page_entries()) {
-    const QKeySequence keys(QString("Ctrl+%1").arg(static_cast<int>(entry.page) + 1));
-    needs_model(add_action(menu, entry.title, keys, [this, &entry] {
-      show_welcome(false);
+    const QKeySequence keys(QString("Ctrl+") + "1234567890T"[static_cast<int>(entry.page)]);
+    QAction* go = add_action(menu, entry.title, keys, [this, &entry] {
       bench_.navigator.go_to(entry.page);
-    }));
+      show_welcome(false);
+    });
+    if (!stands_alone(entry.page)) needs_model(go);
   }
   menu->addSeparator();
   needs_model(add_action(menu, "&Prompt", {"Ctrl+L"}, [this] {
@@ -217,7 +230,7 @@ QLayout* MainWindow::make_top_bar(const QList<QAction*>& model_actions) {
   QPushButton* resume = make_button("Back to the model", "link");
   connect(resume, &QPushButton::clicked, this, [this] { show_welcome(false); });
   const auto follow = [this, resume, corner] {
-    corner->setVisible(bench_.models.current() || bench_.neurons.index());
+    corner->setVisible(bench_.models.current() || body_->currentWidget() != welcome_);
     resume->setVisible(bench_.models.current() && body_->currentWidget() == welcome_);
   };
   connect(body_, &QStackedWidget::currentChanged, this, follow);
@@ -237,6 +250,20 @@ void MainWindow::show_welcome(bool welcome) {
   body_->setCurrentIndex(welcome ? 1 : 0);
   if (welcome) welcome_->focus_name_field();
   if (arriving) workspace_->focus_prompt();
+}
+
+// Every other pane could say which arm an item is from, so this window goes while the rater works.
+void MainWindow::rate(const std::shared_ptr<study::Packet>& packet) {
+  auto* rating = new RatingWindow(bench_.appearance, packet);
+  rating->setAttribute(Qt::WA_DeleteOnClose);
+  connect(this, &QObject::destroyed, rating, [rating] { delete rating; });
+  connect(rating, &RatingWindow::closed, this, [this] {
+    show();
+    bench_.study.rating_ended();
+  });
+  rating->setGeometry(geometry());
+  rating->show();
+  hide();
 }
 
 // The page's figure with the keyboard's focus, else the largest.

@@ -34,6 +34,7 @@ class MainWindow : public QMainWindow {
   QAction* needs_model(QAction* action);
   void show_welcome(bool welcome);
   void export_figure_in_view();
+  void rate(const std::shared_ptr<study::Packet>& packet);
 
   Workbench& bench_;
   WelcomePage* welcome_;

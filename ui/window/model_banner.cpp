@@ -23,6 +23,9 @@ ModelBanner::ModelBanner(Workbench& bench) : Banner(bench.appearance, "Message")
   });
   connect(&bench.exporter, &Exporter::failed, this, &Banner::show_error);
   connect(&bench.neurons, &NeuronStore::failed, this, &Banner::show_error);
+  connect(&bench.study, &StudyStore::failed, this, &Banner::show_error);
+  connect(&bench.study, &StudyStore::opened, this, &QWidget::hide);
+  connect(&bench.study, &StudyStore::noted, this, &QWidget::hide);
 }
 
 void ModelBanner::show_failure() {

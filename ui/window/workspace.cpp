@@ -9,6 +9,7 @@
 #include "ui/pages/patching_page.h"
 #include "ui/pages/paths_page.h"
 #include "ui/pages/stream_page.h"
+#include "ui/pages/study/study_page.h"
 #include "ui/widgets/controls.h"
 #include "ui/window/inspector.h"
 #include "ui/window/intervention_bar.h"
@@ -25,12 +26,9 @@ QWidget* make_page(Workbench& bench) {
   return new PageWidget(bench);
 }
 
-bool has_only_an_index(const Workbench& bench) {
-  return !bench.models.current() && bench.neurons.index();
-}
-
 Page shown_page(const Workbench& bench) {
-  return has_only_an_index(bench) ? Page::Neurons : bench.navigator.place().page;
+  const Page page = bench.navigator.place().page;
+  return !can_show(bench, page) && bench.neurons.index() ? Page::Neurons : page;
 }
 
 QWidget* make_rail(Workbench& bench) {
@@ -45,7 +43,7 @@ QWidget* make_rail(Workbench& bench) {
     set_themed_icon(button, bench.appearance, entry.icon);
     const auto follow = [&bench, button, &entry] {
       button->setChecked(shown_page(bench) == entry.page);
-      button->setEnabled(!has_only_an_index(bench) || entry.page == Page::Neurons);
+      button->setEnabled(can_show(bench, entry.page));
     };
     QObject::connect(&bench.navigator, &Navigator::moved, button, follow);
     QObject::connect(&bench.neurons, &NeuronStore::changed, button, follow);
@@ -54,6 +52,7 @@ QWidget* make_rail(Workbench& bench) {
       follow();
     });
     follow();
+    if (entry.page == Page::Study) column->addSpacing(12);
     column->addWidget(button);
   }
   column->addStretch();
@@ -62,6 +61,11 @@ QWidget* make_rail(Workbench& bench) {
 }
 
 }  // namespace
+
+bool can_show(const Workbench& bench, Page page) {
+  return bench.models.current() || stands_alone(page) ||
+         (page == Page::Neurons && bench.neurons.index());
+}
 
 const std::vector<PageEntry>& page_entries() {
   static const std::vector<PageEntry> entries{
@@ -73,7 +77,8 @@ const std::vector<PageEntry>& page_entries() {
       {Page::Stream, "Stream", "stream", make_page<StreamPage>},
       {Page::Paths, "Paths", "paths", make_page<PathsPage>},
       {Page::Patching, "Patching", "patching", make_page<PatchingPage>},
-      {Page::Neurons, "Neurons", "neurons", make_page<NeuronsPage>}};
+      {Page::Neurons, "Neurons", "neurons", make_page<NeuronsPage>},
+      {Page::Study, "Study", "study", make_page<StudyPage>}};
   return entries;
 }
 
@@ -97,16 +102,18 @@ Workspace::Workspace(Workbench& bench) : prompt_(new PromptBar(bench)), stage_(n
   QVBoxLayout* top = make_column(6);
   top->addWidget(prompt_);
   top->addWidget(new InterventionBar(bench));
-  grid->addLayout(top, 0, 1, 1, 2);
+  auto* prompt_area = new QWidget;
+  prompt_area->setLayout(top);
+  grid->addWidget(prompt_area, 0, 1, 1, 2);
   grid->addWidget(stage_, 1, 1);
   grid->addWidget(side, 1, 2);
   grid->setRowStretch(1, 1);
   grid->setColumnStretch(1, 1);
 
-  const auto follow = [this, &bench, side] {
+  const auto follow = [this, &bench, side, prompt_area] {
     show_page(shown_page(bench));
-    side->setVisible(shown_page(bench) != Page::Neurons);
-    prompt_->setVisible(!has_only_an_index(bench));
+    side->setVisible(shown_page(bench) < Page::Neurons);
+    prompt_area->setVisible(bench.models.current() && !stands_alone(shown_page(bench)));
   };
   connect(&bench.neurons, &NeuronStore::changed, this, follow);
   connect(&bench.navigator, &Navigator::moved, this, follow);

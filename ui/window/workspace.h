@@ -13,6 +13,8 @@ struct PageEntry {
   QWidget* (*make)(Workbench&);
 };
 
+/// Whether what the page needs is open.
+bool can_show(const Workbench& bench, Page page);
 /// In the order of `Page`.
 const std::vector<PageEntry>& page_entries();
 

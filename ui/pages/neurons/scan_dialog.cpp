@@ -9,13 +9,14 @@
 
 #include "engine/core/system.h"
 #include "ui/widgets/controls.h"
+#include "ui/widgets/corpus_field.h"
 
 namespace residua::ui {
 
 ScanDialog::ScanDialog(Workbench& bench, QWidget* parent)
     : QDialog(parent),
       bench_(bench),
-      corpus_(new QLineEdit),
+      corpus_(new CorpusField("Text")),
       column_(new QLineEdit),
       index_(new QLineEdit),
       layers_(new QLineEdit),
@@ -27,9 +28,9 @@ ScanDialog::ScanDialog(Workbench& bench, QWidget* parent)
   setAttribute(Qt::WA_DeleteOnClose);
   setWindowTitle("Scan a corpus with " + short_name(open.source));
   setMinimumWidth(560);
-  for (const std::string& path : bench.circuits.corpus_request().paths) chosen_ << qt(path);
-  corpus_->setText(chosen_.join("; "));
-  corpus_->setPlaceholderText("Text, JSON Lines, CSV or TSV");
+  QStringList paths;
+  for (const std::string& path : bench.circuits.corpus_request().paths) paths << qt(path);
+  corpus_->set_paths(paths);
   column_->setPlaceholderText("Found");
   layers_->setPlaceholderText("All, or such as 0, 3-5");
   index_->setText(QDir::home().filePath(short_name(open.source).section('/', -1) + ".index"));
@@ -56,8 +57,7 @@ ScanDialog::ScanDialog(Workbench& bench, QWidget* parent)
         }
         form->addRow(name, row);
       };
-  add("Text", corpus_,
-      {{"Files…", [this] { choose_corpus(false); }}, {"Folder…", [this] { choose_corpus(true); }}});
+  form->addRow("Text", corpus_);
   add("Text column", column_);
   add("Most tokens", tokens_);
   add("Window", window_);
@@ -71,18 +71,6 @@ ScanDialog::ScanDialog(Workbench& bench, QWidget* parent)
   form->addRow(buttons);
   connect(buttons, &QDialogButtonBox::accepted, this, &ScanDialog::start);
   connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
-  connect(corpus_, &QLineEdit::textEdited, this, [this] { chosen_.clear(); });
-}
-
-void ScanDialog::choose_corpus(bool folder) {
-  auto* dialog = new QFileDialog(this, "Choose a corpus");
-  dialog->setAttribute(Qt::WA_DeleteOnClose);
-  dialog->setFileMode(folder ? QFileDialog::Directory : QFileDialog::ExistingFiles);
-  connect(dialog, &QFileDialog::filesSelected, this, [this](const QStringList& paths) {
-    chosen_ = paths;
-    corpus_->setText(paths.join("; "));
-  });
-  dialog->open();
 }
 
 void ScanDialog::choose_index() {
@@ -96,7 +84,8 @@ void ScanDialog::choose_index() {
 }
 
 void ScanDialog::start() try {
-  if (corpus_->text().isEmpty() || index_->text().isEmpty() || !bench_.models.current())
+  const std::vector<std::string> paths = corpus_->paths();
+  if (paths.empty() || index_->text().isEmpty() || !bench_.models.current())
     throw Error("Choose the text, and a name for the index", "");
   const fs::path index = expand_path(index_->text().toStdString());
   ScanRequest request{.corpus = {{},
@@ -107,12 +96,7 @@ void ScanDialog::start() try {
                       .start_token = bench_.prompt.start_token(),
                       .seed = bench_.circuits.source().seed,
                       .overwrite = overwrite_->isChecked()};
-  for (const QString& path : chosen_) request.corpus.paths.push_back(path.toStdString());
-  if (chosen_.isEmpty()) request.corpus.paths = {expand_path(corpus_->text().toStdString())};
-  for (const std::string& path : request.corpus.paths) {
-    if (!is_file(path) && !is_folder(path))
-      throw Error(path, "there is no such file or folder", "");
-  }
+  request.corpus.paths = paths;
   if (!layers_->text().trimmed().isEmpty())
     request.layers =
         parse_layers(layers_->text().toStdString(), bench_.models.current()->architecture());

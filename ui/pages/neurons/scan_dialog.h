@@ -11,6 +11,8 @@ class QSpinBox;
 
 namespace residua::ui {
 
+class CorpusField;
+
 /// Asks what to scan, and where to keep the index.
 class ScanDialog : public QDialog {
   Q_OBJECT
@@ -19,12 +21,11 @@ class ScanDialog : public QDialog {
   ScanDialog(Workbench& bench, QWidget* parent);
 
  private:
-  void choose_corpus(bool folder);
   void choose_index();
   void start();
 
   Workbench& bench_;
-  QLineEdit* corpus_;
+  CorpusField* corpus_;
   QLineEdit* column_;
   QLineEdit* index_;
   QLineEdit* layers_;
@@ -32,7 +33,6 @@ class ScanDialog : public QDialog {
   QSpinBox* tokens_;
   QCheckBox* overwrite_;
   QLabel* problem_;
-  QStringList chosen_;
 };
 
 }  // namespace residua::ui

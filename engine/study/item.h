@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cmath>
+#include <optional>
+#include <vector>
+
+#include "engine/core/json.h"
+
+// All that a rater sees and gives. Nothing here can hold an arm, a neuron or an activation.
+
+namespace residua::study {
+
+enum class TaskKind { Rating, Spectrum, Intruder };
+
+/// "rating", "spectrum", "intruder", in that order.
+const std::vector<std::string>& task_names();
+const std::string& name_of(TaskKind task);
+TaskKind task_named(const std::string& name);
+/// What the rater is to do, in a few sentences.
+std::string instruction_for(TaskKind task);
+
+/// The shade of a neuron's strongest firing. Zero is no shade.
+constexpr int kFullShade = 6;
+
+/// Whole characters: a token, a word, or a run of them that has no shade.
+struct Span {
+  std::string text;
+  int shade = 0;
+
+  bool operator==(const Span&) const = default;
+};
+
+struct Passage {
+  std::vector<Span> spans;
+  Index marked = 0;
+  /// The spans that are shown until the rater asks for more.
+  Index first = 0;
+  Index last = 0;
+
+  bool operator==(const Passage&) const = default;
+};
+
+struct Item {
+  std::string id;
+  std::vector<Passage> snippets;
+  std::vector<Passage> examples;  ///< Of the spectrum task: each is marked as fitting or not.
+
+  bool operator==(const Item&) const = default;
+};
+
+Json to_json(const Item& item);
+/// Nothing if it does not hold together.
+std::optional<Item> item_from(const Json& json);
+/// For a script: each snippet as plain text, and as shaded spans.
+Json readable_json(const Item& item);
+
+struct Answer {
+  std::string id;
+  std::optional<bool> interpretable;
+  std::string rule;
+  std::vector<bool> fits;              ///< For each of the item's examples, if there is a rule.
+  std::optional<Index> intruder;       ///< From 0.
+  std::optional<std::string> skipped;  ///< The reason.
+  std::optional<std::string> guess;    ///< An arm's label; empty for "don't know".
+  std::string by;                      ///< What answered, if it was not a person.
+  double seconds = NAN;                ///< Of active time.
+  std::string time;
+
+  /// Whenever it was given, and however long it took.
+  bool says_the_same_as(const Answer& other) const;
+};
+
+Json to_json(const Answer& answer);
+/// `source` names it in errors.
+Answer answer_from(const Json& json, const std::string& source);
+/// Why it cannot be an answer to `item`; empty if it can.
+std::string fault_in(const Answer& answer, const Item& item, TaskKind task,
+                     const std::vector<std::string>& guesses);
+
+}  // namespace residua::study

@@ -1,0 +1,123 @@
+#include "engine/study/item_maker.h"
+
+#include <deque>
+#include <set>
+
+#include "engine/core/random.h"
+#include "engine/study/shading.h"
+
+namespace residua::study {
+namespace {
+
+constexpr Index kRuleSnippets = 10;
+constexpr Index kSpectrumExamples = 16;
+constexpr Index kLineUp = 5;
+
+struct Candidate {
+  const Snippet* snippet;
+  Drawn drawn;
+};
+
+// One from each interval in turn, before and after the LN alike. The strongest that were not shown
+// make up any shortfall, so that the number says nothing.
+std::vector<Candidate> spectrum_of(const std::vector<UnitReport>& sites, const UnitReport& shown,
+                                   Random& random) {
+  std::set<std::pair<Index, Index>> used;
+  for (Index i = 0; i < std::min(kRuleSnippets, std::ssize(shown.strongest)); ++i)
+    used.emplace(shown.strongest[i].id(), shown.strongest[i].marked);
+  const auto pool_of = [](const UnitReport& site, const std::vector<Snippet>& snippets) {
+    std::deque<Candidate> pool;
+    for (const Snippet& each : snippets) {
+      const double share = std::clamp(each.at(each.marked) / site.max, 0.0F, 1.0F);
+      pool.push_back({&each, {site.id.kind == UnitKind::AfterLn, share}});
+    }
+    return pool;
+  };
+  std::vector<std::deque<Candidate>> pools;
+  for (const UnitReport& site : sites) {
+    if (!(site.max > 0)) continue;
+    for (const Interval& interval : site.intervals) {
+      if (interval.low > 0) pools.push_back(pool_of(site, interval.samples));
+    }
+    pools.push_back(pool_of(site, site.silent));
+  }
+  random.shuffle(pools);
+
+  std::vector<Candidate> chosen;
+  const auto take = [&](std::deque<Candidate>& pool) {
+    for (; !pool.empty() && std::ssize(chosen) < kSpectrumExamples; pool.pop_front()) {
+      if (!used.emplace(pool.front().snippet->id(), pool.front().snippet->marked).second) continue;
+      chosen.push_back(pool.front());
+      return true;
+    }
+    return false;
+  };
+  while (std::ranges::count_if(pools, take) > 0) {
+  }
+  for (std::deque<Candidate> rest = pool_of(shown, shown.strongest); take(rest);) {
+  }
+  random.shuffle(chosen);
+  return chosen;
+}
+
+// The silent snippet wears the shading of a real one that is not shown.
+Snippet with_decoy(Snippet silent, const Snippet& donor) {
+  silent.first = 0;
+  silent.activations.resize(silent.ids.size());
+  for (Index i = 0; i < std::ssize(silent.ids); ++i)
+    silent.activations[i] = donor.at(i - silent.marked + donor.marked);
+  return silent;
+}
+
+}  // namespace
+
+MadeItem make_item(const NeuronIndex& index, const Plan& plan, NeuronId neuron) {
+  const bool has_ln = index.info().has_ln;
+  const bool after_ln = plan.after_ln && has_ln;
+  std::vector<UnitReport> sites;
+  for (const bool after : {after_ln, !after_ln}) {
+    if (!sites.empty() && !(has_ln && plan.task == TaskKind::Spectrum)) break;
+    sites.push_back(
+        index.report({{after ? UnitKind::AfterLn : UnitKind::Neuron, neuron.layer}, neuron.index}));
+  }
+  const UnitReport& report = sites[0];
+  std::vector<Snippet> firing = report.strongest;
+  std::erase_if(firing, [](const Snippet& each) { return !(each.at(each.marked) > 0); });
+  if (std::ssize(firing) < plan.least_windows) return {MadeItem::Dead};
+  // Under a laxer rule, every item shows only as many as the rule promises.
+  firing.resize(plan.least_windows);
+
+  // Seeded by the text, so that an order says nothing of the arm or the neuron.
+  Random random(mixed(mixed(plan.seed, firing[0].id()), firing.back().id()));
+  const Shader shader(index, plan);
+  MadeItem made;
+  made.secret.neuron = neuron;
+  if (plan.task == TaskKind::Intruder) {
+    if (report.silent.empty() || std::ssize(firing) < kLineUp) return {MadeItem::TooFewExamples};
+    random.shuffle(firing);
+    const Snippet& silent = report.silent[random.below(std::ssize(report.silent))];
+    // A donor with less context would leave the start of the decoy bare.
+    const auto donor =
+        std::max_element(firing.begin() + kLineUp - 1, firing.end(), [&](auto& a, auto& b) {
+          const Index needed = std::min(silent.marked, plan.tokens_before + 1);
+          return std::min(a.marked, needed) < std::min(b.marked, needed);
+        });
+    firing[kLineUp - 1] = with_decoy(silent, *donor);
+    firing.resize(kLineUp);
+    made.secret.intruder = random.below(kLineUp);
+    std::swap(firing.back(), firing[made.secret.intruder]);
+  } else if (plan.task == TaskKind::Spectrum) {
+    firing.resize(std::min(kRuleSnippets, std::ssize(firing)));
+    const std::vector<Candidate> examples = spectrum_of(sites, report, random);
+    if (std::ssize(examples) < kSpectrumExamples) return {MadeItem::TooFewExamples};
+    for (const Candidate& each : examples) {
+      made.item.examples.push_back(shader.plain(*each.snippet));
+      made.secret.examples.push_back(each.drawn);
+    }
+  }
+  for (const Snippet& each : firing)
+    made.item.snippets.push_back(shader.shaded(each, report.max, plan.task != TaskKind::Intruder));
+  return made;
+}
+
+}  // namespace residua::study

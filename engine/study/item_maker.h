@@ -1,0 +1,20 @@
+#pragma once
+
+#include "engine/neurons/index.h"
+#include "engine/study/sample.h"
+
+namespace residua::study {
+
+struct MadeItem {
+  enum Verdict { Kept, Dead, TooFewExamples };
+
+  Verdict verdict = Kept;
+  Item item;  ///< With no id yet.
+  Secret secret;
+};
+
+/// One neuron as an item of the plan's task. Every item of a task has the same numbers of snippets
+/// and examples, whatever its arm.
+MadeItem make_item(const NeuronIndex& index, const Plan& plan, NeuronId neuron);
+
+}  // namespace residua::study

@@ -1,0 +1,158 @@
+#include "ui/figures/study_figures.h"
+
+#include <set>
+
+#include "engine/core/strings.h"
+#include "engine/study/report_text.h"
+#include "ui/figures/command_line.h"
+#include "ui/figures/flow.h"
+#include "ui/figures/interval_plot.h"
+
+namespace residua::ui {
+namespace {
+
+IntervalPoint point_of(Index tick, const Proportion& share) { return {tick, share, share.n}; }
+
+// The SoLU paper's figure 4 if every arm has a size, and otherwise the arms side by side.
+void plot_arms(IntervalPlot& plot, const study::Report& report) {
+  const std::vector<study::Arm>& arms = report.study.plan().arms;
+  plot.joined =
+      std::ranges::all_of(arms, [](const study::Arm& arm) { return arm.size().has_value(); });
+  if (!plot.joined) {
+    for (Index i = 0; i < std::ssize(arms); ++i) {
+      plot.ticks.push_back({static_cast<double>(i), qt(arms[i].name)});
+      plot.series.push_back({qt(arms[i].name), {point_of(i, report.arms[i].share)}, i});
+    }
+    return;
+  }
+  plot.x_title = "Model size";
+  std::set<double> sizes;
+  for (const study::Arm& arm : arms) sizes.insert(*arm.size());
+  for (const double size : sizes) plot.ticks.push_back({std::log(size), short_count(size)});
+  for (std::size_t i = 0; i < arms.size(); ++i) {
+    auto series = std::ranges::find(plot.series, qt(arms[i].label()), &IntervalSeries::name);
+    if (series == plot.series.end())
+      series = plot.series.insert(series, {qt(arms[i].label()), {}, std::ssize(plot.series)});
+    series->points.push_back(
+        point_of(std::distance(sizes.begin(), sizes.find(*arms[i].size())), report.arms[i].share));
+    std::ranges::stable_sort(series->points, {}, &IntervalPoint::tick);
+  }
+}
+
+template <class Fill>
+void plot_each_arm(IntervalPlot& plot, const study::Report& report, Fill fill) {
+  for (Index i = 0; i < std::ssize(report.arms); ++i) {
+    plot.series.push_back({qt(report.study.plan().arms[i].name), {}, i});
+    fill(report.arms[i], plot.series.back().points);
+  }
+}
+
+void plot_raters(IntervalPlot& plot, const study::Report& report) {
+  plot.x_title = "Rater";
+  for (const study::RaterProgress& rater : report.raters)
+    plot.ticks.push_back({static_cast<double>(plot.ticks.size()), qt(rater.name)});
+  plot_each_arm(plot, report, [](const study::ArmResult& arm, std::vector<IntervalPoint>& points) {
+    for (const Proportion& share : arm.by_rater)
+      points.push_back(point_of(std::ssize(points), share));
+  });
+}
+
+void plot_layers(IntervalPlot& plot, const study::Report& report) {
+  plot.x_title = "Layer";
+  plot.joined = true;
+  std::set<Index> layers;
+  for (const study::ArmResult& arm : report.arms) {
+    for (const auto& [layer, share] : arm.by_layer) layers.insert(layer);
+  }
+  for (const Index layer : layers)
+    plot.ticks.push_back({static_cast<double>(layer), QString::number(layer)});
+  plot_each_arm(plot, report, [&](const study::ArmResult& arm, std::vector<IntervalPoint>& points) {
+    for (const auto& [layer, share] : arm.by_layer)
+      points.push_back(point_of(std::distance(layers.begin(), layers.find(layer)), share));
+  });
+}
+
+// The SoLU paper's figure 9.
+void plot_spectrum(IntervalPlot& plot, const study::Report& report) {
+  if (report.study.plan().task != study::TaskKind::Spectrum)
+    throw Error("This study's task was not the spectrum task, so it has no such figure", "");
+  plot.x_title = "Activation, as a share of the neuron's maximum";
+  plot.y_title = "Examples that do not fit the rule";
+  plot.joined = true;
+  double from = 0;
+  for (const double end : study::kBandEnds) {
+    plot.ticks.push_back({static_cast<double>(plot.ticks.size()),
+                          end == 0 ? "Silent" : QString("%1–%2%").arg(100 * from).arg(100 * end)});
+    from = end;
+  }
+  for (Index i = 0; i < std::ssize(report.arms); ++i) {
+    const bool has_ln = report.study.key().arms[i].has_ln;
+    for (int site = 0; site < (has_ln ? 2 : 1); ++site) {
+      const char* where = !has_ln ? "" : site == 0 ? ", before the LN" : ", after the LN";
+      plot.series.push_back({qt(report.study.plan().arms[i].name) + where, {}, i, site == 1});
+      std::vector<IntervalPoint>& points = plot.series.back().points;
+      for (const Proportion& share : report.arms[i].misfits.at(site))
+        points.push_back(point_of(std::ssize(points), share));
+    }
+  }
+}
+
+}  // namespace
+
+const std::vector<std::string>& study_figure_names() {
+  static const std::vector<std::string> names{"arms", "raters", "layers", "spectrum", "tables"};
+  return names;
+}
+
+Provenance provenance_of(const study::Study& study) {
+  return {.model = study.path().filename(), .device = "cpu", .seed = study.plan().seed};
+}
+
+FigurePtr study_figure(const study::Report& report, StudyFigure which) {
+  const study::TaskKind task = report.study.plan().task;
+  const std::string& name = study_figure_names().at(static_cast<int>(which));
+  const QString outcome =
+      task == study::TaskKind::Intruder ? "Intruders found" : "Interpretable neurons";
+  const std::array<QString, 5> titles{outcome + " by arm", outcome + " by rater",
+                                      outcome + " by layer", "How far down the rule holds",
+                                      "Results"};
+  const Caption caption{titles.at(static_cast<int>(which)), qt("study-" + name),
+                        CommandLine("study report", {fs::absolute(report.study.path())}, {})
+                            .option("--figure", name)
+                            .text(),
+                        provenance_of(report.study)};
+  if (which == StudyFigure::Tables) return tables_figure(caption, study::tables_of(report));
+  IntervalPlot plot{.y_title = QString(study::outcome_of(task)) + ", with 95% intervals",
+                    .note = qt(study::caveat_of(report))};
+  if (task == study::TaskKind::Intruder) {
+    plot.rule = 0.2;
+    plot.rule_label = "chance";
+  }
+  constexpr std::array kPlotters{plot_arms, plot_raters, plot_layers, plot_spectrum};
+  kPlotters.at(static_cast<int>(which))(plot, report);
+  return interval_plot(caption, std::move(plot));
+}
+
+void write_study_report(const study::Report& report, const fs::path& path) {
+  const study::Study& study = report.study;
+  const Caption caption{"Blinded study: " + qt(printable(study.path().stem().string()))};
+  const Theme& theme = Theme::light();
+  write_document(path, caption, [&](Flow& flow) {
+    flow.add_heading(caption.title, 20);
+    flow.add_paragraph(qt(study::caveat_of(report)), 11, theme.danger);
+    for (const std::string& warning : study.warnings())
+      flow.add_paragraph(qt(warning), 11, theme.muted);
+    flow.add_space(12);
+    flow.add_figure(study_figure(report, StudyFigure::Arms), 270);
+    flow.add_heading("Methods");
+    flow.add_paragraph(qt(study::methods_of(report)), 11, theme.text);
+    flow.add_space(16);
+    for (const TextTable& table : study::tables_of(report)) flow.add_table(table);
+    if (study.plan().task == study::TaskKind::Spectrum)
+      flow.add_figure(study_figure(report, StudyFigure::Spectrum), 270);
+    for (const StudyFigure which : {StudyFigure::Raters, StudyFigure::Layers})
+      flow.add_figure(study_figure(report, which), 250);
+  });
+}
+
+}  // namespace residua::ui

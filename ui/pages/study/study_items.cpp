@@ -1,0 +1,109 @@
+#include "ui/pages/study/study_items.h"
+
+#include <QHeaderView>
+#include <QLineEdit>
+#include <QSortFilterProxyModel>
+#include <QStandardItemModel>
+
+#include "engine/core/strings.h"
+#include "ui/widgets/controls.h"
+#include "ui/widgets/data_table.h"
+
+namespace residua::ui {
+
+StudyItems::StudyItems(Workbench& bench)
+    : bench_(bench),
+      model_(new QStandardItemModel(this)),
+      filter_(new QSortFilterProxyModel(this)) {
+  setProperty("role", "card");
+  model_->setHorizontalHeaderLabels({"Arm", "Neuron", "Yes", "Rater", "Rule"});
+  filter_->setSourceModel(model_);
+  filter_->setSortRole(Qt::UserRole);
+  filter_->setFilterKeyColumn(-1);
+  filter_->setFilterCaseSensitivity(Qt::CaseInsensitive);
+  table_ = new DataTable("Rated neurons", filter_);
+  table_->setEditTriggers(QAbstractItemView::NoEditTriggers);
+  table_->sortByColumn(2, Qt::DescendingOrder);
+  QHeaderView* header = table_->horizontalHeader();
+  header->setDefaultAlignment(Qt::AlignLeft | Qt::AlignVCenter);
+  header->setStyleSheet("QHeaderView::section { padding-left: 9px; }");
+  header->setSectionResizeMode(QHeaderView::Interactive);
+  header->setDefaultSectionSize(130);
+  header->setStretchLastSection(true);
+
+  auto* search = new QLineEdit;
+  search->setAccessibleName("Filter");
+  search->setPlaceholderText("Filter");
+  connect(search, &QLineEdit::textChanged, filter_, &QSortFilterProxyModel::setFilterFixedString);
+  QPushButton* open = make_button("Open the neuron");
+  QPushButton* label = make_button("Use the rule as its label");
+  connect(open, &QPushButton::clicked, this, &StudyItems::open_neuron);
+  connect(table_, &QTableView::activated, this, &StudyItems::open_neuron);
+  connect(label, &QPushButton::clicked, this, &StudyItems::adopt);
+  const auto follow = [this, open, label] {
+    for (QPushButton* button : {open, label})
+      button->setEnabled(table_->selectionModel()->hasSelection());
+  };
+  connect(table_->selectionModel(), &QItemSelectionModel::selectionChanged, this, follow);
+  follow();
+  QHBoxLayout* row = make_row(8);
+  row->addWidget(search, 1);
+  row->addWidget(open);
+  row->addWidget(label);
+  QVBoxLayout* column = make_column(8, 10);
+  column->addLayout(row);
+  column->addWidget(table_, 1);
+  setLayout(column);
+}
+
+void StudyItems::show_study(const StudyPtr& study) {
+  if (std::exchange(study_, study) == study) return;
+  const study::Report& report = *study->report;
+  const study::Plan& plan = study->study.plan();
+  rows_.clear();
+  model_->setRowCount(0);
+  for (Index item = 0; item < std::ssize(report.items); ++item) {
+    const study::ItemResult& result = report.items[item];
+    if (result.rules.empty()) rows_.emplace_back(item, nullptr);
+    for (const study::Rating* rule : result.rules) rows_.emplace_back(item, rule);
+  }
+  const auto cell = [](const std::string& text, const QVariant& order = {}) {
+    auto* made = new QStandardItem(qt(printable(text)));
+    made->setData(order.isValid() ? order : made->text(), Qt::UserRole);
+    return made;
+  };
+  for (const auto& [item, rule] : rows_) {
+    const study::Secret& secret = study->study.key().items[item];
+    const study::Votes votes = report.items[item].votes;
+    model_->appendRow(
+        {cell(plan.arms[secret.arm].name),
+         cell(secret.neuron.name(), qlonglong{secret.neuron.layer << 24 | secret.neuron.index}),
+         cell(grouped(votes.yes) + " of " + grouped(votes.all), qlonglong{votes.yes}),
+         cell(rule != nullptr ? plan.raters[rule->rater] : ""),
+         cell(rule != nullptr ? rule->rule : "")});
+  }
+}
+
+void StudyItems::open_neuron() {
+  const QModelIndex at = filter_->mapToSource(table_->currentIndex());
+  if (!at.isValid()) return;
+  const study::Key& key = study_->study.key();
+  const study::Secret& secret = key.items[rows_[at.row()].first];
+  bench_.neurons.open_at(study_->study.index_of(secret.arm), key.arms[secret.arm].weights_hash,
+                         secret.neuron);
+}
+
+void StudyItems::adopt() {
+  std::vector<const study::Rating*> rules;
+  for (const QModelIndex& index : table_->selectionModel()->selectedRows()) {
+    if (const study::Rating* rule = rows_[filter_->mapToSource(index).row()].second)
+      rules.push_back(rule);
+  }
+  bench_.study.run("Saving labels", [rules, kept = study_](const OpenStudy&) {
+    for (const study::Rating* rule : rules) adopt_rule(kept->study, *rule);
+    return rules.empty() ? "No rater gave a rule for that neuron."
+                         : "Saved " + counted(std::ssize(rules), "label") + ".";
+  });
+}
+
+}  // namespace residua::ui

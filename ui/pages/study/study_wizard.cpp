@@ -1,0 +1,278 @@
+#include "ui/pages/study/study_wizard.h"
+
+#include <QCheckBox>
+#include <QComboBox>
+#include <QDir>
+#include <QFormLayout>
+#include <QLineEdit>
+#include <QScrollArea>
+#include <QSpinBox>
+#include <QStackedWidget>
+
+#include "engine/core/strings.h"
+#include "engine/core/system.h"
+#include "engine/study/scan_arms.h"
+#include "ui/pages/study/arm_list.h"
+#include "ui/widgets/controls.h"
+#include "ui/widgets/corpus_field.h"
+#include "ui/widgets/file_dialogs.h"
+
+namespace residua::ui {
+namespace {
+
+constexpr std::array kSteps{"1 of 3: the models to compare", "2 of 3: the sample and the task",
+                            "3 of 3: the raters"};
+constexpr std::array kTaskHints{
+    "The SoLU paper's: does one rule explain 80% of a neuron's strongest firings?",
+    "Raters state a rule, then test it on examples from every level of activation.",
+    "Raters pick the one snippet in five on which the neuron is silent. It has a right answer."};
+
+QFormLayout* form_on(QWidget* widget) {
+  auto* form = new QFormLayout(widget);
+  form->setContentsMargins(0, 0, 0, 0);
+  form->setVerticalSpacing(8);
+  return form;
+}
+
+template <class Field>
+Field* add_field(QFormLayout* form, const QString& name, Field* field) {
+  field->setAccessibleName(name);
+  form->addRow(name, field);
+  return field;
+}
+
+QSpinBox* add_number(QFormLayout* form, const QString& name, int least, int most, Index value,
+                     const QString& suffix = {}) {
+  auto* box = new QSpinBox;
+  box->setRange(least, most);
+  box->setValue(static_cast<int>(value));
+  box->setSuffix(suffix);
+  box->setGroupSeparatorShown(true);
+  return add_field(form, name, box);
+}
+
+QCheckBox* add_choice(QFormLayout* form, const QString& text) {
+  auto* box = new QCheckBox(text);
+  form->addRow("", box);
+  return box;
+}
+
+QString unused_name() {
+  for (int i = 1;; ++i) {
+    QString path = QDir::home().filePath(QString("study-%1.study").arg(i));
+    if (!QFileInfo::exists(path)) return path;
+  }
+}
+
+}  // namespace
+
+StudyWizard::StudyWizard(Workbench& bench, QWidget* parent)
+    : QDialog(parent),
+      bench_(bench),
+      steps_(new QStackedWidget),
+      heading_(make_label({}, "heading")),
+      forecast_(make_paragraph({})),
+      problem_(make_paragraph({}, "warning")),
+      back_(make_button("Previous")),
+      next_(make_button("Next", "primary")),
+      arms_(new ArmList) {
+  setWindowTitle("New blinded study");
+  resize(720, 500);
+  steps_->addWidget(make_arms_step());
+  steps_->addWidget(make_sample_step());
+  steps_->addWidget(make_raters_step());
+  const std::string index = bench.neurons.index() ? bench.neurons.index()->path().string() : "";
+  arms_->add({.index = !index.empty() || !bench.models.current()
+                           ? index
+                           : bench.models.current()->source.model});
+  arms_->add();
+
+  QPushButton* cancel = make_button("Cancel");
+  QHBoxLayout* buttons = make_row(8);
+  buttons->addWidget(cancel);
+  buttons->addStretch();
+  buttons->addWidget(back_);
+  buttons->addWidget(next_);
+  QVBoxLayout* column = make_column(12, 18);
+  column->addWidget(heading_);
+  column->addWidget(steps_, 1);
+  column->addWidget(forecast_);
+  column->addWidget(problem_);
+  column->addLayout(buttons);
+  setLayout(column);
+  next_->setDefault(true);
+  forecast_->setAccessibleName("Forecast");
+  connect(cancel, &QPushButton::clicked, this, &QDialog::reject);
+  connect(back_, &QPushButton::clicked, this, [this] { go_to(steps_->currentIndex() - 1); });
+  connect(next_, &QPushButton::clicked, this, &StudyWizard::advance);
+  connect(arms_, &ArmList::changed, this, &StudyWizard::refresh);
+  connect(raters_, &QLineEdit::textChanged, this, &StudyWizard::refresh);
+  for (QSpinBox* box : {neurons_, overlap_, seconds_})
+    connect(box, &QSpinBox::valueChanged, this, &StudyWizard::refresh);
+  task_->on_choice([this] { refresh(); });
+  // It only hides while the study is made, so that a refusal costs nothing that was typed.
+  connect(this, &QDialog::rejected, this, &QObject::deleteLater);
+  connect(&bench.study.creating(), &Job::changed, this, [this] {
+    const Job& job = bench_.study.creating();
+    if (isVisible() || job.state() == Job::State::Running) return;
+    if (!job.error()) return deleteLater();
+    go_to(0);
+    problem_->setText(job.error()->what());
+    problem_->show();
+    open();
+  });
+  go_to(0);
+}
+
+void StudyWizard::propose(const study::Plan& plan, const QStringList& corpus, int tokens) {
+  arms_->set(plan.arms);
+  neurons_->setValue(static_cast<int>(plan.neurons));
+  raters_->setText(qt(join(plan.raters, ", ")));
+  corpus_->set_paths(corpus);
+  tokens_->setValue(tokens);
+  refresh();
+}
+
+QWidget* StudyWizard::make_arms_step() {
+  auto* scroll = new QScrollArea;
+  scroll->setFrameShape(QFrame::NoFrame);
+  scroll->setWidgetResizable(true);
+  scroll->setWidget(arms_);
+  scan_ = new QWidget;
+  QFormLayout* form = form_on(scan_);
+  to_scan_ = make_paragraph({}, "");
+  form->addRow(to_scan_);
+  corpus_ = new CorpusField("Text to scan");
+  form->addRow("Text", corpus_);
+  tokens_ = add_number(form, "Most tokens", 1000, 2'000'000'000, 1'000'000);
+  whole_words_ = new QCheckBox("Shade whole words, so that the models' tokenizers may differ");
+  QVBoxLayout* column = make_column(10);
+  column->addWidget(make_paragraph(
+      "Each arm is one model, and all are scanned on the same text. Sizes are optional."));
+  column->addWidget(scroll, 1);
+  column->addWidget(scan_);
+  column->addWidget(whole_words_);
+  auto* step = new QWidget;
+  step->setLayout(column);
+  return step;
+}
+
+QWidget* StudyWizard::make_sample_step() {
+  const study::Plan paper;
+  auto* step = new QWidget;
+  QFormLayout* form = form_on(step);
+  task_ = add_field(form, "Task", new Segments("Task", {"Rating", "Spectrum", "Intruder"}));
+  task_hint_ = make_label({}, "hint");
+  form->addRow("", task_hint_);
+  neurons_ = add_number(form, "Neurons for each arm", 1, study::kMostItems, paper.neurons);
+  layers_ = add_field(form, "Layers", new QLineEdit);
+  layers_->setPlaceholderText("All, or such as 0, 3-5");
+  dead_ = add_number(form, "Dead if positive in under", 1, 20, paper.least_windows, " windows");
+  like_training_ = add_field(form, "The text is", new QComboBox);
+  like_training_->addItems({"Not known to be like the training data or unlike it",
+                            "Like the training data", "Unlike the training data"});
+  seed_ = add_number(form, "Seed", 0, 2'000'000'000, 0);
+  after_ln_ = add_choice(form, "Read SoLU neurons after their LayerNorm (the paper reads before)");
+  return step;
+}
+
+QWidget* StudyWizard::make_raters_step() {
+  auto* step = new QWidget;
+  QFormLayout* form = form_on(step);
+  raters_ = add_field(form, "Raters", new QLineEdit("Rater A, Rater B, Rater C"));
+  form->addRow("", make_label("Names, with commas between them. You can be one.", "hint"));
+  overlap_ = add_number(form, "Raters for each neuron", 0, study::kMostRaters, 0);
+  overlap_->setSpecialValueText("All");
+  seconds_ =
+      add_number(form, "Guide for one item", 5, 3600, study::Plan().guide_seconds, " seconds");
+  guess_ = add_choice(form, "Ask raters to guess the arm, to measure the blinding");
+  file_ = new QLineEdit(unused_name());
+  file_->setAccessibleName("Save as");
+  QPushButton* choose = make_button("Choose…");
+  choose->setAutoDefault(false);
+  connect(choose, &QPushButton::clicked, this, [this] {
+    ask_for_paths(
+        this, "Save the study as", Wanted::NewFile,
+        [this](const QStringList& paths) { file_->setText(paths[0]); }, file_->text());
+  });
+  QHBoxLayout* row = make_row(6);
+  row->addWidget(file_, 1);
+  row->addWidget(choose);
+  form->addRow("Save as", row);
+  form->addRow(
+      "", make_label("The plan is then frozen. This file holds the key: whoever has it, or the\n"
+                     "models, can unblind themselves by going looking.",
+                     "hint"));
+  return step;
+}
+
+study::Plan StudyWizard::plan() const {
+  study::Plan plan;
+  plan.arms = arms_->arms();
+  for (const QString& name : raters_->text().split(',')) {
+    if (!name.trimmed().isEmpty()) plan.raters.push_back(name.trimmed().toStdString());
+  }
+  if (!layers_->text().trimmed().isEmpty()) {
+    const auto layers = parse_indices(layers_->text().toStdString(), 1 << 12);
+    if (!layers) throw Error("The layers cannot be read", "Write them as 0, 3-5");
+    plan.layers = *layers;
+  }
+  plan.neurons = neurons_->value();
+  plan.after_ln = after_ln_->isChecked();
+  plan.least_windows = dead_->value();
+  plan.overlap = overlap_->value();
+  plan.task = static_cast<study::TaskKind>(task_->current());
+  plan.guide_seconds = seconds_->value();
+  plan.whole_words = whole_words_->isChecked();
+  plan.asks_guess = guess_->isChecked();
+  if (like_training_->currentIndex() > 0)
+    plan.like_training_data = like_training_->currentIndex() == 1;
+  plan.seed = seed_->value();
+  return plan;
+}
+
+void StudyWizard::refresh() try {
+  problem_->hide();
+  task_hint_->setText(kTaskHints.at(task_->current()));
+  const study::Plan now = plan();
+  const Index models = std::ranges::count_if(now.arms, study::needs_scan);
+  scan_->setVisible(models > 0);
+  to_scan_->setText(qt(counted(models, "arm")) + (models == 1 ? " has" : " have") +
+                    " no index yet, and will be scanned. " +
+                    (models < std::ssize(now.arms)
+                         ? "Leave the text empty to use that of the others."
+                         : "A million tokens or more is best."));
+  forecast_->setText(qt(now.forecast()));
+} catch (const Error&) {
+  // Half-typed. Next says what is wrong.
+  forecast_->clear();
+}
+
+void StudyWizard::go_to(int step) {
+  steps_->setCurrentIndex(step);
+  heading_->setText(QString("Step ") + kSteps.at(step));
+  back_->setEnabled(step > 0);
+  next_->setText(step == 2 ? "Create the study" : "Next");
+  forecast_->setVisible(step > 0);
+  refresh();
+}
+
+void StudyWizard::advance() try {
+  const study::Plan made = plan();
+  const CorpusRequest corpus{
+      scan_->isHidden() ? std::vector<std::string>() : corpus_->paths(), {}, tokens_->value()};
+  if (made.arms.empty()) throw Error("Give at least one arm", "");
+  if (corpus.paths.empty() && std::ranges::all_of(made.arms, study::needs_scan))
+    throw Error("Choose the text to scan the models on", "");
+  if (steps_->currentIndex() < 2) return go_to(steps_->currentIndex() + 1);
+  made.validate();
+  const fs::path file = expand_path(file_->text().toStdString());
+  study::Study::check_name(file);
+  bench_.study.create(file, made, corpus);
+  accept();
+} catch (const Error& error) {
+  problem_->setText(error.what());
+  problem_->show();
+}
+
+}  // namespace residua::ui

@@ -1,0 +1,50 @@
+#include "ui/widgets/file_dialogs.h"
+
+#include <QFileDialog>
+
+#include "ui/widgets/controls.h"
+
+namespace residua::ui {
+
+void ask_for_paths(QWidget* parent, const QString& title, Wanted wanted,
+                   const std::function<void(const QStringList&)>& use, const QString& start) {
+  auto* dialog = new QFileDialog(parent, title, start);
+  dialog->setAttribute(Qt::WA_DeleteOnClose);
+  if (wanted == Wanted::NewFile) {
+    dialog->setAcceptMode(QFileDialog::AcceptSave);
+    dialog->setDefaultSuffix(QFileInfo(start).suffix());
+  } else {
+    dialog->setFileMode(wanted == Wanted::File    ? QFileDialog::ExistingFile
+                        : wanted == Wanted::Files ? QFileDialog::ExistingFiles
+                                                  : QFileDialog::Directory);
+  }
+  QObject::connect(dialog, &QFileDialog::filesSelected, parent, [use](const QStringList& paths) {
+    if (!paths.isEmpty()) use(paths);
+  });
+  dialog->open();
+}
+
+void confirm(QWidget* parent, const QString& question, const QString& detail, const QString& verb,
+             const std::function<void()>& action) {
+  auto* dialog = new QDialog(parent);
+  dialog->setAttribute(Qt::WA_DeleteOnClose);
+  dialog->setWindowTitle(question);
+  dialog->setMinimumWidth(440);
+  QPushButton* cancel = make_button("Cancel");
+  QPushButton* yes = make_button(verb, "primary");
+  QHBoxLayout* buttons = make_row(8);
+  buttons->addStretch();
+  buttons->addWidget(cancel);
+  buttons->addWidget(yes);
+  QVBoxLayout* column = make_column(12, 18);
+  column->addWidget(make_label(question, "heading"));
+  column->addWidget(make_paragraph(detail, ""));
+  column->addLayout(buttons);
+  dialog->setLayout(column);
+  QObject::connect(cancel, &QPushButton::clicked, dialog, &QDialog::reject);
+  QObject::connect(yes, &QPushButton::clicked, dialog, &QDialog::accept);
+  QObject::connect(dialog, &QDialog::accepted, parent, action);
+  dialog->open();
+}
+
+}  // namespace residua::ui
