@@ -44,6 +44,7 @@ pkg_check_modules(Highway REQUIRED IMPORTED_TARGET libhwy>=1.0)
 pkg_check_modules(Pcre2 REQUIRED IMPORTED_TARGET libpcre2-8)
 pkg_check_modules(Utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(Zip REQUIRED IMPORTED_TARGET libzip)
+pkg_check_modules(Toml REQUIRED IMPORTED_TARGET tomlplusplus>=3)
 
 add_subdirectory(engine)
 if(RESIDUA_FUZZ)

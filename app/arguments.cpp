@@ -57,7 +57,10 @@ void add_model_options(CLI::App& app, Arguments& to) {
   add_number(app, "--threads", "Processor threads (default: all)", 1, 1024,
              [&to](Index n) { to.device.threads = static_cast<int>(n); });
   add_number(app, "--seed", "For whatever is random (default: 0)", 0,
-             std::numeric_limits<Index>::max(), [&to](Index n) { to.seed = n; });
+             std::numeric_limits<Index>::max(), [&to](Index n) {
+               to.seed = n;
+               to.has_seed = true;
+             });
   app.add_flag("--raw-weights", to.raw_weights, "Read the weights as loaded, not folded");
   app.add_flag("--no-bos", to.no_bos, "Do not prepend the start token");
 }
@@ -141,7 +144,8 @@ std::optional<std::string> Arguments::read_text() const {
 std::optional<Arguments> parse_arguments(int argc, char** argv,
                                          const std::vector<Command>& commands) {
   constexpr const char* kModelHelp =
-      "A folder, a weights file, or a hub id (gpt2, org/name, org/name@revision)";
+      "A folder, a weights file, a hub id (gpt2, org/name, org/name@revision), or a bundled model "
+      "(tiny-attn-2l)";
   Arguments given;
   CLI::App app("Look inside transformer language models. With no command, opens the window.",
                "residua");

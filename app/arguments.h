@@ -17,6 +17,7 @@ struct Arguments {
   OpenRequest open;
   DeviceRequest device;
   std::uint64_t seed = 0;
+  bool has_seed = false;
   bool raw_weights = false;
   bool no_bos = false;
 

@@ -66,6 +66,8 @@ std::vector<Command> scan_commands();
 std::vector<Command> neuron_index_commands();
 std::vector<Command> neuron_model_commands();
 std::vector<Command> study_commands();
+std::vector<Command> train_commands();
+Command eval_command();
 Command corpus_command();
 Command doctor_command();
 

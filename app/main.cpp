@@ -24,7 +24,8 @@ int run(int argc, char** argv) {
                            neuron_index_commands(),
                            neuron_model_commands(),
                            study_commands(),
-                           {corpus_command(), doctor_command()}}) {
+                           train_commands(),
+                           {eval_command(), corpus_command(), doctor_command()}}) {
     commands.insert(commands.end(), more.begin(), more.end());
   }
   auto arguments = parse_arguments(argc, argv, commands);

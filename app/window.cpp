@@ -6,12 +6,14 @@
 
 #include <unistd.h>
 
+#include "engine/checkpoint/bundled.h"
 #include "engine/core/provenance.h"
 #include "engine/core/strings.h"
 #include "engine/core/system.h"
 #include "ui/rating/rating_window.h"
 #include "ui/state/workbench.h"
 #include "ui/window/main_window.h"
+#include "ui/window/start_bar.h"
 
 namespace residua::app {
 
@@ -66,7 +68,11 @@ int run_window(const Arguments& arguments, char* program) {
   bench.patterns.set_options({.folded = !arguments.raw_weights});
   ui::MainWindow window(bench);
   window.show();
-  if (!arguments.open.model.empty()) bench.open(arguments.open);
+  if (!arguments.open.model.empty()) {
+    bench.open(arguments.open);
+  } else if (bundled_model(ui::kFirstModel)) {
+    bench.open({ui::kFirstModel});
+  }
   return QApplication::exec();
 }
 

@@ -15,11 +15,14 @@ engine_library(compute PUBLIC residua_core
 engine_library(text PUBLIC residua_core PRIVATE PkgConfig::Pcre2 PkgConfig::Utf8proc)
 engine_library(corpus PUBLIC residua_text PRIVATE ZLIB::ZLIB PkgConfig::Zstd)
 engine_library(model PUBLIC residua_compute residua_text)
-engine_library(checkpoint PUBLIC residua_model PRIVATE CURL::libcurl PkgConfig::Zip)
+engine_library(checkpoint PUBLIC residua_model PRIVATE CURL::libcurl PkgConfig::Zip Eigen3::Eigen)
+set_source_files_properties(checkpoint/bundled.cpp PROPERTIES
+                            COMPILE_DEFINITIONS RESIDUA_RESOURCES="${PROJECT_SOURCE_DIR}/resources")
 engine_library(circuits PUBLIC residua_model residua_corpus PRIVATE Eigen3::Eigen)
 engine_library(paths PUBLIC residua_circuits)
 engine_library(neurons PUBLIC residua_circuits PRIVATE PkgConfig::Utf8proc)
 engine_library(study PUBLIC residua_neurons residua_checkpoint)
+engine_library(train PUBLIC residua_checkpoint residua_corpus PRIVATE PkgConfig::Toml)
 
 function(define_source_hash macro)
   file(GLOB files CONFIGURE_DEPENDS ${ARGN})
@@ -33,6 +36,7 @@ function(define_source_hash macro)
   set_property(SOURCE compute/source_hashes.cpp APPEND PROPERTY COMPILE_DEFINITIONS ${macro}="${hash}")
 endfunction()
 
-define_source_hash(RESIDUA_SEAM_HASH compute/backend.h compute/levels.h compute/ops.h compute/view.h core/error.h)
+define_source_hash(RESIDUA_SEAM_HASH compute/backend.h compute/levels.h compute/ops.h
+                   compute/training_ops.h compute/view.h core/error.h)
 define_source_hash(RESIDUA_CUDA_HASH compute/cuda/*.cu* compute/cuda/*.cpp compute/cuda/*.h)
 add_subdirectory(compute/cuda)

@@ -19,7 +19,8 @@ endforeach()
 target_link_libraries(cpu_backend_test PRIVATE PkgConfig::Highway)
 # The fuzzer's entry point comes along so that it is compiled and linted with the rest.
 target_sources(finds_test PRIVATE fuzz/targets.cpp fuzz/fuzzer.cpp)
-foreach(name commands window weight_pages path_pages neurons_page ranks study_files study_page)
+foreach(name commands window weight_pages path_pages neurons_page ranks study_files study_page
+             trainer evaluation training_page)
   add_dependencies(${name}_test residua)
 endforeach()
 target_link_libraries(corpus_test PRIVATE ZLIB::ZLIB PkgConfig::Zstd)

@@ -2,12 +2,12 @@
 
 #include "engine/neurons/scan.h"
 
-#include <csignal>
 #include <set>
 
 #include <nlohmann/json.hpp>
 
 #include "app/context.h"
+#include "app/interruption.h"
 #include "engine/core/strings.h"
 #include "engine/neurons/index_writer.h"
 
@@ -26,21 +26,10 @@ struct Options {
   bool overwrite = false;
 };
 
-volatile std::sig_atomic_t interrupted = 0;
-
-// Ctrl+C, or a scheduler's notice, stops the scan so that it saves. A second one ends the program.
-ScanResult scan_until_interrupted(const FoldedModel& model, const ScanRequest& request, Task task) {
-  struct sigaction action{};
-  action.sa_handler = [](int) { interrupted = 1; };
-  action.sa_flags = SA_RESETHAND | SA_RESTART;
-  for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
-  std::stop_source source;
-  task.stop = source.get_token();
-  task.yield = [&] {
-    if (interrupted != 0) source.request_stop();
-  };
+ScanResult scan_until_interrupted(const FoldedModel& model, const ScanRequest& request,
+                                  const Task& task) {
   try {
-    return scan(model, request, task);
+    return scan(model, request, until_interrupted(task));
   } catch (const Cancelled&) {
     throw Error("The scan was stopped, and what it had done is saved",
                 request.overwrite && request.rank.count == 1

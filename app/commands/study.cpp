@@ -97,6 +97,10 @@ void new_study(Context& context, const StudyOptions& o) {
   const Study study(o.file);
   for (const std::string& warning : study.warnings()) context.note(warning);
   context.note(plan.forecast());
+  context.note(
+      fmt::format("The seed is {}. After a pilot, give another --seed, or raters will meet "
+                  "neurons that have been unblinded.",
+                  plan.seed));
   print_status(context, study);
 }
 

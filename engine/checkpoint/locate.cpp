@@ -1,5 +1,6 @@
 #include "engine/checkpoint/locate.h"
 
+#include "engine/checkpoint/bundled.h"
 #include "engine/checkpoint/hub/hub.h"
 #include "engine/checkpoint/weight_files.h"
 #include "engine/core/strings.h"
@@ -12,7 +13,7 @@ namespace {
 std::optional<fs::path> existing_path(const std::string& name) {
   std::error_code ignored;
   const fs::path path = name.starts_with('~') ? expand_path(name) : fs::path(name);
-  return fs::exists(path, ignored) ? std::optional(path) : std::nullopt;
+  return fs::exists(path, ignored) ? std::optional(path) : bundled_model(name);
 }
 
 hub::RepoId repo_named(const std::string& name) {

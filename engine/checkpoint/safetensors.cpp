@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstring>
 
+#include <Eigen/Core>
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
@@ -116,9 +117,10 @@ void write_safetensors(const fs::path& path, const std::vector<TensorToWrite>& t
   Index offset = 0;
   for (const TensorToWrite& tensor : tensors) {
     expect(!header.contains(tensor.name), "tensors have distinct names");
-    const Index end = offset + checked_size(tensor.shape).value() * 4;
-    header[tensor.name] = {
-        {"dtype", "F32"}, {"shape", tensor.shape}, {"data_offsets", {offset, end}}};
+    const Index end = offset + checked_size(tensor.shape).value() * (tensor.half_precision ? 2 : 4);
+    header[tensor.name] = {{"dtype", tensor.half_precision ? "F16" : "F32"},
+                           {"shape", tensor.shape},
+                           {"data_offsets", {offset, end}}};
     offset = end;
   }
   std::string text = to_text(header);
@@ -131,7 +133,12 @@ void write_safetensors(const fs::path& path, const std::vector<TensorToWrite>& t
   for (const TensorToWrite& tensor : tensors) {
     const std::vector<float> values = tensor.values();
     expect(std::ssize(values) == checked_size(tensor.shape), "a tensor's values fill its shape");
-    file.write({reinterpret_cast<const char*>(values.data()), values.size() * 4});
+    if (tensor.half_precision) {
+      const std::vector<Eigen::half> halves(values.begin(), values.end());
+      file.write({reinterpret_cast<const char*>(halves.data()), halves.size() * 2});
+    } else {
+      file.write({reinterpret_cast<const char*>(values.data()), values.size() * 4});
+    }
   }
   file.commit();
 }

@@ -19,6 +19,7 @@ struct TensorToWrite {
   Shape shape;
   /// Called once, when the tensor's turn comes, so only one is in memory at a time.
   std::function<std::vector<float>()> values;
+  bool half_precision = false;
 };
 
 void write_safetensors(const fs::path& path, const std::vector<TensorToWrite>& tensors,

@@ -149,11 +149,14 @@ Matrix FoldedModel::neuron_inputs(Index layer) const {
 Matrix FoldedModel::neuron_outputs(Index layer) const {
   const LayerWeights& w = model_->weights.layers[layer];
   const Matrix rows = matrix(w.mlp_out.matrix);
-  // Neurons are read before SoLU's LayerNorm, so W_out is that norm's reader.
-  return as_writer(architecture().mlp_norm
-                       ? as_reader(rows.transposed(), w.mlp_ln, NormKind::Layer).transposed()
-                       : rows,
-                   w.ln2_post);
+  if (!architecture().mlp_norm || !folded_) return as_writer(rows, w.ln2_post);
+  // Neurons are read before SoLU's LayerNorm, so W_out is that norm's reader, block by block.
+  const Matrix scaled = rows.transposed().scaled_by(w.mlp_ln.gain);
+  const Index width = scaled.cols / architecture().solu_blocks;
+  std::vector<Matrix> blocks(architecture().solu_blocks);
+  for (Index i = 0; i < std::ssize(blocks); ++i)
+    blocks[i] = scaled.col_range(i * width, width).centred();
+  return as_writer(side_by_side(blocks).transposed(), w.ln2_post);
 }
 
 Embedding FoldedModel::resolve(Embedding embedding, Index layer) const {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/compute/ops.h"
+#include "engine/compute/training_ops.h"
 
 namespace residua {
 
@@ -71,6 +71,13 @@ class Backend {
   virtual void execute(const ops::BlockNorms& op) = 0;
   virtual void execute(const ops::MaxPool& op) = 0;
   virtual void execute(const ops::Survey& op) = 0;
+  virtual void execute(const ops::SoluNorm& op) = 0;
+  virtual void execute(const ops::NormalizeGradient& op) = 0;
+  virtual void execute(const ops::ActivateGradient& op) = 0;
+  virtual void execute(const ops::AttentionGradient& op) = 0;
+  virtual void execute(const ops::LossGradient& op) = 0;
+  virtual void execute(const ops::Scatter& op) = 0;
+  virtual void execute(const ops::AdamW& op) = 0;
 };
 
 }  // namespace residua

@@ -80,6 +80,11 @@ void validate(const Activate& op) {
   expect(op.kind != Activation::SoftCap || op.cap > 0, "Activate: a cap is positive");
 }
 
+void validate(const SoluNorm& op) {
+  validate(Normalize{.x = op.x, .out = op.out, .gain = op.gain, .bias = op.bias});
+  expect(op.blocks > 0 && op.x.cols % op.blocks == 0, "SoluNorm: the blocks are equal");
+}
+
 void validate(const Rotate& op) {
   expect(op.d_head > 0 && op.x.cols % op.d_head == 0 && 2 * std::ssize(op.frequencies) <= op.d_head,
          "Rotate: the pairs fit in a head");

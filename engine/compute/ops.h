@@ -65,6 +65,17 @@ struct Activate {
   float cap = 0;
 };
 
+/// SoLU and the LayerNorm after it, in one pass: each within `blocks` equal groups of columns.
+/// `out` may be `x`.
+struct SoluNorm {
+  ConstView x;
+  View out;
+  float epsilon = 0;
+  ConstView gain;
+  ConstView bias;
+  Index blocks = 1;
+};
+
 /// Rotary positions, in place: in each head of row i, pair j turns by positions[i] frequencies[j].
 struct Rotate {
   View x;
@@ -151,6 +162,7 @@ void validate(const Gather& op);
 void validate(const Combine& op);
 void validate(const Normalize& op);
 void validate(const Activate& op);
+void validate(const SoluNorm& op);
 void validate(const Rotate& op);
 void validate(const Attention& op);
 void validate(const Predict& op);

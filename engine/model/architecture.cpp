@@ -61,6 +61,7 @@ std::string describe(const Architecture& a) {
                       : fmt::format("{}{}{} MLP", a.mlp == MlpKind::Gated ? "gated " : "",
                                     kActivations.at(static_cast<int>(a.activation)),
                                     a.mlp_norm ? "+LN" : ""));
+  if (a.solu_blocks > 1) parts.push_back(counted(a.solu_blocks, "SoLU block"));
   if (a.parallel) parts.emplace_back("parallel attention and MLP");
   if (a.n_kv_heads != a.n_heads) parts.push_back(counted(a.n_kv_heads, "key-value head"));
   if (a.final_norm != a.norm) parts.emplace_back("final RMSNorm");

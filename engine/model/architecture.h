@@ -63,6 +63,7 @@ struct Architecture {
   MlpKind mlp = MlpKind::Plain;
   Activation activation = Activation::Gelu;
   bool mlp_norm = false;  ///< SoLU's LayerNorm, after the activation.
+  Index solu_blocks = 1;  ///< SoLU's softmax and its LayerNorm act within this many equal groups.
   bool parallel = false;  ///< The MLP reads the layer's input, not attention's output.
 
   Index kv_head_of(Index head) const { return head / (n_heads / n_kv_heads); }

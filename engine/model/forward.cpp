@@ -1,5 +1,6 @@
 #include "engine/model/forward.h"
 
+#include <algorithm>
 #include <limits>
 #include <numeric>
 
@@ -172,17 +173,31 @@ class Pass {
     const bool gated = a_.mlp == MlpKind::Gated;
     const Tensor neurons = linear(x, gated ? w.mlp_gate : w.mlp_in, MlpPre);
     const Tensor multiplier = gated ? linear(x, w.mlp_in, MlpPreLinear) : Tensor{};
-    backend_.run(ops::Activate{neurons, neurons, a_.activation, multiplier});
-    if (w.gated_bias) add(w.gated_bias.repeated(x.rows), neurons);
-    if (a_.mlp_norm) {
-      visit(MlpMid, neurons);
-      normalize(neurons, neurons, NormKind::Layer, w.mlp_ln, MlpLnScale);
-    }
+    activate(w, neurons, multiplier);
     visit(MlpPost, neurons);
     Tensor out = linear(neurons, w.mlp_out);
     if (a_.output_norms) normalize(out, out, a_.norm, w.ln2_post, Ln2PostScale);
     visit(MlpOut, out);
     return out;
+  }
+
+  // SoLU and its LayerNorm are one operation, unless a plan looks inside.
+  void activate(const LayerWeights& w, const View& neurons, const ConstView& multiplier) {
+    const auto touched = [&](SiteKind kind) { return batch_.touches({kind, layer_}); };
+    if (a_.mlp_norm && a_.activation == Activation::Solu &&
+        std::ranges::none_of(std::array{MlpMid, MlpLnScale, MlpLnNormalized}, touched)) {
+      return backend_.run(ops::SoluNorm{neurons, neurons, a_.epsilon, w.mlp_ln.gain, w.mlp_ln.bias,
+                                        a_.solu_blocks});
+    }
+    const View blocks = neurons.reshaped(neurons.cols / a_.solu_blocks);
+    backend_.run(ops::Activate{blocks, blocks, a_.activation, multiplier});
+    if (w.gated_bias) add(w.gated_bias.repeated(neurons.rows), neurons);
+    if (!a_.mlp_norm) return;
+    visit(MlpMid, neurons);
+    normalize(blocks, blocks, NormKind::Layer, a_.solu_blocks == 1 ? w.mlp_ln : Norm{}, MlpLnScale);
+    if (a_.solu_blocks > 1)
+      backend_.run(
+          ops::Normalize{neurons, neurons, NormKind::None, 0, w.mlp_ln.gain, w.mlp_ln.bias});
   }
 
   Tensor linear(const ConstView& x, const Linear& w, std::optional<SiteKind> site = {}) {

@@ -147,9 +147,10 @@ std::vector<Index> site_shape(const Architecture& a, Site site, Index positions)
     case Ln1PostScale:
     case Ln2Scale:
     case Ln2PostScale:
-    case MlpLnScale:
     case FinalScale:
       return {n, 1};
+    case MlpLnScale:
+      return {n, a.solu_blocks};
     case Q:
     case RotQ:
     case Z:

@@ -86,6 +86,7 @@ std::string settings_of(const Architecture& a) {
       fmt::join(a.rotary_frequencies, " "));
   for (const LayerAttention& layer : a.attention)
     text += fmt::format(" {:.5g}/{}", layer.scale, layer.window);
+  if (a.solu_blocks > 1) text += fmt::format(", {} blocks", a.solu_blocks);
   return text;
 }
 

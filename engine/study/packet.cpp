@@ -95,9 +95,14 @@ std::string Packet::fault_of(const Answer& answer) const {
 
 Index Packet::record(std::vector<Answer> answers) {
   std::map<std::string, Answer> changed;
+  std::map<std::string, const Answer*> given;
   std::vector<Json> entries;
   for (Answer& answer : answers) {
-    if (const std::string fault = fault_of(answer); !fault.empty()) {
+    const bool contradicts =
+        !given.emplace(answer.id, &answer).first->second->says_the_same_as(answer);
+    if (const std::string fault =
+            contradicts ? "the item has two different answers" : fault_of(answer);
+        !fault.empty()) {
       throw Error(
           fmt::format("The answer to '{}' is refused: {}", printable(excerpt(answer.id)), fault),
           answers.size() > 1 ? "None of the answers was recorded" : "");

@@ -83,11 +83,12 @@ std::string Plan::forecast() const {
   const double minutes = each * static_cast<double>(guide_seconds) / 60;
   return fmt::format(
       "With {} for each arm, a share's 95% interval is at most ±{:.0f} points, and a difference's "
-      "±{:.0f}. Each rater has about {}: up to {}.",
+      "±{:.0f}. Each rater has about {}: up to {}.{}",
       counted(neurons, "neuron"), 100 * (half.high - half.low) / 2, 100 * gap.high,
       counted(std::llround(each), "item"),
       minutes < 90 ? counted(std::llround(std::ceil(minutes)), "minute")
-                   : counted(std::llround(minutes / 60), "hour"));
+                   : counted(std::llround(minutes / 60), "hour"),
+      raters_per_neuron() % 2 == 0 ? " An even number of raters can tie, which counts as no." : "");
 }
 
 Json to_json(const Plan& plan) {

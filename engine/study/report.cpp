@@ -34,6 +34,17 @@ Votes votes_of(const Report& report, const Ratings& ratings) {
       std::ssize(ratings)};
 }
 
+// That a strict majority of this many guesses, each right one time in five, is right.
+double chance_of_majority(Index votes) {
+  double sum = 0;
+  double exactly = std::pow(0.8, votes);
+  for (Index right = 1; right <= votes; ++right) {
+    exactly *= static_cast<double>(votes - right + 1) / static_cast<double>(4 * right);
+    if (2 * right > votes) sum += exactly;
+  }
+  return sum;
+}
+
 // A neuron adds its own mean to a band, so that its examples and raters do not pass for more
 // neurons than there are.
 void add_misfits(ArmResult& arm, const Secret& secret, const Ratings& ratings) {
@@ -170,6 +181,11 @@ Report analyse(const Study& study) {
       count(arm.counting_late, votes_of(report, with_late[item]).is_majority() ? 1 : 0);
     if (ratings[item].empty()) continue;
     count(arm.share, result.votes.is_majority() ? 1 : 0);
+    arm.ties += 2 * result.votes.yes == result.votes.all ? 1 : 0;
+    if (study.plan().task == TaskKind::Intruder) {
+      const double own = chance_of_majority(result.votes.all);
+      arm.chance = arm.share.n == 1 ? own : std::lerp(arm.chance, own, 1 / arm.share.n);
+    }
     count(arm.by_layer[secret.neuron.layer], result.votes.is_majority() ? 1 : 0);
     for (const Rating* rating : ratings[item]) {
       count(arm.by_rater[rating->rater], report.says_yes(*rating) ? 1 : 0);
@@ -180,8 +196,9 @@ Report analyse(const Study& study) {
   }
   Index previous = -1;
   for (const Rating* rating : study.standing()) {
-    if (std::exchange(previous, rating->item) != rating->item)
-      ++report.arms[key.items[rating->item].arm].rated;
+    ArmResult& arm = report.arms[key.items[rating->item].arm];
+    if (std::exchange(previous, rating->item) != rating->item) ++arm.rated;
+    if (rating->skipped) ++arm.skips;
   }
   for (std::size_t i = 0; i < key.arms.size(); ++i) {
     // If only part of the sample was analysed, the same part of the exclusions goes with it.

@@ -17,7 +17,10 @@ struct ArmResult {
   Proportion share;
   Proportion counting_excluded;  ///< As failures.
   Proportion counting_late;
-  Index rated = 0;  ///< Neurons that were answered or skipped.
+  Index rated = 0;      ///< Neurons that were answered or skipped.
+  Index ties = 0;       ///< They count as no.
+  Index skips = 0;      ///< Answers, not neurons.
+  double chance = NAN;  ///< In the intruder task, the share that raters who guess would get.
   std::vector<Proportion> by_rater;
   std::map<Index, Proportion> by_layer;
   double median_seconds = NAN;

@@ -42,16 +42,20 @@ std::string duration(double seconds) {
 
 TextTable shares_table(const Report& report) {
   const Plan& plan = report.study.plan();
-  TextTable table{
-      "Shares by arm",
-      {{"Arm", outcome_of(plan.task), "Share (95% interval)", "Excluded as failures",
-        "Median time"}},
-      "A neuron counts once, by the strict majority of its answers. Intervals are Wilson's."};
-  if (plan.task == TaskKind::Intruder) table.note += " One guess in five is right by chance.";
+  TextTable table{"Shares by arm",
+                  {{"Arm", outcome_of(plan.task), "Share (95% interval)", "Excluded as failures",
+                    "Ties", "Skips", "Median time"}},
+                  "A neuron counts once, by the strict majority of its answers, so a tie is no. "
+                  "Intervals are Wilson's."};
+  if (std::ranges::any_of(report.arms, &ArmResult::ties))
+    table.note += " Ties that fall unevenly bias a difference; the one within raters has none.";
+  if (plan.task == TaskKind::Intruder) table.rows[0].emplace_back("By chance");
   for (std::size_t i = 0; i < report.arms.size(); ++i) {
     const ArmResult& arm = report.arms[i];
     table.rows.push_back({plan.arms[i].name, fraction(arm.share), percent(arm.share),
-                          percent(arm.counting_excluded), duration(arm.median_seconds)});
+                          percent(arm.counting_excluded), grouped(arm.ties), grouped(arm.skips),
+                          duration(arm.median_seconds)});
+    if (plan.task == TaskKind::Intruder) table.rows.back().push_back(percent({arm.chance}));
   }
   return table;
 }
@@ -200,8 +204,8 @@ std::string methods_of(const Report& report) {
           ? fmt::format("Where a LayerNorm follows the neurons, they were read {} it.",
                         plan.after_ln ? "after" : "before")
           : "",
-      fmt::format("Of {} sampled, {} were excluded (positive in fewer than {}, or with too few "
-                  "examples), {} were rated and {} were analysed.",
+      fmt::format("Of {} sampled, we excluded {} (positive in fewer than {}, or with too few "
+                  "examples), had {} rated and analysed {}.",
                   counted(plan.neurons * std::ssize(plan.arms) + excluded, "neuron"),
                   grouped(excluded), counted(plan.least_windows, "window"), grouped(rated),
                   grouped(analysed)),

@@ -203,6 +203,12 @@ Sample draw_sample(const Plan& plan, const Task& task) {
         "firings, which makes it look less interpretable.",
         counted(info.tokens(), "token")));
   }
+  for (const Index layer : plan.layers) {
+    if (std::ranges::none_of(sample.key.arms, [&](const ArmRecord& arm) {
+          return std::ranges::count(arm.layers, layer) > 0;
+        }))
+      throw Error(fmt::format("No arm's index has layer {}", layer), "Leave it out");
+  }
   if (plan.after_ln && std::ranges::none_of(sample.key.arms, &ArmRecord::has_ln))
     throw Error("No arm has a LayerNorm after its neurons", "Read the neurons themselves");
   return sample;

@@ -74,8 +74,14 @@ Passage Shader::passage_of(const Snippet& snippet, const std::vector<int>& shade
   char32_t before = 0;
   for (std::size_t at = 0; at < bytes.size();) {
     const CodePoint point = first_code_point(std::string_view(bytes).substr(at));
-    if (at == 0 || (plan_.whole_words ? starts_a_word(before, point.value)
-                                      : token_at[at] != token_at[at - 1])) {
+    // A window may begin or end in the middle of a character.
+    if (!point.valid && token_at[at] != snippet.marked &&
+        (units.empty() || at + 3 >= bytes.size())) {
+      ++at;
+      continue;
+    }
+    if (units.empty() || (plan_.whole_words ? starts_a_word(before, point.value)
+                                            : token_at[at] != token_at[at - 1])) {
       units.emplace_back();
       first_tokens.push_back(token_at[at]);
     }

@@ -156,11 +156,12 @@ std::vector<RaterProgress> Study::progress() const {
   for (const std::vector<Index>& readers : readers_) {
     for (const Index rater : readers) ++all[rater].assigned;
   }
+  std::vector<std::set<std::string>> sources(all.size());
   // An item's time is that of all its visits.
   std::vector<std::map<Index, double>> seconds(all.size());
   for (const Rating& rating : ratings_) {
     ++(rating.late ? all[rating.rater].late : all[rating.rater].corrections);
-    if (!rating.by.empty() && !rating.late) all[rating.rater].by = rating.by;
+    if (!rating.by.empty() && !rating.late) sources[rating.rater].insert(rating.by);
     if (!rating.late && std::isfinite(rating.seconds))
       seconds[rating.rater][rating.item] += rating.seconds;
   }
@@ -170,6 +171,7 @@ std::vector<RaterProgress> Study::progress() const {
   }
   for (std::size_t rater = 0; rater < all.size(); ++rater) {
     all[rater].name = plan_.raters[rater];
+    all[rater].by = join({sources[rater].begin(), sources[rater].end()}, "; ");
     std::vector<double> times(seconds[rater].size());
     std::ranges::transform(seconds[rater], times.begin(),
                            [](const auto& each) { return each.second; });

@@ -2,3 +2,5 @@ foreach(name circuits_bench forward_bench patching_bench patterns_bench window_b
   add_executable(${name} ${name}.cpp)
   target_link_libraries(${name} PRIVATE residua_test_support)
 endforeach()
+add_executable(train_bench train_bench.cpp)
+target_link_libraries(train_bench PRIVATE residua_train)

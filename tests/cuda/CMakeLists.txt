@@ -8,7 +8,7 @@ add_library(emulated_cuda OBJECT ${shipped} emulator/cublas.cpp emulator/memory.
 target_include_directories(emulated_cuda PUBLIC emulator/include)
 target_link_libraries(emulated_cuda PUBLIC residua_compute Boost::context)
 set_target_properties(emulated_cuda PROPERTIES CXX_VISIBILITY_PRESET hidden)
-foreach(test cuda_backend_test emulator_test families_test)
+foreach(test cuda_backend_test emulator_test families_test gradients_test)
   target_link_libraries(${test} PRIVATE emulated_cuda)
 endforeach()
 

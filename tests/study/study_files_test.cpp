@@ -132,6 +132,8 @@ class StudyFilesTest : public QObject {
   void a_full_disk_loses_nothing() {
     Packet packet(packet_, kAppend);
     const Answer answer{.id = packet.items()[0].id, .interpretable = true};
+    CHECK_REFUSED(packet.record({answer, {.id = answer.id, .interpretable = false}}),
+                  "two different answers");
     const std::string before = bytes_of(packet_);
     rlimit usual{};
     getrlimit(RLIMIT_FSIZE, &usual);

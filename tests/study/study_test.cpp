@@ -181,6 +181,10 @@ class StudyTest : public QObject {
       return Answer{.intruder = (secret.intruder + secret.neuron.layer) % 5};
     });
     QCOMPARE(analyse(*lined_up).arms[0].share.yes, 3);
+    planted.raters = {"Ann", "Bo", "Cy"};
+    const auto three =
+        rated(created(planted), [](Index, Index, const Secret&) { return Answer{.intruder = 0}; });
+    QCOMPARE(analyse(*three).arms[0].chance, 3 * 0.04 * 0.8 + 0.008);
     const auto& secrets = lined_up->key().items;
     const auto nine = std::ranges::find(secrets, NeuronId{0, 2}, &Secret::neuron);
     for (Index i = 0; i < 5; ++i) {
@@ -240,6 +244,7 @@ class StudyTest : public QObject {
     const Report report = analyse(*study);
     QVERIFY(report.arms[0].share.yes == 0 && report.arms[1].share.yes == 10 &&
             report.raters[1].skipped == 10);
+    QVERIFY(report.arms[0].ties == 10 && report.arms[1].ties == 0 && report.arms[1].skips == 10);
     QVERIFY(report.arms[0].blinding.value == 1 && report.arms[1].blinding.value == 0);
     QCOMPARE(adopt_rules(report), 10);
     QCOMPARE(read_labels(study->key().arms[1].weights_hash).begin()->second.label, "cats");

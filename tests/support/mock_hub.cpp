@@ -5,7 +5,7 @@
 #include <QTcpSocket>
 #include <future>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace residua::test {
 namespace {
@@ -81,7 +81,15 @@ std::string MockHub::reply_to(const std::string& request) {
       request.find("Bearer " + behaviour_.token + "\r") == request.npos) {
     return reply(403, "X-Error-Code: GatedRepo\r\n");
   }
-  if (!path.contains("/main") && !path.contains(kCommit))
+  if (name == "refs") {
+    return reply(200, "",
+                 fmt::format(R"({{"branches":[{{"name":"{}"}}]}})",
+                             fmt::join(behaviour_.branches, R"("},{"name":")")));
+  }
+  const auto is_named = [&](const std::string& branch) {
+    return path.contains(("/" + branch).c_str());
+  };
+  if (std::ranges::none_of(behaviour_.branches, is_named) && !path.contains(kCommit))
     return reply(404, "X-Error-Code: RevisionNotFound\r\n");
   if (!path.startsWith("/api/")) return file_reply(request, name, false);
   std::string list;

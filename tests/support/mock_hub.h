@@ -23,7 +23,8 @@ class MockHub {
     std::size_t break_at = 0;  ///< The first download of the weights ends after this many bytes.
     bool corrupts = false;     ///< The weights arrive with one byte changed.
     bool ignores_ranges = false;
-    int busy_replies = 0;  ///< This many requests get a 503 first.
+    int busy_replies = 0;                       ///< This many requests get a 503 first.
+    std::vector<std::string> branches{"main"};  ///< All hold the same files.
   };
 
   explicit MockHub(Behaviour behaviour);

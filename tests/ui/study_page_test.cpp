@@ -71,6 +71,7 @@ class StudyPageTest : public QObject {
     CHECK_CONTAINS(user_->shown_text(), "at most ±12 points");
     user_->press(task);
     user_->type("Neurons for each arm", "2");
+    user_->type("Seed", "0");
     user_->press("Next");
     user_->type("Raters", "Ann, Bo, Cy");
     if (guessing) user_->press("Ask raters to guess the arm, to measure the blinding");

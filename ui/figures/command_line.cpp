@@ -48,7 +48,10 @@ CommandLine& CommandLine::flag(const char* name, bool on) {
 }
 
 CommandLine& CommandLine::option(const char* name, const std::string& value) {
-  flag(name);
+  return flag(name).argument(value);
+}
+
+CommandLine& CommandLine::argument(const std::string& value) {
   text_.append(" ").append(quoted(value));
   return *this;
 }

@@ -14,6 +14,7 @@ class CommandLine {
   /// With the run's text.
   CommandLine(const char* command, const LabelledRun& run);
 
+  CommandLine& argument(const std::string& value);
   CommandLine& flag(const char* name, bool on = true);
   CommandLine& option(const char* name, const std::string& value);
   CommandLine& interventions(const LabelledRun& run);

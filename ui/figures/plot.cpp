@@ -12,14 +12,20 @@ using Style = PlotSeries::Style;
 
 bool is_drawn(const PlotPoint& point) { return std::isfinite(point.x) && std::isfinite(point.y); }
 
+double along_x(const Plot& plot, double x) { return plot.log_x ? std::log10(1 + x) : x; }
+
 QRectF range_of(const Plot& plot) {
   QPointF low(INFINITY, plot.from_zero ? 0 : INFINITY);
   QPointF high(-INFINITY, plot.from_zero ? 0 : -INFINITY);
   for (const PlotSeries& series : plot.series) {
     for (const PlotPoint& point : series.points) {
       if (!is_drawn(point)) continue;
-      low = {std::min(low.x(), point.x), std::min(low.y(), point.y)};
-      high = {std::max(high.x(), point.x), std::max(high.y(), point.y)};
+      low = {std::min(low.x(), along_x(plot, point.x)), std::min(low.y(), point.y)};
+      high = {std::max(high.x(), along_x(plot, point.x)), std::max(high.y(), point.y)};
+    }
+    for (const auto& [least, most] : series.band) {
+      low.ry() = std::min(low.y(), least);
+      high.ry() = std::max(high.y(), most);
     }
   }
   if (low.x() > high.x()) return {0, 0, 1, 1};
@@ -62,13 +68,25 @@ class PlotFigure final : public Figure {
     }
     painter.setRenderHint(QPainter::Antialiasing);
     painter.setFont(text_font(10));
+    for (const PlotSeries& series : plot_.series) {
+      if (series.faint)
+        paint_series(painter, series, area, mix(frame.theme.muted, frame.theme.surface, 0.65),
+                     scale, frame.theme);
+    }
+    QStringList listed;
+    double x_listed = area.left();
     for (Index i = 0; i < std::ssize(plot_.series); ++i) {
-      const QColor color = i == 0 ? frame.theme.accent : Theme::series(i);
-      paint_series(painter, plot_.series[i], area, color, scale, frame.theme);
-      if (plot_.series.size() == 1) continue;
-      painter.setPen(color);
-      draw_text(painter, {area.center().x(), area.top() + 10 + 15 * static_cast<double>(i)},
-                plot_.series[i].name, Qt::AlignHCenter);
+      const PlotSeries& series = plot_.series[i];
+      if (series.faint) continue;
+      const Index slot = series.color.value_or(i);
+      const QColor color = slot == 0 ? frame.theme.accent : Theme::series(slot);
+      paint_series(painter, series, area, color, scale, frame.theme);
+      if (plot_.series.size() == 1 || listed.contains(series.name)) continue;
+      listed << series.name;
+      painter.fillRect(QRectF(x_listed, 7, 10, 3), color);
+      painter.setPen(frame.theme.text);
+      draw_text(painter, {x_listed + 14, 8}, series.name, Qt::AlignLeft);
+      x_listed += QFontMetricsF(painter.font()).horizontalAdvance(series.name) + 28;
     }
     if (!plot_.rule) return;
     const double x = place(*plot_.rule, 0, area).x();
@@ -151,13 +169,14 @@ class PlotFigure final : public Figure {
 
   QRectF area_of(const Frame& frame) const {
     const double right = plot_.shade_title.isEmpty() ? 14 : ColorScale::kBarSpace;
-    return {58, 10, std::max(frame.size.width() - 58 - right, 20.0),
-            std::max(frame.size.height() - 48, 20.0)};
+    const double top = plot_.series.size() > 1 ? 24 : 10;
+    return {58, top, std::max(frame.size.width() - 58 - right, 20.0),
+            std::max(frame.size.height() - 38 - top, 20.0)};
   }
 
   // The one mapping, for the ticks and the data alike.
   QPointF place(double x, double y, const QRectF& area) const {
-    return {area.left() + area.width() * (x - range_.x()) / range_.width(),
+    return {area.left() + area.width() * (along_x(plot_, x) - range_.x()) / range_.width(),
             area.bottom() - area.height() * (y - range_.y()) / range_.height()};
   }
 
@@ -180,7 +199,11 @@ class PlotFigure final : public Figure {
                   });
     const double x_step =
         nice_step(std::max(range_.width() * 56 / area.width(), whole_x_ ? 1.0 : 0.0));
-    for_each_tick(range_.x(), range_.width(), x_step, [&](double x, const QString& text) {
+    for_each_tick(range_.x(), range_.width(), x_step, [&](double x, QString text) {
+      if (plot_.log_x) {
+        x = x > 0 ? std::pow(10, x) : 0;
+        text = decimal(x, 0);
+      }
       const double along = place(x, 0, area).x();
       painter.setPen(theme.raised);
       painter.drawLine(QPointF(along, is_scatter() ? area.top() : area.bottom()),
@@ -198,10 +221,19 @@ class PlotFigure final : public Figure {
     const auto count = static_cast<double>(series.points.size());
     std::optional<QPointF> previous;
     std::vector<QRectF> labels;
+    QPolygonF band;
+    for (std::size_t i = 0; i < series.band.size(); ++i) {
+      band.prepend(place(series.points[i].x, series.band[i].first, area));
+      band.append(place(series.points[i].x, series.band[i].second, area));
+    }
+    painter.setPen(Qt::NoPen);
+    painter.setBrush(QColor(color.red(), color.green(), color.blue(), 50));
+    if (!band.isEmpty()) painter.drawPolygon(band);
+    const bool thin = count > 200 || series.faint || !band.isEmpty();
     for (const PlotPoint& point : series.points) {
       if (!is_drawn(point)) continue;
       const QPointF at = place(point.x, point.y, area);
-      painter.setPen(QPen(color, count > 200 ? 1 : 1.75, Qt::SolidLine, Qt::RoundCap));
+      painter.setPen(QPen(color, thin ? 1 : 1.75, Qt::SolidLine, Qt::RoundCap));
       painter.setBrush(color);
       if (series.style == Style::Bars) {
         const double half = area.width() / count * 0.45;
@@ -209,7 +241,7 @@ class PlotFigure final : public Figure {
             QRectF(at - QPointF(half, 0), QPointF(at.x() + half, place(0, 0, area).y())), color);
       } else if (series.style == Style::Line) {
         if (previous) painter.drawLine(*previous, at);
-        if (count <= 40) painter.drawEllipse(at, 1.5, 1.5);
+        if (count <= 40 && !thin) painter.drawEllipse(at, 1.5, 1.5);
         previous = at;
       } else {
         painter.setPen(QPen(theme.muted, 0.75));

@@ -19,6 +19,9 @@ struct PlotSeries {
   QString name;
   Style style = Style::Line;
   std::vector<PlotPoint> points;
+  std::optional<Index> color;  ///< Of `Theme::series`. Series that share a name are listed once.
+  bool faint = false;          ///< Grey, behind the others, and not listed.
+  std::vector<std::pair<double, double>> band;  ///< A line's least and most at each point.
 };
 
 struct Plot {
@@ -33,6 +36,7 @@ struct Plot {
   QString rule_label;
   /// In place of the columns series, label, x, y.
   std::function<void(CsvWriter&)> write_data;
+  bool log_x = false;  ///< For counts from zero: it places log(1 + x).
 };
 
 /// Lines, points and bars on two axes. Points that are not finite are left out.

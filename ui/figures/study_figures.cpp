@@ -125,7 +125,14 @@ FigurePtr study_figure(const study::Report& report, StudyFigure which) {
   IntervalPlot plot{.y_title = QString(study::outcome_of(task)) + ", with 95% intervals",
                     .note = qt(study::caveat_of(report))};
   if (task == study::TaskKind::Intruder) {
-    plot.rule = 0.2;
+    // A majority of guesses is right less often than one guess.
+    double sum = 0;
+    double neurons = 0;
+    for (const study::ArmResult& arm : report.arms) {
+      sum += arm.share.n > 0 ? arm.chance * arm.share.n : 0;
+      neurons += arm.share.n;
+    }
+    plot.rule = which == StudyFigure::Raters || neurons == 0 ? 0.2 : sum / neurons;
     plot.rule_label = "chance";
   }
   constexpr std::array kPlotters{plot_arms, plot_raters, plot_layers, plot_spectrum};

@@ -2,8 +2,10 @@
 
 #include <QLineEdit>
 
+#include "engine/checkpoint/bundled.h"
 #include "engine/core/strings.h"
 #include "ui/pages/study/study_page.h"
+#include "ui/pages/study/study_wizard.h"
 #include "ui/state/examples.h"
 #include "ui/state/recent_models.h"
 #include "ui/widgets/controls.h"
@@ -25,6 +27,16 @@ QPushButton* make_entry(const QString& name, const QString& detail) {
   entry->setLayout(lines);
   entry->setFixedHeight(42);
   return entry;
+}
+
+// Those of the usual places that are there, with prose first.
+QStringList text_on_this_machine() {
+  QStringList found;
+  for (const char* path :
+       {"/usr/share/common-licenses", "/usr/share/licenses", "/usr/share/perl", "/usr/share/doc"}) {
+    if (is_folder(path)) found << path;
+  }
+  return found;
 }
 
 QWidget* make_list_card(QLabel* title, QLayout* entries) {
@@ -144,20 +156,33 @@ QLayout* WelcomePage::make_other_jobs() {
     bench_.navigator.go_to(page);
     emit dismissed();
   };
-  add("Run a blinded study", "Compare models' neurons", [go_to] { go_to(Page::Study); });
+  add("Try a study", "On three bundled models", [this, go_to] {
+    go_to(Page::Study);
+    auto* wizard = new StudyWizard(bench_, window());
+    wizard->propose(
+        {.arms = {{"GELU", "tiny-gelu"}, {"SoLU", "tiny-solu"}, {"GELU+LN", "tiny-gelu-ln"}},
+         .raters = {"Me"},
+         .neurons = 10},
+        text_on_this_machine(), 300'000);
+    wizard->open();
+  });
+  add("Run a blinded study", "On models of your own", [go_to] { go_to(Page::Study); });
   add("Rate a packet…", "If someone sent you one", [this] { ask_for_study(bench_, window()); });
+  add("Train a model", "Watch its heads form", [go_to] { go_to(Page::Training); });
   return row;
 }
 
 void WelcomePage::list_recent() {
   std::vector<std::pair<OpenRequest, QString>> listed;
   for (const OpenRequest& source : recent_models()) {
-    listed.emplace_back(
-        source, source.model.starts_with('/') ? qt(printable(source.model)) : "From Hugging Face");
+    listed.emplace_back(source, source.model.starts_with('/') ? qt(printable(source.model))
+                                : bundled_model(source.model) ? "Comes with Residua"
+                                                              : "From Hugging Face");
   }
   recent_title_->setText(listed.empty() ? "Good first models" : "Recent");
   if (listed.empty()) {
-    listed = {{{"gpt2"}, "The most studied model: 12 layers, a 548 MB download"},
+    listed = {{{"tiny-attn-2l"}, "Comes with Residua: two layers, and an induction head"},
+              {{"gpt2"}, "The most studied model: 12 layers, a 548 MB download"},
               {{"distilgpt2"}, "Half as deep: 353 MB"},
               {{"EleutherAI/pythia-70m"}, "Rotary positions: 166 MB"},
               {{"HuggingFaceTB/SmolLM2-135M-Instruct"}, "A small Llama: 269 MB"}};

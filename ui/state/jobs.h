@@ -19,6 +19,7 @@ enum class Lane {
   Sweep,        ///< Goes on out of sight. From here on, each pauses for all that are above it.
   Background,
   Scan,
+  Training,
 };
 
 class Job;
@@ -48,7 +49,7 @@ class JobRunner : public QObject {
   std::vector<Job*> running_;
   std::mutex mutex_;
   std::condition_variable_any idle_;
-  static constexpr int kLanes = static_cast<int>(Lane::Scan) + 1;
+  static constexpr int kLanes = static_cast<int>(Lane::Training) + 1;
   std::array<int, kLanes> queued_{};
   std::array<QThreadPool, kLanes> pools_;
 };

@@ -9,18 +9,17 @@
 
 namespace residua::ui {
 
-CorpusField::CorpusField(const QString& name) : line_(new QLineEdit) {
+CorpusField::CorpusField(const QString& name, const QString& hint) : line_(new QLineEdit) {
   line_->setAccessibleName(name);
-  line_->setPlaceholderText("Text, JSON Lines, CSV or TSV");
+  line_->setPlaceholderText(hint);
   connect(line_, &QLineEdit::textEdited, this, [this] { chosen_.clear(); });
   QHBoxLayout* row = make_row(6);
   row->addWidget(line_, 1);
   for (const Wanted wanted : {Wanted::Files, Wanted::Folder}) {
     QPushButton* button = make_button(wanted == Wanted::Files ? "Files…" : "Folder…");
     button->setAutoDefault(false);
-    connect(button, &QPushButton::clicked, this, [this, wanted] {
-      ask_for_paths(this, "Choose a corpus", wanted,
-                    [this](const QStringList& paths) { set_paths(paths); });
+    connect(button, &QPushButton::clicked, this, [this, wanted, name] {
+      ask_for_paths(this, name, wanted, [this](const QStringList& paths) { set_paths(paths); });
     });
     row->addWidget(button);
   }

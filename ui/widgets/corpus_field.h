@@ -11,7 +11,7 @@ class CorpusField : public QWidget {
   Q_OBJECT
 
  public:
-  explicit CorpusField(const QString& name);
+  explicit CorpusField(const QString& name, const QString& hint = "Text, JSON Lines, CSV or TSV");
 
   void set_paths(const QStringList& paths);
   /// Throws for one that is not there.

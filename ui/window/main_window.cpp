@@ -20,6 +20,7 @@
 #include "ui/window/model_bar.h"
 #include "ui/window/model_map.h"
 #include "ui/window/open_dialogs.h"
+#include "ui/window/start_bar.h"
 #include "ui/window/status_bar.h"
 #include "ui/window/workspace.h"
 
@@ -73,6 +74,9 @@ MainWindow::MainWindow(Workbench& bench)
   padded->setContentsMargins(8, 4, 8, 0);
   padded->addLayout(make_top_bar(model_actions));
   padded->addWidget(new ModelBanner(bench));
+  auto* start = new StartBar(bench);
+  connect(start, &StartBar::welcome_wanted, this, [this] { show_welcome(true); });
+  padded->addWidget(start);
   padded->addWidget(body_, 1);
   QVBoxLayout* column = make_column(0);
   column->addLayout(padded, 1);

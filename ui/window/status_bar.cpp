@@ -73,7 +73,7 @@ void StatusBar::show_activity() {
   progress_->setRange(0, progress.total > 0 ? 100 : 0);
   progress_->setValue(percent);
   QString text = job->label();
-  if (job->lane() == Lane::Scan && !progress.stage.empty()) text = qt(printable(progress.stage));
+  if (job->lane() >= Lane::Scan && !progress.stage.empty()) text = qt(printable(progress.stage));
   if (job->lane() == Lane::Files && !progress.stage.empty())
     text += ": " + qt(printable(progress.stage));
   message_->setText(progress.total > 0 ? text + "  " + QString::number(percent) + "%" : text);

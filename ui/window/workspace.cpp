@@ -10,6 +10,7 @@
 #include "ui/pages/paths_page.h"
 #include "ui/pages/stream_page.h"
 #include "ui/pages/study/study_page.h"
+#include "ui/pages/training/training_page.h"
 #include "ui/widgets/controls.h"
 #include "ui/window/inspector.h"
 #include "ui/window/intervention_bar.h"
@@ -78,7 +79,8 @@ const std::vector<PageEntry>& page_entries() {
       {Page::Paths, "Paths", "paths", make_page<PathsPage>},
       {Page::Patching, "Patching", "patching", make_page<PatchingPage>},
       {Page::Neurons, "Neurons", "neurons", make_page<NeuronsPage>},
-      {Page::Study, "Study", "study", make_page<StudyPage>}};
+      {Page::Study, "Study", "study", make_page<StudyPage>},
+      {Page::Training, "Training", "training", make_page<TrainingPage>}};
   return entries;
 }
 

@@ -164,9 +164,14 @@ void read_mlp(Settings& config, Architecture& a) {
   a.parallel = parallel;
   a.d_mlp = read_size(config, "d_mlp", 4 * a.d_model);
   const std::string name = config.text("act_fn");
-  a.mlp_norm = name == "solu_ln";
-  a.activation =
-      a.mlp_norm || name == "solu" ? Activation::Solu : read_activation(config, "act_fn", name);
+  a.mlp_norm = name == "solu_ln" || name == "gelu_ln";
+  a.activation = name == "solu_ln" || name == "solu" ? Activation::Solu
+                 : a.mlp_norm                        ? Activation::Gelu
+                                                     : read_activation(config, "act_fn", name);
+  a.solu_blocks = read_size(config, "solu_blocks", 1);
+  if (a.solu_blocks > 1 &&
+      (a.d_mlp % a.solu_blocks != 0 || a.activation != Activation::Solu || gated))
+    throw config.invalid("solu_blocks", "a divisor of d_mlp, with SoLU and no gate");
   if (gated && a.mlp_norm) throw config.unsupported("gated_mlp", "solu_ln only without a gate");
 }
 

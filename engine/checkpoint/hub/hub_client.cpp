@@ -89,18 +89,37 @@ std::optional<RemoteFile> HubClient::find(const std::string& name) {
   return RemoteFile{name, url, etag, *size};
 }
 
+Response HubClient::get(const std::string& url, std::string& body) {
+  const auto append = [&](const Response&, std::string_view bytes) {
+    if (std::ssize(body) > kMaxJsonBytes) throw Error(url, "the list is too long", "");
+    body += bytes;
+  };
+  Response reply = send({url, 0, append}, [&](Request&) { body.clear(); });
+  if (!reply.ok()) throw failure(reply);
+  return reply;
+}
+
+std::vector<std::string> HubClient::branches() {
+  const std::string url = fmt::format("{}/api/models/{}/refs", settings_.endpoint, repo_.name);
+  std::string body;
+  get(url, body);
+  const Json refs = parse_json(body, url);
+  std::vector<std::string> names;
+  for (const Json& branch :
+       refs.is_object() ? refs.value("branches", Json::array()) : Json::array()) {
+    if (branch.is_object() && branch.value("name", Json()).is_string())
+      names.push_back(branch["name"]);
+  }
+  return names;
+}
+
 std::vector<std::string> HubClient::list() {
   std::vector<std::string> names;
   std::string url =
       fmt::format("{}/api/models/{}/tree/{}", settings_.endpoint, repo_.name, revision());
   for (int page = 0; page < kMaxPages && !url.empty(); ++page) {
     std::string body;
-    const auto append = [&](const Response&, std::string_view bytes) {
-      if (std::ssize(body) > kMaxJsonBytes) throw Error(url, "the list of files is too long", "");
-      body += bytes;
-    };
-    const Response reply = send({url, 0, append}, [&](Request&) { body.clear(); });
-    if (!reply.ok()) throw failure(reply);
+    const Response reply = get(url, body);
     for (const Json& entry : parse_json(body, url)) {
       const Json path = entry.is_object() ? entry.value("path", Json()) : Json();
       if (path.is_string() && stays_inside(path.get<std::string>()))

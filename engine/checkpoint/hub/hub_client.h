@@ -29,6 +29,7 @@ class HubClient {
   std::optional<RemoteFile> find(const std::string& name);
   /// The files at the top of the repository.
   std::vector<std::string> list();
+  std::vector<std::string> branches();
   /// Carries on from whatever `partial` holds, and verifies the whole. A file that fails its
   /// checksum is removed; one that is cut short is kept.
   void download(const RemoteFile& file, const fs::path& partial);
@@ -36,6 +37,7 @@ class HubClient {
  private:
   /// Follows redirects, and retries what is worth retrying. `prepare` runs before each attempt.
   Response send(Request request, const std::function<void(Request&)>& prepare = {});
+  Response get(const std::string& url, std::string& body);
   Error failure(const Response& response) const;
   std::string revision() const;
 

@@ -1,5 +1,6 @@
 #include "engine/compute/check/cases.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "engine/compute/levels.h"
@@ -241,22 +242,26 @@ void survey(Trial& t, Index n) {
 }  // namespace
 
 const std::vector<Case>& all_cases() {
-  static const std::vector<Case> cases{{"product", product, true},
-                                       {"aligned product", aligned_product, true},
-                                       {"batched product", batched_product, true},
-                                       {"gather", gather},
-                                       {"combine", combine},
-                                       {"normalize", normalize},
-                                       {"activate", activate},
-                                       {"rotate", rotate},
-                                       {"attention", attention},
-                                       {"edited attention", edited_attention},
-                                       {"low scores", low_scores},
-                                       {"predict", predict},
-                                       {"top k", top_k},
-                                       {"block norms", block_norms},
-                                       {"max pool", max_pool},
-                                       {"survey", survey}};
+  static const std::vector<Case> cases = [] {
+    std::vector<Case> all{{"product", product, true},
+                          {"aligned product", aligned_product, true},
+                          {"batched product", batched_product, true},
+                          {"gather", gather},
+                          {"combine", combine},
+                          {"normalize", normalize},
+                          {"activate", activate},
+                          {"rotate", rotate},
+                          {"attention", attention},
+                          {"edited attention", edited_attention},
+                          {"low scores", low_scores},
+                          {"predict", predict},
+                          {"top k", top_k},
+                          {"block norms", block_norms},
+                          {"max pool", max_pool},
+                          {"survey", survey}};
+    std::ranges::copy(training_cases(), std::back_inserter(all));
+    return all;
+  }();
   return cases;
 }
 

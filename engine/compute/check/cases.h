@@ -11,6 +11,7 @@ struct Case {
   bool follows_precision = false;
 };
 
+std::vector<Case> training_cases();
 /// Every operation of the seam has at least one.
 const std::vector<Case>& all_cases();
 

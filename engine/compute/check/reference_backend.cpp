@@ -7,6 +7,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "engine/compute/check/reference_training.h"
 #include "engine/compute/levels.h"
 
 namespace residua::check {
@@ -275,6 +276,14 @@ class ReferenceBackend final : public Backend {
       }
     }
   }
+
+  void execute(const ops::SoluNorm& op) override { by_definition(op); }
+  void execute(const ops::NormalizeGradient& op) override { by_definition(op); }
+  void execute(const ops::ActivateGradient& op) override { by_definition(op); }
+  void execute(const ops::AttentionGradient& op) override { by_definition(op); }
+  void execute(const ops::LossGradient& op) override { by_definition(op); }
+  void execute(const ops::Scatter& op) override { by_definition(op); }
+  void execute(const ops::AdamW& op) override { by_definition(op); }
 
   void execute(const ops::MaxPool& op) override {
     set_all(op.out, [](Index, Index) { return -kInfinity; });

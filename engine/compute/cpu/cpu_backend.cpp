@@ -68,6 +68,13 @@ class CpuBackend final : public Backend {
   void execute(const ops::BlockNorms& op) override { block_norms(op, threads_); }
   void execute(const ops::MaxPool& op) override { max_pool(op, threads_); }
   void execute(const ops::Survey& op) override { survey(op, threads_); }
+  void execute(const ops::SoluNorm& op) override { solu_norm(op, threads_); }
+  void execute(const ops::NormalizeGradient& op) override { normalize_gradient(op, threads_); }
+  void execute(const ops::ActivateGradient& op) override { activate_gradient(op, threads_); }
+  void execute(const ops::AttentionGradient& op) override { attention_gradient(op, threads_); }
+  void execute(const ops::LossGradient& op) override { loss_gradient(op, threads_); }
+  void execute(const ops::Scatter& op) override { scatter(op, threads_); }
+  void execute(const ops::AdamW& op) override { adamw(op, threads_); }
 
   int threads_;
   std::shared_ptr<MemoryPool> pool_ = std::make_shared<MemoryPool>(allocate_host, kIdleLimit);

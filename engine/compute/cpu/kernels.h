@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/compute/ops.h"
+#include "engine/compute/training_ops.h"
 
 namespace residua::cpu {
 
@@ -17,6 +17,13 @@ void top_k(const ops::TopK& op, int threads);
 void block_norms(const ops::BlockNorms& op, int threads);
 void max_pool(const ops::MaxPool& op, int threads);
 void survey(const ops::Survey& op, int threads);
+void solu_norm(const ops::SoluNorm& op, int threads);
+void normalize_gradient(const ops::NormalizeGradient& op, int threads);
+void activate_gradient(const ops::ActivateGradient& op, int threads);
+void attention_gradient(const ops::AttentionGradient& op, int threads);
+void loss_gradient(const ops::LossGradient& op, int threads);
+void scatter(const ops::Scatter& op, int threads);
+void adamw(const ops::AdamW& op, int threads);
 
 /// out = scale a b (+ out) in float32, on the calling thread, from inside `parallel_for`.
 void multiply(const ConstView& a, const ConstView& b, const View& out, float scale,

@@ -67,17 +67,31 @@ HWY_INLINE Vector gelu_tanh(Vector x) {
   return times_sigmoid(x, hn::Mul(x, factor));
 }
 
-// erfc by Abramowitz and Stegun's formula 7.1.26, whose error is at most 1.5e-7.
-HWY_INLINE Vector gelu_erf(Vector x) {
+HWY_INLINE Vector bell(Vector x) { return exponential(hn::Mul(hn::Mul(x, x), all(-0.5F))); }
+
+// The normal distribution function, given `bell(x)`. Its erfc is Abramowitz and Stegun's formula
+// 7.1.26, whose error is at most 1.5e-7.
+HWY_INLINE Vector normal_below(Vector x, Vector height) {
   const Vector z = hn::Mul(hn::Abs(x), all(0.70710678F));
   const Vector t = hn::Div(all(1), hn::MulAdd(z, all(0.3275911F), all(1)));
   Vector series = hn::MulAdd(t, all(1.061405429F), all(-1.453152027F));
   series = hn::MulAdd(t, series, all(1.421413741F));
   series = hn::MulAdd(t, series, all(-0.284496736F));
   series = hn::MulAdd(t, series, all(0.254829592F));
-  const Vector erfc = hn::Mul(hn::Mul(t, series), exponential(hn::Neg(hn::Mul(z, z))));
+  const Vector erfc = hn::Mul(hn::Mul(t, series), height);
   const Vector tail = hn::Mul(all(0.5F), erfc);
-  return hn::Mul(x, hn::IfThenElse(hn::Lt(x, all(0)), tail, hn::Sub(all(1), tail)));
+  return hn::IfThenElse(hn::Lt(x, all(0)), tail, hn::Sub(all(1), tail));
+}
+
+HWY_INLINE Vector gelu_erf(Vector x) { return hn::Mul(x, normal_below(x, bell(x))); }
+
+// Calls `step(i, count)` on each vector. All but the last have a constant count, so the padding is
+// compiled out of their loop.
+template <class Step>
+HWY_INLINE void each_vector(Index n, Step step) {
+  Index i = 0;
+  for (; i + lanes() <= n; i += lanes()) step(i, lanes());
+  if (i < n) step(i, n - i);
 }
 
 template <class Half>
@@ -115,41 +129,42 @@ void combine(const float* x, float scale, bool accumulate, float* out, Index n) 
 }
 
 void multiply(const float* x, float* out, Index n) {
-  for (Index i = 0; i < n; i += lanes()) {
-    store(hn::Mul(load(x + i, n - i), load(out + i, n - i)), out + i, n - i);
-  }
+  each_vector(n, [&](Index i, Index count) HWY_ATTR {
+    store(hn::Mul(load(x + i, count), load(out + i, count)), out + i, count);
+  });
 }
 
 void keep_larger(const float* x, float* out, Index n) {
-  for (Index i = 0; i < n; i += lanes()) {
-    store(hn::Max(load(x + i, n - i), load(out + i, n - i)), out + i, n - i);
-  }
+  each_vector(n, [&](Index i, Index count) HWY_ATTR {
+    store(hn::Max(load(x + i, count), load(out + i, count)), out + i, count);
+  });
 }
 
 void standardize(const float* x, float shift, float factor, float* out, Index n) {
-  for (Index i = 0; i < n; i += lanes()) {
-    store(hn::Mul(hn::Sub(load(x + i, n - i), all(shift)), all(factor)), out + i, n - i);
-  }
+  each_vector(n, [&](Index i, Index count) HWY_ATTR {
+    store(hn::Mul(hn::Sub(load(x + i, count), all(shift)), all(factor)), out + i, count);
+  });
 }
 
 float max(const float* x, Index n) {
   Vector largest = all(kLowest);
-  for (Index i = 0; i < n; i += lanes()) largest = hn::Max(largest, load(x + i, n - i, kLowest));
+  each_vector(n, [&](Index i, Index count)
+                     HWY_ATTR { largest = hn::Max(largest, load(x + i, count, kLowest)); });
   return hn::GetLane(hn::MaxOfLanes(kTag, largest));
 }
 
 float sum(const float* x, Index n) {
   Vector sums = all(0);
-  for (Index i = 0; i < n; i += lanes()) sums = hn::Add(sums, load(x + i, n - i));
+  each_vector(n, [&](Index i, Index count) HWY_ATTR { sums = hn::Add(sums, load(x + i, count)); });
   return total(sums);
 }
 
 float sum_squares(const float* x, float shift, Index n) {
   Vector sums = all(0);
-  for (Index i = 0; i < n; i += lanes()) {
-    const Vector centred = hn::Sub(load(x + i, n - i, shift), all(shift));
+  each_vector(n, [&](Index i, Index count) HWY_ATTR {
+    const Vector centred = hn::Sub(load(x + i, count, shift), all(shift));
     sums = hn::MulAdd(centred, centred, sums);
-  }
+  });
   return total(sums);
 }
 
@@ -171,21 +186,21 @@ float sum_exp(const float* x, float shift, Index n) {
 void softmax(const float* x, float* out, Index n) {
   const Vector largest = all(max(x, n));
   Vector sums = all(0);
-  for (Index i = 0; i < n; i += lanes()) {
-    const Vector power = exponential(hn::Sub(load(x + i, n - i, kLowest), largest));
+  each_vector(n, [&](Index i, Index count) HWY_ATTR {
+    const Vector power = exponential(hn::Sub(load(x + i, count, kLowest), largest));
     sums = hn::Add(sums, power);
-    store(power, out + i, n - i);
-  }
+    store(power, out + i, count);
+  });
   const Vector whole = all(total(sums));
-  for (Index i = 0; i < n; i += lanes())
-    store(hn::Div(load(out + i, n - i), whole), out + i, n - i);
+  each_vector(n, [&](Index i, Index count)
+                     HWY_ATTR { store(hn::Div(load(out + i, count), whole), out + i, count); });
 }
 
 template <ops::Activation kKind>
 void activate_as(float shift, float scale, const float* x, float* out, Index n) {
   using enum ops::Activation;
-  for (Index i = 0; i < n; i += lanes()) {
-    Vector v = load(x + i, n - i);
+  each_vector(n, [&](Index i, Index count) HWY_ATTR {
+    Vector v = load(x + i, count);
     if constexpr (kKind == Gelu) v = gelu_erf(v);
     if constexpr (kKind == GeluTanh) v = gelu_tanh(v);
     if constexpr (kKind == Relu) v = hn::IfThenZeroElse(hn::Lt(v, all(0)), v);
@@ -197,8 +212,8 @@ void activate_as(float shift, float scale, const float* x, float* out, Index n) 
       v = hn::IfThenElse(hn::IsNaN(v), v,
                          hn::Mul(all(scale), hn::Tanh(kTag, hn::Div(v, all(scale)))));
     }
-    store(v, out + i, n - i);
-  }
+    store(v, out + i, count);
+  });
 }
 
 void activate(ops::Activation kind, float cap, const float* x, float* out, Index n) {
@@ -221,6 +236,91 @@ void activate(ops::Activation kind, float cap, const float* x, float* out, Index
   }
 }
 
+float exponentiate(float* x, float shift, Index n) {
+  Vector sums = all(0);
+  each_vector(n, [&](Index i, Index count) HWY_ATTR {
+    const Vector power = exponential(hn::Sub(load(x + i, count, kLowest), all(shift)));
+    sums = hn::Add(sums, power);
+    store(power, x + i, count);
+  });
+  return total(sums);
+}
+
+void softmax_gradient(const float* shares, float* d, Index n) {
+  Vector sums = all(0);
+  each_vector(n, [&](Index i, Index count) HWY_ATTR {
+    sums = hn::MulAdd(load(shares + i, count), load(d + i, count), sums);
+  });
+  const Vector mean = all(total(sums));
+  each_vector(n, [&](Index i, Index count) HWY_ATTR {
+    store(hn::Mul(load(shares + i, count), hn::Sub(load(d + i, count), mean)), d + i, count);
+  });
+}
+
+void solu_gradient(const float* x, const float* shares, float* d, Index n) {
+  Vector sums = all(0);
+  each_vector(n, [&](Index i, Index count) HWY_ATTR {
+    sums = hn::Add(
+        sums, hn::Mul(hn::Mul(load(x + i, count), load(shares + i, count)), load(d + i, count)));
+  });
+  const Vector shared = all(total(sums));
+  each_vector(n, [&](Index i, Index count) HWY_ATTR {
+    const Vector own = hn::MulSub(load(d + i, count), hn::Add(all(1), load(x + i, count)), shared);
+    store(hn::Mul(load(shares + i, count), own), d + i, count);
+  });
+}
+
+void gelu_gradient(const float* x, float* d, Index n) {
+  each_vector(n, [&](Index i, Index count) HWY_ATTR {
+    const Vector v = load(x + i, count);
+    const Vector height = bell(v);
+    const Vector slope = hn::MulAdd(hn::Mul(v, all(0.39894228F)), height, normal_below(v, height));
+    store(hn::Mul(load(d + i, count), slope), d + i, count);
+  });
+}
+
+void norm_gradient(const NormRow& given, Index n) {
+  // A copy, which no store can be taken to change.
+  const NormRow row = given;
+  Vector sums = all(0);
+  Vector products = all(0);
+  each_vector(n, [&](Index i, Index count) HWY_ATTR {
+    const Vector d = load(row.d_out + i, count);
+    const Vector along = hn::Mul(d, load(row.unit + i, count));
+    sums = hn::MulAdd(d, load(row.gain + i, count), sums);
+    products = hn::MulAdd(along, load(row.gain + i, count), products);
+    store(hn::Add(load(row.d_gain + i, count), along), row.d_gain + i, count);
+    store(hn::Add(load(row.d_bias + i, count), d), row.d_bias + i, count);
+  });
+  const Vector mean = all(total(sums) / static_cast<float>(n));
+  const Vector along = all(total(products) / static_cast<float>(n));
+  each_vector(n, [&](Index i, Index count) HWY_ATTR {
+    const Vector d = hn::MulSub(load(row.d_out + i, count), load(row.gain + i, count), mean);
+    const Vector own = hn::Mul(hn::NegMulAdd(load(row.unit + i, count), along, d), all(row.factor));
+    store(row.accumulate ? hn::Add(own, load(row.d_x + i, count)) : own, row.d_x + i, count);
+  });
+}
+
+void adamw(const ops::AdamSettings& settings, const float* gradient, float* weights, float* mean,
+           float* square, Index n) {
+  const ops::AdamSettings s = settings;
+  // The moments of a token that has gone unseen would decay into slow subnormals.
+  const auto flushed = [](Vector v) HWY_ATTR {
+    return hn::IfThenZeroElse(hn::Lt(hn::Abs(v), all(1e-30F)), v);
+  };
+  each_vector(n, [&](Index i, Index count) HWY_ATTR {
+    const Vector g = hn::Mul(load(gradient + i, count), all(s.gradient_scale));
+    const Vector m =
+        flushed(hn::MulAdd(all(s.beta1), load(mean + i, count), hn::Mul(all(1 - s.beta1), g)));
+    const Vector v = flushed(hn::MulAdd(all(s.beta2), load(square + i, count),
+                                        hn::Mul(all(1 - s.beta2), hn::Mul(g, g))));
+    const Vector move = hn::Div(hn::Mul(all(s.rate), m), hn::Add(hn::Sqrt(v), all(s.epsilon)));
+    store(m, mean + i, count);
+    store(v, square + i, count);
+    store(hn::MulSub(all(s.kept), load(weights + i, count), move), weights + i, count);
+  });
+}
+
 }  // namespace
 
 const Simd* loops() {
@@ -235,7 +335,13 @@ const Simd* loops() {
                           max,
                           sum,
                           sum_squares,
-                          sum_exp};
+                          sum_exp,
+                          exponentiate,
+                          softmax_gradient,
+                          solu_gradient,
+                          gelu_gradient,
+                          norm_gradient,
+                          adamw};
   return &table;
 }
 

@@ -1,8 +1,20 @@
 #pragma once
 
-#include "engine/compute/ops.h"
+#include "engine/compute/training_ops.h"
 
 namespace residua::cpu {
+
+/// One row of a LayerNorm's backward pass. It adds to `d_gain` and `d_bias`.
+struct NormRow {
+  const float* unit;
+  const float* d_out;
+  const float* gain;
+  float factor;  ///< One over the scale.
+  bool accumulate;
+  float* d_x;
+  float* d_gain;
+  float* d_bias;
+};
 
 /// Loops over `n` contiguous values, compiled once for each instruction set. An `out` may be `x`.
 struct Simd {
@@ -24,6 +36,15 @@ struct Simd {
   /// Of x - shift.
   float (*sum_squares)(const float* x, float shift, Index n);
   float (*sum_exp)(const float* x, float shift, Index n);
+  /// x = exp(x - shift). Returns the sum.
+  float (*exponentiate)(float* x, float shift, Index n);
+  /// Each of these three turns `d` from the gradient of the output into that of the input.
+  void (*softmax_gradient)(const float* shares, float* d, Index n);
+  void (*solu_gradient)(const float* x, const float* shares, float* d, Index n);
+  void (*gelu_gradient)(const float* x, float* d, Index n);
+  void (*norm_gradient)(const NormRow& row, Index n);
+  void (*adamw)(const ops::AdamSettings& settings, const float* gradient, float* weights,
+                float* mean, float* square, Index n);
 };
 
 /// The loops for the best instruction set that this processor has.

@@ -47,6 +47,15 @@ class CudaBackend final : public Backend {
   void execute(const ops::BlockNorms& op) override { block_norms(op, stream_); }
   void execute(const ops::MaxPool& op) override { max_pool(op, stream_); }
   void execute(const ops::Survey& op) override { survey(op, stream_); }
+  void execute(const ops::SoluNorm& op) override { solu_norm(op, stream_); }
+  void execute(const ops::NormalizeGradient& op) override { normalize_gradient(op, stream_); }
+  void execute(const ops::ActivateGradient& op) override { activate_gradient(op, stream_); }
+  void execute(const ops::AttentionGradient& op) override {
+    attention_gradient(op, products_, stream_);
+  }
+  void execute(const ops::LossGradient& op) override { loss_gradient(op, stream_); }
+  void execute(const ops::Scatter& op) override { scatter(op, stream_); }
+  void execute(const ops::AdamW& op) override { adamw(op, stream_); }
 
   std::string card_;
   Precision precision_;

@@ -104,4 +104,22 @@ __device__ T block_reduce(T value, Merge merge, T* partial) {
   return value;
 }
 
+/// For kernels that give a block to each row.
+inline Grid row_grid(Index rows, const Stream& stream) {
+  return {blocks_for(rows, 1, stream), kThreads};
+}
+
+template <class Term>
+__device__ float row_sum(Index cols, float* partial, Term term) {
+  float sum = 0;
+  for (Index col = threadIdx.x; col < cols; col += kThreads) sum += term(col);
+  return block_reduce(sum, Sum(), partial);
+}
+
+__device__ inline float row_max(const float* x, Index cols, float* partial) {
+  float largest = -INFINITY;
+  for (Index col = threadIdx.x; col < cols; col += kThreads) largest = fmaxf(largest, x[col]);
+  return block_reduce(largest, Max(), partial);
+}
+
 }  // namespace residua::cuda

@@ -1,10 +1,9 @@
 #pragma once
 
 #include "engine/compute/cuda/stream.h"
-#include "engine/compute/ops.h"
+#include "engine/compute/training_ops.h"
 
-/// The launchers. Each only queues its work, but for `predict` and `top_k`, whose results are the
-/// host's.
+/// The launchers. Each only queues its work, but for those whose results are the host's.
 namespace residua::cuda {
 
 void gather(const ops::Gather& op, const Stream& stream);
@@ -18,6 +17,18 @@ void top_k(const ops::TopK& op, const Stream& stream);
 void block_norms(const ops::BlockNorms& op, const Stream& stream);
 void max_pool(const ops::MaxPool& op, const Stream& stream);
 void survey(const ops::Survey& op, const Stream& stream);
+void solu_norm(const ops::SoluNorm& op, const Stream& stream);
+void normalize_gradient(const ops::NormalizeGradient& op, const Stream& stream);
+void activate_gradient(const ops::ActivateGradient& op, const Stream& stream);
+void loss_gradient(const ops::LossGradient& op, const Stream& stream);
+void scatter(const ops::Scatter& op, const Stream& stream);
+void adamw(const ops::AdamW& op, const Stream& stream);
+
+class Products;
+void attention_gradient(const ops::AttentionGradient& op, Products& products, const Stream& stream);
+/// On square matrices, one above another: unscaled scores become their causal pattern, and the
+/// pattern's gradient becomes theirs.
+void score_gradient(const View& scores, const View& d_pattern, float scale, const Stream& stream);
 
 /// The one activation that reads a whole row.
 void solu(const ops::Activate& op, const Stream& stream);

@@ -7,19 +7,6 @@ namespace {
 
 using Rank = unsigned long long;
 
-template <class Term>
-__device__ float row_sum(Index cols, float* partial, Term term) {
-  float sum = 0;
-  for (Index col = threadIdx.x; col < cols; col += kThreads) sum += term(col);
-  return block_reduce(sum, Sum(), partial);
-}
-
-__device__ float row_max(const float* x, Index cols, float* partial) {
-  float largest = -INFINITY;
-  for (Index col = threadIdx.x; col < cols; col += kThreads) largest = fmaxf(largest, x[col]);
-  return block_reduce(largest, Max(), partial);
-}
-
 __global__ void normalize_kernel(ops::Normalize op) {
   __shared__ float partial[kWarps];
   const Index cols = op.x.cols;
@@ -139,8 +126,6 @@ __global__ void block_norms_kernel(ops::BlockNorms op) {
     if (lane == 0) row_of(op.out, cell / op.out.cols)[cell % op.out.cols] = sqrtf(squares);
   }
 }
-
-Grid row_grid(Index rows, const Stream& stream) { return {blocks_for(rows, 1, stream), kThreads}; }
 
 }  // namespace
 

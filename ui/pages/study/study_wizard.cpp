@@ -5,6 +5,7 @@
 #include <QDir>
 #include <QFormLayout>
 #include <QLineEdit>
+#include <QRandomGenerator>
 #include <QScrollArea>
 #include <QSpinBox>
 #include <QStackedWidget>
@@ -171,7 +172,9 @@ QWidget* StudyWizard::make_sample_step() {
   like_training_ = add_field(form, "The text is", new QComboBox);
   like_training_->addItems({"Not known to be like the training data or unlike it",
                             "Like the training data", "Unlike the training data"});
-  seed_ = add_number(form, "Seed", 0, 2'000'000'000, 0);
+  // A new one each time, or a study would draw the neurons that its pilot has unblinded.
+  seed_ =
+      add_number(form, "Seed", 0, 2'000'000'000, QRandomGenerator::global()->bounded(1'000'000));
   after_ln_ = add_choice(form, "Read SoLU neurons after their LayerNorm (the paper reads before)");
   return step;
 }

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "engine/core/estimate.h"
+#include "engine/core/files.h"
+#include "engine/core/task.h"
+#include "engine/model/model.h"
+
+namespace residua::train {
+
+struct Question {
+  std::string context;
+  std::vector<std::string> continuations;  ///< Each as the file has it.
+  std::optional<Index>
+      gold;  ///< Of a choice. Otherwise any continuation is right, if it is greedy.
+};
+
+/// JSON Lines, with `query`, `choices` and `gold`; `context` and `continuation`; or `context`,
+/// `answer` and `aliases`. A limit of zero reads all.
+std::vector<Question> read_questions(const fs::path& path, Index limit = 0);
+
+struct Scored {
+  double log_prob = 0;
+  bool greedy = true;  ///< Each token was the likeliest.
+};
+
+struct Evaluation {
+  Proportion accuracy;
+  Proportion normalized;    ///< Choices by log-probability for each character. Undefined if none.
+  double perplexity = NAN;  ///< Of whole continuations. Undefined for choices.
+  Index cut = 0;            ///< Questions that lost the start of their context.
+  std::vector<std::vector<Scored>> scores;  ///< By question and continuation.
+  Provenance provenance;
+};
+
+/// A continuation gets a leading space unless it has one. Those of a question share its context's
+/// keys and values, and only their own positions are unembedded.
+Evaluation evaluate(const Model& model, std::span<const Question> questions, bool start_token,
+                    const Task& task = {});
+
+}  // namespace residua::train

@@ -1,0 +1,174 @@
+#include "engine/train/run_folder.h"
+
+#include <cstring>
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+#include <sys/file.h>
+
+#include "engine/checkpoint/safetensors.h"
+#include "engine/core/provenance.h"
+#include "engine/core/settings.h"
+#include "engine/core/strings.h"
+
+namespace residua::train {
+namespace {
+
+constexpr Index kRunFormat = 1;
+constexpr const char* kRunFile = "run.json";
+// Not .safetensors, or it would be taken for the model.
+constexpr const char* kStateFile = "optimizer.state";
+
+void make_folder(const fs::path& path) {
+  if (std::error_code failure; !fs::create_directories(path, failure) && failure)
+    throw Error(path, "the folder cannot be made (" + failure.message() + ")", "Choose another");
+}
+
+// The text may move: its hash stands for it.
+Json settings_that_matter(const Recipe& recipe) {
+  Json json = to_json(recipe);
+  json.erase("description");
+  for (const char* key : {"corpus", "tokenizer"}) json["data"].erase(key);
+  return json;
+}
+
+}  // namespace
+
+bool RunFolder::is_run(const fs::path& path) { return is_file(path / kRunFile); }
+
+Recipe RunFolder::recipe_of(const fs::path& path) {
+  const Json run = read_json_object(path / kRunFile);
+  Settings settings(run, path / kRunFile);
+  if (const Index format = settings.integer("format_version"); format != kRunFormat) {
+    throw Error(path,
+                fmt::format("it is a run of format {}, and this Residua reads format {}", format,
+                            kRunFormat),
+                "Use a newer Residua");
+  }
+  if (!settings.at("recipe").is_object()) throw settings.invalid("recipe", "an object");
+  return recipe_from(settings.at("recipe"), path / kRunFile);
+}
+
+void RunFolder::check(const fs::path& path, const Recipe& recipe) {
+  if (is_run(path)) {
+    const Json changes =
+        Json::diff(settings_that_matter(recipe_of(path)), settings_that_matter(recipe));
+    if (changes.empty()) return;
+    throw Error(path,
+                fmt::format("it holds a run of another recipe ({} differs)",
+                            replace_all(changes[0]["path"].get<std::string>().substr(1), "/", ".")),
+                "Choose another folder, or delete this one");
+  }
+  // A hidden file may be what a kill left of the first write.
+  std::error_code ignored;
+  const bool has_files = std::ranges::any_of(
+      fs::directory_iterator(path, ignored),
+      [](const auto& entry) { return !entry.path().filename().string().starts_with('.'); });
+  if (is_file(path) || has_files)
+    throw Error(path, "it is neither empty nor a training run, and is left as it is",
+                "Choose another folder");
+}
+
+void RunFolder::write_recipe(const fs::path& path, const Recipe& recipe,
+                             const std::string& data_hash) {
+  check(path, recipe);
+  if (is_run(path) &&
+      Settings(read_json_object(path / kRunFile), path / kRunFile).text("data_hash") != data_hash) {
+    throw Error(path, "its run began on other text, or with another tokenizer",
+                "Give it the same corpus, or choose another folder");
+  }
+  make_folder(path);
+  const Json run{{"format_version", kRunFormat},
+                 {"residua", version()},
+                 {"data_hash", data_hash},
+                 {"recipe", to_json(recipe)}};
+  write_atomically(path / kRunFile, to_text(run, 2) + "\n");
+}
+
+RunFolder::RunFolder(fs::path path, const Recipe& recipe, const Dataset& data)
+    : path_(std::move(path)), recipe_(recipe), data_(data) {
+  check(path_, recipe);
+  make_folder(path_);
+  if (flock(hold_.emplace(path_, O_RDONLY).descriptor(), LOCK_EX | LOCK_NB) != 0 &&
+      errno == EWOULDBLOCK)
+    throw Error(path_, "another program is training in it",
+                "Wait for it, or choose another folder");
+  write_recipe(path_, recipe, data.hash());
+}
+
+std::optional<RunState> RunFolder::resume(const Optimizer& optimizer) const {
+  const fs::path path = path_ / kStateFile;
+  if (!is_file(path)) return std::nullopt;
+  const std::string bytes = read_file(path, Index{1} << 40);
+  const TensorMap tensors = parse_safetensors(bytes, path);
+  const auto values_of = [&](const char* name, Index size) {
+    const auto found = tensors.find(name);
+    if (found == tensors.end() || found->second.shape != Shape{size} ||
+        found->second.dtype != "F32")
+      throw Error(path, "it is damaged, or of another model", "Delete it to train from the start");
+    std::vector<float> values(size);
+    std::memcpy(values.data(), found->second.data, size * 4);
+    return values;
+  };
+  const Parameters& parameters = optimizer.parameters;
+  for (const auto& [name, block] : {std::pair("weights", &parameters.weights()),
+                                    {"mean", &optimizer.mean},
+                                    {"square", &optimizer.square}})
+    parameters.load(values_of(name, block->rows * block->cols), *block);
+  const auto counters = std::bit_cast<std::array<double, 2>>([&] {
+    std::array<float, 4> raw{};
+    std::ranges::copy(values_of("counters", 4), raw.begin());
+    return raw;
+  }());
+  if (!(counters[0] >= 0 && counters[0] <= static_cast<double>(recipe_.training.steps)))
+    throw Error(path, "it is damaged", "Delete it to train from the start");
+  RunState state{static_cast<Index>(counters[0]), counters[1]};
+  state.log = read_log(path_);
+  std::erase_if(state.log, [&](const LogEntry& entry) { return entry.step > state.step; });
+  if (state.log.empty()) throw Error(path_ / "log.jsonl", "it lacks its first entries", "");
+  return state;
+}
+
+void RunFolder::save_state(const Optimizer& optimizer, const RunState& state) const {
+  write_log(path_, state.log);
+  Backend& backend = *optimizer.parameters.model().backend;
+  const auto whole = [&](const char* name, const Tensor& block) {
+    return TensorToWrite{name, {block.rows * block.cols}, [&] { return backend.download(block); }};
+  };
+  // Two doubles, bit for bit.
+  const auto raw = std::bit_cast<std::array<float, 4>>(
+      std::array{static_cast<double>(state.step), state.loss_sum});
+  write_safetensors(path_ / kStateFile,
+                    {whole("weights", optimizer.parameters.weights()),
+                     whole("mean", optimizer.mean),
+                     whole("square", optimizer.square),
+                     {"counters", {4}, [&] { return std::vector(raw.begin(), raw.end()); }}},
+                    {{"step", std::to_string(state.step)}});
+}
+
+void RunFolder::save_model(const Parameters& parameters, Index step) const {
+  const fs::path checkpoint = path_ / "checkpoints" / fmt::format("step-{:06}", step);
+  make_folder(checkpoint);
+  write_model(checkpoint, parameters, step);
+  write_model(path_, parameters, step);
+}
+
+// The weights go last, so a folder that has them is whole.
+void RunFolder::write_model(const fs::path& folder, const Parameters& parameters,
+                            Index step) const {
+  for (const auto& [name, bytes] : data_.tokenizer_files()) write_atomically(folder / name, bytes);
+  write_atomically(folder / "config.json",
+                   to_text(config_of(recipe_.model, data_.vocabulary()), 2) + "\n");
+  const std::vector<float> block = parameters.model().backend->download(parameters.weights());
+  std::vector<TensorToWrite> tensors;
+  tensors.reserve(parameters.list().size());
+  for (const Parameter& each : parameters.list())
+    tensors.push_back(
+        {each.name, each.shape, [&] { return each.saved_from(block); }, recipe_.half_precision});
+  write_safetensors(
+      folder / "model.safetensors", tensors,
+      {{"format", "pt"}, {"step", std::to_string(step)}, {"description", recipe_.description}});
+}
+
+}  // namespace residua::train

@@ -1,0 +1,92 @@
+#include "engine/train/evaluation.h"
+
+#include <nlohmann/json.hpp>
+
+#include "engine/model/forward.h"
+#include "tests/support/checks.h"
+#include "tests/support/command_runner.h"
+#include "tests/support/fixtures.h"
+
+using namespace residua;
+using namespace residua::test;
+using namespace residua::train;
+
+class EvaluationTest : public QObject {
+  Q_OBJECT
+
+  Sandbox sandbox_;
+
+ private slots:
+  void scores_equal_whole_runs_data() {
+    QTest::addColumn<QString>("name");
+    for (const char* name : {"tiny-0l", "tiny-attn-2l", "tiny-solu"}) QTest::newRow(name) << name;
+  }
+
+  void scores_equal_whole_runs() {
+    QFETCH(const QString, name);
+    const auto model = open_model({name.toStdString()});
+    const std::vector<Question> questions{{"The capital is", {"a city", " of the country", "x"}, 1},
+                                          {"A", {"b", "c"}, 0},
+                                          {"import os; import ", {"sys"}}};
+    for (const bool start_token : {true, false}) {
+      const Evaluation result = evaluate(*model, questions, start_token);
+      for (std::size_t i = 0; i < questions.size(); ++i) {
+        const std::string context =
+            QString::fromStdString(questions[i].context).trimmed().toStdString();
+        for (std::size_t j = 0; j < questions[i].continuations.size(); ++j) {
+          const std::string& own = questions[i].continuations[j];
+          const auto ids = [&](const std::string& text) {
+            return model->vocabulary.encode({text, false, start_token}).ids;
+          };
+          const std::vector<float> losses =
+              losses_of(*model, ids(context + (own[0] == ' ' ? "" : " ") + own));
+          CHECK_NEAR(static_cast<float>(-result.scores[i][j].log_prob),
+                     std::reduce(losses.begin() + std::ssize(ids(context)) - 1, losses.end()),
+                     1e-3);
+        }
+      }
+    }
+  }
+
+  // With no tokenizer, text is ids. The planted model continues what it has seen.
+  void greedy_answers_aliases_and_normalised_choices() {
+    const fs::path model = sandbox_.planted_model();
+    const fs::path task =
+        sandbox_.file("task.jsonl", R"({"context": "3 9 4 7 3", "continuation": "9 4"}
+{"context": "3 9 4 7 3", "continuation": "9 7"}
+{"context": "3 9 4 7 3", "answer": "5", "aliases": ["9"]}
+{"context": "3 9 4 7 3", "answer": "5", "aliases": ["6"]})");
+    const auto said = [&](const char* limit) {
+      return residua_with({"eval", model.c_str(), task.c_str(), "--limit", limit, "--json"}).json();
+    };
+    QVERIFY(said("9")["n"] == 4 && said("9")["accuracy"] == 0.5 && said("1")["accuracy"] == 1);
+    QCOMPARE(said("3")["accuracy"].get<double>(), 2.0 / 3);
+
+    const std::vector<Question> choice{{"Each of", {"the", "the following functions"}, 1}};
+    const Evaluation result = evaluate(*open_model({"tiny-gelu"}), choice, true);
+    const std::vector<Scored>& scores = result.scores[0];
+    QCOMPARE(result.accuracy.value, 0);
+    QCOMPARE(result.normalized.value, scores[1].log_prob / 23 > scores[0].log_prob / 3 ? 1 : 0);
+  }
+
+  void a_long_context_loses_its_start() {
+    std::string context;
+    for (int i = 0; i < 400; ++i) context += " word";
+    const std::vector<Question> questions{{context, {"word"}}};
+    const Evaluation result = evaluate(*open_model({"tiny-attn-2l"}), questions, true);
+    QVERIFY(result.cut == 1 && std::isfinite(result.perplexity));
+  }
+
+  void a_bad_row_is_named() {
+    const auto read = [&](const char* rows) {
+      return read_questions(sandbox_.file("t.jsonl", rows));
+    };
+    QCOMPARE(read(R"({"query": "Q", "choices": ["a", "b"], "gold": 1})")[0].context, "Q\nAnswer:");
+    CHECK_REFUSED(read(R"({"query": "Q", "choices": ["a"], "gold": 1})"), "line 1: 'gold' is 1");
+    CHECK_REFUSED(read("{\"context\": \"a\", \"answer\": \"b\"}\n{\"text\": \"a\"}"),
+                  "line 2: it is no kind of question");
+  }
+};
+
+QTEST_GUILESS_MAIN(EvaluationTest)
+#include "evaluation_test.moc"

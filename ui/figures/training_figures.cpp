@@ -1,0 +1,217 @@
+#include "ui/figures/training_figures.h"
+
+#include "engine/core/strings.h"
+#include "ui/figures/command_line.h"
+#include "ui/figures/head_figures.h"
+#include "ui/figures/interval_plot.h"
+#include "ui/figures/plot.h"
+
+namespace residua::ui {
+namespace {
+
+QString last_part(const std::string& path) {
+  return qt(printable(path)).section('/', -1, -1, QString::SectionSkipEmpty);
+}
+
+struct ScoresAtStep {
+  Index step;
+  const std::vector<float>* values;
+};
+
+// The heads that come out on top are coloured and named; the rest are their backdrop.
+Plot head_lines(const std::vector<ScoresAtStep>& steps, Index n_heads, HeadScore score) {
+  Plot plot{"Training step", title_of(score) + " score", {}, {}, true};
+  const Index count = steps.empty() ? 0 : std::ssize(*steps.back().values);
+  std::vector<Index> order(count);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(),
+                           [&](Index i) { return std::fmax((*steps.back().values)[i], 0); });
+  for (const Index i : order) {
+    const QString name = qt(HeadId{i / n_heads, i % n_heads}.name());
+    PlotSeries& line = plot.series.emplace_back(
+        PlotSeries{.name = "Head " + name, .faint = plot.series.size() >= 4});
+    for (const ScoresAtStep& at : steps) {
+      if (i < std::ssize(*at.values))
+        line.points.push_back({static_cast<double>(at.step), (*at.values)[i],
+                               line.name + ", step " + qt(grouped(at.step))});
+    }
+  }
+  if (plot.series.empty()) throw Error("This model has no heads to score", "");
+  return plot;
+}
+
+// The first loss is that of guessing, and would flatten the rest.
+template <class Loss>
+std::vector<PlotPoint> loss_line(const train::Log& log, const QString& name, Loss loss) {
+  std::vector<PlotPoint> points;
+  for (std::size_t i = log.size() > 4 ? 1 : 0; i < log.size(); ++i)
+    points.push_back(
+        {static_cast<double>(log[i].step), loss(i), name + ", step " + qt(grouped(log[i].step))});
+  return points;
+}
+
+Plot comparison_curves(const train::Comparison& comparison) {
+  Plot plot{"Training step", "Held-out loss (mean of the seeds)"};
+  const std::vector<std::string>& activations = comparison.recipe.comparison->activations;
+  for (const train::ComparedArm& arm : comparison.arms) {
+    std::vector<const train::Log*> logs;
+    for (const train::ComparedRun& run : comparison.runs) {
+      if (run.activation == arm.activation && run.width == arm.width) logs.push_back(&run.log);
+    }
+    const auto at = [&](std::size_t i) {
+      std::vector<double> losses(logs.size());
+      std::ranges::transform(logs, losses.begin(),
+                             [&](const train::Log* log) { return log->at(i).held_out_loss; });
+      return losses;
+    };
+    const QString title = qt(train::title_of(arm.activation));
+    PlotSeries line{.name = title,
+                    .color = std::ranges::find(activations, arm.activation) - activations.begin()};
+    line.points =
+        loss_line(*logs[0], title + QString(", width %1").arg(arm.width), [&](std::size_t i) {
+          const std::vector<double> losses = at(i);
+          return std::reduce(losses.begin(), losses.end()) / static_cast<double>(losses.size());
+        });
+    for (std::size_t i = 0; i < line.points.size(); ++i) {
+      const auto [least, most] = std::ranges::minmax(at(i + logs[0]->size() - line.points.size()));
+      line.band.emplace_back(least, most);
+    }
+    plot.series.push_back(std::move(line));
+  }
+  return plot;
+}
+
+IntervalPlot comparison_by_size(const train::Comparison& comparison, bool as_sizes) {
+  IntervalPlot plot{
+      .x_title = "Parameters in the layers",
+      .y_title = as_sizes ? "Equivalent size, as a multiple" : "Held-out loss at the end",
+      .joined = true,
+      .shares = false,
+      .note = "Points are means, and bars run from the lowest seed to the highest."};
+  if (as_sizes) {
+    plot.rule = 1;
+    plot.note += " Baseline's exponent: " + decimal(comparison.baseline.exponent, 3) + ".";
+  }
+  // The baseline is trained first at each width, so it has every size.
+  for (const train::ComparedArm& arm : comparison.arms) {
+    const QString title = qt(train::title_of(arm.activation));
+    if (plot.series.empty() || plot.series.back().name != title)
+      plot.series.push_back({title, {}, std::ssize(plot.series)});
+    const double x = std::log(arm.size);
+    auto tick = std::ranges::find(plot.ticks, x, &IntervalTick::x);
+    if (tick == plot.ticks.end())
+      tick = plot.ticks.insert(tick, {x, short_count(static_cast<double>(arm.size))});
+    plot.series.back().points.push_back(
+        {tick - plot.ticks.begin(), as_sizes ? arm.equivalent_size : arm.loss});
+  }
+  return plot;
+}
+
+}  // namespace
+
+FigurePtr loss_curves(const std::vector<NamedLog>& runs) {
+  CommandLine command("curves", {runs.at(0).run}, {});
+  Plot plot{"Training step", runs.size() == 1 ? "Loss" : "Held-out loss"};
+  for (const NamedLog& each : runs) {
+    if (&each != runs.data()) command.argument(each.run);
+    const QString name = runs.size() == 1 ? "Held out" : last_part(each.run);
+    plot.series.push_back({name, {}, loss_line(each.log, name, [&](std::size_t i) {
+                             return each.log[i].held_out_loss;
+                           })});
+  }
+  const train::Log& log = runs[0].log;
+  if (runs.size() == 1)
+    plot.series.push_back(
+        {"Training", {}, loss_line(log, "Training", [&](std::size_t i) { return log[i].loss; })});
+  return plot_figure({"Loss during training",
+                      "loss",
+                      command.text(),
+                      {.model = runs.size() == 1 ? runs[0].run : ""}},
+                     std::move(plot));
+}
+
+FigurePtr score_curves(const NamedLog& run, HeadScore score) {
+  std::vector<ScoresAtStep> steps;
+  steps.reserve(run.log.size());
+  for (const train::LogEntry& entry : run.log)
+    steps.push_back({entry.step, &entry.head_scores.at(static_cast<int>(score))});
+  return plot_figure({title_of(score) + " scores during training",
+                      key_of(score),
+                      CommandLine("curves", {run.run}, {}).option("--score", key_of(score)).text(),
+                      {.model = run.run}},
+                     head_lines(steps, run.log.back().n_heads, score));
+}
+
+FigurePtr series_curves(const train::ScoredSeries& series, HeadScore score,
+                        std::optional<Index> marked) {
+  std::vector<ScoresAtStep> steps(series.scores.size());
+  for (std::size_t i = 0; i < steps.size(); ++i)
+    steps[i] = {series.members[i].step, &series.scores[i].of(score)};
+  Plot plot = head_lines(steps, series.scores.at(0).n_heads, score);
+  // Steps that are spread over decades would otherwise pile up on the left.
+  plot.log_x = steps.size() > 2 && series.members.back().step > 100 * series.members[1].step;
+  Provenance provenance = series.scores.back().provenance;
+  provenance.model = series.source;
+  CommandLine command("series", {series.source}, provenance);
+  command.option("--score", key_of(score)).option("--most", std::to_string(series.most));
+  command.option("--seed", std::to_string(provenance.seed.value_or(0)))
+      .flag("--no-bos", !provenance.start_token);
+  if (marked) {
+    plot.rule = series.members.at(*marked).step;
+    command.option("--mark", std::to_string(series.members[*marked].step));
+  }
+  return plot_figure({title_of(score) + " scores by checkpoint", QString(key_of(score)) + "-series",
+                      command.text(), provenance},
+                     std::move(plot));
+}
+
+const std::vector<std::string>& comparison_figure_names() {
+  static const std::vector<std::string> names{"curves", "losses", "sizes"};
+  return names;
+}
+
+FigurePtr comparison_figure(const train::Comparison& comparison, const std::string& folder,
+                            ComparisonFigure which) {
+  if (comparison.arms.empty())
+    throw Error(folder, "none of its runs has finished", "Train it further");
+  constexpr std::array kTitles{"Loss curves, one for each arm and width", "Loss by size",
+                               "Equivalent size"};
+  const std::string& name = comparison_figure_names().at(static_cast<int>(which));
+  const Caption caption{kTitles.at(static_cast<int>(which)),
+                        qt(name),
+                        CommandLine("curves", {folder}, {}).option("--figure", name).text(),
+                        {.model = folder, .seed = comparison.recipe.seed}};
+  return which == ComparisonFigure::Curves
+             ? plot_figure(caption, comparison_curves(comparison))
+             : interval_plot(caption,
+                             comparison_by_size(comparison, which == ComparisonFigure::Sizes));
+}
+
+FigurePtr evaluation_chart(const EvaluationGrid& grid, bool normalized) {
+  Provenance provenance = grid.results.at(0).provenance;
+  CommandLine command("eval", {grid.models[0]}, provenance);
+  IntervalPlot plot{.y_title = "Accuracy, with 95% intervals"};
+  for (const std::string& file : grid.files) {
+    command.argument(file);
+    plot.ticks.push_back(
+        {static_cast<double>(plot.ticks.size()), last_part(file).section('.', 0, 0)});
+  }
+  for (Index i = 0; i < std::ssize(grid.results); ++i) {
+    const Index model = i / std::ssize(grid.files);
+    if (model == std::ssize(plot.series))
+      plot.series.push_back({last_part(grid.models[model]), {}, model});
+    const train::Evaluation& result = grid.results[i];
+    const Proportion& share =
+        normalized && result.normalized.n > 0 ? result.normalized : result.accuracy;
+    plot.series.back().points.push_back({i % std::ssize(grid.files), share, share.n});
+  }
+  for (std::size_t i = 1; i < grid.models.size(); ++i) command.option("--with", grid.models[i]);
+  if (grid.limit > 0) command.option("--limit", std::to_string(grid.limit));
+  command.flag("--no-bos", !provenance.start_token).flag("--normalized", normalized);
+  if (grid.models.size() > 1) provenance.model.clear();
+  if (normalized) plot.note = "Choices are ranked by log-probability for each character.";
+  return interval_plot({"Accuracy on tasks", "accuracy", command.text(), provenance},
+                       std::move(plot));
+}
+
+}  // namespace residua::ui

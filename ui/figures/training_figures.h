@@ -1,0 +1,38 @@
+#pragma once
+
+#include "engine/train/comparison.h"
+#include "engine/train/evaluation.h"
+#include "engine/train/series.h"
+#include "ui/figures/figure.h"
+
+namespace residua::ui {
+
+struct NamedLog {
+  std::string run;  ///< Its folder, or a bundled model's name.
+  train::Log log;
+};
+
+/// One run's training and held-out losses, or the held-out losses of several.
+FigurePtr loss_curves(const std::vector<NamedLog>& runs);
+/// A line for each head.
+FigurePtr score_curves(const NamedLog& run, HeadScore score);
+/// The same, with a rule at the member `marked`.
+FigurePtr series_curves(const train::ScoredSeries& series, HeadScore score,
+                        std::optional<Index> marked = {});
+
+enum class ComparisonFigure { Curves, Losses, Sizes };
+/// As `--figure` names them, in that order.
+const std::vector<std::string>& comparison_figure_names();
+FigurePtr comparison_figure(const train::Comparison& comparison, const std::string& folder,
+                            ComparisonFigure which);
+
+struct EvaluationGrid {
+  std::vector<std::string> models;
+  std::vector<std::string> files;
+  Index limit = 0;
+  std::vector<train::Evaluation> results;  ///< Model by model, as far as they have come.
+};
+
+FigurePtr evaluation_chart(const EvaluationGrid& grid, bool normalized);
+
+}  // namespace residua::ui

@@ -1,0 +1,113 @@
+#include "ui/pages/training/evaluation_view.h"
+
+#include <QCheckBox>
+#include <QDir>
+#include <QFormLayout>
+#include <QLineEdit>
+#include <QSpinBox>
+
+#include "engine/checkpoint/checkpoint.h"
+#include "ui/widgets/controls.h"
+#include "ui/widgets/corpus_field.h"
+#include "ui/widgets/figure_panel.h"
+
+namespace residua::ui {
+namespace {
+
+// A folder stands for the tasks in it.
+std::vector<std::string> task_files(const std::vector<std::string>& paths) {
+  std::vector<std::string> files;
+  for (const std::string& path : paths) {
+    if (!is_folder(path)) files.push_back(path);
+    for (const QFileInfo& file : QDir(qt(path)).entryInfoList({"*.jsonl"}, QDir::Files, QDir::Name))
+      files.push_back(file.filePath().toStdString());
+  }
+  return files;
+}
+
+}  // namespace
+
+EvaluationView::EvaluationView(Workbench& bench)
+    : bench_(bench),
+      tasks_(new CorpusField("Tasks", "JSON Lines of questions")),
+      models_(new QLineEdit),
+      limit_(new QSpinBox),
+      start_token_(new QCheckBox("Start token")),
+      normalized_(new QCheckBox("Rank choices by character")),
+      chart_(new FigurePanel(bench, "Accuracy")),
+      grid_(bench.jobs, Lane::Scan, [this] { refresh(); }) {
+  models_->setAccessibleName("Models");
+  models_->setPlaceholderText("Names or folders, with semicolons between them");
+  limit_->setAccessibleName("Rows of each task");
+  limit_->setRange(0, 1'000'000'000);
+  limit_->setValue(200);
+  limit_->setSuffix(" rows of each");
+  limit_->setSpecialValueText("All rows");
+  start_token_->setChecked(true);
+  chart_->add_control(normalized_);
+  chart_->view().unlink();
+  QPushButton* go = make_button("Evaluate", "primary");
+  go->setAccessibleName("Start evaluating");
+  QHBoxLayout* row = make_row(10);
+  row->addWidget(models_, 1);
+  for (QWidget* each : std::initializer_list<QWidget*>{limit_, start_token_, go})
+    row->addWidget(each);
+  QFrame* card = make_card();
+  auto* form = new QFormLayout(card);
+  form->setContentsMargins(12, 12, 12, 12);
+  form->addRow(make_label("Tasks", "muted"), tasks_);
+  form->addRow(make_label("Models", "muted"), row);
+  QVBoxLayout* column = make_column(8);
+  column->addWidget(card);
+  column->addWidget(chart_, 1);
+  setLayout(column);
+  connect(go, &QPushButton::clicked, this, &EvaluationView::start);
+  connect(normalized_, &QCheckBox::toggled, this, &EvaluationView::refresh);
+  refresh();
+}
+
+void EvaluationView::showEvent(QShowEvent*) {
+  if (models_->isModified()) return;
+  QStringList names;
+  for (const ModelPtr& model : bench_.models.all()) names << qt(model->source.model);
+  models_->setText(names.join("; "));
+}
+
+void EvaluationView::start() try {
+  EvaluationGrid empty{.limit = limit_->value()};
+  empty.files = task_files(tasks_->paths());
+  for (const QString& name : models_->text().split(';')) {
+    if (!name.trimmed().isEmpty()) empty.models.push_back(name.trimmed().toStdString());
+  }
+  if (empty.files.empty() || empty.models.empty())
+    throw Error("Name at least one task and one model", "");
+  grid_.start(
+      "Evaluating", [empty, device = bench_.models.device(),
+                     start_token = start_token_->isChecked()](const Task& task, const auto& show) {
+        EvaluationGrid grid = empty;
+        Devices devices(device);
+        for (const std::string& name : grid.models) {
+          const Checkpoint checkpoint = open_checkpoint({name}, task);
+          const auto model =
+              load_model(checkpoint, devices.choose(checkpoint.resident_bytes).backend, task);
+          for (const std::string& file : grid.files) {
+            grid.results.push_back(train::evaluate(*model, train::read_questions(file, grid.limit),
+                                                   start_token, task));
+            show(grid);
+          }
+        }
+      });
+} catch (const Error& error) {
+  chart_->present(nullptr, {}, error.what());
+}
+
+void EvaluationView::refresh() {
+  const auto& grid = grid_.value();
+  Job& job = grid_.job();
+  chart_->present(grid ? evaluation_chart(*grid, normalized_->isChecked()) : nullptr, {&job},
+                  "Score models on multiple choice (query, choices, gold), last words (context, "
+                  "continuation) or exact answers (context, answer, aliases).");
+  chart_->set_hint(grid && job.error() ? job.error()->what() : "");
+}
+
+}  // namespace residua::ui

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <QComboBox>
+
+#include "ui/figures/head_figures.h"
+
+namespace residua::ui {
+
+class ScoreChoice : public QComboBox {
+ public:
+  explicit ScoreChoice(const QString& name) {
+    setAccessibleName(name);
+    for (const HeadScore each : kHeadScores) addItem(title_of(each));
+  }
+
+  HeadScore score() const { return kHeadScores.at(currentIndex()); }
+};
+
+}  // namespace residua::ui

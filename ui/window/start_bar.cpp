@@ -1,0 +1,55 @@
+#include "ui/window/start_bar.h"
+
+#include "ui/widgets/controls.h"
+
+namespace residua::ui {
+namespace {
+
+void show_induction_circuit(Workbench& bench) {
+  const HeadScores& scores = *bench.head_scores.scores();
+  const HeadId head = scores.ranked(HeadScore::Induction).front();
+  Place place = bench.navigator.place();
+  place.select(head);
+  place.partner = scores.previous_token_head(head.layer);
+  place.page = Page::Composition;
+  bench.navigator.go(place);
+}
+
+}  // namespace
+
+StartBar::StartBar(Workbench& bench) {
+  setProperty("role", "note");
+  QPushButton* circuit = make_button("Show its induction circuit", "primary");
+  QPushButton* more = make_button("Other models, or a study…");
+  QToolButton* dismiss = make_icon_button(bench.appearance, "close", "Hide this bar");
+  QHBoxLayout* row = make_row(8);
+  row->setContentsMargins(12, 4, 6, 4);
+  row->addWidget(new ElidedLabel("",
+                                 "This small model comes with Residua: two attention-only layers, "
+                                 "as in the Framework paper."),
+                 1);
+  for (QWidget* each : std::initializer_list<QWidget*>{circuit, more, dismiss})
+    row->addWidget(each);
+  setLayout(row);
+  connect(circuit, &QPushButton::clicked, this, [this, &bench] {
+    show_induction_circuit(bench);
+    hide();
+  });
+  connect(more, &QPushButton::clicked, this, [this] {
+    hide();
+    emit welcome_wanted();
+  });
+  connect(dismiss, &QToolButton::clicked, this, &QWidget::hide);
+  connect(&bench.models, &ModelStore::current_changed, this, [this, &bench] {
+    setVisible(bench.models.current() && bench.models.current()->source.model == kFirstModel);
+  });
+  connect(&bench.navigator, &Navigator::moved, this, [this, &bench] {
+    if (stands_alone(bench.navigator.place().page)) hide();
+  });
+  connect(&bench.head_scores, &HeadScoreStore::changed, circuit,
+          [circuit, &bench] { circuit->setEnabled(bench.head_scores.scores() != nullptr); });
+  circuit->setEnabled(false);
+  hide();
+}
+
+}  // namespace residua::ui
