@@ -37,7 +37,7 @@ fs::path Sandbox::folder() {
 
 fs::path Sandbox::copy_of(const std::string& name) {
   fs::path copy = folder();
-  fs::copy(fixture(name), copy);
+  fs::copy(fixture(name), copy, fs::copy_options::recursive);
   return copy;
 }
 
