@@ -43,7 +43,11 @@ class Source:
         """Equal for sources that may share a batch."""
         if not self.flags or re.search(r"^(#define|using enum)", self.path.read_text(), re.M):
             return (str(self.path),)
-        return tuple(flag for flag in self.flags if not flag.endswith("_autogen/include"))
+        # These two namespaces reuse names of the engine's.
+        opened = re.findall(
+            r"^using namespace residua::(study|train);", self.path.read_text(), re.M
+        )
+        return (*opened, *(flag for flag in self.flags if not flag.endswith("_autogen/include")))
 
     def passed(self) -> None:
         if self.stamp:

@@ -193,6 +193,10 @@ std::string methods_of(const Report& report) {
   const Index late = std::ranges::count_if(study.ratings(), &Rating::late);
   const Index active = std::ranges::count_if(
       report.raters, [](const RaterProgress& each) { return each.answered + each.skipped > 0; });
+  constexpr const char* kAnalysis =
+      "A neuron counts once, by the strict majority of its answers. Shares have Wilson 95% "
+      "intervals; differences have Newcombe intervals and Fisher's exact test, and are also "
+      "stratified by rater (Mantel-Haenszel, with each neuron's answers sharing a weight of one).";
   std::vector<std::string> sentences{
       fmt::format("We drew neurons at random (seed {}) until each arm had {}: {}.", plan.seed,
                   grouped(plan.neurons), join(arms, ", ")),
@@ -227,9 +231,7 @@ std::string methods_of(const Report& report) {
       late > 0
           ? fmt::format("What came after the lock ({}) is reported apart.", counted(late, "answer"))
           : "",
-      "A neuron counts once, by the strict majority of its answers. Shares have Wilson 95% "
-      "intervals; differences have Newcombe intervals and Fisher's exact test, and are also "
-      "stratified by rater (Mantel-Haenszel, with each neuron's answers sharing a weight of one).",
+      kAnalysis,
       plan.asks_guess ? "Raters also guessed each item's arm, which gives Bang's blinding index."
                       : "Raters were not asked to guess the arm, so blinding was not measured.",
       "Each arm is one trained model, so the results describe these models only.",

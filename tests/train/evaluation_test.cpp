@@ -38,8 +38,8 @@ class EvaluationTest : public QObject {
           const auto ids = [&](const std::string& text) {
             return model->vocabulary.encode({text, false, start_token}).ids;
           };
-          const std::vector<float> losses =
-              losses_of(*model, ids(context + (own[0] == ' ' ? "" : " ") + own));
+          const std::string spaced = own[0] == ' ' ? own : " " + own;
+          const std::vector<float> losses = losses_of(*model, ids(context + spaced));
           CHECK_NEAR(static_cast<float>(-result.scores[i][j].log_prob),
                      std::reduce(losses.begin() + std::ssize(ids(context)) - 1, losses.end()),
                      1e-3);
