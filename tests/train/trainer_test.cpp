@@ -191,7 +191,7 @@ class TrainerTest : public QObject {
 
   void a_comparison_shares_its_start_and_inverts_a_power_law() {
     const std::vector<std::pair<double, double>> exact{{100, 4}, {10'000, 2}, {1'000'000, 1}};
-    QCOMPARE(PowerLaw::fit(exact).size_at(std::sqrt(8)), 1000);
+    QCOMPARE(PowerLaw::fit(exact).size_at(std::sqrt(8)), 1000.0);
     const fs::path file = recipe_file(
         "d_mlp = 32",
         "steps = 30\n[comparison]\nactivations = ['gelu', 'solu_ln']\nwidths = [8, 16]\nseeds = 2");
