@@ -76,7 +76,9 @@ Inspector::Inspector(Workbench& bench)
     scores_.back().bar->setAccessibleName(title_of(score));
   }
   copying_ = add_row(scores, make_label("OV positivity", "muted"));
-  copying_.name->setToolTip("Of the OV matrix's eigenvalues, from −1 to 1. It shows copying if the embedding and\nunembedding are tied; otherwise see the full OV circuit, under Eigenvalues.");
+  copying_.name->setToolTip(
+      "Of the OV matrix's eigenvalues, from −1 to 1. It shows copying if the embedding "
+      "and\nunembedding are tied; otherwise see the full OV circuit, under Eigenvalues.");
   copying_.bar->setAccessibleName("Copying");
   QGridLayout* keys = make_grid();
   for (Index i = 0; i < kShownKeys; ++i) {
