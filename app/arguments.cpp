@@ -51,7 +51,7 @@ void add_model_options(CLI::App& app, Arguments& to) {
         *std::ranges::find(kPrecisions, name, [](Precision each) { return key_of(each); });
   };
   app.add_option_function<std::string>("--precision", set_precision,
-                                       "Of products on a GPU (default: float32)")
+                                       "Of products, where the device has it (default: float32)")
       ->check(CLI::IsMember({"float32", "tf32", "bf16"}))
       ->type_name("");
   add_number(app, "--threads", "Processor threads (default: all)", 1, 1024,

@@ -11,7 +11,11 @@ engine_library(core PUBLIC fmt::fmt nlohmann_json::nlohmann_json
 set_source_files_properties(core/provenance.cpp PROPERTIES
                             COMPILE_DEFINITIONS RESIDUA_VERSION="${PROJECT_VERSION}")
 engine_library(compute PUBLIC residua_core
-               PRIVATE OpenMP::OpenMP_CXX PkgConfig::Highway ${DNNL_LIBRARY} ${CMAKE_DL_LIBS})
+               PRIVATE Threads::Threads PkgConfig::Highway ${CMAKE_DL_LIBS})
+# Tiles are arrays of vectors, which must have a size when they are compiled.
+target_compile_definitions(residua_compute PRIVATE
+                           "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
+set_source_files_properties(compute/cpu/survey.cpp PROPERTIES COMPILE_OPTIONS -fopenmp-simd)
 engine_library(text PUBLIC residua_core PRIVATE PkgConfig::Pcre2 PkgConfig::Utf8proc)
 engine_library(corpus PUBLIC residua_text PRIVATE ZLIB::ZLIB PkgConfig::Zstd)
 engine_library(model PUBLIC residua_compute residua_text)

@@ -36,6 +36,10 @@ struct Composition {
 /// With rotary positions, QK is taken at distance 0. Throws for a model of fewer than two layers.
 Composition composition(const FoldedModel& model, CompositionKind kind, std::uint64_t seed,
                         const Task& task = {});
+/// Several kinds at once, which is quicker than each in turn.
+std::vector<Composition> compositions(const FoldedModel& model,
+                                      std::span<const CompositionKind> kinds, std::uint64_t seed,
+                                      const Task& task = {});
 
 /// The raw score of every writer with every reader, [writer][reader], whatever their layers.
 std::vector<float> composition_scores(const std::function<LowRank(Index)>& writer, Index writers,

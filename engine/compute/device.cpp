@@ -19,7 +19,8 @@ constexpr Index kWorkingBytes = 512'000'000;
 
 Devices::Devices(const DeviceRequest& request)
     : request_(request),
-      cpu_(cpu::make_backend(request.threads > 0 ? request.threads : available_cores())) {}
+      cpu_(cpu::make_backend(request.threads > 0 ? request.threads : available_cores(),
+                             request.precision)) {}
 
 std::shared_ptr<Backend> Devices::gpu() {
   const std::lock_guard lock(mutex_);
@@ -36,7 +37,10 @@ std::shared_ptr<Backend> Devices::gpu() {
 
 DeviceChoice Devices::choose(Index model_bytes) {
   const std::string exact =
-      request_.precision == Precision::Float32 ? "" : "The CPU computes in float32.";
+      request_.precision == cpu_->precision()
+          ? ""
+          : fmt::format("This CPU has no {} instructions, so it computes in float32.",
+                        key_of(request_.precision));
   if (request_.device == Device::Cpu) return {cpu_, exact};
   if (request_.device == Device::Cuda) return {gpu()};
   std::string reason;

@@ -11,7 +11,7 @@ enum class Device { Auto, Cpu, Cuda };
 
 struct DeviceRequest {
   Device device = Device::Auto;
-  Precision precision = Precision::Float32;  ///< On a GPU. The CPU always works in float32.
+  Precision precision = Precision::Float32;  ///< A CPU that lacks it works in float32.
   int threads = 0;                           ///< Zero for every core.
 
   bool operator==(const DeviceRequest&) const = default;

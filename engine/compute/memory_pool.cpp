@@ -26,6 +26,9 @@ Buffer MemoryPool::take(Index bytes) {
       block = std::move(idle.mapped());
       idle_bytes_ -= size;
     }
+    used_bytes_ += size;
+    free_the_excess();
+    used_bytes_ -= size;
   }
   if (!block) {
     try {
@@ -35,6 +38,9 @@ Buffer MemoryPool::take(Index bytes) {
       block = allocate_(size);
     }
   }
+  const std::lock_guard lock(mutex_);
+  used_bytes_ += size;
+  most_used_ = std::max(most_used_, used_bytes_);
   return {block.get(), [pool = shared_from_this(), block, size](void*) mutable {
             pool->give_back(std::move(block), size);
           }};
@@ -47,16 +53,22 @@ void MemoryPool::trim() {
 }
 
 void MemoryPool::give_back(Buffer block, Index size) {
-  if (size > idle_limit_) return;
   const std::lock_guard lock(mutex_);
+  used_bytes_ -= size;
+  if (size > 4 * idle_limit_) return;
   // Make room rather than refuse, or sizes that are no longer used would fill the pool for good.
-  while (idle_bytes_ + size > idle_limit_) {
+  idle_bytes_ += size;
+  free_the_excess();
+  idle_.emplace(size, std::move(block));
+}
+
+void MemoryPool::free_the_excess() {
+  const Index allowed = std::clamp(most_used_ - used_bytes_, idle_limit_, 4 * idle_limit_);
+  while (idle_bytes_ > allowed && !idle_.empty()) {
     const auto largest = std::prev(idle_.end());
     idle_bytes_ -= largest->first;
     idle_.erase(largest);
   }
-  idle_.emplace(size, std::move(block));
-  idle_bytes_ += size;
 }
 
 }  // namespace residua

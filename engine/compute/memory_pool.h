@@ -13,7 +13,8 @@ namespace residua {
 /// Held by a `shared_ptr`, since its buffers may outlive its backend.
 class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
  public:
-  /// At most `idle_limit` bytes are kept idle. `allocate` throws `Error` when it cannot.
+  /// `idle_limit` bytes may be kept idle, and up to four times that while it does not raise the
+  /// peak. `allocate` throws `Error` when it cannot.
   MemoryPool(std::function<Buffer(Index)> allocate, Index idle_limit)
       : allocate_(std::move(allocate)), idle_limit_(idle_limit) {}
 
@@ -23,12 +24,15 @@ class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
 
  private:
   void give_back(Buffer block, Index size);
+  void free_the_excess();
 
   std::function<Buffer(Index)> allocate_;
   Index idle_limit_;
   std::mutex mutex_;
   std::multimap<Index, Buffer> idle_;
   Index idle_bytes_ = 0;
+  Index used_bytes_ = 0;
+  Index most_used_ = 0;
 };
 
 }  // namespace residua

@@ -7,6 +7,7 @@
 
 #include <fmt/core.h>
 
+#include "engine/compute/parallel.h"
 #include "engine/core/strings.h"
 #include "engine/core/system.h"
 #include "engine/model/folding.h"
@@ -126,13 +127,16 @@ Patterns attention_patterns(const PromptRun& run, const PatternsRequest& request
     const Index layer = request.heads[first].layer;
     while (end < count && end - first < at_once && request.heads[end].layer == layer) ++end;
     const auto heads = std::span(request.heads).subspan(first, end - first);
-    const std::vector<float> values =
-        model.backend->download(reduced_patterns(run, heads, request, block));
-    for (Index i = 0; i < std::ssize(heads); ++i) {
-      const auto own = std::span(values).subspan(i * side * side, side * side);
-      result.heads.push_back(
-          {heads[i], block, side, {own.begin(), own.end()}, std::ranges::max(own)});
-    }
+    const Tensor stacked = reduced_patterns(run, heads, request, block);
+    std::vector<std::int32_t> places(heads.size());
+    std::vector<float> largest(heads.size());
+    model.backend->run(ops::TopK{stacked.reshaped(side * side), 1, places, largest});
+    result.heads.resize(end);
+    parallel_for(std::ssize(heads), model.backend->threads(), [&](Index i) {
+      result.heads[first + i] = {heads[i], block, side,
+                                 model.backend->download(stacked.row_range(i * side, side)),
+                                 largest[i]};
+    });
   }
   return result;
 }

@@ -45,6 +45,10 @@ RowPlan plan_of(const Architecture& architecture, const PromptRunRequest& reques
 PromptRun run_prompt(const std::shared_ptr<const Model>& model, const PromptRunRequest& request,
                      const Task& task = {});
 
+/// The same, taking from `earlier` all that it can: while one types, only the last few tokens run.
+PromptRun run_prompt_after(const PromptRun& earlier, const PromptRunRequest& request,
+                           const Task& task = {});
+
 /// Runs the same request again with interventions. `before` must have kept every layer's attention.
 PromptRun intervene(const std::shared_ptr<const PromptRun>& before, const PromptRunRequest& request,
                     const Interventions& interventions, const Task& task = {});

@@ -1,5 +1,6 @@
 // window_bench MODEL TOKENS: uses the real window, and prints as JSON the longest that the GUI
 // thread was held in each step, and the peak memory. With no TOKENS, exits at the first patterns.
+// window_bench --frames MODEL TOKENS: prints how long a frame takes while panning and hovering.
 // window_bench --index INDEX: prints the most milliseconds that a neuron takes to open.
 
 #include <QApplication>
@@ -130,6 +131,45 @@ void use_window(TimedApplication& application, test::WindowDriver& user, const s
   fmt::print("\"peak_bytes\": {}}}\n", usage.ru_maxrss * 1024);
 }
 
+// Drags the zoomed figure, then moves over it, painting after each move.
+void print_frame_times(test::WindowDriver& user, const char* figure) {
+  ui::FigureView& view = user.view(figure);
+  QTest::keyClick(&view, Qt::Key_Plus);
+  const QPoint centre = view.figure()->zoom_area(view.frame()).center().toPoint();
+  for (const bool pans : {true, false}) {
+    if (pans) QTest::mousePress(&view, Qt::LeftButton, {}, centre);
+    std::vector<double> frames(100);
+    for (int i = 0; i < std::ssize(frames); ++i) {
+      const QPoint at = centre + QPoint(std::abs(i % 20 - 10) - 5, i % 3) * 18;
+      QElapsedTimer timer;
+      timer.start();
+      QMouseEvent move(QEvent::MouseMove, at, view.mapToGlobal(at), Qt::NoButton,
+                       pans ? Qt::LeftButton : Qt::NoButton, {});
+      QApplication::sendEvent(&view, &move);
+      QApplication::processEvents();
+      frames[i] = static_cast<double>(timer.nsecsElapsed()) / 1e6;
+    }
+    if (pans) QTest::mouseRelease(&view, Qt::LeftButton, {}, centre);
+    std::ranges::sort(frames);
+    fmt::print("{}, {}: {:.1f} ms a frame, and {:.1f} at the 95th percentile\n", figure,
+               pans ? "panning" : "hovering", frames[50], frames[94]);
+  }
+}
+
+void time_frames(test::WindowDriver& user, const std::string& model, Index tokens) {
+  user.window.resize(1440, 900);
+  user.bench.models.open({model});
+  const auto wait = [&] {
+    while (!user.bench.jobs.running().empty() || user.bench.prompt.is_pausing()) QTest::qWait(100);
+  };
+  wait();
+  user.bench.prompt.set_text(text_of(user.bench.models.current()->model->vocabulary, tokens));
+  wait();
+  print_frame_times(user, "All heads");
+  user.press("One head");
+  print_frame_times(user, "One head");
+}
+
 double slowest_neuron(test::WindowDriver& user, const char* index) {
   user.bench.open({index});
   user.settle();
@@ -158,6 +198,10 @@ int main(int argc, char** argv) try {
   test::WindowDriver user;
   if (argc > 2 && argv[1] == std::string("--index")) {
     fmt::print("{:.1f}\n", slowest_neuron(user, argv[2]));
+    return 0;
+  }
+  if (argc > 3 && argv[1] == std::string("--frames")) {
+    time_frames(user, argv[2], std::stoll(argv[3]));
     return 0;
   }
   if (argc > 2) {

@@ -1,7 +1,12 @@
+#include "engine/compute/cpu/cpu_backend.h"
+
 #include <hwy/targets.h>
 
 #include "engine/compute/check/conformance.h"
 #include "engine/compute/device.h"
+#include "engine/compute/parallel.h"
+#include "engine/core/error.h"
+#include "engine/core/random.h"
 #include "engine/core/system.h"
 #include "tests/cuda/card/model_check.h"
 #include "tests/support/checks.h"
@@ -21,6 +26,17 @@ class CpuBackendTest : public QObject {
   }
   Values read(const ConstView& x) { return backend_->download(x); }
 
+  // Small whole numbers, whose products are exact in any precision.
+  ConstView whole_numbers(Index rows, Index cols, bool transposed) {
+    if (transposed) return whole_numbers(cols, rows, false).transposed();
+    Values values(rows * cols);
+    for (float& value : values) value = static_cast<float>(random_.below(9) - 4);
+    return kept_.emplace_back(backend_->upload(values, cols));
+  }
+
+  Random random_{0};
+  std::vector<Tensor> kept_;
+
  private slots:
   // NOLINTNEXTLINE(readability-identifier-naming): Qt Test calls it by this name.
   void initTestCase_data() {
@@ -37,6 +53,59 @@ class CpuBackendTest : public QObject {
   void conformance() {
     CHECK_PASSED(check::run_suite(*backend_, check::Scope::Full));
     CHECK_PASSED(test::check_small_models(backend_));
+  }
+
+  void conformance_in_bf16() {
+    const auto backend = cpu::make_backend(3, Precision::Bf16);
+    if (backend->precision() != Precision::Bf16) QSKIP("This instruction set has no BF16.");
+    CHECK_PASSED(check::run_suite(*backend, check::Scope::Full));
+    // To the nearest, and a tie to even.
+    const Tensor x = backend->upload(Values{1 + 0x1p-8F, 1 + 0x3p-8F, 1 + 0x3p-9F}, 1);
+    const Tensor out = filled(3, 1);
+    backend->run(ops::Product{x, filled(1, 1, 1), out});
+    QCOMPARE(read(out), (Values{1, 1 + 0x1p-6F, 1 + 0x1p-7F}));
+  }
+
+  void products_are_exact_across_the_edges_of_tiles_and_blocks() {
+    for (int trial = 0; trial < 48; ++trial) {
+      const Index m = 1 + random_.below(trial % 3 == 0 ? 130 : 14);
+      const Index k = 1 + random_.below(trial % 3 == 1 ? 1100 : 70);
+      const Index n = 1 + random_.below(trial % 3 == 2 ? 900 : 140);
+      const ConstView a = whole_numbers(m, k, trial % 2 == 1);
+      const ConstView b = whole_numbers(k, n, trial / 2 % 2 == 1);
+      Values expected(m * n);
+      for (Index i = 0; i < m * n * k; ++i)
+        expected[i / k] += *static_cast<const float*>(a.at(i / k / n, i % k)) *
+                           *static_cast<const float*>(b.at(i % k, i / k % n));
+      for (const Precision precision : {Precision::Float32, Precision::Bf16}) {
+        const Tensor out = filled(m, n);
+        cpu::make_backend(1 + trial % 5, precision)->run(ops::Product{a, b, out});
+        QCOMPARE(read(out), expected);
+      }
+    }
+  }
+
+  void a_row_of_a_product_depends_on_nothing_else() {
+    Values values(std::size_t{700} * 340);
+    for (float& value : values) value = random_.uniform(-1, 1);
+    const Tensor both = backend_->upload(values, 700);
+    const ConstView b = ConstView(both.row_range(40, 300)).transposed();
+    const Tensor together = filled(40, 300);
+    const Tensor alone = filled(1, 300);
+    backend_->run(ops::Product{both.row_range(0, 40), b, together});
+    cpu::make_backend(1)->run(ops::Product{both.row_range(17, 1), backend_->clone(b), alone});
+    QCOMPARE(read(alone), read(together.row_range(17, 1)));
+  }
+
+  void loops_visit_each_index_once_and_pass_on_failures() {
+    for (int round = 0; round < 300; ++round) {
+      std::vector<int> visits(std::size_t{7} * 5);
+      parallel_for(7, 1 + round % 6,
+                   [&](Index i) { parallel_for(5, 3, [&](Index j) { ++visits[i * 5 + j]; }); });
+      QCOMPARE(visits, std::vector(visits.size(), 1));
+    }
+    const auto fail = [](Index i) { expect(i != 20, "not twenty"); };
+    QVERIFY_THROWS_EXCEPTION(std::logic_error, parallel_for(40, 3, fail));
   }
 
   void offsets_past_2_to_the_31() {

@@ -9,6 +9,7 @@
 #include <dlfcn.h>
 #include <nlohmann/json.hpp>
 
+#include "engine/compute/cpu/multiply.h"
 #include "engine/compute/cuda/module.h"
 #include "engine/compute/source_hashes.h"
 #include "engine/core/json.h"
@@ -117,7 +118,10 @@ class DevicesTest : public QObject {
     QCOMPARE(provenance(with_gpu(run_ + QStringList{"--precision", "bf16"}), "precision"), "bf16");
     QCOMPARE(provenance(with_gpu(run_ + QStringList{"--precision", "bf16", "--device", "cpu"}),
                         "precision"),
-             "float32");
+             cpu::has_bf16() ? "bf16" : "float32");
+    const Outcome lacking = with_gpu(run_ + QStringList{"--precision", "tf32", "--device", "cpu"});
+    QCOMPARE(provenance(lacking, "precision"), "float32");
+    CHECK_CONTAINS(lacking.err, "no tf32 instructions");
   }
 
   void an_unusable_gpu_data() {
@@ -177,11 +181,11 @@ class DevicesTest : public QObject {
       ldd.waitForFinished();
       return QString(ldd.readAllStandardOutput());
     };
-    CHECK_CONTAINS(libraries(program()), "libdnnl");
+    CHECK_CONTAINS(libraries(program()), "libhwy");
     QVERIFY(!libraries(program()).contains(QRegularExpression("libcu(da|blas)")));
     for (const char* path : {CARD_CHECK, EMULATED_MODULE}) {
       CHECK_CONTAINS(libraries(path), "libstdc++");
-      QVERIFY2(!libraries(path).contains(QRegularExpression("Qt6|dnnl|hwy|gomp|curl|crypto|zip")),
+      QVERIFY2(!libraries(path).contains(QRegularExpression("Qt6|hwy|curl|crypto|zip")),
                qPrintable(libraries(path)));
     }
   }

@@ -35,10 +35,8 @@ void CircuitStore::fold() {
   summary_.compute("Reading the heads' weights",
                    [model = source_.model, seed = source_.seed](const Task& task) {
                      WeightSummary summary{head_spectra(*model, {.circuit = Circuit::Ov}, task)};
-                     for (const CompositionKind kind : kCompositionKinds) {
-                       if (model->architecture().n_layers > 1)
-                         summary.maps.push_back(composition(*model, kind, seed, task));
-                     }
+                     if (model->architecture().n_layers > 1)
+                       summary.maps = compositions(*model, kCompositionKinds, seed, task);
                      return summary;
                    });
 }

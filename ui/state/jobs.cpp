@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::chrono::milliseconds kProgressInterval{40};
 
-// On Linux this applies to the calling thread and to the OpenMP team that it goes on to start, so
+// On Linux this applies to the calling thread and to the helpers that it goes on to start, so
 // the GUI thread gets a core even when all are busy.
 void lower_own_priority() {
   static const int base = getpriority(PRIO_PROCESS, getpid());

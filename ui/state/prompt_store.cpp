@@ -117,9 +117,10 @@ void PromptStore::read() {
     if (!before || before->run()->request.text != request.text ||
         before->run()->request.start_token != request.start_token ||
         before->run()->traced != wanted.traced) {
-      before.reset();
-      before = flow_of(std::make_shared<const LabelledRun>(run_prompt(open->model, wanted, task),
-                                                           open->source, request));
+      before = flow_of(std::make_shared<const LabelledRun>(
+          before ? run_prompt_after(*before->run(), wanted, task)
+                 : run_prompt(open->model, wanted, task),
+          open->source, request));
     }
     if (asked.list.empty()) return Reading{before, before};
     Interventions changes = asked;

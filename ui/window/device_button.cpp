@@ -2,6 +2,7 @@
 
 #include <QMenu>
 
+#include "engine/compute/cpu/multiply.h"
 #include "ui/widgets/controls.h"
 
 namespace residua::ui {
@@ -41,10 +42,11 @@ void DeviceButton::fill_menu() {
         menu()->addAction(text, this, [this, request] { models_.set_device(request); });
     action->setCheckable(true);
     action->setChecked(now.device == device &&
-                       (device != Device::Cuda || now.precision == precision));
+                       (device == Device::Auto || now.precision == precision));
   };
   add("Automatic", Device::Auto, Precision::Float32);
   add("CPU", Device::Cpu, Precision::Float32);
+  if (cpu::has_bf16()) add("CPU, BF16 products (about 2 digits)", Device::Cpu, Precision::Bf16);
   add("GPU, float32", Device::Cuda, Precision::Float32);
   add("GPU, TF32 products (about 3 digits)", Device::Cuda, Precision::Tf32);
   add("GPU, BF16 products (about 2 digits)", Device::Cuda, Precision::Bf16);

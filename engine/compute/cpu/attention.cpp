@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "engine/compute/cpu/kernels.h"
+#include "engine/compute/cpu/multiply.h"
 #include "engine/compute/cpu/simd.h"
 #include "engine/compute/parallel.h"
 
@@ -66,7 +67,7 @@ class QueryBlock {
   void score(const View& scores) const {
     const ConstView q = row_.q.block(queries_.begin, head_ * op_.d_head, scores.rows, op_.d_head);
     for_each_part(row_.prefix_k, row_.k, [&](Index col, const ConstView& k) {
-      multiply(q, k.transposed(), scores.col_range(col, k.rows), op_.scale, false);
+      multiply({q, k.transposed(), scores.col_range(col, k.rows), op_.scale, false});
     });
   }
 
@@ -94,7 +95,7 @@ class QueryBlock {
   void mix_values(const View& weights) const {
     const View z = row_.z.block(queries_.begin, head_ * op_.d_head, weights.rows, op_.d_head);
     for_each_part(row_.prefix_v, row_.v, [&](Index col, const ConstView& v) {
-      multiply(weights.col_range(col, v.rows), v, z, 1, col > 0);
+      multiply({weights.col_range(col, v.rows), v, z, 1, col > 0});
     });
   }
 

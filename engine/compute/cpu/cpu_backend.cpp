@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 
 #include "engine/compute/cpu/kernels.h"
+#include "engine/compute/cpu/multiply.h"
 #include "engine/compute/cpu/simd.h"
 #include "engine/compute/memory_pool.h"
 #include "engine/core/error.h"
@@ -36,12 +37,14 @@ Buffer allocate_host(Index bytes) {
 
 class CpuBackend final : public Backend {
  public:
-  explicit CpuBackend(int threads) : threads_(threads) {}
+  CpuBackend(int threads, bool bf16) : threads_(threads), bf16_(bf16) {}
 
   std::string name() const override { return "cpu"; }
   std::string description() const override {
-    return fmt::format("CPU, {}, {}", counted(threads_, "thread"), simd().name);
+    return fmt::format("CPU, {}, {}{}", counted(threads_, "thread"), simd().name,
+                       bf16_ ? ", BF16 products" : "");
   }
+  Precision precision() const override { return bf16_ ? Precision::Bf16 : Precision::Float32; }
   Index free_memory() const override { return available_memory(); }
   int threads() const override { return threads_; }
 
@@ -56,7 +59,7 @@ class CpuBackend final : public Backend {
   }
 
  private:
-  void execute(const ops::Product& op) override { product(op, threads_); }
+  void execute(const ops::Product& op) override { product(op, bf16_, threads_); }
   void execute(const ops::Gather& op) override { gather(op, threads_); }
   void execute(const ops::Combine& op) override { combine(op, threads_); }
   void execute(const ops::Normalize& op) override { normalize(op, threads_); }
@@ -77,11 +80,14 @@ class CpuBackend final : public Backend {
   void execute(const ops::AdamW& op) override { adamw(op, threads_); }
 
   int threads_;
+  bool bf16_;
   std::shared_ptr<MemoryPool> pool_ = std::make_shared<MemoryPool>(allocate_host, kIdleLimit);
 };
 
 }  // namespace
 
-std::shared_ptr<Backend> make_backend(int threads) { return std::make_shared<CpuBackend>(threads); }
+std::shared_ptr<Backend> make_backend(int threads, Precision wanted) {
+  return std::make_shared<CpuBackend>(threads, wanted == Precision::Bf16 && has_bf16());
+}
 
 }  // namespace residua::cpu

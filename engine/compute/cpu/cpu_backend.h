@@ -6,6 +6,7 @@
 
 namespace residua::cpu {
 
-std::shared_ptr<Backend> make_backend(int threads);
+/// It works in float32 unless the processor has instructions for `wanted`.
+std::shared_ptr<Backend> make_backend(int threads, Precision wanted = Precision::Float32);
 
 }  // namespace residua::cpu

@@ -4,7 +4,7 @@
 
 namespace residua::cpu {
 
-void product(const ops::Product& op, int threads);
+void product(const ops::Product& op, bool bf16, int threads);
 void attention(const ops::Attention& op, int threads);
 
 void gather(const ops::Gather& op, int threads);
@@ -24,10 +24,6 @@ void attention_gradient(const ops::AttentionGradient& op, int threads);
 void loss_gradient(const ops::LossGradient& op, int threads);
 void scatter(const ops::Scatter& op, int threads);
 void adamw(const ops::AdamW& op, int threads);
-
-/// out = scale a b (+ out) in float32, on the calling thread, from inside `parallel_for`.
-void multiply(const ConstView& a, const ConstView& b, const View& out, float scale,
-              bool accumulate);
 
 /// A matrix that is the calling thread's own until it asks again.
 View thread_scratch(Index rows, Index cols);

@@ -74,6 +74,14 @@ void gather(const ops::Gather& op, int threads) {
 }
 
 void combine(const ops::Combine& op, int threads) {
+  if (op.x.is_transposed() && op.x.row_stride == 1 && op.x.rows > 1) {
+    constexpr Index kTogether = 64;
+    return parallel_for(ceil_div(op.out.rows, kTogether), threads, [&](Index job) {
+      const Index count = std::min(kTogether, op.out.rows - job * kTogether);
+      combine_columns(op.x.row_range(job * kTogether, count), op.scale, op.accumulate,
+                      op.out.row_range(job * kTogether, count));
+    });
+  }
   for_each_row(op.out.rows, op.out.cols, threads, [&](const Simd& vectors, Index row) {
     const float* source = float_row(vectors, op.x, row);
     vectors.combine(source, op.scale, op.accumulate, op.out.row(row), op.out.cols);

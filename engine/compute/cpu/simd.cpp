@@ -3,13 +3,14 @@
 #include <algorithm>
 #include <cstring>
 #include <limits>
+#include <numbers>
 
 // Highway includes this file again for each instruction set, so the order here is fixed.
 // clang-format off
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "engine/compute/cpu/simd.cpp"
 #include <hwy/foreach_target.h>
-#include <hwy/highway.h>
+#include "engine/compute/cpu/panels-inl.h"
 #include <hwy/contrib/math/math-inl.h>
 // clang-format on
 
@@ -17,43 +18,28 @@ HWY_BEFORE_NAMESPACE();
 namespace residua::cpu::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
-using Tag = hn::ScalableTag<float>;
-using Vector = hn::Vec<Tag>;
-
-constexpr Tag kTag;
-constexpr std::size_t kMaxLanes = hn::MaxLanes(kTag);
 constexpr float kLowest = std::numeric_limits<float>::lowest();
-
-HWY_INLINE Index lanes() { return static_cast<Index>(hn::Lanes(kTag)); }
-HWY_INLINE Vector all(float value) { return hn::Set(kTag, value); }
-
-// The last, partial vector goes through a padded copy, so nothing is read past the end.
-HWY_INLINE Vector load(const float* x, Index count, float padding = 0) {
-  if (count >= lanes()) return hn::LoadU(kTag, x);
-  float padded[kMaxLanes];
-  hn::StoreU(all(padding), kTag, padded);
-  std::memcpy(padded, x, count * sizeof(float));
-  return hn::LoadU(kTag, padded);
-}
-
-HWY_INLINE void store(Vector value, float* out, Index count) {
-  if (count >= lanes()) {
-    hn::StoreU(value, kTag, out);
-    return;
-  }
-  float padded[kMaxLanes];
-  hn::StoreU(value, kTag, padded);
-  std::memcpy(out, padded, count * sizeof(float));
-}
 
 HWY_INLINE float total(Vector value) { return hn::GetLane(hn::SumOfLanes(kTag, value)); }
 
 // Exactly zero below -80: that covers minus infinity, and keeps slow subnormals out of patterns.
 HWY_INLINE Vector exponential(Vector x) {
-  const Vector floor = all(-80);
-  const Vector power = hn::Exp(kTag, hn::Max(floor, hn::Min(all(80), x)));
-  return hn::IfThenElse(hn::IsNaN(x), x, hn::IfThenZeroElse(hn::Lt(x, floor), power));
+  const Vector capped = hn::IfThenElse(hn::Gt(x, all(80)), all(80), x);
+  // Adding this rounds x / ln 2, and leaves the exponent of that power of two in the lowest bits.
+  const Vector rounder = all(0x1.8p23F + 127);
+  const Vector rounded = hn::MulAdd(capped, all(std::numbers::log2e_v<float>), rounder);
+  const Vector whole = hn::Sub(rounded, rounder);
+  // ln 2 in two parts, the first so short that its product is exact.
+  constexpr double kShort = 0x1.63p-1;
+  const Vector rest = hn::NegMulAdd(whole, all(static_cast<float>(std::numbers::ln2 - kShort)),
+                                    hn::NegMulAdd(whole, all(kShort), capped));
+  Vector series = all(1.0F / 5040);
+  HWY_UNROLL(7)
+  for (const float term : {1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1.0F, 1.0F})
+    series = hn::MulAdd(series, rest, all(term));
+  const Vector power =
+      hn::BitCast(kTag, hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<Tag>(), rounded)));
+  return hn::IfThenZeroElse(hn::Lt(x, all(-80)), hn::Mul(series, power));
 }
 
 HWY_INLINE Vector times_sigmoid(Vector x, Vector of) {
@@ -85,26 +71,9 @@ HWY_INLINE Vector normal_below(Vector x, Vector height) {
 
 HWY_INLINE Vector gelu_erf(Vector x) { return hn::Mul(x, normal_below(x, bell(x))); }
 
-// Calls `step(i, count)` on each vector. All but the last have a constant count, so the padding is
-// compiled out of their loop.
-template <class Step>
-HWY_INLINE void each_vector(Index n, Step step) {
-  Index i = 0;
-  for (; i + lanes() <= n; i += lanes()) step(i, lanes());
-  if (i < n) step(i, n - i);
-}
-
 template <class Half>
 void widen_from(const Half* x, float* out, Index n) {
-  const hn::Rebind<Half, Tag> half;
-  Index i = 0;
-  for (; i + lanes() <= n; i += lanes()) {
-    hn::StoreU(hn::PromoteTo(kTag, hn::LoadU(half, x + i)), kTag, out + i);
-  }
-  if (i == n) return;
-  Half padded[kMaxLanes] = {};
-  std::copy(x + i, x + n, padded);
-  store(hn::PromoteTo(kTag, hn::LoadU(half, padded)), out + i, n - i);
+  each_vector(n, [&](Index i, Index count) HWY_ATTR { store(load(x + i, count), out + i, count); });
 }
 
 void widen(const void* x, DType type, float* out, Index n) {
@@ -118,14 +87,10 @@ void widen(const void* x, DType type, float* out, Index n) {
 }
 
 void combine(const float* x, float scale, bool accumulate, float* out, Index n) {
-  Index i = 0;
-  for (; accumulate && i + lanes() <= n; i += lanes())
-    hn::StoreU(hn::Add(hn::Mul(hn::LoadU(kTag, x + i), all(scale)), hn::LoadU(kTag, out + i)), kTag,
-               out + i);
-  for (; i < n; i += lanes()) {
-    const Vector term = hn::Mul(load(x + i, n - i), all(scale));
-    store(accumulate ? hn::Add(term, load(out + i, n - i)) : term, out + i, n - i);
-  }
+  each_vector(n, [&](Index i, Index count) HWY_ATTR {
+    const Vector term = hn::Mul(load(x + i, count), all(scale));
+    store(accumulate ? hn::Add(term, load(out + i, count)) : term, out + i, count);
+  });
 }
 
 void multiply(const float* x, float* out, Index n) {
@@ -175,7 +140,7 @@ float sum_exp(const float* x, float shift, Index n) {
   for (Index first = 0; first < n; first += kBlock) {
     const Index end = std::min(n, first + kBlock);
     Vector sums = all(0);
-    for (Index i = first; i < end; i += lanes()) {
+    for (Index i = first; i < end; i += kLanes) {
       sums = hn::Add(sums, exponential(hn::Sub(load(x + i, end - i, kLowest), all(shift))));
     }
     whole += total(sums);
@@ -191,9 +156,7 @@ void softmax(const float* x, float* out, Index n) {
     sums = hn::Add(sums, power);
     store(power, out + i, count);
   });
-  const Vector whole = all(total(sums));
-  each_vector(n, [&](Index i, Index count)
-                     HWY_ATTR { store(hn::Div(load(out + i, count), whole), out + i, count); });
+  standardize(out, 0, 1 / total(sums), out, n);
 }
 
 template <ops::Activation kKind>
@@ -323,6 +286,22 @@ void adamw(const ops::AdamSettings& settings, const float* gradient, float* weig
 
 }  // namespace
 
+void combine_columns_here(const ConstView& x, float scale, bool accumulate, const View& out) {
+  constexpr Index kRows = 64;
+  HWY_ALIGN float panel[kRows * kPanelCols];
+  for (Index col = 0; col < x.cols; col += kPanelCols) {
+    const Index cols = std::min(kPanelCols, x.cols - col);
+    for (Index first = 0; first < x.rows; first += kRows) {
+      const Index rows = std::min(kRows, x.rows - first);
+      pack<false>(x.block(first, col, rows, cols), panel);
+      for (Index i = 0; i < rows; ++i) {
+        combine(panel + i * ceil_div(cols, kLanes) * kLanes, scale, accumulate,
+                out.row(first + i) + col, cols);
+      }
+    }
+  }
+}
+
 const Simd* loops() {
   static const Simd table{hwy::TargetName(HWY_TARGET),
                           widen,
@@ -352,6 +331,11 @@ HWY_AFTER_NAMESPACE();
 namespace residua::cpu {
 
 HWY_EXPORT(loops);
+HWY_EXPORT(combine_columns_here);
+
+void combine_columns(const ConstView& x, float scale, bool accumulate, const View& out) {
+  HWY_DYNAMIC_DISPATCH(combine_columns_here)(x, scale, accumulate, out);
+}
 
 const Simd& simd() { return *HWY_DYNAMIC_DISPATCH(loops)(); }
 

@@ -50,4 +50,7 @@ struct Simd {
 /// The loops for the best instruction set that this processor has.
 const Simd& simd();
 
+/// out = scale x (+ out), for an `x` whose columns are contiguous.
+void combine_columns(const ConstView& x, float scale, bool accumulate, const View& out);
+
 }  // namespace residua::cpu

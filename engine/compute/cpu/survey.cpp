@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <cstring>
 #include <vector>
 
 #include "engine/compute/cpu/kernels.h"
@@ -7,7 +9,16 @@
 #include "engine/compute/levels.h"
 #include "engine/compute/parallel.h"
 
-namespace residua::cpu {
+// The compiler vectorises these loops itself, once for each instruction set.
+// clang-format off
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "engine/compute/cpu/survey.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+// clang-format on
+
+HWY_BEFORE_NAMESPACE();
+namespace residua::cpu::HWY_NAMESPACE {
 namespace {
 
 // So few that their counts stay in the cache while the tokens go by.
@@ -30,7 +41,7 @@ void count_block(const ops::Survey& op, Index first, Index count) {
   Lanes<std::int32_t> bar{};
   Lanes<std::int32_t> salts{};
   Lanes<std::int32_t> bins{};
-  Lanes<std::int32_t> passed{};
+  Lanes<std::int32_t> bits{};
   const auto set_sieve = [&](Index i, const levels::Sieve& sieve) {
     above[i] = sieve.above;
     below[i] = sieve.below;
@@ -38,29 +49,32 @@ void count_block(const ops::Survey& op, Index first, Index count) {
   };
   const float* const bars = op.bars.row(first);
   for (Index i = 0; i < kUnitBlock; ++i) {
+    bits[i] = 1 << i;
     salts[i] = levels::salt_of(op.first_unit + first + i);
     set_sieve(i, i < count ? levels::sieve_of(bars + i * op.bars.row_stride) : levels::Sieve{});
   }
   float* const counts = op.counts.row(first);
+  const Index stride = op.counts.row_stride;
   float* const wanted = op.wanted.data + first;
   std::fill_n(wanted, count, 0.0F);
-  for (Index i = 0; i < count; ++i) prefetch(counts + i * op.counts.row_stride, levels::kBins);
+  for (Index i = 0; i < count; ++i) prefetch(counts + i * stride, levels::kBins);
   for (Index row = 0; row < op.x.rows; ++row) {
-    std::copy_n(op.x.row(row) + first, count, x.begin());
+    const float* const values = op.x.row(row) + first;
+    count == kUnitBlock ? std::memcpy(x.data(), values, sizeof x)
+                        : std::memcpy(x.data(), values, count * 4);
     prefetch(op.x.row(std::min(row + 4, op.x.rows - 1)) + first, count);
     const std::int32_t priority = op.priorities[row];
     std::int32_t any = 0;
 #pragma omp simd reduction(| : any)
     for (Index i = 0; i < kUnitBlock; ++i) {
       bins[i] = levels::bin_of(x[i]);
-      passed[i] = levels::Sieve{above[i], below[i], bar[i]}.passes(x[i], priority ^ salts[i]);
-      any |= passed[i];
+      any |= -levels::Sieve{above[i], below[i], bar[i]}.passes(x[i], priority ^ salts[i]) & bits[i];
     }
-    for (Index i = 0; i < count; ++i) counts[i * op.counts.row_stride + bins[i]] += 1;
-    for (Index i = 0; any != 0 && i < count; ++i) {
-      if (passed[i] == 0 ||
-          !levels::clears(bars + i * op.bars.row_stride, x[i], priority ^ salts[i]))
-        continue;
+    HWY_UNROLL(8)
+    for (Index i = 0; i < count; ++i) counts[i * stride + bins[i]] += 1;
+    for (auto left = static_cast<std::uint32_t>(any); left != 0; left &= left - 1) {
+      const int i = std::countr_zero(left);
+      if (!levels::clears(bars + i * op.bars.row_stride, x[i], priority ^ salts[i])) continue;
       wanted[i] = 1;
       set_sieve(i, {});
     }
@@ -86,7 +100,7 @@ void sketch_block(const ops::Survey& op, Index first, Index count) {
 
 }  // namespace
 
-void survey(const ops::Survey& op, int threads) {
+void survey_here(const ops::Survey& op, int threads) {
   const Index units = op.x.cols;
   const Index sketches = ceil_div(units, kSketchBlock);
   parallel_for(sketches + ceil_div(units, kUnitBlock), threads, [&](Index job) {
@@ -97,4 +111,15 @@ void survey(const ops::Survey& op, int threads) {
   });
 }
 
+}  // namespace residua::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace residua::cpu {
+
+HWY_EXPORT(survey_here);
+
+void survey(const ops::Survey& op, int threads) { HWY_DYNAMIC_DISPATCH(survey_here)(op, threads); }
+
 }  // namespace residua::cpu
+#endif

@@ -3,6 +3,7 @@
 
 #include "engine/compute/cpu/for_each_row.h"
 #include "engine/compute/cpu/kernels.h"
+#include "engine/compute/cpu/multiply.h"
 
 namespace residua::cpu {
 namespace {
@@ -29,18 +30,18 @@ void head_gradient(const ops::AttentionGradient& op, Index first_row, Index col)
     const View scratch = thread_scratch(2 * count, end);
     const View pattern = scratch.row_range(0, count);
     const View d_scores = scratch.row_range(count, count);
-    multiply(queries(op.q), keys(op.k).transposed(), pattern, op.scale, false);
-    multiply(queries(op.d_z), keys(op.v).transposed(), d_scores, 1, false);
+    multiply({queries(op.q), keys(op.k).transposed(), pattern, op.scale, false});
+    multiply({queries(op.d_z), keys(op.v).transposed(), d_scores, 1, false});
     for (Index i = 0; i < count; ++i) {
       const Index seen = end - count + i + 1;
       vectors.softmax(pattern.row(i), pattern.row(i), seen);
       std::fill(pattern.row(i) + seen, pattern.row(i) + end, 0.0F);
       vectors.softmax_gradient(pattern.row(i), d_scores.row(i), end);
     }
-    multiply(d_scores, keys(op.k), queries(op.d_q), op.scale, false);
-    multiply(ConstView(d_scores).transposed(), queries(op.q), keys(op.d_k), op.scale,
-             end < op.length);
-    multiply(ConstView(pattern).transposed(), queries(op.d_z), keys(op.d_v), 1, end < op.length);
+    multiply({d_scores, keys(op.k), queries(op.d_q), op.scale, false});
+    multiply(
+        {ConstView(d_scores).transposed(), queries(op.q), keys(op.d_k), op.scale, end < op.length});
+    multiply({ConstView(pattern).transposed(), queries(op.d_z), keys(op.d_v), 1, end < op.length});
   }
 }
 
