@@ -4,6 +4,7 @@
 #include <map>
 
 #include <CLI/CLI.hpp>
+#include <fmt/core.h>
 
 #include "engine/core/files.h"
 #include "engine/core/provenance.h"
@@ -12,6 +13,8 @@
 
 namespace residua::app {
 namespace {
+
+constexpr const char* kSharedOptions = "For every command";
 
 // CLI11 by itself would read 010 as eight, and wrap -1 round.
 template <class Store>
@@ -35,6 +38,7 @@ CLI::Option* add_text(CLI::App& app, const char* name, const char* help,
 }
 
 void add_model_options(CLI::App& app, Arguments& to) {
+  app.option_defaults()->group(kSharedOptions);
   app.add_option("--config", to.open.config,
                  "A config.json to use, or JSON settings to lay over the model's")
       ->type_name("FILE|JSON");
@@ -63,6 +67,7 @@ void add_model_options(CLI::App& app, Arguments& to) {
              });
   app.add_flag("--raw-weights", to.raw_weights, "Read the weights as loaded, not folded");
   app.add_flag("--no-bos", to.no_bos, "Do not prepend the start token");
+  app.option_defaults()->group("Options");
 }
 
 void add_text_options(CLI::App& app, Arguments& to) {
@@ -73,6 +78,38 @@ void add_text_options(CLI::App& app, Arguments& to) {
   file->type_name("FILE")->excludes(text);
 }
 
+void add_figure_options(CLI::App& app, FigureOptions& to) {
+  const auto add_real = [&](const char* name, const char* help, double least, double most,
+                            std::optional<double>& value) {
+    const auto read = [=, &value](const std::string& text) {
+      value = QByteArray::fromStdString(text).toDouble();
+      if (!(value >= least && value <= most))
+        throw CLI::ValidationError(
+            name, fmt::format("'{}' is not a number from {:g} to {:g}", text, least, most));
+    };
+    app.add_option_function<std::string>(name, read, help)->type_name("X");
+  };
+  std::vector<std::string> presets(ui::kPresets.size());
+  std::ranges::transform(ui::kPresets, presets.begin(), &ui::Preset::key);
+  app.add_option("--preset", to.preset, "A width and a font size for a paper or a talk")
+      ->check(CLI::IsMember(presets))
+      ->type_name("");
+  app.add_option("--size", to.size, "The figure's size, such as 6x4 (inches), 85x60mm or 85mm")
+      ->type_name("WxH");
+  add_number(app, "--dpi", "A PNG's resolution (default: 300)", ui::kMinDpi, ui::kMaxDpi,
+             [&to](Index n) { to.dpi = static_cast<int>(n); });
+  add_real("--font-size", "In points, of the axes' titles (default: 8.25)", ui::kMinPoints,
+           ui::kMaxPoints, to.font_points);
+  add_text(app, "--title", "In place of the figure's own; empty for none", to.title);
+  app.add_option("--palette", to.palette, "The colour scale")
+      ->check(
+          CLI::IsMember(std::vector<std::string>(ui::kPaletteKeys.begin(), ui::kPaletteKeys.end())))
+      ->type_name("");
+  add_real("--color-range", "Where the colour bar ends", ui::kMinColorLimit, ui::kMaxColorLimit,
+           to.color_range);
+  app.add_flag("--strip", to.strip, "Embed no provenance, command or data");
+}
+
 void add_output_options(CLI::App& app, const Command& command, Arguments& to) {
   app.add_flag("--json", to.json, "Print one JSON object");
   const bool folder = std::ranges::count(command.outputs, kFolderOutput) > 0;
@@ -80,10 +117,8 @@ void add_output_options(CLI::App& app, const Command& command, Arguments& to) {
   app.add_option("-o,--output", to.output,
                  folder ? "Where to write" : "Write a file: " + join(command.outputs, ", "))
       ->type_name(folder ? "FOLDER" : "FILE");
-  if (std::ranges::count(command.outputs, "png") == 0) return;
-  app.add_option("--size", to.size, "The figure's size in inches, such as 6x4")->type_name("WxH");
-  add_number(app, "--dpi", "A PNG's resolution (default: 300)", 24, 2400,
-             [&to](Index n) { to.dpi = static_cast<int>(n); });
+  if (command.styles_figures || std::ranges::count(command.outputs, "png") > 0)
+    add_figure_options(app, to.figure);
 }
 
 void add_own_option(CLI::App& app, const Option& option) {
@@ -115,6 +150,41 @@ CLI::App& add_command(CLI::App& app, const Command& command) {
     app.add_subcommand(family, "Has commands of its own: see 'residua " + family + " --help'")
         ->require_subcommand(1);
   return *app.get_subcommand(family)->add_subcommand(name.substr(space + 1), command.summary);
+}
+
+void print_manual_section(const CLI::App& app, const std::string& name) {
+  const auto roff = [](const std::string& text) {
+    return replace_all(replace_all(text, "\\", "\\e"), "-", "\\-");
+  };
+  fmt::print(".SS \"{}\"\n{}\n", roff(name), roff(app.get_description()));
+  for (const CLI::Option* option : app.get_options()) {
+    // Those that all commands take are listed once, under the program itself.
+    const bool shared = app.get_parent() != nullptr && option->get_group() == kSharedOptions;
+    if (shared || option->get_group().empty() || option == app.get_help_ptr()) continue;
+    fmt::print(".TP\n\\fB{}\\fR {}\n{}\n", roff(option->get_name(true, true)),
+               roff(replace_all(option->get_type_name(), ":{", "{")),
+               roff(option->get_description()));
+  }
+  for (const CLI::App* command : app.get_subcommands({}))
+    print_manual_section(*command, name + " " + command->get_name());
+}
+
+void print_manual(const CLI::App& app) {
+  fmt::print(R"(.TH RESIDUA 1 "" "Residua {}"
+.SH NAME
+residua \- look inside transformer language models
+.SH SYNOPSIS
+\fBresidua\fR [\fIMODEL\fR | \fIFILE\fR]
+.br
+\fBresidua\fR \fICOMMAND\fR \fIARGUMENTS\fR [\fIOPTIONS\fR]
+.SH EXIT STATUS
+0 on success, 1 for bad input, 2 for bad usage.
+.SH SEE ALSO
+The manual, in share/doc/residua under the installation's prefix.
+.SH COMMANDS
+)",
+             version());
+  print_manual_section(app, "residua");
 }
 
 void check_command(const Arguments& given) {
@@ -151,9 +221,17 @@ std::optional<Arguments> parse_arguments(int argc, char** argv,
                "residua");
   app.set_version_flag("--version", std::string("residua ") + version());
   app.require_subcommand(0, 1);
+  app.add_flag_callback(
+      "--man",
+      [&] {
+        print_manual(app);
+        throw CLI::Success();
+      },
+      "Print the manual page, as roff");
   std::string window_model;
   app.add_option("MODEL", window_model,
-                 std::string(kModelHelp) + "; or a neuron index, a study or a packet")
+                 std::string(kModelHelp) +
+                     "; or a workspace, an exported figure, a neuron index, a study or a packet")
       ->type_name("");
   add_model_options(app, given);
   add_text_options(app, given);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "app/command.h"
+#include "app/figure_options.h"
 #include "engine/checkpoint/open_request.h"
 #include "engine/compute/device.h"
 
@@ -30,8 +31,7 @@ struct Arguments {
 
   bool json = false;
   std::string output;
-  std::string size;
-  int dpi = 300;
+  FigureOptions figure;
 
   /// The bytes of whichever of --text, --text-file and --ids was given.
   std::optional<std::string> read_text() const;

@@ -47,8 +47,12 @@ struct Command {
   std::function<void(Context&)> run;
   bool intervenes = false;  ///< It takes --intervene and --reference.
   bool text_is_optional = false;
-  bool runs_in_ranks = false;  ///< Under mpirun or srun, each process takes its share of the node.
+  bool runs_in_ranks = false;   ///< Under mpirun or srun, each process takes its share of the node.
+  bool styles_figures = false;  ///< It takes --size and the like, though its output is a folder.
 };
+
+/// Each has fresh options of its own.
+std::vector<Command> all_commands();
 
 Command info_command();
 Command tokenize_command();
@@ -67,6 +71,7 @@ std::vector<Command> neuron_index_commands();
 std::vector<Command> neuron_model_commands();
 std::vector<Command> study_commands();
 std::vector<Command> train_commands();
+std::vector<Command> saved_figure_commands();
 Command eval_command();
 Command corpus_command();
 Command doctor_command();

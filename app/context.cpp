@@ -12,26 +12,16 @@
 #include "ui/figures/export.h"
 
 namespace residua::app {
-namespace {
 
-std::optional<QSizeF> parse_size(const std::string& text) {
-  if (text.empty()) return std::nullopt;
-  const QStringList parts = ui::qt(text).toLower().remove("in").split('x');
-  if (parts.size() == 2) {
-    const QSizeF size(parts[0].toDouble(), parts[1].toDouble());
-    if (size.width() > 0 && size.height() > 0) return size;
-  }
-  throw UsageError("--size is a width and a height in inches, such as 6x4");
-}
-
-}  // namespace
-
-Context::Context(Arguments arguments)
-    : arguments_(std::move(arguments)), devices_(arguments_.device) {
+Context::Context(Arguments arguments, std::function<void(const ui::FigurePtr&)> take_figure)
+    : arguments_(std::move(arguments)),
+      take_figure_(std::move(take_figure)),
+      devices_(arguments_.device) {
   task_.on_progress = [this](const Progress& progress) { terminal_.show(progress); };
   // Whatever can fail at once does so before the model is read.
-  parse_size(arguments_.size);
-  if (writes() && std::ranges::count(arguments_.command->outputs, kFolderOutput) == 0)
+  arguments_.figure.check();
+  if (writes() && !take_figure_ &&
+      std::ranges::count(arguments_.command->outputs, kFolderOutput) == 0)
     const AtomicFile trial(arguments_.output);
   text_ = arguments_.read_text().value_or("");
   if (text_.starts_with("\xFF\xFE") || text_.starts_with("\xFE\xFF")) {
@@ -106,13 +96,17 @@ bool Context::writes(std::string_view extension) const {
   return !arguments_.output.empty() && ascii_lower(arguments_.output).ends_with(extension);
 }
 
-void Context::write_figure(const ui::FigurePtr& figure) {
-  const ui::ExportOptions options{.inches = parse_size(arguments_.size), .dpi = arguments_.dpi};
-  const auto draw = [&] { ui::export_figure(*figure, arguments_.output, options); };
-  writes(".csv") ? draw() : with_qt(draw);
+void Context::write_figure(const ui::FigurePtr& figure, const ui::ExportOptions& base) {
+  if (take_figure_) return take_figure_(figure);
+  if (!writes()) return;
+  if (writes(".csv")) return ui::export_figure(*figure, arguments_.output, {});
+  with_qt([&] {
+    ui::export_figure(*figure, arguments_.output, arguments_.figure.over(base, *figure));
+  });
 }
 
 void Context::with_qt(const std::function<void()>& draw) {
+  if (QCoreApplication::instance() != nullptr) return draw();
   int argc = 1;
   std::array<char*, 2> argv{const_cast<char*>("residua"), nullptr};
 
@@ -134,6 +128,7 @@ void Context::write_tensors(const std::vector<TensorToWrite>& tensors,
 
 void Context::print(Provenance provenance, const std::function<Json()>& json,
                     const std::function<std::string()>& text) {
+  if (take_figure_) return;
   if (writes()) terminal_.note("Wrote " + printable(arguments_.output));
   std::string out;
   if (arguments_.json) {

@@ -17,7 +17,8 @@ namespace residua::app {
 /// What every command does before and after its analysis.
 class Context {
  public:
-  explicit Context(Arguments arguments);
+  /// With `take_figure`, the figure goes to that, and nothing is written or printed.
+  explicit Context(Arguments arguments, std::function<void(const ui::FigurePtr&)> take_figure = {});
 
   const Arguments& arguments() const { return arguments_; }
   const Task& task() const { return task_; }
@@ -42,7 +43,7 @@ class Context {
   /// Whether `-o` names a file with this extension; with none, any file.
   bool writes(std::string_view extension = {}) const;
   /// As SVG, PDF, PNG or CSV. Only the first three start Qt.
-  void write_figure(const ui::FigurePtr& figure);
+  void write_figure(const ui::FigurePtr& figure, const ui::ExportOptions& base = {});
   /// Runs `draw` with Qt started, offscreen.
   static void with_qt(const std::function<void()>& draw);
   void write_tensors(const std::vector<TensorToWrite>& tensors, const Provenance& provenance);
@@ -53,6 +54,7 @@ class Context {
 
  private:
   Arguments arguments_;
+  std::function<void(const ui::FigurePtr&)> take_figure_;
   std::string text_;
   Terminal terminal_;
   Task task_;

@@ -13,21 +13,7 @@ constexpr int kBadUsage = 2;
 
 int run(int argc, char** argv) {
   using namespace residua::app;
-  std::vector commands{info_command(),       tokenize_command(), run_command(),
-                       attention_command(),  heads_command(),    eigen_command(),
-                       composition_command()};
-  for (const auto& more : {circuit_commands(),
-                           residual_stream_commands(),
-                           path_commands(),
-                           {terms_command(), patch_command()},
-                           scan_commands(),
-                           neuron_index_commands(),
-                           neuron_model_commands(),
-                           study_commands(),
-                           train_commands(),
-                           {eval_command(), corpus_command(), doctor_command()}}) {
-    commands.insert(commands.end(), more.begin(), more.end());
-  }
+  const std::vector<Command> commands = all_commands();
   auto arguments = parse_arguments(argc, argv, commands);
   if (!arguments) return 0;
   if (arguments->command == nullptr) return run_window(*arguments, argv[0]);

@@ -59,6 +59,7 @@ int run_window(const Arguments& arguments, char* program) {
   QApplication::setOrganizationName("residua");
   QApplication::setApplicationName("residua");
   QApplication::setApplicationVersion(version());
+  QApplication::setDesktopFileName("residua");
 
   if (study::Packet::is_packet(arguments.open.model)) return rate(arguments.open.model);
 

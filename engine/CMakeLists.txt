@@ -15,6 +15,8 @@ engine_library(compute PUBLIC residua_core
 # Tiles are arrays of vectors, which must have a size when they are compiled.
 target_compile_definitions(residua_compute PRIVATE
                            "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
+# Unoptimised, as in the sanitizers' builds, the kernels would be a hundred times slower.
+target_compile_options(residua_compute PRIVATE -O2)
 set_source_files_properties(compute/cpu/survey.cpp PROPERTIES COMPILE_OPTIONS -fopenmp-simd)
 engine_library(text PUBLIC residua_core PRIVATE PkgConfig::Pcre2 PkgConfig::Utf8proc)
 engine_library(corpus PUBLIC residua_text PRIVATE ZLIB::ZLIB PkgConfig::Zstd)

@@ -20,9 +20,10 @@ target_link_libraries(cpu_backend_test PRIVATE PkgConfig::Highway)
 # The fuzzer's entry point comes along so that it is compiled and linted with the rest.
 target_sources(finds_test PRIVATE fuzz/targets.cpp fuzz/fuzzer.cpp)
 foreach(name commands window weight_pages path_pages neurons_page ranks study_files study_page
-             trainer evaluation training_page)
+             trainer evaluation training_page saved_work install)
   add_dependencies(${name}_test residua)
 endforeach()
+target_compile_definitions(install_test PRIVATE CMAKE_PROGRAM="${CMAKE_COMMAND}")
 target_link_libraries(corpus_test PRIVATE ZLIB::ZLIB PkgConfig::Zstd)
 # It may download 1.3 GB. It exits with 77 if none of its models could be had.
 set_tests_properties(real_models_test PROPERTIES TIMEOUT 1800 SKIP_RETURN_CODE 77 LABELS hub)

@@ -16,10 +16,10 @@ endforeach()
 file(GLOB figure_sources CONFIGURE_DEPENDS figures/*.cpp)
 add_library(residua_figures STATIC ${figure_sources})
 target_link_libraries(residua_figures PUBLIC residua_paths residua_study residua_train Qt6::Widgets
-                      PRIVATE Qt6::Svg)
+                      PRIVATE Qt6::Svg ZLIB::ZLIB)
 qt_add_resources(residua_figures fonts PREFIX /fonts OPTIONS --no-compress FILES ${fonts})
 
-file(GLOB_RECURSE ui_sources CONFIGURE_DEPENDS state/* widgets/* pages/* rating/* window/*)
+file(GLOB_RECURSE ui_sources CONFIGURE_DEPENDS saved/* state/* widgets/* pages/* rating/* window/*)
 add_library(residua_ui STATIC ${ui_sources})
 target_link_libraries(residua_ui PUBLIC residua_figures PRIVATE Qt6::Svg)
 file(GLOB_RECURSE resources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/resources/*.svg

@@ -14,6 +14,7 @@ namespace {
 
 struct Options {
   std::vector<std::string> heads;
+  std::vector<std::string> colors;
   bool value_weighted = false;
   bool output_weighted = false;
   bool square_root = false;
@@ -106,9 +107,10 @@ class Attention {
     using Direction = ui::AttentionText::Direction;
     const auto isolated =
         options_.isolate.empty() ? std::nullopt : std::optional(parse_head(options_.isolate, a));
-    return ui::attention_text(
-        std::make_shared<ui::TokenFlow>(run_), patterns,
-        {focus_, options_.key ? Direction::Incoming : Direction::Outgoing, isolated, curve});
+    ui::AttentionText view{focus_, options_.key ? Direction::Incoming : Direction::Outgoing,
+                           isolated, curve};
+    for (const std::string& color : options_.colors) view.colors.push_back(*parse_index(color));
+    return ui::attention_text(std::make_shared<ui::TokenFlow>(run_), patterns, view);
   }
 
   static Index strongest_key(const HeadPattern& of, Index query) {
@@ -186,6 +188,11 @@ Command attention_command() {
            {"--query", "N", "Shade where this position looks (default: the last)", &o->query},
            {"--key", "N", "Shade who looks at this position", &o->key},
            {"--isolate", "L.H", "Shade only this one of the overlaid heads", &o->isolate},
+           {"--head-color",
+            "",
+            "For each overlaid head in turn",
+            &o->colors,
+            {"0", "1", "2", "3", "4", "5"}},
            {"--through", "L.H", "An earlier head, to make each a virtual head", &o->through},
            {"--sqrt-scale", "", "Colour by the square root", &o->square_root}},
       .run =

@@ -14,7 +14,8 @@ namespace {
 
 constexpr const char* kInstallDriver = "Install NVIDIA's driver, or use the CPU (--device cpu)";
 constexpr const char* kRebuild =
-    "Install the CUDA toolkit (12 or later), delete the build folder and build Residua again";
+    "Install residua-cuda; or the CUDA toolkit (12 or later), then delete the build folder and "
+    "build Residua again";
 
 // From the driver's API, whose header a build without the toolkit lacks.
 constexpr int kNoDevice = 100;
@@ -39,7 +40,11 @@ void call_driver(void* driver, const char* function, Arguments... arguments) {
 fs::path module_path() {
   if (const auto named = environment({"RESIDUA_CUDA_MODULE"})) return fs::absolute(*named);
   std::error_code ignored;
-  return fs::read_symlink("/proc/self/exe", ignored).parent_path() / "libresidua_cuda.so";
+  const fs::path folder = fs::read_symlink("/proc/self/exe", ignored).parent_path();
+  const fs::path installed = folder.parent_path() / "lib/residua/libresidua_cuda.so";
+  return folder.filename() == "bin" && !is_file(folder / installed.filename())
+             ? installed
+             : folder / installed.filename();
 }
 
 }  // namespace

@@ -6,14 +6,33 @@
 #include <QLabel>
 #include <QProcess>
 #include <QTest>
+#include <algorithm>
 
 #include "tests/support/fixtures.h"
+#include "ui/figures/record.h"
+#include "ui/widgets/figure_panel.h"
 
 namespace residua::test {
 namespace {
 
 void require(bool holds, const QString& otherwise) {
   if (!holds) throw std::runtime_error(otherwise.toStdString());
+}
+
+QString redraw_from_record(const ui::Figure& figure, const fs::path& folder) {
+  export_figure(figure, folder / "whole.svg", {});
+  const ui::FigureRecord record = ui::read_record(folder / "whole.svg");
+  if (!record.restyles) {
+    export_figure(*record.figure, folder / "stored.csv", {});
+    export_figure(figure, folder / "live.csv", {});
+    return bytes_of(folder / "stored.csv") == bytes_of(folder / "live.csv") ? ""
+                                                                            : " loses its numbers";
+  }
+  const ui::ExportOptions other{
+      .inches = QSizeF(5, 4), .dpi = 72, .font_points = 7, .colors = {ui::Palette::Green, 0.5}};
+  return render_image(*record.figure, other) == render_image(figure, other)
+             ? ""
+             : " restyles differently";
 }
 
 }  // namespace
@@ -43,11 +62,27 @@ QString WindowDriver::shown_text() const {
   return text;
 }
 
+QStringList WindowDriver::shown_commands() const {
+  QStringList commands;
+  for (const ui::FigureView* each : window.findChildren<ui::FigureView*>()) {
+    if (each->isVisible() && each->figure()) commands << each->figure()->caption().command;
+  }
+  commands.sort();
+  return commands;
+}
+
+ui::FigurePtr WindowDriver::largest_figure() const {
+  const auto area = [](const QWidget* panel) {
+    return panel->isVisible() ? panel->width() * panel->height() : 0;
+  };
+  return std::ranges::max(window.findChildren<ui::FigurePanel*>(), {}, area)->view().figure();
+}
+
 void WindowDriver::settle() {
   // Pages ask for their figures from the event loop, also after another job has ended.
   const auto idle = [&] {
     for (int turn = 0; turn < 4; ++turn) QApplication::processEvents();
-    return bench.jobs.running().empty() && !bench.prompt.is_pausing();
+    return bench.jobs.running().empty() && !bench.prompt.is_pausing() && !bench.views.is_busy();
   };
   require(QTest::qWaitFor(idle, 300'000), "the work did not end");
   QApplication::processEvents();
@@ -101,11 +136,14 @@ void WindowDriver::choose(const QString& figure, const QString& action) {
 
 QString WindowDriver::redraw_by_command(const QString& name, const fs::path& folder) {
   const ui::Figure& figure = *view(name).figure();
-  QString script = program() + figure.caption().command.mid(7) + " --device cpu -o " +
+  QString script = program() + figure.caption().command.mid(7) + " --device cpu --strip -o " +
                    (folder / "a.svg").c_str() + " 2>/dev/null";
   if (QProcess::execute("bash", {"-c", script}) != 0) return script;
-  export_figure(figure, folder / "own.svg", {});
+  // Typing reuses earlier work, so the embedded numbers may differ in their last bits.
+  export_figure(figure, folder / "own.svg", {.bare = true});
   if (bytes_of(folder / "a.svg") != bytes_of(folder / "own.svg")) return "differs: " + script;
+  if (const QString failure = redraw_from_record(figure, folder); !failure.isEmpty())
+    return name + failure;
   export_figure(figure, folder / "own.csv", {});
   return std::ranges::count(bytes_of(folder / "own.csv"), '\n') > 1 ? "" : name + " has no data";
 }

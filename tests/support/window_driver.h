@@ -18,6 +18,10 @@ class WindowDriver {
   ui::FigureView& view(const QString& name) { return find<ui::FigureView>(name); }
   /// The text of every visible label.
   QString shown_text() const;
+  /// The commands of all visible figures, in order of their text.
+  QStringList shown_commands() const;
+  /// Null unless the largest place for a figure on the page has one.
+  ui::FigurePtr largest_figure() const;
 
   /// Waits until no work is running or due.
   void settle();
@@ -30,7 +34,8 @@ class WindowDriver {
   /// From a figure's menu.
   void choose(const QString& figure, const QString& action);
   void shortcut(const char* keys);
-  /// Runs a figure's command. Empty if it draws the same SVG and the figure has data; else why not.
+  /// Runs a figure's command. Empty if it draws the same SVG, and so does the data in an export;
+  /// else why not.
   QString redraw_by_command(const QString& figure, const fs::path& folder);
 
   ui::Workbench bench;

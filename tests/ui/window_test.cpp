@@ -191,9 +191,9 @@ class WindowTest : public QObject {
       const fs::path folder = sandbox_.folder();
       const QString script = "cd " + qt(folder.string()) + " && " + program() +
                              QApplication::clipboard()->text().mid(7);
-      QCOMPARE(QProcess::execute("bash", {"-c", script + " 2>/dev/null"}), 0);
+      QCOMPARE(QProcess::execute("bash", {"-c", script + " --strip 2>/dev/null"}), 0);
       const Figure& figure = *user_->view(name).figure();
-      export_figure(figure, folder / "own.svg", {});
+      export_figure(figure, folder / "own.svg", {.bare = true});
       QVERIFY2(bytes_of(folder / (figure.caption().file_stem.toStdString() + ".svg")) ==
                    bytes_of(folder / "own.svg"),
                name);

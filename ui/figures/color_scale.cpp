@@ -5,13 +5,27 @@
 #include "ui/figures/painting.h"
 
 namespace residua::ui {
+namespace {
+
+using Stops = std::array<QRgb, 5>;
+
+// In the order of `Palette`.
+constexpr std::array<Stops, 4> kFromZero{{{0xEFF3F9, 0xAACBEB, 0x5B97D8, 0x2C56B0, 0x151F58},
+                                          {0xFBF4EC, 0xF7C489, 0xE8793F, 0xB42A2E, 0x4E0B22},
+                                          {0xF2F7EE, 0xB3DDAE, 0x4FAF8A, 0x17707A, 0x0C2F45},
+                                          {0xF4F4F4, 0xC2C2C2, 0x8A8A8A, 0x4D4D4D, 0x111111}}};
+// Grey cannot show a sign, so it has the first's.
+constexpr std::array<Stops, 4> kAboutZero{{{0x8F3A05, 0xEFA25C, 0xF3F3F4, 0x74A9DF, 0x1A3A8C},
+                                           {0x1A3A8C, 0x74A9DF, 0xF3F3F4, 0xEC8F78, 0x8E1420},
+                                           {0x59217A, 0xB793CE, 0xF3F3F4, 0x74BD8E, 0x0E5533},
+                                           {0x8F3A05, 0xEFA25C, 0xF3F3F4, 0x74A9DF, 0x1A3A8C}}};
+
+}  // namespace
 
 ColorScale::ColorScale(const Theme& theme, float largest, Curve curve)
     : theme_(theme), largest_(largest > 0 && std::isfinite(largest) ? largest : 1), curve_(curve) {
-  using Stops = std::array<QRgb, 5>;
-  constexpr Stops kLight{0xEFF3F9, 0xAACBEB, 0x5B97D8, 0x2C56B0, 0x151F58};
   constexpr Stops kDark{0x242A37, 0x27498A, 0x3580CB, 0x6FC2E6, 0xE6FAFA};
-  const Stops& stops = theme.is_dark ? kDark : kLight;
+  const Stops& stops = theme.is_dark ? kDark : kFromZero.at(static_cast<int>(theme.colors.palette));
   for (int i = 0; i < 256; ++i) {
     const double along = i / 255.0 * 4;
     const int stop = std::min(static_cast<int>(along), 3);
@@ -39,11 +53,10 @@ void ColorScale::paint_bar(QPainter& painter, const QRectF& bar, const QString& 
 }
 
 QColor signed_color(const Theme& theme, double share) {
-  using Stops = std::array<QRgb, 5>;
-  constexpr Stops kLight{0x8F3A05, 0xEFA25C, 0xF3F3F4, 0x74A9DF, 0x1A3A8C};
   constexpr Stops kDark{0xFFD3A1, 0xB86A22, 0x272B34, 0x2F72BE, 0xB9E6FA};
-  const Stops& stops = theme.is_dark ? kDark : kLight;
-  const double along = 2 + 2 * std::clamp(share, -1.0, 1.0);
+  const Stops& stops =
+      theme.is_dark ? kDark : kAboutZero.at(static_cast<int>(theme.colors.palette));
+  const double along = 2 + 2 * (std::isnan(share) ? 0 : std::clamp(share, -1.0, 1.0));
   const int stop = std::min(static_cast<int>(along), 3);
   return mix(stops[stop], stops[stop + 1], along - stop);
 }

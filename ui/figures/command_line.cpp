@@ -5,7 +5,18 @@
 namespace residua::ui {
 namespace {
 
-std::string quoted(const std::string& word) {
+// After a backslash in $'...'. Moves `at` to the escape's last character.
+char unescaped(std::string_view text, std::size_t& at) {
+  if (text[at] == 'x' && at + 2 < text.size()) {
+    at += 2;
+    return static_cast<char>(QByteArray(&text[at - 1], 2).toInt(nullptr, 16));
+  }
+  return text[at] == 'n' ? '\n' : text[at] == 't' ? '\t' : text[at] == 'r' ? '\r' : text[at];
+}
+
+}  // namespace
+
+std::string quoted_word(const std::string& word) {
   constexpr const char* kPlain =
       "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_./@,:";
   if (!word.empty() && word.find_first_not_of(kPlain) == word.npos) return word;
@@ -15,11 +26,33 @@ std::string quoted(const std::string& word) {
   return "$'" + printable(escaped) + "'";
 }
 
-}  // namespace
+std::vector<std::string> words_of(const QString& command) {
+  enum class Quotes { None, Plain, Escaping };
+  const std::string text = command.toStdString();
+  std::vector<std::string> words(1);
+  Quotes quotes = Quotes::None;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const bool more = at + 1 < text.size();
+    if (text[at] == '\'') {
+      quotes = quotes == Quotes::None ? Quotes::Plain : Quotes::None;
+    } else if (text[at] == '\\' && more && quotes != Quotes::Plain) {
+      words.back() += quotes == Quotes::None ? text[++at] : unescaped(text, ++at);
+    } else if (quotes == Quotes::None && text.substr(at, 2) == "$'") {
+      quotes = Quotes::Escaping;
+      ++at;
+    } else if (quotes == Quotes::None && text[at] == ' ') {
+      words.emplace_back();
+    } else {
+      words.back() += text[at];
+    }
+  }
+  words.erase(words.begin());
+  return words;
+}
 
 CommandLine::CommandLine(const char* command, const OpenRequest& source,
                          const Provenance& provenance)
-    : text_(std::string("residua ") + command + " " + quoted(source.model)) {
+    : text_(std::string("residua ") + command + " " + quoted_word(source.model)) {
   if (!source.config.empty()) option("--config", source.config);
   if (!source.tokenizer.empty()) option("--tokenizer", source.tokenizer);
   // Devices agree in float32, so only a lower precision ties the figure to one.
@@ -52,7 +85,7 @@ CommandLine& CommandLine::option(const char* name, const std::string& value) {
 }
 
 CommandLine& CommandLine::argument(const std::string& value) {
-  text_.append(" ").append(quoted(value));
+  text_.append(" ").append(quoted_word(value));
   return *this;
 }
 

@@ -7,6 +7,11 @@
 
 namespace residua::ui {
 
+/// For a shell, unless it needs none.
+std::string quoted_word(const std::string& word);
+/// The words of a `CommandLine`'s text, less the program's name. Nothing is expanded or run.
+std::vector<std::string> words_of(const QString& command);
+
 /// Builds the shell command that redraws a figure.
 class CommandLine {
  public:

@@ -5,6 +5,7 @@
 #include "ui/figures/head_grid.h"
 #include "ui/figures/painting.h"
 #include "ui/figures/plot.h"
+#include "ui/figures/stored_figures.h"
 
 namespace residua::ui {
 namespace {
@@ -43,10 +44,33 @@ void write_spectrum(CsvWriter& csv, const HeadSpectrum& each) {
   }
 }
 
+QJsonObject spectrum_data(const HeadSpectrum& each) {
+  std::vector<float> parts;
+  for (const std::complex<double> z : each.eigenvalues)
+    parts.insert(parts.end(), {static_cast<float>(z.real()), static_cast<float>(z.imag())});
+  return {{"layer", qint64{each.head.layer}},
+          {"head", qint64{each.head.head}},
+          {"eigenvalues", packed(parts)}};
+}
+
+HeadSpectrum stored_spectrum(const Fields& data) {
+  HeadSpectrum each{{data.count("layer", 0, 1 << 20), data.count("head", 0, 1 << 20)}};
+  const std::vector<float> parts = data.values("eigenvalues");
+  if (parts.size() < 2 || std::ranges::any_of(parts, [](float part) { return std::isnan(part); }))
+    throw data.invalid("eigenvalues", "pairs of numbers");
+  for (std::size_t i = 0; i + 1 < parts.size(); i += 2)
+    each.eigenvalues.emplace_back(parts[i], parts[i + 1]);
+  each.positivity = positivity_of(each.eigenvalues);
+  return each;
+}
+
 class EigenPlane final : public Figure {
  public:
   EigenPlane(Caption caption, HeadSpectrum head, Spectrum random)
-      : Figure(std::move(caption)), head_(std::move(head)), random_(std::move(random)) {
+      : Figure(std::move(caption)),
+        head_(std::move(head)),
+        unit_random_(std::move(random)),
+        random_(unit_random_) {
     double mean = 0;
     for (const std::complex<double> z : head_.eigenvalues)
       mean += std::abs(z) / static_cast<double>(random_.size());
@@ -55,6 +79,12 @@ class EigenPlane final : public Figure {
   }
 
   QSizeF natural_size() const override { return {640, 350}; }
+
+  QJsonObject data() const override {
+    return {{"kind", "eigenvalues"},
+            {"head", spectrum_data(head_)},
+            {"random", spectrum_data({{}, unit_random_})}};
+  }
 
   void paint(QPainter& painter, const Frame& frame) const override {
     const Theme& theme = frame.theme;
@@ -135,6 +165,7 @@ class EigenPlane final : public Figure {
   }
 
   HeadSpectrum head_;
+  Spectrum unit_random_;
   Spectrum random_;
   double largest_ = 0;
 };
@@ -145,6 +176,17 @@ class EigenGrid final : public HeadGrid {
       : HeadGrid(std::move(caption), a.n_layers, a.n_heads,
                  {.quantity = "Positivity", .banks = true, .signed_tint = kTint}),
         spectra_(std::move(spectra)) {}
+
+  EigenGrid(Caption caption, const Fields& data) : HeadGrid(std::move(caption), data) {
+    for (const Fields& each : data.sections("spectra"))
+      spectra_.heads.push_back(stored_spectrum(each));
+  }
+
+  QJsonObject data() const override {
+    QJsonObject all = grid_data("eigenvalue grid");
+    all["spectra"] = array_of(spectra_.heads, spectrum_data);
+    return all;
+  }
 
   QSizeF natural_size() const override {
     const double pitch =
@@ -215,6 +257,15 @@ FigurePtr eigen_grid(const WeightsSource& from, const Spectra& spectra) {
       from.caption(name_of(request) + " eigenvalues of every head" + settings_of(from, request),
                    "eigenvalues", command_of(from, request, "grid")),
       from.model->architecture(), spectra);
+}
+
+FigurePtr stored_eigen_plane(Caption caption, const Fields& data) {
+  return std::make_shared<EigenPlane>(std::move(caption), stored_spectrum(data.section("head")),
+                                      stored_spectrum(data.section("random")).eigenvalues);
+}
+
+FigurePtr stored_eigen_grid(Caption caption, const Fields& data) {
+  return std::make_shared<EigenGrid>(std::move(caption), data);
 }
 
 FigurePtr positivity_histogram(const WeightsSource& from, const Spectra& spectra) {

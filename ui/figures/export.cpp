@@ -4,6 +4,7 @@
 #include <QPageSize>
 #include <QPainter>
 #include <QPdfWriter>
+#include <QRegularExpression>
 #include <QSvgGenerator>
 #include <map>
 
@@ -12,14 +13,30 @@
 
 #include "engine/core/strings.h"
 #include "ui/figures/painting.h"
+#include "ui/figures/record.h"
 
 namespace residua::ui {
 namespace {
 
 constexpr QMarginsF kMargins(10, 36, 10, 8);
 
+double scale_of(const ExportOptions& options) { return options.font_points / kUsualPoints; }
+
+QString title_of(const Figure& figure, const ExportOptions& options) {
+  // XML forbids control characters.
+  return options.title ? qt(printable(options.title->toStdString())) : figure.caption().title;
+}
+
+QMarginsF margins_of(const Figure& figure, const ExportOptions& options) {
+  const bool headed =
+      !title_of(figure, options).isEmpty() || !figure.caption().provenance.interventions.empty();
+  return headed ? kMargins : QMarginsF(10, 8, 10, 8);
+}
+
 QSizeF page_inches(const Figure& figure, const ExportOptions& options) {
-  const QSizeF inches = options.inches.value_or(natural_inches(figure));
+  const QSizeF inches = options.inches.value_or((natural_inches(figure) * scale_of(options))
+                                                    .expandedTo({1, 1})
+                                                    .boundedTo({kMaxInches, kMaxInches}));
   const auto in_range = [](double side) { return side >= 1 && side <= kMaxInches; };
   if (in_range(inches.width()) && in_range(inches.height())) return inches;
   throw Error(fmt::format("A figure of {:g} by {:g} inches is out of range", inches.width(),
@@ -27,21 +44,17 @@ QSizeF page_inches(const Figure& figure, const ExportOptions& options) {
               fmt::format("Make each side from 1 to {:g} inches", kMaxInches));
 }
 
-void paint_page(QPainter& painter, const Figure& figure, QSizeF page, const QRectF& zoom) {
+void paint_heading(QPainter& painter, const Figure& figure, const QString& heading,
+                   const QRectF& area) {
   const Theme& theme = Theme::light();
-  const QRectF area = QRectF({}, page).marginsRemoved(kMargins);
-  painter.setRenderHints(QPainter::TextAntialiasing | QPainter::LosslessImageRendering);
-  painter.fillRect(QRectF({}, page), theme.surface);
-
   int title_size = 13;
   while (title_size > 9 &&
-         QFontMetricsF(text_font(title_size, true)).horizontalAdvance(figure.caption().title) >
-             area.width())
+         QFontMetricsF(text_font(title_size, true)).horizontalAdvance(heading) > area.width())
     --title_size;
   painter.setFont(text_font(title_size, true));
   painter.setPen(theme.text);
   const QFontMetricsF metrics(painter.font());
-  const QString title = metrics.elidedText(figure.caption().title, Qt::ElideRight, area.width());
+  const QString title = metrics.elidedText(heading, Qt::ElideRight, area.width());
   draw_text(painter, {area.left(), 18}, title, Qt::AlignLeft);
   // Only the name: a local model's whole path is of no use to a reader.
   const std::string& source = figure.caption().provenance.model;
@@ -59,8 +72,22 @@ void paint_page(QPainter& painter, const Figure& figure, QSizeF page, const QRec
               QFontMetricsF(painter.font()).elidedText(model, Qt::ElideRight, area.width()),
               Qt::AlignLeft);
   }
+}
+
+void paint_page(QPainter& painter, const Figure& figure, QSizeF inches,
+                const ExportOptions& options) {
+  Theme theme = Theme::light();
+  theme.colors = options.colors;
+  const QRectF page({}, inches * kLayoutDpi / scale_of(options));
+  const QRectF area = page.marginsRemoved(margins_of(figure, options));
+  if (area.width() < 60 || area.height() < 24)
+    throw Error("The figure has no room at this size", "Make it larger, or its font smaller");
+  painter.scale(scale_of(options), scale_of(options));
+  painter.setRenderHints(QPainter::TextAntialiasing | QPainter::LosslessImageRendering);
+  painter.fillRect(page, theme.surface);
+  if (area.top() == kMargins.top()) paint_heading(painter, figure, title_of(figure, options), area);
   painter.translate(area.topLeft());
-  figure.paint(painter, {theme, area.size(), zoom, true});
+  figure.paint(painter, {theme, area.size(), options.zoom, true});
 }
 
 QString provenance_text(const Figure& figure) {
@@ -69,7 +96,8 @@ QString provenance_text(const Figure& figure) {
 }
 
 QByteArray svg_bytes(const Figure& figure, const ExportOptions& options) {
-  const QSizeF page = page_inches(figure, options) * kLayoutDpi;
+  const QSizeF inches = page_inches(figure, options);
+  const QSizeF page = inches * kLayoutDpi;
   QBuffer buffer;
   QSvgGenerator generator;
   generator.setOutputDevice(&buffer);
@@ -81,14 +109,24 @@ QByteArray svg_bytes(const Figure& figure, const ExportOptions& options) {
   generator.setDescription("PROVENANCE");
   {
     QPainter painter(&generator);
-    paint_page(painter, figure, page, options.zoom);
+    paint_page(painter, figure, inches, options);
   }
-  QByteArray svg = buffer.data();
-  const auto fill = [&](const QByteArray& tag, const char* placeholder, const QString& text) {
-    svg.replace("<" + tag + ">" + placeholder, "<" + tag + ">" + text.toHtmlEscaped().toUtf8());
+  // Qt rounds the size to whole pixels.
+  QString text = QString::fromUtf8(buffer.data());
+  const auto size = QRegularExpression(R"(<svg width="[^"]*" height="[^"]*")").match(text);
+  QByteArray svg = text.replace(size.capturedStart(), size.capturedLength(),
+                                QString(R"(<svg width="%1mm" height="%2mm")")
+                                    .arg(inches.width() * kMillimetresAnInch)
+                                    .arg(inches.height() * kMillimetresAnInch))
+                       .toUtf8();
+  const auto fill = [&](const QByteArray& tag, const char* placeholder, const QString& words) {
+    svg.replace("<" + tag + ">" + placeholder, "<" + tag + ">" + words.toHtmlEscaped().toUtf8());
   };
-  fill("title", "TITLE", figure.caption().title);
-  fill("desc", "PROVENANCE", provenance_text(figure));
+  fill("title", "TITLE", title_of(figure, options));
+  fill("desc", "PROVENANCE", options.bare ? QString() : provenance_text(figure));
+  if (!options.bare)
+    svg.insert(svg.lastIndexOf("</svg>"),
+               R"(<metadata id="residua">)" + record_of(figure, options) + "</metadata>\n");
   svg.replace(R"(font-family="Inter")", R"(font-family="Inter, Helvetica, Arial, sans-serif")");
   svg.replace(R"(font-family="DejaVu Sans Mono")",
               R"(font-family="DejaVu Sans Mono, Menlo, Consolas, monospace")");
@@ -104,19 +142,22 @@ QByteArray pdf_bytes(const Figure& figure, const ExportOptions& options) {
   writer.setResolution(static_cast<int>(kLayoutDpi));
   writer.setPageSize(QPageSize(inches, QPageSize::Inch, {}, QPageSize::ExactMatch));
   writer.setPageMargins({});
-  writer.setTitle(figure.caption().title);
-  writer.setCreator("Residua " + provenance_text(figure));
+  writer.setTitle(title_of(figure, options));
+  if (!options.bare) writer.setCreator("Residua " + provenance_text(figure));
   {
     QPainter painter(&writer);
-    paint_page(painter, figure, inches * kLayoutDpi, options.zoom);
+    paint_page(painter, figure, inches, options);
   }
   return buffer.data();
 }
 
 QByteArray png_bytes(const Figure& figure, const ExportOptions& options) {
   QImage image = render_image(figure, options);
-  image.setText("Title", figure.caption().title);
-  image.setText("Provenance", provenance_text(figure));
+  if (!options.bare) {
+    image.setText("Title", title_of(figure, options));
+    image.setText("Provenance", provenance_text(figure));
+    image.setText("Residua", QString::fromLatin1(record_of(figure, options)));
+  }
   QBuffer buffer;
   if (!image.save(&buffer, "PNG")) throw std::bad_alloc();
   return buffer.data();
@@ -141,6 +182,22 @@ QSizeF natural_inches(const Figure& figure) {
   return {tidy(inches.width()), tidy(inches.height())};
 }
 
+QSizeF inches_at_width(const Figure& figure, double width, const ExportOptions& options) {
+  const QMarginsF margins = margins_of(figure, options);
+  const double units_an_inch = kLayoutDpi / scale_of(options);
+  const double room = std::max(width * units_an_inch - margins.left() - margins.right(), 60.0);
+  const QSizeF natural = figure.natural_size();
+  const double flowed = figure.height_for({Theme::light(), {room, 0}, options.zoom, true});
+  const double height = flowed > 0
+                            ? flowed
+                            : std::clamp(natural.height() * room / natural.width(),
+                                         std::min(natural.height(), 190.0), natural.height() * 1.3);
+  return {
+      width,
+      std::clamp(std::ceil((height + margins.top() + margins.bottom()) / units_an_inch * 100) / 100,
+                 1.0, kMaxInches)};
+}
+
 QImage render_image(const Figure& figure, const ExportOptions& options) {
   const QSizeF inches = page_inches(figure, options);
   const QSize pixels = (inches * options.dpi).toSize();
@@ -158,7 +215,7 @@ QImage render_image(const Figure& figure, const ExportOptions& options) {
   {
     QPainter painter(&image);
     painter.scale(options.dpi / kLayoutDpi, options.dpi / kLayoutDpi);
-    paint_page(painter, figure, inches * kLayoutDpi, options.zoom);
+    paint_page(painter, figure, inches, options);
   }
   const int dots_per_metre = qRound(options.dpi / 0.0254);
   image.setDotsPerMeterX(dots_per_metre);

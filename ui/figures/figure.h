@@ -10,9 +10,12 @@
 #include "engine/model/architecture.h"
 #include "ui/figures/theme.h"
 
+class QJsonObject;
 class QPainter;
 
 namespace residua::ui {
+
+class Fields;
 
 /// What a part of a figure stands for.
 struct Target {
@@ -45,6 +48,12 @@ struct Caption {
   Provenance provenance;
 };
 
+/// What a figure's colour bar measures, and where it ends.
+struct ColorRange {
+  QString quantity;
+  float limit = 1;
+};
+
 /// A result and a style in, QPainter calls out: the same code for the screen, SVG, PDF and PNG.
 /// A figure never changes, so it can be exported on another thread. Constructing one and writing
 /// its data need no QGuiApplication. It draws nothing outside its axes, since SVG does not clip.
@@ -62,6 +71,11 @@ class Figure {
   virtual QSizeF natural_size() const = 0;
   /// For figures that flow like text; zero for those that fill any frame.
   virtual double height_for(const Frame&) const { return 0; }
+
+  /// All that is plotted, for one of the functions in stored_figures.h. Empty if there is none.
+  virtual QJsonObject data() const;
+  /// Set if the figure follows `ColorStyle::limit`.
+  virtual std::optional<ColorRange> color_range() const { return std::nullopt; }
 
   virtual std::optional<Target> target_at(QPointF, const Frame&) const { return std::nullopt; }
   /// Empty if the target is not in view.

@@ -5,6 +5,7 @@
 #include "ui/figures/command_line.h"
 #include "ui/figures/head_grid.h"
 #include "ui/figures/plot.h"
+#include "ui/figures/stored_figures.h"
 
 namespace residua::ui {
 namespace {
@@ -24,6 +25,27 @@ class HeadMap final : public HeadGrid {
       : HeadGrid(std::move(caption), layers, heads, std::move(style)),
         scores_(std::move(scores)),
         score_(score) {}
+
+  HeadMap(Caption caption, const Fields& data) : HeadGrid(std::move(caption), data) {
+    const auto stored = std::make_shared<HeadScores>();
+    stored->n_layers = n_layers();
+    stored->n_heads = n_heads();
+    for (const HeadScore score : kHeadScores) {
+      stored->values.at(static_cast<int>(score)) =
+          data.values(key_of(score), n_layers() * n_heads());
+      if (data.text("shown") == key_of(score)) score_ = score;
+    }
+    scores_ = stored;
+  }
+
+  QJsonObject data() const override {
+    QJsonObject all = grid_data("head map");
+    all["shown"] = key_of(score_);
+    for (const HeadScore score : kHeadScores) {
+      if (scores_) all[key_of(score)] = packed(scores_->of(score));
+    }
+    return all;
+  }
 
   QSizeF natural_size() const override {
     const auto extent = [](Index cells, double each) {
@@ -60,8 +82,7 @@ class HeadMap final : public HeadGrid {
     const QColor color(scale.color(value));
     painter.fillRect(cell, color);
     // Only the heads that stand out are numbered, so that they still do.
-    if (!scores_ || cell.width() < 24 || cell.height() < 14 ||
-        value < 0.3F * ceiling_of(score_, *scores_))
+    if (!scores_ || cell.width() < 24 || cell.height() < 14 || value < 0.3F * style().largest)
       return;
     painter.setPen(ink_on(color));
     painter.setFont(text_font(9));
@@ -70,7 +91,7 @@ class HeadMap final : public HeadGrid {
   }
 
   ScoresPtr scores_;
-  HeadScore score_;
+  HeadScore score_ = HeadScore::Induction;
 };
 
 }  // namespace
@@ -110,6 +131,10 @@ FigurePtr head_map(const ScoresPtr& scores, HeadScore score, const OpenRequest& 
                         .banks = !compact};
   return std::make_shared<HeadMap>(std::move(caption), scores->n_layers, scores->n_heads,
                                    std::move(style), scores, score);
+}
+
+FigurePtr stored_head_map(Caption caption, const Fields& data) {
+  return std::make_shared<HeadMap>(std::move(caption), data);
 }
 
 FigurePtr blank_head_map(const Architecture& architecture) {

@@ -2,6 +2,8 @@
 
 #include <QPainter>
 
+#include "ui/figures/fields.h"
+
 namespace residua::ui {
 namespace {
 
@@ -50,6 +52,34 @@ HeadGrid::HeadGrid(Caption caption, Index n_layers, Index n_heads, Style style)
       n_heads_(n_heads),
       style_(std::move(style)) {}
 
+HeadGrid::HeadGrid(Caption caption, const Fields& data)
+    : Figure(std::move(caption)),
+      n_layers_(data.count("layers", 1, 1024)),
+      n_heads_(data.count("heads", 1, 1024)),
+      style_{
+          data.text("quantity"),
+          static_cast<float>(data.optional("largest", kMinColorLimit, kMaxColorLimit).value_or(1)),
+          data.flag("square_root") ? ColorScale::Curve::SquareRoot : ColorScale::Curve::Linear,
+          false,
+          data.flag("banks"),
+          data.optional("signed_tint", 0, 1).value_or(0)} {}
+
+QJsonObject HeadGrid::grid_data(const char* kind) const {
+  return {{"kind", kind},
+          {"layers", qint64{n_layers_}},
+          {"heads", qint64{n_heads_}},
+          {"quantity", style_.quantity},
+          {"largest", style_.largest},
+          {"square_root", style_.curve == ColorScale::Curve::SquareRoot},
+          {"banks", style_.banks},
+          {"signed_tint", style_.signed_tint}};
+}
+
+std::optional<ColorRange> HeadGrid::color_range() const {
+  return style_.signed_tint > 0 ? std::nullopt
+                                : std::optional(ColorRange{style_.quantity, style_.largest});
+}
+
 HeadGrid::Layout HeadGrid::layout(const Frame& frame) const {
   const double title = style_.compact ? 0 : kTitle;
   const QRectF room =
@@ -88,7 +118,7 @@ HeadGrid::Layout HeadGrid::layout(const Frame& frame) const {
 
 void HeadGrid::paint(QPainter& painter, const Frame& frame) const {
   const Layout at = layout(frame);
-  const ColorScale scale(frame.theme, style_.largest, style_.curve);
+  const ColorScale scale(frame.theme, frame.theme.colors.limit_or(style_.largest), style_.curve);
   for (Index i = 0; i < n_layers_ * n_heads_; ++i) {
     const HeadId id{i / n_heads_, i % n_heads_};
     const QRectF cell = at.cell(id);

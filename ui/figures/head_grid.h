@@ -27,7 +27,13 @@ class HeadGrid : public Figure {
   QRectF zoom_area(const Frame& frame) const override;
   double max_zoom() const override;
 
+  std::optional<ColorRange> color_range() const override;
+
  protected:
+  /// From the part of a figure's data that `grid_data` wrote.
+  HeadGrid(Caption caption, const Fields& data);
+  QJsonObject grid_data(const char* kind) const;
+  const Style& style() const { return style_; }
   virtual void paint_cell(QPainter& painter, const QRectF& cell, HeadId head,
                           const ColorScale& scale, const Theme& theme) const = 0;
 

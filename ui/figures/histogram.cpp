@@ -6,6 +6,7 @@
 #include "engine/core/strings.h"
 #include "ui/figures/color_scale.h"
 #include "ui/figures/painting.h"
+#include "ui/figures/stored_figures.h"
 
 namespace residua::ui {
 namespace {
@@ -88,6 +89,16 @@ class Histogram final : public Figure {
         .item = std::clamp<Index>(from.item.value_or(0) + direction.x(), 0, std::ssize(bars_) - 1)};
   }
 
+  QJsonObject data() const override {
+    const auto bar_data = [](const Bar& bar) {
+      return QJsonObject{{"low", bar.low},
+                         {"high", bar.high},
+                         {"tokens", qint64{bar.tokens}},
+                         {"rest", bar.is_rest}};
+    };
+    return {{"kind", "histogram"}, {"bars", array_of(bars_, bar_data)}};
+  }
+
   void write_data(CsvWriter& csv) const override {
     csv.row("low", "high", "tokens");
     for (const Bar& bar : bars_) csv.row(bar.low, bar.high, bar.tokens);
@@ -109,6 +120,17 @@ class Histogram final : public Figure {
 };
 
 }  // namespace
+
+FigurePtr stored_histogram(Caption caption, const Fields& data) {
+  std::vector<Bar> bars;
+  for (const Fields& bar : data.sections("bars")) {
+    bars.push_back({static_cast<float>(bar.optional("low").value_or(-INFINITY)),
+                    static_cast<float>(bar.number("high")), bar.count("tokens", 0, Index{1} << 50),
+                    bar.flag("rest")});
+  }
+  if (bars.empty()) throw data.invalid("bars", "a list of bars");
+  return std::make_shared<Histogram>(std::move(caption), std::move(bars));
+}
 
 FigurePtr activation_histogram(Caption caption, const UnitReport& report, bool is_signed) {
   using namespace levels;

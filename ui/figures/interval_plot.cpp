@@ -3,6 +3,7 @@
 #include <QPainter>
 
 #include "ui/figures/painting.h"
+#include "ui/figures/stored_figures.h"
 
 namespace residua::ui {
 namespace {
@@ -108,6 +109,35 @@ class IntervalFigure final : public Figure {
     return Target{.item =
                       std::clamp<Index>(from.item ? *from.item + direction.x() + direction.y() : 0,
                                         0, std::ssize(marks_) - 1)};
+  }
+
+  QJsonObject data() const override {
+    const auto tick_data = [](const IntervalTick& tick) {
+      return QJsonObject{{"x", tick.x}, {"label", tick.label}};
+    };
+    const auto point_data = [](const IntervalPoint& point) {
+      return QJsonObject{{"tick", qint64{point.tick}},
+                         {"value", point.estimate.value},
+                         {"low", point.estimate.low},
+                         {"high", point.estimate.high},
+                         {"n", point.n}};
+    };
+    const auto series_data = [&](const IntervalSeries& series) {
+      return QJsonObject{{"name", series.name},
+                         {"points", array_of(series.points, point_data)},
+                         {"color", qint64{series.color}},
+                         {"dashed", series.dashed}};
+    };
+    return {{"kind", "intervals"},
+            {"x_title", plot_.x_title},
+            {"y_title", plot_.y_title},
+            {"ticks", array_of(plot_.ticks, tick_data)},
+            {"series", array_of(plot_.series, series_data)},
+            {"joined", plot_.joined},
+            {"shares", plot_.shares},
+            {"rule", or_null(plot_.rule)},
+            {"rule_label", plot_.rule_label},
+            {"note", plot_.note}};
   }
 
   void write_data(CsvWriter& csv) const override {
@@ -232,6 +262,31 @@ class IntervalFigure final : public Figure {
 };
 
 }  // namespace
+
+FigurePtr stored_intervals(Caption caption, const Fields& data) {
+  constexpr double kFar = 1e9;
+  IntervalPlot plot{.x_title = data.text("x_title"),
+                    .y_title = data.text("y_title"),
+                    .joined = data.flag("joined"),
+                    .shares = data.flag("shares"),
+                    .rule = data.optional("rule", -kFar, kFar),
+                    .rule_label = data.text("rule_label"),
+                    .note = data.text("note")};
+  for (const Fields& tick : data.sections("ticks"))
+    plot.ticks.push_back({tick.optional("x").value_or(0), tick.text("label")});
+  if (plot.ticks.empty()) throw data.invalid("ticks", "a list of ticks");
+  for (const Fields& series : data.sections("series")) {
+    plot.series.push_back(
+        {series.text("name"), {}, series.count("color", 0, 1 << 20), series.flag("dashed")});
+    for (const Fields& point : series.sections("points")) {
+      const auto number = [&](const char* key) { return point.number(key, -kFar, kFar); };
+      plot.series.back().points.push_back({point.count("tick", 0, std::ssize(plot.ticks) - 1),
+                                           {number("value"), number("low"), number("high")},
+                                           number("n")});
+    }
+  }
+  return interval_plot(std::move(caption), std::move(plot));
+}
 
 FigurePtr interval_plot(Caption caption, IntervalPlot plot) {
   return std::make_shared<IntervalFigure>(std::move(caption), std::move(plot));

@@ -1,5 +1,6 @@
 #include "ui/figures/painting.h"
 
+#include <QJsonObject>
 #include <QPaintEngine>
 #include <QPainter>
 
@@ -40,6 +41,8 @@ QImage pooled_image(const HeadPattern& pattern, CellRange queries, CellRange key
 }
 
 }  // namespace
+
+QJsonObject Figure::data() const { return {}; }
 
 double nice_step(double rough) {
   const double power = std::pow(10.0, std::floor(std::log10(rough)));

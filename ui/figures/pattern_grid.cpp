@@ -4,6 +4,7 @@
 
 #include "ui/figures/command_line.h"
 #include "ui/figures/head_grid.h"
+#include "ui/figures/stored_figures.h"
 
 namespace residua::ui {
 namespace {
@@ -13,6 +14,42 @@ class PatternGrid final : public HeadGrid {
   PatternGrid(Caption caption, const Architecture& a, Style style, PatternsPtr patterns)
       : HeadGrid(std::move(caption), a.n_layers, a.n_heads, std::move(style)),
         patterns_(std::move(patterns)) {}
+
+  PatternGrid(Caption caption, const Fields& data) : HeadGrid(std::move(caption), data) {
+    const Index side = data.count("side", 1, 4096);
+    const Index count = n_layers() * n_heads();
+    const std::vector<float> shares = data.values("shares", count * side * side);
+    const std::vector<float> largest = data.values("head_largest", count);
+    const auto stored = std::make_shared<RunPatterns>();
+    if (data.flag("weighted")) stored->options.weighting = Weighting::Value;
+    for (Index i = 0; i < count; ++i) {
+      const auto own = std::span(shares).subspan(i * side * side, side * side);
+      stored->heads.push_back({{i / n_heads(), i % n_heads()},
+                               data.count("block", 1, 1 << 20),
+                               side,
+                               {own.begin(), own.end()},
+                               largest[i]});
+      for (float& value : stored->heads.back().values) value *= largest[i];
+    }
+    patterns_ = stored;
+  }
+
+  // As shares of each head's largest, since weighted heads differ in size so much.
+  QJsonObject data() const override {
+    std::vector<float> shares;
+    std::vector<float> largest;
+    for (const HeadPattern& pattern : patterns_->heads) {
+      largest.push_back(weighted() && pattern.largest > 0 ? pattern.largest : 1);
+      for (const float value : pattern.values) shares.push_back(value / largest.back());
+    }
+    QJsonObject all = grid_data("pattern grid");
+    all["side"] = qint64{patterns_->heads[0].side};
+    all["block"] = qint64{patterns_->heads[0].block};
+    all["weighted"] = weighted();
+    all["shares"] = packed(shares);
+    all["head_largest"] = packed(largest);
+    return all;
+  }
 
   QSizeF natural_size() const override {
     const double pitch =
@@ -53,7 +90,7 @@ class PatternGrid final : public HeadGrid {
     const CellRange all{0, pattern.side};
     // Values grow tenfold and more through the layers, so each weighted head has its own scale.
     draw_pattern(painter, cell, pattern, all, all,
-                 weighted() ? scale.rescaled(pattern.largest) : scale,
+                 weighted() ? scale.rescaled(pattern.largest * theme.colors.limit_or(1)) : scale,
                  mix(theme.surface, theme.raised, 0.3));
   }
 
@@ -61,6 +98,10 @@ class PatternGrid final : public HeadGrid {
 };
 
 }  // namespace
+
+FigurePtr stored_pattern_grid(Caption caption, const Fields& data) {
+  return std::make_shared<PatternGrid>(std::move(caption), data);
+}
 
 FigurePtr pattern_grid(const PatternsPtr& patterns, ColorScale::Curve curve) {
   const Weighting weighting = patterns->options.weighting;

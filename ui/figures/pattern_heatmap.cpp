@@ -2,8 +2,10 @@
 
 #include <QPainter>
 
+#include "engine/core/strings.h"
 #include "ui/figures/command_line.h"
 #include "ui/figures/painting.h"
+#include "ui/figures/stored_figures.h"
 
 namespace residua::ui {
 namespace {
@@ -15,16 +17,24 @@ constexpr double kLabelPitch = 10.5;  // the least at which every token can be l
 constexpr double kTitle = 24;
 constexpr double kMaxAspect = 2;
 
+struct LabelledPattern {
+  std::shared_ptr<const HeadPattern> pattern;
+  std::vector<QString> labels;
+  std::function<std::string(Index)> token_text;
+  ColorRange range;
+  ColorScale::Curve curve;
+
+  QString named(Index position) const {
+    return shortened(labels[position], 24) + QString(" (%1)").arg(position);
+  }
+};
+
 class PatternHeatmap final : public Figure {
  public:
-  PatternHeatmap(Caption caption, PatternsPtr patterns, Index index, ColorScale::Curve curve)
-      : Figure(std::move(caption)),
-        patterns_(std::move(patterns)),
-        run_(*patterns_->run),
-        pattern_(patterns_->heads[index]),
-        curve_(curve) {
+  PatternHeatmap(Caption caption, LabelledPattern shown)
+      : Figure(std::move(caption)), shown_(std::move(shown)), pattern_(*shown_.pattern) {
     Index longest = 4;
-    for (const QString& label : run_.labels) longest = std::max<Index>(longest, label.size());
+    for (const QString& label : shown_.labels) longest = std::max<Index>(longest, label.size());
     label_space_ = static_cast<double>(std::min(longest, kLabelLength)) * kLabelAdvance + 8;
   }
 
@@ -36,8 +46,8 @@ class PatternHeatmap final : public Figure {
 
   void paint(QPainter& painter, const Frame& frame) const override {
     const Layout at = layout(frame);
-    const Weighting weighting = patterns_->options.weighting;
-    const ColorScale scale(frame.theme, weighting == Weighting::Raw ? 1 : pattern_.largest, curve_);
+    const ColorScale scale(frame.theme, frame.theme.colors.limit_or(shown_.range.limit),
+                           shown_.curve);
     draw_pattern(painter, at.plot, pattern_, at.queries, at.keys, scale, frame.theme.surface);
     painter.setPen(frame.theme.border);
     painter.setBrush(Qt::NoBrush);
@@ -48,7 +58,26 @@ class PatternHeatmap final : public Figure {
     scale.paint_bar(
         painter,
         {at.plot.right() + 12, at.plot.center().y() - height / 2, ColorScale::kBarWidth, height},
-        quantity_of(weighting));
+        shown_.range.quantity);
+  }
+
+  std::optional<ColorRange> color_range() const override { return shown_.range; }
+
+  // Each query's row, as far as the diagonal.
+  QJsonObject data() const override {
+    std::vector<float> values;
+    QJsonArray tokens;
+    for (Index query = 0; query < pattern_.side; ++query) {
+      tokens.append(qt(escape_invalid_utf8(shown_.token_text(query))));
+      for (Index key = 0; key <= query; ++key) values.push_back(pattern_.at(query, key));
+    }
+    return {{"kind", "pattern"},
+            {"labels", array_of(shown_.labels)},
+            {"tokens", tokens},
+            {"values", packed(values)},
+            {"quantity", shown_.range.quantity},
+            {"largest", shown_.range.limit},
+            {"square_root", shown_.curve == ColorScale::Curve::SquareRoot}};
   }
 
   std::optional<Target> target_at(QPointF point, const Frame& frame) const override {
@@ -82,10 +111,10 @@ class PatternHeatmap final : public Figure {
   }
 
   QString describe(const Target& target) const override {
-    if (!target.key) return "Query  " + run_.named(*target.query);
-    if (!target.query) return "Key  " + run_.named(*target.key);
-    return run_.named(*target.query) + "  →  " + run_.named(*target.key) + "\n" +
-           quantity_of(patterns_->options.weighting) + "  " +
+    if (!target.key) return "Query  " + shown_.named(*target.query);
+    if (!target.query) return "Key  " + shown_.named(*target.key);
+    return shown_.named(*target.query) + "  →  " + shown_.named(*target.key) + "\n" +
+           shown_.range.quantity + "  " +
            QString::number(pattern_.at(*target.query, *target.key), 'g', 4);
   }
 
@@ -102,9 +131,9 @@ class PatternHeatmap final : public Figure {
   void write_data(CsvWriter& csv) const override {
     csv.row("query", "key", "query_token", "key_token", "attention");
     for (Index query = 0; query < pattern_.side; ++query) {
-      const std::string token = run_.token_text(query);
+      const std::string token = shown_.token_text(query);
       for (Index key = 0; key <= query; ++key)
-        csv.row(query, key, token, run_.token_text(key), pattern_.at(query, key));
+        csv.row(query, key, token, shown_.token_text(key), pattern_.at(query, key));
     }
   }
 
@@ -153,7 +182,7 @@ class PatternHeatmap final : public Figure {
          position += every) {
       const QString number = every > 1 ? QString(" %1").arg(position) : QString();
       const Index room = length - number.size();
-      draw(position, (room > 1 ? shortened(run_.labels[position], room) : QString()) + number);
+      draw(position, (room > 1 ? shortened(shown_.labels[position], room) : QString()) + number);
     }
   }
 
@@ -178,10 +207,8 @@ class PatternHeatmap final : public Figure {
               "Key (looked at)", Qt::AlignHCenter);
   }
 
-  PatternsPtr patterns_;
-  const LabelledRun& run_;
+  LabelledPattern shown_;
   const HeadPattern& pattern_;
-  ColorScale::Curve curve_;
   double label_space_ = 0;
 };
 
@@ -198,7 +225,38 @@ FigurePtr pattern_heatmap(const PatternsPtr& patterns, Index index, ColorScale::
           qt(patterns->through ? " of virtual head " + patterns->through->name() + " → " + head
                                : " of head " + head),
       "attention-" + qt(head), line.text(), patterns->provenance};
-  return std::make_shared<PatternHeatmap>(std::move(caption), patterns, index, curve);
+  const Weighting weighting = patterns->options.weighting;
+  const HeadPattern& pattern = patterns->heads[index];
+  return std::make_shared<PatternHeatmap>(
+      std::move(caption),
+      LabelledPattern{{patterns, &pattern},
+                      patterns->run->labels,
+                      [patterns](Index position) { return patterns->run->token_text(position); },
+                      {quantity_of(weighting), weighting == Weighting::Raw ? 1 : pattern.largest},
+                      curve});
+}
+
+FigurePtr stored_pattern(Caption caption, const Fields& data) {
+  const QStringList labels = data.texts("labels");
+  const QStringList tokens = data.texts("tokens");
+  const Index side = labels.size();
+  if (side == 0 || tokens.size() != side) throw data.invalid("tokens", "a text for each label");
+  const std::vector<float> values = data.values("values", side * (side + 1) / 2);
+  const auto pattern =
+      std::make_shared<HeadPattern>(HeadPattern{{}, 1, side, std::vector<float>(side * side)});
+  for (Index query = 0; query < side; ++query)
+    std::copy_n(&values[query * (query + 1) / 2], query + 1, &pattern->values[query * side]);
+  const ColorRange range{data.text("quantity"),
+                         static_cast<float>(data.optional("largest", 0).value_or(1))};
+  const auto curve =
+      data.flag("square_root") ? ColorScale::Curve::SquareRoot : ColorScale::Curve::Linear;
+  return std::make_shared<PatternHeatmap>(
+      std::move(caption),
+      LabelledPattern{pattern,
+                      {labels.begin(), labels.end()},
+                      [tokens](Index position) { return tokens[position].toStdString(); },
+                      range,
+                      curve});
 }
 
 }  // namespace residua::ui

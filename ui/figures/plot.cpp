@@ -4,11 +4,13 @@
 
 #include "ui/figures/color_scale.h"
 #include "ui/figures/painting.h"
+#include "ui/figures/stored_figures.h"
 
 namespace residua::ui {
 namespace {
 
 using Style = PlotSeries::Style;
+constexpr std::array kStyleKeys{"line", "points", "bars"};
 
 bool is_drawn(const PlotPoint& point) { return std::isfinite(point.x) && std::isfinite(point.y); }
 
@@ -36,6 +38,46 @@ QRectF range_of(const Plot& plot) {
   return {
       QPointF(low.x() - width / 50, bottom),
       QPointF(high.x() + width / 50, std::max(std::ceil(high.y() / step) * step, bottom + step))};
+}
+
+QJsonObject series_data(const PlotSeries& series) {
+  QJsonArray points;
+  for (std::size_t i = 0; i < series.points.size(); ++i) {
+    const PlotPoint& point = series.points[i];
+    QJsonObject own{{"x", point.x}, {"y", point.y}};
+    if (!point.label.isEmpty()) own["label"] = point.label;
+    if (!std::isnan(point.shade)) own["shade"] = point.shade;
+    if (point.named) own["named"] = true;
+    if (i < series.band.size()) {
+      own["least"] = series.band[i].first;
+      own["most"] = series.band[i].second;
+    }
+    points.append(own);
+  }
+  return {{"name", series.name},
+          {"style", kStyleKeys.at(static_cast<int>(series.style))},
+          {"points", points},
+          {"color", or_null(series.color)},
+          {"faint", series.faint}};
+}
+
+PlotSeries stored_series(const Fields& data, bool log_x) {
+  PlotSeries series{.name = data.text("name"),
+                    .style = static_cast<Style>(data.choice("style", kStyleKeys)),
+                    .color = data.whole("color", 0, 1 << 20),
+                    .faint = data.flag("faint")};
+  for (const Fields& point : data.sections("points")) {
+    series.points.push_back({point.number("x", log_x ? 0 : -1e15, 1e15),
+                             point.number("y"),
+                             point.text("label"),
+                             {},
+                             static_cast<float>(point.number("shade")),
+                             point.flag("named")});
+    if (point.has("least") && point.has("most") && is_drawn(series.points.back()))
+      series.band.emplace_back(point.number("least"), point.number("most"));
+  }
+  if (series.band.size() != series.points.size()) series.band.clear();
+  return series;
 }
 
 class PlotFigure final : public Figure {
@@ -135,6 +177,21 @@ class PlotFigure final : public Figure {
                        point == nullptr ? 0 : *point->target.item + direction.x() + direction.y(),
                        0, std::ssize(points_) - 1)]
         ->target;
+  }
+
+  QJsonObject data() const override {
+    return {{"kind", "plot"},
+            {"x_title", plot_.x_title},
+            {"y_title", plot_.y_title},
+            {"series", array_of(plot_.series, series_data)},
+            {"x", range_.x()},
+            {"y", range_.y()},
+            {"width", range_.width()},
+            {"height", range_.height()},
+            {"shade_title", plot_.shade_title},
+            {"rule", or_null(plot_.rule)},
+            {"rule_label", plot_.rule_label},
+            {"log_x", plot_.log_x}};
   }
 
   void write_data(CsvWriter& csv) const override {
@@ -267,6 +324,25 @@ class PlotFigure final : public Figure {
 };
 
 }  // namespace
+
+FigurePtr stored_plot(Caption caption, const Fields& data) {
+  Plot plot{.x_title = data.text("x_title"),
+            .y_title = data.text("y_title"),
+            .shade_title = data.text("shade_title"),
+            .rule = data.optional("rule"),
+            .rule_label = data.text("rule_label"),
+            .log_x = data.flag("log_x")};
+  for (const Fields& series : data.sections("series"))
+    plot.series.push_back(stored_series(series, plot.log_x));
+  if (plot.series.empty()) throw data.invalid("series", "a list of series");
+  // An axis must be long enough to have ticks.
+  const auto extent = [&](const char* key, double start) {
+    return data.optional(key, 1e-30 + 1e-12 * std::abs(start), 1e30).value_or(1 + std::abs(start));
+  };
+  const QPointF corner(data.optional("x").value_or(0), data.optional("y").value_or(0));
+  plot.range = QRectF(corner, QSizeF(extent("width", corner.x()), extent("height", corner.y())));
+  return plot_figure(std::move(caption), std::move(plot));
+}
 
 FigurePtr plot_figure(Caption caption, Plot plot) {
   return std::make_shared<PlotFigure>(std::move(caption), std::move(plot));

@@ -4,6 +4,7 @@
 
 #include "ui/figures/color_scale.h"
 #include "ui/figures/painting.h"
+#include "ui/figures/stored_figures.h"
 
 namespace residua::ui {
 namespace {
@@ -83,6 +84,24 @@ class RankedLists final : public Figure {
     const ListRow* row =
         find(from.item ? *from.item + direction.y() + direction.x() * longest_ : 0);
     return row == nullptr ? std::nullopt : std::optional(row->target);
+  }
+
+  QJsonObject data() const override {
+    const auto row_data = [](const ListRow& row) {
+      return QJsonObject{{"label", row.label},
+                         {"value", row.value},
+                         {"detail", row.detail},
+                         {"before", or_null(row.before)},
+                         {"summary", row.summary}};
+    };
+    const auto list_data = [&](const RankedList& list) {
+      return QJsonObject{{"title", list.title},
+                         {"rows", array_of(list.rows, row_data)},
+                         {"if_empty", list.if_empty},
+                         {"full_scale", list.full_scale}};
+    };
+    return {
+        {"kind", "lists"}, {"lists", array_of(lists_, list_data)}, {"least_width", least_width_}};
   }
 
   void write_data(CsvWriter& csv) const override {
@@ -171,6 +190,27 @@ class RankedLists final : public Figure {
 };
 
 }  // namespace
+
+FigurePtr stored_lists(Caption caption, const Fields& data) {
+  std::vector<RankedList> lists;
+  for (const Fields& list : data.sections("lists")) {
+    lists.push_back({list.text("title"),
+                     {},
+                     list.text("if_empty"),
+                     list.optional("full_scale", 0).value_or(0)});
+    for (const Fields& row : list.sections("rows")) {
+      lists.back().rows.push_back({row.text("label"),
+                                   row.number("value"),
+                                   {},
+                                   row.text("detail"),
+                                   row.optional("before"),
+                                   row.flag("summary")});
+    }
+  }
+  if (lists.empty()) throw data.invalid("lists", "a list of lists");
+  return ranked_lists(std::move(caption), std::move(lists),
+                      data.optional("least_width", 50, 2000).value_or(210));
+}
 
 FigurePtr ranked_lists(Caption caption, std::vector<RankedList> lists, double least_width,
                        std::function<void(CsvWriter&)> write_data) {

@@ -4,6 +4,7 @@
 
 #include "ui/figures/color_scale.h"
 #include "ui/figures/painting.h"
+#include "ui/figures/stored_figures.h"
 
 namespace residua::ui {
 namespace {
@@ -16,6 +17,16 @@ double label_space(const HeatmapAxis& axis) {
   Index longest = 1;
   for (const QString& label : axis.labels) longest = std::max<Index>(longest, label.size());
   return static_cast<double>(std::min(longest, kLabelLength)) * kAdvance + 8 + kTitle;
+}
+
+QJsonObject axis_data(const HeatmapAxis& axis) {
+  return {{"title", axis.title}, {"labels", array_of(axis.labels)}, {"group", qint64{axis.group}}};
+}
+
+HeatmapAxis stored_axis(const Fields& data) {
+  const QStringList labels = data.texts("labels");
+  if (labels.isEmpty()) throw data.invalid("labels", "a list of texts");
+  return {data.text("title"), {labels.begin(), labels.end()}, data.count("group", 1, 1 << 20)};
 }
 
 class HeatmapFigure final : public Figure {
@@ -33,10 +44,29 @@ class HeatmapFigure final : public Figure {
     const auto edge =
         sizes.begin() + static_cast<Index>(map_.coverage * static_cast<double>(sizes.size() - 1));
     std::ranges::nth_element(sizes, edge);
-    const float largest = std::ranges::max(sizes);
+    largest_ = std::ranges::max(sizes);
     // Among few cells, there is nothing to swamp.
-    limit_ = sizes.size() > 500 && *edge > 0 ? *edge : largest > 0 ? largest : 1;
-    clips_ = limit_ < largest;
+    if (!map_.unit_range)
+      limit_ = sizes.size() > 500 && *edge > 0 ? *edge : largest_ > 0 ? largest_ : 1;
+  }
+
+  std::optional<ColorRange> color_range() const override {
+    return ColorRange{map_.quantity, limit_};
+  }
+
+  QJsonObject data() const override {
+    QJsonObject all{{"kind", "heatmap"},
+                    {"rows", axis_data(map_.rows)},
+                    {"columns", axis_data(map_.cols)},
+                    {"values", packed(map_.values)},
+                    {"quantity", map_.quantity},
+                    {"coverage", map_.coverage},
+                    {"texts", array_of(map_.texts)},
+                    {"unit_range", map_.unit_range},
+                    {"stretches", map_.stretches}};
+    if (!map_.counts.empty())
+      all["counts"] = packed(std::vector<float>(map_.counts.begin(), map_.counts.end()));
+    return all;
   }
 
   QSizeF natural_size() const override {
@@ -51,6 +81,7 @@ class HeatmapFigure final : public Figure {
   void paint(QPainter& painter, const Frame& frame) const override {
     const Layout at = layout(frame);
     const Theme& theme = frame.theme;
+    const float limit = theme.colors.limit_or(limit_);
     draw_cells(painter, at.plot, at.cols.count, at.rows.count,
                [&](QSize size) { return image_of(at, size, theme); });
     painter.setPen(theme.border);
@@ -59,7 +90,7 @@ class HeatmapFigure final : public Figure {
     for (Index cell = 0; cell < std::ssize(map_.counts); ++cell) {
       const QRectF area = at.cell(cell / n_cols_, cell % n_cols_);
       if (area.isEmpty() || area.height() < 9) continue;
-      painter.setPen(ink_on(signed_color(theme, map_.values[cell] / limit_)));
+      painter.setPen(ink_on(signed_color(theme, map_.values[cell] / limit)));
       painter.setFont(text_font(map_.counts[cell] == 0 ? 13 : 10, true));
       draw_text(painter, area.center(),
                 map_.counts[cell] == 0 ? "×" : QString::number(map_.counts[cell]),
@@ -70,8 +101,9 @@ class HeatmapFigure final : public Figure {
     const double height = std::clamp(at.plot.height(), 100.0, 240.0);
     const QRectF bar(at.plot.right() + 12, at.plot.center().y() - height / 2, ColorScale::kBarWidth,
                      height);
-    if (map_.unit_range) return ColorScale(theme, 1).paint_bar(painter, bar, map_.quantity);
-    paint_signed_bar(painter, theme, bar, limit_, map_.quantity + (clips_ ? " (clipped)" : ""));
+    const QString quantity = map_.quantity + (limit * 1.0001F < largest_ ? " (clipped)" : "");
+    if (map_.unit_range) return ColorScale(theme, limit).paint_bar(painter, bar, quantity);
+    paint_signed_bar(painter, theme, bar, limit, quantity);
   }
 
   std::optional<Target> target_at(QPointF point, const Frame& frame) const override {
@@ -188,40 +220,41 @@ class HeatmapFigure final : public Figure {
         if (std::isnan(pixel) || std::abs(value) > std::abs(pixel)) pixel = value;
       }
     }
-    const Palette colors = palette(theme);
+    const Shades colors = palette(theme);
     QImage image(size, QImage::Format_RGB32);
     std::ranges::transform(pixels, reinterpret_cast<QRgb*>(image.bits()),
                            [&, blank = theme.surface.rgb()](float value) {
-                             return std::isnan(value) ? blank : colors[shade_of(value)];
+                             return std::isnan(value) ? blank : colors[shade_of(value, theme)];
                            });
     return image;
   }
 
-  using Palette = std::array<QRgb, 255>;
+  using Shades = std::array<QRgb, 255>;
 
-  Palette palette(const Theme& theme) const {
+  Shades palette(const Theme& theme) const {
     const ColorScale scale(theme, 254);
-    Palette colors{};
+    Shades colors{};
     for (int i = 0; i < 255; ++i)
       colors[i] = map_.unit_range ? scale.color(static_cast<float>(i))
                                   : signed_color(theme, (i - 127) / 127.0).rgb();
     return colors;
   }
 
-  int shade_of(float value) const {
-    return static_cast<int>(
-        127.5F + 127 * std::clamp(map_.unit_range ? 2 * value - 1 : value / limit_, -1.0F, 1.0F));
+  int shade_of(float value, const Theme& theme) const {
+    const float share = value / theme.colors.limit_or(limit_);
+    return static_cast<int>(127.5F +
+                            127 * std::clamp(map_.unit_range ? 2 * share - 1 : share, -1.0F, 1.0F));
   }
 
   void paint_texts(QPainter& painter, const Layout& at, const Theme& theme) const {
     const auto room = static_cast<Index>((at.pitch().width() - 2) / 6.05);
     if (map_.texts.empty() || room < 3 || at.pitch().height() < 10) return;
-    const Palette colors = palette(theme);
+    const Shades colors = palette(theme);
     painter.setFont(token_font(10));
     for (Index cell = 0; cell < std::ssize(map_.texts); ++cell) {
       const QRectF area = at.cell(cell / n_cols_, cell % n_cols_);
       if (area.isEmpty() || std::isnan(map_.values[cell])) continue;
-      painter.setPen(ink_on(colors[shade_of(map_.values[cell])]));
+      painter.setPen(ink_on(colors[shade_of(map_.values[cell], theme)]));
       draw_text(painter, area.center(), shortened(map_.texts[cell], room), Qt::AlignHCenter);
     }
   }
@@ -262,13 +295,28 @@ class HeatmapFigure final : public Figure {
   double left_ = label_space(map_.rows);
   double below_ = label_space(map_.cols);
   float limit_ = 1;
-  bool clips_ = false;
+  float largest_ = 0;
 };
 
 }  // namespace
 
 FigurePtr signed_heatmap(Caption caption, SignedHeatmap map) {
   return std::make_shared<HeatmapFigure>(std::move(caption), std::move(map));
+}
+
+FigurePtr stored_heatmap(Caption caption, const Fields& data) {
+  SignedHeatmap map{stored_axis(data.section("rows")), stored_axis(data.section("columns"))};
+  const Index cells = std::ssize(map.rows.labels) * std::ssize(map.cols.labels);
+  map.values = data.values("values", cells);
+  map.quantity = data.text("quantity");
+  map.coverage = data.optional("coverage", 0, 1).value_or(1);
+  for (const float count : data.values("counts", data.has("counts") ? cells : 0))
+    map.counts.push_back(count >= 0 && count < 1e15F ? static_cast<Index>(count) : 0);
+  const QStringList texts = data.texts("texts");
+  if (texts.size() == cells) map.texts.assign(texts.begin(), texts.end());
+  map.unit_range = data.flag("unit_range");
+  map.stretches = data.flag("stretches");
+  return signed_heatmap(std::move(caption), std::move(map));
 }
 
 void link_to_heads(SignedHeatmap& map, Index n_heads) {

@@ -3,11 +3,27 @@
 #include <QColor>
 #include <QFont>
 #include <QString>
+#include <array>
+#include <optional>
 #include <string_view>
 
 #include "engine/core/types.h"
 
 namespace residua::ui {
+
+/// Each is a scale from zero, and one centred on zero.
+enum class Palette { Blue, Red, Green, Grey };
+
+inline constexpr std::array kPaletteKeys{"blue", "red", "green", "grey"};
+constexpr double kMinColorLimit = 1e-9;
+constexpr double kMaxColorLimit = 1e12;
+
+struct ColorStyle {
+  Palette palette = Palette::Blue;
+  std::optional<double> limit;  ///< Where a colour bar ends, in place of the figure's own choice.
+
+  float limit_or(float own) const { return limit ? static_cast<float>(*limit) : own; }
+};
 
 struct Theme {
   bool is_dark = false;
@@ -20,6 +36,7 @@ struct Theme {
   QColor accent;
   QColor highlight;  ///< Marks the selection on figures; distinct from every colour scale.
   QColor danger;
+  ColorStyle colors;
 
   static const Theme& light();
   static const Theme& dark();

@@ -238,8 +238,10 @@ FigurePtr attention_text(const FlowPtr& flow, const PatternsPtr& patterns,
   for (Index slot = 0; slot < std::ssize(patterns->heads); ++slot) {
     const HeadPattern& pattern = patterns->heads[slot];
     command.option("--head", pattern.head.name());
+    const Index color = slot < std::ssize(view.colors) ? view.colors[slot] : slot;
+    if (!view.colors.empty()) command.option("--head-color", std::to_string(color));
     if (view.isolated && pattern.head != *view.isolated) continue;
-    Shading shading{"Head " + qt(pattern.head.name()), Theme::series(slot),
+    Shading shading{"Head " + qt(pattern.head.name()), Theme::series(color),
                     std::vector(run.length(), kNoValue),
                     patterns->options.weighting == Weighting::Raw ? 1 : pattern.largest};
     for (Index other = incoming ? view.focus : 0;

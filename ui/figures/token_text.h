@@ -38,6 +38,7 @@ struct AttentionText {
   Direction direction = Direction::Outgoing;
   std::optional<HeadId> isolated;  ///< Shown alone, in the colour that it has among the rest.
   ColorScale::Curve curve = ColorScale::Curve::Linear;
+  std::vector<Index> colors;  ///< Of `Theme::series`, for each head. By default they go in turn.
 };
 
 /// The prompt shaded by one token's attention. Each of the heads has a band in its own colour.

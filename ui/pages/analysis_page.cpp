@@ -6,10 +6,13 @@
 #include <QSpinBox>
 #include <QStackedWidget>
 
+#include "ui/widgets/kept_controls.h"
+
 namespace residua::ui {
 
 AnalysisPage::AnalysisPage(Workbench& bench, const QStringList& views)
     : bench_(bench), views_(new Segments("View", views)), stack_(new QStackedWidget) {
+  keep_in_views(views_);
   pending_.setSingleShot(true);
   connect(&pending_, &QTimer::timeout, this, [this] {
     if (isVisible() && (bench_.circuits.source().model || !needs_model())) refresh();
@@ -63,6 +66,7 @@ Segments* AnalysisPage::make_segments(const QString& name, const QStringList& ch
   auto* segments = new Segments(name, choices);
   segments->set_current(first);
   segments->on_choice([this] { schedule(); });
+  keep_in_views(segments);
   return segments;
 }
 
@@ -71,6 +75,7 @@ QComboBox* AnalysisPage::make_choice(const QString& name, const QStringList& cho
   box->setAccessibleName(name);
   box->setToolTip(name);
   box->addItems(choices);
+  keep_in_views(box);
   connect(box, &QComboBox::currentIndexChanged, this, &AnalysisPage::schedule);
   return box;
 }
@@ -89,12 +94,15 @@ QLineEdit* AnalysisPage::make_field(const QString& name, const QString& placehol
   field->setMaximumWidth(width);
   field->setMinimumWidth(90);
   connect(field, &QLineEdit::textEdited, this, [this, pause_ms] { pending_.start(pause_ms); });
+  keep_in_views(field);
   return field;
 }
 
 QCheckBox* AnalysisPage::make_check(const QString& text, bool checked) {
   auto* box = new QCheckBox(text);
+  box->setAccessibleName(text);
   box->setChecked(checked);
+  keep_in_views(box);
   connect(box, &QCheckBox::toggled, this, &AnalysisPage::schedule);
   return box;
 }
@@ -105,6 +113,7 @@ QSpinBox* AnalysisPage::make_number(const QString& name, int least, int most, in
   box->setPrefix(name + " ");
   box->setRange(least, most);
   box->setValue(first);
+  keep_in_views(box);
   connect(box, &QSpinBox::valueChanged, this, &AnalysisPage::schedule);
   return box;
 }

@@ -10,6 +10,7 @@
 #include "ui/widgets/controls.h"
 #include "ui/widgets/figure_panel.h"
 #include "ui/widgets/head_chips.h"
+#include "ui/widgets/kept_controls.h"
 
 namespace residua::ui {
 
@@ -31,6 +32,9 @@ AttentionPage::AttentionPage(Workbench& bench)
       predictions_(new FigurePanel(bench, "Next token")),
       predictions_before_(new FigurePanel(bench, "Before")),
       text_(new FigurePanel(bench, "Text")) {
+  square_root_->setAccessibleName(square_root_->text());
+  for (QWidget* control : std::array<QWidget*, 4>{view_, weighting_, direction_, square_root_})
+    keep_in_views(control);
   grid_->view().open_on_click();
   grid_->set_hint(
       "In each tile, a row is a token looking back. Click to enlarge, Ctrl-click to overlay on "
@@ -167,11 +171,12 @@ void AttentionPage::draw_focus() {
                        std::ranges::equal(patterns->heads, place.heads, {}, &HeadPattern::head);
   if (!current) return;
   const bool incoming = direction_->current() == 1;
-  const AttentionText view{.focus = navigator.focus(run->length(), incoming),
-                           .direction = incoming ? AttentionText::Direction::Incoming
-                                                 : AttentionText::Direction::Outgoing,
-                           .isolated = place.isolated ? place.head : std::nullopt,
-                           .curve = curve()};
+  AttentionText view{.focus = navigator.focus(run->length(), incoming),
+                     .direction = incoming ? AttentionText::Direction::Incoming
+                                           : AttentionText::Direction::Outgoing,
+                     .isolated = place.isolated ? place.head : std::nullopt,
+                     .curve = curve()};
+  for (const HeadId id : place.heads) view.colors.push_back(navigator.color_of(id));
   text_->present(attention_text(bench_.prompt.flow(), patterns, view), {});
 }
 

@@ -9,6 +9,7 @@
 #include "engine/core/strings.h"
 #include "ui/figures/circuit_figures.h"
 #include "ui/widgets/corpus_button.h"
+#include "ui/widgets/kept_controls.h"
 
 namespace residua::ui {
 namespace {
@@ -71,6 +72,7 @@ CircuitsPage::CircuitsPage(Workbench& bench)
       {trigrams_, bugs_, largest_, table_,
        make_splitter(Qt::Horizontal, {{bigrams_, 1}, {observed_, 1}}),
        make_splitter(Qt::Horizontal, {{offsets_, 1}, {positions_, 1}}), singular_});
+  keep_in_views(token_, true);
   text_->setFixedHeight(104);
   layout()->addWidget(text_);
 

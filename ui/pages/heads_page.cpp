@@ -8,6 +8,7 @@
 #include "ui/widgets/controls.h"
 #include "ui/widgets/data_table.h"
 #include "ui/widgets/figure_panel.h"
+#include "ui/widgets/kept_controls.h"
 
 namespace residua::ui {
 namespace {
@@ -33,6 +34,7 @@ HeadsPage::HeadsPage(Workbench& bench)
       filter_(new HeadFilter(rows_, this)),
       table_(new DataTable("Table of heads", filter_)),
       filter_text_(new QLineEdit) {
+  keep_in_views(score_);
   loss_->view().unlink();
   loss_->set_hint(
       "A model with induction heads predicts the second copy from the first, so its loss falls "

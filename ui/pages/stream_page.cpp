@@ -3,6 +3,7 @@
 #include <QLineEdit>
 
 #include "ui/figures/stream_figures.h"
+#include "ui/widgets/kept_controls.h"
 
 namespace residua::ui {
 namespace {
@@ -31,6 +32,7 @@ StreamPage::StreamPage(Workbench& bench)
   reader_->setAccessibleName("Reader");
   for (QLineEdit* field : {writer_, reader_}) {
     field->setFixedWidth(130);
+    keep_in_views(field);
     connect(field, &QLineEdit::editingFinished, this, [this] { schedule(); });
   }
   assemble({{writer_, reader_}},

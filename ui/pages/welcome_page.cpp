@@ -29,16 +29,6 @@ QPushButton* make_entry(const QString& name, const QString& detail) {
   return entry;
 }
 
-// Those of the usual places that are there, with prose first.
-QStringList text_on_this_machine() {
-  QStringList found;
-  for (const char* path :
-       {"/usr/share/common-licenses", "/usr/share/licenses", "/usr/share/perl", "/usr/share/doc"}) {
-    if (is_folder(path)) found << path;
-  }
-  return found;
-}
-
 QWidget* make_list_card(QLabel* title, QLayout* entries) {
   title->setIndent(8);
   QVBoxLayout* column = make_column(6, 10);
@@ -80,7 +70,7 @@ WelcomePage::WelcomePage(Workbench& bench)
   column->addStretch(3);
   auto* content = new QWidget;
   content->setLayout(column);
-  content->setMaximumWidth(800);
+  content->setMaximumWidth(860);
   QHBoxLayout* centred = make_row(0, 8);
   centred->addStretch();
   centred->addWidget(content, 100);
@@ -156,7 +146,8 @@ QLayout* WelcomePage::make_other_jobs() {
     bench_.navigator.go_to(page);
     emit dismissed();
   };
-  add("Try a study", "On three bundled models", [this, go_to] {
+  add("Take the tour", "Of both papers", [this] { emit tour_wanted(); });
+  add("Try a study", "On bundled models", [this, go_to] {
     go_to(Page::Study);
     auto* wizard = new StudyWizard(bench_, window());
     wizard->propose(
@@ -166,8 +157,8 @@ QLayout* WelcomePage::make_other_jobs() {
         text_on_this_machine(), 300'000);
     wizard->open();
   });
-  add("Run a blinded study", "On models of your own", [go_to] { go_to(Page::Study); });
-  add("Rate a packet…", "If someone sent you one", [this] { ask_for_study(bench_, window()); });
+  add("Run a blinded study", "On your own models", [go_to] { go_to(Page::Study); });
+  add("Rate a packet…", "If you were sent one", [this] { ask_for_study(bench_, window()); });
   add("Train a model", "Watch its heads form", [go_to] { go_to(Page::Training); });
   return row;
 }

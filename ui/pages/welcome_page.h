@@ -24,6 +24,7 @@ class WelcomePage : public QWidget {
   void file_wanted();
   /// The user has chosen what to see in the model that is open already.
   void dismissed();
+  void tour_wanted();
 
  protected:
   void showEvent(QShowEvent* event) override;

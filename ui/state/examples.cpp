@@ -2,6 +2,7 @@
 
 #include <QStringList>
 
+#include "engine/core/files.h"
 #include "engine/core/random.h"
 
 namespace residua::ui {
@@ -19,6 +20,15 @@ const std::vector<Example>& examples() {
       {"Code", "Brackets are matched and argument names copied",
        "def area(width, height):\n    return (width * height)\n\nprint(area(width,"}};
   return all;
+}
+
+QStringList text_on_this_machine() {
+  QStringList found;
+  for (const char* path :
+       {"/usr/share/common-licenses", "/usr/share/licenses", "/usr/share/perl", "/usr/share/doc"}) {
+    if (is_folder(path)) found << path;
+  }
+  return found;
 }
 
 QString first_prompt(const Model& model) {

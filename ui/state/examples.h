@@ -1,6 +1,6 @@
 #pragma once
 
-#include <QString>
+#include <QStringList>
 #include <vector>
 
 #include "engine/model/model.h"
@@ -14,6 +14,9 @@ struct Example {
 };
 
 const std::vector<Example>& examples();
+
+/// Those of the usual folders of text that are there, with prose first.
+QStringList text_on_this_machine();
 
 /// The first example; or, for a model with no tokenizer, some ids shown twice.
 QString first_prompt(const Model& model);

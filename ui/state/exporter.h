@@ -18,6 +18,8 @@ class Exporter : public QObject {
 
  signals:
   void done(const QString& message);
+  /// An earlier export is to be opened again.
+  void opening_wanted(const residua::fs::path& path);
   void failed(const residua::Error& error);
 
  private:

@@ -36,6 +36,7 @@ void ModelStore::open(OpenRequest request) {
 
   const auto same = std::ranges::find(all_, request, &OpenModel::source);
   if (same != all_.end() && !local) {
+    last_request_ = request;
     opening_.drop();
     select(*same);
     emit opened();
@@ -86,6 +87,7 @@ void ModelStore::select(const ModelPtr& model) {
 }
 
 void ModelStore::close_current() {
+  if (current_) emit closed(current_);
   std::erase(all_, current_);
   select(all_.empty() ? nullptr : all_.back());
 }

@@ -48,6 +48,7 @@ class ModelStore : public QObject {
  signals:
   void current_changed();
   void opened();
+  void closed(const residua::ui::ModelPtr& model);
   void device_changed();
 
  private:

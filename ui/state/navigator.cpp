@@ -1,5 +1,7 @@
 #include "ui/state/navigator.h"
 
+#include <algorithm>
+
 namespace residua::ui {
 
 void Place::select(HeadId id) {
@@ -26,7 +28,7 @@ void Navigator::go(const Place& place) {
   stepping_ = false;
   history_.resize(++index_);
   history_.push_back(place);
-  emit moved();
+  announce();
 }
 
 void Navigator::go_to(Page page) {
@@ -38,7 +40,7 @@ void Navigator::go_to(Page page) {
 void Navigator::amend(const Place& place) {
   if (place == this->place()) return;
   history_[index_] = place;
-  emit moved();
+  announce();
 }
 
 void Navigator::pick(const Target& target, Gesture gesture) {
@@ -71,14 +73,14 @@ void Navigator::back() {
   if (!can_go_back()) return;
   stepping_ = false;
   --index_;
-  emit moved();
+  announce();
 }
 
 void Navigator::forward() {
   if (!can_go_forward()) return;
   stepping_ = false;
   ++index_;
-  emit moved();
+  announce();
 }
 
 void Navigator::restart(const Architecture& architecture) {
@@ -94,6 +96,30 @@ void Navigator::restart(const Architecture& architecture) {
   history_ = {kept};
   index_ = 0;
   hover_ = {};
+  announce();
+}
+
+Index Navigator::color_of(HeadId id) const { return colors_.contains(id) ? colors_.at(id) : 0; }
+
+void Navigator::set_colors(std::map<HeadId, Index> colors) {
+  colors_ = std::move(colors);
+  announce();
+}
+
+// A head with no colour, or with an earlier overlaid head's, takes the least used that is free.
+void Navigator::announce() {
+  std::array<Index, Theme::kSeriesCount> uses{};
+  for (const auto& entry : colors_) ++uses.at(entry.second);
+  constexpr Index kTaken = std::numeric_limits<Index>::max();
+  std::vector<HeadId> wanting;
+  for (const HeadId id : place().heads) {
+    if (!colors_.contains(id) || std::exchange(uses.at(colors_[id]), kTaken) == kTaken)
+      wanting.push_back(id);
+  }
+  for (const HeadId id : wanting) {
+    colors_[id] = std::ranges::min_element(uses) - uses.begin();
+    uses.at(colors_[id]) = kTaken;
+  }
   emit moved();
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <QObject>
+#include <map>
 
 #include "ui/figures/figure.h"
 
@@ -81,6 +82,11 @@ class Navigator : public QObject {
   /// For another model: starts a new history, without the heads that it lacks.
   void restart(const Architecture& architecture);
 
+  /// Of `Theme::series`. A head keeps its colour, unless it is overlaid on another of the same.
+  Index color_of(HeadId id) const;
+  const std::map<HeadId, Index>& colors() const { return colors_; }
+  void set_colors(std::map<HeadId, Index> colors);
+
   const Target& hover() const { return hover_; }
   void set_hover(const Target& target);
 
@@ -92,6 +98,9 @@ class Navigator : public QObject {
   void hovered();
 
  private:
+  void announce();
+
+  std::map<HeadId, Index> colors_;
   std::vector<Place> history_{Place{}};
   std::size_t index_ = 0;
   bool stepping_ = false;

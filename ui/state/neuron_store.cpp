@@ -79,11 +79,11 @@ void NeuronStore::set_index(IndexPtr index) {
   emit changed();
 }
 
-void NeuronStore::open(const fs::path& path) {
-  opening_.start("Opening the index", [this, path](const Task&) -> Job::Delivery {
-    return [this, index = std::make_shared<const NeuronIndex>(path)] {
+void NeuronStore::open(const fs::path& path, bool shows_page) {
+  opening_.start("Opening the index", [this, path, shows_page](const Task&) -> Job::Delivery {
+    return [this, shows_page, index = std::make_shared<const NeuronIndex>(path)] {
       set_index(index);
-      navigator_.go_to(Page::Neurons);
+      if (shows_page) navigator_.go_to(Page::Neurons);
       emit opened();
     };
   });

@@ -17,7 +17,7 @@ class NeuronStore : public QObject {
   NeuronStore(JobRunner& runner, ModelStore& models, CircuitStore& circuits, Navigator& navigator);
 
   /// A failure leaves the open one as it was.
-  void open(const fs::path& path);
+  void open(const fs::path& path, bool shows_page = true);
   /// The same, at a neuron. It fails if the index is no longer of these weights.
   void open_at(const fs::path& path, const std::string& weights_hash, NeuronId neuron);
   void close();

@@ -27,6 +27,7 @@ class PromptStore : public QObject {
   void set_interventions(std::vector<Intervention> list);
   /// Adds it, or takes it away.
   void toggle(const Intervention& intervention);
+  const QString& reference() const { return reference_; }
   void set_reference(const QString& text);
   void set_folded(bool folded);
   /// Whether `run` is the one with no interventions.

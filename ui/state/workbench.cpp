@@ -1,5 +1,8 @@
 #include "ui/state/workbench.h"
 
+#include "engine/core/strings.h"
+#include "ui/figures/record.h"
+
 namespace residua::ui {
 namespace {
 
@@ -21,7 +24,10 @@ Workbench::Workbench(const DeviceRequest& device, std::uint64_t seed)
       circuits(jobs, models, patterns, seed),
       neurons(jobs, models, circuits, navigator),
       study(jobs, models),
-      exporter(jobs) {
+      exporter(jobs),
+      views(*this),
+      workspace(models, views) {
+  QObject::connect(&workspace, &WorkspaceStore::noted, &exporter, &Exporter::done);
   QObject::connect(&study, &StudyStore::opened, &navigator,
                    [this] { navigator.go_to(Page::Study); });
   QObject::connect(&patterns, &PatternStore::options_changed, &prompt,
@@ -29,6 +35,9 @@ Workbench::Workbench(const DeviceRequest& device, std::uint64_t seed)
 }
 
 void Workbench::open(const OpenRequest& request) {
+  if (ascii_lower(request.model).ends_with(kWorkspaceExtension) && !is_folder(request.model))
+    return workspace.open(request.model);
+  if (is_exported_figure(request.model)) return emit exporter.opening_wanted(request.model);
   if (study::Study::is_study(request.model)) return study.open(request.model);
   if (study::Packet::is_packet(request.model)) return study.open_packet(request.model);
   bool is_index = false;

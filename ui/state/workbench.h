@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ui/saved/workspace_store.h"
 #include "ui/state/appearance.h"
 #include "ui/state/circuit_store.h"
 #include "ui/state/exporter.h"
@@ -14,7 +15,7 @@ namespace residua::ui {
 struct Workbench {
   Workbench(const DeviceRequest& device, std::uint64_t seed);
 
-  /// A model, a neuron index, a study or a packet.
+  /// A model, a workspace, an exported figure, a neuron index, a study or a packet.
   void open(const OpenRequest& request);
 
   JobRunner jobs;
@@ -28,6 +29,8 @@ struct Workbench {
   NeuronStore neurons;
   StudyStore study;
   Exporter exporter;
+  ViewKeeper views;
+  WorkspaceStore workspace;
 };
 
 }  // namespace residua::ui

@@ -5,21 +5,25 @@
 namespace residua::ui {
 
 Banner::Banner(const Appearance& appearance, const QString& name)
-    : label_(make_paragraph({}, "")), button_(make_button({})) {
+    : label_(make_paragraph({}, "")), button_(make_button({})), other_button_(make_button({})) {
   setAccessibleName(name);
   QToolButton* close = make_icon_button(appearance, "close", "Dismiss");
   QHBoxLayout* row = make_row(8);
   row->setContentsMargins(12, 6, 6, 6);
   row->addWidget(label_, 1);
   row->addWidget(button_);
+  row->addWidget(other_button_);
   row->addWidget(close);
   setLayout(row);
   connect(close, &QToolButton::clicked, this, &QWidget::hide);
-  connect(button_, &QPushButton::clicked, this, [this] {
-    // A copy, since the action may replace this message.
-    const std::function<void()> action = action_;
-    action();
-  });
+  for (const auto& [button, own] :
+       {std::pair(button_, &action_), std::pair(other_button_, &other_action_)}) {
+    connect(button, &QPushButton::clicked, this, [current = own] {
+      // A copy, since the action may replace this message.
+      const std::function<void()> action = *current;
+      action();
+    });
+  }
   hide();
 }
 
@@ -35,6 +39,12 @@ void Banner::offer(const QString& text, std::function<void()> action) {
   button_->show();
 }
 
+void Banner::offer_also(const QString& text, std::function<void()> action) {
+  other_action_ = std::move(action);
+  other_button_->setText(text);
+  other_button_->show();
+}
+
 QString Banner::text() const { return isHidden() ? QString() : label_->text(); }
 
 void Banner::present(const QString& text, const char* role) {
@@ -42,6 +52,7 @@ void Banner::present(const QString& text, const char* role) {
   setAccessibleDescription(text);
   set_role(this, role);
   button_->hide();
+  other_button_->hide();
   show();
 }
 

@@ -23,6 +23,9 @@ class Banner : public QFrame {
   /// Adds a button to the message on show.
   void offer(const QString& text, std::function<void()> action);
 
+  /// A second one.
+  void offer_also(const QString& text, std::function<void()> action);
+
   QString text() const;
 
  private:
@@ -30,7 +33,9 @@ class Banner : public QFrame {
 
   QLabel* label_;
   QPushButton* button_;
+  QPushButton* other_button_;
   std::function<void()> action_;
+  std::function<void()> other_action_;
 };
 
 }  // namespace residua::ui

@@ -160,6 +160,18 @@ void ElidedLabel::paintEvent(QPaintEvent*) {
                    fits ? text() : fontMetrics().elidedText(text(), Qt::ElideRight, width()));
 }
 
+QStringList Segments::choices() const {
+  QStringList texts;
+  for (const QAbstractButton* button : group_.buttons()) texts << button->text();
+  return texts;
+}
+
+void Segments::choose(int index) {
+  if (group_.button(index) == nullptr) return;
+  set_current(index);
+  emit group_.idClicked(index);
+}
+
 Segments::Segments(const QString& name, const QStringList& choices, const QStringList& tooltips) {
   setAccessibleName(name);
   setProperty("role", "segments");

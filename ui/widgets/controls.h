@@ -63,6 +63,10 @@ class Segments : public QFrame {
   int current() const { return group_.checkedId(); }
   void set_current(int index) { group_.button(index)->setChecked(true); }
 
+  QStringList choices() const;
+  /// As the user would. An index that is not among them is ignored.
+  void choose(int index);
+
   void set_offered(int index, bool offered) { group_.button(index)->setVisible(offered); }
   /// Called when the user chooses, and not by `set_current`.
   template <class Slot>

@@ -1,122 +1,104 @@
 #include "ui/widgets/export_dialog.h"
 
 #include <QFileDialog>
-#include <QFormLayout>
 #include <QLineEdit>
 #include <QSettings>
-#include <QSpinBox>
 
 #include "engine/core/system.h"
 #include "ui/widgets/controls.h"
+#include "ui/widgets/export_form.h"
 
 namespace residua::ui {
 namespace {
 
 constexpr std::array kExtensions{"svg", "pdf", "png", "csv"};  // in the order of ExportFormat
-constexpr QSize kPreview(520, 320);
-
-QDoubleSpinBox* make_inches(const QString& name, double value) {
-  auto* box = new QDoubleSpinBox;
-  box->setAccessibleName(name);
-  box->setRange(1, kMaxInches);
-  box->setSingleStep(0.25);
-  box->setSuffix(" in");
-  box->setValue(value);
-  return box;
-}
+constexpr QSize kPreview(560, 420);
 
 }  // namespace
 
-ExportDialog::ExportDialog(Exporter& exporter, FigurePtr figure, ExportFormat format,
+ExportDialog::ExportDialog(Workbench& bench, const FigurePtr& figure, ExportFormat format,
                            const QRectF& zoom, QWidget* parent)
+    : ExportDialog(bench,
+                   {figure, {.zoom = zoom, .view = to_json(bench.views.capture_page())}, true},
+                   format, parent) {
+  setWindowTitle("Export figure");
+  pin_->show();
+}
+
+ExportDialog::ExportDialog(Workbench& bench, const FigureRecord& record, ExportFormat format,
+                           QWidget* parent)
     : QDialog(parent),
-      exporter_(exporter),
-      figure_(std::move(figure)),
-      zoom_(zoom),
+      bench_(bench),
+      figure_(record.figure),
       format_(new Segments("Format", {"SVG", "PDF", "PNG", "CSV"})),
       path_(new QLineEdit),
-      width_(make_inches("Width", natural_inches(*figure_).width())),
-      height_(make_inches("Height", natural_inches(*figure_).height())),
-      dpi_(new QSpinBox),
+      form_(new ExportForm(figure_, record.options, record.restyles)),
       summary_(new ElidedLabel("hint")),
-      preview_(make_label({}, "preview")),
-      save_(make_button("Export", "primary")) {
-  setWindowTitle("Export figure");
+      preview_(make_paragraph({}, "preview")),
+      pin_(make_button("Pin in this style")),
+      save_(make_button("Export", "primary")),
+      picture_(bench.jobs, Lane::Interactive) {
+  setWindowTitle("Restyle figure");
   setAttribute(Qt::WA_DeleteOnClose);
   preview_->setMinimumSize(kPreview + QSize(20, 20));
   preview_->setAlignment(Qt::AlignCenter);
   preview_->setAccessibleName("Preview");
+  pin_->setToolTip("Keep it in the workspace, to come back to or to redraw");
 
   QPushButton* cancel = make_button("Cancel");
   QHBoxLayout* buttons = make_row(8);
   buttons->addWidget(summary_, 1);
-  buttons->addWidget(cancel);
-  buttons->addWidget(save_);
+  for (QPushButton* button : {pin_, cancel, save_}) buttons->addWidget(button);
+  QHBoxLayout* body = make_row(18);
+  body->addWidget(preview_, 1);
+  body->addWidget(form_, 0, Qt::AlignTop);
   QVBoxLayout* column = make_column(14, 16);
-  column->addWidget(preview_, 1);
-  column->addLayout(make_form());
+  column->addLayout(body, 1);
+  column->addLayout(make_file_row());
   column->addLayout(buttons);
   setLayout(column);
+  pin_->hide();
   save_->setDefault(true);
   connect(cancel, &QPushButton::clicked, this, &QDialog::reject);
   connect(save_, &QPushButton::clicked, this, &ExportDialog::accept);
+  connect(pin_, &QPushButton::clicked, this, [this] {
+    form_->remember();
+    bench_.workspace.pin(*figure_, form_->options());
+    reject();
+  });
 
   pause_.setSingleShot(true);
   connect(&pause_, &QTimer::timeout, this, &ExportDialog::draw_preview);
+  connect(&picture_, &Job::changed, this, &ExportDialog::show_preview);
+  connect(form_, &ExportForm::changed, this, [this] {
+    refresh();
+    pause_.start(40);
+  });
   const QDir folder(QSettings().value("export_folder", QDir::currentPath()).toString());
   path_->setText(
       (folder.exists() ? folder : QDir::current()).filePath(figure_->caption().file_stem + ".svg"));
   set_format(static_cast<int>(format));
   path_->setFocus();
-  pause_.start(0);
+  draw_preview();
 }
 
-QFormLayout* ExportDialog::make_form() {
+QLayout* ExportDialog::make_file_row() {
   path_->setAccessibleName("File");
-  dpi_->setAccessibleName("Resolution");
-  dpi_->setRange(kMinDpi, kMaxDpi);
-  dpi_->setSingleStep(50);
-  dpi_->setValue(ExportOptions{}.dpi);
-  dpi_->setSuffix(" dpi");
   QPushButton* browse = make_button("Browse…");
-
-  QHBoxLayout* file = make_row(8);
-  file->addWidget(path_, 1);
-  file->addWidget(browse);
-  QHBoxLayout* size = make_row(8);
-  size->addWidget(width_);
-  size->addWidget(make_label("×", "muted"));
-  size->addWidget(height_);
-  size->addWidget(make_label("at", "muted"));
-  size->addWidget(dpi_);
-  size->addStretch();
-  auto* form = new QFormLayout;
-  form->setSpacing(10);
-  form->addRow("Format", format_);
-  form->addRow("File", file);
-  form->addRow("Size", size);
-
+  QHBoxLayout* row = make_row(8);
+  row->addWidget(format_);
+  row->addWidget(path_, 1);
+  row->addWidget(browse);
   format_->on_choice([this](int index) { set_format(index); });
   connect(browse, &QPushButton::clicked, this, &ExportDialog::browse);
   connect(path_, &QLineEdit::textChanged, this, &ExportDialog::refresh);
-  connect(dpi_, &QSpinBox::valueChanged, this, &ExportDialog::refresh);
-  for (QDoubleSpinBox* side : {width_, height_}) {
-    connect(side, &QDoubleSpinBox::valueChanged, this, [this] {
-      refresh();
-      pause_.start(80);
-    });
-  }
-  return form;
+  return row;
 }
 
 QString ExportDialog::path() const {
   const std::string typed = path_->text().trimmed().toStdString();
   const QString name = qt(typed.starts_with('~') ? expand_path(typed).string() : typed);
   return format_of(typed) ? name : name + "." + kExtensions.at(format_->current());
-}
-
-ExportOptions ExportDialog::options() const {
-  return {QSizeF(width_->value(), height_->value()), dpi_->value(), zoom_};
 }
 
 void ExportDialog::set_format(int index) {
@@ -138,16 +120,14 @@ void ExportDialog::refresh() {
   const ExportFormat format =
       format_of(path().toStdString()).value_or(static_cast<ExportFormat>(format_->current()));
   format_->set_current(static_cast<int>(format));
-  width_->setEnabled(format != ExportFormat::Csv);
-  height_->setEnabled(format != ExportFormat::Csv);
-  dpi_->setEnabled(format == ExportFormat::Png);
+  form_->fit_to(format);
 
   const QFileInfo file(path());
   const bool possible = !file.completeBaseName().isEmpty() && file.dir().exists();
-  const QSize pixels = (*options().inches * dpi_->value()).toSize();
+  const QSize pixels = (*form_->options().inches * form_->options().dpi).toSize();
   QString summary = format == ExportFormat::Png
                         ? QString("%1 × %2 pixels.").arg(pixels.width()).arg(pixels.height())
-                    : format == ExportFormat::Csv ? "The figure's numbers, in full."
+                    : format == ExportFormat::Csv ? "The figure's numbers."
                                                   : "Vector art with real text.";
   if (file.exists()) summary += " This file exists already.";
   summary_->setText(possible ? summary : "Name a file in a folder that exists.");
@@ -156,14 +136,22 @@ void ExportDialog::refresh() {
 }
 
 void ExportDialog::draw_preview() {
-  ExportOptions small = options();
+  ExportOptions small = form_->options();
   const QSizeF room = QSizeF(kPreview) * devicePixelRatio();
-  const double dpi = std::min(room.width() / width_->value(), room.height() / height_->value());
+  const double dpi =
+      std::min(room.width() / small.inches->width(), room.height() / small.inches->height());
   // Twice as fine as it is shown: small text then keeps its shape.
   small.dpi = std::max(static_cast<int>(2 * dpi), 1);
-  QPixmap pixmap =
-      QPixmap::fromImage(render_image(*figure_, small)
-                             .scaled(room.toSize(), Qt::KeepAspectRatio, Qt::SmoothTransformation));
+  picture_.compute("Drawing the preview", [figure = figure_, small, room](const Task&) {
+    return render_image(*figure, small)
+        .scaled(room.toSize(), Qt::KeepAspectRatio, Qt::SmoothTransformation);
+  });
+}
+
+void ExportDialog::show_preview() {
+  if (picture_.error()) preview_->setText(picture_.error()->what());
+  if (!picture_.value()) return;
+  QPixmap pixmap = QPixmap::fromImage(*picture_.value());
   pixmap.setDevicePixelRatio(devicePixelRatio());
   preview_->setPixmap(pixmap);
 }
@@ -172,7 +160,8 @@ void ExportDialog::accept() {
   if (!save_->isEnabled()) return;
   const QFileInfo file(path());
   QSettings().setValue("export_folder", file.absolutePath());
-  exporter_.save(figure_, file.absoluteFilePath(), options());
+  form_->remember();
+  bench_.exporter.save(figure_, file.absoluteFilePath(), form_->options());
   QDialog::accept();
 }
 

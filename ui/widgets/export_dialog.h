@@ -1,52 +1,54 @@
 #pragma once
 
 #include <QDialog>
+#include <QImage>
 #include <QTimer>
 
-#include "ui/state/exporter.h"
+#include "ui/figures/record.h"
+#include "ui/state/workbench.h"
 
-class QDoubleSpinBox;
-class QFormLayout;
 class QLabel;
 class QLineEdit;
 class QPushButton;
-class QSpinBox;
 
 namespace residua::ui {
 
+class ExportForm;
 class Segments;
 
-/// Asks for a file, a size and a resolution, and shows the result before it is written.
+/// Asks for a file and a style, and shows the result before it is written.
 class ExportDialog : public QDialog {
   Q_OBJECT
 
  public:
-  ExportDialog(Exporter& exporter, FigurePtr figure, ExportFormat format, const QRectF& zoom,
+  /// For a figure that is on show, and so can be pinned.
+  ExportDialog(Workbench& bench, const FigurePtr& figure, ExportFormat format, const QRectF& zoom,
                QWidget* parent);
+  /// For one from an earlier export.
+  ExportDialog(Workbench& bench, const FigureRecord& record, ExportFormat format, QWidget* parent);
 
   void accept() override;
 
  private:
-  QFormLayout* make_form();
+  QLayout* make_file_row();
   void set_format(int index);
   void browse();
   void refresh();
   void draw_preview();
+  void show_preview();
   QString path() const;
-  ExportOptions options() const;
 
-  Exporter& exporter_;
+  Workbench& bench_;
   FigurePtr figure_;
-  QRectF zoom_;
   Segments* format_;
   QLineEdit* path_;
-  QDoubleSpinBox* width_;
-  QDoubleSpinBox* height_;
-  QSpinBox* dpi_;
+  ExportForm* form_;
   QLabel* summary_;
   QLabel* preview_;
+  QPushButton* pin_;
   QPushButton* save_;
   QTimer pause_;
+  Computed<QImage> picture_;
 };
 
 }  // namespace residua::ui

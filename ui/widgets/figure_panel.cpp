@@ -76,6 +76,7 @@ QMenu* FigurePanel::make_menu() {
   menu->addAction("Copy the command that draws it", this, [this] {
     if (view_->figure()) bench_.exporter.copy_command(*view_->figure());
   });
+  menu->addAction("Pin to the workspace", this, &FigurePanel::pin);
   return menu;
 }
 
@@ -140,7 +141,11 @@ void FigurePanel::present(const FigurePtr& figure, std::initializer_list<Job*> j
 
 void FigurePanel::ask_to_export(ExportFormat format) {
   if (!export_->isEnabled()) return;
-  (new ExportDialog(bench_.exporter, view_->figure(), format, view_->zoom(), this))->open();
+  (new ExportDialog(bench_, view_->figure(), format, view_->zoom(), window()))->open();
+}
+
+void FigurePanel::pin() {
+  if (export_->isEnabled()) bench_.workspace.pin(*view_->figure(), {.zoom = view_->zoom()});
 }
 
 }  // namespace residua::ui

@@ -36,6 +36,7 @@ class FigurePanel : public QFrame {
                const QString& if_empty = {});
 
   void ask_to_export(ExportFormat format);
+  void pin();
 
  protected:
   Workbench& bench_;

@@ -6,6 +6,7 @@
 #include <QToolTip>
 
 #include "ui/widgets/controls.h"
+#include "ui/widgets/kept_controls.h"
 
 namespace residua::ui {
 namespace {
@@ -30,6 +31,7 @@ void draw_mark(QPainter& painter, const QRectF& area, const QColor& color, doubl
 
 FigureView::FigureView(Workbench& bench, const QString& name) : bench_(bench) {
   setAccessibleName(name);
+  keep_in_views(this);
   setMouseTracking(true);
   setFocusPolicy(Qt::StrongFocus);
   setAttribute(Qt::WA_OpaquePaintEvent);
@@ -93,8 +95,8 @@ void FigureView::paint_marks(QPainter& painter) const {
   for (Index slot = 0; linked_ && place.heads.size() > 1 && slot < std::ssize(place.heads);
        ++slot) {
     const HeadId id = place.heads[slot];
-    draw_mark(painter, figure_->outline({id}, frame()), Theme::series(slot),
-              id == place.head ? 3 : 2, theme);
+    draw_mark(painter, figure_->outline({id}, frame()),
+              Theme::series(bench_.navigator.color_of(id)), id == place.head ? 3 : 2, theme);
   }
   Target selected = selection();
   if (place.heads.size() > 1 && !figure_->outline({place.head}, frame()).isEmpty())
@@ -250,6 +252,7 @@ void FigureView::zoom_by(double factor, QPointF anchor) {
 }
 
 void FigureView::set_zoom(QRectF zoom) {
+  zoom.setSize(zoom.size().boundedTo({1, 1}));
   zoom.moveTo(std::clamp(zoom.x(), 0.0, 1 - zoom.width()),
               std::clamp(zoom.y(), 0.0, 1 - zoom.height()));
   if (zoom == std::exchange(zoom_, zoom)) return;

@@ -23,6 +23,7 @@ class FigureView : public QWidget {
   void open_on_click() { click_opens_ = true; }
 
   const QRectF& zoom() const { return zoom_; }
+  void set_zoom(QRectF zoom);
   void reset_zoom() { set_zoom(kWholeFigure); }
   Frame frame() const { return {bench_.appearance.theme(), size(), zoom_}; }
 
@@ -50,7 +51,6 @@ class FigureView : public QWidget {
   void pick(const Target& target, Gesture gesture);
   void step(QPoint direction);
   Target selection() const;
-  void set_zoom(QRectF zoom);
   void zoom_by(double factor, QPointF anchor);
 
   Workbench& bench_;

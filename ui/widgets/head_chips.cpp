@@ -28,7 +28,6 @@ HeadChips::HeadChips(Workbench& bench) : bench_(bench), field_(new QLineEdit) {
   for (Index slot = 0; slot < Theme::kSeriesCount; ++slot) {
     const Chip chip{make_button({}, "chip"),
                     make_icon_button(bench.appearance, "close", "Remove this head")};
-    chip.name->setIcon(dot(Theme::series(slot)));
     chip.name->setIconSize({9, 9});
     chip.name->setCheckable(true);
     chip.name->setToolTip("Show this head alone");
@@ -62,6 +61,7 @@ void HeadChips::refresh() {
     chips_[slot].remove->setVisible(used && place.heads.size() > 1 &&
                                     place.heads[slot] == place.head);
     if (!used) continue;
+    chips_[slot].name->setIcon(dot(Theme::series(bench_.navigator.color_of(place.heads[slot]))));
     chips_[slot].name->setText(qt(place.heads[slot].name()));
     chips_[slot].name->setChecked(place.isolated && place.heads[slot] == place.head);
   }

@@ -1,5 +1,6 @@
 #include "ui/window/inspector.h"
 
+#include <QLineEdit>
 #include <QProgressBar>
 #include <numeric>
 
@@ -62,12 +63,20 @@ Inspector::Inspector(Workbench& bench)
     : bench_(bench),
       head_(new ElidedLabel("heading")),
       about_head_(new ElidedLabel("hint")),
+      note_(new QLineEdit),
       token_(new ElidedLabel("token")),
       about_token_(new ElidedLabel("hint")) {
   setProperty("role", "card");
   setAccessibleName("Inspector");
   head_->setAccessibleName("Selected head");
   token_->setAccessibleName("Token in focus");
+
+  note_->setAccessibleName("Note on this head");
+  note_->setPlaceholderText("Add a note");
+  note_->setProperty("role", "note");
+  connect(note_, &QLineEdit::textEdited, this, [this](const QString& text) {
+    if (const auto head = bench_.navigator.place().head) bench_.workspace.set_note(*head, text);
+  });
 
   QGridLayout* scores = make_grid();
   for (const HeadScore score : kHeadScores) {
@@ -95,7 +104,9 @@ Inspector::Inspector(Workbench& bench)
   column->addSpacing(6);
   column->addLayout(scores);
   column->addWidget(new PartnerLinks(bench));
-  column->addSpacing(8);
+  column->addSpacing(4);
+  column->addWidget(note_);
+  column->addSpacing(6);
   column->addWidget(token_);
   column->addWidget(about_token_);
   column->addSpacing(6);
@@ -106,6 +117,7 @@ Inspector::Inspector(Workbench& bench)
   connect(&bench.head_scores, &HeadScoreStore::changed, this, &Inspector::show_head);
   connect(&bench.circuits.summary(), &Job::changed, this, &Inspector::show_head);
   connect(&bench.navigator, &Navigator::moved, this, &Inspector::show_head);
+  connect(&bench.workspace, &WorkspaceStore::changed, this, &Inspector::show_head);
   connect(&bench.navigator, &Navigator::moved, this, &Inspector::show_token);
   connect(&bench.navigator, &Navigator::hovered, this, &Inspector::show_token);
   connect(&bench.patterns.selected(), &Job::changed, this, &Inspector::show_token);
@@ -123,6 +135,13 @@ void Inspector::show_head() {
   const bool known = open && within(open->architecture().n_layers, open->architecture().n_heads);
   head_->setText(known ? "Head " + qt(head->name()) : "No head selected");
   about_head_->setText(known ? about(*head, open->architecture()) : "Click one on the map below.");
+  const QString note = known ? bench_.workspace.note_on(*head) : QString();
+  note_->setEnabled(known);
+  note_->setToolTip(note.isEmpty() ? QString() : literal_tooltip(note));
+  if (note != note_->text()) {
+    note_->setText(note);
+    note_->setCursorPosition(0);
+  }
   const auto& summary = bench_.circuits.summary().value();
   const HeadSpectrum* spectrum = summary && head ? summary->ov.find(*head) : nullptr;
   copying_.show(spectrum != nullptr ? static_cast<float>(spectrum->positivity) : NAN, 1);

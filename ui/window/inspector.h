@@ -6,6 +6,7 @@
 
 class QGridLayout;
 class QLabel;
+class QLineEdit;
 class QProgressBar;
 class QPushButton;
 
@@ -35,6 +36,7 @@ class Inspector : public QFrame {
   Workbench& bench_;
   QLabel* head_;
   QLabel* about_head_;
+  QLineEdit* note_;
   QLabel* token_;
   QLabel* about_token_;
   std::vector<Row> scores_;

@@ -70,6 +70,8 @@ void InterventionBar::show_chips() {
             [this, own = list[i]] { bench_.prompt.toggle(own); });
     chips_->addWidget(chip, i / kChipsInRow, i % kChipsInRow);
   }
+  if (reference_->text() != bench_.prompt.reference())
+    reference_->setText(bench_.prompt.reference());
   reference_->setVisible(Interventions{list}.uses_reference());
   side_->set_current(1);
   setVisible(!list.empty());

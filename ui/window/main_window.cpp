@@ -16,13 +16,17 @@
 #include "ui/state/recent_models.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/figure_panel.h"
+#include "ui/window/command_palette.h"
+#include "ui/window/desk.h"
 #include "ui/window/model_banner.h"
 #include "ui/window/model_bar.h"
 #include "ui/window/model_map.h"
 #include "ui/window/open_dialogs.h"
+#include "ui/window/saved_work_banner.h"
 #include "ui/window/start_bar.h"
 #include "ui/window/status_bar.h"
-#include "ui/window/workspace.h"
+#include "ui/window/tour_bar.h"
+#include "ui/window/workspace_menu.h"
 
 namespace residua::ui {
 namespace {
@@ -45,7 +49,8 @@ std::string dropped_model(const QMimeData& data) {
 MainWindow::MainWindow(Workbench& bench)
     : bench_(bench),
       welcome_(new WelcomePage(bench)),
-      workspace_(new Workspace(bench)),
+      desk_(new Desk(bench)),
+      tour_(new TourBar(bench)),
       body_(new QStackedWidget) {
   setWindowIcon(bench.appearance.icon("logo"));
   setAcceptDrops(true);
@@ -64,11 +69,16 @@ MainWindow::MainWindow(Workbench& bench)
     });
   });
   const QList<QAction*> model_actions = add_file_menu();
+  auto* workspace = new WorkspaceMenu(bench, this);
+  menuBar()->addMenu(workspace);
+  connect(workspace, &WorkspaceMenu::pin_wanted, this, [this] {
+    if (FigurePanel* panel = figure_in_view()) panel->pin();
+  });
   add_view_menu();
   add_go_menu();
   add_help_menu();
 
-  body_->addWidget(workspace_);
+  body_->addWidget(desk_);
   body_->addWidget(welcome_);
   QVBoxLayout* padded = make_column(8);
   padded->setContentsMargins(8, 4, 8, 0);
@@ -76,6 +86,10 @@ MainWindow::MainWindow(Workbench& bench)
   padded->addWidget(new ModelBanner(bench));
   auto* start = new StartBar(bench);
   connect(start, &StartBar::welcome_wanted, this, [this] { show_welcome(true); });
+  connect(start, &StartBar::tour_wanted, tour_, &TourBar::start);
+  connect(welcome_, &WelcomePage::tour_wanted, tour_, &TourBar::start);
+  padded->addWidget(new SavedWorkBanner(bench));
+  padded->addWidget(tour_);
   padded->addWidget(start);
   padded->addWidget(body_, 1);
   QVBoxLayout* column = make_column(0);
@@ -93,6 +107,8 @@ MainWindow::MainWindow(Workbench& bench)
     show_welcome(!bench_.models.current() && !bench_.neurons.index() &&
                  !stands_alone(bench_.navigator.place().page));
   };
+  connect(&bench.views, &ViewKeeper::restored, this, follow_model);
+  connect(&bench.workspace, &WorkspaceStore::changed, this, &MainWindow::show_title);
   connect(&bench.study, &StudyStore::opened, this, follow_model);
   connect(&bench.study, &StudyStore::packet_opened, this, &MainWindow::rate);
   connect(&bench.models, &ModelStore::opened, this, [this] {
@@ -151,7 +167,9 @@ QList<QAction*> MainWindow::add_file_menu() {
       add_action(menu, "&Close this model", {"Ctrl+W"}, [&models] { models.close_current(); }));
   QList<QAction*> model_actions = menu->actions();
   menu->addSeparator();
-  needs_model(add_action(menu, "&Export figure…", {"Ctrl+E"}, [this] { export_figure_in_view(); }));
+  needs_model(add_action(menu, "&Export figure…", {"Ctrl+E"}, [this] {
+    if (FigurePanel* panel = figure_in_view()) panel->ask_to_export(ExportFormat::Svg);
+  }));
   menu->addSeparator();
   add_action(menu, "&Quit", {"Ctrl+Q"}, [this] { close(); });
   return model_actions;
@@ -168,6 +186,8 @@ void MainWindow::add_view_menu() {
   });
   folded->setCheckable(true);
   folded->setChecked(bench_.patterns.options().folded);
+  connect(&bench_.patterns, &PatternStore::options_changed, folded,
+          [this, folded] { folded->setChecked(bench_.patterns.options().folded); });
 }
 
 void MainWindow::add_go_menu() {
@@ -188,7 +208,7 @@ void MainWindow::add_go_menu() {
   menu->addSeparator();
   needs_model(add_action(menu, "&Prompt", {"Ctrl+L"}, [this] {
     show_welcome(false);
-    workspace_->focus_prompt();
+    desk_->focus_prompt();
   }));
   needs_model(add_action(menu, "&Next model", {"Ctrl+Tab"}, [&models = bench_.models] {
     const auto next = std::ranges::find(models.all(), models.current()) + 1;
@@ -201,16 +221,31 @@ void MainWindow::add_go_menu() {
 }
 
 void MainWindow::add_help_menu() {
-  add_action(menuBar()->addMenu("&Help"), "&About Residua", {}, [this] {
-    QMessageBox::about(
-        this, "About Residua",
-        QString(
-            "<b>Residua %1</b><p>Look inside a transformer language model.</p><p>In any figure, "
-            "the "
-            "arrow keys move the selection, Enter opens a head, + and − zoom, Shift and an arrow "
-            "pans, 0 shows all, and the menu key exports.</p>")
-            .arg(version()));
+  QMenu* menu = menuBar()->addMenu("&Help");
+  add_action(menu, "&Find a command…", {"Ctrl+K"}, [this] { show_palette(); });
+  add_action(menu, "&Keyboard shortcuts", {"F1"}, [this] { show_shortcuts(*this); });
+  add_action(menu, "Take the &tour", {}, [this] { tour_->start(); });
+  add_action(menu, "&About Residua", {}, [this] {
+    QMessageBox::about(this, "About Residua",
+                       QString("<b>Residua %1</b><p>Look inside a transformer language model.</p>"
+                               "<p>Made with Qt, and set in Inter and DejaVu Sans Mono.</p>")
+                           .arg(version()));
   });
+}
+
+void MainWindow::show_palette() {
+  std::vector<CommandPalette::Entry> views;
+  for (const PageEntry& entry : page_entries()) {
+    for (const QString& view :
+         can_show(bench_, entry.page) ? desk_->views_of(entry.page) : QStringList()) {
+      views.push_back({entry.title + (": " + view), {}, [this, &entry, view] {
+                         bench_.navigator.go_to(entry.page);
+                         desk_->show_view(entry.page, view);
+                         show_welcome(false);
+                       }});
+    }
+  }
+  (new CommandPalette(bench_, *this, views))->show();
 }
 
 QLayout* MainWindow::make_top_bar(const QList<QAction*>& model_actions) {
@@ -229,7 +264,7 @@ QLayout* MainWindow::make_top_bar(const QList<QAction*>& model_actions) {
   history->addStretch();
   auto* corner = new QWidget;
   corner->setLayout(history);
-  corner->setFixedWidth(Workspace::kRailWidth);
+  corner->setFixedWidth(Desk::kRailWidth);
 
   QPushButton* resume = make_button("Back to the model", "link");
   connect(resume, &QPushButton::clicked, this, [this] { show_welcome(false); });
@@ -247,13 +282,20 @@ QLayout* MainWindow::make_top_bar(const QList<QAction*>& model_actions) {
   return row;
 }
 
+void MainWindow::show_title() {
+  QStringList parts;
+  if (const ModelPtr& open = bench_.models.current()) parts << short_name(open->source);
+  if (const fs::path& file = bench_.workspace.path(); !file.empty())
+    parts << qt(file.stem().string());
+  setWindowTitle((parts << "Residua").join(" – "));
+}
+
 void MainWindow::show_welcome(bool welcome) {
-  const ModelPtr& open = bench_.models.current();
-  setWindowTitle(open ? short_name(open->source) + " – Residua" : "Residua");
+  show_title();
   const bool arriving = !welcome && body_->currentWidget() == welcome_;
   body_->setCurrentIndex(welcome ? 1 : 0);
   if (welcome) welcome_->focus_name_field();
-  if (arriving) workspace_->focus_prompt();
+  if (arriving) desk_->focus_prompt();
 }
 
 // Every other pane could say which arm an item is from, so this window goes while the rater works.
@@ -271,7 +313,7 @@ void MainWindow::rate(const std::shared_ptr<study::Packet>& packet) {
 }
 
 // The page's figure with the keyboard's focus, else the largest.
-void MainWindow::export_figure_in_view() {
+FigurePanel* MainWindow::figure_in_view() const {
   FigurePanel* chosen = nullptr;
   const auto rank = [this](const FigurePanel* panel) {
     const bool on_page = qobject_cast<const ModelMap*>(panel) == nullptr;
@@ -282,7 +324,7 @@ void MainWindow::export_figure_in_view() {
     if (panel->view().isVisible() && (chosen == nullptr || rank(panel) > rank(chosen)))
       chosen = panel;
   }
-  if (chosen != nullptr) chosen->ask_to_export(ExportFormat::Svg);
+  return chosen;
 }
 
 void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
@@ -300,6 +342,7 @@ void MainWindow::mousePressEvent(QMouseEvent* event) {
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {
+  bench_.workspace.close();
   QSettings().setValue("geometry", saveGeometry());
   QMainWindow::closeEvent(event);
 }

@@ -8,10 +8,12 @@ class QStackedWidget;
 
 namespace residua::ui {
 
+class FigurePanel;
+class TourBar;
 class WelcomePage;
-class Workspace;
+class Desk;
 
-/// Menus, the top and status bars, and either the welcome page or the workspace.
+/// Menus, the top and status bars, and either the welcome page or the desk.
 class MainWindow : public QMainWindow {
   Q_OBJECT
 
@@ -33,12 +35,15 @@ class MainWindow : public QMainWindow {
   QLayout* make_top_bar(const QList<QAction*>& model_actions);
   QAction* needs_model(QAction* action);
   void show_welcome(bool welcome);
-  void export_figure_in_view();
+  void show_title();
+  void show_palette();
+  FigurePanel* figure_in_view() const;
   void rate(const std::shared_ptr<study::Packet>& packet);
 
   Workbench& bench_;
   WelcomePage* welcome_;
-  Workspace* workspace_;
+  Desk* desk_;
+  TourBar* tour_;
   QStackedWidget* body_;
   QAction* back_ = nullptr;
   QAction* forward_ = nullptr;

@@ -9,7 +9,8 @@ ModelBanner::ModelBanner(Workbench& bench) : Banner(bench.appearance, "Message")
   connect(&bench.models.opening(), &Job::changed, this, [this] {
     const Job::State state = bench_.models.opening().state();
     if (state == Job::State::Running) hide();
-    if (state == Job::State::Failed) show_failure();
+    // While a view is being restored, its own banner says what is missing.
+    if (state == Job::State::Failed && !bench_.views.is_busy()) show_failure();
   });
   connect(&bench.models, &ModelStore::current_changed, this, &ModelBanner::show_notes);
   connect(&bench.circuits.corpus(), &Job::changed, this, [this] {

@@ -7,6 +7,7 @@
 #include <QScopedValueRollback>
 
 #include "engine/core/strings.h"
+#include "ui/figures/painting.h"
 #include "ui/state/examples.h"
 #include "ui/widgets/controls.h"
 #include "ui/window/intervene_button.h"
@@ -33,12 +34,11 @@ PromptBar::PromptBar(Workbench& bench)
   start_token_->setChecked(bench.prompt.start_token());
   start_token_->setToolTip("Put the model's start token before the text");
 
-  QPushButton* choose = make_button("Examples", "quiet");
+  QPushButton* choose = make_button("Prompts", "quiet");
   choose->setMenu(new QMenu(choose));
-  for (const Example& example : examples()) {
-    choose->menu()->addAction(example.name, this,
-                              [this, &example] { bench_.prompt.set_text(example.text); });
-  }
+  list_prompts(*choose->menu());
+  connect(choose->menu(), &QMenu::aboutToShow, this,
+          [this, choose] { list_prompts(*choose->menu()); });
 
   auto* grid = new QGridLayout(this);
   grid->setContentsMargins(0, 0, 0, 0);
@@ -61,20 +61,39 @@ PromptBar::PromptBar(Workbench& bench)
   connect(editor_->document()->documentLayout(), &QAbstractTextDocumentLayout::documentSizeChanged,
           this, &PromptBar::fit_height);
   connect(start_token_, &QCheckBox::toggled, &bench.prompt, &PromptStore::set_start_token);
+  connect(&bench.prompt, &PromptStore::start_token_changed, this,
+          [this] { start_token_->setChecked(bench_.prompt.start_token()); });
   connect(&bench.prompt, &PromptStore::text_changed, this, &PromptBar::show_text);
   connect(&bench.prompt.job(), &Job::changed, this, &PromptBar::show_count);
   connect(&bench.navigator, &Navigator::hovered, this, &PromptBar::mark_tokens);
   connect(&bench.appearance, &Appearance::changed, this, &PromptBar::mark_tokens);
-  connect(&bench.models, &ModelStore::current_changed, this, [this, choose] {
+  connect(&bench.models, &ModelStore::current_changed, this, [this] {
     if (!bench_.models.current()) return;
     const Vocabulary& vocabulary = bench_.models.current()->model->vocabulary;
     start_token_->setEnabled(vocabulary.start_token.has_value());
-    choose->setEnabled(vocabulary.tokenizer != nullptr);
     editor_->setPlaceholderText(vocabulary.tokenizer ? "Type or paste a prompt"
                                                      : "Token ids, separated by spaces");
   });
   show_text();
   fit_height();
+}
+
+void PromptBar::list_prompts(QMenu& menu) {
+  const auto add = [&](const QString& name, const QString& text) {
+    return menu.addAction(literal_caption(name), this,
+                          [this, text] { bench_.prompt.set_text(text); });
+  };
+  menu.clear();
+  const ModelPtr& open = bench_.models.current();
+  for (const Example& example : examples())
+    add(example.name, example.text)
+        ->setEnabled(!open || open->model->vocabulary.tokenizer != nullptr);
+  menu.addSeparator();
+  const QStringList& kept = bench_.workspace.contents().prompts;
+  for (const QString& text : kept) add("“" + shortened(text.simplified(), 50) + "”", text);
+  menu.addAction(kept.contains(bench_.prompt.text()) ? "Forget this prompt"
+                                                     : "Keep this prompt in the workspace",
+                 this, [this] { bench_.workspace.toggle_prompt(bench_.prompt.text()); });
 }
 
 void PromptBar::show_text() {

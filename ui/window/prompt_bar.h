@@ -6,6 +6,7 @@
 
 class QCheckBox;
 class QLabel;
+class QMenu;
 class QPlainTextEdit;
 
 namespace residua::ui {
@@ -18,6 +19,7 @@ class PromptBar : public QWidget {
   explicit PromptBar(Workbench& bench);
 
  private:
+  void list_prompts(QMenu& menu);
   void show_text();
   void show_count();
   void fit_height();

@@ -20,6 +20,9 @@ void show_induction_circuit(Workbench& bench) {
 StartBar::StartBar(Workbench& bench) {
   setProperty("role", "note");
   QPushButton* circuit = make_button("Show its induction circuit", "primary");
+  QPushButton* tour = make_button("Take the tour");
+  connect(tour, &QPushButton::clicked, this, &StartBar::tour_wanted);
+  connect(&bench.views, &ViewKeeper::restored, this, &QWidget::hide);
   QPushButton* more = make_button("Other models, or a study…");
   QToolButton* dismiss = make_icon_button(bench.appearance, "close", "Hide this bar");
   QHBoxLayout* row = make_row(8);
@@ -28,7 +31,7 @@ StartBar::StartBar(Workbench& bench) {
                                  "This small model comes with Residua: two attention-only layers, "
                                  "as in the Framework paper."),
                  1);
-  for (QWidget* each : std::initializer_list<QWidget*>{circuit, more, dismiss})
+  for (QWidget* each : std::initializer_list<QWidget*>{circuit, tour, more, dismiss})
     row->addWidget(each);
   setLayout(row);
   connect(circuit, &QPushButton::clicked, this, [this, &bench] {
@@ -41,7 +44,8 @@ StartBar::StartBar(Workbench& bench) {
   });
   connect(dismiss, &QToolButton::clicked, this, &QWidget::hide);
   connect(&bench.models, &ModelStore::current_changed, this, [this, &bench] {
-    setVisible(bench.models.current() && bench.models.current()->source.model == kFirstModel);
+    setVisible(!bench.views.is_busy() && bench.models.current() &&
+               bench.models.current()->source.model == kFirstModel);
   });
   connect(&bench.navigator, &Navigator::moved, this, [this, &bench] {
     if (stands_alone(bench.navigator.place().page)) hide();

@@ -18,6 +18,7 @@ class StartBar : public QFrame {
 
  signals:
   void welcome_wanted();
+  void tour_wanted();
 };
 
 }  // namespace residua::ui

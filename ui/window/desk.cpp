@@ -1,4 +1,4 @@
-#include "ui/window/workspace.h"
+#include "ui/window/desk.h"
 
 #include "ui/pages/attention_page.h"
 #include "ui/pages/circuits_page.h"
@@ -12,6 +12,7 @@
 #include "ui/pages/study/study_page.h"
 #include "ui/pages/training/training_page.h"
 #include "ui/widgets/controls.h"
+#include "ui/widgets/kept_controls.h"
 #include "ui/window/inspector.h"
 #include "ui/window/intervention_bar.h"
 #include "ui/window/model_map.h"
@@ -35,7 +36,7 @@ Page shown_page(const Workbench& bench) {
 QWidget* make_rail(Workbench& bench) {
   auto* rail = new QWidget;
   rail->setAccessibleName("Pages");
-  rail->setFixedWidth(Workspace::kRailWidth);
+  rail->setFixedWidth(Desk::kRailWidth);
   QVBoxLayout* column = make_column(2);
   for (const PageEntry& entry : page_entries()) {
     QPushButton* button = make_button(QString(" ") + entry.title, "page");
@@ -84,13 +85,18 @@ const std::vector<PageEntry>& page_entries() {
   return entries;
 }
 
-Workspace::Workspace(Workbench& bench) : prompt_(new PromptBar(bench)), stage_(new QWidget) {
+Desk::Desk(Workbench& bench) : prompt_(new PromptBar(bench)), stage_(new QWidget) {
   stage_->setLayout(make_column(0));
   for (const PageEntry& entry : page_entries()) pages_.emplace_back(entry.make(bench));
 
+  for (const auto& page : pages_) first_controls_.push_back(read_controls(*page));
+  bench.views.set_controls({[this] { return changed_controls(); },
+                            [this](const QJsonObject& all) { set_controls(all); }});
+  connect(this, &QObject::destroyed, &bench.views, [&bench] { bench.views.set_controls({}); });
+
   auto* map = new ModelMap(bench);
   auto* inspector = new Inspector(bench);
-  inspector->setFixedHeight(346);
+  inspector->setFixedHeight(374);
   auto* side = new QWidget;
   side->setFixedWidth(kSideWidth);
   side->setLayout(make_column(8));
@@ -122,7 +128,42 @@ Workspace::Workspace(Workbench& bench) : prompt_(new PromptBar(bench)), stage_(n
   follow();
 }
 
-void Workspace::show_page(Page page) {
+QJsonObject Desk::changed_controls() const {
+  QJsonObject by_page;
+  for (int page = 0; !stands_alone(static_cast<Page>(page)); ++page) {
+    QJsonObject values = read_controls(*pages_[page]);
+    for (const QString& name : values.keys()) {
+      if (values.value(name) == first_controls_[page][name]) values.remove(name);
+    }
+    by_page[kPageKeys.at(page)] = values;
+  }
+  return by_page;
+}
+
+void Desk::set_controls(const QJsonObject& by_page) {
+  for (int page = 0; !stands_alone(static_cast<Page>(page)); ++page) {
+    if (!by_page.contains(kPageKeys.at(page))) continue;
+    QJsonObject values = first_controls_[page];
+    const QJsonObject given = by_page[kPageKeys.at(page)].toObject();
+    for (const QString& name : given.keys()) values[name] = given[name];
+    write_controls(*pages_[page], values);
+  }
+}
+
+QStringList Desk::views_of(Page page) const {
+  for (const QFrame* each : pages_[static_cast<int>(page)]->findChildren<QFrame*>()) {
+    const auto* segments = dynamic_cast<const Segments*>(each);
+    if (segments != nullptr && segments->accessibleName() == "View" && !stands_alone(page))
+      return segments->choices();
+  }
+  return {};
+}
+
+void Desk::show_view(Page page, const QString& view) {
+  write_controls(*pages_[static_cast<int>(page)], {{"View", view}});
+}
+
+void Desk::show_page(Page page) {
   QWidget* wanted = pages_[static_cast<int>(page)].get();
   if (wanted->parentWidget() == stage_) return;
   // Or some button would take the focus, and look chosen.

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "ui/figures/fields.h"
+#include "ui/figures/figure.h"
+
+/// Each makes a figure again from its `Figure::data`, and is defined beside that figure. The data
+/// is from a file, so they check all that painting relies on.
+namespace residua::ui {
+
+FigurePtr stored_plot(Caption caption, const Fields& data);
+FigurePtr stored_lists(Caption caption, const Fields& data);
+FigurePtr stored_heatmap(Caption caption, const Fields& data);
+FigurePtr stored_intervals(Caption caption, const Fields& data);
+FigurePtr stored_histogram(Caption caption, const Fields& data);
+FigurePtr stored_pattern(Caption caption, const Fields& data);
+FigurePtr stored_pattern_grid(Caption caption, const Fields& data);
+FigurePtr stored_head_map(Caption caption, const Fields& data);
+FigurePtr stored_eigen_plane(Caption caption, const Fields& data);
+FigurePtr stored_eigen_grid(Caption caption, const Fields& data);
+
+}  // namespace residua::ui

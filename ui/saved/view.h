@@ -1,0 +1,50 @@
+#pragma once
+
+#include <QJsonObject>
+#include <map>
+
+#include "engine/checkpoint/open_request.h"
+#include "engine/corpus/corpus.h"
+#include "ui/state/navigator.h"
+
+namespace residua::ui {
+
+/// How to find a model again, and to know that it is the same.
+struct ModelLink {
+  OpenRequest source;
+  std::string weights_hash;  ///< Empty if any weights will do.
+
+  bool operator==(const ModelLink&) const = default;
+};
+
+/// All that decides what the window shows.
+struct SavedView {
+  ModelLink model;  ///< Unnamed if there is none.
+  std::optional<QString> prompt;
+  bool start_token = true;
+  bool folded = true;
+  QStringList interventions;
+  QString reference;
+  Place place;  ///< Its page and selection. The choice of view is among the controls.
+  std::map<HeadId, Index> colors;
+  /// By page and then by name, those that are not as they began. Other pages are left alone.
+  QJsonObject controls;
+  CorpusRequest corpus;
+  std::string index;
+  std::string study;
+};
+
+/// In the order of `Page`.
+inline constexpr std::array kPageKeys{"heads",       "attention", "circuits", "eigenvalues",
+                                      "composition", "stream",    "paths",    "patching",
+                                      "neurons",     "study",     "training"};
+
+QJsonObject to_json(const ModelLink& link);
+ModelLink read_link(const Fields& fields);
+QJsonObject to_json(const SavedView& view);
+SavedView read_view(const Fields& fields);
+
+/// "5.1", whatever the model.
+std::optional<HeadId> head_named(const QString& name);
+
+}  // namespace residua::ui

@@ -1,0 +1,183 @@
+#include "ui/saved/view_keeper.h"
+
+#include <algorithm>
+
+#include "ui/state/workbench.h"
+
+namespace residua::ui {
+
+ModelLink link_to(const OpenModel& model) { return {model.source, model.model->weights_hash}; }
+
+ViewKeeper::ViewKeeper(Workbench& bench) : bench_(bench) {
+  // Queued, so that all else has followed the new model first.
+  connect(&bench.models.opening(), &Job::changed, this, &ViewKeeper::follow_opening,
+          Qt::QueuedConnection);
+}
+
+SavedView ViewKeeper::capture() const {
+  const ModelPtr& open = bench_.models.current();
+  if (wanted_ && (is_busy() || !open)) return *wanted_;
+  SavedView view{.model = open ? link_to(*open) : ModelLink{},
+                 .prompt = bench_.prompt.text(),
+                 .start_token = bench_.prompt.start_token(),
+                 .folded = bench_.patterns.options().folded,
+                 .reference = bench_.prompt.reference(),
+                 .place = bench_.navigator.place(),
+                 .colors = bench_.navigator.colors(),
+                 .controls = controls_.read ? controls_.read() : QJsonObject(),
+                 .corpus = bench_.circuits.corpus_request()};
+  for (const Intervention& each : bench_.prompt.interventions())
+    view.interventions << qt(each.spelling());
+  if (const IndexPtr& index = bench_.neurons.index()) view.index = fs::absolute(index->path());
+  if (const StudyPtr& study = bench_.study.current())
+    view.study = fs::absolute(study->study.path());
+  return view;
+}
+
+SavedView ViewKeeper::capture_page() const {
+  SavedView view = capture();
+  const Page page = view.place.page;
+  if (stands_alone(page))
+    return {.place = {.page = page}, .study = page == Page::Study ? view.study : ""};
+  view.study.clear();
+  if (page != Page::Neurons) view.index.clear();
+  std::erase_if(view.colors, [&](const auto& entry) {
+    return std::ranges::count(view.place.heads, entry.first) == 0;
+  });
+  // The Heads page's choice of score colours other pages too.
+  for (const QString& key : view.controls.keys()) {
+    if (key != kPageKeys.at(static_cast<int>(page)) && key != kPageKeys[0])
+      view.controls.remove(key);
+  }
+  return view;
+}
+
+void ViewKeeper::restore(SavedView view, const std::vector<ModelLink>& others) {
+  due_.assign(others.begin(), others.end());
+  std::erase(due_, view.model);
+  if (!view.model.source.model.empty()) due_.push_back(view.model);
+  has_its_model_ = view.model.source.model.empty();
+  wanted_ = std::move(view);
+  replacing_.reset();
+  problem_.reset();
+  open_next();
+}
+
+void ViewKeeper::relink(const ModelLink& link, const std::string& name) {
+  due_ = {{{name, link.source.config, link.source.tokenizer}}};
+  replacing_ = link;
+  problem_.reset();
+  open_next();
+}
+
+void ViewKeeper::open_next() {
+  if (due_.empty()) return finish();
+  const ModelLink& link = due_.front();
+  // The same weights will do, wherever they were opened from.
+  const auto same = std::ranges::find_if(bench_.models.all(), [&](const ModelPtr& open) {
+    return open->model->weights_hash == link.weights_hash &&
+           open->source.config == link.source.config &&
+           open->source.tokenizer == link.source.tokenizer;
+  });
+  if (same != bench_.models.all().end()) {
+    const ModelPtr model = *same;
+    bench_.models.opening().drop();
+    bench_.models.select(model);
+    return take(model);
+  }
+  bench_.models.open(link.source);
+  asked_ = bench_.models.last_request();
+}
+
+void ViewKeeper::follow_opening() {
+  const Job& opening = bench_.models.opening();
+  if (due_.empty() || opening.state() == Job::State::Running) return;
+  if (bench_.models.last_request() != asked_ || opening.state() == Job::State::Cancelled) {
+    due_.clear();
+  } else if (opening.error()) {
+    problem_.emplace(replacing_.value_or(due_.front()), *opening.error());
+    due_.pop_front();
+    open_next();
+  } else if (bench_.models.current()) {
+    take(bench_.models.current());
+  }
+}
+
+void ViewKeeper::take(const ModelPtr& model) {
+  const ModelLink link = replacing_.value_or(due_.front());
+  const ModelLink found = link_to(*model);
+  due_.pop_front();
+  has_its_model_ = has_its_model_ || (wanted_ && link == wanted_->model);
+  if (replacing_ || (link.weights_hash == found.weights_hash && link != found)) {
+    if (wanted_ && link == wanted_->model) wanted_->model = found;
+    emit relinked(link, found);
+  } else if (!link.weights_hash.empty() && link.weights_hash != found.weights_hash) {
+    problem_.emplace(
+        link,
+        Error(link.source.model, "its weights have changed since this was saved",
+              "Relink it to the earlier weights, or to these to carry its notes and figures over"));
+  }
+  open_next();
+}
+
+void ViewKeeper::finish() {
+  replacing_.reset();
+  if (wanted_ && has_its_model_) {
+    apply(*wanted_);
+    wanted_.reset();
+    emit restored();
+  }
+  if (const auto problem = std::exchange(problem_, {}))
+    emit unlinked(problem->first, problem->second);
+}
+
+// Less what the model lacks.
+Place ViewKeeper::fitted(const Place& wanted) const {
+  const ModelPtr& open = bench_.models.current();
+  const Architecture a = open ? open->architecture() : Architecture{};
+  const auto lacks = [&](HeadId id) { return id.layer >= a.n_layers || id.head >= a.n_heads; };
+  const Place& now = bench_.navigator.place();
+  Place place = wanted;
+  place.view = now.view;
+  place.paths_view = now.paths_view;
+  place.neuron_view = now.neuron_view;
+  std::erase_if(place.heads, lacks);
+  if (place.heads.empty()) place.heads = now.heads;
+  if (!place.head || lacks(*place.head))
+    place.head = place.heads.empty() ? std::nullopt : std::optional(place.heads.back());
+  if (place.partner && lacks(*place.partner)) place.partner.reset();
+  if (place.token >= a.d_vocab) place.token.reset();
+  return place;
+}
+
+void ViewKeeper::apply(const SavedView& view) {
+  if (!view.model.source.model.empty()) {
+    if (view.prompt) bench_.prompt.set_text(*view.prompt);
+    bench_.prompt.set_start_token(view.start_token);
+    bench_.patterns.set_options({bench_.patterns.options().weighting, view.folded});
+    bench_.prompt.set_reference(view.reference);
+    std::vector<Intervention> list;
+    for (const QString& text : view.interventions) {
+      try {
+        list.push_back(
+            Intervention::parse(text.toStdString(), bench_.models.current()->architecture()));
+      } catch (const Error& error) {
+        emit failed(error);
+      }
+    }
+    bench_.prompt.set_interventions(std::move(list));
+    if (!view.corpus.paths.empty() || bench_.circuits.source().corpus)
+      bench_.circuits.set_corpus(view.corpus);
+  }
+  const IndexPtr& index = bench_.neurons.index();
+  if (!view.index.empty() && (!index || fs::absolute(index->path()) != view.index))
+    bench_.neurons.open(view.index, view.place.page == Page::Neurons);
+  if (!view.study.empty() && view.place.page == Page::Study) bench_.study.open(view.study);
+  std::map<HeadId, Index> colors = view.colors;
+  colors.insert(bench_.navigator.colors().begin(), bench_.navigator.colors().end());
+  bench_.navigator.go(fitted(view.place));
+  bench_.navigator.set_colors(std::move(colors));
+  if (controls_.write) controls_.write(view.controls);
+}
+
+}  // namespace residua::ui

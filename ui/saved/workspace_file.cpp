@@ -1,0 +1,162 @@
+#include "ui/saved/workspace_file.h"
+
+#include <QJsonDocument>
+#include <algorithm>
+#include <set>
+
+#include "engine/core/strings.h"
+#include "ui/figures/command_line.h"
+#include "ui/figures/fields.h"
+
+namespace residua::ui {
+namespace {
+
+constexpr const char* kWorkspaceFormat = "residua-workspace";
+constexpr int kWorkspaceVersion = 1;
+
+using Change = std::function<void(std::string&)>;
+
+void change_paths(ModelLink& link, const Change& change) {
+  for (std::string* each : {&link.source.model, &link.source.config, &link.source.tokenizer})
+    change(*each);
+}
+
+void change_paths(SavedView& view, const Change& change) {
+  change_paths(view.model, change);
+  std::ranges::for_each(view.corpus.paths, change);
+  change(view.index);
+  change(view.study);
+}
+
+// A command's arguments come before its options.
+void change_paths(std::vector<std::string>& words, const Change& change) {
+  static const std::set<std::string> kPathOptions{"--config", "--tokenizer", "--corpus", "--pairs",
+                                                  "--index",  "--other",     "--model",  "--with"};
+  bool arguments = true;
+  for (std::size_t i = 1; i < words.size(); ++i) {
+    arguments = arguments && !words[i].starts_with('-');
+    if (arguments || kPathOptions.contains(words[i - 1])) change(words[i]);
+  }
+}
+
+void change_paths(WorkspaceFile& workspace, const Change& change) {
+  for (NotedModel& model : workspace.models) change_paths(model.link, change);
+  for (Pin& pin : workspace.pins) {
+    change_paths(pin.command, change);
+    change_paths(pin.view, change);
+  }
+  change_paths(workspace.view, change);
+}
+
+fs::path folder_of(const fs::path& path) {
+  return fs::absolute(path).lexically_normal().parent_path();
+}
+
+QJsonObject model_json(const NotedModel& model) {
+  QJsonObject json = to_json(model.link);
+  QJsonObject notes;
+  for (const auto& [id, note] : model.notes) notes[qt(id.name())] = note;
+  if (!notes.isEmpty()) json["notes"] = notes;
+  return json;
+}
+
+NotedModel read_model(const Fields& fields) {
+  NotedModel model{read_link(fields)};
+  if (model.link.source.model.empty()) throw fields.invalid("model", "a name or a path");
+  const Fields notes = fields.section("notes");
+  for (const QString& name : notes.json().keys()) {
+    if (!head_named(name)) throw notes.invalid(name, "a head, written like 5.1");
+    model.notes[*head_named(name)] = notes.text(name);
+  }
+  return model;
+}
+
+QJsonObject pin_json(const Pin& pin) {
+  QString command = "residua";
+  for (const std::string& word : pin.command) command += " " + qt(quoted_word(word));
+  return {{"name", pin.name},
+          {"title", pin.title},
+          {"command", command},
+          {"weights_hash", qt(pin.weights_hash)},
+          {"style", to_json(pin.style)},
+          {"view", to_json(pin.view)}};
+}
+
+Pin read_pin(const Fields& fields) {
+  Pin pin{fields.text("name"), fields.text("title"), words_of(fields.text("command")),
+          fields.bytes("weights_hash")};
+  if (pin.name.isEmpty() || pin.name.contains('/') || pin.name.contains(QChar(0)))
+    throw fields.invalid("name", "a file's name, with no folder");
+  if (pin.command.empty()) throw fields.invalid("command", "one of Residua's");
+  pin.style = read_options(fields.section("style"));
+  pin.view = read_view(fields.section("view"));
+  return pin;
+}
+
+}  // namespace
+
+bool WorkspaceFile::has_work() const {
+  return !prompts.isEmpty() || !pins.empty() ||
+         std::ranges::any_of(models, [](const NotedModel& model) { return !model.notes.empty(); });
+}
+
+bool WorkspaceFile::relink(const ModelLink& from, const ModelLink& to) {
+  bool found = false;
+  change_paths(*this, [&](std::string& path) {
+    if (path != from.source.model) return;
+    path = to.source.model;
+    found = true;
+  });
+  const auto rehash = [&](std::string& hash) {
+    if (hash == from.weights_hash && !to.weights_hash.empty()) hash = to.weights_hash;
+  };
+  for (NotedModel& model : models) rehash(model.link.weights_hash);
+  for (Pin& pin : pins) {
+    rehash(pin.weights_hash);
+    rehash(pin.view.model.weights_hash);
+  }
+  rehash(view.model.weights_hash);
+  return found;
+}
+
+WorkspaceFile read_workspace(const fs::path& path) {
+  const Fields file =
+      Fields::parse(QByteArray::fromStdString(read_text_file(path, kMaxWorkspaceBytes)), path,
+                    kWorkspaceFormat, kWorkspaceVersion);
+  WorkspaceFile workspace;
+  for (const Fields& model : file.sections("models")) workspace.models.push_back(read_model(model));
+  workspace.prompts = file.texts("prompts");
+  std::set<QString> names;
+  for (const Fields& pin : file.sections("figures")) {
+    if (!names.insert(workspace.pins.emplace_back(read_pin(pin)).name).second)
+      throw pin.invalid("name", "different for each figure");
+  }
+  workspace.view = read_view(file.section("view"));
+  change_paths(workspace, [folder = folder_of(path)](std::string& name) {
+    if (name.starts_with("./") || name.starts_with("../"))
+      name = (folder / name).lexically_normal();
+    if (name.size() > 1 && name.starts_with('/') && name.ends_with('/')) name.pop_back();
+  });
+  return workspace;
+}
+
+void write_workspace(const fs::path& path, WorkspaceFile workspace) {
+  change_paths(workspace, [folder = folder_of(path)](std::string& name) {
+    if (!name.starts_with('/')) return;
+    name = fs::path(name).lexically_relative(folder);
+    if (!name.starts_with("../")) name = "./" + name;
+  });
+  const QByteArray text = QJsonDocument({{"format", kWorkspaceFormat},
+                                         {"format_version", kWorkspaceVersion},
+                                         {"models", array_of(workspace.models, model_json)},
+                                         {"prompts", QJsonArray::fromStringList(workspace.prompts)},
+                                         {"figures", array_of(workspace.pins, pin_json)},
+                                         {"view", to_json(workspace.view)}})
+                              .toJson();
+  if (text.size() > kMaxWorkspaceBytes)
+    throw Error(path, "the workspace would be larger than " + byte_size(kMaxWorkspaceBytes),
+                "Shorten the prompt, or unpin figures of long prompts");
+  write_atomically(path, text.toStdString());
+}
+
+}  // namespace residua::ui

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "ui/figures/export_options.h"
+#include "ui/saved/view.h"
+
+namespace residua::ui {
+
+constexpr const char* kWorkspaceExtension = ".residua";
+constexpr Index kMaxWorkspaceBytes = 20'000'000;
+
+struct NotedModel {
+  ModelLink link;
+  std::map<HeadId, QString> notes;
+};
+
+/// A figure to come back to, or to draw again.
+struct Pin {
+  QString name;  ///< Of its file. No other pin has the same.
+  QString title;
+  std::vector<std::string> command;  ///< Its words, less the program's name.
+  std::string weights_hash;
+  ExportOptions style;
+  SavedView view;
+};
+
+/// Here paths are absolute. In the file they are relative to its folder.
+struct WorkspaceFile {
+  std::vector<NotedModel> models;
+  QStringList prompts;
+  std::vector<Pin> pins;
+  SavedView view;
+
+  /// Whether it holds anything that the user made, and not only where they were.
+  bool has_work() const;
+  /// Points all that named the model `from` at `to`. With no hash, `to` must have the same weights.
+  /// Returns whether anything did.
+  bool relink(const ModelLink& from, const ModelLink& to);
+};
+
+WorkspaceFile read_workspace(const fs::path& path);
+/// Atomically.
+void write_workspace(const fs::path& path, WorkspaceFile workspace);
+
+}  // namespace residua::ui

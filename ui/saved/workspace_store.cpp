@@ -1,0 +1,205 @@
+#include "ui/saved/workspace_store.h"
+
+#include <QDir>
+#include <QLockFile>
+#include <QStandardPaths>
+#include <QUuid>
+#include <algorithm>
+
+#include <fcntl.h>
+
+#include "ui/figures/command_line.h"
+
+namespace residua::ui {
+namespace {
+
+constexpr std::chrono::seconds kCopyInterval{2};
+
+QDir recovery_folder() {
+  return {QStandardPaths::writableLocation(QStandardPaths::GenericDataLocation) +
+          "/residua/recovery"};
+}
+
+std::unique_ptr<QLockFile> lock_of(const fs::path& copy) {
+  auto lock = std::make_unique<QLockFile>(qt(copy.string()) + ".lock");
+  // Only the death of its process frees it.
+  lock->setStaleLockTime(0);
+  return lock;
+}
+
+FileStamp stamp_of(const fs::path& path) {
+  return is_file(path) ? File(path, O_RDONLY).stamp() : FileStamp{};
+}
+
+template <class Models>
+auto* entry_for(Models& models, const OpenModel& open) {
+  const auto found = std::ranges::find_if(models, [&](const NotedModel& each) {
+    return each.link.weights_hash == open.model->weights_hash;
+  });
+  return found == models.end() ? nullptr : &*found;
+}
+
+}  // namespace
+
+WorkspaceStore::WorkspaceStore(ModelStore& models, ViewKeeper& views)
+    : models_(models), views_(views) {
+  connect(&timer_, &QTimer::timeout, this, &WorkspaceStore::keep_copy);
+  timer_.start(kCopyInterval);
+  connect(&views, &ViewKeeper::relinked, this, [this](const ModelLink& from, const ModelLink& to) {
+    if (contents_.relink(from, to)) edited();
+  });
+  connect(&models, &ModelStore::closed, this, [this](const ModelPtr& model) {
+    std::erase_if(contents_.models, [&](const NotedModel& each) {
+      return each.link == link_to(*model) && each.notes.empty();
+    });
+  });
+}
+
+WorkspaceStore::~WorkspaceStore() = default;
+
+WorkspaceFile WorkspaceStore::snapshot() const {
+  WorkspaceFile all = contents_;
+  all.view = views_.capture();
+  for (const ModelPtr& open : models_.all()) {
+    if (entry_for(all.models, *open) == nullptr) all.models.push_back({link_to(*open)});
+  }
+  return all;
+}
+
+void WorkspaceStore::open(const fs::path& path) {
+  try {
+    replace(read_workspace(path), fs::absolute(path));
+  } catch (const Error& error) {
+    emit failed(error);
+  }
+}
+
+void WorkspaceStore::replace(WorkspaceFile contents, const fs::path& path) {
+  const FileStamp stamp = stamp_of(path);
+  close();
+  contents_ = std::move(contents);
+  path_ = path;
+  stamp_ = stamp;
+  unsaved_ = path.empty();
+  timer_.start();
+  emit changed();
+  std::vector<ModelLink> links(contents_.models.size());
+  std::ranges::transform(contents_.models, links.begin(), &NotedModel::link);
+  views_.restore(contents_.view, links);
+}
+
+void WorkspaceStore::save(const fs::path& path) {
+  try {
+    if (fs::absolute(path) == path_ && is_file(path_) && stamp_of(path_) != stamp_)
+      throw Error(path, "something else has changed it since it was opened here",
+                  "Save the workspace under another name, or open it again");
+    write_workspace(path, snapshot());
+    path_ = fs::absolute(path);
+    stamp_ = stamp_of(path_);
+    unsaved_ = false;
+    emit changed();
+    emit noted("Saved " + qt(path_.string()));
+  } catch (const Error& error) {
+    emit failed(error);
+  }
+}
+
+void WorkspaceStore::close() {
+  keep_copy();
+  timer_.stop();
+  if (lock_ && !(unsaved_ && contents_.has_work())) QFile::remove(qt(copy_.string()));
+  lock_.reset();
+  copied_view_ = {};
+}
+
+void WorkspaceStore::edited() {
+  unsaved_ = true;
+  copied_view_ = {};
+  emit changed();
+}
+
+void WorkspaceStore::keep_copy() {
+  if (views_.is_busy()) return;
+  const WorkspaceFile all = snapshot();
+  const QJsonObject view = to_json(all.view);
+  if ((all.models.empty() && !all.has_work()) || view == std::exchange(copied_view_, view)) return;
+  if (unsaved_ && !path_.empty()) save(path_);
+  try {
+    if (!lock_) start_copy();
+    write_workspace(copy_, all);
+  } catch (const Error& error) {
+    if (unsaved_ && all.has_work())
+      emit failed(
+          {"Your work would not survive a crash. " + error.problem(), "Save the workspace"});
+  }
+}
+
+void WorkspaceStore::start_copy() {
+  recovery_folder().mkpath(".");
+  copy_ = recovery_folder()
+              .filePath(QUuid::createUuid().toString(QUuid::Id128) + kWorkspaceExtension)
+              .toStdString();
+  lock_ = lock_of(copy_);
+  lock_->tryLock();
+}
+
+std::optional<fs::path> WorkspaceStore::left_behind() const {
+  for (const QFileInfo& file : recovery_folder().entryInfoList({QString("*") + kWorkspaceExtension},
+                                                               QDir::Files, QDir::Time)) {
+    const fs::path copy = file.filePath().toStdString();
+    if (lock_of(copy)->tryLock()) return copy;
+  }
+  return std::nullopt;
+}
+
+void WorkspaceStore::recover(const fs::path& copy) {
+  try {
+    replace(read_workspace(copy), {});
+    // It becomes this window's own copy, so there is no moment without one.
+    copy_ = copy;
+    lock_ = lock_of(copy_);
+    if (!lock_->tryLock()) lock_.reset();
+  } catch (const Error& error) {
+    emit failed(error);
+  }
+}
+
+QString WorkspaceStore::note_on(HeadId head) const {
+  const NotedModel* own =
+      models_.current() ? entry_for(contents_.models, *models_.current()) : nullptr;
+  return own != nullptr && own->notes.contains(head) ? own->notes.at(head) : QString();
+}
+
+void WorkspaceStore::set_note(HeadId head, const QString& note) {
+  if (!models_.current() || note == note_on(head)) return;
+  NotedModel* own = entry_for(contents_.models, *models_.current());
+  if (own == nullptr) own = &contents_.models.emplace_back(NotedModel{link_to(*models_.current())});
+  own->notes[head] = note;
+  if (note.isEmpty()) own->notes.erase(head);
+  edited();
+}
+
+void WorkspaceStore::toggle_prompt(const QString& prompt) {
+  if (contents_.prompts.removeAll(prompt) == 0) contents_.prompts << prompt;
+  edited();
+}
+
+void WorkspaceStore::pin(const Figure& figure, ExportOptions style) {
+  const Caption& caption = figure.caption();
+  QString name = caption.file_stem;
+  for (int n = 2; std::ranges::count(contents_.pins, name, &Pin::name) > 0; ++n)
+    name = caption.file_stem + "-" + QString::number(n);
+  style.view = {};
+  const QString title = style.title.value_or("").isEmpty() ? caption.title : *style.title;
+  contents_.pins.push_back({name, title, words_of(caption.command), caption.provenance.weights_hash,
+                            std::move(style), views_.capture_page()});
+  edited();
+  emit noted("Pinned. Find it in the Workspace menu.");
+}
+
+void WorkspaceStore::unpin(const QString& name) {
+  std::erase_if(contents_.pins, [&](const Pin& pin) { return pin.name == name; });
+  edited();
+}
+
+}  // namespace residua::ui

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <QTimer>
+
+#include "ui/saved/view_keeper.h"
+#include "ui/saved/workspace_file.h"
+
+class QLockFile;
+
+namespace residua::ui {
+
+/// The open workspace. Once it has a file, notes, prompts and pins go into that as they change.
+/// Until the window closes properly, a copy of everything is also kept for recovery.
+class WorkspaceStore : public QObject {
+  Q_OBJECT
+
+ public:
+  WorkspaceStore(ModelStore& models, ViewKeeper& views);
+  ~WorkspaceStore() override;
+
+  const fs::path& path() const { return path_; }
+  const WorkspaceFile& contents() const { return contents_; }
+
+  void open(const fs::path& path);
+  void save(const fs::path& path);
+  /// The window is closing. Work that is in no file stays to be recovered.
+  void close();
+
+  /// Of the current model.
+  QString note_on(HeadId head) const;
+  void set_note(HeadId head, const QString& note);
+  /// Keeps it, or forgets it.
+  void toggle_prompt(const QString& prompt);
+  void pin(const Figure& figure, ExportOptions style);
+  void unpin(const QString& name);
+
+  /// The newest copy that a window which is gone has left.
+  std::optional<fs::path> left_behind() const;
+  void recover(const fs::path& copy);
+  /// Writes the copy now, if anything has changed.
+  void keep_copy();
+
+ signals:
+  void changed();
+  void noted(const QString& text);
+  void failed(const residua::Error& error);
+
+ private:
+  WorkspaceFile snapshot() const;
+  void replace(WorkspaceFile contents, const fs::path& path);
+  void edited();
+  void start_copy();
+
+  ModelStore& models_;
+  ViewKeeper& views_;
+  WorkspaceFile contents_;
+  fs::path path_;
+  FileStamp stamp_;  // of the file, as last read or written here
+  bool unsaved_ = false;
+  fs::path copy_;
+  std::unique_ptr<QLockFile> lock_;
+  QJsonObject copied_view_;
+  QTimer timer_;
+};
+
+}  // namespace residua::ui

@@ -1,0 +1,192 @@
+#include "ui/widgets/export_form.h"
+
+#include <QCheckBox>
+#include <QComboBox>
+#include <QFormLayout>
+#include <QLineEdit>
+#include <QSettings>
+#include <QSpinBox>
+
+#include "ui/widgets/controls.h"
+
+namespace residua::ui {
+namespace {
+
+// The choices of size: the figure's own, the presets, and any other.
+constexpr int kOwnSize = 0;
+constexpr int kCustomSize = kPresets.size() + 1;
+
+template <class Control>
+Control* named(const QString& name) {
+  auto* control = new Control;
+  control->setAccessibleName(name);
+  return control;
+}
+
+QString range_setting(const QString& quantity) {
+  return "export/range_" + QString(quantity.toUtf8().toHex());
+}
+
+QLayout* row_of(std::initializer_list<QWidget*> widgets) {
+  QHBoxLayout* row = make_row(6);
+  for (QWidget* each : widgets) row->addWidget(each);
+  row->addStretch();
+  return row;
+}
+
+}  // namespace
+
+ExportForm::ExportForm(FigurePtr figure, const ExportOptions& start, bool recolors)
+    : figure_(std::move(figure)),
+      start_(start),
+      recolors_(recolors),
+      preset_(named<QComboBox>("Preset")),
+      width_(named<QDoubleSpinBox>("Width")),
+      height_(named<QDoubleSpinBox>("Height")),
+      unit_(new Segments("Unit", {"in", "mm"})),
+      font_(named<QDoubleSpinBox>("Font size")),
+      dpi_(named<QSpinBox>("Resolution")),
+      title_(named<QLineEdit>("Title")),
+      palette_(named<QComboBox>("Colour scale")),
+      fixed_range_(new QCheckBox("Fixed, to")),
+      range_(named<QDoubleSpinBox>("Colour range")),
+      embed_(new QCheckBox("Embed its provenance, view and data")) {
+  lay_out();
+  const QSettings last;
+  const bool fresh = !start.inches;
+  const std::optional<ColorRange> own = figure_->color_range();
+  const double shared = own && fresh ? last.value(range_setting(own->quantity)).toDouble() : 0;
+  title_->setText(start.title.value_or(figure_->caption().title));
+  title_->setCursorPosition(0);
+  dpi_->setValue(start.dpi);
+  font_->setValue(start.font_points);
+  unit_->set_current(last.value("export/millimetres").toBool() ? 1 : 0);
+  palette_->setCurrentIndex(std::clamp(
+      fresh ? last.value("export/palette").toInt() : static_cast<int>(start.colors.palette), 0,
+      palette_->count() - 1));
+  fixed_range_->setChecked(start.colors.limit || shared > 0);
+  range_->setValue(start.colors.limit.value_or(shared > 0 ? shared : own ? own->limit : 1));
+  range_->setSingleStep(range_->value() / 10);
+  embed_->setChecked(!(fresh && last.value("export/strip").toBool()));
+  preset_->setCurrentIndex(
+      fresh ? std::clamp(last.value("export/preset").toInt(), 0, kCustomSize - 1) : kCustomSize);
+  fresh ? apply_preset() : show_size(*start.inches);
+
+  connect(preset_, &QComboBox::currentIndexChanged, this, &ExportForm::apply_preset);
+  unit_->on_choice([this] { show_size(inches_); });
+  for (QDoubleSpinBox* side : {width_, height_}) {
+    connect(side, &QDoubleSpinBox::valueChanged, this, [this, side](double value) {
+      (side == width_ ? inches_.rwidth() : inches_.rheight()) = value / units_an_inch();
+      if (side == width_) preset_->setCurrentIndex(kCustomSize);
+      emit changed();
+    });
+  }
+  for (QDoubleSpinBox* box : {font_, range_})
+    connect(box, &QDoubleSpinBox::valueChanged, this, &ExportForm::changed);
+  for (QCheckBox* box : {fixed_range_, embed_})
+    connect(box, &QCheckBox::toggled, this, &ExportForm::changed);
+  connect(dpi_, &QSpinBox::valueChanged, this, &ExportForm::changed);
+  connect(title_, &QLineEdit::textChanged, this, &ExportForm::changed);
+  connect(palette_, &QComboBox::currentIndexChanged, this, &ExportForm::changed);
+}
+
+void ExportForm::lay_out() {
+  preset_->addItem("The figure's own");
+  for (const Preset& each : kPresets)
+    preset_->addItem(QString("%1: %2 mm, %3 pt")
+                         .arg(each.title)
+                         .arg(qRound(each.millimetres))
+                         .arg(each.font_points));
+  preset_->addItem("Custom");
+  font_->setRange(kMinPoints, kMaxPoints);
+  font_->setSingleStep(0.5);
+  font_->setSuffix(" pt");
+  font_->setToolTip("Of the axes' titles. All other text scales with it.");
+  dpi_->setRange(kMinDpi, kMaxDpi);
+  dpi_->setSingleStep(50);
+  dpi_->setSuffix(" dpi");
+  title_->setPlaceholderText("None");
+  palette_->addItems({"Blue; orange to blue", "Red; blue to red", "Green; purple to green",
+                      "Grey; orange to blue"});
+  palette_->setToolTip("For values from zero; for signed values");
+  range_->setDecimals(4);
+  range_->setRange(1e-4, 1e9);
+  fixed_range_->setToolTip("Later exports of the same quantity share this range");
+  embed_->setToolTip(
+      "Residua can then open the SVG or PNG again. It holds the prompt, and the paths of local "
+      "files.");
+  for (QWidget* box : std::initializer_list<QWidget*>{width_, height_, font_, dpi_, range_})
+    box->setFixedWidth(80);
+
+  auto* form = new QFormLayout(this);
+  form->setContentsMargins(0, 0, 0, 0);
+  form->setSpacing(10);
+  form->addRow("Preset", preset_);
+  form->addRow("Size", row_of({width_, make_label("×", "muted"), height_, unit_}));
+  form->addRow("Font", row_of({font_}));
+  form->addRow("PNG", row_of({dpi_}));
+  form->addRow("Title", title_);
+  form->addRow("Colours", palette_);
+  form->addRow("Range", row_of({fixed_range_, range_}));
+  form->addRow(embed_);
+}
+
+double ExportForm::units_an_inch() const { return unit_->current() == 0 ? 1 : kMillimetresAnInch; }
+
+void ExportForm::show_size(QSizeF inches) {
+  inches_ = inches;
+  for (const auto& [side, length] :
+       {std::pair(width_, inches.width()), std::pair(height_, inches.height())}) {
+    const QSignalBlocker quiet(side);
+    side->setDecimals(unit_->current() == 0 ? 2 : 1);
+    side->setRange(units_an_inch(), kMaxInches * units_an_inch());
+    side->setSingleStep(unit_->current() == 0 ? 0.25 : 5);
+    side->setValue(length * units_an_inch());
+  }
+  emit changed();
+}
+
+void ExportForm::apply_preset() {
+  const int chosen = preset_->currentIndex();
+  if (chosen == kCustomSize) return;
+  font_->setValue(chosen == kOwnSize ? kUsualPoints : kPresets.at(chosen - 1).font_points);
+  show_size(chosen == kOwnSize
+                ? natural_inches(*figure_)
+                : inches_at_width(*figure_,
+                                  kPresets.at(chosen - 1).millimetres / kMillimetresAnInch,
+                                  options()));
+}
+
+ExportOptions ExportForm::options() const {
+  ExportOptions options = start_;
+  options.inches = inches_;
+  options.dpi = dpi_->value();
+  options.font_points = font_->value();
+  options.title =
+      title_->text() == figure_->caption().title ? std::nullopt : std::optional(title_->text());
+  options.colors = {static_cast<Palette>(palette_->currentIndex()),
+                    fixed_range_->isChecked() ? std::optional(range_->value()) : std::nullopt};
+  options.bare = !embed_->isChecked();
+  return options;
+}
+
+void ExportForm::fit_to(ExportFormat format) {
+  setEnabled(format != ExportFormat::Csv);
+  dpi_->setEnabled(format == ExportFormat::Png);
+  palette_->setEnabled(recolors_);
+  fixed_range_->setEnabled(figure_->color_range().has_value());
+  range_->setEnabled(fixed_range_->isEnabled() && fixed_range_->isChecked());
+}
+
+void ExportForm::remember() const {
+  QSettings last;
+  if (preset_->currentIndex() != kCustomSize)
+    last.setValue("export/preset", preset_->currentIndex());
+  last.setValue("export/millimetres", unit_->current() == 1);
+  last.setValue("export/palette", palette_->currentIndex());
+  last.setValue("export/strip", !embed_->isChecked());
+  if (const auto own = figure_->color_range())
+    last.setValue(range_setting(own->quantity), options().colors.limit.value_or(0));
+}
+
+}  // namespace residua::ui

@@ -1,0 +1,181 @@
+#include "ui/window/command_palette.h"
+
+#include <QApplication>
+#include <QKeyEvent>
+#include <QLineEdit>
+#include <QListWidget>
+#include <QMainWindow>
+#include <QMenuBar>
+#include <QPointer>
+#include <algorithm>
+
+#include "ui/state/examples.h"
+#include "ui/state/recent_models.h"
+#include "ui/widgets/controls.h"
+
+namespace residua::ui {
+namespace {
+
+QString plain_name(const QAction& action) {
+  return action.text().replace("&&", "\n").remove('&').replace('\n', '&');
+}
+
+void add_keys(QGridLayout* grid, int column, int& row, const QString& keys,
+              const QString& meaning) {
+  grid->addWidget(make_label(meaning), row, column);
+  grid->addWidget(make_label(keys, "muted"), row++, column + 1, Qt::AlignRight);
+}
+
+}  // namespace
+
+CommandPalette::CommandPalette(Workbench& bench, QMainWindow& window,
+                               const std::vector<Entry>& more)
+    : QDialog(&window, Qt::Popup), bench_(bench), field_(new QLineEdit), list_(new QListWidget) {
+  setAttribute(Qt::WA_DeleteOnClose);
+  setProperty("role", "popup");
+  field_->setAccessibleName("Command");
+  field_->setPlaceholderText("A command, a page, or a head such as 5.1");
+  list_->setAccessibleName("Commands");
+  list_->setFocusPolicy(Qt::NoFocus);
+  list_->setFrameShape(QFrame::NoFrame);
+  setLayout(make_column(6, 8));
+  layout()->addWidget(field_);
+  layout()->addWidget(list_);
+  setGeometry({window.mapToGlobal(QPoint(window.width() / 2 - 290, 70)), QSize(580, 400)});
+
+  add_menu(window.menuBar()->actions(), {});
+  entries_.insert(entries_.end(), more.begin(), more.end());
+  for (const Example& example : examples()) {
+    if (bench.models.current() && bench.models.current()->model->vocabulary.tokenizer)
+      entries_.push_back({"Example: " + example.name, {}, [&bench, &example] {
+                            bench.prompt.set_text(example.text);
+                          }});
+  }
+  for (const OpenRequest& source : recent_models())
+    entries_.push_back(
+        {"Open " + short_name(source), "Recent", [&bench, source] { bench.models.open(source); }});
+  connect(field_, &QLineEdit::textChanged, this, &CommandPalette::refresh);
+  connect(list_, &QListWidget::itemClicked, this, &CommandPalette::run_chosen);
+  field_->setFocus();
+  refresh();
+}
+
+void CommandPalette::add_menu(const QList<QAction*>& actions, const QString& prefix) {
+  for (QAction* action : actions) {
+    if (action->isSeparator() || !action->isEnabled()) continue;
+    if (const QMenu* menu = action->menu()) {
+      const bool in_bar =
+          action->associatedObjects().contains(qobject_cast<QMainWindow*>(parent())->menuBar());
+      // The list of recent models is filled only when it is shown.
+      if (plain_name(*action) != "Open recent")
+        add_menu(menu->actions(), in_bar ? "" : plain_name(*action) + ": ");
+    } else {
+      entries_.push_back(
+          {prefix + plain_name(*action), action->shortcut().toString(), [alive = QPointer(action)] {
+             if (alive) alive->trigger();
+           }});
+    }
+  }
+}
+
+void CommandPalette::add_named_unit(const QString& typed) {
+  const std::optional<HeadId> id = head_named(typed.section(' ', -1));
+  if (!id || !bench_.models.current()) return;
+  const Architecture& a = bench_.models.current()->architecture();
+  const auto add = [&](const QString& kind, const Target& target) {
+    if (!kind.startsWith(typed.section(' ', 0, -2), Qt::CaseInsensitive) && typed.contains(' '))
+      return;
+    shown_.push_back({kind + " " + qt(id->name()),
+                      target.head ? bench_.workspace.note_on(*id).left(50) : QString(),
+                      [&navigator = bench_.navigator, target] {
+                        navigator.pick(target, navigator.place().page < Page::Neurons
+                                                   ? Gesture::Click
+                                                   : Gesture::Open);
+                      }});
+  };
+  if (id->layer < a.n_layers && id->head < a.n_heads) add("Head", {id});
+  if (id->layer < a.n_layers && a.mlp != MlpKind::None && id->head < a.d_mlp)
+    add("Neuron", {.neuron = NeuronId{id->layer, id->head}});
+}
+
+void CommandPalette::refresh() {
+  const QString typed = field_->text().simplified();
+  shown_.clear();
+  add_named_unit(typed);
+  const Index units = std::ssize(shown_);
+  std::ranges::copy_if(entries_, std::back_inserter(shown_), [&](const Entry& entry) {
+    return std::ranges::all_of(typed.split(' '), [&](const QString& word) {
+      return entry.name.contains(word, Qt::CaseInsensitive);
+    });
+  });
+  std::stable_partition(shown_.begin() + units, shown_.end(), [&](const Entry& entry) {
+    return entry.name.startsWith(typed, Qt::CaseInsensitive);
+  });
+  list_->clear();
+  for (const Entry& entry : shown_) {
+    auto* item = new QListWidgetItem(entry.name, list_);
+    QLabel* detail = make_label(entry.detail, "hint");
+    detail->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
+    list_->setItemWidget(item, detail);
+  }
+  if (shown_.empty()) (new QListWidgetItem("Nothing has that name", list_))->setFlags({});
+  list_->setCurrentRow(shown_.empty() ? -1 : 0);
+}
+
+void CommandPalette::keyPressEvent(QKeyEvent* event) {
+  const int step = event->key() == Qt::Key_Down ? 1 : event->key() == Qt::Key_Up ? -1 : 0;
+  if (step != 0 && !shown_.empty()) {
+    list_->setCurrentRow((list_->currentRow() + step + list_->count()) % list_->count());
+  } else if (event->key() == Qt::Key_Return || event->key() == Qt::Key_Enter) {
+    run_chosen();
+  } else {
+    QDialog::keyPressEvent(event);
+  }
+}
+
+void CommandPalette::run_chosen() {
+  if (shown_.empty() || list_->currentRow() < 0) return;
+  const std::function<void()> run = shown_[list_->currentRow()].run;
+  accept();
+  run();
+}
+
+void show_shortcuts(QMainWindow& window) {
+  auto* dialog = new QDialog(&window);
+  dialog->setAttribute(Qt::WA_DeleteOnClose);
+  dialog->setWindowTitle("Keyboard shortcuts");
+  auto* grid = new QGridLayout(dialog);
+  grid->setContentsMargins(22, 18, 22, 20);
+  grid->setHorizontalSpacing(22);
+  grid->setVerticalSpacing(6);
+  std::array<int, 3> rows{};
+  const auto add_title = [&](int column, const QString& title) {
+    if (rows.at(column) > 0) ++rows.at(column);
+    grid->addWidget(make_label(title, "title"), rows.at(column)++, 3 * column);
+    grid->setColumnMinimumWidth(2 + 3 * (column % 2), 8);
+  };
+  for (const QAction* menu : window.menuBar()->actions()) {
+    const int column = plain_name(*menu) == "Go" ? 1 : plain_name(*menu) == "Help" ? 2 : 0;
+    add_title(column, plain_name(*menu));
+    for (const QAction* action : menu->menu()->actions()) {
+      if (!action->shortcut().isEmpty())
+        add_keys(grid, 3 * column, rows.at(column), action->shortcut().toString(),
+                 plain_name(*action).remove("…"));
+    }
+  }
+  add_keys(grid, 3, rows[1], "Ctrl+I", "Intervene");
+  add_title(2, "In a figure");
+  for (const auto& [keys, meaning] : std::initializer_list<std::pair<const char*, const char*>>{
+           {"Arrows", "Move the selection"},
+           {"Enter", "Open the head or token"},
+           {"Space", "Show a snippet's context"},
+           {"Ctrl+click", "Overlay a head"},
+           {"+  −  wheel", "Zoom"},
+           {"0", "Show the whole"},
+           {"Shift+arrows, drag", "Pan"},
+           {"Menu key", "Export, copy or pin"}})
+    add_keys(grid, 6, rows[2], keys, meaning);
+  dialog->open();
+}
+
+}  // namespace residua::ui

@@ -1,0 +1,129 @@
+#include "ui/window/tour_bar.h"
+
+#include <QDir>
+
+#include "engine/core/system.h"
+#include "ui/saved/command_view.h"
+#include "ui/state/examples.h"
+#include "ui/widgets/controls.h"
+
+namespace residua::ui {
+namespace {
+
+constexpr Index kTourTokens = 100'000;
+
+struct Step {
+  const char* title;
+  const char* text;
+  const char* command;  // of a figure on the page to show
+};
+
+constexpr auto kSteps = std::to_array<Step>({
+    {"With no layers, a model is a bigram table",
+     "This one can only map a token straight to the next, so its weights can be read as a table. "
+     "Type another token, or click one below.",
+     "residua bigrams tiny-0l --token ' of'"},
+    {"One layer makes skip-trigrams",
+     "A head is two tables: which tokens look back at a source (QK), and what the source then "
+     "predicts (OV). Here the source predicts itself.",
+     "residua skip-trigrams tiny-attn-1l --head 0.0 --source ' file'"},
+    {"Most one-layer heads copy",
+     "Each dot is an eigenvalue of a head's full OV circuit. Where they all lie to the right, a "
+     "token that is attended to raises its own logit.",
+     "residua eigen tiny-attn-1l --circuit full-ov --figure grid"},
+    {"Two layers learn induction",
+     "On random tokens shown twice, the loss falls in the second copy, which one layer cannot "
+     "manage. The heads that do it are all in the second layer.",
+     "residua heads tiny-attn-2l --score induction"},
+    {"An induction head looks at what came next last time",
+     "The stripe below the diagonal is each repeated token attending to the one after its earlier "
+     "copy. Edit the prompt, and watch it follow.",
+     "residua attention tiny-attn-2l --head 1.3 --text 'red fox, old map, ten cats; red fox, old "
+     "map, ten cats'"},
+    {"It works by K-composition",
+     "Its keys read head 0.0, which attends to the previous token. Press “Cut this edge” below, "
+     "and the loss on the repeat rises.",
+     "residua composition tiny-attn-2l --kind k --head 1.3 --figure wiring --top 3"},
+    {"Paths through two heads matter least",
+     "The model is a sum of paths. With its patterns frozen, most of the gain comes from paths "
+     "through one head, and less from virtual heads.",
+     "residua terms tiny-attn-2l"},
+    {"Now the neurons, first with GELU",
+     "Residua scans some text from this machine for what each neuron fires on. Click through a "
+     "few: can you state a rule for each?",
+     "residua neuron-text tiny-gelu 0.7"},
+    {"SoLU makes a layer's neurons compete",
+     "The same model with x·softmax(x) and a LayerNorm, at nearly the same loss. The paper found "
+     "more of its neurons to have a rule.",
+     "residua neuron-text tiny-solu 0.7"},
+    {"Whether it does is a matter for blinded rating",
+     "You now know which is which, so your impression is no evidence. A study hides that: press "
+     "Ctrl+N and choose “Try a study”.",
+     ""},
+});
+
+constexpr int kLastStep = kSteps.size() - 1;
+
+}  // namespace
+
+TourBar::TourBar(Workbench& bench)
+    : bench_(bench),
+      title_(make_label({}, "title")),
+      text_(make_paragraph({}, "")),
+      back_(make_button("Previous")),
+      next_(make_button("Next", "primary")) {
+  setProperty("role", "note");
+  setAccessibleName("Tour");
+  QToolButton* end = make_icon_button(bench.appearance, "close", "End the tour");
+  QVBoxLayout* words = make_column(1);
+  words->addWidget(title_);
+  words->addWidget(text_);
+  QHBoxLayout* row = make_row(8);
+  row->setContentsMargins(12, 6, 6, 6);
+  row->addLayout(words, 1);
+  for (QWidget* each : std::initializer_list<QWidget*>{back_, next_, end}) row->addWidget(each);
+  setLayout(row);
+  connect(back_, &QPushButton::clicked, this, [this] { go_to(step_ - 1); });
+  connect(next_, &QPushButton::clicked, this,
+          [this] { step_ == kLastStep ? hide() : go_to(step_ + 1); });
+  connect(end, &QToolButton::clicked, this, &QWidget::hide);
+  connect(&bench.views, &ViewKeeper::restored, this, [this] {
+    if (std::exchange(arriving_, false)) scan_if_needed();
+  });
+  hide();
+}
+
+void TourBar::start() {
+  show();
+  go_to(0);
+}
+
+void TourBar::go_to(int step) {
+  step_ = step;
+  const Step& now = kSteps.at(step);
+  title_->setText(QString("%1 of %2.  %3").arg(step + 1).arg(kSteps.size()).arg(now.title));
+  text_->setText(now.text);
+  back_->setEnabled(step > 0);
+  next_->setText(step == kLastStep ? "Finish" : "Next");
+  SavedView view =
+      view_of_command({.command = now.command}).value_or(SavedView{.place = {.page = Page::Study}});
+  if (view.place.page == Page::Neurons) view.controls["neurons"] = QJsonObject();
+  arriving_ = true;
+  bench_.views.restore(view);
+}
+
+void TourBar::scan_if_needed() {
+  if (bench_.navigator.place().page != Page::Neurons || bench_.neurons.index() ||
+      bench_.neurons.scanning().state() == Job::State::Running)
+    return;
+  const fs::path folder = user_cache_folder() / "residua" / "tour";
+  QDir().mkpath(qt(folder.string()));
+  ScanRequest request{.corpus = {.max_tokens = kTourTokens},
+                      .index = folder / (bench_.models.current()->source.model + ".index"),
+                      .overwrite = true};
+  for (const QString& path : text_on_this_machine())
+    request.corpus.paths.push_back(path.toStdString());
+  bench_.neurons.scan(request);
+}
+
+}  // namespace residua::ui
