@@ -101,7 +101,10 @@ void Context::write_figure(const ui::FigurePtr& figure, const ui::ExportOptions&
   if (!writes()) return;
   if (writes(".csv")) return ui::export_figure(*figure, arguments_.output, {});
   with_qt([&] {
-    ui::export_figure(*figure, arguments_.output, arguments_.figure.over(base, *figure));
+    const ui::ExportOptions options = arguments_.figure.over(base, *figure);
+    ui::export_figure(*figure, arguments_.output, options);
+    if (const QString short_of = shortfall(*figure, options); !short_of.isEmpty())
+      note(short_of.toStdString());
   });
 }
 

@@ -47,7 +47,8 @@ void restyle(Context& context, const std::string& file) {
 }
 
 // The workspace may be a stranger's, so only a command that draws runs, and it writes nothing.
-ui::FigurePtr draw(const ui::Pin& pin, Context& context) {
+// Any options of style in the command go into the pin's own.
+ui::FigurePtr draw(ui::Pin& pin, Context& context) {
   const std::vector<Command> commands = all_commands();
   std::vector<std::string> words = pin.command;
   words.insert(words.begin(), "residua");
@@ -66,6 +67,7 @@ ui::FigurePtr draw(const ui::Pin& pin, Context& context) {
   Context own(*arguments, [&](const ui::FigurePtr& drawn) { figure = drawn; });
   arguments->command->run(own);
   if (!figure) throw Error("Its command draws no figure", "Unpin it");
+  pin.style = arguments->figure.over(pin.style, *figure);
   return figure;
 }
 
@@ -87,7 +89,7 @@ class Redrawing {
   Redrawing(Context& context, const RedrawOptions& options)
       : context_(context), options_(options) {}
 
-  void add(const ui::Pin& pin) {
+  void add(ui::Pin& pin) {
     attempt(pin, [&] {
       const ui::FigurePtr figure = draw(pin, context_);
       if (figure->caption().provenance.weights_hash != pin.weights_hash && !options_.accept_changes)
@@ -162,13 +164,13 @@ void redraw(Context& context, const RedrawOptions& options) {
   Redrawing all(context, options);
   Index failures = 0;
   Context::with_qt([&] {
-    for (const ui::Pin& pin : workspace.pins) all.add(pin);
+    for (ui::Pin& pin : workspace.pins) all.add(pin);
     failures = all.finish();
   });
   if (failures > 0) {
     throw Error(fmt::format("{} of {} could not be drawn", failures,
                             counted(std::ssize(workspace.pins), "figure")),
-                "If a model has moved, use --relink OLD=NEW");
+                "The reasons are above; a moved model or file needs --relink OLD=NEW");
   }
   context.print({}, [&] { return Json{{"figures", all.written()}}; }, [] { return std::string(); });
 }

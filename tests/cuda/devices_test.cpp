@@ -87,7 +87,8 @@ class DevicesTest : public QObject {
           {"virtual-heads", "--text", "the cat"},
           {"edge", "--text", "the cat", "--from", "0.0", "--to", "1.0.k"},
           {"terms", "--text", "the cat"},
-          {"patch", "--by-id", "--clean", "1 2 3", "--corrupt", "1 4 3", "--answer", "5",
+          // Effects are shares of the two prompts' difference, so it must not be tiny.
+          {"patch", "--by-id", "--clean", "1 2 3", "--corrupt", "9 4 8", "--answer", "5",
            "--versus", "6"},
           {"clean-up"}}) {
       const Outcome gpu = with_gpu(command + QStringList{model_, "--json", "--device", "cuda"});
@@ -198,15 +199,17 @@ class DevicesTest : public QObject {
     user.open(model_.toStdString());
     user.type("Prompt", "the cat");
     auto& device = user.find<QPushButton>("Device");
-    const auto choose = [&](int entry) {
+    const auto choose = [&](const QString& entry) {
       emit device.menu()->aboutToShow();
-      device.menu()->actions().at(entry)->trigger();
+      for (QAction* action : device.menu()->actions()) {
+        if (action->text().startsWith(entry)) action->trigger();
+      }
       user.settle();
     };
     const std::vector<float> on_cpu = user.bench.prompt.run()->token_losses;
 
     qputenv("RESIDUA_CUDA_MODULE", "/no/such/module.so");
-    choose(2);
+    choose("GPU, float32");
     CHECK_CONTAINS(user.shown_text(), "has no CUDA backend");
     CHECK_CONTAINS(device.text(), "CPU");
 
@@ -214,7 +217,7 @@ class DevicesTest : public QObject {
     user.press("Try again");
     QCOMPARE(device.text(), "Emulated GPU, float32");
     CHECK_NEAR(user.bench.prompt.run()->token_losses, on_cpu, 1e-4);
-    choose(3);
+    choose("GPU, TF32");
     CHECK_CONTAINS(user.view("All heads").figure()->caption().command,
                    "--device cuda --precision tf32");
     QCOMPARE(user.bench.models.all().size(), 1U);

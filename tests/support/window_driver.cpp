@@ -10,7 +10,6 @@
 
 #include "tests/support/fixtures.h"
 #include "ui/figures/record.h"
-#include "ui/widgets/figure_panel.h"
 
 namespace residua::test {
 namespace {
@@ -72,10 +71,12 @@ QStringList WindowDriver::shown_commands() const {
 }
 
 ui::FigurePtr WindowDriver::largest_figure() const {
-  const auto area = [](const QWidget* panel) {
-    return panel->isVisible() ? panel->width() * panel->height() : 0;
-  };
-  return std::ranges::max(window.findChildren<ui::FigurePanel*>(), {}, area)->view().figure();
+  QList<ui::FigureView*> views = window.findChildren<ui::FigureView*>();
+  views.removeIf([](const ui::FigureView* each) {
+    return !each->isVisible() || each->accessibleName() == "Model map";
+  });
+  const auto area = [](const QWidget* each) { return each->width() * each->height(); };
+  return views.isEmpty() ? nullptr : std::ranges::max(views, {}, area)->figure();
 }
 
 void WindowDriver::settle() {

@@ -20,7 +20,7 @@ class WindowDriver {
   QString shown_text() const;
   /// The commands of all visible figures, in order of their text.
   QStringList shown_commands() const;
-  /// Null unless the largest place for a figure on the page has one.
+  /// Of the page. Null if it shows none.
   ui::FigurePtr largest_figure() const;
 
   /// Waits until no work is running or due.

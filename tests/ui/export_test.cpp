@@ -9,10 +9,12 @@
 #include "tests/support/fixtures.h"
 #include "ui/figures/command_line.h"
 #include "ui/figures/fields.h"
+#include "ui/figures/flow.h"
 #include "ui/figures/head_figures.h"
 #include "ui/figures/interval_plot.h"
 #include "ui/figures/pattern_grid.h"
 #include "ui/figures/pattern_heatmap.h"
+#include "ui/figures/ranked_lists.h"
 #include "ui/figures/record.h"
 #include "ui/figures/signed_heatmap.h"
 
@@ -129,6 +131,25 @@ class ExportTest : public QObject {
     }
   }
 
+  void a_drawing_keeps_its_text_and_its_looks() {
+    const FigurePtr tables =
+        tables_figure({"Table"}, {{"Counts", {"Name", "N"}, {{"<a> href=", "12"}}}});
+    const ExportOptions options{.inches = QSizeF(5, 2), .dpi = 96};
+    const FigureRecord record = read_record(exported(tables, "a.png", options));
+    QVERIFY(!record.restyles);
+    CHECK_CONTAINS(bytes_of(exported(record.figure, "b.svg")).c_str(), ">&lt;a&gt; href=</text>");
+    const QImage live = render_image(*tables, options);
+    const QImage stored = render_image(*record.figure, options);
+    int differing = 0;
+    for (int i = 0; i < 480 * 192; ++i)
+      differing += std::abs(qGray(live.pixel(i % 480, i / 480)) -
+                            qGray(stored.pixel(i % 480, i / 480))) > 100
+                       ? 1
+                       : 0;
+    QVERIFY2(differing < 20, qPrintable(QString::number(differing)));
+    CHECK_CONTAINS(shortfall(*tables, {.inches = QSizeF(5, 1), .font_points = 10}), "shrunk");
+  }
+
   void a_pdf_embeds_its_fonts() {
     const QByteArray pdf =
         QByteArray::fromStdString(bytes_of(exported(two_cells(1, 2), "a.pdf", {.title = "Ж α"})));
@@ -199,6 +220,7 @@ class ExportTest : public QObject {
     CommandLine line("run", {words[1]}, {});
     for (const std::string& word : std::span(words).subspan(2)) line.argument(word);
     QCOMPARE(words_of(line.text()), words);
+    CHECK_REFUSED(words_of("residua run 'a b"), "not a whole command");
   }
 };
 

@@ -119,7 +119,6 @@ class MonkeyTest : public QObject {
     for (QPushButton* button : user_.window.findChildren<QPushButton*>()) {
       if (button->isVisible() && button->text() == "Resume") button->click();
     }
-    bench.prompt.show_before(false);
     bench.navigator.set_hover({});
     user_.settle();
   }
@@ -137,7 +136,9 @@ class MonkeyTest : public QObject {
     WindowDriver fresh;
     fresh.bench.views.restore(user_.bench.views.capture());
     fresh.settle();
-    QCOMPARE(user_.shown_commands(), fresh.shown_commands());
+    QVERIFY2(user_.shown_commands() == fresh.shown_commands(),
+             qPrintable(user_.shown_commands().join("\n") + "\nshould be\n" +
+                        fresh.shown_commands().join("\n")));
   }
 
  public:

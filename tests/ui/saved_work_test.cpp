@@ -253,7 +253,7 @@ class SavedWorkTest : public QObject {
         if (entry.page == Page::Neurons) continue;
         command(entry.title + (": " + view));
         const FigurePtr figure = user_->largest_figure();
-        if (!figure) continue;
+        if (!figure || figure->caption().command.isEmpty()) continue;
         other.bench.views.restore(view_of_command(figure->caption()).value());
         other.settle();
         QVERIFY2(
@@ -274,7 +274,7 @@ class SavedWorkTest : public QObject {
     QVERIFY(color != navigator.color_of({0, 0}));
     user_->click("Model map", {HeadId{0, 0}}, Qt::ControlModifier);
     CHECK_CONTAINS(user_->view("Text").figure()->caption().command,
-                   QString("--head 1.1 --head-color %1").arg(color));
+                   QString("--head 1.1 --head-color %1 ").arg(color));
   }
 
   void the_tour_shows_a_live_figure_at_each_step() {

@@ -295,7 +295,8 @@ class WindowTest : public QObject {
     for (const HeadId id : all_heads(user_->bench.models.current()->architecture()))
       user_->click("Model map", {id}, Qt::ControlModifier);
     const QSize least = user_->window.minimumSizeHint();
-    QVERIFY(least.width() <= 1280 && least.height() <= 660);
+    QVERIFY2(least.width() <= 1280 && least.height() <= 660,
+             qPrintable(QString("%1 by %2").arg(least.width()).arg(least.height())));
     for (const QWidget* widget : user_->window.findChildren<QWidget*>()) {
       const auto* button = qobject_cast<const QAbstractButton*>(widget);
       const bool named =

@@ -46,6 +46,9 @@ std::vector<std::string> words_of(const QString& command) {
       words.back() += text[at];
     }
   }
+  if (quotes != Quotes::None || words[0] != "residua")
+    throw Error("'" + excerpt(text) + "' is not a whole command",
+                "Begin it with residua, and close every quote");
   words.erase(words.begin());
   return words;
 }

@@ -48,14 +48,22 @@ void paint_heading(QPainter& painter, const Figure& figure, const QString& headi
                    const QRectF& area) {
   const Theme& theme = Theme::light();
   int title_size = 13;
-  while (title_size > 9 &&
+  while (title_size > 11 &&
          QFontMetricsF(text_font(title_size, true)).horizontalAdvance(heading) > area.width())
     --title_size;
   painter.setFont(text_font(title_size, true));
   painter.setPen(theme.text);
   const QFontMetricsF metrics(painter.font());
-  const QString title = metrics.elidedText(heading, Qt::ElideRight, area.width());
-  draw_text(painter, {area.left(), 18}, title, Qt::AlignLeft);
+  QString first = heading;
+  while (metrics.horizontalAdvance(first) > area.width() && first.contains(' '))
+    first = first.section(' ', 0, -2);
+  const bool wraps = first != heading;
+  const auto draw_line = [&](const QString& line, double y) {
+    draw_text(painter, {area.left(), y}, metrics.elidedText(line, Qt::ElideRight, area.width()),
+              Qt::AlignLeft);
+  };
+  draw_line(first, wraps ? 8 : 18);
+  if (wraps) draw_line(heading.mid(first.size() + 1), 20);
   // Only the name: a local model's whole path is of no use to a reader.
   const std::string& source = figure.caption().provenance.model;
   QString model = qt(printable(source)).section('/', -1, -1, QString::SectionSkipEmpty);
@@ -63,7 +71,7 @@ void paint_heading(QPainter& painter, const Figure& figure, const QString& headi
     model += ", " + qt(each);
   painter.setFont(text_font(11));
   painter.setPen(theme.muted);
-  if (metrics.horizontalAdvance(title + model) + 16 < area.width()) {
+  if (metrics.horizontalAdvance(heading + model) + 16 < area.width()) {
     draw_text(painter, {area.right(), 18}, model, Qt::AlignRight);
   } else if (!figure.caption().provenance.interventions.empty()) {
     // A reader must not take it for the model's own behaviour.
@@ -191,11 +199,26 @@ QSizeF inches_at_width(const Figure& figure, double width, const ExportOptions& 
   const double height = flowed > 0
                             ? flowed
                             : std::clamp(natural.height() * room / natural.width(),
-                                         std::min(natural.height(), 190.0), natural.height() * 1.3);
+                                         std::min(natural.height(), 240.0), natural.height() * 1.3);
   return {
       width,
       std::clamp(std::ceil((height + margins.top() + margins.bottom()) / units_an_inch * 100) / 100,
                  1.0, kMaxInches)};
+}
+
+QSizeF figure_area(const Figure& figure, const ExportOptions& options) {
+  return (page_inches(figure, options) * kLayoutDpi / scale_of(options))
+      .shrunkBy(margins_of(figure, options));
+}
+
+QString shortfall(const Figure& figure, const ExportOptions& options) {
+  const Frame frame{Theme::light(), figure_area(figure, options).expandedTo({60, 24}), options.zoom,
+                    true};
+  if (figure.height_for(frame) > frame.size.height() * 1.05)
+    return "Its text is shrunk to fit. Make it taller to keep the font size.";
+  if (options.colors.limit && !figure.color_range())
+    return "This figure has no colour range to set.";
+  return {};
 }
 
 QImage render_image(const Figure& figure, const ExportOptions& options) {

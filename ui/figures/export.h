@@ -16,6 +16,11 @@ QSizeF natural_inches(const Figure& figure);
 /// A size of this width that suits the figure, with the options' font and title.
 QSizeF inches_at_width(const Figure& figure, double width, const ExportOptions& options);
 
+/// What the page leaves for the figure itself, in its own units.
+QSizeF figure_area(const Figure& figure, const ExportOptions& options);
+/// Where the result will fall short of what the options ask; empty if it will not.
+QString shortfall(const Figure& figure, const ExportOptions& options);
+
 /// With its title, on white whatever the window's theme.
 QImage render_image(const Figure& figure, const ExportOptions& options);
 

@@ -87,7 +87,7 @@ class PatternHeatmap final : public Figure {
         at.queries.first + static_cast<Index>(std::floor(inside.y() / at.cell().height()));
     const Index key =
         at.keys.first + static_cast<Index>(std::floor(inside.x() / at.cell().width()));
-    if (at.queries.contains(query) && inside.x() < 0 && inside.x() > -label_space_)
+    if (at.queries.contains(query) && inside.x() < 0 && inside.x() > -at.query_space)
       return Target{.query = query};
     if (at.keys.contains(key) && point.y() > at.plot.bottom() &&
         point.y() < at.plot.bottom() + at.key_space)
@@ -143,6 +143,7 @@ class PatternHeatmap final : public Figure {
     CellRange queries;
     CellRange keys;
     double key_space = 0;  // below the plot, for the keys' labels
+    double query_space = 0;
 
     QSizeF cell() const {
       return {plot.width() / static_cast<double>(keys.count),
@@ -157,11 +158,12 @@ class PatternHeatmap final : public Figure {
   };
 
   Layout layout(const Frame& frame) const {
-    const double margin = kTitle + label_space_;
-    // In a low frame, the pattern matters more than the ends of long labels.
+    const double query_space = std::min(label_space_, std::max(frame.size.width() * 0.18, 42.0));
+    const double margin = kTitle + query_space;
+    // In a small frame, the pattern matters more than the ends of long labels.
     const double key_space =
         std::min(label_space_, std::max({frame.size.height() * 0.17, 42.0,
-                                         frame.size.height() - frame.size.width() + label_space_ +
+                                         frame.size.height() - frame.size.width() + query_space +
                                              ColorScale::kBarSpace - 8}));
     const QRectF room(margin, 8, std::max(frame.size.width() - margin - ColorScale::kBarSpace, 8.0),
                       std::max(frame.size.height() - kTitle - key_space - 8, 8.0));
@@ -170,7 +172,8 @@ class PatternHeatmap final : public Figure {
     const QPointF corner = room.center() - QPointF(size.width(), size.height()) / 2;
     return {QRectF(corner.toPoint(), size.toSize()),
             CellRange::in_view(frame.zoom.y(), frame.zoom.height(), pattern_.side),
-            CellRange::in_view(frame.zoom.x(), frame.zoom.width(), pattern_.side), key_space};
+            CellRange::in_view(frame.zoom.x(), frame.zoom.width(), pattern_.side), key_space,
+            query_space};
   }
 
   // Where not every token fits, the labelled ones show their positions.
@@ -190,7 +193,7 @@ class PatternHeatmap final : public Figure {
     painter.setFont(token_font(kLabelSize));
     painter.setPen(theme.text);
     for_each_label(
-        at.queries, at.cell().height(), label_space_, [&](Index query, const QString& label) {
+        at.queries, at.cell().height(), at.query_space, [&](Index query, const QString& label) {
           draw_text(painter, {at.plot.left() - 6, at.y_of(query) + at.cell().height() / 2}, label,
                     Qt::AlignRight);
         });
@@ -200,7 +203,7 @@ class PatternHeatmap final : public Figure {
     });
     painter.setFont(text_font(11));
     painter.setPen(theme.muted);
-    const double away = label_space_ + kTitle / 2;
+    const double away = at.query_space + kTitle / 2;
     draw_upright_text(painter, {at.plot.left() - away, at.plot.center().y()}, "Query (looks from)",
                       Qt::AlignHCenter);
     draw_text(painter, {at.plot.center().x(), at.plot.bottom() + at.key_space + kTitle / 2},

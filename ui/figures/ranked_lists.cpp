@@ -36,7 +36,7 @@ class RankedLists final : public Figure {
   }
 
   double height_for(const Frame& frame) const override {
-    return static_cast<double>(ceil_div(std::ssize(lists_), columns(frame))) * band_height();
+    return top_of(std::ssize(lists_) / columns(frame), columns(frame));
   }
 
   void paint(QPainter& painter, const Frame& page) const override {
@@ -130,7 +130,16 @@ class RankedLists final : public Figure {
     return count;
   }
 
-  double band_height() const { return kHeader + static_cast<double>(longest_) * kPitch + 10; }
+  double top_of(Index band, Index across) const {
+    double top = 0;
+    for (Index above = 0; above < band; ++above) {
+      std::size_t rows = 1;
+      for (const RankedList& list : std::span(lists_).subspan(above * across, across))
+        rows = std::max(rows, list.rows.size());
+      top += kHeader + static_cast<double>(rows) * kPitch + 10;
+    }
+    return top;
+  }
 
   const ListRow* find(Index item) const {
     if (item < 0 || item / longest_ >= std::ssize(lists_)) return nullptr;
@@ -144,8 +153,7 @@ class RankedLists final : public Figure {
     const Index band = list / across;
     const double pitch = (frame.size.width() - 6 + kGap) / static_cast<double>(across);
     return {2 + static_cast<double>(list % across) * pitch,
-            static_cast<double>(band) * band_height() + kHeader +
-                static_cast<double>(item % longest_) * kPitch,
+            top_of(band, across) + kHeader + static_cast<double>(item % longest_) * kPitch,
             pitch - kGap, kPitch - 2};
   }
 

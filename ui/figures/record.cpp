@@ -3,10 +3,6 @@
 #include <QBuffer>
 #include <QImageReader>
 #include <QJsonDocument>
-#include <QPainter>
-#include <QSvgGenerator>
-#include <QSvgRenderer>
-#include <QTemporaryDir>
 #include <QXmlStreamReader>
 #include <QtEndian>
 #include <map>
@@ -17,6 +13,7 @@
 #include "engine/core/strings.h"
 #include "ui/figures/export.h"
 #include "ui/figures/fields.h"
+#include "ui/figures/stored_drawing.h"
 #include "ui/figures/stored_figures.h"
 
 namespace residua::ui {
@@ -26,62 +23,9 @@ constexpr const char* kRecordFormat = "residua-figure";
 constexpr int kRecordVersion = 1;
 constexpr Index kMaxRecordBytes = 100'000'000;
 
-// For the figures that are mostly text: their drawing, and their numbers as CSV.
-class StoredDrawing final : public Figure {
- public:
-  StoredDrawing(Caption caption, const Fields& data)
-      : Figure(std::move(caption)), data_(data.json()), svg_(data.text("svg").toUtf8()) {
-    // A renderer would follow a link to some other file.
-    size_ = svg_.contains("<image") || !svg_.startsWith("<?xml")
-                ? QSizeF()
-                : QSvgRenderer(svg_).viewBoxF().size();
-    if (!(size_.width() >= 1 && size_.height() >= 1)) throw data.invalid("svg", "a drawing");
-  }
-
-  QSizeF natural_size() const override { return size_; }
-  void paint(QPainter& painter, const Frame& frame) const override {
-    QSvgRenderer(svg_).render(&painter, QRectF({}, size_.scaled(frame.size, Qt::KeepAspectRatio)));
-  }
-  void write_data(CsvWriter& csv) const override {
-    csv.add_rows(data_["csv"].toString().toStdString());
-  }
-  QJsonObject data() const override { return data_; }
-
- private:
-  QJsonObject data_;
-  QByteArray svg_;
-  QSizeF size_;
-};
-
-QJsonObject as_drawing(const Figure& figure, const ExportOptions& options) {
-  Theme theme = Theme::light();
-  theme.colors = options.colors;
-  Frame frame{theme, figure.natural_size(), options.zoom, true};
-  if (options.inches && figure.height_for(frame) > 0) {
-    frame.size.setWidth(options.inches->width() * kLayoutDpi * kUsualPoints / options.font_points -
-                        20);
-    frame.size.setHeight(figure.height_for(frame));
-  }
-  QBuffer buffer;
-  QSvgGenerator generator;
-  generator.setOutputDevice(&buffer);
-  generator.setResolution(static_cast<int>(kLayoutDpi));
-  generator.setViewBox(QRectF({}, frame.size));
-  {
-    QPainter painter(&generator);
-    figure.paint(painter, frame);
-  }
-  const QTemporaryDir folder;
-  if (!folder.isValid()) throw Error("No temporary folder can be made", "Check TMPDIR");
-  const fs::path table = folder.filePath("data.csv").toStdString();
-  export_figure(figure, table, {});
-  return {{"kind", "drawing"},
-          {"svg", QString::fromUtf8(buffer.data())},
-          {"csv", qt(read_file(table, kMaxRecordBytes))}};
-}
-
 FigurePtr figure_from(const Caption& caption, const Fields& data) {
   static const std::map<QString, FigurePtr (*)(Caption, const Fields&)> kKinds{
+      {"drawing", stored_drawing},
       {"plot", stored_plot},
       {"lists", stored_lists},
       {"heatmap", stored_heatmap},
@@ -92,7 +36,6 @@ FigurePtr figure_from(const Caption& caption, const Fields& data) {
       {"head map", stored_head_map},
       {"eigenvalues", stored_eigen_plane},
       {"eigenvalue grid", stored_eigen_grid}};
-  if (data.text("kind") == "drawing") return std::make_shared<StoredDrawing>(caption, data);
   const auto kind = kKinds.find(data.text("kind"));
   if (kind == kKinds.end()) throw data.invalid("kind", "a kind of figure that this Residua knows");
   return kind->second(caption, data);
@@ -149,7 +92,7 @@ QByteArray record_of(const Figure& figure, const ExportOptions& options) {
        QJsonDocument::fromJson(QByteArray::fromStdString(to_text(to_json(caption.provenance))))
            .object()},
       {"style", to_json(options)},
-      {"data", data.isEmpty() ? as_drawing(figure, options) : data}};
+      {"data", data.isEmpty() ? drawing_data(figure, options) : data}};
   if (!options.view.isEmpty()) record["view"] = options.view;
   return qCompress(QJsonDocument(record).toJson(QJsonDocument::Compact)).toBase64();
 }

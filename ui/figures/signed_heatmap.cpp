@@ -275,7 +275,7 @@ class HeatmapFigure final : public Figure {
       draw_text(painter, {at.plot.left() - 6, at.cell(row, at.cols.first).center().y()}, label,
                 Qt::AlignRight);
     });
-    const bool level = label_space(map_.cols) - kTitle - 8 < at.pitch().width();
+    const bool level = label_space(map_.cols) - kTitle - 4 < at.pitch().width();
     for_each_label(map_.cols, at.cols, at.pitch().width(), [&](Index col, const QString& label) {
       const double x = at.cell(at.rows.first, col).center().x();
       level ? draw_text(painter, {x, at.plot.bottom() + 11}, label, Qt::AlignHCenter)

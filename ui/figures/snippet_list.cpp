@@ -101,7 +101,7 @@ class SnippetFigure final : public Figure {
       const Token& token = *tokens[position];
       draw_text(painter, {box.left() + token.indent, box.center().y()}, token.label, Qt::AlignLeft);
     }
-    if (frame.exported) paint_legend(painter, at.height + kLegend / 2, theme);
+    if (frame.exported) paint_legend(painter, at.height + kLegend / 2, frame);
   }
 
   std::optional<Target> target_at(QPointF point, const Frame& frame) const override {
@@ -247,7 +247,8 @@ class SnippetFigure final : public Figure {
     return at;
   }
 
-  void paint_legend(QPainter& painter, double y, const Theme& theme) const {
+  void paint_legend(QPainter& painter, double y, const Frame& frame) const {
+    const Theme& theme = frame.theme;
     const float least = list_.is_signed ? -1 : 0;
     for (int step = 0; step <= 20; ++step)
       painter.fillRect(
@@ -258,11 +259,11 @@ class SnippetFigure final : public Figure {
     painter.setFont(text_font(10));
     painter.setPen(theme.muted);
     draw_text(painter, {kLeft - 8, y}, !list_.is_signed ? "0" : number(-largest), Qt::AlignRight);
-    draw_text(painter, {kLeft + 112, y},
-              number(largest) +
-                  (shared ? "" : ", and below " + number(list_.sections.back().largest)) +
-                  "   The number is that of the underlined token.",
-              Qt::AlignLeft);
+    draw_text(
+        painter, {kLeft + 112, y},
+        number(largest) + (shared ? "" : ", and below " + number(list_.sections.back().largest)) +
+            (frame.size.width() < 520 ? "" : "   The number is that of the underlined token."),
+        Qt::AlignLeft);
   }
 
   SnippetList list_;

@@ -239,7 +239,6 @@ FigurePtr attention_text(const FlowPtr& flow, const PatternsPtr& patterns,
     const HeadPattern& pattern = patterns->heads[slot];
     command.option("--head", pattern.head.name());
     const Index color = slot < std::ssize(view.colors) ? view.colors[slot] : slot;
-    if (!view.colors.empty()) command.option("--head-color", std::to_string(color));
     if (view.isolated && pattern.head != *view.isolated) continue;
     Shading shading{"Head " + qt(pattern.head.name()), Theme::series(color),
                     std::vector(run.length(), kNoValue),
@@ -251,6 +250,7 @@ FigurePtr attention_text(const FlowPtr& flow, const PatternsPtr& patterns,
     }
     content.shadings.push_back(std::move(shading));
   }
+  for (const Index color : view.colors) command.option("--head-color", std::to_string(color));
   command.option("--figure", "text")
       .option(incoming ? "--key" : "--query", std::to_string(view.focus));
   if (view.isolated) command.option("--isolate", view.isolated->name());

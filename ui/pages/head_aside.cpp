@@ -1,15 +1,23 @@
 #include "ui/pages/head_aside.h"
 
+#include <QCheckBox>
+
 #include "ui/figures/pattern_heatmap.h"
 #include "ui/figures/score_figures.h"
 #include "ui/widgets/controls.h"
+#include "ui/widgets/kept_controls.h"
 
 namespace residua::ui {
 
 HeadAside::HeadAside(Workbench& bench)
     : bench_(bench),
       score_(new AnalysisPanel(bench, "Why it looks there", "")),
-      before_(new AnalysisPanel(bench, "Before", "The same head with no interventions.")) {
+      before_(new AnalysisPanel(bench, "Before", "The same head with no interventions.")),
+      compares_(new QCheckBox(this)) {
+  compares_->setAccessibleName("Compare with before");
+  compares_->setChecked(true);
+  compares_->hide();
+  keep_in_views(compares_);
   addWidget(score_);
   addWidget(before_);
   before_->keep_name();
@@ -29,11 +37,13 @@ HeadAside::HeadAside(Workbench& bench)
   connect(&bench.prompt.job(), &Job::changed, this, schedule);
   connect(&bench.circuits, &CircuitStore::changed, this, schedule);
   connect(&bench.patterns, &PatternStore::options_changed, this, schedule);
-  connect(&bench.prompt, &PromptStore::interventions_changed, this, [this] { compares_ = true; });
+  connect(&bench.prompt, &PromptStore::interventions_changed, this,
+          [this] { compares_->setChecked(true); });
+  connect(compares_, &QCheckBox::toggled, this, schedule);
   connect(&bench.navigator, &Navigator::moved, this, [this] {
     const Place& place = bench_.navigator.place();
     const std::pair cell(place.query, place.key);
-    if (std::exchange(cell_, cell) != cell) compares_ = !place.query || !place.key;
+    if (std::exchange(cell_, cell) != cell) compares_->setChecked(!place.query || !place.key);
     pending_.start(0);
   });
 }
@@ -42,7 +52,7 @@ void HeadAside::refresh() {
   if (!isVisible()) return;
   const Place& place = bench_.navigator.place();
   const RunPtr run = bench_.prompt.run();
-  setCurrentWidget(compares_ && place.head && run && run->before ? before_ : score_);
+  setCurrentWidget(compares_->isChecked() && place.head && run && run->before ? before_ : score_);
   if (currentWidget() == before_) {
     const PatternsRequest request{{*place.head}, bench_.patterns.options()};
     before_->request(QString("%1 %2 %3")

@@ -5,6 +5,8 @@
 
 #include "ui/widgets/analysis_panel.h"
 
+class QCheckBox;
+
 namespace residua::ui {
 
 /// Beside a head's pattern: the breakdown of the selected cell, or, since the interventions last
@@ -26,7 +28,7 @@ class HeadAside : public QStackedWidget {
   AnalysisPanel* before_;
   QTimer pending_;
   std::pair<std::optional<Index>, std::optional<Index>> cell_;
-  bool compares_ = false;
+  QCheckBox* compares_;  // Never shown: a control, so that saved views hold it.
 };
 
 }  // namespace residua::ui

@@ -1,12 +1,12 @@
 #include "ui/pages/patching_page.h"
 
 #include <QComboBox>
-#include <QFileDialog>
 #include <QLineEdit>
 #include <QMenu>
 
 #include "engine/core/strings.h"
 #include "ui/figures/pair_text.h"
+#include "ui/widgets/file_dialogs.h"
 
 namespace residua::ui {
 namespace {
@@ -100,17 +100,13 @@ void PatchingPage::set_pair(const PairText& pair) {
 }
 
 void PatchingPage::choose_file() {
-  auto* dialog =
-      new QFileDialog(this, "Choose a file with the columns clean, corrupt, answer and versus");
-  dialog->setAttribute(Qt::WA_DeleteOnClose);
-  dialog->setFileMode(QFileDialog::ExistingFile);
-  connect(dialog, &QFileDialog::fileSelected, this, [this](const QString& path) {
-    set_pair({});
-    file_ = path.toStdString();
-    edited_ = true;
-    ++files_chosen_;
-  });
-  dialog->open();
+  ask_for_paths(this, "Choose a file with the columns clean, corrupt, answer and versus",
+                Wanted::File, [this](const QStringList& paths) {
+                  set_pair({});
+                  file_ = paths[0].toStdString();
+                  edited_ = true;
+                  ++files_chosen_;
+                });
 }
 
 PatchQuestion PatchingPage::question() const {

@@ -139,7 +139,8 @@ QJsonObject controls_of(const Words& words, const Route& route) {
 
 Place place_of(const Words& words, Page page) {
   Place place{.page = page};
-  for (const QString& name : words.values("--head") << words.value("--to").section('.', 0, 1)) {
+  for (const QString& name :
+       words.values("--head") + QStringList{words.value("--to").section('.', 0, 1)}) {
     if (const auto id = head_named(name)) place.toggle(*id);
   }
   if (!place.heads.empty()) place.head = place.heads.front();
@@ -156,6 +157,7 @@ Place place_of(const Words& words, Page page) {
 }  // namespace
 
 std::optional<SavedView> view_of_command(const Caption& caption) {
+  if (caption.command.isEmpty()) return std::nullopt;
   const Words words(caption.command);
   const auto* route = std::ranges::find_if(kRoutes, [&](const Route& each) {
     return words.at(0) == each.command && (*each.with == 0 || words.has(each.with));

@@ -25,7 +25,8 @@ struct SavedView {
   bool folded = true;
   QStringList interventions;
   QString reference;
-  Place place;  ///< Its page and selection. The choice of view is among the controls.
+  bool before = false;  ///< The run with no interventions is the one on show.
+  Place place;          ///< Its page and selection. The choice of view is among the controls.
   std::map<HeadId, Index> colors;
   /// By page and then by name, those that are not as they began. Other pages are left alone.
   QJsonObject controls;

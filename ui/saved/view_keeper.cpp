@@ -22,6 +22,7 @@ SavedView ViewKeeper::capture() const {
                  .start_token = bench_.prompt.start_token(),
                  .folded = bench_.patterns.options().folded,
                  .reference = bench_.prompt.reference(),
+                 .before = bench_.prompt.shows_before(),
                  .place = bench_.navigator.place(),
                  .colors = bench_.navigator.colors(),
                  .controls = controls_.read ? controls_.read() : QJsonObject(),
@@ -166,6 +167,7 @@ void ViewKeeper::apply(const SavedView& view) {
       }
     }
     bench_.prompt.set_interventions(std::move(list));
+    bench_.prompt.show_before(view.before);
     if (!view.corpus.paths.empty() || bench_.circuits.source().corpus)
       bench_.circuits.set_corpus(view.corpus);
   }

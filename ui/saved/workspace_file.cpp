@@ -33,7 +33,7 @@ void change_paths(std::vector<std::string>& words, const Change& change) {
   static const std::set<std::string> kPathOptions{"--config", "--tokenizer", "--corpus", "--pairs",
                                                   "--index",  "--other",     "--model",  "--with"};
   bool arguments = true;
-  for (std::size_t i = 1; i < words.size(); ++i) {
+  for (std::size_t i = words[0] == "study" ? 2 : 1; i < words.size(); ++i) {
     arguments = arguments && !words[i].starts_with('-');
     if (arguments || kPathOptions.contains(words[i - 1])) change(words[i]);
   }
@@ -82,7 +82,9 @@ QJsonObject pin_json(const Pin& pin) {
           {"view", to_json(pin.view)}};
 }
 
-Pin read_pin(const Fields& fields) {
+Pin read_pin(const Fields& given) {
+  const Fields fields(given.json(),
+                      given.source() + ", figure '" + excerpt(given.bytes("name")) + "'");
   Pin pin{fields.text("name"), fields.text("title"), words_of(fields.text("command")),
           fields.bytes("weights_hash")};
   if (pin.name.isEmpty() || pin.name.contains('/') || pin.name.contains(QChar(0)))
@@ -133,7 +135,8 @@ WorkspaceFile read_workspace(const fs::path& path) {
   }
   workspace.view = read_view(file.section("view"));
   change_paths(workspace, [folder = folder_of(path)](std::string& name) {
-    if (name.starts_with("./") || name.starts_with("../"))
+    const bool beside = !name.empty() && (is_file(folder / name) || is_folder(folder / name));
+    if (beside || name.starts_with("./") || name.starts_with("../"))
       name = (folder / name).lexically_normal();
     if (name.size() > 1 && name.starts_with('/') && name.ends_with('/')) name.pop_back();
   });

@@ -32,6 +32,7 @@ class PromptStore : public QObject {
   void set_folded(bool folded);
   /// Whether `run` is the one with no interventions.
   void show_before(bool before);
+  bool shows_before() const { return shows_before_; }
 
   /// A long prompt is traced only once this has been called.
   void keep_trace();

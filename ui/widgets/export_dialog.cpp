@@ -129,6 +129,9 @@ void ExportDialog::refresh() {
                         ? QString("%1 × %2 pixels.").arg(pixels.width()).arg(pixels.height())
                     : format == ExportFormat::Csv ? "The figure's numbers."
                                                   : "Vector art with real text.";
+  if (const QString short_of = shortfall(*figure_, form_->options());
+      !short_of.isEmpty() && format != ExportFormat::Csv)
+    summary = short_of;
   if (file.exists()) summary += " This file exists already.";
   summary_->setText(possible ? summary : "Name a file in a folder that exists.");
   save_->setText(file.exists() ? "Replace" : "Export");

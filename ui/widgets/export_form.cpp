@@ -76,7 +76,8 @@ ExportForm::ExportForm(FigurePtr figure, const ExportOptions& start, bool recolo
   unit_->on_choice([this] { show_size(inches_); });
   for (QDoubleSpinBox* side : {width_, height_}) {
     connect(side, &QDoubleSpinBox::valueChanged, this, [this, side](double value) {
-      (side == width_ ? inches_.rwidth() : inches_.rheight()) = value / units_an_inch();
+      (side == width_ ? inches_.rwidth() : inches_.rheight()) =
+          std::clamp(value / units_an_inch(), 1.0, kMaxInches);
       if (side == width_) preset_->setCurrentIndex(kCustomSize);
       emit changed();
     });

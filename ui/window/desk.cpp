@@ -1,5 +1,7 @@
 #include "ui/window/desk.h"
 
+#include <QScrollArea>
+
 #include "ui/pages/attention_page.h"
 #include "ui/pages/circuits_page.h"
 #include "ui/pages/composition_page.h"
@@ -95,13 +97,23 @@ Desk::Desk(Workbench& bench) : prompt_(new PromptBar(bench)), stage_(new QWidget
   connect(this, &QObject::destroyed, &bench.views, [&bench] { bench.views.set_controls({}); });
 
   auto* map = new ModelMap(bench);
-  auto* inspector = new Inspector(bench);
-  inspector->setFixedHeight(374);
+  // In a low window its end is scrolled out of sight, rather than squeeze the map.
+  auto* inspector = new QScrollArea;
+  inspector->setWidget(new Inspector(bench));
+  inspector->setWidgetResizable(true);
+  inspector->setProperty("role", "card");
+  inspector->setFocusPolicy(Qt::NoFocus);
+  inspector->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+  inspector->widget()->setAutoFillBackground(false);
+  inspector->viewport()->setAutoFillBackground(false);
+  inspector->setMaximumHeight(350);
+  map->setMinimumHeight(190);
   auto* side = new QWidget;
   side->setFixedWidth(kSideWidth);
-  side->setLayout(make_column(8));
-  side->layout()->addWidget(inspector);
-  side->layout()->addWidget(map);
+  QVBoxLayout* cards = make_column(8);
+  cards->addWidget(inspector, 1000);
+  cards->addWidget(map, 1);
+  side->setLayout(cards);
 
   auto* grid = new QGridLayout(this);
   grid->setContentsMargins(0, 0, 0, 0);

@@ -24,11 +24,12 @@ QGridLayout* make_grid() {
 }
 
 QString about(HeadId id, const Architecture& a) {
-  QString text = QString("Layer %1, head %2").arg(id.layer).arg(id.head);
-  if (a.n_kv_heads != a.n_heads) text += QString(", keys and values %1").arg(a.kv_head_of(id.head));
+  QStringList facts;
+  if (a.n_kv_heads != a.n_heads) facts << QString("KV head %1").arg(a.kv_head_of(id.head));
   if (const Index window = a.attention[id.layer].window; window > 0)
-    text += qt(", sees " + counted(window, "token"));
-  return text;
+    facts << qt("sees " + counted(window, "token"));
+  return facts.isEmpty() ? QString("Layer %1, head %2").arg(id.layer).arg(id.head)
+                         : facts.join(", ");
 }
 
 }  // namespace
@@ -61,12 +62,11 @@ Inspector::Row Inspector::add_row(QGridLayout* grid, QWidget* name) {
 
 Inspector::Inspector(Workbench& bench)
     : bench_(bench),
-      head_(new ElidedLabel("heading")),
+      head_(make_label({}, "heading")),
       about_head_(new ElidedLabel("hint")),
       note_(new QLineEdit),
       token_(new ElidedLabel("token")),
       about_token_(new ElidedLabel("hint")) {
-  setProperty("role", "card");
   setAccessibleName("Inspector");
   head_->setAccessibleName("Selected head");
   token_->setAccessibleName("Token in focus");
@@ -98,9 +98,12 @@ Inspector::Inspector(Workbench& bench)
     keys_.back().bar->setAccessibleName("Attention");
   }
 
-  QVBoxLayout* column = make_column(2, 12);
-  column->addWidget(head_);
-  column->addWidget(about_head_);
+  QVBoxLayout* column = make_column(2, 10);
+  QHBoxLayout* heading = make_row(8);
+  heading->addWidget(head_);
+  heading->addWidget(about_head_, 1);
+  about_head_->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
+  column->addLayout(heading);
   column->addSpacing(6);
   column->addLayout(scores);
   column->addWidget(new PartnerLinks(bench));
@@ -133,8 +136,8 @@ void Inspector::show_head() {
     return head && head->layer < layers && head->head < heads;
   };
   const bool known = open && within(open->architecture().n_layers, open->architecture().n_heads);
-  head_->setText(known ? "Head " + qt(head->name()) : "No head selected");
-  about_head_->setText(known ? about(*head, open->architecture()) : "Click one on the map below.");
+  head_->setText(known ? "Head " + qt(head->name()) : "No head");
+  about_head_->setText(known ? about(*head, open->architecture()) : "Click one on the map.");
   const QString note = known ? bench_.workspace.note_on(*head) : QString();
   note_->setEnabled(known);
   note_->setToolTip(note.isEmpty() ? QString() : literal_tooltip(note));

@@ -73,11 +73,11 @@ void InterventionBar::show_chips() {
   if (reference_->text() != bench_.prompt.reference())
     reference_->setText(bench_.prompt.reference());
   reference_->setVisible(Interventions{list}.uses_reference());
-  side_->set_current(1);
   setVisible(!list.empty());
 }
 
 void InterventionBar::show_effect() {
+  side_->set_current(bench_.prompt.shows_before() ? 0 : 1);
   const RunPtr after = bench_.prompt.intervened();
   effect_->setText(!after ? QString()
                           : "Loss " + decimal(mean_loss(after->before->token_losses), 3) + " → " +

@@ -39,7 +39,10 @@ void PartnerLinks::refresh() {
       const std::vector<Partner> best = !known     ? std::vector<Partner>()
                                         : row == 0 ? summary->maps[kind].read_by(*head, 1)
                                                    : summary->maps[kind].readers_of(*head, 1);
-      link.button->setVisible(!best.empty());
+      link.button->setVisible(!best.empty() || (known && kind == 0));
+      link.button->setEnabled(!best.empty());
+      link.button->setText("none");
+      link.button->setToolTip({});
       if (best.empty()) continue;
       const QString letter = QString(key_of(kCompositionKinds.at(kind))).toUpper();
       link.pair = {.head = row == 0 ? *head : best[0].head,

@@ -56,7 +56,7 @@ constexpr auto kSteps = std::to_array<Step>({
      "The same model with x·softmax(x) and a LayerNorm, at nearly the same loss. The paper found "
      "more of its neurons to have a rule.",
      "residua neuron-text tiny-solu 0.7"},
-    {"Whether it does is a matter for blinded rating",
+    {"Only blinded rating can tell which is easier to read",
      "You now know which is which, so your impression is no evidence. A study hides that: press "
      "Ctrl+N and choose “Try a study”.",
      ""},
@@ -107,6 +107,7 @@ void TourBar::go_to(int step) {
   next_->setText(step == kLastStep ? "Finish" : "Next");
   SavedView view =
       view_of_command({.command = now.command}).value_or(SavedView{.place = {.page = Page::Study}});
+  if (view.place.page == Page::Heads) view.place.select({1, 3});
   if (view.place.page == Page::Neurons) view.controls["neurons"] = QJsonObject();
   arriving_ = true;
   bench_.views.restore(view);

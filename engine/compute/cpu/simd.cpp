@@ -303,7 +303,7 @@ void combine_columns_here(const ConstView& x, float scale, bool accumulate, cons
 }
 
 const Simd* loops() {
-  static const Simd table{hwy::TargetName(HWY_TARGET),
+  static const Simd table{kLanes == 16 ? "AVX-512" : hwy::TargetName(HWY_TARGET),
                           widen,
                           combine,
                           multiply,
