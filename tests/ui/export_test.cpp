@@ -132,8 +132,8 @@ class ExportTest : public QObject {
   }
 
   void a_drawing_keeps_its_text_and_its_looks() {
-    const FigurePtr tables =
-        tables_figure({"Table"}, {{"Counts", {"Name", "N"}, {{"<a> href=", "12"}}}});
+    const FigurePtr tables = tables_figure(
+        {"Table"}, {{"Counts", {{"Name", "N", ""}, {"<a> href=", "12", ""}, {"b", "3", ""}}}});
     const ExportOptions options{.inches = QSizeF(5, 2), .dpi = 96};
     const FigureRecord record = read_record(exported(tables, "a.png", options));
     QVERIFY(!record.restyles);

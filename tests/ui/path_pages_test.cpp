@@ -137,10 +137,10 @@ class PathPagesTest : public QObject {
     CHECK_CONTAINS(user_->shown_text(), "6 tokens against 7");
 
     user_->find<QPushButton>("Pairs").menu()->actions()[0]->trigger();
-    emit user_->window.findChild<QFileDialog*>()->fileSelected(
-        sandbox_
-            .file("p.csv", "clean;corrupt;answer;versus\n1 2 3 2;1 2 5 2;3;5\n4 6 4;4 7 4;6;7\n")
-            .c_str());
+    emit user_->window.findChild<QFileDialog*>()->filesSelected(
+        {sandbox_
+             .file("p.csv", "clean;corrupt;answer;versus\n1 2 3 2;1 2 5 2;3;5\n4 6 4;4 7 4;6;7\n")
+             .c_str()});
     user_->settle();
     CHECK_CONTAINS(figure("Patching").caption().title, "2 pairs");
     QCOMPARE(user_->redraw_by_command("Patching", sandbox_.folder()), "");

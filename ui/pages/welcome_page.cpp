@@ -1,6 +1,7 @@
 #include "ui/pages/welcome_page.h"
 
 #include <QLineEdit>
+#include <QScrollArea>
 
 #include "engine/checkpoint/bundled.h"
 #include "engine/core/strings.h"
@@ -75,7 +76,14 @@ WelcomePage::WelcomePage(Workbench& bench)
   centred->addStretch();
   centred->addWidget(content, 100);
   centred->addStretch();
-  setLayout(centred);
+  auto* scroll = new QScrollArea;
+  scroll->setFrameShape(QFrame::NoFrame);
+  scroll->setFocusPolicy(Qt::NoFocus);
+  scroll->setWidgetResizable(true);
+  scroll->setWidget(new QWidget);
+  scroll->widget()->setLayout(centred);
+  setLayout(make_column(0));
+  layout()->addWidget(scroll);
 }
 
 QWidget* WelcomePage::make_open_card() {

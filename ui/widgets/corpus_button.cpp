@@ -1,11 +1,11 @@
 #include "ui/widgets/corpus_button.h"
 
-#include <QFileDialog>
 #include <QInputDialog>
 #include <QMenu>
 
 #include "engine/core/strings.h"
 #include "ui/widgets/controls.h"
+#include "ui/widgets/file_dialogs.h"
 
 namespace residua::ui {
 
@@ -29,15 +29,12 @@ CorpusButton::CorpusButton(CircuitStore& circuits) : circuits_(circuits) {
 }
 
 void CorpusButton::choose(bool folder) {
-  auto* dialog = new QFileDialog(this, "Choose a corpus");
-  dialog->setAttribute(Qt::WA_DeleteOnClose);
-  dialog->setFileMode(folder ? QFileDialog::Directory : QFileDialog::ExistingFiles);
-  connect(dialog, &QFileDialog::filesSelected, this, [this](const QStringList& paths) {
-    CorpusRequest request;
-    for (const QString& path : paths) request.paths.push_back(path.toStdString());
-    circuits_.set_corpus(request);
-  });
-  dialog->open();
+  ask_for_paths(this, "Choose a corpus", folder ? Wanted::Folder : Wanted::Files,
+                [this](const QStringList& paths) {
+                  CorpusRequest request;
+                  for (const QString& path : paths) request.paths.push_back(path.toStdString());
+                  circuits_.set_corpus(request);
+                });
 }
 
 void CorpusButton::ask_for_column() {

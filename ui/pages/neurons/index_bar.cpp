@@ -1,25 +1,22 @@
 #include "ui/pages/neurons/index_bar.h"
 
-#include <QFileDialog>
 #include <QMenu>
 #include <QProgressBar>
 
 #include "engine/core/strings.h"
 #include "ui/pages/neurons/scan_dialog.h"
 #include "ui/widgets/controls.h"
+#include "ui/widgets/file_dialogs.h"
 
 namespace residua::ui {
 
 void ask_for_index(NeuronStore& neurons, QWidget* parent, bool as_other) {
-  auto* dialog = new QFileDialog(
-      parent, as_other ? "Choose another model's index of the same text" : "Open a neuron index");
-  dialog->setAttribute(Qt::WA_DeleteOnClose);
-  dialog->setFileMode(QFileDialog::ExistingFile);
-  QObject::connect(
-      dialog, &QFileDialog::fileSelected, &neurons, [&neurons, as_other](const QString& path) {
-        as_other ? neurons.open_other(path.toStdString()) : neurons.open(path.toStdString());
-      });
-  dialog->open();
+  ask_for_paths(parent,
+                as_other ? "Choose another model's index of the same text" : "Open a neuron index",
+                Wanted::File, [&neurons, as_other](const QStringList& paths) {
+                  as_other ? neurons.open_other(paths[0].toStdString())
+                           : neurons.open(paths[0].toStdString());
+                });
 }
 
 IndexBar::IndexBar(Workbench& bench)
@@ -104,20 +101,16 @@ void IndexBar::ask_to_scan() {
 }
 
 void IndexBar::ask_to_export_labels() {
-  auto* dialog = new QFileDialog(this, "Export labels", "labels.csv");
-  dialog->setAttribute(Qt::WA_DeleteOnClose);
-  dialog->setAcceptMode(QFileDialog::AcceptSave);
-  dialog->setDefaultSuffix("csv");
-  connect(dialog, &QFileDialog::fileSelected, this, [this](const QString& path) {
+  const auto write = [this](const QStringList& paths) {
     try {
-      export_labels(bench_.neurons.labels(), path.toStdString());
+      export_labels(bench_.neurons.labels(), paths[0].toStdString());
       emit bench_.exporter.done(
           qt("Exported " + counted(std::ssize(bench_.neurons.labels()), "label")));
     } catch (const Error& error) {
       emit bench_.exporter.failed(error);
     }
-  });
-  dialog->open();
+  };
+  ask_for_paths(this, "Export labels", Wanted::NewFile, write, "labels.csv");
 }
 
 }  // namespace residua::ui
