@@ -22,14 +22,14 @@ constexpr QMarginsF kMargins(10, 36, 10, 8);
 
 double scale_of(const ExportOptions& options) { return options.font_points / kUsualPoints; }
 
-QString title_of(const Figure& figure, const ExportOptions& options) {
+QString heading_of(const Figure& figure, const ExportOptions& options) {
   // XML forbids control characters.
   return options.title ? qt(printable(options.title->toStdString())) : figure.caption().title;
 }
 
 QMarginsF margins_of(const Figure& figure, const ExportOptions& options) {
   const bool headed =
-      !title_of(figure, options).isEmpty() || !figure.caption().provenance.interventions.empty();
+      !heading_of(figure, options).isEmpty() || !figure.caption().provenance.interventions.empty();
   return headed ? kMargins : QMarginsF(10, 8, 10, 8);
 }
 
@@ -93,7 +93,8 @@ void paint_page(QPainter& painter, const Figure& figure, QSizeF inches,
   painter.scale(scale_of(options), scale_of(options));
   painter.setRenderHints(QPainter::TextAntialiasing | QPainter::LosslessImageRendering);
   painter.fillRect(page, theme.surface);
-  if (area.top() == kMargins.top()) paint_heading(painter, figure, title_of(figure, options), area);
+  if (area.top() == kMargins.top())
+    paint_heading(painter, figure, heading_of(figure, options), area);
   painter.translate(area.topLeft());
   figure.paint(painter, {theme, area.size(), options.zoom, true});
 }
@@ -130,7 +131,7 @@ QByteArray svg_bytes(const Figure& figure, const ExportOptions& options) {
   const auto fill = [&](const QByteArray& tag, const char* placeholder, const QString& words) {
     svg.replace("<" + tag + ">" + placeholder, "<" + tag + ">" + words.toHtmlEscaped().toUtf8());
   };
-  fill("title", "TITLE", title_of(figure, options));
+  fill("title", "TITLE", heading_of(figure, options));
   fill("desc", "PROVENANCE", options.bare ? QString() : provenance_text(figure));
   if (!options.bare)
     svg.insert(svg.lastIndexOf("</svg>"),
@@ -150,7 +151,7 @@ QByteArray pdf_bytes(const Figure& figure, const ExportOptions& options) {
   writer.setResolution(static_cast<int>(kLayoutDpi));
   writer.setPageSize(QPageSize(inches, QPageSize::Inch, {}, QPageSize::ExactMatch));
   writer.setPageMargins({});
-  writer.setTitle(title_of(figure, options));
+  writer.setTitle(heading_of(figure, options));
   if (!options.bare) writer.setCreator("Residua " + provenance_text(figure));
   {
     QPainter painter(&writer);
@@ -162,7 +163,7 @@ QByteArray pdf_bytes(const Figure& figure, const ExportOptions& options) {
 QByteArray png_bytes(const Figure& figure, const ExportOptions& options) {
   QImage image = render_image(figure, options);
   if (!options.bare) {
-    image.setText("Title", title_of(figure, options));
+    image.setText("Title", heading_of(figure, options));
     image.setText("Provenance", provenance_text(figure));
     image.setText("Residua", QString::fromLatin1(record_of(figure, options)));
   }

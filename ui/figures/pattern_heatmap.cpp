@@ -162,9 +162,9 @@ class PatternHeatmap final : public Figure {
     const double margin = kTitle + query_space;
     // In a small frame, the pattern matters more than the ends of long labels.
     const double key_space =
-        std::min(label_space_, std::max({frame.size.height() * 0.17, 42.0,
-                                         frame.size.height() - frame.size.width() + query_space +
-                                             ColorScale::kBarSpace - 8}));
+        std::min(query_space, std::max({frame.size.height() * 0.17, 42.0,
+                                        frame.size.height() - frame.size.width() + query_space +
+                                            ColorScale::kBarSpace - 8}));
     const QRectF room(margin, 8, std::max(frame.size.width() - margin - ColorScale::kBarSpace, 8.0),
                       std::max(frame.size.height() - kTitle - key_space - 8, 8.0));
     const QSizeF size(std::min(room.width(), room.height() * kMaxAspect),

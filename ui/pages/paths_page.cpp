@@ -42,9 +42,9 @@ PathsPage::PathsPage(Workbench& bench)
       map_(new AnalysisPanel(bench, "By head and MLP", "Blue raises the answer.")),
       shaded_(new AnalysisPanel(bench, "Shaded prompt",
                                 "Click a token to explain the prediction after it.")),
-      lens_(new AnalysisPanel(
-          bench, "Logit lens",
-          "What the model would say if it stopped early, for up to 32 positions. Scroll to zoom.")),
+      lens_(new AnalysisPanel(bench, "Logit lens",
+                              "What the model would say if it stopped early, for up to 32 "
+                              "positions. Zoom in to read the tokens.")),
       positions_(new FigurePanel(bench, "Positions")),
       score_(new AnalysisPanel(bench, "Parts of the score",
                                "A head on the key side is K-composition at work, and on the query "

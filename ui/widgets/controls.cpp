@@ -181,6 +181,7 @@ Segments::Segments(const QString& name, const QStringList& choices, const QStrin
     QPushButton* button = make_button(choices[i], "segment");
     button->setCheckable(true);
     button->setToolTip(tooltips.value(i));
+    button->setAutoDefault(false);
     group_.addButton(button, i);
     layout()->addWidget(button);
   }

@@ -86,6 +86,9 @@ MainWindow::MainWindow(Workbench& bench)
   padded->addWidget(new ModelBanner(bench));
   auto* start = new StartBar(bench);
   connect(start, &StartBar::welcome_wanted, this, [this] { show_welcome(true); });
+  connect(body_, &QStackedWidget::currentChanged, start, [this, start] {
+    if (body_->currentWidget() == welcome_) start->hide();
+  });
   connect(start, &StartBar::tour_wanted, tour_, &TourBar::start);
   connect(welcome_, &WelcomePage::tour_wanted, tour_, &TourBar::start);
   padded->addWidget(new SavedWorkBanner(bench));
