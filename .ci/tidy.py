@@ -122,7 +122,8 @@ def doubtful_in(batch: list[Source], build: Path) -> list[Source]:
     with NamedTemporaryFile("w", suffix=".cpp", dir=build) as text:
         text.write("\n".join(lines) + "\n")
         text.flush()
-        result = tidy("--config-file=.clang-tidy", text.name, "--", *flags)
+        # Here a name may shadow another file's. The compiler has checked each alone.
+        result = tidy("--config-file=.clang-tidy", text.name, "--", *flags, "-Wno-shadow")
     if result.returncode == 0:
         return []
     findings = re.findall(r"^(\S+):(\d+):\d+: error:", result.stdout, re.M)

@@ -9,6 +9,7 @@
 #include <QPushButton>
 #include <QSpinBox>
 
+#include "engine/circuits/head_circuit.h"
 #include "engine/core/random.h"
 #include "tests/support/checks.h"
 #include "tests/support/fixtures.h"
@@ -105,6 +106,18 @@ class MonkeyTest : public QObject {
     one_of(bench.jobs.running())->cancel();
   }
 
+  // A view holds the chosen token, and not typing that is no token.
+  void mend_the_typed_token() {
+    for (const QLineEdit* field : user_.window.findChildren<QLineEdit*>()) {
+      if (!field->isVisible() || field->accessibleName() != "Token") continue;
+      try {
+        single_token(user_.bench.models.current()->model->vocabulary, field->text().toStdString());
+      } catch (const Error&) {
+        return user_.type("Token", "1");
+      }
+    }
+  }
+
   // What was cancelled says so, and stays so until it is asked for again.
   void resume_all() {
     Workbench& bench = user_.bench;
@@ -119,6 +132,7 @@ class MonkeyTest : public QObject {
     for (QPushButton* button : user_.window.findChildren<QPushButton*>()) {
       if (button->isVisible() && button->text() == "Resume") button->click();
     }
+    mend_the_typed_token();
     bench.navigator.set_hover({});
     user_.settle();
   }

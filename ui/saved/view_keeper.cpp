@@ -81,10 +81,9 @@ void ViewKeeper::open_next() {
            open->source.tokenizer == link.source.tokenizer;
   });
   if (same != bench_.models.all().end()) {
-    const ModelPtr model = *same;
     bench_.models.opening().drop();
-    bench_.models.select(model);
-    return take(model);
+    bench_.models.select(*same);
+    return take(bench_.models.current());
   }
   bench_.models.open(link.source);
   asked_ = bench_.models.last_request();

@@ -146,7 +146,7 @@ void WorkspaceStore::start_copy() {
 std::optional<fs::path> WorkspaceStore::left_behind() const {
   for (const QFileInfo& file : recovery_folder().entryInfoList({QString("*") + kWorkspaceExtension},
                                                                QDir::Files, QDir::Time)) {
-    const fs::path copy = file.filePath().toStdString();
+    fs::path copy = file.filePath().toStdString();
     if (lock_of(copy)->tryLock()) return copy;
   }
   return std::nullopt;

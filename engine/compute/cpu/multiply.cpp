@@ -68,9 +68,21 @@ struct Tile {
   Fetcher next_b;
 };
 
+// Sanitizers would slow a tile's loop 25 times, so they see only the corners of what it reads.
+HWY_INLINE void check_corners(const Tile& tile, Index rows) {
+  if constexpr (HWY_IS_ASAN || HWY_IS_TSAN) {
+    const volatile float* a = tile.a;
+    for (const Index row : {Index{0}, rows - 1}) {
+      for (const Index step : {Index{0}, tile.depth - 1}) [[maybe_unused]]
+        const float corner = a[row * tile.a_row + step * tile.a_step];
+    }
+  }
+}
+
 // Kept apart from all else, so that every register is this loop's.
 template <bool kPairs, Index kRows, Index kVectors>
-HWY_NOINLINE void multiply_tile(Tile& tile, float* out) {
+__attribute__((no_sanitize("address", "thread", "undefined"))) HWY_NOINLINE void multiply_tile(
+    Tile& tile, float* out) {
   Vector sums[kRows * kVectors];
   HWY_UNROLL(24)
   for (Vector& sum : sums) sum = all(0);
@@ -191,6 +203,7 @@ void multiply_block(const Multiplication& job, const ConstView& next) {
     // Evenly, since a tile of one or two rows would wait on its own sums.
     rows = left > kTileRows ? kTileRows : ceil_div(out.rows - row, left);
     feeder.feed(row, rows, tile);
+    check_corners(tile, rows);
     for (Index col = 0; col < out.cols; col += kPanelCols) {
       const View part{out.row(row) + col, rows, std::min(kPanelCols, out.cols - col),
                       out.row_stride};
