@@ -8,6 +8,17 @@
 #include "ui/widgets/export_dialog.h"
 
 namespace residua::ui {
+namespace {
+
+// Asks for no room. Its text would otherwise be wrapped anew whenever a title follows the pointer.
+class Placeholder : public QWidget {
+ public:
+  QSize sizeHint() const override { return {0, 0}; }
+  QSize minimumSizeHint() const override { return {0, 0}; }
+  bool hasHeightForWidth() const override { return false; }
+};
+
+}  // namespace
 
 FigurePanel::FigurePanel(Workbench& bench, const QString& name)
     : bench_(bench),
@@ -95,7 +106,7 @@ QWidget* FigurePanel::make_placeholder() {
   column->addWidget(detail_, 0, Qt::AlignHCenter);
   column->addWidget(resume_, 0, Qt::AlignHCenter);
   column->addStretch();
-  auto* placeholder = new QWidget;
+  auto* placeholder = new Placeholder;
   placeholder->setLayout(column);
   placeholder->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
   return placeholder;
