@@ -26,25 +26,23 @@ Json result_json(const train::Evaluation& result) {
 
 void evaluate_models(Context& context, const EvalOptions& o) {
   const Arguments& given = context.arguments();
-  ui::EvaluationGrid grid{o.others, o.files, o.limit.value_or(0)};
+  train::EvaluationGrid grid{o.others, o.files, o.limit.value_or(0)};
   grid.models.insert(grid.models.begin(), given.open.model);
-  std::vector<std::vector<train::Question>> tasks(o.files.size());
-  for (std::size_t i = 0; i < tasks.size(); ++i)
-    tasks[i] = train::read_questions(o.files[i], grid.limit);
   Json results = Json::array();
-  for (const std::string& name : grid.models) {
-    const auto model =
-        context.load(context.open(grid.results.empty() ? given.open : OpenRequest{name}));
-    for (std::size_t i = 0; i < tasks.size(); ++i) {
-      const auto& result =
-          grid.results.emplace_back(evaluate(*model, tasks[i], !given.no_bos, context.task()));
-      if (result.cut > 0)
-        context.note("To fit the context, " + counted(result.cut, "question") +
-                     " lost their first tokens.");
-      results.push_back(result_json(result));
-      results.back().update({{"model", name}, {"file", o.files[i]}});
-    }
-  }
+  const auto load = [&](const std::string& name) {
+    return context.load(context.open(results.empty() ? given.open : OpenRequest{name}));
+  };
+  const auto record = [&](const train::EvaluationGrid& so_far) {
+    const train::Evaluation& result = so_far.results.back();
+    if (result.cut > 0)
+      context.note("To fit the context, " + counted(result.cut, "question") +
+                   " lost their first tokens.");
+    Json row = result_json(result);
+    row["model"] = so_far.models[results.size() / so_far.files.size()];
+    row["file"] = so_far.files[results.size() % so_far.files.size()];
+    results.push_back(row);
+  };
+  grid = evaluate_all(grid, !given.no_bos, load, record, context.task());
   if (context.writes()) context.write_figure(ui::evaluation_chart(grid, o.normalized));
   context.print(
       grid.results[0].provenance,
@@ -64,7 +62,7 @@ Command eval_command() {
       .name = "eval",
       .summary = "Score models on tasks: choices, last words and exact answers",
       .outputs = {"svg", "pdf", "png", "csv"},
-      .options = {{"FILE", "", "Tasks, in JSON Lines", &o->files},
+      .options = {{"FILE", "", "Tasks in JSON Lines, or folders of them", &o->files},
                   {"--limit", "N", "Only the first rows of each", &o->limit, {}, 1, 1'000'000'000},
                   {"--with", "MODEL", "Another model; may be repeated", &o->others},
                   {"--normalized", "", "Chart choices by log-probability for each character",

@@ -1,5 +1,7 @@
 #include "engine/train/evaluation.h"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
@@ -153,6 +155,26 @@ bool picks_gold(const Question& question, const std::vector<Scored>& scores, boo
   return std::ranges::max_element(merits) - merits.begin() == question.gold;
 }
 
+std::vector<std::string> task_files(const std::vector<std::string>& paths) {
+  std::vector<std::string> files;
+  for (const std::string& path : paths) {
+    if (!is_folder(path)) {
+      files.push_back(path);
+      continue;
+    }
+    const Index first = std::ssize(files);
+    std::error_code unreadable;
+    for (const fs::path& file : fs::directory_iterator(path, unreadable)) {
+      if (file.extension() == ".jsonl" && !file.filename().string().starts_with('.'))
+        files.push_back(file);
+    }
+    if (std::ssize(files) == first)
+      throw Error(printable(path) + ": the folder has no .jsonl files", "Name a file of tasks");
+    std::sort(files.begin() + first, files.end());
+  }
+  return files;
+}
+
 }  // namespace
 
 std::vector<Question> read_questions(const fs::path& path, Index limit) {
@@ -210,6 +232,24 @@ Evaluation evaluate(const Model& model, std::span<const Question> questions, boo
   result.normalized = wilson(right_by_character, choices);
   if (choices < n) result.perplexity = std::exp(-log_probs / (n - choices));
   return result;
+}
+
+EvaluationGrid evaluate_all(
+    EvaluationGrid grid, bool start_token,
+    const std::function<std::shared_ptr<const Model>(const std::string&)>& load,
+    const std::function<void(const EvaluationGrid&)>& on_result, const Task& task) {
+  grid.files = task_files(grid.files);
+  std::vector<std::vector<Question>> tasks(grid.files.size());
+  for (std::size_t i = 0; i < tasks.size(); ++i)
+    tasks[i] = read_questions(grid.files[i], grid.limit);
+  for (const std::string& name : grid.models) {
+    const auto model = load(name);
+    for (const std::vector<Question>& questions : tasks) {
+      grid.results.push_back(evaluate(*model, questions, start_token, task));
+      on_result(grid);
+    }
+  }
+  return grid;
 }
 
 }  // namespace residua::train

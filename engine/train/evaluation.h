@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "engine/core/estimate.h"
 #include "engine/core/files.h"
 #include "engine/core/task.h"
@@ -36,5 +38,19 @@ struct Evaluation {
 /// keys and values, and only their own positions are unembedded.
 Evaluation evaluate(const Model& model, std::span<const Question> questions, bool start_token,
                     const Task& task = {});
+
+struct EvaluationGrid {
+  std::vector<std::string> models;
+  std::vector<std::string> files;  ///< A folder stands for the `.jsonl` files in it.
+  Index limit = 0;
+  std::vector<Evaluation> results;  ///< Model by model, as far as they have come.
+};
+
+/// Scores every model on every task, holding one model at a time. The tasks are all read first, so
+/// that a bad one fails before any model loads.
+EvaluationGrid evaluate_all(
+    EvaluationGrid grid, bool start_token,
+    const std::function<std::shared_ptr<const Model>(const std::string&)>& load,
+    const std::function<void(const EvaluationGrid&)>& on_result, const Task& task = {});
 
 }  // namespace residua::train

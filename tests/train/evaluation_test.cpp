@@ -69,6 +69,22 @@ class EvaluationTest : public QObject {
     QCOMPARE(result.normalized.value, scores[1].log_prob / 23 > scores[0].log_prob / 3 ? 1 : 0);
   }
 
+  void a_folder_stands_for_its_tasks() {
+    const fs::path folder = sandbox_.folder();
+    const auto evaluate_folder = [&] {
+      return evaluate_all(
+          {.models = {sandbox_.planted_model()}, .files = {folder}}, true,
+          [](const std::string& name) { return open_model({name}); }, [](const EvaluationGrid&) {});
+    };
+    write_atomically(folder / "README.md", "Two tasks.");
+    CHECK_REFUSED(evaluate_folder(), "the folder has no .jsonl files");
+    write_atomically(folder / "b.jsonl", R"({"context": "3 9 4 7 3", "continuation": "7"})");
+    write_atomically(folder / "a.jsonl", R"({"context": "3 9 4 7 3", "continuation": "9"})");
+    const EvaluationGrid grid = evaluate_folder();
+    QCOMPARE(grid.files, (std::vector<std::string>{folder / "a.jsonl", folder / "b.jsonl"}));
+    QVERIFY(grid.results.at(0).accuracy.value == 1 && grid.results.at(1).accuracy.value == 0);
+  }
+
   void a_long_context_loses_its_start() {
     std::string context;
     for (int i = 0; i < 400; ++i) context += " word";

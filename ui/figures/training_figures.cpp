@@ -187,7 +187,7 @@ FigurePtr comparison_figure(const train::Comparison& comparison, const std::stri
                              comparison_by_size(comparison, which == ComparisonFigure::Sizes));
 }
 
-FigurePtr evaluation_chart(const EvaluationGrid& grid, bool normalized) {
+FigurePtr evaluation_chart(const train::EvaluationGrid& grid, bool normalized) {
   Provenance provenance = grid.results.at(0).provenance;
   CommandLine command("eval", {grid.models[0]}, provenance);
   IntervalPlot plot{.y_title = "Accuracy, with 95% intervals"};

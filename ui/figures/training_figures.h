@@ -26,13 +26,6 @@ const std::vector<std::string>& comparison_figure_names();
 FigurePtr comparison_figure(const train::Comparison& comparison, const std::string& folder,
                             ComparisonFigure which);
 
-struct EvaluationGrid {
-  std::vector<std::string> models;
-  std::vector<std::string> files;
-  Index limit = 0;
-  std::vector<train::Evaluation> results;  ///< Model by model, as far as they have come.
-};
-
-FigurePtr evaluation_chart(const EvaluationGrid& grid, bool normalized);
+FigurePtr evaluation_chart(const train::EvaluationGrid& grid, bool normalized);
 
 }  // namespace residua::ui

@@ -1,7 +1,6 @@
 #include "ui/pages/training/evaluation_view.h"
 
 #include <QCheckBox>
-#include <QDir>
 #include <QFormLayout>
 #include <QLineEdit>
 #include <QSpinBox>
@@ -12,20 +11,6 @@
 #include "ui/widgets/figure_panel.h"
 
 namespace residua::ui {
-namespace {
-
-// A folder stands for the tasks in it.
-std::vector<std::string> task_files(const std::vector<std::string>& paths) {
-  std::vector<std::string> files;
-  for (const std::string& path : paths) {
-    if (!is_folder(path)) files.push_back(path);
-    for (const QFileInfo& file : QDir(qt(path)).entryInfoList({"*.jsonl"}, QDir::Files, QDir::Name))
-      files.push_back(file.filePath().toStdString());
-  }
-  return files;
-}
-
-}  // namespace
 
 EvaluationView::EvaluationView(Workbench& bench)
     : bench_(bench),
@@ -74,8 +59,7 @@ void EvaluationView::showEvent(QShowEvent*) {
 }
 
 void EvaluationView::start() try {
-  EvaluationGrid empty{.limit = limit_->value()};
-  empty.files = task_files(tasks_->paths());
+  train::EvaluationGrid empty{.files = tasks_->paths(), .limit = limit_->value()};
   for (const QString& name : models_->text().split(';')) {
     if (!name.trimmed().isEmpty()) empty.models.push_back(name.trimmed().toStdString());
   }
@@ -84,18 +68,12 @@ void EvaluationView::start() try {
   grid_.start(
       "Evaluating", [empty, device = bench_.models.device(),
                      start_token = start_token_->isChecked()](const Task& task, const auto& show) {
-        EvaluationGrid grid = empty;
         Devices devices(device);
-        for (const std::string& name : grid.models) {
+        const auto load = [&](const std::string& name) {
           const Checkpoint checkpoint = open_checkpoint({name}, task);
-          const auto model =
-              load_model(checkpoint, devices.choose(checkpoint.resident_bytes).backend, task);
-          for (const std::string& file : grid.files) {
-            grid.results.push_back(train::evaluate(*model, train::read_questions(file, grid.limit),
-                                                   start_token, task));
-            show(grid);
-          }
-        }
+          return load_model(checkpoint, devices.choose(checkpoint.resident_bytes).backend, task);
+        };
+        evaluate_all(empty, start_token, load, show, task);
       });
 } catch (const Error& error) {
   chart_->present(nullptr, {}, error.what());

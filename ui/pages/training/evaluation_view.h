@@ -36,7 +36,7 @@ class EvaluationView : public QWidget {
   QCheckBox* start_token_;
   QCheckBox* normalized_;
   FigurePanel* chart_;
-  LiveJob<EvaluationGrid> grid_;
+  LiveJob<train::EvaluationGrid> grid_;
 };
 
 }  // namespace residua::ui
