@@ -1,6 +1,8 @@
 #include "ui/state/jobs.h"
 
+#include <algorithm>
 #include <chrono>
+#include <utility>
 
 #include <sys/resource.h>
 #include <unistd.h>
@@ -17,41 +19,65 @@ void lower_own_priority() {
   setpriority(PRIO_PROCESS, gettid(), base + 10);
 }
 
+std::function<void()> take_first(std::deque<std::function<void()>>& calls) {
+  std::function<void()> first = std::move(calls.front());
+  calls.pop_front();
+  return first;
+}
+
 }  // namespace
 
 JobRunner::JobRunner() {
-  for (QThreadPool& pool : pools_) {
-    pool.setMaxThreadCount(1);
-    pool.setExpiryTimeout(-1);
-  }
-  // An export need not wait for a download.
-  pools_[static_cast<int>(Lane::Files)].setMaxThreadCount(2);
-}
-
-JobRunner::~JobRunner() {
-  for (QThreadPool& pool : pools_) pool.waitForDone();
-}
-
-void JobRunner::submit(Lane lane, std::function<void()> work) {
-  const auto count = [this, lane](int change) {
-    const std::lock_guard lock(mutex_);
-    queued_[static_cast<int>(lane)] += change;
-    idle_.notify_all();
+  const auto add_worker = [this](int lane) {
+    workers_.emplace_back([this, lane](const std::stop_token& stop) { serve(lane, stop); });
   };
-  count(1);
-  pools_[static_cast<int>(lane)].start([count, work = std::move(work)] {
-    lower_own_priority();
-    work();
-    count(-1);
-  });
+  for (int lane = 0; lane < kLanes; ++lane) add_worker(lane);
+  // An export need not wait for a download.
+  add_worker(static_cast<int>(Lane::Files));
+}
+
+JobRunner::~JobRunner() { workers_.clear(); }
+
+void JobRunner::submit(Lane lane, Call work) {
+  const std::lock_guard lock(mutex_);
+  waiting_[static_cast<int>(lane)].push_back(std::move(work));
+  ++unfinished_[static_cast<int>(lane)];
+  changed_.notify_all();
+}
+
+void JobRunner::serve(int lane, const std::stop_token& stop) {
+  lower_own_priority();
+  std::unique_lock lock(mutex_);
+  while (changed_.wait(lock, stop, [&] { return !waiting_[lane].empty(); })) {
+    Call work = take_first(waiting_[lane]);
+    lock.unlock();
+    std::exchange(work, {})();
+    lock.lock();
+    --unfinished_[lane];
+    changed_.notify_all();
+  }
 }
 
 void JobRunner::give_way(Lane lane, const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
-  idle_.wait(lock, stop, [&] {
-    return std::all_of(&queued_[static_cast<int>(Lane::Interactive)],
-                       &queued_[static_cast<int>(lane)], [](int count) { return count == 0; });
+  changed_.wait(lock, stop, [&] {
+    return std::all_of(&unfinished_[static_cast<int>(Lane::Interactive)],
+                       &unfinished_[static_cast<int>(lane)], [](int count) { return count == 0; });
   });
+}
+
+void JobRunner::post(Call call) {
+  std::unique_lock lock(mutex_);
+  posted_.push_back(std::move(call));
+  lock.unlock();
+  QMetaObject::invokeMethod(this, "run_posted", Qt::QueuedConnection);
+}
+
+void JobRunner::run_posted() {
+  std::unique_lock lock(mutex_);
+  const Call call = take_first(posted_);
+  lock.unlock();
+  call();
 }
 
 Job::Job(JobRunner& runner, Lane lane, QObject* parent)
@@ -71,10 +97,9 @@ void Job::start(const QString& label, Work work) {
   // A job that is gone or has moved on has asked for a stop, so `this` is safe behind that check.
   const std::stop_token stop = stop_.get_token();
   const auto post = [runner = &runner_, stop](const Delivery& call) {
-    const auto if_current = [stop, call] {
+    runner->post([stop, call] {
       if (!stop.stop_requested()) call();
-    };
-    QMetaObject::invokeMethod(runner, if_current, Qt::QueuedConnection);
+    });
   };
   Task task{.stop = stop};
   task.on_progress = [this, post,

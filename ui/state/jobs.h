@@ -1,11 +1,12 @@
 #pragma once
 
 #include <QObject>
-#include <QThreadPool>
 #include <array>
 #include <condition_variable>
+#include <deque>
 #include <memory>
 #include <optional>
+#include <thread>
 
 #include "engine/core/error.h"
 #include "engine/core/task.h"
@@ -24,7 +25,8 @@ enum class Lane {
 
 class Job;
 
-/// The window's worker threads.
+/// The window's worker threads. Work and results change hands under one standard mutex, which
+/// ThreadSanitizer can follow, as it cannot the locks inside Qt.
 class JobRunner : public QObject {
   Q_OBJECT
 
@@ -43,15 +45,23 @@ class JobRunner : public QObject {
  private:
   friend class Job;
 
-  void submit(Lane lane, std::function<void()> work);
+  using Call = std::function<void()>;
+
+  void submit(Lane lane, Call work);
+  void serve(int lane, const std::stop_token& stop);
   void give_way(Lane lane, const std::stop_token& stop);
+  /// From a worker: has `call` run on the GUI thread.
+  void post(Call call);
+  Q_INVOKABLE void run_posted();
 
   std::vector<Job*> running_;
   std::mutex mutex_;
-  std::condition_variable_any idle_;
+  std::condition_variable_any changed_;
   static constexpr int kLanes = static_cast<int>(Lane::Training) + 1;
-  std::array<int, kLanes> queued_{};
-  std::array<QThreadPool, kLanes> pools_;
+  std::array<std::deque<Call>, kLanes> waiting_;
+  std::array<int, kLanes> unfinished_{};
+  std::deque<Call> posted_;
+  std::vector<std::jthread> workers_;
 };
 
 /// One place for work off the GUI thread. A new request cancels the one before, and what a stale
