@@ -144,6 +144,18 @@ class NeuronsPageTest : public QObject {
     }
   }
 
+  void a_view_holds_the_edited_text() {
+    user_->open("tiny-gelu");
+    fill_scan_dialog(sandbox_.file("a.txt", "A dog sat on a log."), sandbox_.folder() / "a.index");
+    user_->press("Scan");
+    user_->press("Editor");
+    user_->type("Text to edit", "the cat");
+    WindowDriver other;
+    other.bench.views.restore(user_->bench.views.capture());
+    other.settle();
+    CHECK_CONTAINS(other.shown_commands().join(' '), "the cat");
+  }
+
   void a_model_with_no_mlps_has_its_heads_scanned() {
     user_->open(sandbox_.planted_model());
     fill_scan_dialog(sandbox_.file("a.txt", "1 2 3 4 1 2 3 4"), sandbox_.folder() / "a.index");

@@ -6,6 +6,7 @@
 #include "tests/support/checks.h"
 #include "tests/support/fixtures.h"
 #include "tests/support/window_driver.h"
+#include "ui/saved/command_view.h"
 
 using namespace residua;
 using namespace residua::test;
@@ -144,6 +145,13 @@ class PathPagesTest : public QObject {
     user_->settle();
     CHECK_CONTAINS(figure("Patching").caption().title, "2 pairs");
     QCOMPARE(user_->redraw_by_command("Patching", sandbox_.folder()), "");
+    for (const SavedView& view :
+         {user_->bench.views.capture(), view_of_command(figure("Patching").caption()).value()}) {
+      WindowDriver other;
+      other.bench.views.restore(view);
+      other.settle();
+      QCOMPARE(other.shown_commands(), user_->shown_commands());
+    }
   }
 
   void each_figure_s_command_redraws_it() {

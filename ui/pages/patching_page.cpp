@@ -36,6 +36,7 @@ PatchingPage::PatchingPage(Workbench& bench)
       answer_(make_field("Answer", "One token", 130, kTypingPause)),
       versus_(make_field("Versus", "One token", 130, kTypingPause)),
       receivers_(make_field("Receivers", "To: logits, or 9.9.q, 9.6.q", 230, kTypingPause)),
+      file_(make_field("File of pairs", {}, 0)),
       pair_(new AnalysisPanel(bench, "The pair", "")),
       sweep_(new AnalysisPanel(bench, "Patching", "", Lane::Sweep)) {
   receivers_->setMinimumWidth(230);
@@ -61,7 +62,7 @@ PatchingPage::PatchingPage(Workbench& bench)
     grid->addWidget(fields[i].second, i / 2, i % 2 * 2 + 1);
     connect(fields[i].second, &QLineEdit::textEdited, this, [this, prompt = i % 2 == 0] {
       edited_ = true;
-      if (prompt) file_.clear();
+      if (prompt) file_->clear();
     });
   }
   QVBoxLayout* column = make_column(8);
@@ -71,6 +72,15 @@ PatchingPage::PatchingPage(Workbench& bench)
   auto* body = new QWidget;
   body->setLayout(column);
   assemble({{metric_}}, {body});
+  // Last of the controls, since setting a prompt clears it.
+  file_->setParent(this);
+  file_->hide();
+  connect(file_, &QLineEdit::textEdited, this, [this](const QString& path) {
+    edited_ = true;
+    if (path.isEmpty()) return;
+    clean_->clear();
+    corrupt_->clear();
+  });
   show_view(static_cast<int>(PatchSite::Head));
   connect(&bench.models, &ModelStore::current_changed, this, [this] {
     const ModelPtr& open = bench_.models.current();
@@ -95,7 +105,7 @@ void PatchingPage::set_pair(const PairText& pair) {
   corrupt_->setText(qt(pair.corrupt));
   answer_->setText(qt(pair.answer));
   versus_->setText(qt(pair.versus));
-  file_.clear();
+  file_->clear();
   schedule();
 }
 
@@ -103,7 +113,7 @@ void PatchingPage::choose_file() {
   ask_for_paths(this, "Choose a file with the columns clean, corrupt, answer and versus",
                 Wanted::File, [this](const QStringList& paths) {
                   set_pair({});
-                  file_ = paths[0].toStdString();
+                  file_->setText(paths[0]);
                   edited_ = true;
                   ++files_chosen_;
                 });
@@ -112,7 +122,7 @@ void PatchingPage::choose_file() {
 PatchQuestion PatchingPage::question() const {
   return {.pair = {clean_->text().toStdString(), corrupt_->text().toStdString(),
                    answer_->text().toStdString(), versus_->text().toStdString()},
-          .file = file_,
+          .file = file_->text().toStdString(),
           .start_token = bench_.prompt.start_token(),
           .site = kPatchSites.at(view()),
           .metric = kPatchMetrics.at(metric_->currentIndex()),
@@ -123,19 +133,19 @@ void PatchingPage::refresh() {
   const PatchQuestion asked = question();
   receivers_->setVisible(asked.site == PatchSite::Path);
   versus_->setEnabled(asked.metric == PatchMetric::LogitDifference);
-  clean_->setPlaceholderText(file_.empty() ? "A prompt that the model gets right"
-                                           : "From " + qt(printable(file_)));
+  clean_->setPlaceholderText(asked.file.empty() ? "A prompt that the model gets right"
+                                                : "From " + qt(printable(asked.file)));
   sweep_->set_hint(
       QString(bench_.prompt.interventions().empty() ? "" : "Interventions do not apply here. ") +
       "Each cell takes one part of the clean run into the corrupt one: 0 changes nothing, 1 "
       "restores all." +
       (asked.site > PatchSite::MlpOut ? " Double-click to open a head." : ""));
-  if (file_.empty() && (asked.pair.clean.empty() || asked.pair.corrupt.empty())) {
+  if (asked.file.empty() && (asked.pair.clean.empty() || asked.pair.corrupt.empty())) {
     pair_->wait_for({}, {});
     return sweep_->wait_for({}, "Type a clean and a corrupt prompt, or choose a file under Pairs.");
   }
   const QString prompts =
-      QStringList{clean_->text(), corrupt_->text(), qt(file_), QString::number(files_chosen_),
+      QStringList{clean_->text(), corrupt_->text(), file_->text(), QString::number(files_chosen_),
                   QString::number(asked.start_token)}
           .join('\n');
   pair_->request(prompts, [asked](const WeightsSource& from, const Task&) {

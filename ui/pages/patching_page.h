@@ -25,9 +25,9 @@ class PatchingPage : public AnalysisPage {
   QLineEdit* answer_;
   QLineEdit* versus_;
   QLineEdit* receivers_;
+  QLineEdit* file_;  // never shown: as a control, it is saved with the view
   AnalysisPanel* pair_;
   AnalysisPanel* sweep_;
-  std::string file_;
   int files_chosen_ = 0;  // so that a file chosen again is read again
   bool edited_ = false;
 };

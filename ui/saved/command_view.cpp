@@ -80,6 +80,9 @@ constexpr auto kSettings = std::to_array<Setting>({
     {"--clean", "Clean prompt", ""},
     {"--corrupt", "Corrupt prompt", ""},
     {"--receiver", "Receivers", ""},
+    {"--pairs", "File of pairs", ""},
+    {"--text", "Text to edit", "", Page::Neurons},
+    {"--ids", "Text to edit", "", Page::Neurons},
 });
 
 class Words {

@@ -4,6 +4,7 @@
 #include <QComboBox>
 #include <QJsonArray>
 #include <QLineEdit>
+#include <QPlainTextEdit>
 #include <QSpinBox>
 
 #include "ui/widgets/controls.h"
@@ -26,6 +27,7 @@ QJsonValue value_of(const QWidget* control) {
   if (const auto* box = qobject_cast<const QCheckBox*>(control)) return box->isChecked();
   if (const auto* box = qobject_cast<const QSpinBox*>(control)) return box->value();
   if (const auto* field = qobject_cast<const QLineEdit*>(control)) return field->text();
+  if (const auto* editor = qobject_cast<const QPlainTextEdit*>(control)) return exact_text(*editor);
   const QRectF zoom = qobject_cast<const FigureView*>(control)->zoom();
   return QJsonArray{zoom.x(), zoom.y(), zoom.width(), zoom.height()};
 }
@@ -44,6 +46,8 @@ void set_value(QWidget* control, const QJsonValue& value) {
     field->setText(value.toString());
     emit field->textEdited(field->text());
     emit field->editingFinished();
+  } else if (auto* editor = qobject_cast<QPlainTextEdit*>(control)) {
+    editor->setPlainText(value.toString());
   } else {
     const QRectF zoom(value[0].toDouble(), value[1].toDouble(), value[2].toDouble(),
                       value[3].toDouble());

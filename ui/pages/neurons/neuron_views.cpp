@@ -9,6 +9,7 @@
 #include "ui/figures/neuron_figures.h"
 #include "ui/figures/snippet_list.h"
 #include "ui/pages/neurons/index_bar.h"
+#include "ui/widgets/kept_controls.h"
 
 namespace residua::ui {
 namespace {
@@ -103,6 +104,7 @@ QWidget* NeuronViews::make_editor() {
   editor_->setPlaceholderText("Type here, or pick an example and choose Edit");
   editor_->setTabChangesFocus(true);
   editor_->setFixedHeight(130);
+  keep_in_views(editor_);
   connect(editor_, &QPlainTextEdit::textChanged, this, [this] {
     edited_ids_.clear();
     schedule();
