@@ -39,7 +39,10 @@ QString redraw_from_record(const ui::Figure& figure, const fs::path& folder) {
 WindowDriver::WindowDriver() : bench({Device::Cpu}, 0), window(bench) {
   window.resize(1280, 720);
   window.show();
-  require(QTest::qWaitForWindowActive(&window), "the window did not open");
+  require(QTest::qWaitForWindowExposed(&window), "the window did not open");
+  // A bare X server has no window manager to do this.
+  window.activateWindow();
+  require(QTest::qWaitForWindowActive(&window), "the window did not get the keyboard");
 }
 
 QWidget& WindowDriver::find_widget(const QString& name, const QMetaObject& type) {
