@@ -72,12 +72,14 @@ class StudyPageTest : public QObject {
     user_->press(task);
     user_->type("Neurons for each arm", "2");
     user_->type("Seed", "0");
+    user_->type("Shown after it", "6");
     user_->press("Next");
     user_->type("Raters", "Ann, Bo, Cy");
     if (guessing) user_->press("Ask raters to guess the arm, to measure the blinding");
     user_->type("Save as", (folder_ / "a.study").c_str());
     user_->press("Create the study");
     CHECK_CONTAINS(user_->shown_text(), "Below a million");
+    QCOMPARE(user_->bench.study.current()->study.plan().tokens_after, 6);
   }
 
   void rate_as(const QString& name) {

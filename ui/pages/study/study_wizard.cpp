@@ -78,7 +78,7 @@ StudyWizard::StudyWizard(Workbench& bench, QWidget* parent)
       next_(make_button("Next", "primary")),
       arms_(new ArmList) {
   setWindowTitle("New blinded study");
-  resize(720, 500);
+  resize(720, 560);
   steps_->addWidget(make_arms_step());
   steps_->addWidget(make_sample_step());
   steps_->addWidget(make_raters_step());
@@ -169,6 +169,8 @@ QWidget* StudyWizard::make_sample_step() {
   layers_ = add_field(form, "Layers", new QLineEdit);
   layers_->setPlaceholderText("All, or such as 0, 3-5");
   dead_ = add_number(form, "Dead if positive in under", 1, 20, paper.least_windows, " windows");
+  before_ = add_number(form, "Shown before the peak", 0, 127, paper.tokens_before, " tokens");
+  after_ = add_number(form, "Shown after it", 0, 16, paper.tokens_after, " tokens");
   like_training_ = add_field(form, "The text is", new QComboBox);
   like_training_->addItems({"Not known to be like the training data or unlike it",
                             "Like the training data", "Unlike the training data"});
@@ -223,6 +225,8 @@ study::Plan StudyWizard::plan() const {
   plan.neurons = neurons_->value();
   plan.after_ln = after_ln_->isChecked();
   plan.least_windows = dead_->value();
+  plan.tokens_before = before_->value();
+  plan.tokens_after = after_->value();
   plan.overlap = overlap_->value();
   plan.task = static_cast<study::TaskKind>(task_->current());
   plan.guide_seconds = seconds_->value();

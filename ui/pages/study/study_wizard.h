@@ -49,7 +49,8 @@ class StudyWizard : public QDialog {
   CorpusField* corpus_ = nullptr;
   Segments* task_ = nullptr;
   QLabel* task_hint_ = nullptr;
-  QSpinBox *tokens_{}, *neurons_{}, *dead_{}, *seed_{}, *overlap_{}, *seconds_{};
+  QSpinBox *tokens_{}, *neurons_{}, *dead_{}, *before_{}, *after_{}, *seed_{}, *overlap_{},
+      *seconds_{};
   QLineEdit *layers_{}, *raters_{}, *file_{};
   QCheckBox *after_ln_{}, *whole_words_{}, *guess_{};
   QComboBox* like_training_ = nullptr;
