@@ -37,10 +37,7 @@ Example* offer(std::vector<Example>& all, Index begin, Index end, Index room,
 
 }  // namespace
 
-const char* key_of(UnitKind kind) {
-  constexpr std::array kKeys{"neuron", "after_ln", "head"};
-  return kKeys.at(static_cast<int>(kind));
-}
+const char* key_of(UnitKind kind) { return kUnitKeys.at(static_cast<int>(kind)); }
 
 std::string UnitId::name() const { return fmt::format("{}.{}", layer, index); }
 

@@ -18,7 +18,8 @@ enum class UnitKind {
   Head,     ///< The length of what it writes.
 };
 
-/// "neuron", "after_ln" or "head".
+/// In the order of `UnitKind`.
+inline constexpr std::array kUnitKeys{"neuron", "after_ln", "head"};
 const char* key_of(UnitKind kind);
 
 /// The units of one kind in one layer.

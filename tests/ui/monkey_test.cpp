@@ -106,9 +106,11 @@ class MonkeyTest : public QObject {
     one_of(bench.jobs.running())->cancel();
   }
 
-  // A view holds the chosen token, and not typing that is no token.
-  void mend_the_typed_token() {
+  // A view holds the chosen token and neuron, and not typing that finds none.
+  void mend_what_was_typed() {
     for (const QLineEdit* field : user_.window.findChildren<QLineEdit*>()) {
+      if (field->isVisible() && field->accessibleName() == "Search")
+        return user_.type("Search", "");
       if (!field->isVisible() || field->accessibleName() != "Token") continue;
       try {
         single_token(user_.bench.models.current()->model->vocabulary, field->text().toStdString());
@@ -132,7 +134,7 @@ class MonkeyTest : public QObject {
     for (QPushButton* button : user_.window.findChildren<QPushButton*>()) {
       if (button->isVisible() && button->text() == "Resume") button->click();
     }
-    mend_the_typed_token();
+    mend_what_was_typed();
     bench.navigator.set_hover({});
     user_.settle();
   }
@@ -152,7 +154,8 @@ class MonkeyTest : public QObject {
     fresh.settle();
     QVERIFY2(user_.shown_commands() == fresh.shown_commands(),
              qPrintable(user_.shown_commands().join("\n") + "\nshould be\n" +
-                        fresh.shown_commands().join("\n")));
+                        fresh.shown_commands().join("\n") +
+                        "\nThe window says: " + user_.shown_text().simplified()));
   }
 
  public:

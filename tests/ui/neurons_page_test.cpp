@@ -6,6 +6,8 @@
 #include "tests/support/checks.h"
 #include "tests/support/scans.h"
 #include "tests/support/window_driver.h"
+#include "ui/figures/fields.h"
+#include "ui/saved/command_view.h"
 
 using namespace residua;
 using namespace residua::test;
@@ -154,6 +156,38 @@ class NeuronsPageTest : public QObject {
     other.bench.views.restore(user_->bench.views.capture());
     other.settle();
     CHECK_CONTAINS(other.shown_commands().join(' '), "the cat");
+  }
+
+  void a_view_and_a_command_hold_the_kind_of_unit() {
+    user_->open("tiny-solu");
+    fill_scan_dialog(sandbox_.file("a.txt", "A dog sat on a log."), sandbox_.folder() / "a.index");
+    user_->press("Scan");
+    for (const auto& [choice, flag] : {std::pair(1, "--after-ln"), std::pair(2, "--head")}) {
+      user_->find<QComboBox>("Listed units").setCurrentIndex(choice);
+      user_->type("Search", "0.3");
+      const Caption caption = figure("Strongest examples").caption();
+      CHECK_CONTAINS(caption.command, flag);
+      for (const SavedView& view :
+           {read_view({to_json(user_->bench.views.capture_page()), "a view"}),
+            *view_of_command(caption)}) {
+        WindowDriver other;
+        other.bench.views.restore(view);
+        other.settle();
+        QCOMPARE(other.shown_commands(), QStringList{caption.command});
+      }
+    }
+    user_->bench.navigator.pick({.neuron = NeuronId{0, 7}}, Gesture::Click);
+    QCOMPARE(user_->bench.neurons.kind(), UnitKind::Neuron);
+  }
+
+  void a_cancelled_list_says_so_and_is_resumed() {
+    user_->open("tiny-gelu");
+    user_->press("Neurons page");
+    QTest::keyClicks(&user_->find<QLineEdit>("Search"), "0.");
+    user_->bench.jobs.running().back()->cancel();
+    CHECK_CONTAINS(user_->shown_text(), "Listing the neurons was cancelled.");
+    user_->press("Resume");
+    QCOMPARE(cell(1, 0), "0.1");
   }
 
   void a_model_with_no_mlps_has_its_heads_scanned() {

@@ -152,8 +152,13 @@ Place place_of(const Words& words, Page page) {
   }
   place.query = parse_index(words.bytes(words.has("--position") ? "--position" : "--query"));
   place.key = parse_index(words.bytes("--key"));
-  if (const auto id = head_named(words.at(2)); id && page == Page::Neurons)
-    place.neuron = NeuronId{id->layer, id->head};
+  if (const auto id = head_named(words.at(2)); id && page == Page::Neurons) {
+    if (words.has("--head")) {
+      place.select(*id);
+    } else {
+      place.neuron = NeuronId{id->layer, id->head};
+    }
+  }
   return place;
 }
 
@@ -175,6 +180,9 @@ std::optional<SavedView> view_of_command(const Caption& caption) {
       .controls = {{kPageKeys.at(static_cast<int>(route->page)), controls_of(words, *route)}}};
   if (words.at(0) == "neuron") {
     view.index = words.at(1).toStdString();
+    view.units = words.has("--head")       ? UnitKind::Head
+                 : words.has("--after-ln") ? UnitKind::AfterLn
+                                           : UnitKind::Neuron;
     return view;
   }
   view.model = {{words.at(1).toStdString(), words.bytes("--config"), words.bytes("--tokenizer")},

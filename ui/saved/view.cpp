@@ -99,6 +99,7 @@ QJsonObject to_json(const SavedView& view) {
                       {"index", qt(view.index)},
                       {"study", qt(view.study)}});
   if (view.prompt) json["prompt"] = *view.prompt;
+  if (view.units != UnitKind::Neuron) json["units"] = key_of(view.units);
   if (!view.corpus.paths.empty()) {
     json["corpus"] = without_blanks({{"paths", array_of(view.corpus.paths, qt)},
                                      {"column", qt(view.corpus.column)},
@@ -120,6 +121,7 @@ SavedView read_view(const Fields& fields) {
                  .study = fields.bytes("study")};
   if (fields.has("prompt")) view.prompt = fields.text("prompt");
   view.place.page = static_cast<Page>(fields.choice("page", kPageKeys));
+  view.units = static_cast<UnitKind>(fields.choice("units", kUnitKeys));
   const Fields colors = fields.section("head_colors");
   for (const QString& name : colors.json().keys())
     view.colors[required_head(colors, name, name)] = colors.count(name, 0, Theme::kSeriesCount - 1);

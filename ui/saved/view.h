@@ -5,6 +5,7 @@
 
 #include "engine/checkpoint/open_request.h"
 #include "engine/corpus/corpus.h"
+#include "engine/neurons/unit.h"
 #include "ui/state/navigator.h"
 
 namespace residua::ui {
@@ -32,6 +33,7 @@ struct SavedView {
   QJsonObject controls;
   CorpusRequest corpus;
   std::string index;
+  UnitKind units = UnitKind::Neuron;  ///< Which of the index's.
   std::string study;
 };
 

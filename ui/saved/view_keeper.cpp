@@ -29,7 +29,10 @@ SavedView ViewKeeper::capture() const {
                  .corpus = bench_.circuits.corpus_request()};
   for (const Intervention& each : bench_.prompt.interventions())
     view.interventions << qt(each.spelling());
-  if (const IndexPtr& index = bench_.neurons.index()) view.index = fs::absolute(index->path());
+  if (const IndexPtr& index = bench_.neurons.index()) {
+    view.index = fs::absolute(index->path());
+    view.units = bench_.neurons.kind();
+  }
   if (const StudyPtr& study = bench_.study.current())
     view.study = fs::absolute(study->study.path());
   return view;
@@ -135,7 +138,10 @@ void ViewKeeper::finish() {
 Place ViewKeeper::fitted(const Place& wanted) const {
   const ModelPtr& open = bench_.models.current();
   const Architecture a = open ? open->architecture() : Architecture{};
-  const auto lacks = [&](HeadId id) { return id.layer >= a.n_layers || id.head >= a.n_heads; };
+  // With no model, they are an index's heads.
+  const auto lacks = [&](HeadId id) {
+    return open && (id.layer >= a.n_layers || id.head >= a.n_heads);
+  };
   const Place& now = bench_.navigator.place();
   Place place = wanted;
   place.view = now.view;
@@ -178,6 +184,7 @@ void ViewKeeper::apply(const SavedView& view) {
   colors.insert(bench_.navigator.colors().begin(), bench_.navigator.colors().end());
   bench_.navigator.go(fitted(view.place));
   bench_.navigator.set_colors(std::move(colors));
+  if (!view.index.empty()) bench_.neurons.set_kind(view.units);
   if (controls_.write) controls_.write(view.controls);
 }
 

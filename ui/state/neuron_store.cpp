@@ -18,6 +18,12 @@ NeuronStore::NeuronStore(JobRunner& runner, ModelStore& models, CircuitStore& ci
       scanning_(runner, Lane::Scan),
       after_scan_(runner, Lane::Scan) {
   connect(&models, &ModelStore::current_changed, this, &NeuronStore::follow_model);
+  // Whoever picks a neuron, on any page, wants to see it.
+  connect(&navigator, &Navigator::moved, this, [this, last = std::optional<NeuronId>()]() mutable {
+    const std::optional<NeuronId>& now = navigator_.place().neuron;
+    if (std::exchange(last, now) != now && now && kind() == UnitKind::Head)
+      set_kind(UnitKind::Neuron);
+  });
   for (Job* job : {&opening_, &scanning_}) {
     connect(job, &Job::changed, this, [this, job] {
       if (job->error()) emit failed(*job->error());
@@ -65,10 +71,6 @@ void NeuronStore::set_index(IndexPtr index) {
   index_ = std::move(index);
   if (index_)
     QSettings().setValue(setting_for(weights_hash()), qt(fs::absolute(index_->path()).string()));
-  const Architecture a = models_.current() ? models_.current()->architecture() : Architecture{};
-  const bool has_neurons = index_ ? index_->info().d_mlp > 0 : a.mlp != MlpKind::None;
-  if (!index_ || (kind_ == UnitKind::AfterLn && !index_->info().has_ln)) kind_ = UnitKind::Neuron;
-  if (!has_neurons) kind_ = UnitKind::Head;
   labels_.clear();
   try {
     labels_ = read_labels(weights_hash());
@@ -95,7 +97,7 @@ void NeuronStore::open_at(const fs::path& path, const std::string& weights_hash,
     if (index->info().provenance.weights_hash != weights_hash)
       throw Error(path, "it is now an index of other weights", "Scan the model to it again");
     return [this, index, neuron] {
-      kind_ = UnitKind::Neuron;
+      wanted_kind_ = UnitKind::Neuron;
       set_index(index);
       Place place = navigator_.place();
       place.page = Page::Neurons;
@@ -140,18 +142,28 @@ void NeuronStore::resume() {
         .seed = *info.provenance.seed});
 }
 
+UnitKind NeuronStore::kind() const {
+  if (!index_) {
+    const ModelPtr& open = models_.current();
+    return open && open->architecture().mlp != MlpKind::None ? UnitKind::Neuron : UnitKind::Head;
+  }
+  if (index_->info().d_mlp == 0) return UnitKind::Head;
+  return wanted_kind_ == UnitKind::AfterLn && !index_->info().has_ln ? UnitKind::Neuron
+                                                                     : wanted_kind_;
+}
+
 void NeuronStore::set_kind(UnitKind kind) {
-  kind_ = kind;
+  if (std::exchange(wanted_kind_, kind) == kind) return;
   ++revision_;
   emit changed();
 }
 
 std::optional<UnitId> NeuronStore::selected() const {
   const Place& place = navigator_.place();
-  if (kind_ == UnitKind::Head)
-    return place.head ? std::optional(UnitId{{kind_, place.head->layer}, place.head->head})
+  if (kind() == UnitKind::Head)
+    return place.head ? std::optional(UnitId{{kind(), place.head->layer}, place.head->head})
                       : std::nullopt;
-  return place.neuron ? std::optional(UnitId{{kind_, place.neuron->layer}, place.neuron->index})
+  return place.neuron ? std::optional(UnitId{{kind(), place.neuron->layer}, place.neuron->index})
                       : std::nullopt;
 }
 

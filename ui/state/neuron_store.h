@@ -41,7 +41,8 @@ class NeuronStore : public QObject {
   /// What the last scan's reader left out or decided.
   const std::vector<std::string>& notes() const { return notes_; }
 
-  UnitKind kind() const { return kind_; }
+  UnitKind kind() const;
+  /// It takes effect while an index has such units.
   void set_kind(UnitKind kind);
   std::optional<UnitId> selected() const;
 
@@ -66,7 +67,7 @@ class NeuronStore : public QObject {
   IndexPtr index_;
   IndexPtr other_;
   Index revision_ = 0;
-  UnitKind kind_ = UnitKind::Neuron;
+  UnitKind wanted_kind_ = UnitKind::Neuron;
   Labels labels_;
   std::vector<std::string> notes_;
   fs::path scanned_;

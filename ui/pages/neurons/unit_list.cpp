@@ -55,6 +55,7 @@ UnitList::UnitList(Workbench& bench)
       units_(new UnitTable(bench, this)),
       table_(new DataTable("Neurons", units_)),
       count_(make_paragraph({}, "hint")),
+      resume_(make_button("Resume")),
       rows_(bench.jobs, Lane::Analysis) {
   setProperty("role", "card");
   kind_->setAccessibleName("Listed units");
@@ -76,6 +77,8 @@ UnitList::UnitList(Workbench& bench)
   column->addWidget(field_);
   column->addWidget(table_, 1);
   column->addWidget(count_);
+  column->addWidget(resume_);
+  resume_->hide();
   setLayout(column);
 
   connect(kind_, &QComboBox::currentIndexChanged, this, [this] {
@@ -93,6 +96,7 @@ UnitList::UnitList(Workbench& bench)
   connect(&bench.neurons, &NeuronStore::labels_changed, table_->viewport(),
           qOverload<>(&QWidget::update));
   connect(&rows_, &Job::changed, this, &UnitList::show_rows);
+  connect(resume_, &QPushButton::clicked, &rows_, &Job::retry);
   connect(&bench.navigator, &Navigator::moved, this, &UnitList::follow_selection);
   connect(units_, &QAbstractItemModel::modelReset, this, &UnitList::follow_selection);
   connect(table_->selectionModel(), &QItemSelectionModel::currentRowChanged, this,
@@ -148,6 +152,8 @@ void UnitList::search() {
 }
 
 void UnitList::show_rows() {
+  const bool cancelled = rows_.state() == Job::State::Cancelled;
+  resume_->setVisible(cancelled);
   if (rows_.state() == Job::State::Running) return;
   const int mode = field_->text().isEmpty() ? ByName : mode_->currentIndex();
   units_->set_rows(rows_.value() ? *rows_.value() : std::vector<UnitRow>(), bench_.neurons.index(),
@@ -155,8 +161,9 @@ void UnitList::show_rows() {
   table_->setColumnHidden(UnitTable::Score, mode == ByName);
   table_->setColumnHidden(UnitTable::Density,
                           mode != ByName || bench_.neurons.kind() == UnitKind::Head);
-  count_->setText(rows_.error()
-                      ? rows_.error()->what()
+  count_->setText(rows_.error() ? rows_.error()->what()
+                  : cancelled
+                      ? rows_.label() + " was cancelled."
                       : qt(counted(units_->rowCount({}),
                                    bench_.neurons.kind() == UnitKind::Head ? "head" : "neuron")));
   set_role(count_, rows_.error() ? "warning" : "hint");

@@ -8,6 +8,7 @@
 class QComboBox;
 class QLabel;
 class QLineEdit;
+class QPushButton;
 
 namespace residua::ui {
 
@@ -37,6 +38,7 @@ class UnitList : public QFrame {
   UnitTable* units_;
   DataTable* table_;
   QLabel* count_;
+  QPushButton* resume_;
   Computed<std::vector<UnitRow>> rows_;
   QString searched_;
   bool following_ = false;
