@@ -262,11 +262,13 @@ bool has_pairs() { return kHasPairs && processor_has_pairs(); }
 
 void multiply_here(const Multiplication& job) {
   if (job.out.rows == 0 || job.out.cols == 0) return;
-  job.bf16 ? multiply_as<kHasPairs>(job) : multiply_as<false>(job);
+  if (job.bf16) return multiply_as<kHasPairs>(job);
+  multiply_as<false>(job);
 }
 
 double spin_here(Index rounds, bool bf16) {
-  return bf16 ? spin_as<kHasPairs>(rounds) : spin_as<false>(rounds);
+  if (bf16) return spin_as<kHasPairs>(rounds);
+  return spin_as<false>(rounds);
 }
 
 }  // namespace residua::cpu::HWY_NAMESPACE
