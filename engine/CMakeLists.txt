@@ -18,6 +18,11 @@ target_compile_definitions(residua_compute PRIVATE
 # Unoptimised, as in the sanitizers' builds, the kernels would be a hundred times slower.
 target_compile_options(residua_compute PRIVATE -O2)
 set_source_files_properties(compute/cpu/survey.cpp PROPERTIES COMPILE_OPTIONS -fopenmp-simd)
+# GCC marks the scopes of what it inlines into an unsanitized function, and never clears the marks.
+if(CMAKE_CXX_FLAGS MATCHES "sanitize=.*address")
+  set_source_files_properties(compute/cpu/multiply.cpp PROPERTIES
+                              COMPILE_OPTIONS -fno-sanitize-address-use-after-scope)
+endif()
 engine_library(text PUBLIC residua_core PRIVATE PkgConfig::Pcre2 PkgConfig::Utf8proc)
 engine_library(corpus PUBLIC residua_text PRIVATE ZLIB::ZLIB PkgConfig::Zstd)
 engine_library(model PUBLIC residua_compute residua_text)
