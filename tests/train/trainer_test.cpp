@@ -79,39 +79,6 @@ class TrainerTest : public QObject {
             data.batch(0, 1, windows) == pass);
   }
 
-  void pauses_and_kills_end_in_the_same_bits() {
-    const fs::path file =
-        recipe_file("activation = 'solu_ln'", "steps = 400\nlog_every = 7\ncheckpoint_every = 50");
-    const fs::path whole = sandbox_.folder();
-    trained(read_recipe(file), whole);
-    const fs::path paused = sandbox_.folder();
-    std::stop_source stop;
-    const Task task{stop.get_token(), [&](const Progress& at) {
-                      if (at.done == 123) stop.request_stop();
-                    }};
-    QVERIFY_THROWS_EXCEPTION(Cancelled, trained(read_recipe(file), paused, task));
-    QCOMPARE(trained(read_recipe(file), paused).resumed_step, 123);
-
-    const fs::path killed = sandbox_.folder();
-    Random random(0);
-    for (const char* reached : {"000000", "000050", "000150", "000250"}) {
-      QProcess process;
-      process.start(program(), {"train", file.c_str(), "-o", killed.c_str(), "--device", "cpu"});
-      while (!is_folder(killed / "checkpoints" / (std::string("step-") + reached)) &&
-             !process.waitForFinished(1)) {
-      }
-      QTest::qSleep(static_cast<int>(random.below(8)));
-      process.kill();
-      process.waitForFinished();
-    }
-    QCOMPARE(
-        residua_with({"train", killed.c_str(), "-o", killed.c_str(), "--device", "cpu"}).status, 0);
-    for (const char* name : {"model.safetensors", "log.jsonl"}) {
-      QVERIFY2(bytes_of(paused / name) == bytes_of(whole / name), name);
-      QVERIFY2(bytes_of(killed / name) == bytes_of(whole / name), name);
-    }
-  }
-
   void a_diverging_run_stops_and_keeps_a_good_model() {
     const fs::path folder = sandbox_.folder();
     const Recipe wild =
@@ -189,31 +156,6 @@ class TrainerTest : public QObject {
     QCOMPARE(again, "aab \t🦙\xAD");
   }
 
-  void a_comparison_shares_its_start_and_inverts_a_power_law() {
-    const std::vector<std::pair<double, double>> exact{{100, 4}, {10'000, 2}, {1'000'000, 1}};
-    QCOMPARE(PowerLaw::fit(exact).size_at(std::sqrt(8)), 1000.0);
-    const fs::path file = recipe_file(
-        "d_mlp = 32",
-        "steps = 30\n[comparison]\nactivations = ['gelu', 'solu_ln']\nwidths = [8, 16]\nseeds = 2");
-    const fs::path folder = sandbox_.folder();
-    const Json said = residua_with({"train", file.c_str(), "-o", folder.c_str(), "--json"}).json();
-    QVERIFY(said["runs"] == 8 && is_file(folder / "sizes.svg") && is_file(folder / "curves.csv"));
-    const Comparison read = read_comparison(folder);
-    const double first = read_log(folder / "solu_ln-width16-seed0").back().held_out_loss;
-    const double second = read_log(folder / "solu_ln-width16-seed1").back().held_out_loss;
-    QVERIFY(first != second && read.arms[3].loss.low == std::min(first, second) &&
-            read.arms[3].size == 2048);
-    QCOMPARE(said["arms"][3]["equivalent_size"].get<double>(),
-             (read.baseline.size_at(first) + read.baseline.size_at(second)) / 2 / 2048);
-    const auto start = [&](const char* arm) {
-      return read_arrays(folder / arm / "checkpoints/step-000000/model.safetensors")
-          .at("blocks.0.mlp.W_out")
-          .values;
-    };
-    QVERIFY(start("gelu-width8-seed1") == start("solu_ln-width8-seed1") &&
-            start("gelu-width8-seed1") != start("gelu-width8-seed0"));
-  }
-
   void a_series_is_found_in_a_folder_or_on_the_hub() {
     const auto steps = [](const std::vector<SeriesMember>& members) {
       std::vector<Index> all(members.size());
@@ -237,6 +179,65 @@ class TrainerTest : public QObject {
     QCOMPARE(series.members[1].model, "lab/tiny@step900");
     QCOMPARE(series.scores[1].of(HeadScore::Induction),
              score_heads(*open_model({fixture("models/gpt2")}), {}).of(HeadScore::Induction));
+  }
+
+  // Those that start a process come last: ThreadSanitizer then takes this one for the child.
+  void pauses_and_kills_end_in_the_same_bits() {
+    const fs::path file =
+        recipe_file("activation = 'solu_ln'", "steps = 400\nlog_every = 7\ncheckpoint_every = 50");
+    const fs::path whole = sandbox_.folder();
+    trained(read_recipe(file), whole);
+    const fs::path paused = sandbox_.folder();
+    std::stop_source stop;
+    const Task task{stop.get_token(), [&](const Progress& at) {
+                      if (at.done == 123) stop.request_stop();
+                    }};
+    QVERIFY_THROWS_EXCEPTION(Cancelled, trained(read_recipe(file), paused, task));
+    QCOMPARE(trained(read_recipe(file), paused).resumed_step, 123);
+
+    const fs::path killed = sandbox_.folder();
+    Random random(0);
+    for (const char* reached : {"000000", "000050", "000150", "000250"}) {
+      QProcess process;
+      process.start(program(), {"train", file.c_str(), "-o", killed.c_str(), "--device", "cpu"});
+      while (!is_folder(killed / "checkpoints" / (std::string("step-") + reached)) &&
+             !process.waitForFinished(1)) {
+      }
+      QTest::qSleep(static_cast<int>(random.below(8)));
+      process.kill();
+      process.waitForFinished();
+    }
+    QCOMPARE(
+        residua_with({"train", killed.c_str(), "-o", killed.c_str(), "--device", "cpu"}).status, 0);
+    for (const char* name : {"model.safetensors", "log.jsonl"}) {
+      QVERIFY2(bytes_of(paused / name) == bytes_of(whole / name), name);
+      QVERIFY2(bytes_of(killed / name) == bytes_of(whole / name), name);
+    }
+  }
+
+  void a_comparison_shares_its_start_and_inverts_a_power_law() {
+    const std::vector<std::pair<double, double>> exact{{100, 4}, {10'000, 2}, {1'000'000, 1}};
+    QCOMPARE(PowerLaw::fit(exact).size_at(std::sqrt(8)), 1000.0);
+    const fs::path file = recipe_file(
+        "d_mlp = 32",
+        "steps = 30\n[comparison]\nactivations = ['gelu', 'solu_ln']\nwidths = [8, 16]\nseeds = 2");
+    const fs::path folder = sandbox_.folder();
+    const Json said = residua_with({"train", file.c_str(), "-o", folder.c_str(), "--json"}).json();
+    QVERIFY(said["runs"] == 8 && is_file(folder / "sizes.svg") && is_file(folder / "curves.csv"));
+    const Comparison read = read_comparison(folder);
+    const double first = read_log(folder / "solu_ln-width16-seed0").back().held_out_loss;
+    const double second = read_log(folder / "solu_ln-width16-seed1").back().held_out_loss;
+    QVERIFY(first != second && read.arms[3].loss.low == std::min(first, second) &&
+            read.arms[3].size == 2048);
+    QCOMPARE(said["arms"][3]["equivalent_size"].get<double>(),
+             (read.baseline.size_at(first) + read.baseline.size_at(second)) / 2 / 2048);
+    const auto start = [&](const char* arm) {
+      return read_arrays(folder / arm / "checkpoints/step-000000/model.safetensors")
+          .at("blocks.0.mlp.W_out")
+          .values;
+    };
+    QVERIFY(start("gelu-width8-seed1") == start("solu_ln-width8-seed1") &&
+            start("gelu-width8-seed1") != start("gelu-width8-seed0"));
   }
 };
 
