@@ -79,6 +79,39 @@ class TrainerTest : public QObject {
             data.batch(0, 1, windows) == pass);
   }
 
+  void pauses_and_kills_end_in_the_same_bits() {
+    const fs::path file =
+        recipe_file("activation = 'solu_ln'", "steps = 400\nlog_every = 7\ncheckpoint_every = 50");
+    const fs::path whole = sandbox_.folder();
+    trained(read_recipe(file), whole);
+    const fs::path paused = sandbox_.folder();
+    std::stop_source stop;
+    const Task task{stop.get_token(), [&](const Progress& at) {
+                      if (at.done == 123) stop.request_stop();
+                    }};
+    QVERIFY_THROWS_EXCEPTION(Cancelled, trained(read_recipe(file), paused, task));
+    QCOMPARE(trained(read_recipe(file), paused).resumed_step, 123);
+
+    const fs::path killed = sandbox_.folder();
+    Random random(0);
+    for (const char* reached : {"000000", "000050", "000150", "000250"}) {
+      QProcess process;
+      process.start(program(), {"train", file.c_str(), "-o", killed.c_str(), "--device", "cpu"});
+      while (!is_folder(killed / "checkpoints" / (std::string("step-") + reached)) &&
+             !process.waitForFinished(1)) {
+      }
+      QTest::qSleep(static_cast<int>(random.below(8)));
+      process.kill();
+      process.waitForFinished();
+    }
+    QCOMPARE(
+        residua_with({"train", killed.c_str(), "-o", killed.c_str(), "--device", "cpu"}).status, 0);
+    for (const char* name : {"model.safetensors", "log.jsonl"}) {
+      QVERIFY2(bytes_of(paused / name) == bytes_of(whole / name), name);
+      QVERIFY2(bytes_of(killed / name) == bytes_of(whole / name), name);
+    }
+  }
+
   void a_diverging_run_stops_and_keeps_a_good_model() {
     const fs::path folder = sandbox_.folder();
     const Recipe wild =
@@ -156,65 +189,6 @@ class TrainerTest : public QObject {
     QCOMPARE(again, "aab \t🦙\xAD");
   }
 
-  void a_series_is_found_in_a_folder_or_on_the_hub() {
-    const auto steps = [](const std::vector<SeriesMember>& members) {
-      std::vector<Index> all(members.size());
-      std::ranges::transform(members, all.begin(), &SeriesMember::step);
-      return all;
-    };
-    const fs::path folder = sandbox_.folder();
-    for (const char* name :
-         {"run2_100.pt", "run2_9.pt", "run2_step1000_tokens4B.pth", "final.pt", "notes_5.txt"})
-      write_atomically(folder / name, "");
-    QCOMPARE(steps(find_series(folder, 16)), (std::vector<Index>{9, 100, 1000}));
-
-    MockHub::Behaviour behaviour{
-        .branches = {"main", "step0", "step1", "step30", "step900", "step1000"}};
-    for (const char* name : {"config.json", "model.safetensors"})
-      behaviour.files[name] = bytes_of(fixture("models/gpt2") / name);
-    const MockHub hub(behaviour);
-    QCOMPARE(steps(find_series("lab/tiny", 3)), (std::vector<Index>{0, 30, 1000}));
-    Devices devices({Device::Cpu});
-    const ScoredSeries series = score_series("lab/tiny@step900,step1", 16, {}, devices);
-    QCOMPARE(series.members[1].model, "lab/tiny@step900");
-    QCOMPARE(series.scores[1].of(HeadScore::Induction),
-             score_heads(*open_model({fixture("models/gpt2")}), {}).of(HeadScore::Induction));
-  }
-
-  // Those that start a process come last: ThreadSanitizer then takes this one for the child.
-  void pauses_and_kills_end_in_the_same_bits() {
-    const fs::path file =
-        recipe_file("activation = 'solu_ln'", "steps = 400\nlog_every = 7\ncheckpoint_every = 50");
-    const fs::path whole = sandbox_.folder();
-    trained(read_recipe(file), whole);
-    const fs::path paused = sandbox_.folder();
-    std::stop_source stop;
-    const Task task{stop.get_token(), [&](const Progress& at) {
-                      if (at.done == 123) stop.request_stop();
-                    }};
-    QVERIFY_THROWS_EXCEPTION(Cancelled, trained(read_recipe(file), paused, task));
-    QCOMPARE(trained(read_recipe(file), paused).resumed_step, 123);
-
-    const fs::path killed = sandbox_.folder();
-    Random random(0);
-    for (const char* reached : {"000000", "000050", "000150", "000250"}) {
-      QProcess process;
-      process.start(program(), {"train", file.c_str(), "-o", killed.c_str(), "--device", "cpu"});
-      while (!is_folder(killed / "checkpoints" / (std::string("step-") + reached)) &&
-             !process.waitForFinished(1)) {
-      }
-      QTest::qSleep(static_cast<int>(random.below(8)));
-      process.kill();
-      process.waitForFinished();
-    }
-    QCOMPARE(
-        residua_with({"train", killed.c_str(), "-o", killed.c_str(), "--device", "cpu"}).status, 0);
-    for (const char* name : {"model.safetensors", "log.jsonl"}) {
-      QVERIFY2(bytes_of(paused / name) == bytes_of(whole / name), name);
-      QVERIFY2(bytes_of(killed / name) == bytes_of(whole / name), name);
-    }
-  }
-
   void a_comparison_shares_its_start_and_inverts_a_power_law() {
     const std::vector<std::pair<double, double>> exact{{100, 4}, {10'000, 2}, {1'000'000, 1}};
     QCOMPARE(PowerLaw::fit(exact).size_at(std::sqrt(8)), 1000.0);
@@ -238,6 +212,31 @@ class TrainerTest : public QObject {
     };
     QVERIFY(start("gelu-width8-seed1") == start("solu_ln-width8-seed1") &&
             start("gelu-width8-seed1") != start("gelu-width8-seed0"));
+  }
+
+  void a_series_is_found_in_a_folder_or_on_the_hub() {
+    const auto steps = [](const std::vector<SeriesMember>& members) {
+      std::vector<Index> all(members.size());
+      std::ranges::transform(members, all.begin(), &SeriesMember::step);
+      return all;
+    };
+    const fs::path folder = sandbox_.folder();
+    for (const char* name :
+         {"run2_100.pt", "run2_9.pt", "run2_step1000_tokens4B.pth", "final.pt", "notes_5.txt"})
+      write_atomically(folder / name, "");
+    QCOMPARE(steps(find_series(folder, 16)), (std::vector<Index>{9, 100, 1000}));
+
+    MockHub::Behaviour behaviour{
+        .branches = {"main", "step0", "step1", "step30", "step900", "step1000"}};
+    for (const char* name : {"config.json", "model.safetensors"})
+      behaviour.files[name] = bytes_of(fixture("models/gpt2") / name);
+    const MockHub hub(behaviour);
+    QCOMPARE(steps(find_series("lab/tiny", 3)), (std::vector<Index>{0, 30, 1000}));
+    Devices devices({Device::Cpu});
+    const ScoredSeries series = score_series("lab/tiny@step900,step1", 16, {}, devices);
+    QCOMPARE(series.members[1].model, "lab/tiny@step900");
+    QCOMPARE(series.scores[1].of(HeadScore::Induction),
+             score_heads(*open_model({fixture("models/gpt2")}), {}).of(HeadScore::Induction));
   }
 };
 
