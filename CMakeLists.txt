@@ -4,7 +4,7 @@ project(Residua VERSION 0.1.0 LANGUAGES CXX)
 option(RESIDUA_WERROR "Treat compiler warnings as errors" OFF)
 option(RESIDUA_CUDA "Build the CUDA backend if nvcc is found" ON)
 option(RESIDUA_FUZZ "Build the engine and its fuzzers, and nothing else" OFF)
-option(RESIDUA_UNITY "Compile sources in groups: quicker from cold, slower after an edit" OFF)
+option(RESIDUA_UNITY "Compile sources in groups: quicker from cold, slower after an edit" ON)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -61,7 +61,8 @@ add_subdirectory(tests)
 
 if(RESIDUA_UNITY)
   include(cmake/unity.cmake)
-  foreach(part core text corpus model checkpoint circuits paths neurons study train figures ui test_support)
+  # Not the core or compute: the CUDA module links a few of their files, and must not get the rest.
+  foreach(part text corpus model checkpoint circuits paths neurons study train figures ui test_support)
     compile_in_groups(residua_${part})
   endforeach()
   compile_in_groups(residua)

@@ -77,18 +77,31 @@ def inputs_by_source(build: Path) -> dict[Path, list[Path]]:
     return inputs
 
 
+def flags_of(command: str) -> list[str]:
+    """Without GCC's precompiled header, which clang cannot read."""
+    words = shlex.split(re.sub(r" -Winvalid-pch -include \S+", "", command))
+    return words[1 : words.index("-o")]
+
+
+def members_of(unit: Path) -> list[Path]:
+    """The sources that the build compiles as this one file."""
+    if unit.parent.name != "Unity":
+        return [unit]
+    return [Path(name).resolve() for name in re.findall(r'#include "(.*)"', unit.read_text())]
+
+
 def sources_to_lint(build: Path, names: list[str]) -> list[Source]:
     database = json.loads((build / "compile_commands.json").read_text())
     commands = {Path(entry["file"]).resolve(): entry["command"] for entry in database}
     inputs = inputs_by_source(build)
+    units = {path: unit for unit in commands if unit in inputs for path in members_of(unit)}
     setup = output_of(TIDY, "--version") + digest_of(Path(".clang-tidy")) + " ".join(FLAGS)
     sources = []
     for path in (Path(name).resolve() for name in names):
         source = Source(path, [], None)
-        if path in inputs:
-            key = setup + commands[path] + "".join(map(digest_of, inputs[path]))
-            words = shlex.split(commands[path])
-            source.flags = words[1 : words.index("-o")]
+        if unit := units.get(path):
+            key = setup + str(path) + commands[unit] + "".join(map(digest_of, inputs[unit]))
+            source.flags = flags_of(commands[unit])
             source.stamp = PASSES / hashlib.sha256(key.encode()).hexdigest()
         if not (source.stamp and source.stamp.exists()):
             sources.append(source)
@@ -122,7 +135,7 @@ def doubtful_in(batch: list[Source], build: Path) -> list[Source]:
     with NamedTemporaryFile("w", suffix=".cpp", dir=build) as text:
         text.write("\n".join(lines) + "\n")
         text.flush()
-        # Here a name may shadow another file's. The compiler has checked each alone.
+        # Here a name may shadow another file's. The compiler has checked for shadowing.
         result = tidy("--config-file=.clang-tidy", text.name, "--", *flags, "-Wno-shadow")
     if result.returncode == 0:
         return []
@@ -140,7 +153,8 @@ def failures_in(batch: list[Source], build: Path) -> int:
     doubtful = doubtful_in(batch, build) if len(batch) > 1 else batch
     failures = 0
     for source in batch:
-        result = tidy("-p", str(build), str(source.path)) if source in doubtful else None
+        how = ["--", *source.flags] if source.flags else ["-p", str(build)]
+        result = tidy(str(source.path), *how) if source in doubtful else None
         if result and result.returncode != 0:
             print(result.stdout or result.stderr, flush=True)
             failures += 1

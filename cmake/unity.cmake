@@ -1,5 +1,5 @@
-# Most of an unoptimised build's time goes on headers, so sources are compiled a dozen together. Two
-# that have a private name in common go into different groups.
+# Most of a build's time goes on headers and their templates, so sources are compiled a dozen
+# together. Two that have a private name in common go into different groups.
 function(compile_in_groups target)
   get_target_property(sources ${target} SOURCES)
   get_target_property(folder ${target} SOURCE_DIR)

@@ -6,13 +6,25 @@ target_link_libraries(residua_test_support PUBLIC residua_ui Qt6::Test Qt6::Netw
 target_compile_definitions(residua_test_support PRIVATE
                            RESIDUA_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"
                            RESIDUA_PROGRAM="${PROJECT_BINARY_DIR}/residua")
+
+# The tests' own loops are short, so they are not optimised, and nearly all of what is left of
+# compiling one is reading these headers.
+file(CONFIGURE OUTPUT headers.cpp CONTENT "")
+add_library(test_headers OBJECT ${CMAKE_CURRENT_BINARY_DIR}/headers.cpp)
+target_link_libraries(test_headers PRIVATE residua_test_support)
+target_compile_options(test_headers PRIVATE -O0)
+target_precompile_headers(test_headers PRIVATE
+  <complex> <condition_variable> <deque> <filesystem> <random> <set> <span> <thread>
+  <QApplication> <QBoxLayout> <QJsonObject> <QLabel> <QMainWindow> <QPushButton> <QTemporaryDir> <QTest>
+  <fmt/format.h> <nlohmann/json.hpp>)
+
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp)
 foreach(source ${test_sources})
   cmake_path(GET source STEM name)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE residua_test_support)
-  # The tests' own loops are short, and they compile in half the time unoptimised.
   target_compile_options(${name} PRIVATE -O0)
+  target_precompile_headers(${name} REUSE_FROM test_headers)
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 600)
 endforeach()

@@ -12,7 +12,7 @@
 namespace residua::app {
 namespace {
 
-struct Options {
+struct AttentionOptions {
   std::vector<std::string> heads;
   std::vector<std::string> colors;
   bool value_weighted = false;
@@ -27,7 +27,7 @@ struct Options {
   bool draws_text() const { return figure == "text" || heads.size() > 1 || query || key; }
 };
 
-void check_usage(const Options& o, const Context& context) {
+void check_usage(const AttentionOptions& o, const Context& context) {
   if (o.value_weighted && o.output_weighted)
     throw UsageError("choose one of --value-weighted and --output-weighted");
   if (!o.through.empty() && (o.heads.empty() || o.value_weighted || o.output_weighted))
@@ -45,7 +45,8 @@ void check_usage(const Options& o, const Context& context) {
 
 class Attention {
  public:
-  Attention(Context& context, const Options& options) : context_(context), options_(options) {
+  Attention(Context& context, const AttentionOptions& options)
+      : context_(context), options_(options) {
     const Checkpoint checkpoint = context.open();
     const Architecture& a = checkpoint.architecture();
     for (const std::string& name : options.heads) {
@@ -163,7 +164,7 @@ class Attention {
   }
 
   Context& context_;
-  const Options& options_;
+  const AttentionOptions& options_;
   std::vector<HeadId> heads_;
   std::optional<HeadId> through_;
   Index focus_ = 0;
@@ -173,7 +174,7 @@ class Attention {
 }  // namespace
 
 Command attention_command() {
-  const auto o = std::make_shared<Options>();
+  const auto o = std::make_shared<AttentionOptions>();
   return {
       .name = "attention",
       .summary = "Attention patterns on a text",

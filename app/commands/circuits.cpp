@@ -8,7 +8,7 @@
 namespace residua::app {
 namespace {
 
-struct Options : WeightOptions {
+struct CircuitsOptions : WeightOptions {
   std::array<std::string, 3> tokens;  // by Side
   std::optional<Index> directions;
 
@@ -30,7 +30,7 @@ Json settings_of(const WeightRun& run, const TrigramRequest& request) {
           {"baseline", key_of(baseline_in_effect(run.model(), request))}};
 }
 
-void run_skip_trigrams(Context& context, const Options& o) {
+void run_skip_trigrams(Context& context, const CircuitsOptions& o) {
   if (std::ranges::count(o.tokens, "") != 2)
     throw UsageError("give one of --source, --destination and --out");
   const auto* given = std::ranges::find_if_not(o.tokens, &std::string::empty);
@@ -57,7 +57,7 @@ void run_skip_trigrams(Context& context, const Options& o) {
   });
 }
 
-void run_largest_entries(Context& context, const Options& o) {
+void run_largest_entries(Context& context, const CircuitsOptions& o) {
   const WeightRun run(context, o);
   const TrigramRequest request = run.trigram_request();
   const LargestEntries entries =
@@ -77,7 +77,7 @@ void run_largest_entries(Context& context, const Options& o) {
   run.report(result, [&] { return ui::largest_entry_lists(run.source, request, entries); });
 }
 
-void run_token_table(Context& context, const Options& o) {
+void run_token_table(Context& context, const CircuitsOptions& o) {
   const WeightRun run(context, o);
   const TrigramRequest request = run.trigram_request();
   PromptRequest text = context.prompt_request(0);
@@ -93,7 +93,7 @@ void run_token_table(Context& context, const Options& o) {
   });
 }
 
-void run_bigrams(Context& context, const Options& o) {
+void run_bigrams(Context& context, const CircuitsOptions& o) {
   if (o.tokens[0].empty()) throw UsageError("bigrams needs --token");
   if (o.figure == "corpus" && o.corpus.empty()) throw UsageError("--figure corpus needs --corpus");
   const WeightRun run(context, o);
@@ -117,7 +117,7 @@ void run_bigrams(Context& context, const Options& o) {
   });
 }
 
-void run_positions(Context& context, const Options& o) {
+void run_positions(Context& context, const CircuitsOptions& o) {
   if (o.heads.empty()) throw UsageError("positions needs --head");
   const WeightRun run(context, o);
   const PositionalPreference preference =
@@ -131,7 +131,7 @@ void run_positions(Context& context, const Options& o) {
   });
 }
 
-void run_singular(Context& context, const Options& o) {
+void run_singular(Context& context, const CircuitsOptions& o) {
   const WeightRun run(context, o);
   const HeadCircuit circuit = run.trigram_request().circuit;
   const bool of_ov = o.circuit != "qk";
@@ -154,7 +154,7 @@ void run_singular(Context& context, const Options& o) {
 
 std::vector<Command> circuit_commands() {
   using List = std::vector<Option>;
-  const auto trigram_list = [](Options& o) {
+  const auto trigram_list = [](CircuitsOptions& o) {
     return List{{"--source", "TOKEN", "The token attended to", &o.tokens[0]},
                 {"--destination", "TOKEN", "The token that attends", &o.tokens[1]},
                 {"--out", "TOKEN", "The token predicted", &o.tokens[2]},
@@ -162,7 +162,7 @@ std::vector<Command> circuit_commands() {
                 o.figure_option({"table", "bugs"})} +
            o.trigram_options() + o.corpus_options();
   };
-  const auto bigram_list = [](Options& o) {
+  const auto bigram_list = [](CircuitsOptions& o) {
     return List{{"--token", "TOKEN", "The first token", &o.tokens[0]},
                 o.by_id_option(),
                 o.embedding_option(),
@@ -170,31 +170,35 @@ std::vector<Command> circuit_commands() {
                 o.figure_option({"table", "corpus"})} +
            o.corpus_options();
   };
-  const auto singular_list = [](Options& o) {
+  const auto singular_list = [](CircuitsOptions& o) {
     return o.circuit_options() +
            List{o.circuit_option(),
                 {"--directions", "N", "How many (default: 4)", &o.directions, {}, 1, 256}};
   };
-  Command table = weight_command<Options>(
+  Command table = weight_command<CircuitsOptions>(
       "token-table", "A head's full QK or OV circuit among a text's tokens",
-      [](Options& o) { return o.trigram_options() + List{o.circuit_option()}; }, run_token_table);
+      [](CircuitsOptions& o) { return o.trigram_options() + List{o.circuit_option()}; },
+      run_token_table);
   table.reads_text = true;
   return {
-      weight_command<Options>("skip-trigrams",
-                              "What attends to a token through a head, and what it then raises",
-                              trigram_list, run_skip_trigrams),
-      weight_command<Options>(
+      weight_command<CircuitsOptions>(
+          "skip-trigrams", "What attends to a token through a head, and what it then raises",
+          trigram_list, run_skip_trigrams),
+      weight_command<CircuitsOptions>(
           "largest-entries", "The largest entries of a head's full circuits",
-          [](Options& o) { return o.trigram_options() + o.corpus_options(); }, run_largest_entries),
+          [](CircuitsOptions& o) { return o.trigram_options() + o.corpus_options(); },
+          run_largest_entries),
       table,
-      weight_command<Options>("bigrams", "What a token predicts on the direct path", bigram_list,
-                              run_bigrams),
-      weight_command<Options>(
+      weight_command<CircuitsOptions>("bigrams", "What a token predicts on the direct path",
+                                      bigram_list, run_bigrams),
+      weight_command<CircuitsOptions>(
           "positions", "A head's preference among positions",
-          [](Options& o) { return List{o.head_option(), o.figure_option({"offsets", "matrix"})}; },
+          [](CircuitsOptions& o) {
+            return List{o.head_option(), o.figure_option({"offsets", "matrix"})};
+          },
           run_positions),
-      weight_command<Options>("singular", "A head's singular directions, read as tokens",
-                              singular_list, run_singular)};
+      weight_command<CircuitsOptions>("singular", "A head's singular directions, read as tokens",
+                                      singular_list, run_singular)};
 }
 
 }  // namespace residua::app

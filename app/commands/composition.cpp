@@ -6,13 +6,13 @@
 namespace residua::app {
 namespace {
 
-struct Options : WeightOptions {
+struct CompositionOptions : WeightOptions {
   std::string kind;
   std::string score;
   bool raw = false;
 };
 
-Json scores_of(const Composition& map, const Options& o, std::optional<HeadId> head) {
+Json scores_of(const Composition& map, const CompositionOptions& o, std::optional<HeadId> head) {
   std::vector<Entry> pairs;
   for (Index from = 0; from < map.size(); ++from) {
     for (Index to = (map.head_at(from).layer + 1) * map.n_heads; to < map.size(); ++to) {
@@ -30,7 +30,7 @@ Json scores_of(const Composition& map, const Options& o, std::optional<HeadId> h
   return scores;
 }
 
-void execute(Context& context, const Options& o) {
+void run_composition(Context& context, const CompositionOptions& o) {
   if (o.figure == "partners" && o.heads.empty()) throw UsageError("--figure partners needs --head");
   const WeightRun run(context, o);
   const std::optional<HeadId> head = run.head();
@@ -59,7 +59,7 @@ void execute(Context& context, const Options& o) {
 }  // namespace
 
 Command composition_command() {
-  const auto list = [](Options& o) -> std::vector<Option> {
+  const auto list = [](CompositionOptions& o) -> std::vector<Option> {
     return {{"--kind", "", "The later head's input (default: k)", &o.kind, {"q", "k", "v"}},
             {"--head", "L.H", "Only this head's pairs", &o.heads},
             {"--top", "K", "Only the strongest pairs, in order", &o.top, {}, 1},
@@ -71,8 +71,8 @@ Command composition_command() {
              {"induction", "previous_token", "duplicate_token", "first_token", "entropy"}},
             o.figure_option({"map", "partners", "wiring"})};
   };
-  return weight_command<Options>("composition", "How much each head reads from each earlier one",
-                                 list, execute);
+  return weight_command<CompositionOptions>(
+      "composition", "How much each head reads from each earlier one", list, run_composition);
 }
 
 }  // namespace residua::app

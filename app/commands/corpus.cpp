@@ -7,7 +7,7 @@
 namespace residua::app {
 namespace {
 
-void execute(Context& context, const WeightOptions& options) {
+void run_corpus(Context& context, const WeightOptions& options) {
   if (options.corpus.empty()) throw UsageError("corpus needs --corpus");
   const Vocabulary vocabulary = open_vocabulary(context.arguments().open, context.task());
   const TokenCorpus corpus = read_named_corpus(context, vocabulary, options);
@@ -44,7 +44,7 @@ Command corpus_command() {
     return o.corpus_options() + std::vector{o.top_option()};
   };
   Command command = weight_command<WeightOptions>(
-      "corpus", "Count a corpus's tokens, and say what could not be read", list, execute);
+      "corpus", "Count a corpus's tokens, and say what could not be read", list, run_corpus);
   command.outputs = {"csv"};
   return command;
 }

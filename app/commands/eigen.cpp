@@ -6,7 +6,7 @@
 namespace residua::app {
 namespace {
 
-struct Options : WeightOptions {
+struct EigenOptions : WeightOptions {
   std::string through;
   bool tests = false;
 };
@@ -44,7 +44,7 @@ void report_induction(const Context& context, const WeightRun& run, EigenRequest
   run.report(result, [&] { return ui::induction_scatter(run.source, qk, ov, scores); });
 }
 
-void execute(Context& context, const Options& o) {
+void run_eigen(Context& context, const EigenOptions& o) {
   const std::string figure = !o.figure.empty() ? o.figure : o.heads.empty() ? "grid" : "plane";
   const bool tests = o.tests || figure == "tests";
   if ((tests || figure == "plane") && o.heads.empty()) throw UsageError("that needs --head");
@@ -84,7 +84,7 @@ void execute(Context& context, const Options& o) {
 }  // namespace
 
 Command eigen_command() {
-  const auto list = [](Options& o) -> std::vector<Option> {
+  const auto list = [](EigenOptions& o) -> std::vector<Option> {
     return {{"--circuit", "", "The matrix (default: full-ov)", &o.circuit, {"ov", "full-ov", "qk"}},
             o.head_option(),
             o.embedding_option(),
@@ -94,7 +94,8 @@ Command eigen_command() {
             {"--tests", "", "Add the diagonal and own-top-k tests of copying", &o.tests},
             o.figure_option({"plane", "grid", "histogram", "tests", "induction"})};
   };
-  return weight_command<Options>("eigen", "Eigenvalues of the heads' circuits", list, execute);
+  return weight_command<EigenOptions>("eigen", "Eigenvalues of the heads' circuits", list,
+                                      run_eigen);
 }
 
 }  // namespace residua::app

@@ -9,7 +9,7 @@
 namespace residua::app {
 namespace {
 
-struct Options {
+struct HeadsOptions {
   std::optional<Index> runs;
   std::optional<Index> length;
   std::string score = key_of(HeadScore::Induction);
@@ -39,7 +39,7 @@ std::string to_table(const HeadScores& scores, HeadScore order) {
   return out + "\n";
 }
 
-void execute(Context& context, const Options& options) {
+void run_head_scores(Context& context, const HeadsOptions& options) {
   const Arguments& arguments = context.arguments();
   const auto model = context.load(context.open());
   HeadScoresRequest request{.length = options.length.value_or(0),
@@ -62,7 +62,7 @@ void execute(Context& context, const Options& options) {
 }  // namespace
 
 Command heads_command() {
-  const auto o = std::make_shared<Options>();
+  const auto o = std::make_shared<HeadsOptions>();
   std::vector<std::string> scores;
   scores.reserve(kHeadScores.size());
   for (const HeadScore score : kHeadScores) scores.emplace_back(key_of(score));
@@ -75,7 +75,7 @@ Command heads_command() {
            {"--length", "N", "Tokens in each of the two copies (default: 50)", &o->length, {}, 2},
            {"--score", "", "What to sort and colour by (default: induction)", &o->score, scores},
            {"--figure", "", "What -o draws (default: map)", &o->figure, {"map", "loss"}}},
-      .run = [o](Context& context) { execute(context, *o); }};
+      .run = [o](Context& context) { run_head_scores(context, *o); }};
 }
 
 }  // namespace residua::app

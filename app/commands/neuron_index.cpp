@@ -13,7 +13,7 @@
 namespace residua::app {
 namespace {
 
-struct Options : WeightOptions {
+struct NeuronIndexOptions : WeightOptions {
   std::string index;
   std::string unit;
   bool after_ln = false;
@@ -39,8 +39,8 @@ struct Options : WeightOptions {
   }
 };
 
-std::shared_ptr<const Model> model_of(Context& context, const NeuronIndex& index, const Options& o,
-                                      OpenRequest& source) {
+std::shared_ptr<const Model> model_of(Context& context, const NeuronIndex& index,
+                                      const NeuronIndexOptions& o, OpenRequest& source) {
   source = o.model.empty() ? index.info().source : context.arguments().open;
   if (!o.model.empty()) source.model = o.model;
   std::shared_ptr<const Model> model = context.load(context.open(source));
@@ -93,7 +93,7 @@ NeuronIndex open_index(Context& context, const std::string& path) {
   return index;
 }
 
-void show_neuron(Context& context, const Options& o) {
+void show_neuron(Context& context, const NeuronIndexOptions& o) {
   const NeuronIndex index = open_index(context, o.index);
   const UnitReport report = index.report(index.info().parse_unit(o.unit, o.kind()));
   const auto rows = o.expand.empty() ? std::vector<Index>() : parse_indices(o.expand, 1000);
@@ -145,7 +145,7 @@ void show_neuron(Context& context, const Options& o) {
   });
 }
 
-void list_neurons(Context& context, const Options& o) {
+void list_neurons(Context& context, const NeuronIndexOptions& o) {
   if (int{!o.find.empty()} + int{!o.fires_on.empty()} + int{!o.promotes.empty()} > 1)
     throw UsageError("choose one of --find, --fires-on and --promotes");
   const NeuronIndex index = open_index(context, o.index);
@@ -192,7 +192,7 @@ void list_neurons(Context& context, const Options& o) {
   context.print(index.info().provenance, [&] { return result; }, [&] { return to_tables(result); });
 }
 
-void find_similar(Context& context, const Options& o) {
+void find_similar(Context& context, const NeuronIndexOptions& o) {
   const NeuronIndex index = open_index(context, o.index);
   const UnitId unit = index.info().parse_unit(o.unit, o.kind());
   const Index top = o.top.value_or(10);
@@ -210,7 +210,7 @@ void find_similar(Context& context, const Options& o) {
   context.print(index.info().provenance, [&] { return result; }, [&] { return to_tables(result); });
 }
 
-void test_neuron(Context& context, const Options& o) {
+void test_neuron(Context& context, const NeuronIndexOptions& o) {
   if (o.regex.empty()) throw UsageError("this command needs --regex");
   const NeuronIndex index = open_index(context, o.index);
   HypothesisRequest request{index.info().parse_unit(o.unit, o.kind()), o.regex};
@@ -249,11 +249,11 @@ void test_neuron(Context& context, const Options& o) {
 }
 
 Command index_command(const char* name, const char* summary,
-                      const std::function<std::vector<Option>(Options&)>& list,
-                      void (*execute)(Context&, const Options&)) {
-  Command command = weight_command<Options>(
+                      const std::function<std::vector<Option>(NeuronIndexOptions&)>& list,
+                      void (*execute)(Context&, const NeuronIndexOptions&)) {
+  Command command = weight_command<NeuronIndexOptions>(
       name, summary,
-      [&](Options& o) {
+      [&](NeuronIndexOptions& o) {
         return std::vector<Option>{{"INDEX", "", "What a scan wrote", &o.index}} + list(o) +
                std::vector<Option>{
                    {"--after-ln", "", "For SoLU, read the neuron after the LayerNorm", &o.after_ln},
@@ -270,7 +270,7 @@ std::vector<Command> neuron_index_commands() {
   using List = std::vector<Option>;
   Command list = index_command(
       "neurons", "List and search an index's neurons",
-      [](Options& o) {
+      [](NeuronIndexOptions& o) {
         return List{{"--find", "TEXT", "A layer such as 9., or words of a label or note", &o.find},
                     {"--fires-on", "TOKEN", "By how many of their strongest examples peak on it",
                      &o.fires_on},
@@ -284,7 +284,7 @@ std::vector<Command> neuron_index_commands() {
   list.outputs = {"csv"};
   return {index_command(
               "neuron", "One neuron's examples, intervals and histogram, from an index",
-              [](Options& o) {
+              [](NeuronIndexOptions& o) {
                 return List{o.unit_option(),
                             o.figure_option({"examples", "intervals", "histogram"}),
                             {"--expand", "0,2-4", "Draw these examples' whole windows", &o.expand}};
@@ -293,7 +293,7 @@ std::vector<Command> neuron_index_commands() {
           list,
           index_command(
               "similar", "The neurons whose activations correlate with one",
-              [](Options& o) {
+              [](NeuronIndexOptions& o) {
                 return List{o.unit_option(),
                             {"--other", "INDEX",
                              "Also those of another model, scanned on the same text", &o.other},
@@ -302,7 +302,7 @@ std::vector<Command> neuron_index_commands() {
               find_similar),
           index_command(
               "test-neuron", "A neuron's precision and recall for a regular expression",
-              [](Options& o) {
+              [](NeuronIndexOptions& o) {
                 return List{o.unit_option(),
                             {"--regex", "PATTERN", "What it should fire on", &o.regex},
                             {"--matches",

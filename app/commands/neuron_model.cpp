@@ -11,7 +11,7 @@
 namespace residua::app {
 namespace {
 
-struct Options : WeightOptions {
+struct NeuronModelOptions : WeightOptions {
   std::string neuron;
   std::string index;
   std::vector<std::string> label;
@@ -20,7 +20,7 @@ struct Options : WeightOptions {
   Option neuron_option() { return {"NEURON", "L.N", "Its layer and index", &neuron}; }
 };
 
-void read_text(Context& context, const Options& o) {
+void read_text(Context& context, const NeuronModelOptions& o) {
   const auto index = o.index.empty() ? nullptr : std::make_unique<NeuronIndex>(o.index);
   const WeightRun run(context, o);
   const Model& model = run.model().model();
@@ -39,7 +39,7 @@ void read_text(Context& context, const Options& o) {
       [&] { return to_tables(result); });
 }
 
-void read_weights(Context& context, const Options& o) {
+void read_weights(Context& context, const NeuronModelOptions& o) {
   const WeightRun run(context, o);
   const NeuronId neuron = parse_neuron(o.neuron, run.model().architecture());
   const Index top = o.top.value_or(10);
@@ -63,7 +63,7 @@ void read_weights(Context& context, const Options& o) {
              });
 }
 
-void edit_labels(Context& context, const Options& o) {
+void edit_labels(Context& context, const NeuronModelOptions& o) {
   if (o.neuron.empty() != (o.label.empty() && o.note.empty()))
     throw UsageError("--neuron goes with --label or --note");
   const std::string& source = context.arguments().open.model;
@@ -100,17 +100,17 @@ void edit_labels(Context& context, const Options& o) {
 
 std::vector<Command> neuron_model_commands() {
   using List = std::vector<Option>;
-  Command text = weight_command<Options>(
+  Command text = weight_command<NeuronModelOptions>(
       "neuron-text", "A neuron's activation on each token of a text",
-      [](Options& o) {
+      [](NeuronModelOptions& o) {
         return List{o.neuron_option(),
                     {"--index", "INDEX", "Shade up to the neuron's maximum there", &o.index}};
       },
       read_text);
   text.reads_text = true;
-  Command labels = weight_command<Options>(
+  Command labels = weight_command<NeuronModelOptions>(
       "labels", "List, set or export your labels for a model's neurons; MODEL may be an index",
-      [](Options& o) {
+      [](NeuronModelOptions& o) {
         return List{{"--neuron", "L.N", "The one to set", &o.neuron},
                     {"--label", "TEXT", "Its label; empty to remove it", &o.label},
                     {"--note", "TEXT", "Its note", &o.note}};
@@ -118,10 +118,10 @@ std::vector<Command> neuron_model_commands() {
       edit_labels);
   labels.outputs = {"csv"};
   return {text,
-          weight_command<Options>(
+          weight_command<NeuronModelOptions>(
               "neuron-weights",
               "The tokens that a neuron raises and lowers, and what it reads and writes",
-              [](Options& o) {
+              [](NeuronModelOptions& o) {
                 return List{o.neuron_option(), o.top_option(),
                             o.figure_option({"logits", "links"})};
               },

@@ -8,7 +8,7 @@
 namespace residua::app {
 namespace {
 
-struct Options {
+struct PatchOptions {
   ui::PatchQuestion question;
   std::string site;
   std::string metric;
@@ -38,7 +38,7 @@ std::string to_table(const Patching& result, const PatchRequest& request, Index 
   return out + "\n";
 }
 
-void execute(Context& context, const Options& o) {
+void run_patch(Context& context, const PatchOptions& o) {
   ui::PatchQuestion question = o.question;
   const PairText& pair = question.pair;
   if (question.file.empty() ? pair.clean.empty() || pair.corrupt.empty()
@@ -79,7 +79,7 @@ void execute(Context& context, const Options& o) {
 }  // namespace
 
 Command patch_command() {
-  const auto list = [](Options& o) -> std::vector<Option> {
+  const auto list = [](PatchOptions& o) -> std::vector<Option> {
     PairText& pair = o.question.pair;
     return {
         {"--clean", "TEXT", "A prompt on which the model does something", &pair.clean},
@@ -97,8 +97,8 @@ Command patch_command() {
          &o.receivers},
         {"--by-id", "", "Prompts and answers are token ids", &o.question.as_ids}};
   };
-  return weight_command<Options>("patch", "Patch a clean prompt's activations into a corrupt one's",
-                                 list, execute);
+  return weight_command<PatchOptions>(
+      "patch", "Patch a clean prompt's activations into a corrupt one's", list, run_patch);
 }
 
 }  // namespace residua::app

@@ -12,7 +12,7 @@
 namespace residua::app {
 namespace {
 
-struct Options : WeightOptions {
+struct PathsOptions : WeightOptions {
   std::string answer;
   std::string versus;
   std::optional<Index> position;
@@ -34,7 +34,7 @@ struct Options : WeightOptions {
 // A traced run, with the options checked before the weights are read.
 class PathRun {
  public:
-  PathRun(Context& context, const Options& o) : context_(context) {
+  PathRun(Context& context, const PathsOptions& o) : context_(context) {
     const Checkpoint checkpoint = context.open();
     const Vocabulary& vocabulary = checkpoint.vocabulary;
     if (o.heads.size() > 1) throw UsageError("this command takes one --head");
@@ -114,7 +114,7 @@ Json parts_json(const Breakdown& now, const Breakdown* before) {
   return list;
 }
 
-void explain_logit(Context& context, const Options& o) {
+void explain_logit(Context& context, const PathsOptions& o) {
   if ((o.figure == "sources" || o.figure == "effect") && o.heads.empty())
     throw UsageError("this figure needs --head");
   const PathRun run(context, o);
@@ -147,7 +147,7 @@ void explain_logit(Context& context, const Options& o) {
       {"components"}, top);
 }
 
-void look_through_lens(Context& context, const Options& o) {
+void look_through_lens(Context& context, const PathsOptions& o) {
   const PathRun run(context, o);
   const LogitLens lens = logit_lens(run.from.trace(), run.answer, context.task());
   Json result = run.answer_json();
@@ -163,7 +163,7 @@ void look_through_lens(Context& context, const Options& o) {
              [&] { return ui::lens_heatmap(run.from, run.answer, lens, o.figure == "answer"); });
 }
 
-void rank_virtual_heads(Context& context, const Options& o) {
+void rank_virtual_heads(Context& context, const PathsOptions& o) {
   const PathRun run(context, o);
   const auto heads = run.from.compared(
       [&](const Trace& trace) { return virtual_heads(trace, run.answer, context.task()); });
@@ -181,7 +181,7 @@ void rank_virtual_heads(Context& context, const Options& o) {
       top);
 }
 
-void explain_score(Context& context, const Options& o) {
+void explain_score(Context& context, const PathsOptions& o) {
   if (o.heads.empty()) throw UsageError("this command needs --head");
   if (o.against && o.no_baseline) throw UsageError("choose one of --against and --no-baseline");
   const PathRun run(context, o);
@@ -232,7 +232,7 @@ void explain_score(Context& context, const Options& o) {
       {"query_side", "key_side", "query_sources", "key_sources"}, top);
 }
 
-void weigh_edge(Context& context, const Options& o) {
+void weigh_edge(Context& context, const PathsOptions& o) {
   if (o.from.empty() || o.to.empty()) throw UsageError("this command needs --from and --to");
   const PathRun run(context, o);
   const ui::RunPtr& now = run.from.flow->run();
@@ -250,9 +250,9 @@ void weigh_edge(Context& context, const Options& o) {
 }
 
 Command path_command(const char* name, const char* summary,
-                     const std::function<std::vector<Option>(Options&)>& list,
-                     void (*execute)(Context&, const Options&)) {
-  Command command = weight_command<Options>(name, summary, list, execute);
+                     const std::function<std::vector<Option>(PathsOptions&)>& list,
+                     void (*execute)(Context&, const PathsOptions&)) {
+  Command command = weight_command<PathsOptions>(name, summary, list, execute);
   command.reads_text = command.intervenes = true;
   return command;
 }
@@ -264,7 +264,7 @@ std::vector<Command> path_commands() {
   return {
       path_command(
           "attribute", "A logit, by head, MLP and source token",
-          [](Options& o) {
+          [](PathsOptions& o) {
             return o.answer_options() +
                    List{{"--head", "L.H", "Also this head's sources and logit effects", &o.heads},
                         o.top_option(),
@@ -273,11 +273,13 @@ std::vector<Command> path_commands() {
           explain_logit),
       path_command(
           "logit-lens", "What the model would predict after each layer",
-          [](Options& o) { return o.answer_options() + List{o.figure_option({"top", "answer"})}; },
+          [](PathsOptions& o) {
+            return o.answer_options() + List{o.figure_option({"top", "answer"})};
+          },
           look_through_lens),
       path_command(
           "score-paths", "An attention score, by query-side and key-side component",
-          [](Options& o) {
+          [](PathsOptions& o) {
             return List{
                 o.head_option(),
                 {"--query", "N", "The position that looks (default: the last)", &o.position},
@@ -291,11 +293,12 @@ std::vector<Command> path_commands() {
           explain_score),
       path_command(
           "virtual-heads", "Pairs of heads, by their part of a logit",
-          [](Options& o) { return o.answer_options() + List{o.top_option()}; }, rank_virtual_heads),
+          [](PathsOptions& o) { return o.answer_options() + List{o.top_option()}; },
+          rank_virtual_heads),
       path_command(
           "edge",
           "What one head gives a later head's Q, K or V on a text, and the cost of cutting it",
-          [](Options& o) {
+          [](PathsOptions& o) {
             return List{{"--from", "L.H", "The head that writes", &o.from},
                         {"--to", "L.H.q|k|v", "The input that reads", &o.to}};
           },

@@ -6,12 +6,12 @@
 namespace residua::app {
 namespace {
 
-struct Options : WeightOptions {
+struct ResidualStreamOptions : WeightOptions {
   std::string from;
   std::string to;
 };
 
-void run_virtual_weights(Context& context, const Options& o) {
+void run_virtual_weights(Context& context, const ResidualStreamOptions& o) {
   if (o.from.empty() || o.to.empty()) throw UsageError("virtual-weights needs --from and --to");
   const WeightRun run(context, o);
   const Architecture& a = run.model().architecture();
@@ -35,7 +35,7 @@ void run_virtual_weights(Context& context, const Options& o) {
              });
 }
 
-void run_spectra(Context& context, const Options& o) {
+void run_spectra(Context& context, const ResidualStreamOptions& o) {
   const WeightRun run(context, o);
   const StreamSpectra spectra = stream_spectra(run.model(), run.task());
   Json ranks = Json::array();
@@ -51,7 +51,7 @@ void run_spectra(Context& context, const Options& o) {
   });
 }
 
-void run_clean_up(Context& context, const Options& o) {
+void run_clean_up(Context& context, const ResidualStreamOptions& o) {
   const WeightRun run(context, o);
   const Index top = o.top.value_or(10);
   const CleanUp found = clean_up(run.model(), top, run.source.seed, run.task());
@@ -71,21 +71,22 @@ void run_clean_up(Context& context, const Options& o) {
 
 std::vector<Command> residual_stream_commands() {
   using List = std::vector<Option>;
-  const auto pair_list = [](Options& o) {
+  const auto pair_list = [](ResidualStreamOptions& o) {
     return List{{"--from", "WRITER", "embed, pos, 5.1, mlp3 or mlp3.100", &o.from},
                 {"--to", "READER", "5.1.q, 5.1.k, 5.1.v, mlp3, mlp3.100 or unembed", &o.to},
                 o.top_option(),
                 o.figure_option({"entries", "matrix"})};
   };
-  return {
-      weight_command<Options>("virtual-weights", "The weights between a writer and a later reader",
-                              pair_list, run_virtual_weights),
-      weight_command<Options>(
-          "stream-spectra", "Spectra of the embedding and the unembedding",
-          [](Options& o) { return List{o.figure_option({"spectra", "joint"})}; }, run_spectra),
-      weight_command<Options>(
-          "clean-up", "Neurons and heads that may erase what they read",
-          [](Options& o) { return List{o.top_option()}; }, run_clean_up)};
+  return {weight_command<ResidualStreamOptions>("virtual-weights",
+                                                "The weights between a writer and a later reader",
+                                                pair_list, run_virtual_weights),
+          weight_command<ResidualStreamOptions>(
+              "stream-spectra", "Spectra of the embedding and the unembedding",
+              [](ResidualStreamOptions& o) { return List{o.figure_option({"spectra", "joint"})}; },
+              run_spectra),
+          weight_command<ResidualStreamOptions>(
+              "clean-up", "Neurons and heads that may erase what they read",
+              [](ResidualStreamOptions& o) { return List{o.top_option()}; }, run_clean_up)};
 }
 
 }  // namespace residua::app

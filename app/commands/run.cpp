@@ -13,14 +13,14 @@
 namespace residua::app {
 namespace {
 
-struct Options {
+struct RunOptions {
   std::vector<std::string> sites;
   std::string figure = "loss";
   std::optional<Index> position;
   std::optional<Index> top;
 };
 
-std::vector<Site> named_sites(const Options& options, const Architecture& architecture) {
+std::vector<Site> named_sites(const RunOptions& options, const Architecture& architecture) {
   std::set<Site> sites;
   for (const std::string& name : options.sites) {
     for (const Site site : find_sites(name, architecture)) sites.insert(site);
@@ -74,7 +74,7 @@ std::string to_table(const PromptRun& run, Index position) {
   return out;
 }
 
-void execute(Context& context, const Options& options) {
+void run_model(Context& context, const RunOptions& options) {
   if (options.sites.empty() == context.writes(".safetensors")) {
     throw UsageError("--save and -o FILE.safetensors go together");
   }
@@ -109,7 +109,7 @@ void execute(Context& context, const Options& options) {
 }  // namespace
 
 Command run_command() {
-  const auto o = std::make_shared<Options>();
+  const auto o = std::make_shared<RunOptions>();
   return {
       .name = "run",
       .summary = "Losses, predictions and activations for a text",
@@ -126,7 +126,7 @@ Command run_command() {
                    "What -o draws (default: loss)",
                    &o->figure,
                    {"loss", "text", "predictions"}}},
-      .run = [o](Context& context) { execute(context, *o); },
+      .run = [o](Context& context) { run_model(context, *o); },
       .intervenes = true};
 }
 

@@ -14,7 +14,7 @@
 namespace residua::app {
 namespace {
 
-struct Options {
+struct ScanOptions {
   std::vector<std::string> inputs;
   std::string column;
   std::string layers;
@@ -53,7 +53,7 @@ void report(Context& context, const IndexInfo& info, const Json& more) {
       {});
 }
 
-void scan_corpus(Context& context, const Options& o) {
+void scan_corpus(Context& context, const ScanOptions& o) {
   if (!context.writes()) throw UsageError("scan needs -o INDEX");
   const Arguments& given = context.arguments();
   const Share shard = o.shard.empty() ? Share{} : Share::parse(o.shard);
@@ -83,7 +83,7 @@ void scan_corpus(Context& context, const Options& o) {
           {"bad_rows", result.report.bad_rows}});
 }
 
-void merge(Context& context, const Options& o) {
+void merge(Context& context, const ScanOptions& o) {
   if (!context.writes()) throw UsageError("merge needs -o INDEX");
   const fs::path destination = context.arguments().output;
   const std::vector<fs::path> inputs(o.inputs.begin(), o.inputs.end());
@@ -111,7 +111,7 @@ void merge(Context& context, const Options& o) {
 }  // namespace
 
 std::vector<Command> scan_commands() {
-  const auto o = std::make_shared<Options>();
+  const auto o = std::make_shared<ScanOptions>();
   const Option overwrite{"--overwrite", "", "Start afresh, in place of any index there",
                          &o->overwrite};
   return {

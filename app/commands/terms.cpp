@@ -7,7 +7,7 @@
 namespace residua::app {
 namespace {
 
-struct Options : WeightOptions {
+struct TermsOptions : WeightOptions {
   std::string split;
   std::optional<Index> window;
 };
@@ -28,7 +28,7 @@ Json to_json(const Terms& terms) {
   return out;
 }
 
-void execute(Context& context, Options o) {
+void run_terms(Context& context, TermsOptions o) {
   const Arguments& given = context.arguments();
   if (o.corpus.empty() != (given.text || given.text_file || given.ids))
     throw UsageError("terms needs one of --text, --text-file, --ids and --corpus");
@@ -72,7 +72,7 @@ void execute(Context& context, Options o) {
 }  // namespace
 
 Command terms_command() {
-  const auto list = [](Options& o) {
+  const auto list = [](TermsOptions& o) {
     std::vector<Option> corpus = o.corpus_options();
     corpus.back().help = "Read this much of it (default: 512)";
     return corpus +
@@ -88,9 +88,9 @@ Command terms_command() {
                                 &o.split,
                                 {"order", "layer", "qk"}}};
   };
-  Command command =
-      weight_command<Options>("terms", "The loss with paths through at most n heads", list,
-                              [](Context& context, const Options& o) { execute(context, o); });
+  Command command = weight_command<TermsOptions>(
+      "terms", "The loss with paths through at most n heads", list,
+      [](Context& context, const TermsOptions& o) { run_terms(context, o); });
   command.reads_text = command.intervenes = command.text_is_optional = true;
   return command;
 }
