@@ -23,13 +23,9 @@ struct RedrawOptions {
 
 void restyle(Context& context, const std::string& file) {
   ui::FigurePtr figure;
-  bool restyles = false;
   Context::with_qt([&] {
     const ui::FigureRecord record = ui::read_record(file);
-    const FigureOptions& given = context.arguments().figure;
     figure = record.figure;
-    restyles = record.restyles;
-    if (!restyles && !given.palette.empty()) context.note("This kind of figure keeps its colours.");
     context.write_figure(figure, record.options);
   });
   const ui::Caption& caption = figure->caption();
@@ -37,8 +33,7 @@ void restyle(Context& context, const std::string& file) {
       caption.provenance,
       [&] {
         return Json{{"title", caption.title.toStdString()},
-                    {"command", caption.command.toStdString()},
-                    {"restyles", restyles}};
+                    {"command", caption.command.toStdString()}};
       },
       [&] {
         return printable(caption.title.toStdString()) + "\n" +

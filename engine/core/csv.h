@@ -17,8 +17,6 @@ class CsvWriter {
   void add(float number);
   void add(Index number);
   void end_row();
-  /// Whole rows that another writer has made.
-  void add_rows(std::string_view csv) { file_.write(csv); }
 
   template <class... Cells>
   void row(const Cells&... cells) {

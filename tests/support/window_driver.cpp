@@ -21,12 +21,7 @@ void require(bool holds, const QString& otherwise) {
 QString redraw_from_record(const ui::Figure& figure, const fs::path& folder) {
   export_figure(figure, folder / "whole.svg", {});
   const ui::FigureRecord record = ui::read_record(folder / "whole.svg");
-  if (!record.restyles) {
-    export_figure(*record.figure, folder / "stored.csv", {});
-    export_figure(figure, folder / "live.csv", {});
-    return bytes_of(folder / "stored.csv") == bytes_of(folder / "live.csv") ? ""
-                                                                            : " loses its numbers";
-  }
+
   const ui::ExportOptions other{
       .inches = QSizeF(5, 4), .dpi = 72, .font_points = 7, .colors = {ui::Palette::Green, 0.5}};
   return render_image(*record.figure, other) == render_image(figure, other)

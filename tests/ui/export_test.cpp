@@ -8,15 +8,21 @@
 #include "tests/support/checks.h"
 #include "tests/support/fixtures.h"
 #include "ui/figures/command_line.h"
+#include "ui/figures/composition_figures.h"
 #include "ui/figures/fields.h"
 #include "ui/figures/flow.h"
 #include "ui/figures/head_figures.h"
 #include "ui/figures/interval_plot.h"
+#include "ui/figures/pair_text.h"
 #include "ui/figures/pattern_grid.h"
 #include "ui/figures/pattern_heatmap.h"
+#include "ui/figures/prediction_figures.h"
 #include "ui/figures/ranked_lists.h"
 #include "ui/figures/record.h"
 #include "ui/figures/signed_heatmap.h"
+#include "ui/figures/snippet_list.h"
+#include "ui/figures/token_text.h"
+#include "ui/figures/training_figures.h"
 
 using namespace residua;
 using namespace residua::test;
@@ -69,10 +75,41 @@ class ExportTest : public QObject {
   static PatternsPtr patterns_of(const std::shared_ptr<const Model>& model,
                                  const std::vector<TokenId>& ids) {
     const auto run = std::make_shared<const LabelledRun>(
-        run_prompt(model, {.prompt = {ids}, .attention_layers = 2}), OpenRequest{"model"},
-        PromptRequest{});
+        run_prompt(model, {.prompt = {ids}, .attention_layers = 2, .losses = true, .top_k = 3}),
+        OpenRequest{"model"}, PromptRequest{});
     return std::make_shared<RunPatterns>(
         RunPatterns{attention_patterns(*run, {all_heads(model->architecture)}), run});
+  }
+
+  std::vector<FigurePtr> figures_of_text() {
+    const auto model = open_model({sandbox_.text_model()});
+    // The third token is part of a character.
+    const std::vector<TokenId> ids =
+        model->vocabulary.encode({.text = "a ☃ b", .start_token = false}).ids;
+    const PatternsPtr patterns = patterns_of(model, ids);
+    const auto flow = std::make_shared<const TokenFlow>(patterns->run);
+    const Snippet snippet{{ids, "notes.txt", 7}, 1, 1, {2, -1}};
+
+    const auto scores =
+        std::make_shared<const HeadScores>(score_heads(*model, {.runs = 1, .length = 3}));
+    const Index heads = scores->n_layers * scores->n_heads;
+    Composition map{CompositionKind::K, scores->n_layers, scores->n_heads,
+                    std::vector(heads * heads, NAN)};
+    map.raw[heads - 1] = 0.5;
+    map.raw[heads - 2] = 0.25;
+    const WeightsSource source{std::make_shared<const FoldedModel>(model, true)};
+    return {wiring_diagram(source, {&map, 1}, {}, 2, scores, HeadScore::Induction),
+            attention_text(flow, patterns, {.focus = 2}),
+            loss_text(flow),
+            signed_text(flow, {"Signed"}, "Effect", {1, -2}),
+            prediction_bars(patterns->run, 0),
+            pair_text(model->vocabulary, {.clean = {{1, 2}}, .corrupt = {{1, 3}}}),
+            snippet_list({"Snippets"},
+                         {.sections = {{"Top", {snippet, snippet}, 2}},
+                          .text_of = [&](TokenId id) { return model->vocabulary.text_of(id); },
+                          .is_signed = true,
+                          .expanded = {1}}),
+            tables_figure({"Table"}, {{"Counts", {{"Name", "N"}, {"<a> href=", "12"}}, "A note"}})};
   }
 
  public:
@@ -131,23 +168,47 @@ class ExportTest : public QObject {
     }
   }
 
-  void a_drawing_keeps_its_text_and_its_looks() {
-    const FigurePtr tables = tables_figure(
-        {"Table"}, {{"Counts", {{"Name", "N", ""}, {"<a> href=", "12", ""}, {"b", "3", ""}}}});
-    const ExportOptions options{.inches = QSizeF(5, 2), .dpi = 96};
-    const FigureRecord record = read_record(exported(tables, "a.png", options));
-    QVERIFY(!record.restyles);
-    CHECK_CONTAINS(bytes_of(exported(record.figure, "b.svg")).c_str(), ">&lt;a&gt; href=</text>");
-    const QImage live = render_image(*tables, options);
-    const QImage stored = render_image(*record.figure, options);
-    int differing = 0;
-    for (int i = 0; i < 480 * 192; ++i)
-      differing += std::abs(qGray(live.pixel(i % 480, i / 480)) -
-                            qGray(stored.pixel(i % 480, i / 480))) > 100
-                       ? 1
-                       : 0;
-    QVERIFY2(differing < 20, qPrintable(QString::number(differing)));
-    CHECK_CONTAINS(shortfall(*tables, {.inches = QSizeF(5, 1), .font_points = 10}), "shrunk");
+  void figures_of_text_are_laid_out_afresh() {
+    const ExportOptions other{
+        .inches = QSizeF(2.5, 3), .dpi = 96, .font_points = 7, .colors = {Palette::Red, 0.25}};
+    for (const FigurePtr& figure : figures_of_text()) {
+      const FigurePtr stored = read_record(exported(figure, "a.png")).figure;
+      QCOMPARE(render_image(*stored, other), render_image(*figure, other));
+      QCOMPARE(bytes_of(exported(stored, "a.csv")), bytes_of(exported(figure, "b.csv")));
+      ExportOptions own_range = other;
+      own_range.colors.limit.reset();
+      QCOMPARE(render_image(*stored, other) != render_image(*stored, own_range),
+               stored->color_range().has_value());
+    }
+  }
+
+  void what_falls_short_is_said() {
+    const auto table_of = [](const char* cell) {
+      return tables_figure({"Table"}, {{"Counts", {{"Name"}, {cell}, {"b"}}}});
+    };
+    CHECK_CONTAINS(shortfall(*table_of("a"), {.inches = QSizeF(5, 1), .font_points = 10}),
+                   "shrunk");
+    QCOMPARE(shortfall(*table_of("é Ж α ↵"), {}), "");
+    // Old Turkic, which few fonts have.
+    if (QFontMetricsF(text_font(12)).inFontUcs4(0x10C03)) QSKIP("This machine has a font for it.");
+    CHECK_CONTAINS(shortfall(*table_of("a\U00010C03"), {}), "No installed font has U+10C03,");
+    CHECK_CONTAINS(shortfall(*table_of("a"), {.title = "\U00010C03"}), "U+10C03");
+  }
+
+  void a_head_has_one_colour_in_every_plot_of_a_run() {
+    train::LogEntry entry;
+    entry.n_heads = 5;
+    entry.head_scores.at(static_cast<int>(HeadScore::Induction)) = {0.9F, 0.8F, 0.7F, 0.6F, 0};
+    entry.head_scores.at(static_cast<int>(HeadScore::PreviousToken)) = {0, 0.6F, 0.7F, 0.8F, 0.9F};
+    const auto color_of_head_3 = [&](HeadScore score) {
+      for (const QJsonValue series :
+           score_curves({"run", {entry}}, score)->data()["series"].toArray()) {
+        if (series["name"] == "Head 0.3") return series["color"].toInt(-1);
+      }
+      return -1;
+    };
+    QCOMPARE(color_of_head_3(HeadScore::Induction), 3);
+    QCOMPARE(color_of_head_3(HeadScore::PreviousToken), 3);
   }
 
   void a_pdf_embeds_its_fonts() {
@@ -180,12 +241,13 @@ class ExportTest : public QObject {
         std::make_shared<const HeadScores>(score_heads(*model, {.runs = 1, .length = 3}));
     int refused = 0;
     int drawn = 0;
-    for (const FigurePtr& figure :
-         {two_cells(1, 2), pattern_heatmap(patterns, 0, {}), pattern_grid(patterns, {}),
-          head_map(scores, {}, {}, false), repeated_loss_chart(scores, {}),
-          ranked_lists({}, {{"List", {{"a", 1}}}}),
-          interval_plot({}, {"x", "y", {{0, "a"}}, {{"b", {{0, {0.5, 0.4, 0.6}}}}}})}) {
-      QVERIFY(!figure->data().isEmpty());
+    std::vector<FigurePtr> figures = figures_of_text();
+    figures.insert(figures.end(),
+                   {two_cells(1, 2), pattern_heatmap(patterns, 0, {}), pattern_grid(patterns, {}),
+                    head_map(scores, {}, {}, false), repeated_loss_chart(scores, {}),
+                    ranked_lists({}, {{"List", {{"a", 1}}}}),
+                    interval_plot({}, {"x", "y", {{0, "a"}}, {{"b", {{0, {0.5, 0.4, 0.6}}}}}})});
+    for (const FigurePtr& figure : figures) {
       for_each_change(figure->data(), [&](const QJsonValue& data) {
         const QJsonObject record{
             {"format", "residua-figure"}, {"format_version", 1}, {"data", data}};

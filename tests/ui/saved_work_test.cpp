@@ -105,6 +105,19 @@ class SavedWorkTest : public QObject {
     CHECK_CONTAINS(user_->view("Composition").figure()->caption().command, "--kind q");
   }
 
+  void a_file_of_pairs_travels_too() {
+    WorkspaceFile work;
+    const auto controls_with = [](const fs::path& pairs) {
+      return QJsonObject{{"patching", QJsonObject{{"File of pairs", pairs.c_str()}}}};
+    };
+    work.view.controls = controls_with(project_ / "pairs.csv");
+    write_workspace(project_ / "work.residua", work);
+    const fs::path moved = sandbox_.folder() / "colleague";
+    fs::rename(project_, moved);
+    QCOMPARE(read_workspace(moved / "work.residua").view.controls,
+             controls_with(moved / "pairs.csv"));
+  }
+
   void work_survives_a_crash_and_an_unsaved_close() {
     const QStringList shown = do_some_work();
     user_->bench.workspace.keep_copy();
@@ -275,6 +288,11 @@ class SavedWorkTest : public QObject {
     user_->click("Model map", {HeadId{0, 0}}, Qt::ControlModifier);
     CHECK_CONTAINS(user_->view("Text").figure()->caption().command,
                    QString("--head 1.1 --head-color %1 ").arg(color));
+  }
+
+  void the_palette_offers_a_study() {
+    command("try a study");
+    CHECK_CONTAINS(user_->shown_text(), "3 arms have no index yet");
   }
 
   void the_tour_shows_a_live_figure_at_each_step() {

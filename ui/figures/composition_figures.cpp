@@ -5,6 +5,7 @@
 
 #include "ui/figures/head_grid.h"
 #include "ui/figures/painting.h"
+#include "ui/figures/stored_figures.h"
 
 namespace residua::ui {
 namespace {
@@ -17,12 +18,37 @@ CommandLine command_of(const WeightsSource& from, const Composition& map, bool r
 
 class Wiring final : public HeadGrid {
  public:
-  Wiring(Caption caption, ScoresPtr scores, HeadScore score, std::vector<Wire> wires)
-      : HeadGrid(std::move(caption), scores->n_layers, scores->n_heads,
-                 {.quantity = title_of(score) + " score", .largest = ceiling_of(score, *scores)}),
-        scores_(std::move(scores)),
-        score_(score),
+  Wiring(Caption caption, const HeadScores& scores, HeadScore score, std::vector<Wire> wires)
+      : HeadGrid(std::move(caption), scores.n_layers, scores.n_heads,
+                 {.quantity = title_of(score) + " score", .largest = ceiling_of(score, scores)}),
+        scores_(scores.of(score)),
         wires_(std::move(wires)) {}
+
+  Wiring(Caption caption, const Fields& data)
+      : HeadGrid(std::move(caption), data), scores_(data.values("scores", n_layers() * n_heads())) {
+    for (const Fields& each : data.sections("wires")) {
+      const HeadId from{each.count("from_layer", 0, n_layers() - 2),
+                        each.count("from_head", 0, n_heads() - 1)};
+      const HeadId to{each.count("to_layer", from.layer + 1, n_layers() - 1),
+                      each.count("to_head", 0, n_heads() - 1)};
+      const double strongest = wires_.empty() ? 1 : wires_.front().score;
+      wires_.push_back(
+          {static_cast<CompositionKind>(each.choice("kind", std::array{"q", "k", "v"})), from, to,
+           static_cast<float>(each.optional("score", 1e-30, strongest).value_or(strongest))});
+    }
+  }
+
+  QJsonObject data() const override {
+    QJsonObject all = grid_data("wiring");
+    all["scores"] = packed(scores_);
+    all["wires"] = array_of(wires_, [](const Wire& each) {
+      return QJsonObject{
+          {"kind", key_of(each.kind)},           {"from_layer", qint64{each.from.layer}},
+          {"from_head", qint64{each.from.head}}, {"to_layer", qint64{each.to.layer}},
+          {"to_head", qint64{each.to.head}},     {"score", each.score}};
+    });
+    return all;
+  }
 
   QSizeF natural_size() const override {
     return {std::clamp(static_cast<double>(n_heads()) * 48, 280.0, 760.0) + 110,
@@ -46,8 +72,8 @@ class Wiring final : public HeadGrid {
   }
 
   QString describe(const Target& target) const override {
-    QString text = "Head " + qt(target.head->name()) + "\n" + title_of(score_) + "  " +
-                   decimal(scores_->of(score_, *target.head), 3);
+    QString text = "Head " + qt(target.head->name()) + "\n" + style().quantity + "  " +
+                   decimal(score_of(*target.head), 3);
     for (const Wire& wire : wires_) {
       if (wire.from != target.head && wire.to != target.head) continue;
       text += "\n" + qt(wire.from.name() + " → " + wire.to.name()) + "  " + letter_of(wire.kind) +
@@ -64,11 +90,13 @@ class Wiring final : public HeadGrid {
   }
 
  private:
+  float score_of(HeadId head) const { return scores_[head.layer * n_heads() + head.head]; }
+
   void paint_cell(QPainter& painter, const QRectF& cell, HeadId head, const ColorScale& scale,
                   const Theme& theme) const override {
     const double radius = std::min({cell.width(), cell.height(), 44.0}) * 0.32;
     painter.setPen(theme.border);
-    painter.setBrush(QColor(scale.color(scores_->of(score_, head))));
+    painter.setBrush(QColor(scale.color(score_of(head))));
     painter.drawEllipse(cell.center(), radius, radius);
   }
 
@@ -116,8 +144,7 @@ class Wiring final : public HeadGrid {
     }
   }
 
-  ScoresPtr scores_;
-  HeadScore score_;
+  std::vector<float> scores_;
   std::vector<Wire> wires_;
 };
 
@@ -204,8 +231,12 @@ FigurePtr wiring_diagram(const WeightsSource& from, std::span<const Composition>
   if (head) line.option("--head", head->name());
   const QString title =
       head ? "Strongest inputs of head " + qt(head->name()) : "Strongest composition in the model";
-  return std::make_shared<Wiring>(from.caption(title, "wiring", line), scores, score,
+  return std::make_shared<Wiring>(from.caption(title, "wiring", line), *scores, score,
                                   strongest_wires(maps, head, count));
+}
+
+FigurePtr stored_wiring(Caption caption, const Fields& data) {
+  return std::make_shared<Wiring>(std::move(caption), data);
 }
 
 }  // namespace residua::ui

@@ -12,6 +12,7 @@
 #include <nlohmann/json.hpp>
 
 #include "engine/core/strings.h"
+#include "ui/figures/glyphs.h"
 #include "ui/figures/painting.h"
 #include "ui/figures/record.h"
 
@@ -215,6 +216,15 @@ QSizeF figure_area(const Figure& figure, const ExportOptions& options) {
 QString shortfall(const Figure& figure, const ExportOptions& options) {
   const Frame frame{Theme::light(), figure_area(figure, options).expandedTo({60, 24}), options.zoom,
                     true};
+  const QStringList missing = missing_glyphs([&](QPainter& painter) {
+    figure.paint(painter, frame);
+    draw_text(painter, {}, heading_of(figure, options), Qt::AlignLeft);
+  });
+  if (!missing.isEmpty()) {
+    return "No installed font has " + missing.first(std::min<Index>(missing.size(), 3)).join(", ") +
+           (missing.size() > 3 ? QString(" or %1 more").arg(missing.size() - 3) : "") +
+           ", so a box is drawn. Install one for that script, such as Noto.";
+  }
   if (figure.height_for(frame) > frame.size.height() * 1.05)
     return "Its text is shrunk to fit. Make it taller to keep the font size.";
   if (options.colors.limit && !figure.color_range())

@@ -28,6 +28,8 @@ class Fields {
   QString text(const QString& key) const;
   std::string bytes(const QString& key) const { return text(key).toStdString(); }
   QStringList texts(const QString& key) const;
+  /// As written by `token_bytes`.
+  std::string token(const QString& key) const { return text(key).toLatin1().toStdString(); }
   bool flag(const QString& key, bool fallback = false) const;
   /// NaN if absent.
   double number(const QString& key, double least = -1e30, double most = 1e30) const;
@@ -56,6 +58,11 @@ class Fields {
 /// is within 2% of the largest and keeps a long prompt's heatmap small.
 constexpr Index kExactValues = 1 << 16;
 QJsonObject packed(std::span<const float> values);
+
+/// A character for each byte, since a token may be part of a character.
+inline QString token_bytes(const std::string& text) {
+  return QString::fromLatin1(text.data(), std::ssize(text));
+}
 
 template <class Number>
 QJsonValue or_null(const std::optional<Number>& number) {

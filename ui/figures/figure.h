@@ -72,8 +72,8 @@ class Figure {
   /// For figures that flow like text; zero for those that fill any frame.
   virtual double height_for(const Frame&) const { return 0; }
 
-  /// All that is plotted, for one of the functions in stored_figures.h. Empty if there is none.
-  virtual QJsonObject data() const;
+  /// All that is plotted, for one of the functions in stored_figures.h.
+  virtual QJsonObject data() const = 0;
   /// Set if the figure follows `ColorStyle::limit`.
   virtual std::optional<ColorRange> color_range() const { return std::nullopt; }
 

@@ -8,6 +8,7 @@
 #include "engine/core/strings.h"
 #include "ui/figures/export.h"
 #include "ui/figures/painting.h"
+#include "ui/figures/stored_figures.h"
 
 namespace residua::ui {
 namespace {
@@ -44,6 +45,18 @@ class TablesFigure final : public Figure {
           csv.row(table.title, table.rows[row][0], table.rows[0][i], table.rows[row][i]);
       }
     }
+  }
+
+  QJsonObject data() const override {
+    const auto row_data = [](const std::vector<std::string>& cells) {
+      return QJsonObject{{"cells", array_of(cells, qt)}};
+    };
+    const auto table_data = [&](const TextTable& each) {
+      return QJsonObject{{"title", qt(each.title)},
+                         {"rows", array_of(each.rows, row_data)},
+                         {"note", qt(each.note)}};
+    };
+    return {{"kind", "tables"}, {"tables", array_of(tables_, table_data)}};
   }
 
  private:
@@ -148,6 +161,21 @@ void Flow::add_figure(const FigurePtr& figure, double height) {
 
 FigurePtr tables_figure(Caption caption, std::vector<TextTable> tables) {
   return std::make_shared<TablesFigure>(std::move(caption), std::move(tables));
+}
+
+FigurePtr stored_tables(Caption caption, const Fields& data) {
+  std::vector<TextTable> tables;
+  for (const Fields& each : data.sections("tables")) {
+    TextTable& table = tables.emplace_back(TextTable{each.bytes("title"), {}, each.bytes("note")});
+    for (const Fields& row : each.sections("rows")) {
+      std::vector<std::string>& cells = table.rows.emplace_back();
+      for (const QString& cell : row.texts("cells")) cells.push_back(cell.toStdString());
+      if (cells.empty() || cells.size() > table.rows[0].size())
+        throw row.invalid("cells", "from one to as many as the header has");
+    }
+    if (table.rows.empty()) throw each.invalid("rows", "a header and its rows");
+  }
+  return tables_figure(std::move(caption), std::move(tables));
 }
 
 void write_document(const fs::path& path, const Caption& caption,

@@ -1,6 +1,5 @@
 #include "ui/figures/painting.h"
 
-#include <QJsonObject>
 #include <QPaintEngine>
 #include <QPainter>
 
@@ -41,8 +40,6 @@ QImage pooled_image(const HeadPattern& pattern, CellRange queries, CellRange key
 }
 
 }  // namespace
-
-QJsonObject Figure::data() const { return {}; }
 
 double nice_step(double rough) {
   const double power = std::pow(10.0, std::floor(std::log10(rough)));

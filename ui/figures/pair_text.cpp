@@ -4,6 +4,7 @@
 
 #include "engine/core/strings.h"
 #include "ui/figures/painting.h"
+#include "ui/figures/stored_figures.h"
 
 namespace residua::ui {
 namespace {
@@ -18,8 +19,8 @@ struct Column {
 
 class PairFigure final : public Figure {
  public:
-  PairFigure(const QString& title, std::vector<Column> columns, bool mismatched)
-      : Figure({title}), columns_(std::move(columns)), mismatched_(mismatched) {}
+  PairFigure(Caption caption, std::vector<Column> columns, bool mismatched)
+      : Figure(std::move(caption)), columns_(std::move(columns)), mismatched_(mismatched) {}
 
   QSizeF natural_size() const override { return {640, height_for({Theme::light(), {640, 0}})}; }
   double height_for(const Frame& frame) const override {
@@ -53,6 +54,16 @@ class PairFigure final : public Figure {
     for (const Column& column : columns_)
       csv.row(column.labels[0].toStdString(), column.labels[1].toStdString(),
               Index{column.differs});
+  }
+
+  QJsonObject data() const override {
+    const auto column_data = [](const Column& each) {
+      return QJsonObject{
+          {"clean", each.labels[0]}, {"corrupt", each.labels[1]}, {"differs", each.differs}};
+    };
+    return {{"kind", "pair"},
+            {"columns", array_of(columns_, column_data)},
+            {"mismatched", mismatched_}};
   }
 
  private:
@@ -94,10 +105,19 @@ FigurePtr pair_text(const Vocabulary& vocabulary, const PromptPair& pair) {
       counted(std::ssize(pair.clean.ids), "token") +
       (mismatched ? " against " + grouped(std::ssize(pair.corrupt.ids)) : " each");
   return std::make_shared<PairFigure>(
-      qt(pair.origin.empty()
-             ? lengths
-             : printable(fs::path(pair.origin).filename().string()) + ": " + lengths),
+      Caption{qt(pair.origin.empty()
+                     ? lengths
+                     : printable(fs::path(pair.origin).filename().string()) + ": " + lengths)},
       std::move(columns), mismatched);
+}
+
+FigurePtr stored_pair(Caption caption, const Fields& data) {
+  std::vector<Column> columns;
+  for (const Fields& each : data.sections("columns"))
+    columns.push_back({{each.text("clean"), each.text("corrupt")}, each.flag("differs")});
+  if (columns.empty()) throw data.invalid("columns", "a list of tokens");
+  return std::make_shared<PairFigure>(std::move(caption), std::move(columns),
+                                      data.flag("mismatched"));
 }
 
 }  // namespace residua::ui

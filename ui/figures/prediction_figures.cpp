@@ -6,6 +6,7 @@
 #include "ui/figures/command_line.h"
 #include "ui/figures/painting.h"
 #include "ui/figures/plot.h"
+#include "ui/figures/stored_figures.h"
 
 namespace residua::ui {
 namespace {
@@ -16,16 +17,14 @@ constexpr double kValueWidth = 54;
 
 class PredictionBars final : public Figure {
  public:
-  PredictionBars(Caption caption, RunPtr run, Index position)
-      : Figure(std::move(caption)),
-        run_(std::move(run)),
-        rows_(run_->predictions[position]),
-        ranked_(std::ssize(rows_)) {
-    if (position + 1 == run_->length()) return;
-    actual_ = run_->prompt.ids[position + 1];
-    if (std::ranges::count(rows_, *actual_, &Prediction::id) == 0)
-      rows_.push_back({*actual_, -run_->token_losses[position]});
-  }
+  struct Row : Prediction {
+    std::string text;
+  };
+
+  /// After the `ranked` rows comes the actual token's, if it is not among them.
+  PredictionBars(Caption caption, std::vector<Row> rows, Index ranked,
+                 std::optional<TokenId> actual)
+      : Figure(std::move(caption)), rows_(std::move(rows)), ranked_(ranked), actual_(actual) {}
 
   QSizeF natural_size() const override {
     return {420, kRowPitch * static_cast<double>(rows_.size() + 1)};
@@ -88,17 +87,26 @@ class PredictionBars final : public Figure {
   void write_data(CsvWriter& csv) const override {
     csv.row("rank", "id", "token", "probability", "log_probability", "came_next");
     for (Index i = 0; i < std::ssize(rows_); ++i) {
-      const Prediction& row = rows_[i];
+      const Row& row = rows_[i];
       i < ranked_ ? csv.add(i + 1) : csv.add("");
-      csv.row(Index{row.id}, run_->model->vocabulary.text_of(row.id), std::exp(row.log_prob),
-              row.log_prob, Index{row.id == actual_});
+      csv.row(Index{row.id}, row.text, std::exp(row.log_prob), row.log_prob,
+              Index{row.id == actual_});
     }
   }
 
- private:
-  QString label_of(Index row) const {
-    return qt(token_label(run_->model->vocabulary.text_of(rows_[row].id)));
+  QJsonObject data() const override {
+    const auto row_data = [](const Row& each) {
+      return QJsonObject{
+          {"id", each.id}, {"bytes", token_bytes(each.text)}, {"log_probability", each.log_prob}};
+    };
+    return {{"kind", "predictions"},
+            {"rows", array_of(rows_, row_data)},
+            {"ranked", qint64{ranked_}},
+            {"came_next", or_null(actual_)}};
   }
+
+ private:
+  QString label_of(Index row) const { return qt(token_label(rows_[row].text)); }
 
   // Room is always left for the true token and the legend, so rows stay put as the pointer moves.
   QRectF row_area(Index row, const Frame& frame) const {
@@ -107,8 +115,7 @@ class PredictionBars final : public Figure {
     return {0, static_cast<double>(row) * pitch, frame.size.width() - 2, pitch};
   }
 
-  RunPtr run_;
-  std::vector<Prediction> rows_;
+  std::vector<Row> rows_;
   Index ranked_;
   std::optional<TokenId> actual_;
 };
@@ -122,7 +129,29 @@ FigurePtr prediction_bars(const RunPtr& run, Index position) {
                       .option("--position", std::to_string(position))
                       .text(),
                   run->provenance};
-  return std::make_shared<PredictionBars>(std::move(caption), run, position);
+  std::vector<PredictionBars::Row> rows;
+  const auto add = [&](const Prediction& each) {
+    rows.push_back({each, run->model->vocabulary.text_of(each.id)});
+  };
+  std::ranges::for_each(run->predictions[position], add);
+  const Index ranked = std::ssize(rows);
+  std::optional<TokenId> actual;
+  if (position + 1 < run->length()) actual = run->prompt.ids[position + 1];
+  if (actual && std::ranges::count(rows, *actual, &Prediction::id) == 0)
+    add({*actual, -run->token_losses[position]});
+  return std::make_shared<PredictionBars>(std::move(caption), std::move(rows), ranked, actual);
+}
+
+FigurePtr stored_predictions(Caption caption, const Fields& data) {
+  std::vector<PredictionBars::Row> rows;
+  for (const Fields& each : data.sections("rows")) {
+    const Prediction prediction{static_cast<TokenId>(each.count("id", 0, INT32_MAX)),
+                                static_cast<float>(each.number("log_probability", -1e30, 1e-3))};
+    rows.push_back({prediction, each.token("bytes")});
+  }
+  const Index ranked = data.count("ranked", 1, std::ssize(rows));
+  return std::make_shared<PredictionBars>(std::move(caption), std::move(rows), ranked,
+                                          data.whole("came_next", 0, INT32_MAX));
 }
 
 FigurePtr token_loss_chart(const RunPtr& run) {

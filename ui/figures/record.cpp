@@ -13,7 +13,6 @@
 #include "engine/core/strings.h"
 #include "ui/figures/export.h"
 #include "ui/figures/fields.h"
-#include "ui/figures/stored_drawing.h"
 #include "ui/figures/stored_figures.h"
 
 namespace residua::ui {
@@ -25,7 +24,12 @@ constexpr Index kMaxRecordBytes = 100'000'000;
 
 FigurePtr figure_from(const Caption& caption, const Fields& data) {
   static const std::map<QString, FigurePtr (*)(Caption, const Fields&)> kKinds{
-      {"drawing", stored_drawing},
+      {"text", stored_text},
+      {"pair", stored_pair},
+      {"snippets", stored_snippets},
+      {"tables", stored_tables},
+      {"predictions", stored_predictions},
+      {"wiring", stored_wiring},
       {"plot", stored_plot},
       {"lists", stored_lists},
       {"heatmap", stored_heatmap},
@@ -81,7 +85,6 @@ QByteArray inflated(const QByteArray& data, const fs::path& path) {
 
 QByteArray record_of(const Figure& figure, const ExportOptions& options) {
   const Caption& caption = figure.caption();
-  const QJsonObject data = figure.data();
   QJsonObject record{
       {"format", kRecordFormat},
       {"format_version", kRecordVersion},
@@ -92,7 +95,7 @@ QByteArray record_of(const Figure& figure, const ExportOptions& options) {
        QJsonDocument::fromJson(QByteArray::fromStdString(to_text(to_json(caption.provenance))))
            .object()},
       {"style", to_json(options)},
-      {"data", data.isEmpty() ? drawing_data(figure, options) : data}};
+      {"data", figure.data()}};
   if (!options.view.isEmpty()) record["view"] = options.view;
   return qCompress(QJsonDocument(record).toJson(QJsonDocument::Compact)).toBase64();
 }
@@ -114,13 +117,11 @@ FigureRecord read_record(const fs::path& path) {
                         record.text("command"), read_provenance(record.section("provenance"))};
   ExportOptions options = read_options(record.section("style"));
   options.view = record.section("view").json();
-  const Fields data = record.section("data");
-  return {figure_from(caption, data), options, data.text("kind") != "drawing"};
+  return {figure_from(caption, record.section("data")), options};
 }
 
 FigurePtr detached(const Figure& figure) {
-  const QJsonObject data = figure.data();
-  return data.isEmpty() ? nullptr : figure_from(figure.caption(), {data, "The figure"});
+  return figure_from(figure.caption(), {figure.data(), "The figure"});
 }
 
 }  // namespace residua::ui

@@ -8,8 +8,6 @@ namespace residua::ui {
 struct FigureRecord {
   FigurePtr figure;  ///< Needs no model.
   ExportOptions options;
-  /// Whether `figure` is laid out afresh from its data. If not, it is a drawing, and only scales.
-  bool restyles = false;
 };
 
 /// Compressed JSON, in Base64.
@@ -20,7 +18,7 @@ bool is_exported_figure(const fs::path& path);
 /// Throws if the file holds no record.
 FigureRecord read_record(const fs::path& path);
 
-/// A copy that needs no model. Null for the kinds of figure that have no `data`.
+/// A copy that needs no model.
 FigurePtr detached(const Figure& figure);
 
 }  // namespace residua::ui

@@ -7,6 +7,7 @@
 #include "engine/core/strings.h"
 #include "ui/figures/color_scale.h"
 #include "ui/figures/painting.h"
+#include "ui/figures/stored_figures.h"
 
 namespace residua::ui {
 namespace {
@@ -93,7 +94,7 @@ class SnippetFigure final : public Figure {
       const Index position = item % kItemsInSnippet;
       const float value = position == 0 && list_.has_start_token ? NAN : snippet->at(position);
       if (value > 0 || (value < 0 && list_.is_signed))
-        painter.fillRect(box, activation_shade(value / section->largest, theme));
+        painter.fillRect(box, activation_shade(value / largest_of(*section, theme), theme));
       if (position == snippet->marked)
         painter.fillRect(QRectF(box.left(), box.bottom() - 1, box.width(), 2), theme.text);
       painter.setPen(std::isnan(value) ? theme.muted : theme.text);
@@ -154,6 +155,37 @@ class SnippetFigure final : public Figure {
     }
   }
 
+  QJsonObject data() const override {
+    QJsonObject texts;
+    for (const auto& [id, text] : texts_) texts[QString::number(id)] = token_bytes(text);
+    Index row = 0;
+    const auto snippet_data = [&](const Snippet& each) {
+      return QJsonObject{{"ids", array_of(each.ids, std::identity())},
+                         {"source", qt(printable(each.source))},
+                         {"offset", qint64{each.offset}},
+                         {"marked", qint64{each.marked}},
+                         {"first", qint64{each.first}},
+                         {"activations", packed(each.activations)},
+                         {"whole", list_.expanded.contains(row++)}};
+    };
+    const auto section_data = [&](const SnippetSection& each) {
+      return QJsonObject{{"title", each.title},
+                         {"snippets", array_of(each.snippets, snippet_data)},
+                         {"largest", each.largest},
+                         {"if_empty", each.if_empty}};
+    };
+    return {{"kind", "snippets"},
+            {"sections", array_of(list_.sections, section_data)},
+            {"bytes", texts},
+            {"start_token", list_.has_start_token},
+            {"signed", list_.is_signed}};
+  }
+
+  std::optional<ColorRange> color_range() const override {
+    if (!has_one_scale()) return std::nullopt;
+    return ColorRange{"Activation", list_.sections.front().largest};
+  }
+
  private:
   struct Token {
     QString label;
@@ -172,6 +204,13 @@ class SnippetFigure final : public Figure {
     std::vector<std::pair<double, QString>> notes;
     double height = 0;
   };
+
+  bool has_one_scale() const {
+    return list_.sections.front().largest == list_.sections.back().largest;
+  }
+  float largest_of(const SnippetSection& section, const Theme& theme) const {
+    return has_one_scale() ? theme.colors.limit_or(section.largest) : section.largest;
+  }
 
   // Fonts are looked up when they are first needed: a figure can be made with no application.
   void measure() const {
@@ -254,14 +293,14 @@ class SnippetFigure final : public Figure {
       painter.fillRect(
           QRectF(kLeft + step * 5, y - 5, 5.5, 10),
           activation_shade(std::lerp(least, 1.0F, static_cast<float>(step) / 20), theme));
-    const float largest = list_.sections.front().largest;
-    const bool shared = largest == list_.sections.back().largest;
+    const float largest = largest_of(list_.sections.front(), theme);
     painter.setFont(text_font(10));
     painter.setPen(theme.muted);
     draw_text(painter, {kLeft - 8, y}, !list_.is_signed ? "0" : number(-largest), Qt::AlignRight);
     draw_text(
         painter, {kLeft + 112, y},
-        number(largest) + (shared ? "" : ", and below " + number(list_.sections.back().largest)) +
+        number(largest) +
+            (has_one_scale() ? "" : ", and below " + number(list_.sections.back().largest)) +
             (frame.size.width() < 520 ? "" : "   The number is that of the underlined token."),
         Qt::AlignLeft);
   }
@@ -273,6 +312,19 @@ class SnippetFigure final : public Figure {
   mutable std::map<std::string, Token> tokens_;  // by the bytes that are drawn
 };
 
+Snippet stored_snippet(const Fields& data) {
+  Snippet snippet;
+  for (const QJsonValue id : data.json()["ids"].toArray()) snippet.ids.push_back(id.toInt());
+  const Index length = std::ssize(snippet.ids);
+  if (length == 0 || length > kItemsInSnippet) throw data.invalid("ids", "a window's tokens");
+  snippet.source = data.bytes("source");
+  snippet.offset = data.count("offset", -1, Index{1} << 50);
+  snippet.marked = data.count("marked", 0, length - 1);
+  snippet.activations = data.values("activations");
+  snippet.first = data.count("first", 0, length - std::ssize(snippet.activations));
+  return snippet;
+}
+
 }  // namespace
 
 QColor activation_shade(float share, const Theme& theme) {
@@ -282,6 +334,27 @@ QColor activation_shade(float share, const Theme& theme) {
 
 FigurePtr snippet_list(Caption caption, SnippetList list) {
   return std::make_shared<SnippetFigure>(std::move(caption), std::move(list));
+}
+
+FigurePtr stored_snippets(Caption caption, const Fields& data) {
+  SnippetList list{.has_start_token = data.flag("start_token"), .is_signed = data.flag("signed")};
+  list.text_of = [texts = data.section("bytes")](TokenId id) {
+    return texts.token(QString::number(id));
+  };
+  Index row = 0;
+  for (const Fields& each : data.sections("sections")) {
+    SnippetSection& section = list.sections.emplace_back();
+    section.title = each.text("title");
+    section.largest = static_cast<float>(each.optional("largest", 1e-30).value_or(1));
+    section.if_empty = each.text("if_empty");
+    for (const Fields& snippet : each.sections("snippets")) {
+      section.snippets.push_back(stored_snippet(snippet));
+      if (snippet.flag("whole")) list.expanded.insert(row);
+      ++row;
+    }
+  }
+  if (list.sections.empty()) throw data.invalid("sections", "a list of sections");
+  return snippet_list(std::move(caption), std::move(list));
 }
 
 Index snippet_of(const Target& target) { return target.item.value_or(0) / kItemsInSnippet; }

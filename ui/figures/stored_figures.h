@@ -17,5 +17,11 @@ FigurePtr stored_pattern_grid(Caption caption, const Fields& data);
 FigurePtr stored_head_map(Caption caption, const Fields& data);
 FigurePtr stored_eigen_plane(Caption caption, const Fields& data);
 FigurePtr stored_eigen_grid(Caption caption, const Fields& data);
+FigurePtr stored_wiring(Caption caption, const Fields& data);
+FigurePtr stored_predictions(Caption caption, const Fields& data);
+FigurePtr stored_text(Caption caption, const Fields& data);
+FigurePtr stored_pair(Caption caption, const Fields& data);
+FigurePtr stored_snippets(Caption caption, const Fields& data);
+FigurePtr stored_tables(Caption caption, const Fields& data);
 
 }  // namespace residua::ui

@@ -3,8 +3,10 @@
 #include <QPainter>
 #include <limits>
 
+#include "engine/core/strings.h"
 #include "ui/figures/command_line.h"
 #include "ui/figures/painting.h"
+#include "ui/figures/stored_figures.h"
 
 namespace residua::ui {
 namespace {
@@ -21,7 +23,7 @@ constexpr Index kLongestLabel = 24;
 /// One value for each token; NaN where there is none.
 struct Shading {
   QString name;
-  QColor color;
+  Index color = 0;  ///< Of `Theme::series`.
   std::vector<float> values;
   float largest = 1;
   bool is_signed = false;
@@ -31,6 +33,7 @@ class TokenText final : public Figure {
  public:
   struct Content {
     FlowPtr flow;
+    QString quantity;  ///< Empty if the shadings mean nothing.
     std::vector<Shading> shadings;
     std::optional<Index> focus;
     bool targets_keys = false;
@@ -38,7 +41,9 @@ class TokenText final : public Figure {
   };
 
   TokenText(Caption caption, Content content)
-      : Figure(std::move(caption)), content_(std::move(content)), run_(*content_.flow->run()) {}
+      : Figure(std::move(caption)),
+        content_(std::move(content)),
+        tokens_(content_.flow->tokens()) {}
 
   QSizeF natural_size() const override {
     return {640, height_for({.theme = Theme::light(), .size = {640, 0}, .exported = true})};
@@ -56,7 +61,7 @@ class TokenText final : public Figure {
     const std::vector<QRectF> all = boxes(frame);
     painter.setFont(token_font(kTokenSize));
     const QRectF visible = painter.hasClipping() ? painter.clipBoundingRect() : QRectF();
-    for (Index i = 0; i < run_.length(); ++i) {
+    for (Index i = 0; i < std::ssize(tokens_); ++i) {
       if (visible.isNull() || visible.intersects(all[i]))
         paint_token(painter, i, all[i], frame.theme);
     }
@@ -78,12 +83,12 @@ class TokenText final : public Figure {
 
   QRectF outline(const Target& target, const Frame& frame) const override {
     const auto position = position_of(target);
-    return position && *position < run_.length() ? boxes(frame)[*position] : QRectF();
+    return position && *position < std::ssize(tokens_) ? boxes(frame)[*position] : QRectF();
   }
 
   QString describe(const Target& target) const override {
     const Index position = *position_of(target);
-    QString text = run_.named(position) + QString("   id %1").arg(run_.prompt.ids[position]);
+    QString text = named(position) + QString("   id %1").arg(tokens_[position].id);
     for (const Shading& shading : content_.shadings) {
       if (shading.name.isEmpty()) continue;
       if (!content_.focus || shading.is_signed) {
@@ -94,14 +99,14 @@ class TokenText final : public Figure {
       const auto known = [](float value) { return std::isnan(value) ? -1 : value; };
       const auto strongest = std::ranges::max_element(shading.values, {}, known);
       text += "\n" + shading.name + (content_.targets_keys ? "  ←  " : "  →  ") +
-              run_.named(strongest - shading.values.begin()) + "  " + decimal(*strongest, 4);
+              named(strongest - shading.values.begin()) + "  " + decimal(*strongest, 4);
     }
     return text;
   }
 
   std::optional<Target> step(const Target& from, QPoint direction,
                              const Frame& frame) const override {
-    const Index last = run_.length() - 1;
+    const Index last = std::ssize(tokens_) - 1;
     const Index position = std::min(position_of(from).value_or(last), last);
     if (direction.y() == 0) return target_of(std::clamp<Index>(position + direction.x(), 0, last));
     return target_at(boxes(frame)[position].center() + QPointF(0, direction.y() * kLinePitch),
@@ -112,16 +117,42 @@ class TokenText final : public Figure {
     for (const char* column : {"position", "id", "token"}) csv.add(column);
     for (const Shading& shading : content_.shadings) csv.add(shading.name.toLower().toStdString());
     csv.end_row();
-    for (Index i = 0; i < run_.length(); ++i) {
+    for (Index i = 0; i < std::ssize(tokens_); ++i) {
       csv.add(i);
-      csv.add(Index{run_.prompt.ids[i]});
-      csv.add(run_.token_text(i));
+      csv.add(Index{tokens_[i].id});
+      csv.add(tokens_[i].text);
       for (const Shading& shading : content_.shadings) csv.add(shading.values[i]);
       csv.end_row();
     }
   }
 
+  QJsonObject data() const override {
+    const auto token_data = [](const TokenFlow::Token& each) {
+      return QJsonObject{{"id", each.id}, {"bytes", token_bytes(each.text)}};
+    };
+    const auto shading_data = [](const Shading& each) {
+      return QJsonObject{{"name", each.name},
+                         {"color", qint64{each.color}},
+                         {"values", packed(each.values)},
+                         {"largest", each.largest},
+                         {"signed", each.is_signed}};
+    };
+    return {{"kind", "text"},
+            {"tokens", array_of(tokens_, token_data)},
+            {"quantity", content_.quantity},
+            {"shadings", array_of(content_.shadings, shading_data)},
+            {"focus", or_null(content_.focus)},
+            {"square_root", content_.curve == ColorScale::Curve::SquareRoot}};
+  }
+
+  std::optional<ColorRange> color_range() const override {
+    if (content_.quantity.isEmpty()) return std::nullopt;
+    return ColorRange{content_.quantity,
+                      std::ranges::max_element(content_.shadings, {}, &Shading::largest)->largest};
+  }
+
  private:
+  QString named(Index position) const { return named_token(tokens_[position].label, position); }
   std::vector<QRectF> boxes(const Frame& frame) const {
     return content_.flow->boxes(frame.size.width());
   }
@@ -137,12 +168,12 @@ class TokenText final : public Figure {
 
   // Never so strong that the text on it is hard to read.
   QColor shade(const Shading& shading, float value, const Theme& theme) const {
-    if (shading.is_signed)
-      return signed_color(theme, (theme.is_dark ? 0.5 : 0.58) * value / shading.largest);
+    const float largest = theme.colors.limit_or(shading.largest);
     const double share =
-        value > 0 && shading.largest > 0 ? std::min(value / shading.largest, 1.0F) : 0;
+        largest > 0 ? std::clamp(value / largest, shading.is_signed ? -1.0F : 0.0F, 1.0F) : 0;
+    if (shading.is_signed) return signed_color(theme, (theme.is_dark ? 0.5 : 0.58) * share);
     const double curved = content_.curve == ColorScale::Curve::Linear ? share : std::sqrt(share);
-    return mix(mix(theme.surface, theme.raised, 0.55), shading.color,
+    return mix(mix(theme.surface, theme.raised, 0.55), Theme::series(shading.color),
                curved * (theme.is_dark ? 0.8 : 0.9));
   }
 
@@ -157,8 +188,8 @@ class TokenText final : public Figure {
       band.translate(0, band.height());
     }
     // A word's leading space is shown, but quietly.
-    const QString label = shortened(run_.labels[i], kLongestLabel);
-    const bool spaced = label.size() > 1 && run_.token_text(i).starts_with(' ');
+    const QString label = shortened(tokens_[i].label, kLongestLabel);
+    const bool spaced = label.size() > 1 && tokens_[i].text.starts_with(' ');
     QPointF at(box.left() + kPadding, box.center().y());
     if (spaced) {
       painter.setPen(theme.muted);
@@ -178,37 +209,43 @@ class TokenText final : public Figure {
       const QPointF at(kMargin + static_cast<double>(i % columns) * kLegendItem,
                        top + (static_cast<double>(row) + 0.5) * kLegendRow);
       constexpr int kSteps = 10;
-      const float least = shading.is_signed ? -shading.largest : 0;
+      const float largest = frame.theme.colors.limit_or(shading.largest);
+      const float least = shading.is_signed ? -largest : 0;
       const QPointF bar = at + QPointF(shading.is_signed ? 30 : 0, 0);
       for (int step = 0; step <= kSteps; ++step) {
         painter.fillRect(
             QRectF(bar + QPointF(78 + step * 5, -5), QSizeF(5.5, 10)),
-            shade(shading, std::lerp(least, shading.largest, static_cast<float>(step) / kSteps),
+            shade(shading, std::lerp(least, largest, static_cast<float>(step) / kSteps),
                   frame.theme));
       }
       painter.setPen(frame.theme.text);
       draw_text(painter, at, shading.name, Qt::AlignLeft);
       painter.setPen(frame.theme.muted);
       draw_text(painter, bar + QPointF(74, 0), QString::number(least, 'g', 3), Qt::AlignRight);
-      draw_text(painter, bar + QPointF(138, 0), QString::number(shading.largest, 'g', 3),
-                Qt::AlignLeft);
+      draw_text(painter, bar + QPointF(138, 0), QString::number(largest, 'g', 3), Qt::AlignLeft);
     }
   }
 
   Content content_;
-  const LabelledRun& run_;
+  const std::vector<TokenFlow::Token>& tokens_;
 };
 
 constexpr float kNoValue = std::numeric_limits<float>::quiet_NaN();
 
 }  // namespace
 
+TokenFlow::TokenFlow(RunPtr run) : run_(std::move(run)) {
+  for (Index i = 0; i < run_->length(); ++i)
+    tokens_.push_back({run_->prompt.ids[i], run_->token_text(i), run_->labels[i]});
+}
+
 const std::vector<double>& TokenFlow::widths() const {
   std::call_once(measured_, [&] {
     const QFontMetricsF metrics(token_font(kTokenSize));
-    for (const QString& label : run_->labels) {
-      widths_.push_back(std::ceil(metrics.horizontalAdvance(shortened(label, kLongestLabel))) +
-                        2 * kPadding);
+    for (const Token& token : tokens_) {
+      widths_.push_back(
+          std::ceil(metrics.horizontalAdvance(shortened(token.label, kLongestLabel))) +
+          2 * kPadding);
     }
   });
   return widths_;
@@ -221,7 +258,7 @@ std::vector<QRectF> TokenFlow::boxes(double width) const {
   for (const double box_width : widths()) {
     if (line_ended || (at.x() > kMargin && at.x() + box_width > width - kMargin))
       at = {kMargin, at.y() + kLinePitch};
-    line_ended = run_->labels[all.size()].contains(u'↵');
+    line_ended = tokens_[all.size()].label.contains(u'↵');
     all.emplace_back(at, QSizeF(box_width, kBoxHeight));
     at.rx() += box_width + 2;
   }
@@ -232,16 +269,18 @@ FigurePtr attention_text(const FlowPtr& flow, const PatternsPtr& patterns,
                          const AttentionText& view) {
   const LabelledRun& run = *patterns->run;
   const bool incoming = view.direction == AttentionText::Direction::Incoming;
-  TokenText::Content content{
-      .flow = flow, .focus = view.focus, .targets_keys = incoming, .curve = view.curve};
+  TokenText::Content content{.flow = flow,
+                             .quantity = quantity_of(patterns->options.weighting),
+                             .focus = view.focus,
+                             .targets_keys = incoming,
+                             .curve = view.curve};
   CommandLine command("attention", run);
   for (Index slot = 0; slot < std::ssize(patterns->heads); ++slot) {
     const HeadPattern& pattern = patterns->heads[slot];
     command.option("--head", pattern.head.name());
     const Index color = slot < std::ssize(view.colors) ? view.colors[slot] : slot;
     if (view.isolated && pattern.head != *view.isolated) continue;
-    Shading shading{"Head " + qt(pattern.head.name()), Theme::series(color),
-                    std::vector(run.length(), kNoValue),
+    Shading shading{"Head " + qt(pattern.head.name()), color, std::vector(run.length(), kNoValue),
                     patterns->options.weighting == Weighting::Raw ? 1 : pattern.largest};
     for (Index other = incoming ? view.focus : 0;
          other < (incoming ? run.length() : view.focus + 1); ++other) {
@@ -255,8 +294,7 @@ FigurePtr attention_text(const FlowPtr& flow, const PatternsPtr& patterns,
       .option(incoming ? "--key" : "--query", std::to_string(view.focus));
   if (view.isolated) command.option("--isolate", view.isolated->name());
   if (patterns->through) command.option("--through", patterns->through->name());
-  Caption caption{quantity_of(patterns->options.weighting) + (incoming ? " to " : " from ") +
-                      run.quoted(view.focus),
+  Caption caption{content.quantity + (incoming ? " to " : " from ") + run.quoted(view.focus),
                   "attention-text", command.patterns(patterns->options, view.curve).text(),
                   patterns->provenance};
   return std::make_shared<TokenText>(std::move(caption), std::move(content));
@@ -270,25 +308,49 @@ FigurePtr signed_text(const FlowPtr& flow, Caption caption, const QString& quant
     if (std::isfinite(value)) shading.largest = std::max(shading.largest, std::abs(value));
   }
   return std::make_shared<TokenText>(std::move(caption),
-                                     TokenText::Content{flow, {shading}, marked});
+                                     TokenText::Content{flow, quantity, {shading}, marked});
 }
 
 FigurePtr plain_text(const FlowPtr& flow) {
   const Shading none{{}, {}, std::vector<float>(flow->run()->length())};
   return std::make_shared<TokenText>(Caption{"The prompt's tokens"},
-                                     TokenText::Content{flow, {none}});
+                                     TokenText::Content{flow, {}, {none}});
 }
 
 FigurePtr loss_text(const FlowPtr& flow) {
   const LabelledRun& run = *flow->run();
-  Shading shading{"Loss", Theme::series(4), {kNoValue}};
+  Shading shading{"Loss", 4, {kNoValue}};
   for (const float loss : run.token_losses) {
     shading.values.push_back(loss);
     if (std::isfinite(loss)) shading.largest = std::max(shading.largest, loss);
   }
   Caption caption{"Loss on each token (nats)", "loss-text",
                   CommandLine("run", run).option("--figure", "text").text(), run.provenance};
-  return std::make_shared<TokenText>(std::move(caption), TokenText::Content{flow, {shading}});
+  return std::make_shared<TokenText>(std::move(caption),
+                                     TokenText::Content{flow, shading.name, {shading}});
+}
+
+FigurePtr stored_text(Caption caption, const Fields& data) {
+  std::vector<TokenFlow::Token> tokens;
+  for (const Fields& each : data.sections("tokens")) {
+    const std::string text = each.token("bytes");
+    tokens.push_back(
+        {static_cast<TokenId>(each.count("id", 0, INT32_MAX)), text, qt(token_label(text))});
+  }
+  if (tokens.empty()) throw data.invalid("tokens", "a list of tokens");
+  TokenText::Content content{.quantity = data.text("quantity"),
+                             .focus = data.whole("focus", 0, std::ssize(tokens) - 1),
+                             .curve = data.flag("square_root") ? ColorScale::Curve::SquareRoot
+                                                               : ColorScale::Curve::Linear};
+  for (const Fields& each : data.sections("shadings")) {
+    content.shadings.push_back({each.text("name"), each.count("color", 0, INT32_MAX),
+                                each.values("values", std::ssize(tokens)),
+                                static_cast<float>(each.optional("largest", 0).value_or(1)),
+                                each.flag("signed")});
+  }
+  if (content.shadings.empty()) throw data.invalid("shadings", "a list of shadings");
+  content.flow = std::make_shared<TokenFlow>(std::move(tokens));
+  return std::make_shared<TokenText>(std::move(caption), std::move(content));
 }
 
 }  // namespace residua::ui

@@ -13,15 +13,25 @@ namespace residua::ui {
 /// the pointer can share them.
 class TokenFlow {
  public:
-  explicit TokenFlow(RunPtr run) : run_(std::move(run)) {}
+  struct Token {
+    TokenId id = 0;
+    std::string text;
+    QString label;
+  };
 
+  explicit TokenFlow(RunPtr run);
+  explicit TokenFlow(std::vector<Token> tokens) : tokens_(std::move(tokens)) {}
+
+  /// Null if it was made from tokens alone.
   const RunPtr& run() const { return run_; }
+  const std::vector<Token>& tokens() const { return tokens_; }
   std::vector<QRectF> boxes(double width) const;
   /// Looks up the fonts, which for an unusual script takes a while. Any thread may do it.
   const std::vector<double>& widths() const;
 
  private:
   RunPtr run_;
+  std::vector<Token> tokens_;
   mutable std::once_flag measured_;
   mutable std::vector<double> widths_;
 };

@@ -1,5 +1,9 @@
 #include "ui/figures/training_figures.h"
 
+#include <map>
+#include <numeric>
+#include <set>
+
 #include "engine/core/strings.h"
 #include "ui/figures/command_line.h"
 #include "ui/figures/head_figures.h"
@@ -18,6 +22,21 @@ struct ScoresAtStep {
   const std::vector<float>* values;
 };
 
+// A head's colour follows from its number and not its rank, unless an earlier head has taken it.
+std::map<Index, Index> colors_of(const std::set<Index>& heads) {
+  std::map<Index, Index> colors;
+  std::set<Index> taken;
+  for (const Index head : heads) {
+    if (taken.insert(head % Theme::kSeriesCount).second) colors[head] = head % Theme::kSeriesCount;
+  }
+  for (const Index head : heads) {
+    for (Index slot = 0; !colors.contains(head); ++slot) {
+      if (taken.insert(slot).second) colors[head] = slot;
+    }
+  }
+  return colors;
+}
+
 // The heads that come out on top are coloured and named; the rest are their backdrop.
 Plot head_lines(const std::vector<ScoresAtStep>& steps, Index n_heads, HeadScore score) {
   Plot plot{"Training step", title_of(score) + " score", {}, {}, true};
@@ -26,10 +45,12 @@ Plot head_lines(const std::vector<ScoresAtStep>& steps, Index n_heads, HeadScore
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater(),
                            [&](Index i) { return std::fmax((*steps.back().values)[i], 0); });
+  const auto colors = colors_of({order.begin(), order.begin() + std::min<Index>(count, 4)});
   for (const Index i : order) {
     const QString name = qt(HeadId{i / n_heads, i % n_heads}.name());
-    PlotSeries& line = plot.series.emplace_back(
-        PlotSeries{.name = "Head " + name, .faint = plot.series.size() >= 4});
+    PlotSeries& line =
+        plot.series.emplace_back(PlotSeries{.name = "Head " + name, .faint = !colors.contains(i)});
+    if (!line.faint) line.color = colors.at(i);
     for (const ScoresAtStep& at : steps) {
       if (i < std::ssize(*at.values))
         line.points.push_back({static_cast<double>(at.step), (*at.values)[i],

@@ -139,6 +139,18 @@ QWidget* WelcomePage::make_examples_card() {
   return make_list_card(title, entries);
 }
 
+void WelcomePage::try_a_study() {
+  bench_.navigator.go_to(Page::Study);
+  emit dismissed();
+  auto* wizard = new StudyWizard(bench_, window());
+  wizard->propose(
+      {.arms = {{"GELU", "tiny-gelu"}, {"SoLU", "tiny-solu"}, {"GELU+LN", "tiny-gelu-ln"}},
+       .raters = {"Me"},
+       .neurons = 10},
+      text_on_this_machine(), 300'000);
+  wizard->open();
+}
+
 QLayout* WelcomePage::make_other_jobs() {
   QHBoxLayout* row = make_row(12);
   const auto add = [&](const QString& name, const QString& detail,
@@ -155,16 +167,7 @@ QLayout* WelcomePage::make_other_jobs() {
     emit dismissed();
   };
   add("Take the tour", "Of both papers", [this] { emit tour_wanted(); });
-  add("Try a study", "On bundled models", [this, go_to] {
-    go_to(Page::Study);
-    auto* wizard = new StudyWizard(bench_, window());
-    wizard->propose(
-        {.arms = {{"GELU", "tiny-gelu"}, {"SoLU", "tiny-solu"}, {"GELU+LN", "tiny-gelu-ln"}},
-         .raters = {"Me"},
-         .neurons = 10},
-        text_on_this_machine(), 300'000);
-    wizard->open();
-  });
+  add("Try a study", "On bundled models", [this] { try_a_study(); });
   add("Run a blinded study", "On your own models", [go_to] { go_to(Page::Study); });
   add("Rate a packet…", "If you were sent one", [this] { ask_for_study(bench_, window()); });
   add("Train a model", "Watch its heads form", [go_to] { go_to(Page::Training); });

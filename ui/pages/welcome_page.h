@@ -18,6 +18,8 @@ class WelcomePage : public QWidget {
   explicit WelcomePage(Workbench& bench);
 
   void focus_name_field();
+  /// Proposes a small study of the bundled models.
+  void try_a_study();
 
  signals:
   void folder_wanted();

@@ -26,6 +26,12 @@ void change_paths(SavedView& view, const Change& change) {
   std::ranges::for_each(view.corpus.paths, change);
   change(view.index);
   change(view.study);
+  QJsonObject patching = view.controls.value("patching").toObject();
+  std::string pairs = patching.value("File of pairs").toString().toStdString();
+  if (pairs.empty()) return;
+  change(pairs);
+  patching["File of pairs"] = qt(pairs);
+  view.controls["patching"] = patching;
 }
 
 // A command's arguments come before its options.

@@ -18,8 +18,7 @@ constexpr QSize kPreview(560, 420);
 
 ExportDialog::ExportDialog(Workbench& bench, const FigurePtr& figure, ExportFormat format,
                            const QRectF& zoom, QWidget* parent)
-    : ExportDialog(bench,
-                   {figure, {.zoom = zoom, .view = to_json(bench.views.capture_page())}, true},
+    : ExportDialog(bench, {figure, {.zoom = zoom, .view = to_json(bench.views.capture_page())}},
                    format, parent) {
   setWindowTitle("Export figure");
   pin_->show();
@@ -32,7 +31,7 @@ ExportDialog::ExportDialog(Workbench& bench, const FigureRecord& record, ExportF
       figure_(record.figure),
       format_(new Segments("Format", {"SVG", "PDF", "PNG", "CSV"})),
       path_(new QLineEdit),
-      form_(new ExportForm(figure_, record.options, record.restyles)),
+      form_(new ExportForm(figure_, record.options)),
       summary_(new ElidedLabel("hint")),
       preview_(make_paragraph({}, "preview")),
       pin_(make_button("Pin in this style")),
@@ -129,9 +128,8 @@ void ExportDialog::refresh() {
                         ? QString("%1 × %2 pixels.").arg(pixels.width()).arg(pixels.height())
                     : format == ExportFormat::Csv ? "The figure's numbers."
                                                   : "Vector art with real text.";
-  if (const QString short_of = shortfall(*figure_, form_->options());
-      !short_of.isEmpty() && format != ExportFormat::Csv)
-    summary = short_of;
+  if (picture_.value() && !picture_.value()->shortfall.isEmpty() && format != ExportFormat::Csv)
+    summary = picture_.value()->shortfall;
   if (file.exists()) summary += " This file exists already.";
   summary_->setText(possible ? summary : "Name a file in a folder that exists.");
   save_->setText(file.exists() ? "Replace" : "Export");
@@ -146,17 +144,19 @@ void ExportDialog::draw_preview() {
   // Twice as fine as it is shown: small text then keeps its shape.
   small.dpi = std::max(static_cast<int>(2 * dpi), 1);
   picture_.compute("Drawing the preview", [figure = figure_, small, room](const Task&) {
-    return render_image(*figure, small)
-        .scaled(room.toSize(), Qt::KeepAspectRatio, Qt::SmoothTransformation);
+    return Preview{render_image(*figure, small)
+                       .scaled(room.toSize(), Qt::KeepAspectRatio, Qt::SmoothTransformation),
+                   shortfall(*figure, small)};
   });
 }
 
 void ExportDialog::show_preview() {
   if (picture_.error()) preview_->setText(picture_.error()->what());
   if (!picture_.value()) return;
-  QPixmap pixmap = QPixmap::fromImage(*picture_.value());
+  QPixmap pixmap = QPixmap::fromImage(picture_.value()->image);
   pixmap.setDevicePixelRatio(devicePixelRatio());
   preview_->setPixmap(pixmap);
+  refresh();
 }
 
 void ExportDialog::accept() {

@@ -48,7 +48,11 @@ class ExportDialog : public QDialog {
   QPushButton* pin_;
   QPushButton* save_;
   QTimer pause_;
-  Computed<QImage> picture_;
+  struct Preview {
+    QImage image;
+    QString shortfall;
+  };
+  Computed<Preview> picture_;
 };
 
 }  // namespace residua::ui

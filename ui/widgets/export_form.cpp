@@ -36,10 +36,10 @@ QLayout* row_of(std::initializer_list<QWidget*> widgets) {
 
 }  // namespace
 
-ExportForm::ExportForm(FigurePtr figure, const ExportOptions& start, bool recolors)
+ExportForm::ExportForm(FigurePtr figure, const ExportOptions& start)
     : figure_(std::move(figure)),
       start_(start),
-      recolors_(recolors),
+
       preset_(named<QComboBox>("Preset")),
       width_(named<QDoubleSpinBox>("Width")),
       height_(named<QDoubleSpinBox>("Height")),
@@ -174,7 +174,6 @@ ExportOptions ExportForm::options() const {
 void ExportForm::fit_to(ExportFormat format) {
   setEnabled(format != ExportFormat::Csv);
   dpi_->setEnabled(format == ExportFormat::Png);
-  palette_->setEnabled(recolors_);
   fixed_range_->setEnabled(figure_->color_range().has_value());
   range_->setEnabled(fixed_range_->isEnabled() && fixed_range_->isChecked());
 }

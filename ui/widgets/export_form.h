@@ -20,7 +20,7 @@ class ExportForm : public QWidget {
 
  public:
   /// With no size in `start`, it takes the preset that was last used.
-  ExportForm(FigurePtr figure, const ExportOptions& start, bool recolors);
+  ExportForm(FigurePtr figure, const ExportOptions& start);
 
   ExportOptions options() const;
   /// Disables what the format has no use for.
@@ -39,7 +39,6 @@ class ExportForm : public QWidget {
 
   FigurePtr figure_;
   ExportOptions start_;
-  bool recolors_;
   QSizeF inches_;
   QComboBox* preset_;
   QDoubleSpinBox* width_;
