@@ -189,6 +189,13 @@ class ExportTest : public QObject {
     CHECK_CONTAINS(shortfall(*table_of("a"), {.inches = QSizeF(5, 1), .font_points = 10}),
                    "shrunk");
     QCOMPARE(shortfall(*table_of("é Ж α ↵"), {}), "");
+    const FigurePtr lens = signed_heatmap({}, {.rows = numbered_axis("Row", 4),
+                                               .cols = numbered_axis("Column", 16),
+                                               .values = std::vector(64, 0.5F),
+                                               .texts = std::vector<QString>(64, "word")});
+    CHECK_CONTAINS(shortfall(*lens, {.inches = QSizeF(3.5, 1.5)}), "no room");
+    QCOMPARE(shortfall(*lens, {.inches = QSizeF(3.5, 3)}), "");
+    CHECK_CONTAINS(bytes_of(exported(lens, "a.svg", {.inches = QSizeF(3.5, 3)})).c_str(), ">word<");
     // Old Turkic, which few fonts have.
     if (QFontMetricsF(text_font(12)).inFontUcs4(0x10C03)) QSKIP("This machine has a font for it.");
     CHECK_CONTAINS(shortfall(*table_of("a\U00010C03"), {}), "No installed font has U+10C03,");

@@ -58,17 +58,23 @@ class Wiring final : public HeadGrid {
   void paint(QPainter& painter, const Frame& frame) const override {
     painter.setRenderHint(QPainter::Antialiasing);
     HeadGrid::paint(painter, frame);
+    const QRectF grid = zoom_area(frame);
+    // Marks shrink with a small grid, or a tangle of wires would hide it.
+    const double scale = std::clamp(grid.width() / 480, 0.4, 1.0);
     for (auto wire = wires_.rbegin(); wire != wires_.rend(); ++wire) {
-      const QPainterPath path = path_of(*wire, frame);
+      const QPainterPath path = path_of(*wire, scale, frame);
       if (path.isEmpty()) continue;
-      painter.strokePath(path, QPen(color_of(*wire), 1 + 3 * wire->score / wires_.front().score,
-                                    Qt::SolidLine, Qt::RoundCap));
+      painter.strokePath(
+          path, QPen(color_of(wire->kind), scale * (1 + 3 * wire->score / wires_.front().score),
+                     Qt::SolidLine, Qt::RoundCap));
       painter.setPen(Qt::NoPen);
-      painter.setBrush(color_of(*wire));
-      painter.drawEllipse(path.pointAtPercent(0), 4, 4);
+      painter.setBrush(color_of(wire->kind));
+      painter.drawEllipse(path.pointAtPercent(0), 2 + 2 * scale, 2 + 2 * scale);
     }
+    if (wires_.size() > kMostLabels) return paint_key(painter, grid, frame.theme);
     std::vector<QRectF> taken;
-    for (const Wire& wire : wires_) paint_label(painter, wire, taken, frame);
+    for (const Wire& wire : wires_)
+      paint_label(painter, wire, path_of(wire, scale, frame), grid, taken, frame.theme);
   }
 
   QString describe(const Target& target) const override {
@@ -90,6 +96,8 @@ class Wiring final : public HeadGrid {
   }
 
  private:
+  static constexpr std::size_t kMostLabels = 8;
+
   float score_of(HeadId head) const { return scores_[head.layer * n_heads() + head.head]; }
 
   void paint_cell(QPainter& painter, const QRectF& cell, HeadId head, const ColorScale& scale,
@@ -101,7 +109,7 @@ class Wiring final : public HeadGrid {
   }
 
   // Each kind bows its own way, so that two wires between the same heads stay apart.
-  QPainterPath path_of(const Wire& wire, const Frame& frame) const {
+  QPainterPath path_of(const Wire& wire, double scale, const Frame& frame) const {
     const QRectF from = outline({wire.from}, frame);
     const QRectF to = outline({wire.to}, frame);
     if (from.isEmpty() || to.isEmpty()) return {};
@@ -109,36 +117,47 @@ class Wiring final : public HeadGrid {
     const QLineF chord(from.center(), to.center());
     const QLineF normal = chord.normalVector().unitVector();
     QPainterPath path(chord.p1());
-    path.quadTo(chord.center() + QPointF(normal.dx(), normal.dy()) * (kind * 44 - 30), chord.p2());
+    path.quadTo(chord.center() + QPointF(normal.dx(), normal.dy()) * (kind * 44 - 30) * scale,
+                chord.p2());
     return path;
   }
 
-  static QColor color_of(const Wire& wire) {
-    return Theme::series(static_cast<int>(wire.kind) + 1);
+  static QColor color_of(CompositionKind kind) { return Theme::series(static_cast<int>(kind) + 1); }
+
+  // On the line of the axis's title, at its right end.
+  static void paint_key(QPainter& painter, const QRectF& grid, const Theme& theme) {
+    painter.setFont(text_font(10, true));
+    painter.setPen(theme.text);
+    QPointF at(std::max(grid.right() - 84, grid.center().x() + 24), grid.top() - 24);
+    for (const CompositionKind kind :
+         {CompositionKind::Q, CompositionKind::K, CompositionKind::V}) {
+      painter.fillRect(QRectF(at.x(), at.y() - 1.5, 11, 3), color_of(kind));
+      draw_text(painter, at + QPointF(14, 0), letter_of(kind), Qt::AlignLeft);
+      at.rx() += 30;
+    }
   }
 
   // Near the writer, at the first place on or beside the wire that is free.
-  void paint_label(QPainter& painter, const Wire& wire, std::vector<QRectF>& taken,
-                   const Frame& frame) const {
-    const QPainterPath path = path_of(wire, frame);
+  static void paint_label(QPainter& painter, const Wire& wire, const QPainterPath& path,
+                          const QRectF& grid, std::vector<QRectF>& taken, const Theme& theme) {
     if (path.isEmpty()) return;
-    const QString text = wires_.size() > 8 ? letter_of(wire.kind)
-                                           : qt(wire.from.name()) + " " + letter_of(wire.kind) +
-                                                 " " + decimal(wire.score, 3);
+    const QString text =
+        qt(wire.from.name()) + " " + letter_of(wire.kind) + " " + decimal(wire.score, 3);
     painter.setFont(text_font(10, true));
 
     const double half = QFontMetricsF(painter.font()).horizontalAdvance(text) / 2 + 4;
     const QPointF writer = path.pointAtPercent(0);
-    for (const QPointF at : {writer - QPointF(0, 16), writer + QPointF(0, 16),
-                             path.pointAtPercent(0.3), path.pointAtPercent(0.6)}) {
+    for (QPointF at : {writer - QPointF(0, 16), writer + QPointF(0, 16), writer - QPointF(0, 34),
+                       path.pointAtPercent(0.3), path.pointAtPercent(0.6)}) {
+      at.setX(std::max(std::min(at.x(), grid.right() + 8 - half), grid.left() + half));
       const QRectF box(at - QPointF(half, 8), QSizeF(2 * half, 16));
       if (std::ranges::any_of(taken, [&](const QRectF& other) { return other.intersects(box); }))
         continue;
       taken.push_back(box);
-      painter.setPen(color_of(wire));
-      painter.setBrush(frame.theme.surface);
+      painter.setPen(color_of(wire.kind));
+      painter.setBrush(theme.surface);
       painter.drawRoundedRect(box, 4, 4);
-      painter.setPen(frame.theme.text);
+      painter.setPen(theme.text);
       draw_text(painter, at, text, Qt::AlignHCenter);
       return;
     }

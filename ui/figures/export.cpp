@@ -229,7 +229,7 @@ QString shortfall(const Figure& figure, const ExportOptions& options) {
     return "Its text is shrunk to fit. Make it taller to keep the font size.";
   if (options.colors.limit && !figure.color_range())
     return "This figure has no colour range to set.";
-  return {};
+  return figure.omission(frame);
 }
 
 QImage render_image(const Figure& figure, const ExportOptions& options) {

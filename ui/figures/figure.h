@@ -71,6 +71,8 @@ class Figure {
   virtual QSizeF natural_size() const = 0;
   /// For figures that flow like text; zero for those that fill any frame.
   virtual double height_for(const Frame&) const { return 0; }
+  /// A sentence, if something that the figure is for has no room in this frame.
+  virtual QString omission(const Frame&) const { return {}; }
 
   /// All that is plotted, for one of the functions in stored_figures.h.
   virtual QJsonObject data() const = 0;

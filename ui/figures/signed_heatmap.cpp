@@ -78,6 +78,13 @@ class HeatmapFigure final : public Figure {
             side(n_rows_) + label_space(map_.cols) + 8};
   }
 
+  QString omission(const Frame& frame) const override {
+    return map_.texts.empty() || text_room(layout(frame)).characters > 0
+               ? QString()
+               : "The tokens in its cells have no room. Make it wider, or taller to set them "
+                 "upright.";
+  }
+
   void paint(QPainter& painter, const Frame& frame) const override {
     const Layout at = layout(frame);
     const Theme& theme = frame.theme;
@@ -192,7 +199,7 @@ class HeatmapFigure final : public Figure {
         std::max(std::min(room.width(),
                           map_.stretches ? static_cast<double>(n_cols_) * 90 : room.height() * 1.8),
                  8.0),
-        std::max(std::min(room.height(), room.width()), 8.0));
+        std::max(map_.texts.empty() ? std::min(room.height(), room.width()) : room.height(), 8.0));
     return {
         QRectF((room.center() - QPointF(size.width(), size.height()) / 2).toPoint(), size.toSize()),
         CellRange::in_view(frame.zoom.y(), frame.zoom.height(), n_rows_),
@@ -246,16 +253,32 @@ class HeatmapFigure final : public Figure {
                             127 * std::clamp(map_.unit_range ? 2 * share - 1 : share, -1.0F, 1.0F));
   }
 
+  struct TextRoom {
+    Index characters = 0;
+    bool upright = false;
+  };
+
+  static TextRoom text_room(const Layout& at) {
+    const auto characters = [](double length, double breadth) {
+      const auto count = static_cast<Index>((length - 2) / 6.05);
+      return count >= 3 && breadth >= 10 ? count : 0;
+    };
+    const Index level = characters(at.pitch().width(), at.pitch().height());
+    const Index upright = characters(at.pitch().height(), at.pitch().width());
+    return level < 6 && upright > level ? TextRoom{upright, true} : TextRoom{level};
+  }
+
   void paint_texts(QPainter& painter, const Layout& at, const Theme& theme) const {
-    const auto room = static_cast<Index>((at.pitch().width() - 2) / 6.05);
-    if (map_.texts.empty() || room < 3 || at.pitch().height() < 10) return;
+    const TextRoom room = text_room(at);
+    if (map_.texts.empty() || room.characters == 0) return;
     const Shades colors = palette(theme);
     painter.setFont(token_font(10));
     for (Index cell = 0; cell < std::ssize(map_.texts); ++cell) {
       const QRectF area = at.cell(cell / n_cols_, cell % n_cols_);
       if (area.isEmpty() || std::isnan(map_.values[cell])) continue;
       painter.setPen(ink_on(colors[shade_of(map_.values[cell], theme)]));
-      draw_text(painter, area.center(), shortened(map_.texts[cell], room), Qt::AlignHCenter);
+      (room.upright ? draw_upright_text : draw_text)(
+          painter, area.center(), shortened(map_.texts[cell], room.characters), Qt::AlignHCenter);
     }
   }
 
