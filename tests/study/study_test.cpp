@@ -57,6 +57,28 @@ class StudyTest : public QObject {
     return study;
   }
 
+  // Each neuron is clear or not; a strict, a middling and a lenient rater judge it with noise.
+  std::vector<Comparison> simulated(Index studies, float lift) {
+    Plan small = plan(36, {"strict", "middling", "lenient"});
+    small.least_windows = 1;
+    small.tokens_before = small.tokens_after = 0;
+    const fs::path blank = created(small);
+    Random random(1);
+    std::vector<Comparison> comparisons(studies);
+    for (Comparison& comparison : comparisons) {
+      const fs::path copy = sandbox_.folder() / "copy.study";
+      fs::copy_file(blank, copy);
+      std::vector<float> clarity(72);
+      for (float& each : clarity) each = random.normal();
+      const auto study = rated(copy, [&](Index rater, Index item, const Secret& secret) {
+        const float seen = clarity[item] + (secret.arm == 0 ? lift : 0) + 0.4F * random.normal();
+        return Answer{.interpretable = seen > 0.6F * static_cast<float>(1 - rater)};
+      });
+      comparison = analyse(*study).comparisons[0];
+    }
+    return comparisons;
+  }
+
  private slots:
   void scaling_an_arm_changes_no_item() {
     const fs::path scaled = index_of(relu_model(sandbox_, 1024));
@@ -251,39 +273,26 @@ class StudyTest : public QObject {
     QCOMPARE(adopt_rules(report), 0);
   }
 
-  // Each neuron is clear or not; a strict, a middling and a lenient rater judge it with noise.
-  void simulated_raters_recover_an_effect_and_invent_none() {
-    Plan small = plan(36, {"strict", "middling", "lenient"});
-    small.least_windows = 1;
-    small.tokens_before = small.tokens_after = 0;
-    const fs::path blank = created(small);
-    Random random(1);
-    const auto compare = [&](float lift) {
-      const fs::path copy = sandbox_.folder() / "copy.study";
-      fs::copy_file(blank, copy);
-      std::vector<float> clarity(72);
-      for (float& each : clarity) each = random.normal();
-      const auto study = rated(copy, [&](Index rater, Index item, const Secret& secret) {
-        const float seen = clarity[item] + (secret.arm == 0 ? lift : 0) + 0.4F * random.normal();
-        return Answer{.interpretable = seen > 0.6F * static_cast<float>(1 - rater)};
-      });
-      return analyse(*study).comparisons[0];
-    };
+  void simulated_raters_invent_no_effect() {
+#ifdef __SANITIZE_ADDRESS__
+    QSKIP("It takes minutes here, and the next case runs the same code");
+#endif
     Index covered = 0;
     Index covered_within = 0;
-    for (int trial = 0; trial < 300; ++trial) {
-      const Comparison none = compare(0);
+    for (const Comparison& none : simulated(300, 0)) {
       covered += Index{none.difference.low <= 0 && none.difference.high >= 0};
       covered_within +=
           Index{none.by_rater.difference.low <= 0 && none.by_rater.difference.high >= 0};
     }
     qInfo() << "Of 300 intervals," << covered << "and" << covered_within << "cover zero";
     QVERIFY(covered >= 276 && covered <= 294 && covered_within >= 276);
+  }
+
+  void simulated_raters_recover_an_effect() {
     // The majority's threshold has a spread of 1.06, so a lift of 0.9 is worth 30 points.
     double sum = 0;
     Index found = 0;
-    for (int trial = 0; trial < 40; ++trial) {
-      const Comparison planted = compare(0.9F);
+    for (const Comparison& planted : simulated(40, 0.9F)) {
       sum += planted.difference.value;
       found += Index{planted.difference.low > 0};
     }
