@@ -18,6 +18,12 @@ target_precompile_headers(test_headers PRIVATE
   <QApplication> <QBoxLayout> <QJsonObject> <QLabel> <QMainWindow> <QPushButton> <QTemporaryDir> <QTest>
   <fmt/format.h> <nlohmann/json.hpp>)
 
+# Qt Test has a limit of its own, of five minutes a case. It goes first, since it prints the stack.
+function(limit_time test seconds)
+  math(EXPR watchdog "(${seconds} - 30) * 1000")
+  set_tests_properties(${test} PROPERTIES TIMEOUT ${seconds} ENVIRONMENT QTEST_FUNCTION_TIMEOUT=${watchdog})
+endfunction()
+
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp)
 foreach(source ${test_sources})
   cmake_path(GET source STEM name)
@@ -26,7 +32,7 @@ foreach(source ${test_sources})
   target_compile_options(${name} PRIVATE -O0)
   target_precompile_headers(${name} REUSE_FROM test_headers)
   add_test(NAME ${name} COMMAND ${name})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+  limit_time(${name} 600)
 endforeach()
 target_link_libraries(cpu_backend_test PRIVATE PkgConfig::Highway)
 # The fuzzer's entry point comes along so that it is compiled and linted with the rest.
@@ -38,7 +44,8 @@ endforeach()
 target_compile_definitions(install_test PRIVATE CMAKE_PROGRAM="${CMAKE_COMMAND}")
 target_link_libraries(corpus_test PRIVATE ZLIB::ZLIB PkgConfig::Zstd)
 # It may download 1.3 GB. It exits with 77 if none of its models could be had.
-set_tests_properties(real_models_test PROPERTIES TIMEOUT 1800 SKIP_RETURN_CODE 77 LABELS hub)
+limit_time(real_models_test 1800)
+set_tests_properties(real_models_test PROPERTIES SKIP_RETURN_CODE 77 LABELS hub)
 
 add_subdirectory(bench)
 add_subdirectory(cuda)
