@@ -10,6 +10,7 @@
 
 #include "tests/support/fixtures.h"
 #include "ui/figures/record.h"
+#include "ui/pages/analysis_page.h"
 
 namespace residua::test {
 namespace {
@@ -81,7 +82,9 @@ void WindowDriver::settle() {
   // Pages ask for their figures from the event loop, also after another job has ended.
   const auto idle = [&] {
     for (int turn = 0; turn < 4; ++turn) QApplication::processEvents();
-    return bench.jobs.running().empty() && !bench.prompt.is_pausing() && !bench.views.is_busy();
+    return bench.jobs.running().empty() && !bench.prompt.is_pausing() && !bench.views.is_busy() &&
+           std::ranges::none_of(window.findChildren<ui::AnalysisPage*>(),
+                                &ui::AnalysisPage::is_pausing);
   };
   require(QTest::qWaitFor(idle, 300'000), "the work did not end");
   QApplication::processEvents();

@@ -67,11 +67,6 @@ class PathPagesTest : public QObject {
     user_->press("Patching page");
     for (int i = 0; i < 4; ++i)
       user_->type(QStringList{"Clean prompt", "Corrupt prompt", "Answer", "Versus"}[i], texts[i]);
-    wait_for_typing();
-  }
-  void wait_for_typing() {
-    QTest::qWait(400);
-    user_->settle();
   }
 
  public:
@@ -134,7 +129,6 @@ class PathPagesTest : public QObject {
     QCOMPARE(place().head, (HeadId{1, 0}));
     QVERIFY(figure("Patching").describe({HeadId{1, 0}}).section(' ', -1).toDouble() > 0.99);
     user_->type("Corrupt prompt", "1 2 5 5 4 2");
-    wait_for_typing();
     CHECK_CONTAINS(user_->shown_text(), "6 tokens against 7");
 
     user_->find<QPushButton>("Pairs").menu()->actions()[0]->trigger();

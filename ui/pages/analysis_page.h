@@ -19,6 +19,10 @@ namespace residua::ui {
 class AnalysisPage : public QWidget {
   Q_OBJECT
 
+ public:
+  /// A change has been made, and its figures have not been asked for yet.
+  bool is_pausing() const { return pending_.isActive(); }
+
  protected:
   AnalysisPage(Workbench& bench, const QStringList& views);
 
