@@ -16,6 +16,7 @@
 #include "ui/figures/pair_text.h"
 #include "ui/figures/pattern_grid.h"
 #include "ui/figures/pattern_heatmap.h"
+#include "ui/figures/plot.h"
 #include "ui/figures/prediction_figures.h"
 #include "ui/figures/ranked_lists.h"
 #include "ui/figures/record.h"
@@ -180,6 +181,36 @@ class ExportTest : public QObject {
       QCOMPARE(render_image(*stored, other) != render_image(*stored, own_range),
                stored->color_range().has_value());
     }
+  }
+
+  void a_figure_of_one_hue_takes_the_palette() {
+    // How many of its pixels are not close to a grey.
+    const auto coloured = [](const FigurePtr& figure, Palette palette) {
+      const QImage image = render_image(*figure, {.dpi = 96, .colors = {palette}});
+      int count = 0;
+      for (int i = 0; i < image.width() * image.height(); ++i) {
+        const QColor pixel = image.pixelColor(i % image.width(), i / image.width());
+        const auto [least, most] = std::minmax({pixel.red(), pixel.green(), pixel.blue()});
+        count += most - least > 60 ? 1 : 0;
+      }
+      return count;
+    };
+    const auto model = open_model({sandbox_.text_model()});
+    const PatternsPtr patterns = patterns_of(model, {1, 2, 3});
+    const auto flow = std::make_shared<const TokenFlow>(patterns->run);
+    const Snippet snippet{{{1, 2, 3}}, 1, 1, {2, 1}};
+    const PlotSeries line{"Line", PlotSeries::Style::Line, {{0, 0}, {1, 2}}};
+    for (const FigurePtr& figure :
+         {loss_text(flow), attention_text(flow, patterns, {.focus = 2, .isolated = HeadId{0, 1}}),
+          plot_figure({}, {"x", "y", {line}}),
+          snippet_list({}, {.sections = {{"Top", {snippet}, 2}},
+                            .text_of = [](TokenId) { return std::string("word"); }})}) {
+      QVERIFY(coloured(figure, Palette::Own) > 0);
+      QCOMPARE(coloured(figure, Palette::Grey), 0);
+    }
+    // Several are told apart by their colours.
+    QVERIFY(coloured(attention_text(flow, patterns, {.focus = 2}), Palette::Grey) > 0);
+    QVERIFY(coloured(plot_figure({}, {"x", "y", {line, line}}), Palette::Grey) > 0);
   }
 
   void what_falls_short_is_said() {

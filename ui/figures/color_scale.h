@@ -49,6 +49,10 @@ QColor signed_color(const Theme& theme, double share);
 void paint_signed_bar(QPainter& painter, const Theme& theme, const QRectF& bar, double limit,
                       const QString& title, double strength = 1);
 
+/// For a figure of one hue: its `own`, unless a palette was chosen. Text can be read on the first.
+QColor shading_hue(const Theme& theme, const QColor& own);
+QColor line_hue(const Theme& theme);
+
 /// Black or white, whichever reads better on `background`.
 QColor ink_on(const QColor& background);
 

@@ -2,6 +2,7 @@
 
 #include <QPainter>
 
+#include "ui/figures/color_scale.h"
 #include "ui/figures/head_grid.h"
 #include "ui/figures/painting.h"
 #include "ui/figures/plot.h"
@@ -117,7 +118,7 @@ class EigenPlane final : public Figure {
                     decimal(positivity_of(values), 3),
                 Qt::AlignHCenter);
       painter.setPen(QPen(theme.surface, 0.5));
-      painter.setBrush(side == 0 ? theme.accent : theme.muted);
+      painter.setBrush(side == 0 ? line_hue(theme) : theme.muted);
       for (const std::complex<double> z : values)
         painter.drawEllipse(centre + radius * on_disc(z, largest_), 3, 3);
     }

@@ -121,7 +121,8 @@ class PlotFigure final : public Figure {
       const PlotSeries& series = plot_.series[i];
       if (series.faint) continue;
       const Index slot = series.color.value_or(i);
-      const QColor color = slot == 0 ? frame.theme.accent : Theme::series(slot);
+      const QColor first = plot_.series.size() == 1 ? line_hue(frame.theme) : frame.theme.accent;
+      const QColor color = slot == 0 ? first : Theme::series(slot);
       paint_series(painter, series, area, color, scale, frame.theme);
       if (plot_.series.size() == 1 || listed.contains(series.name)) continue;
       listed << series.name;

@@ -94,7 +94,7 @@ class SnippetFigure final : public Figure {
       const Index position = item % kItemsInSnippet;
       const float value = position == 0 && list_.has_start_token ? NAN : snippet->at(position);
       if (value > 0 || (value < 0 && list_.is_signed))
-        painter.fillRect(box, activation_shade(value / largest_of(*section, theme), theme));
+        painter.fillRect(box, shade(value / largest_of(*section, theme), theme));
       if (position == snippet->marked)
         painter.fillRect(QRectF(box.left(), box.bottom() - 1, box.width(), 2), theme.text);
       painter.setPen(std::isnan(value) ? theme.muted : theme.text);
@@ -212,6 +212,13 @@ class SnippetFigure final : public Figure {
     return has_one_scale() ? theme.colors.limit_or(section.largest) : section.largest;
   }
 
+  QColor shade(float share, const Theme& theme) const {
+    if (theme.colors.palette == Palette::Own) return activation_shade(share, theme);
+    return list_.is_signed
+               ? signed_color(theme, 0.58 * std::clamp(share, -1.0F, 1.0F))
+               : mix(theme.surface, shading_hue(theme, {}), 0.9 * std::clamp(share, 0.0F, 1.0F));
+  }
+
   // Fonts are looked up when they are first needed: a figure can be made with no application.
   void measure() const {
     std::call_once(measured_, [&] {
@@ -290,9 +297,8 @@ class SnippetFigure final : public Figure {
     const Theme& theme = frame.theme;
     const float least = list_.is_signed ? -1 : 0;
     for (int step = 0; step <= 20; ++step)
-      painter.fillRect(
-          QRectF(kLeft + step * 5, y - 5, 5.5, 10),
-          activation_shade(std::lerp(least, 1.0F, static_cast<float>(step) / 20), theme));
+      painter.fillRect(QRectF(kLeft + step * 5, y - 5, 5.5, 10),
+                       shade(std::lerp(least, 1.0F, static_cast<float>(step) / 20), theme));
     const float largest = largest_of(list_.sections.front(), theme);
     painter.setFont(text_font(10));
     painter.setPen(theme.muted);

@@ -11,15 +11,15 @@
 
 namespace residua::ui {
 
-/// Each is a scale from zero, and one centred on zero.
-enum class Palette { Blue, Red, Green, Grey };
+/// Each is a scale from zero, and one centred on zero. `Own` leaves the choice to the figure.
+enum class Palette { Own, Blue, Red, Green, Grey };
 
-inline constexpr std::array kPaletteKeys{"blue", "red", "green", "grey"};
+inline constexpr std::array kPaletteKeys{"own", "blue", "red", "green", "grey"};
 constexpr double kMinColorLimit = 1e-9;
 constexpr double kMaxColorLimit = 1e12;
 
 struct ColorStyle {
-  Palette palette = Palette::Blue;
+  Palette palette = Palette::Own;
   std::optional<double> limit;  ///< Where a colour bar ends, in place of the figure's own choice.
 
   float limit_or(float own) const { return limit ? static_cast<float>(*limit) : own; }

@@ -173,7 +173,9 @@ class TokenText final : public Figure {
         largest > 0 ? std::clamp(value / largest, shading.is_signed ? -1.0F : 0.0F, 1.0F) : 0;
     if (shading.is_signed) return signed_color(theme, (theme.is_dark ? 0.5 : 0.58) * share);
     const double curved = content_.curve == ColorScale::Curve::Linear ? share : std::sqrt(share);
-    return mix(mix(theme.surface, theme.raised, 0.55), Theme::series(shading.color),
+    const QColor own = Theme::series(shading.color);
+    return mix(mix(theme.surface, theme.raised, 0.55),
+               content_.shadings.size() == 1 ? shading_hue(theme, own) : own,
                curved * (theme.is_dark ? 0.8 : 0.9));
   }
 

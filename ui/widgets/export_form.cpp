@@ -107,8 +107,8 @@ void ExportForm::lay_out() {
   dpi_->setSingleStep(50);
   dpi_->setSuffix(" dpi");
   title_->setPlaceholderText("None");
-  palette_->addItems({"Blue; orange to blue", "Red; blue to red", "Green; purple to green",
-                      "Grey; orange to blue"});
+  palette_->addItems({"The figure's own", "Blue; orange to blue", "Red; blue to red",
+                      "Green; purple to green", "Grey; orange to blue"});
   palette_->setToolTip("For values from zero; for signed values");
   range_->setDecimals(4);
   range_->setRange(1e-4, 1e9);
