@@ -152,10 +152,12 @@ class MonkeyTest : public QObject {
     WindowDriver fresh;
     fresh.bench.views.restore(user_.bench.views.capture());
     fresh.settle();
-    QVERIFY2(user_.shown_commands() == fresh.shown_commands(),
-             qPrintable(user_.shown_commands().join("\n") + "\nshould be\n" +
-                        fresh.shown_commands().join("\n") +
-                        "\nThe window says: " + user_.shown_text().simplified()));
+    // Qt Test would cut a message of this length short.
+    if (user_.shown_commands() != fresh.shown_commands())
+      qWarning().noquote() << user_.shown_commands().join("\n") << "\nshould be\n"
+                           << fresh.shown_commands().join("\n")
+                           << "\nThe window says:" << user_.shown_text().simplified();
+    QCOMPARE(user_.shown_commands(), fresh.shown_commands());
   }
 
  public:

@@ -74,6 +74,22 @@ class WindowTest : public QObject {
     QCOMPARE(title("One head"), "Attention × |v| of head 1.2");
   }
 
+  void a_page_left_before_the_heads_were_scored_has_a_head() {
+    Workbench& bench = user_->bench;
+    bench.models.close_current();
+    QVERIFY(!place().head);
+    const auto hurry = connect(&bench.models, &ModelStore::current_changed, this,
+                               [&] { bench.navigator.go_to(Page::Paths); });
+    bench.models.open({model_});
+    user_->settle();
+    disconnect(hurry);
+    const HeadId first = bench.head_scores.scores()->ranked(HeadScore::Induction).front();
+    QCOMPARE(place().head, first);
+    user_->shortcut("Alt+Left");
+    QCOMPARE(place().page, Page::Attention);
+    QCOMPARE(place().heads, Heads{first});
+  }
+
   void hovering_gives_the_number_and_links_the_views() {
     user_->click("All heads", {HeadId{1, 0}});
     user_->hover("One head", {.query = 3, .key = 2});

@@ -35,10 +35,7 @@ void HeadScoreStore::refresh() {
 void HeadScoreStore::receive() {
   cache_[key_] = scores();
   emit changed();
-  if (!scores() || navigator_.place().head) return;
-  Place place = navigator_.place();
-  place.select(scores()->ranked(HeadScore::Induction).front());
-  navigator_.amend(place);
+  if (scores()) navigator_.select_by_default(scores()->ranked(HeadScore::Induction).front());
 }
 
 }  // namespace residua::ui

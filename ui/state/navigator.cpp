@@ -43,6 +43,14 @@ void Navigator::amend(const Place& place) {
   announce();
 }
 
+void Navigator::select_by_default(HeadId id) {
+  const bool moves = !place().head;
+  for (Place& each : history_) {
+    if (!each.head) each.select(id);
+  }
+  if (moves) announce();
+}
+
 void Navigator::pick(const Target& target, Gesture gesture) {
   Place next = place();
   if (target.head) gesture == Gesture::Add ? next.toggle(*target.head) : next.select(*target.head);

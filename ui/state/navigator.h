@@ -70,6 +70,8 @@ class Navigator : public QObject {
   void go_to(Page page);
   /// Changes the place without a step in the history.
   void amend(const Place& place);
+  /// Selects `id` wherever the history has no head.
+  void select_by_default(HeadId id);
   /// Selects what a part of a figure stands for. Opening a head leads to its pattern, and opening a
   /// token to its skip-trigrams.
   void pick(const Target& target, Gesture gesture);
