@@ -1,5 +1,6 @@
 #include <QApplication>
 #include <QComboBox>
+#include <QProgressBar>
 
 #include "tests/support/checks.h"
 #include "tests/support/fixtures.h"
@@ -59,6 +60,15 @@ class WeightPagesTest : public QObject {
  private slots:
   void init() { user_ = std::make_unique<WindowDriver>(); }
   void cleanup() { user_.reset(); }
+
+  void the_inspector_shows_that_an_untied_induction_head_copies() {
+    user_->open("tiny-attn-2l");
+    CHECK_CONTAINS(user_->shown_text(), "Full-OV positivity");
+    QVERIFY(user_->find<QProgressBar>("Copying").value() >
+            0.99 * user_->find<QProgressBar>("Copying").maximum());
+    user_->open(fixture("models/gpt2"));
+    CHECK_CONTAINS(user_->shown_text(), "\nOV positivity");
+  }
 
   void the_defaults_lead_to_the_planted_circuit() {
     user_->open(sandbox_.planted_model());

@@ -1,6 +1,14 @@
 #include "ui/state/circuit_store.h"
 
 namespace residua::ui {
+namespace {
+
+// The OV matrix alone is quicker, but shows copying only if tokens are read and written alike.
+Circuit copying_circuit(const Weights& weights) {
+  return weights.embed.data == weights.unembed.matrix.data ? Circuit::Ov : Circuit::FullOv;
+}
+
+}  // namespace
 
 CircuitStore::CircuitStore(JobRunner& runner, ModelStore& models, PatternStore& patterns,
                            std::uint64_t seed)
@@ -34,7 +42,8 @@ void CircuitStore::fold() {
   if (!open || open->architecture().n_layers == 0) return;
   summary_.compute("Reading the heads' weights",
                    [model = source_.model, seed = source_.seed](const Task& task) {
-                     WeightSummary summary{head_spectra(*model, {.circuit = Circuit::Ov}, task)};
+                     const Circuit circuit = copying_circuit(model->model().weights);
+                     WeightSummary summary{head_spectra(*model, {.circuit = circuit}, task)};
                      if (model->architecture().n_layers > 1)
                        summary.maps = compositions(*model, kCompositionKinds, seed, task);
                      return summary;

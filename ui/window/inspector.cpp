@@ -86,8 +86,8 @@ Inspector::Inspector(Workbench& bench)
   }
   copying_ = add_row(scores, make_label("OV positivity", "muted"));
   copying_.name->setToolTip(
-      "Of the OV matrix's eigenvalues, from −1 to 1. It shows copying if the embedding "
-      "and\nunembedding are tied; otherwise see the full OV circuit, under Eigenvalues.");
+      "Evidence of copying, from −1 to 1. Of the OV matrix's eigenvalues if the embedding and\n"
+      "unembedding are tied, and otherwise of the full OV circuit's, with raw token vectors.");
   copying_.bar->setAccessibleName("Copying");
   QGridLayout* keys = make_grid();
   for (Index i = 0; i < kShownKeys; ++i) {
@@ -147,6 +147,8 @@ void Inspector::show_head() {
   }
   const auto& summary = bench_.circuits.summary().value();
   const HeadSpectrum* spectrum = summary && head ? summary->ov.find(*head) : nullptr;
+  const bool full = summary && summary->ov.request.circuit == Circuit::FullOv;
+  static_cast<QLabel*>(copying_.name)->setText(full ? "Full-OV positivity" : "OV positivity");
   copying_.show(spectrum != nullptr ? static_cast<float>(spectrum->positivity) : NAN, 1);
   const ScoresPtr& scores = bench_.head_scores.scores();
   for (const HeadScore score : kHeadScores) {
