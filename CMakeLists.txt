@@ -62,7 +62,7 @@ add_subdirectory(tests)
 if(RESIDUA_UNITY)
   include(cmake/unity.cmake)
   # Not the core or compute: the CUDA module links a few of their files, and must not get the rest.
-  foreach(part text corpus model checkpoint circuits paths neurons study train figures ui test_support)
+  foreach(part text corpus model checkpoint circuits paths units study train figures ui test_support)
     compile_in_groups(residua_${part})
   endforeach()
   compile_in_groups(residua)

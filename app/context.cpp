@@ -9,7 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include "engine/core/strings.h"
-#include "ui/figures/export.h"
+#include "ui/charts/export.h"
 
 namespace residua::app {
 

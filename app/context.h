@@ -9,7 +9,7 @@
 #include "app/terminal.h"
 #include "engine/checkpoint/checkpoint.h"
 #include "engine/checkpoint/safetensors.h"
-#include "ui/figures/figure.h"
+#include "ui/charts/figure.h"
 #include "ui/figures/labelled_run.h"
 
 namespace residua::app {

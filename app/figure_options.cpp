@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "app/command.h"
-#include "ui/figures/export.h"
+#include "ui/charts/export.h"
 
 namespace residua::app {
 namespace {

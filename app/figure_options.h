@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "ui/figures/export_options.h"
+#include "ui/charts/export_options.h"
 
 namespace residua::app {
 

@@ -4,7 +4,7 @@
 #include "app/context.h"
 #include "app/window.h"
 #include "engine/core/strings.h"
-#include "engine/neurons/launch.h"
+#include "engine/units/scan/launch.h"
 
 namespace {
 

@@ -31,8 +31,8 @@ set_source_files_properties(checkpoint/bundled.cpp PROPERTIES
                             COMPILE_DEFINITIONS RESIDUA_RESOURCES="${PROJECT_SOURCE_DIR}/resources")
 engine_library(circuits PUBLIC residua_model residua_corpus PRIVATE Eigen3::Eigen)
 engine_library(paths PUBLIC residua_circuits)
-engine_library(neurons PUBLIC residua_circuits PRIVATE PkgConfig::Utf8proc)
-engine_library(study PUBLIC residua_neurons residua_checkpoint)
+engine_library(units PUBLIC residua_circuits PRIVATE PkgConfig::Utf8proc)
+engine_library(study PUBLIC residua_units residua_checkpoint)
 engine_library(train PUBLIC residua_checkpoint residua_corpus PRIVATE PkgConfig::Toml)
 
 function(define_source_hash macro)
@@ -48,6 +48,6 @@ function(define_source_hash macro)
 endfunction()
 
 define_source_hash(RESIDUA_SEAM_HASH compute/backend.h compute/levels.h compute/ops.h
-                   compute/training_ops.h compute/view.h core/error.h)
+                   compute/training_ops.h compute/matrix_ref.h core/error.h)
 define_source_hash(RESIDUA_CUDA_HASH compute/cuda/*.cu* compute/cuda/*.cpp compute/cuda/*.h)
 add_subdirectory(compute/cuda)

@@ -13,7 +13,7 @@ foreach(font Inter-Regular Inter-SemiBold DejaVuSansMono)
   list(APPEND fonts ${RESIDUA_FONT_${font}})
 endforeach()
 
-file(GLOB figure_sources CONFIGURE_DEPENDS figures/*.cpp)
+file(GLOB figure_sources CONFIGURE_DEPENDS charts/*.cpp figures/*.cpp)
 add_library(residua_figures STATIC ${figure_sources})
 target_link_libraries(residua_figures PUBLIC residua_paths residua_study residua_train Qt6::Widgets
                       PRIVATE Qt6::Svg ZLIB::ZLIB)

@@ -5,9 +5,9 @@
 
 #include "app/context.h"
 #include "engine/core/strings.h"
-#include "ui/figures/pattern_grid.h"
-#include "ui/figures/pattern_heatmap.h"
-#include "ui/figures/token_text.h"
+#include "ui/charts/pattern_grid.h"
+#include "ui/charts/pattern_heatmap.h"
+#include "ui/charts/token_text.h"
 
 namespace residua::app {
 namespace {

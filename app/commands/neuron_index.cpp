@@ -6,8 +6,8 @@
 #include "app/json_table.h"
 #include "app/weight_command.h"
 #include "engine/core/strings.h"
-#include "engine/neurons/probe.h"
-#include "engine/neurons/search.h"
+#include "engine/units/search.h"
+#include "engine/units/unit_weights.h"
 #include "ui/figures/index_figures.h"
 
 namespace residua::app {
@@ -176,7 +176,7 @@ void list_neurons(Context& context, const NeuronIndexOptions& o) {
         .row("layer", "index", "max", "density", "score", "strongest_token", "label", "note");
   Json result{{"found", count}, {"neurons", Json::array()}};
   for (const auto& [unit, score] : found) {
-    const Label& label = labels[{unit->id.layer, unit->id.index}];
+    const Label& label = labels[{kNeuronSpace, unit->id.layer, unit->id.index}];
     const std::string peak = unit->peaks.empty() ? "" : index.token_texts()[unit->peaks[0]];
     if (csv)
       csv->row(unit->id.layer, unit->id.index, unit->max, unit->density, score, peak, label.label,

@@ -5,7 +5,7 @@
 #include "app/json_table.h"
 #include "app/weight_command.h"
 #include "engine/checkpoint/weights_hash.h"
-#include "engine/neurons/labels.h"
+#include "engine/units/labels.h"
 #include "ui/figures/neuron_figures.h"
 
 namespace residua::app {
@@ -41,7 +41,7 @@ void read_text(Context& context, const NeuronModelOptions& o) {
 
 void read_weights(Context& context, const NeuronModelOptions& o) {
   const WeightRun run(context, o);
-  const NeuronId neuron = parse_neuron(o.neuron, run.model().architecture());
+  const Unit neuron = parse_neuron(o.neuron, run.model().architecture());
   const Index top = o.top.value_or(10);
   const LogitWeights logits = logit_weights(run.model(), neuron, top);
   const NeuronLinks links = neuron_links(run.model(), neuron, top, run.task());
@@ -68,13 +68,13 @@ void edit_labels(Context& context, const NeuronModelOptions& o) {
     throw UsageError("--neuron goes with --label or --note");
   const std::string& source = context.arguments().open.model;
   Provenance provenance;
-  std::optional<NeuronId> neuron;
+  std::optional<Unit> neuron;
   if (NeuronIndex::is_index(source)) {
     const NeuronIndex index(source);
     provenance = index.info().provenance;
     if (!o.neuron.empty()) {
       const UnitId unit = index.info().parse_unit(o.neuron, UnitKind::Neuron);
-      neuron = {unit.layer, unit.index};
+      neuron = {kNeuronSpace, unit.layer, unit.index};
     }
   } else {
     const Checkpoint checkpoint = context.open();

@@ -6,8 +6,8 @@
 
 #include "app/context.h"
 #include "engine/core/strings.h"
-#include "ui/figures/export.h"
-#include "ui/figures/record.h"
+#include "ui/charts/export.h"
+#include "ui/charts/record.h"
 #include "ui/saved/workspace_file.h"
 
 namespace residua::app {

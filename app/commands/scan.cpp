@@ -1,6 +1,6 @@
 // The commands that make a neuron index.
 
-#include "engine/neurons/scan.h"
+#include "engine/units/scan/scan.h"
 
 #include <set>
 
@@ -9,7 +9,7 @@
 #include "app/context.h"
 #include "app/interruption.h"
 #include "engine/core/strings.h"
-#include "engine/neurons/index_writer.h"
+#include "engine/units/index/index_writer.h"
 
 namespace residua::app {
 namespace {

@@ -7,10 +7,10 @@
 
 #include "app/context.h"
 #include "engine/core/strings.h"
-#include "engine/neurons/scan.h"
 #include "engine/study/report_data.h"
 #include "engine/study/report_text.h"
 #include "engine/study/scan_arms.h"
+#include "engine/units/scan/scan.h"
 #include "ui/figures/study_figures.h"
 
 namespace residua::app {

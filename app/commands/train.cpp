@@ -9,7 +9,7 @@
 #include "engine/checkpoint/bundled.h"
 #include "engine/core/strings.h"
 #include "engine/train/run_folder.h"
-#include "ui/figures/export.h"
+#include "ui/charts/export.h"
 #include "ui/figures/training_figures.h"
 
 namespace residua::app {

@@ -41,7 +41,7 @@ ConfigDocument read_config(const OpenRequest& request, const Location& location,
 
 std::string named_tokenizer(const ConfigDocument& config) {
   return config.json.is_null() ? ""
-                               : Settings(config.json, config.source).text("tokenizer_name", "");
+                               : JsonReader(config.json, config.source).text("tokenizer_name", "");
 }
 
 std::optional<fs::path> own_tokenizer(const OpenRequest& request, const Location& location,
@@ -145,7 +145,7 @@ Vocabulary open_vocabulary(const OpenRequest& request, const Task& task) {
   const ConfigDocument config = read_config(request, location, {});
   std::optional<Index> configured;
   if (!config.json.is_null())
-    configured = Settings(config.json, config.source).integer("bos_token_id", -1);
+    configured = JsonReader(config.json, config.source).integer("bos_token_id", -1);
   const Index size = files.tokenizer->size();
   return {size, files.tokenizer, start_token_of(files, configured, size)};
 }

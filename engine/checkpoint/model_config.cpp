@@ -99,7 +99,7 @@ bool describes_computation(const std::string& key) {
 
 // An unknown setting is refused if its name speaks of the computation, or if the model brings its
 // own code, which could read anything. Others are only reported.
-std::vector<std::string> vet_unread(Settings& config) {
+std::vector<std::string> vet_unread(JsonReader& config) {
   if (!config.flag("is_causal", true)) throw config.unsupported("is_causal", "causal models only");
   config.ignore(
       {"output_attentions", "output_hidden_states", "tie_encoder_decoder", "pruned_heads"});
@@ -127,7 +127,7 @@ std::string list_settings(const Json& config, const Json& except) {
 }  // namespace
 
 void check_model_kind(const Json& config, const std::string& source) {
-  Settings settings(config, source);
+  JsonReader settings(config, source);
   if (settings.find("quantization_config") != nullptr || settings.find("quantization") != nullptr) {
     throw Error(source, "this is a quantised model", "Open its F32, F16 or BF16 original");
   }
@@ -155,7 +155,7 @@ ModelConfig read_model_config(Json config, const std::string& source, const Tens
   });
   if (!open.empty()) throw MissingSettings(source, list_settings(config, given), std::move(open));
 
-  Settings settings(config, source);
+  JsonReader settings(config, source);
   settings.ignore({"model_type"});
   settings.require_off({"add_cross_attention", "is_encoder_decoder"});
   ModelConfig result{.blueprint = family.read(settings), .tensor_prefix = family.prefix};

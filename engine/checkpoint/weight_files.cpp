@@ -9,7 +9,7 @@
 #include "engine/checkpoint/safetensors.h"
 #include "engine/checkpoint/torch/torch_file.h"
 #include "engine/core/foreign_files.h"
-#include "engine/core/settings.h"
+#include "engine/core/json_reader.h"
 #include "engine/core/strings.h"
 
 namespace residua {
@@ -99,7 +99,7 @@ std::vector<std::string> list_folder(const fs::path& folder) {
 
 std::vector<std::string> shard_names(const fs::path& index) {
   const Json document = read_json_object(index);
-  Settings settings(document, index);
+  JsonReader settings(document, index);
   const Json& map = settings.at("weight_map");
   const auto is_text = [](const Json& name) { return name.is_string(); };
   if (!map.is_object() || map.empty() || !std::all_of(map.begin(), map.end(), is_text)) {

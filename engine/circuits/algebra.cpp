@@ -11,8 +11,9 @@ constexpr Index kTileValues = 8 << 20;
 
 Matrix sum_of(const Matrix& left, const Matrix& right, float sign) {
   const Tensor out = left.backend->clone(left);
-  left.backend->run(ops::Combine{
-      right.rows == left.rows ? ConstView(right) : right.repeated(left.rows), out, sign, true});
+  left.backend->run(
+      ops::Combine{right.rows == left.rows ? ConstMatrixRef(right) : right.repeated(left.rows), out,
+                   sign, true});
   return Matrix::of(*left.backend, out);
 }
 
@@ -42,7 +43,7 @@ Matrix Matrix::centred() const {
   return of(*backend, out);
 }
 
-Matrix Matrix::scaled_by(const ConstView& gain) const {
+Matrix Matrix::scaled_by(const ConstMatrixRef& gain) const {
   const Tensor out = backend->clone(*this);
   if (gain) backend->run(ops::Normalize{out, out, ops::NormKind::None, 0, gain});
   return of(*backend, out);

@@ -18,10 +18,10 @@ struct Matrix : Weight {
 
   Matrix transposed() const { return {Weight::transposed(), backend}; }
   Matrix row_range(Index first, Index count) const {
-    return {{ConstView::row_range(first, count), buffer}, backend};
+    return {{ConstMatrixRef::row_range(first, count), buffer}, backend};
   }
   Matrix col_range(Index first, Index count) const {
-    return {{ConstView::col_range(first, count), buffer}, backend};
+    return {{ConstMatrixRef::col_range(first, count), buffer}, backend};
   }
   Matrix picked(std::span<const TokenId> indices) const;
   /// One row.
@@ -29,7 +29,7 @@ struct Matrix : Weight {
   /// Each row less its own mean.
   Matrix centred() const;
   /// Each row times `gain`, entry by entry; as it is if `gain` is empty.
-  Matrix scaled_by(const ConstView& gain) const;
+  Matrix scaled_by(const ConstMatrixRef& gain) const;
 
   Matrix operator*(const Matrix& right) const;
   /// `right` is of the same shape, or one row to take from each.

@@ -48,7 +48,7 @@ struct Stack {
     const Index height = std::min(kTile, rows.cols - top);
     const Index width = std::min(kTile, rows.cols - left);
     Tensor tiles = backend->tensor(count, height * width);
-    backend->run(ops::Product{.a = ConstView(rows.block(0, top, rank, height)).transposed(),
+    backend->run(ops::Product{.a = ConstMatrixRef(rows.block(0, top, rank, height)).transposed(),
                               .b = rows.block(0, left, rank, width),
                               .out = tiles.row_range(0, 1).reshaped(width),
                               .batch = count,
@@ -79,10 +79,10 @@ std::vector<float> scores_between(const Stack& from, const Stack& to,
         const Index writers = std::min(kBand, from.count - writer);
         const Index reader = first_reader(writer);
         backend.run(ops::Product{read.row_range(reader, to.count - reader),
-                                 ConstView(written.row_range(writer, writers)).transposed(),
+                                 ConstMatrixRef(written.row_range(writer, writers)).transposed(),
                                  products.block(reader, writer, to.count - reader, writers)});
       }
-      const std::vector<float> part = backend.download(ConstView(products).transposed());
+      const std::vector<float> part = backend.download(ConstMatrixRef(products).transposed());
       for (std::size_t i = 0; i < part.size(); ++i)
         squares[i] += left == top ? part[i] : 2.0 * part[i];
     }

@@ -172,7 +172,7 @@ Matrix FoldedModel::make_token_vectors(Embedding kind, const Task& task) const {
   Backend& backend = *model_->backend;
   const Tensor vectors = backend.tensor(a.d_vocab, a.d_model);
   for_each_stretch(a.d_vocab, "Making the token vectors", task, [&](Index first, Index count) {
-    const View rows = vectors.row_range(first, count);
+    const MatrixRef rows = vectors.row_range(first, count);
     backend.run(ops::Combine{embedding(first, count), rows});
     if (kind == Embedding::Mlp0)
       backend.run(ops::Combine{mlp_output(*model_, 0, rows), rows, 1, true});

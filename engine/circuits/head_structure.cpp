@@ -13,7 +13,8 @@ constexpr Index kAveragedPositions = 1024;
 }  // namespace
 
 void on_random_tokens(const Model& model, SiteKind kind, Index layers, std::uint64_t seed,
-                      const std::function<void(Index, const ConstView&)>& use, const Task& task) {
+                      const std::function<void(Index, const ConstMatrixRef&)>& use,
+                      const Task& task) {
   const std::vector<TokenId> pool = model.vocabulary.ordinary_tokens();
   if (pool.empty()) throw Error("The vocabulary has only special tokens", "Check the tokenizer");
   Random random(seed);
@@ -22,7 +23,7 @@ void on_random_tokens(const Model& model, SiteKind kind, Index layers, std::uint
   plan.ids[0] = model.vocabulary.start_token.value_or(plan.ids[0]);
   for (Index layer = 0; layer < layers; ++layer)
     plan.keep.push_back(
-        {{kind, layer}, [&use, layer](const ConstView& stacked) { use(layer, stacked); }});
+        {{kind, layer}, [&use, layer](const ConstMatrixRef& stacked) { use(layer, stacked); }});
   forward(model, plan, task);
 }
 
@@ -36,7 +37,7 @@ PositionalPreference positional_preference(const FoldedModel& model, HeadId head
     const LowRank qk = model.positional_qk(head);
     scores = (positions * qk.left * (positions * qk.right).transposed()).values();
   } else {
-    const auto keep = [&](Index layer, const ConstView& stacked) {
+    const auto keep = [&](Index layer, const ConstMatrixRef& stacked) {
       n = stacked.cols - 1;
       if (layer == head.layer)
         scores =

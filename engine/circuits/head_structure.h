@@ -33,7 +33,7 @@ std::vector<SingularDirection> singular_directions(const FoldedModel& model,
 
 /// The model's stacked scores or patterns of each layer, on up to 128 random tokens.
 void on_random_tokens(const Model& model, SiteKind kind, Index layers, std::uint64_t seed,
-                      const std::function<void(Index layer, const ConstView& stacked)>& use,
+                      const std::function<void(Index layer, const ConstMatrixRef& stacked)>& use,
                       const Task& task);
 
 }  // namespace residua

@@ -157,14 +157,14 @@ CleanUp clean_up(const FoldedModel& model, Index top, std::uint64_t seed, const 
   for (Entry& neuron : found.neurons) neuron.value = -neuron.value;
 
   const Spectra spectra = head_spectra(model, {.circuit = Circuit::Ov}, task);
-  const auto add_heads = [&](Index layer, const ConstView& stacked) {
+  const auto add_heads = [&](Index layer, const ConstMatrixRef& stacked) {
     const Index n = stacked.cols;
     for (Index head = 0; head < a.n_heads && n > 1; ++head) {
       const double positivity = spectra.find({layer, head})->positivity;
       if (!(positivity < 0)) continue;
       // Position 0 has nowhere else to look.
-      const ConstView diagonal{stacked.at(head * n + 1, 1), DType::F32, n - 1, 1,
-                               stacked.row_stride + 1};
+      const ConstMatrixRef diagonal{stacked.at(head * n + 1, 1), DType::F32, n - 1, 1,
+                                    stacked.row_stride + 1};
       const std::vector<float> own = model.model().backend->download(diagonal);
       found.heads.push_back({{layer, head},
                              static_cast<float>(positivity),

@@ -11,7 +11,7 @@ const char* key_of(Precision precision) {
 
 Tensor Backend::tensor(Index rows, Index cols) {
   Buffer buffer = allocate(std::max<Index>(rows * cols, 1) * 4, Lifetime::Scratch);
-  const View view{static_cast<float*>(buffer.get()), rows, cols, cols};
+  const MatrixRef view{static_cast<float*>(buffer.get()), rows, cols, cols};
   return {view, std::move(buffer)};
 }
 
@@ -25,13 +25,13 @@ Tensor Backend::upload(std::span<const float> values, Index cols) {
   return out;
 }
 
-Tensor Backend::clone(const ConstView& x) {
+Tensor Backend::clone(const ConstMatrixRef& x) {
   Tensor out = tensor(x.rows, x.cols);
   run(ops::Combine{.x = x, .out = out});
   return out;
 }
 
-std::vector<float> Backend::download(const ConstView& x) {
+std::vector<float> Backend::download(const ConstMatrixRef& x) {
   const bool contiguous = x.type == DType::F32 && x.col_stride == 1 && x.row_stride == x.cols;
   const Tensor packed = contiguous ? Tensor{} : clone(x);
   std::vector<float> values(x.rows * x.cols);

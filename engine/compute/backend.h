@@ -48,8 +48,8 @@ class Backend {
   Tensor zeros(Index rows, Index cols);
   Tensor upload(std::span<const float> values, Index cols);
   /// A contiguous float32 copy.
-  Tensor clone(const ConstView& x);
-  std::vector<float> download(const ConstView& x);
+  Tensor clone(const ConstMatrixRef& x);
+  std::vector<float> download(const ConstMatrixRef& x);
 
   /// Shapes are checked here, once, for every backend.
   template <class Op>

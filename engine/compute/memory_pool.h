@@ -5,7 +5,7 @@
 #include <memory>
 #include <mutex>
 
-#include "engine/compute/view.h"
+#include "engine/compute/matrix_ref.h"
 
 namespace residua {
 

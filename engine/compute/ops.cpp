@@ -8,19 +8,19 @@
 namespace residua::ops {
 namespace {
 
-bool has_shape(const ConstView& x, Index rows, Index cols) {
+bool has_shape(const ConstMatrixRef& x, Index rows, Index cols) {
   return x.rows == rows && x.cols == cols;
 }
 
-bool is_plain(const ConstView& x, Index rows, Index cols) {
+bool is_plain(const ConstMatrixRef& x, Index rows, Index cols) {
   return x && has_shape(x, rows, cols) && x.type == DType::F32 && x.col_stride == 1;
 }
 
-bool absent_or_plain(const ConstView& x, Index rows, Index cols) {
+bool absent_or_plain(const ConstMatrixRef& x, Index rows, Index cols) {
   return !x || is_plain(x, rows, cols);
 }
 
-bool is_dense_one_way(const ConstView& x) {
+bool is_dense_one_way(const ConstMatrixRef& x) {
   return (x.col_stride == 1 && (x.row_stride >= x.cols || x.rows == 1)) ||
          (x.row_stride == 1 && (x.col_stride >= x.rows || x.cols == 1));
 }

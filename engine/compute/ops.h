@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "engine/compute/view.h"
+#include "engine/compute/matrix_ref.h"
 
 /// Every operation of the backend seam, as data. Views are in the backend's memory and spans in the
 /// host's. Inputs are float32 with contiguous rows unless they say otherwise; an empty view is an
@@ -11,10 +11,10 @@ namespace residua::ops {
 
 /// out = a b + bias (+ out), for each of `batch` matrices that lie the given steps apart.
 struct Product {
-  ConstView a;  ///< May be transposed.
-  ConstView b;  ///< Any precision; may be transposed.
-  View out;
-  ConstView bias;  ///< One row.
+  ConstMatrixRef a;  ///< May be transposed.
+  ConstMatrixRef b;  ///< Any precision; may be transposed.
+  MatrixRef out;
+  ConstMatrixRef bias;  ///< One row.
   bool accumulate = false;
   Index batch = 1;
   Index a_step = 0;
@@ -24,16 +24,16 @@ struct Product {
 
 /// Row i of `out` is `scale` times row `indices[i]` of `table`.
 struct Gather {
-  ConstView table;  ///< Any precision; may be transposed.
+  ConstMatrixRef table;  ///< Any precision; may be transposed.
   std::span<const std::int32_t> indices;
-  View out;
+  MatrixRef out;
   float scale = 1;
 };
 
 /// out = scale x (+ out).
 struct Combine {
-  ConstView x;  ///< Any precision and strides.
-  View out;
+  ConstMatrixRef x;  ///< Any precision and strides.
+  MatrixRef out;
   float scale = 1;
   bool accumulate = false;
 };
@@ -43,13 +43,13 @@ enum class NormKind : std::uint8_t { None, Layer, Rms };
 /// out = (x - mean) / scale * gain + bias, by row. Only `Layer` subtracts the mean, and `None` does
 /// not divide either. `out` may be `x`.
 struct Normalize {
-  ConstView x;
-  View out;
+  ConstMatrixRef x;
+  MatrixRef out;
   NormKind kind = NormKind::Layer;
   float epsilon = 0;
-  ConstView gain;
-  ConstView bias;
-  View scale;                ///< One column: sqrt(variance + epsilon).
+  ConstMatrixRef gain;
+  ConstMatrixRef bias;
+  MatrixRef scale;           ///< One column: sqrt(variance + epsilon).
   bool scale_given = false;  ///< Read `scale` rather than write it.
 };
 
@@ -58,27 +58,27 @@ enum class Activation : std::uint8_t { Gelu, GeluTanh, Relu, Silu, Solu, SoftCap
 /// out = f(x) * multiplier. SoLU is x softmax(x) over a row; the soft cap is cap tanh(x / cap).
 /// `out` may be `x`.
 struct Activate {
-  ConstView x;
-  View out;
+  ConstMatrixRef x;
+  MatrixRef out;
   Activation kind = Activation::Gelu;
-  ConstView multiplier;
+  ConstMatrixRef multiplier;
   float cap = 0;
 };
 
 /// SoLU and the LayerNorm after it, in one pass: each within `blocks` equal groups of columns.
 /// `out` may be `x`.
 struct SoluNorm {
-  ConstView x;
-  View out;
+  ConstMatrixRef x;
+  MatrixRef out;
   float epsilon = 0;
-  ConstView gain;
-  ConstView bias;
+  ConstMatrixRef gain;
+  ConstMatrixRef bias;
   Index blocks = 1;
 };
 
 /// Rotary positions, in place: in each head of row i, pair j turns by positions[i] frequencies[j].
 struct Rotate {
-  View x;
+  MatrixRef x;
   Index d_head = 0;
   std::span<const std::int32_t> positions;
   std::span<const float> frequencies;
@@ -89,13 +89,13 @@ struct Rotate {
 struct AttentionRow {
   enum class From : std::uint8_t { Queries, Scores, Pattern };
 
-  ConstView q;         ///< [n, heads * d_head]
-  ConstView k, v;      ///< [n, kv_heads * d_head]; `v` is needed only for `z`.
-  ConstView prefix_k;  ///< [start, kv_heads * d_head]
-  ConstView prefix_v;
-  View z;        ///< [n, heads * d_head]
-  View scores;   ///< [heads * n, start + n], scaled and capped; minus infinity where masked.
-  View pattern;  ///< The same shape.
+  ConstMatrixRef q;         ///< [n, heads * d_head]
+  ConstMatrixRef k, v;      ///< [n, kv_heads * d_head]; `v` is needed only for `z`.
+  ConstMatrixRef prefix_k;  ///< [start, kv_heads * d_head]
+  ConstMatrixRef prefix_v;
+  MatrixRef z;        ///< [n, heads * d_head]
+  MatrixRef scores;   ///< [heads * n, start + n], scaled and capped; minus infinity where masked.
+  MatrixRef pattern;  ///< The same shape.
   /// With `Scores` or `Pattern`, that matrix is an input, and is not masked again.
   From from = From::Queries;
 };
@@ -112,7 +112,7 @@ struct Attention {
 /// Log-probabilities from rows of logits: of each row's target, and of its `top_k` likeliest
 /// columns, best first, ties to the lower column.
 struct Predict {
-  ConstView logits;
+  ConstMatrixRef logits;
   std::span<const std::int32_t> targets;  ///< Negative for none, which gives NaN.
   std::span<float> target_log_probs;
   Index top_k = 0;
@@ -122,7 +122,7 @@ struct Predict {
 
 /// The `k` largest entries of each row, largest first, ties to the lower column.
 struct TopK {
-  ConstView x;
+  ConstMatrixRef x;
   Index k = 1;
   std::span<std::int32_t> columns;
   std::span<float> values;
@@ -130,30 +130,30 @@ struct TopK {
 
 /// out[i][j] is the length of the j-th of `out.cols` equal blocks of row i.
 struct BlockNorms {
-  ConstView x;
-  View out;
+  ConstMatrixRef x;
+  MatrixRef out;
   bool centre = false;  ///< Subtract each block's mean first.
 };
 
 /// Each cell of `out` is the largest x[i][j] * column_weights[j] in its `size` by `size` block.
 struct MaxPool {
-  ConstView x;
-  View out;
+  ConstMatrixRef x;
+  MatrixRef out;
   Index size = 1;
-  ConstView column_weights;  ///< One row, not negative; may be transposed.
+  ConstMatrixRef column_weights;  ///< One row, not negative; may be transposed.
 };
 
 /// A scan's pass over one window, with the scales of levels.h. Each column of `x` is a unit.
 struct Survey {
-  ConstView x;
+  ConstMatrixRef x;
   std::span<const std::int32_t> priorities;  ///< One for each row.
   /// As many for each row: it is added to those rows of `sketch`, and taken from any given as ~row.
   std::span<const std::int32_t> buckets;
   Index first_unit = 0;  ///< For the salts.
-  ConstView bars;        ///< [units, kBars]
-  View counts;           ///< [units, kBins], added to.
-  View sketch;           ///< [any, units]
-  View wanted;           ///< One row: 1 where some token clears the unit's bars, else 0.
+  ConstMatrixRef bars;   ///< [units, kBars]
+  MatrixRef counts;      ///< [units, kBins], added to.
+  MatrixRef sketch;      ///< [any, units]
+  MatrixRef wanted;      ///< One row: 1 where some token clears the unit's bars, else 0.
 };
 
 /// Each throws `std::logic_error` unless the shapes agree.

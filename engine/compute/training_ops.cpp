@@ -7,8 +7,8 @@
 namespace residua::ops {
 namespace {
 
-bool are_plain(Index rows, Index cols, std::initializer_list<ConstView> views) {
-  return std::ranges::all_of(views, [&](const ConstView& x) {
+bool are_plain(Index rows, Index cols, std::initializer_list<ConstMatrixRef> views) {
+  return std::ranges::all_of(views, [&](const ConstMatrixRef& x) {
     return x && x.rows == rows && x.cols == cols && x.type == DType::F32 && x.col_stride == 1;
   });
 }

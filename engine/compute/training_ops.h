@@ -8,29 +8,29 @@ namespace residua::ops {
 
 /// Of a LayerNorm or, with `solu_blocks`, of a `SoluNorm`, whose input was `x`.
 struct NormalizeGradient {
-  ConstView x;
-  ConstView d_out;
-  View d_x;  ///< May be `d_out`, unless it accumulates.
+  ConstMatrixRef x;
+  ConstMatrixRef d_out;
+  MatrixRef d_x;  ///< May be `d_out`, unless it accumulates.
   float epsilon = 0;
-  ConstView gain;
-  View d_gain;
-  View d_bias;
+  ConstMatrixRef gain;
+  MatrixRef d_gain;
+  MatrixRef d_bias;
   bool accumulate = false;  ///< Into `d_x`.
   Index solu_blocks = 0;
 };
 
 /// Turns the gradient of GELU's or SoLU's output into that of its input `x`, in place.
 struct ActivateGradient {
-  ConstView x;
-  View d;
+  ConstMatrixRef x;
+  MatrixRef d;
   Activation kind = Activation::Gelu;
 };
 
 /// Of plain causal attention, on sequences of `length` rows that lie end to end. It makes the
 /// patterns again, so they need not be kept.
 struct AttentionGradient {
-  ConstView q, k, v, d_z;
-  View d_q, d_k, d_v;
+  ConstMatrixRef q, k, v, d_z;
+  MatrixRef d_q, d_k, d_v;
   Index length = 0;
   Index d_head = 0;
   float scale = 1;
@@ -38,7 +38,7 @@ struct AttentionGradient {
 
 /// Gives each row's cross-entropy, and replaces its logits with `scale` times its gradient.
 struct LossGradient {
-  View logits;
+  MatrixRef logits;
   std::span<const std::int32_t> targets;
   std::span<float> losses;
   float scale = 1;
@@ -46,9 +46,9 @@ struct LossGradient {
 
 /// `Gather` backwards: row r of `table` becomes the sum, in order, of the rows of `x` with index r.
 struct Scatter {
-  ConstView x;
+  ConstMatrixRef x;
   std::span<const std::int32_t> indices;
-  View table;
+  MatrixRef table;
 };
 
 struct AdamSettings {
@@ -62,8 +62,8 @@ struct AdamSettings {
 
 /// weights = kept weights - rate mean / (sqrt(square) + epsilon), after both moments take a step.
 struct AdamW {
-  ConstView gradient;
-  View weights, mean, square;
+  ConstMatrixRef gradient;
+  MatrixRef weights, mean, square;
   AdamSettings settings;
 };
 

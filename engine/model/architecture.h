@@ -84,11 +84,15 @@ inline constexpr std::array kHeadInputs{HeadInput::Q, HeadInput::K, HeadInput::V
 /// "q", "k" or "v".
 const char* key_of(HeadInput input);
 
-struct NeuronId {
+/// The key of the space of MLP neurons.
+inline constexpr const char* kNeuronSpace = "neuron";
+
+struct Unit {
+  std::string space;
   Index layer = 0;
   Index index = 0;
 
-  auto operator<=>(const NeuronId&) const = default;
+  auto operator<=>(const Unit&) const = default;
   /// "9.652"
   std::string name() const;
 };

@@ -78,7 +78,7 @@ Tensor Batch::enter(Index layer, const Tensor& residual) {
                                                           : Site{SiteKind::FinalScale};
   const auto wanted = [&](const Row& row) { return row.last && *row.last >= entry; };
   std::vector<Row> rows;
-  std::vector<ConstView> sources;
+  std::vector<ConstMatrixRef> sources;
   for (const Row& row : running_) {
     if (!wanted(row)) continue;
     rows.push_back(row);
@@ -95,7 +95,7 @@ Tensor Batch::enter(Index layer, const Tensor& residual) {
   set_running(std::move(rows));
   Tensor packed = model_.backend->tensor(size(), model_.architecture.d_model);
   for (std::size_t i = 0; i < running_.size(); ++i) {
-    const View part = packed.row_range(running_[i].offset, running_[i].length());
+    const MatrixRef part = packed.row_range(running_[i].offset, running_[i].length());
     model_.backend->run(ops::Combine{.x = sources[i], .out = part});
   }
   return packed;
@@ -126,7 +126,7 @@ bool Batch::continues_past(Site site) const {
   return std::ranges::any_of(running_, [&](const Row& row) { return row.continues_past(site); });
 }
 
-void Batch::visit(Site site, const View& x) const {
+void Batch::visit(Site site, const MatrixRef& x) const {
   for (const Row& row : running_) {
     const Index rows_each = x.rows / size();
     apply(row, site, x.row_range(row.offset * rows_each, row.length() * rows_each), nullptr);
@@ -135,7 +135,7 @@ void Batch::visit(Site site, const View& x) const {
 
 void Batch::visit_own(const Row& row, Site site, const Tensor& x) const { apply(row, site, x, &x); }
 
-void Batch::apply(const Row& row, Site site, const View& x, const Tensor* owner) const {
+void Batch::apply(const Row& row, Site site, const MatrixRef& x, const Tensor* owner) const {
   Backend& backend = *model_.backend;
   for (const Edit& edit : row.plan->edits) {
     if (edit.site != site) continue;

@@ -46,13 +46,13 @@ class Batch {
   bool continues_past(Site site) const;
 
   /// Edits, then keeps, each row's part of `x`.
-  void visit(Site site, const View& x) const;
+  void visit(Site site, const MatrixRef& x) const;
   /// The same for a matrix that is one row's alone, and that is kept without a copy.
   void visit_own(const Row& row, Site site, const Tensor& x) const;
 
  private:
   void set_running(std::vector<Row> rows);
-  void apply(const Row& row, Site site, const View& x, const Tensor* owner) const;
+  void apply(const Row& row, Site site, const MatrixRef& x, const Tensor* owner) const;
 
   const Model& model_;
   std::vector<Row> all_;

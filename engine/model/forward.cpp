@@ -36,7 +36,7 @@ class Pass {
     read_out(model_, batch_, residual, task);
   }
 
-  Tensor mlp_alone(const LayerWeights& w, const ConstView& residual) {
+  Tensor mlp_alone(const LayerWeights& w, const ConstMatrixRef& residual) {
     return mlp(w, normalized(residual, w.ln2, Ln2Scale));
   }
 
@@ -53,7 +53,7 @@ class Pass {
     return residual;
   }
 
-  void block(const LayerWeights& w, const View& residual) {
+  void block(const LayerWeights& w, const MatrixRef& residual) {
     visit(ResidPre, residual);
     if (!continues_past(ResidPre)) return;
     const std::vector<AttentionInputs> inputs =
@@ -77,8 +77,8 @@ class Pass {
     const Tensor positioned = a_.positions == Positions::Shortformer ? with_positions(x) : x;
     AttentionInputs in{linear(positioned, w.q, Q), linear(positioned, w.k, K), linear(x, w.v, V)};
     if (a_.qk_norm) {
-      const View q = in.q.reshaped(a_.d_head);
-      const View k = in.k.reshaped(a_.d_head);
+      const MatrixRef q = in.q.reshaped(a_.d_head);
+      const MatrixRef k = in.k.reshaped(a_.d_head);
       normalize(q, q, NormKind::Rms, w.q_norm, QNormScale);
       normalize(k, k, NormKind::Rms, w.k_norm, KNormScale);
     }
@@ -89,7 +89,7 @@ class Pass {
     return in;
   }
 
-  std::vector<AttentionInputs> by_row(const AttentionInputs& in, const View& residual) {
+  std::vector<AttentionInputs> by_row(const AttentionInputs& in, const MatrixRef& residual) {
     std::vector<AttentionInputs> rows;
     for (const Batch::Row& row : batch_.rows()) {
       rows.push_back(edit_heads(model_, layer_, *row.plan,
@@ -151,7 +151,7 @@ class Pass {
   }
 
   // Each head's own output. If one is edited, `out` becomes their sum.
-  void visit_head_results(const LayerWeights& w, const Tensor& z, const View& out) {
+  void visit_head_results(const LayerWeights& w, const Tensor& z, const MatrixRef& out) {
     const Tensor results = backend_.tensor(z.rows, a_.n_heads * a_.d_model);
     backend_.run(ops::Product{.a = z.col_range(0, a_.d_head),
                               .b = w.o.matrix.row_range(0, a_.d_head),
@@ -163,7 +163,7 @@ class Pass {
     visit(Result, results);
     if (!batch_.edits({Result, layer_})) return;
     for (Index head = 0; head < a_.n_heads; ++head) {
-      const View result = results.col_range(head * a_.d_model, a_.d_model);
+      const MatrixRef result = results.col_range(head * a_.d_model, a_.d_model);
       backend_.run(ops::Combine{.x = result, .out = out, .accumulate = head > 0});
     }
     if (w.o.bias) add(w.o.bias.repeated(out.rows), out);
@@ -182,14 +182,14 @@ class Pass {
   }
 
   // SoLU and its LayerNorm are one operation, unless a plan looks inside.
-  void activate(const LayerWeights& w, const View& neurons, const ConstView& multiplier) {
+  void activate(const LayerWeights& w, const MatrixRef& neurons, const ConstMatrixRef& multiplier) {
     const auto touched = [&](SiteKind kind) { return batch_.touches({kind, layer_}); };
     if (a_.mlp_norm && a_.activation == Activation::Solu &&
         std::ranges::none_of(std::array{MlpMid, MlpLnScale, MlpLnNormalized}, touched)) {
       return backend_.run(ops::SoluNorm{neurons, neurons, a_.epsilon, w.mlp_ln.gain, w.mlp_ln.bias,
                                         a_.solu_blocks});
     }
-    const View blocks = neurons.reshaped(neurons.cols / a_.solu_blocks);
+    const MatrixRef blocks = neurons.reshaped(neurons.cols / a_.solu_blocks);
     backend_.run(ops::Activate{blocks, blocks, a_.activation, multiplier});
     if (w.gated_bias) add(w.gated_bias.repeated(neurons.rows), neurons);
     if (!a_.mlp_norm) return;
@@ -200,21 +200,21 @@ class Pass {
           ops::Normalize{neurons, neurons, NormKind::None, 0, w.mlp_ln.gain, w.mlp_ln.bias});
   }
 
-  Tensor linear(const ConstView& x, const Linear& w, std::optional<SiteKind> site = {}) {
+  Tensor linear(const ConstMatrixRef& x, const Linear& w, std::optional<SiteKind> site = {}) {
     Tensor out = backend_.tensor(x.rows, w.matrix.cols);
     backend_.run(ops::Product{.a = x, .b = w.matrix, .out = out, .bias = w.bias});
     if (site) visit(*site, out);
     return out;
   }
 
-  Tensor normalized(const ConstView& x, const Norm& w, SiteKind scale_site) {
+  Tensor normalized(const ConstMatrixRef& x, const Norm& w, SiteKind scale_site) {
     Tensor out = backend_.tensor(x.rows, x.cols);
     normalize(x, out, a_.norm, w, scale_site);
     return out;
   }
 
   // One operation, unless a plan looks inside.
-  void normalize(const ConstView& x, const View& out, NormKind kind, const Norm& w,
+  void normalize(const ConstMatrixRef& x, const MatrixRef& out, NormKind kind, const Norm& w,
                  SiteKind scale_site) {
     const auto normalized_site = static_cast<SiteKind>(static_cast<int>(scale_site) + 1);
     if (!batch_.touches({scale_site, layer_}) && !batch_.touches({normalized_site, layer_})) {
@@ -232,7 +232,7 @@ class Pass {
     backend_.run(ops::Normalize{unit, out, NormKind::None, 0, w.gain, w.bias});
   }
 
-  void rotate(const View& x, SiteKind site) {
+  void rotate(const MatrixRef& x, SiteKind site) {
     backend_.run(ops::Rotate{x, a_.d_head, batch_.positions(), a_.rotary_frequencies,
                              a_.rotary_adjacent_pairs});
     visit(site, x);
@@ -263,10 +263,10 @@ class Pass {
   static Tensor part(const Tensor& x, const Batch::Row& row) {
     return {x.row_range(row.offset, row.length()), x.buffer};
   }
-  void add(const ConstView& x, const View& out) {
+  void add(const ConstMatrixRef& x, const MatrixRef& out) {
     backend_.run(ops::Combine{.x = x, .out = out, .accumulate = true});
   }
-  void visit(SiteKind kind, const View& x) const { batch_.visit({kind, layer_}, x); }
+  void visit(SiteKind kind, const MatrixRef& x) const { batch_.visit({kind, layer_}, x); }
   bool continues_past(SiteKind kind) const { return batch_.continues_past({kind, layer_}); }
 
   const Model& model_;
@@ -291,7 +291,7 @@ RowResult forward(const Model& model, const RowPlan& plan, const Task& task) {
   return std::move(forward(model, std::span(&plan, 1), task).front());
 }
 
-Tensor mlp_output(const Model& model, Index layer, const ConstView& residual) {
+Tensor mlp_output(const Model& model, Index layer, const ConstMatrixRef& residual) {
   Batch no_rows(model, {}, {});
   return Pass(model, no_rows).mlp_alone(model.weights.layers[layer], residual);
 }

@@ -15,10 +15,10 @@ std::vector<RowResult> forward(const Model& model, std::span<const RowPlan> plan
 RowResult forward(const Model& model, const RowPlan& plan, const Task& task = {});
 
 /// What the MLP of `layer` writes when each row of `residual` is all that it sees.
-Tensor mlp_output(const Model& model, Index layer, const ConstView& residual);
+Tensor mlp_output(const Model& model, Index layer, const ConstMatrixRef& residual);
 
 /// The logits of rows that have been through the final norm: all of them, or those of `tokens`.
-Tensor unembed(const Model& model, const ConstView& x, std::span<const TokenId> tokens = {});
+Tensor unembed(const Model& model, const ConstMatrixRef& x, std::span<const TokenId> tokens = {});
 
 /// The attention of `layer` over `rows`, as the forward pass runs it.
 ops::Attention attention_op(const Architecture& architecture, Index layer,

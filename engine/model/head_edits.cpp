@@ -19,8 +19,9 @@ HeadReader::HeadReader(const Model& model, HeadId head, HeadInput input) {
   positioned = a.positions == Positions::Shortformer && !value;
 }
 
-Tensor read_as_head(const Model& model, HeadId head, HeadInput input, const ConstView& residual,
-                    std::span<const std::int32_t> positions, const View& own_scale) {
+Tensor read_as_head(const Model& model, HeadId head, HeadInput input,
+                    const ConstMatrixRef& residual, std::span<const std::int32_t> positions,
+                    const MatrixRef& own_scale) {
   const Architecture& a = model.architecture;
   Backend& backend = *model.backend;
   const HeadReader reader(model, head, input);
@@ -58,7 +59,8 @@ AttentionInputs ungrouped(const Model& model, AttentionInputs in) {
 }
 
 AttentionInputs edit_heads(const Model& model, Index layer, const RowPlan& plan, AttentionInputs in,
-                           const ConstView& residual, std::span<const std::int32_t> positions) {
+                           const ConstMatrixRef& residual,
+                           std::span<const std::int32_t> positions) {
   Backend& backend = *model.backend;
   std::map<std::pair<HeadId, HeadInput>, Tensor> streams;
   for (const HeadEdit& edit : plan.head_edits) {

@@ -21,14 +21,15 @@ struct HeadReader {
 
 /// What a head would read from `residual`, whose rows stand at `positions`. `own_scale`, if given,
 /// receives the scale of the head's own norm.
-Tensor read_as_head(const Model& model, HeadId head, HeadInput input, const ConstView& residual,
-                    std::span<const std::int32_t> positions, const View& own_scale = {});
+Tensor read_as_head(const Model& model, HeadId head, HeadInput input,
+                    const ConstMatrixRef& residual, std::span<const std::int32_t> positions,
+                    const MatrixRef& own_scale = {});
 
 /// Gives each query head its own copy of its keys and values.
 AttentionInputs ungrouped(const Model& model, AttentionInputs in);
 
 /// Carries out a row's head edits for `layer`, whose input is `residual`.
 AttentionInputs edit_heads(const Model& model, Index layer, const RowPlan& plan, AttentionInputs in,
-                           const ConstView& residual, std::span<const std::int32_t> positions);
+                           const ConstMatrixRef& residual, std::span<const std::int32_t> positions);
 
 }  // namespace residua

@@ -110,7 +110,7 @@ HeadScores score_heads(const Model& model, const HeadScoresRequest& request, con
 
   RowPlan common{.losses = true};
   for (Index layer = 0; layer < a.n_layers; ++layer) {
-    const auto add_scores = [&, layer](const ConstView& stacked) {
+    const auto add_scores = [&, layer](const ConstMatrixRef& stacked) {
       const std::vector<float> patterns = model.backend->download(stacked);
       for (Index head = 0; head < a.n_heads; ++head) {
         const Scores scores = measure(patterns.data() + head * n * n, n, result.length);

@@ -15,12 +15,12 @@ Weight columns_of(Backend& backend, const Weight& x, std::span<const TokenId> to
   if (!x || tokens.empty()) return x;
   const Tensor rows = backend.tensor(std::ssize(tokens), x.rows);
   backend.run(ops::Gather{x.transposed(), tokens, rows});
-  const Tensor columns = backend.clone(ConstView(rows).transposed());
+  const Tensor columns = backend.clone(ConstMatrixRef(rows).transposed());
   return {columns, columns.buffer};
 }
 
 // `logits` are those of the row's positions from `first` on.
-void predict(Backend& backend, const Batch::Row& row, const ConstView& logits, Index first) {
+void predict(Backend& backend, const Batch::Row& row, const ConstMatrixRef& logits, Index first) {
   const RowPlan& plan = *row.plan;
   if (!plan.losses && plan.top_k == 0) return;
   const Index k = std::min(plan.top_k, logits.cols);
@@ -44,7 +44,7 @@ void predict(Backend& backend, const Batch::Row& row, const ConstView& logits, I
 
 }  // namespace
 
-Tensor unembed(const Model& model, const ConstView& x, std::span<const TokenId> tokens) {
+Tensor unembed(const Model& model, const ConstMatrixRef& x, std::span<const TokenId> tokens) {
   Backend& backend = *model.backend;
   const Weight matrix = columns_of(backend, model.weights.unembed.matrix, tokens);
   Tensor logits = backend.tensor(x.rows, matrix.cols);
@@ -56,7 +56,7 @@ Tensor unembed(const Model& model, const ConstView& x, std::span<const TokenId> 
   return logits;
 }
 
-void read_out(const Model& model, const Batch& batch, const ConstView& x, const Task& task) {
+void read_out(const Model& model, const Batch& batch, const ConstMatrixRef& x, const Task& task) {
   const Index most = std::max<Index>(kLogitsAtOnce / model.architecture.d_vocab_out, 64);
   for (const Batch::Row& row : batch.rows()) {
     if (row.last != kLogits) continue;

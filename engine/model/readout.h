@@ -7,6 +7,6 @@ namespace residua {
 
 /// The end of the forward pass: unembeds `x`, the stream after the final norm, and fills in each
 /// row's logits, losses and predictions.
-void read_out(const Model& model, const Batch& batch, const ConstView& x, const Task& task);
+void read_out(const Model& model, const Batch& batch, const ConstMatrixRef& x, const Task& task);
 
 }  // namespace residua

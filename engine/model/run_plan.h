@@ -15,7 +15,7 @@ struct Edit {
 
   Site site;
   Mode mode = Mode::Replace;
-  ConstView values;
+  ConstMatrixRef values;
   Index row = 0;  ///< Where the block begins.
   Index col = 0;
 };
@@ -24,7 +24,7 @@ struct Edit {
 struct Keep {
   Site site;
   /// If set, this sees the site while it is live, and the site itself is not kept.
-  std::function<void(const ConstView&)> reduce;
+  std::function<void(const ConstMatrixRef&)> reduce;
 };
 
 /// What one layer's attention reads: after any norm, rotation and edits.
@@ -32,7 +32,7 @@ struct AttentionInputs {
   Tensor q, k, v;
 
   /// One query head's columns. Keys and values may be a group's, or after a head edit its own.
-  View of(HeadInput input, Index head, Index d_head) const {
+  MatrixRef of(HeadInput input, Index head, Index d_head) const {
     const Tensor& all = input == HeadInput::Q ? q : input == HeadInput::K ? k : v;
     return all.col_range(head / (q.cols / all.cols) * d_head, d_head);
   }
@@ -48,7 +48,7 @@ struct HeadEdit {
   HeadId head;
   HeadInput input = HeadInput::Q;
   Mode mode = Mode::Replace;
-  ConstView values;  ///< A row for each of the plan's `ids`.
+  ConstMatrixRef values;  ///< A row for each of the plan's `ids`.
 };
 
 /// One sequence of a run. It stops at the last thing that it asks for.
@@ -57,7 +57,7 @@ struct RowPlan {
 
   /// With a residual, the row starts from it at `start_layer`, and not from the embedding.
   Index start_layer = 0;
-  ConstView start_residual;
+  ConstMatrixRef start_residual;
   /// For each layer, the keys and values of the positions before `ids`. Rows may share them.
   std::vector<AttentionInputs> prefix;
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "engine/compute/view.h"
+#include "engine/compute/matrix_ref.h"
 
 namespace residua {
 

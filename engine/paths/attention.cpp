@@ -26,15 +26,15 @@ Tensor values_of(const PromptRun& run, Index layer, bool folded) {
   Tensor values = backend.clone(ungrouped(*run.model, {.v = run.attention[layer].v}).v);
   if (!folded) return values;
   const Tensor constant = mixed_constant(*run.model, layer);
-  backend.run(ops::Combine{ConstView(constant).repeated(values.rows), values, -1, true});
+  backend.run(ops::Combine{ConstMatrixRef(constant).repeated(values.rows), values, -1, true});
   return values;
 }
 
 // One column: what each key's attention is multiplied by.
-Tensor key_weights(const Model& model, const View& values, HeadId id, PatternOptions options) {
+Tensor key_weights(const Model& model, const MatrixRef& values, HeadId id, PatternOptions options) {
   const Architecture& a = model.architecture;
   Backend& backend = *model.backend;
-  const View own = values.col_range(id.head * a.d_head, a.d_head);
+  const MatrixRef own = values.col_range(id.head * a.d_head, a.d_head);
   Tensor norms = backend.tensor(values.rows, 1);
   if (options.weighting == Weighting::Value) {
     backend.run(ops::BlockNorms{own, norms});
@@ -86,7 +86,7 @@ Tensor reduced_patterns(const PromptRun& run, std::span<const HeadId> heads,
     const Tensor weights = weighted ? key_weights(*run.model, values, heads[i], options) : Tensor{};
     run.model->backend->run(ops::MaxPool{stacked.row_range(i * n, n),
                                          pooled.row_range(i * side, side), block,
-                                         ConstView(weights).transposed()});
+                                         ConstMatrixRef(weights).transposed()});
   }
   return pooled;
 }

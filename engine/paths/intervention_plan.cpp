@@ -85,7 +85,8 @@ void InterventionPlan::ablate(const Intervention& each, const Tensor& source, bo
     values = Matrix::of(backend, backend.zeros(1, block.cols));
   }
   values_.push_back(values);
-  const ConstView all = each.kind == Kind::Resample ? values : values.repeated(before_.length());
+  const ConstMatrixRef all =
+      each.kind == Kind::Resample ? values : values.repeated(before_.length());
   if (each.positions.empty())
     edits_.push_back({block.site, Edit::Mode::Replace, all, 0, block.col});
   for (const Index position : each.positions)
@@ -101,14 +102,15 @@ void InterventionPlan::cut(const Intervention& each, RowPlan& plan) const {
   const LayerWeights& w = model.weights.layers[from.layer];
   const Tensor removed = model.backend->tensor(before_.length(), a.d_model);
   const auto negate = [&model, &w, each, from, removed, d_head = a.d_head,
-                       folded = interventions_.folded](const ConstView& z) {
+                       folded = interventions_.folded](const ConstMatrixRef& z) {
     Backend& backend = *model.backend;
     const Index col = from.head * d_head;
     const Tensor own = backend.zeros(z.rows, d_head);
     const Tensor constant = folded ? mixed_constant(model, from.layer) : backend.zeros(1, z.cols);
     const auto take = [&](Index first, Index count) {
-      const View rows = own.row_range(first, count);
-      backend.run(ops::Combine{ConstView(constant).col_range(col, d_head).repeated(count), rows});
+      const MatrixRef rows = own.row_range(first, count);
+      backend.run(
+          ops::Combine{ConstMatrixRef(constant).col_range(col, d_head).repeated(count), rows});
       backend.run(ops::Combine{z.block(first, col, count, d_head), rows, -1, true});
     };
     if (each.positions.empty()) take(0, z.rows);
@@ -118,7 +120,7 @@ void InterventionPlan::cut(const Intervention& each, RowPlan& plan) const {
   plan.keep.push_back({{SiteKind::Z, from.layer}, negate});
   if (a.output_norms) {
     plan.keep.push_back(
-        {{SiteKind::Ln1PostScale, from.layer}, [&model, &w, removed](const ConstView& scale) {
+        {{SiteKind::Ln1PostScale, from.layer}, [&model, &w, removed](const ConstMatrixRef& scale) {
            model.backend->run(ops::Normalize{removed,
                                              removed,
                                              model.architecture.norm,

@@ -52,7 +52,7 @@ PairSweep::PairSweep(const std::shared_ptr<const Model>& model, const PatchReque
   corrupt_metric_ = metric_of(traces_[1].site({SiteKind::UnembedIn}, read_))[0];
 }
 
-std::vector<float> PairSweep::metric_of(const ConstView& finals) const {
+std::vector<float> PairSweep::metric_of(const ConstMatrixRef& finals) const {
   Backend& backend = *model_.backend;
   std::vector<float> metrics(finals.rows / read_.count);
   if (request_.metric == PatchMetric::LogitDifference) {
@@ -130,7 +130,7 @@ PairSweep::Cell PairSweep::cell_at(Index index) const {
     cell.plan.edits.push_back({{kind, head.layer}, Edit::Mode::Replace, values, 0, col});
   };
   const auto replace_input = [&](HeadInput input) {
-    const View clean = runs_[0].attention[head.layer].of(input, head.head, a_.d_head);
+    const MatrixRef clean = runs_[0].attention[head.layer].of(input, head.head, a_.d_head);
     cell.plan.head_edits.push_back(
         {head, input, HeadEdit::Mode::Replace, clean.row_range(patched.first, patched.count)});
   };
@@ -167,13 +167,13 @@ std::vector<float> PairSweep::run(Index first, Index end, const Task& task) cons
   // A row that starts after some of the positions that are read leaves them as they were.
   const Tensor finals = backend.tensor(std::ssize(plans) * read_.count, a_.d_model);
   for (Index i = 0; i < std::ssize(plans); ++i) {
-    const View own = finals.row_range(i * read_.count, read_.count);
+    const MatrixRef own = finals.row_range(i * read_.count, read_.count);
     backend.run(ops::Combine{traces_[1].site({SiteKind::UnembedIn}, read_), own});
     const Index start = plans[i].first_position();
     const Index from = std::max(start, read_.first);
     const Index count = read_.end() - from;
     if (count <= 0) continue;
-    plans[i].keep.push_back({{SiteKind::UnembedIn}, [=, this, &backend](const ConstView& x) {
+    plans[i].keep.push_back({{SiteKind::UnembedIn}, [=, this, &backend](const ConstMatrixRef& x) {
                                backend.run(ops::Combine{x.row_range(from - start, count),
                                                         own.row_range(from - read_.first, count)});
                              }});

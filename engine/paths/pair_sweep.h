@@ -25,7 +25,7 @@ class PairSweep {
   RowPlan row_from(Index layer, Index position) const;
   Cell path_from(HeadId sender) const;
   /// `finals` has the rows that the metric reads, of one run after another.
-  std::vector<float> metric_of(const ConstView& finals) const;
+  std::vector<float> metric_of(const ConstMatrixRef& finals) const;
 
   const Model& model_;
   const Architecture& a_;

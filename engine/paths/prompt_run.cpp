@@ -24,7 +24,7 @@ Index reusable_positions(const PromptRun& earlier, const PromptRunRequest& reque
 
 Tensor first_rows(const Tensor& x, Index count) { return {x.row_range(0, count), x.buffer}; }
 
-void put_in_front(Backend& backend, const ConstView& front, Tensor& rest) {
+void put_in_front(Backend& backend, const ConstMatrixRef& front, Tensor& rest) {
   Tensor whole = backend.tensor(front.rows + rest.rows, rest.cols);
   backend.run(ops::Combine{front, whole.row_range(0, front.rows)});
   backend.run(ops::Combine{rest, whole.row_range(front.rows, rest.rows)});

@@ -55,7 +55,7 @@ class Side {
   // As the forward pass computed it.
   Matrix actual() const {
     const AttentionInputs& in = trace_.run().attention[head_.layer];
-    const View all = in.of(input_, head_.head, a_.d_head);
+    const MatrixRef all = in.of(input_, head_.head, a_.d_head);
     return Matrix::of(backend_, Tensor{all.row_range(span_.first, span_.count)});
   }
   Matrix sum() const { return weights_ * actual(); }
@@ -198,7 +198,7 @@ struct Contrast {
     const Architecture& a = trace.model().architecture;
     Backend& backend = *trace.model().backend;
     const AttentionInputs& in = trace.run().attention[request.head.layer];
-    const View k = in.of(HeadInput::K, request.head.head, a.d_head);
+    const MatrixRef k = in.of(HeadInput::K, request.head.head, a.d_head);
     const Tensor scores = backend.tensor(1, request.query + 1);
     const ops::AttentionRow row{
         .q = in.of(HeadInput::Q, request.head.head, a.d_head).row_range(request.query, 1),

@@ -35,7 +35,7 @@ class Expansion {
     for (Index layer = 0; layer < a_.n_layers; ++layer) {
       const Tensor row = interventions.folded ? mixed_constant(model_, layer)
                                               : backend.zeros(1, a_.n_heads * a_.d_head);
-      nothing_.push_back(backend.clone(ConstView(row).repeated(before_.length())));
+      nothing_.push_back(backend.clone(ConstMatrixRef(row).repeated(before_.length())));
     }
   }
 

@@ -97,7 +97,7 @@ Matrix Trace::scale_of(const Matrix& x, NormKind kind) const {
 
 Matrix Trace::pattern(HeadId head, Span queries) const {
   const AttentionInputs& in = run_.attention[head.layer];
-  const View keys = in.of(HeadInput::K, head.head, a_.d_head);
+  const MatrixRef keys = in.of(HeadInput::K, head.head, a_.d_head);
   const Tensor out = model().backend->tensor(queries.count, queries.end());
   const ops::AttentionRow row{
       .q = in.of(HeadInput::Q, head.head, a_.d_head).row_range(queries.first, queries.count),

@@ -71,7 +71,7 @@ Snippet with_decoy(Snippet silent, const Snippet& donor) {
 
 }  // namespace
 
-MadeItem make_item(const NeuronIndex& index, const Plan& plan, NeuronId neuron) {
+MadeItem make_item(const NeuronIndex& index, const Plan& plan, Unit neuron) {
   const bool has_ln = index.info().has_ln;
   const bool after_ln = plan.after_ln && has_ln;
   std::vector<UnitReport> sites;

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "engine/neurons/index.h"
 #include "engine/study/sample.h"
+#include "engine/units/index/index.h"
 
 namespace residua::study {
 
@@ -15,6 +15,6 @@ struct MadeItem {
 
 /// One neuron as an item of the plan's task. Every item of a task has the same numbers of snippets
 /// and examples, whatever its arm.
-MadeItem make_item(const NeuronIndex& index, const Plan& plan, NeuronId neuron);
+MadeItem make_item(const NeuronIndex& index, const Plan& plan, Unit neuron);
 
 }  // namespace residua::study

@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 
 #include "engine/core/strings.h"
-#include "engine/neurons/labels.h"
+#include "engine/units/labels.h"
 
 namespace residua::study {
 namespace {

@@ -83,11 +83,11 @@ ArmRecord draw_arm(const Plan& plan, Index arm, const NeuronIndex& index,
   ArmRecord record{
       info.provenance.model, info.provenance.weights_hash, {}, info.has_ln, info.tokens()};
   if (info.d_mlp == 0) throw Error(fmt::format("The arm '{}' has no neurons", name), "");
-  std::vector<NeuronId> neurons;
+  std::vector<Unit> neurons;
   for (const Index layer : info.layers) {
     if (!plan.layers.empty() && std::ranges::count(plan.layers, layer) == 0) continue;
     record.layers.push_back(layer);
-    for (Index i = 0; i < info.d_mlp; ++i) neurons.push_back({layer, i});
+    for (Index i = 0; i < info.d_mlp; ++i) neurons.push_back({kNeuronSpace, layer, i});
   }
   if (neurons.empty()) {
     throw Error(fmt::format("The index of the arm '{}' has none of the chosen layers", name),
@@ -95,7 +95,7 @@ ArmRecord draw_arm(const Plan& plan, Index arm, const NeuronIndex& index,
   }
   Random(mixed(plan.seed, arm)).shuffle(neurons);
   Index kept = 0;
-  for (const NeuronId neuron : neurons) {
+  for (const Unit neuron : neurons) {
     task.report({"Drawing neurons", std::ssize(drawn), plan.neurons * std::ssize(plan.arms)});
     MadeItem made = make_item(index, plan, neuron);
     record.dead += made.verdict == MadeItem::Dead ? 1 : 0;
@@ -158,6 +158,7 @@ Key key_from(const Json& json) {
   for (const Json& stored : json.at("items")) {
     Secret& item = key.items.emplace_back();
     item.arm = stored.at("arm");
+    item.neuron.space = kNeuronSpace;
     item.neuron.layer = stored.at("layer");
     item.neuron.index = stored.at("index");
     item.intruder = stored.at("intruder");

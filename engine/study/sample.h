@@ -15,7 +15,7 @@ struct Drawn {
 /// What is hidden of one item.
 struct Secret {
   Index arm = 0;
-  NeuronId neuron;
+  Unit neuron;
   Index intruder = 0;
   std::vector<Drawn> examples;
 };

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "engine/checkpoint/checkpoint.h"
-#include "engine/neurons/index.h"
-#include "engine/neurons/scan.h"
+#include "engine/units/index/index.h"
+#include "engine/units/scan/scan.h"
 
 namespace residua::study {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "engine/neurons/index.h"
 #include "engine/study/plan.h"
+#include "engine/units/index/index.h"
 
 namespace residua::study {
 

@@ -69,7 +69,7 @@ std::optional<std::pair<std::string, std::string>> parts_of(const Json& merge) {
 
 }  // namespace
 
-Bpe::Bpe(Settings model, bool byte_level)
+Bpe::Bpe(JsonReader model, bool byte_level)
     : byte_level_(byte_level),
       ignore_merges_(model.flag("ignore_merges", false)),
       fuse_unknown_(model.flag("fuse_unk", false)) {
@@ -88,7 +88,7 @@ Bpe::Bpe(Settings model, bool byte_level)
   }
 }
 
-void Bpe::read_vocabulary(Settings& model) {
+void Bpe::read_vocabulary(JsonReader& model) {
   const Json& vocabulary = model.at("vocab");
   if (!vocabulary.is_object() || vocabulary.empty()) {
     throw model.invalid("vocab", "a map from tokens to ids");
@@ -106,7 +106,7 @@ void Bpe::read_vocabulary(Settings& model) {
   }
 }
 
-void Bpe::read_merges(Settings& model) {
+void Bpe::read_merges(JsonReader& model) {
   const Json& merges = model.at("merges");
   if (!merges.is_array()) throw model.invalid("merges", "a list");
   merges_.reserve(merges.size());

@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "engine/core/settings.h"
+#include "engine/core/json_reader.h"
 #include "engine/text/piece.h"
 
 namespace residua {
@@ -16,7 +16,7 @@ constexpr Index kMaxVocabulary = 10'000'000;
 /// Byte-pair encoding: the `model` stage of a tokenizer.json.
 class Bpe {
  public:
-  Bpe(Settings model, bool byte_level);
+  Bpe(JsonReader model, bool byte_level);
 
   /// `word` may hold bytes that are not UTF-8. Takes n log n time in its length.
   void encode(Piece word, std::vector<Token>& out) const;
@@ -30,8 +30,8 @@ class Bpe {
     TokenId id;
   };
 
-  void read_vocabulary(Settings& model);
-  void read_merges(Settings& model);
+  void read_vocabulary(JsonReader& model);
+  void read_merges(JsonReader& model);
   std::optional<TokenId> find(const std::string& token) const;
   const Merge* find_merge(TokenId left, TokenId right) const;
   void add_symbols(Piece word, std::vector<Token>& out) const;

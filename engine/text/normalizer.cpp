@@ -68,7 +68,7 @@ PieceBuilder normalize_unicode(Piece piece, int options) {
   return out;
 }
 
-std::string inserted_text(Settings& step, const char* key) {
+std::string inserted_text(JsonReader& step, const char* key) {
   std::string text = step.text(key);
   if (text.size() > kMaxInsertedBytes) {
     throw step.invalid(key, "at most " + counted(kMaxInsertedBytes, "byte"));
@@ -78,7 +78,7 @@ std::string inserted_text(Settings& step, const char* key) {
 
 }  // namespace
 
-void Normalizer::add(Settings step) {
+void Normalizer::add(JsonReader step) {
   static const std::map<std::string, int> forms{{"NFC", UTF8PROC_COMPOSE},
                                                 {"NFD", UTF8PROC_DECOMPOSE},
                                                 {"NFKC", UTF8PROC_COMPOSE | UTF8PROC_COMPAT},
@@ -88,7 +88,7 @@ void Normalizer::add(Settings step) {
     throw step.invalid("type", "among the first " + counted(kMaxSteps, "step"));
   }
   if (type == "Sequence") {
-    for (const Settings& part : step.sections("normalizers")) add(part);
+    for (const JsonReader& part : step.sections("normalizers")) add(part);
   } else if (forms.contains(type)) {
     steps_.emplace_back(
         [options = forms.at(type)](Piece piece) { return normalize_unicode(piece, options); });

@@ -3,7 +3,7 @@
 #include <functional>
 #include <vector>
 
-#include "engine/core/settings.h"
+#include "engine/core/json_reader.h"
 #include "engine/text/piece.h"
 
 namespace residua {
@@ -12,7 +12,7 @@ namespace residua {
 class Normalizer {
  public:
   /// Appends a step, or a Sequence of them. An unknown step is refused by name.
-  void add(Settings step);
+  void add(JsonReader step);
 
   /// `piece` must be valid UTF-8.
   PieceBuilder apply(Piece piece) const;

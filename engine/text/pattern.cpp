@@ -69,7 +69,7 @@ Pattern Pattern::regex(std::string_view expression, const std::string& source) {
   return pattern;
 }
 
-Pattern Pattern::read(Settings& step) {
+Pattern Pattern::read(JsonReader& step) {
   auto pattern = step.section("pattern");
   if (!pattern) throw step.invalid("pattern", "a String or a Regex");
   return pattern->find("Regex") != nullptr ? regex(pattern->text("Regex"), step.source())

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/core/settings.h"
+#include "engine/core/json_reader.h"
 #include "engine/text/piece.h"
 
 struct pcre2_real_code_8;
@@ -17,7 +17,7 @@ class Pattern {
   static Pattern literal(std::string text);
   static Pattern regex(std::string_view expression, const std::string& source);
   /// From a step's `"pattern": {"String" or "Regex": ...}`.
-  static Pattern read(Settings& step);
+  static Pattern read(JsonReader& step);
 
   /// The matches that are not empty, in order. `text` must be valid UTF-8.
   std::vector<ByteRange> find_all(std::string_view text) const;

@@ -63,7 +63,7 @@ Step prefixer(const std::string& prefix, bool only_at_start) {
   };
 }
 
-Step read_split(Settings& step) {
+Step read_split(JsonReader& step) {
   static const std::map<std::string, Delimiter> behaviors{
       {"Removed", Delimiter::Removed},
       {"Isolated", Delimiter::Isolated},
@@ -75,7 +75,7 @@ Step read_split(Settings& step) {
   return splitter(Pattern::read(step), behavior->second, step.flag("invert", false));
 }
 
-void add_metaspace(Settings& step, std::vector<Step>& steps) {
+void add_metaspace(JsonReader& step, std::vector<Step>& steps) {
   const std::string mark = step.text("replacement", "▁");
   if (mark.empty() || first_code_point(mark).length != std::ssize(mark)) {
     throw step.invalid("replacement", "one character");
@@ -96,7 +96,7 @@ void add_metaspace(Settings& step, std::vector<Step>& steps) {
 
 }  // namespace
 
-void PreTokenizer::add(Settings step) {
+void PreTokenizer::add(JsonReader step) {
   const std::string type = step.text("type");
   if (steps_.size() >= kMaxSteps) {
     throw step.invalid("type", "among the first " + counted(kMaxSteps, "step"));
@@ -104,7 +104,7 @@ void PreTokenizer::add(Settings step) {
   // Bytes are spelled in the alphabet only when merging, so no step may look at them after it.
   if (byte_level_) throw step.unsupported("type", "ByteLevel only as the last step");
   if (type == "Sequence") {
-    for (const Settings& part : step.sections("pretokenizers")) add(part);
+    for (const JsonReader& part : step.sections("pretokenizers")) add(part);
   } else if (type == "ByteLevel") {
     constexpr const char* kWords =
         R"('s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+)";

@@ -3,7 +3,7 @@
 #include <functional>
 #include <vector>
 
-#include "engine/core/settings.h"
+#include "engine/core/json_reader.h"
 #include "engine/text/piece.h"
 
 namespace residua {
@@ -15,7 +15,7 @@ class PreTokenizer {
   using Step = std::function<void(Piece, const Sink&)>;
 
   /// Appends a step, or a Sequence of them. An unknown step is refused by name.
-  void add(Settings step);
+  void add(JsonReader step);
 
   /// True if the vocabulary is spelled in GPT-2's alphabet of bytes.
   bool byte_level() const { return byte_level_; }

@@ -13,11 +13,11 @@
 namespace residua {
 namespace {
 
-std::optional<TokenId> read_start_token(Settings processor, Index vocabulary) {
+std::optional<TokenId> read_start_token(JsonReader processor, Index vocabulary) {
   const std::string type = processor.text("type");
   if (type == "ByteLevel") return std::nullopt;
   if (type == "Sequence") {
-    for (const Settings& part : processor.sections("processors")) {
+    for (const JsonReader& part : processor.sections("processors")) {
       if (const auto id = read_start_token(part, vocabulary)) return id;
     }
     return std::nullopt;
@@ -26,7 +26,7 @@ std::optional<TokenId> read_start_token(Settings processor, Index vocabulary) {
     throw processor.unsupported("type", "ByteLevel, TemplateProcessing and Sequence");
   }
   std::optional<TokenId> start;
-  for (Settings& item : processor.sections("single")) {
+  for (JsonReader& item : processor.sections("single")) {
     auto special = item.section("SpecialToken");
     if (!special) break;
     auto known = processor.section("special_tokens");
@@ -56,7 +56,7 @@ struct Tokenizer::Stages {
 
 Tokenizer::Tokenizer(const Json& document, const std::string& source)
     : stages_(std::make_unique<Stages>()) {
-  Settings file(document, source);
+  JsonReader file(document, source);
   const auto model = file.section("model");
   if (!model) {
     throw Error(source, "this is not a tokenizer: it has no 'model'",
@@ -66,7 +66,7 @@ Tokenizer::Tokenizer(const Json& document, const std::string& source)
   if (const auto step = file.section("pre_tokenizer")) stages_->pre_tokenizer.add(*step);
   spellings_ = stages_->bpe.emplace(*model, stages_->pre_tokenizer.byte_level()).spellings();
 
-  for (Settings& token : file.sections("added_tokens")) {
+  for (JsonReader& token : file.sections("added_tokens")) {
     const Index id = token.integer("id");
     if (id < 0 || id >= kMaxVocabulary) {
       throw token.invalid("id", "from 0 to " + grouped(kMaxVocabulary - 1));

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "engine/core/foreign_files.h"
-#include "engine/core/settings.h"
+#include "engine/core/json_reader.h"
 #include "engine/core/strings.h"
 
 namespace residua {
@@ -70,7 +70,7 @@ Json added_tokens(const Json& vocabulary, const Json& side, const fs::path& fold
 // vocab.json and merges.txt leave the pipeline to the tokenizer's class.
 Json document_from_parts(const fs::path& path, const Json& side) {
   const fs::path folder = path.parent_path();
-  Settings settings(side, folder / "tokenizer_config.json");
+  JsonReader settings(side, folder / "tokenizer_config.json");
   const std::string kind = settings.text("tokenizer_class", "GPT2Tokenizer");
   Json document;
   document["pre_tokenizer"] = {{"type", "ByteLevel"},

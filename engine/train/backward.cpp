@@ -24,7 +24,7 @@ class Tape {
       ids_.insert(ids_.end(), rows[i].begin(), rows[i].end() - 1);
       targets_.insert(targets_.end(), rows[i].begin() + 1, rows[i].end());
       for (const Site site : sites) {
-        plans[i].keep.push_back({site, [&, site, i](const ConstView& x) {
+        plans[i].keep.push_back({site, [&, site, i](const ConstMatrixRef& x) {
                                    Tensor& all = kept_[site];
                                    if (!all) all = backend.tensor(size(), x.cols);
                                    backend.run(
@@ -72,7 +72,7 @@ std::vector<Site> sites_for_backward(const Architecture& a) {
 // The forward pass's steps, last first. `d_stream_` is the gradient of the residual stream.
 class Backward {
  public:
-  Backward(const Parameters& parameters, std::span<const Row> rows, const View& gradient)
+  Backward(const Parameters& parameters, std::span<const Row> rows, const MatrixRef& gradient)
       : parameters_(parameters),
         model_(parameters.model()),
         a_(model_.architecture),
@@ -111,7 +111,7 @@ class Backward {
     const Index step = logit_rows(model_);
     for (Index first = 0; first < tape_.size(); first += step) {
       const Index count = std::min(step, tape_.size() - first);
-      const View x = tape_[{UnembedIn}].row_range(first, count);
+      const MatrixRef x = tape_[{UnembedIn}].row_range(first, count);
       const Tensor logits = unembed(model_, x);
       backend_.run(ops::LossGradient{logits, tape_.targets().subspan(first, count),
                                      std::span(losses).subspan(first, count),
@@ -150,7 +150,7 @@ class Backward {
     if (rotary) {
       std::vector<float> backwards(a_.rotary_frequencies.size());
       std::ranges::transform(a_.rotary_frequencies, backwards.begin(), std::negate());
-      for (const View d : {d_q, d_k})
+      for (const MatrixRef d : {d_q, d_k})
         backend_.run(ops::Rotate{d, a_.d_head, positions_, backwards});
     }
     const Tensor& stream = tape_[{ResidPre, layer}];
@@ -166,41 +166,44 @@ class Backward {
   }
 
   // Of y = x W + b: the gradients of W and b, that of x, and both.
-  void weights(const ConstView& x, const Linear& w, const ConstView& d_y, bool accumulate) {
+  void weights(const ConstMatrixRef& x, const Linear& w, const ConstMatrixRef& d_y,
+               bool accumulate) {
     backend_.run(ops::Product{x.transposed(), d_y, of(w.matrix), {}, accumulate});
     backend_.run(ops::Product{ones_.col_range(0, x.rows), d_y, of(w.bias), {}, accumulate});
   }
-  void input(const Linear& w, const ConstView& d_y, const View& d_x, bool accumulate) {
+  void input(const Linear& w, const ConstMatrixRef& d_y, const MatrixRef& d_x, bool accumulate) {
     backend_.run(ops::Product{d_y, w.matrix.transposed(), d_x, {}, accumulate});
   }
-  Tensor linear(const ConstView& x, const Linear& w, const ConstView& d_y) {
+  Tensor linear(const ConstMatrixRef& x, const Linear& w, const ConstMatrixRef& d_y) {
     Tensor d_x = backend_.tensor(x.rows, x.cols);
     weights(x, w, d_y, false);
     input(w, d_y, d_x, false);
     return d_x;
   }
 
-  void norm(const ConstView& x, const Norm& w, const ConstView& d_out, const View& d_x,
-            bool accumulate, Index solu_blocks = 0) {
+  void norm(const ConstMatrixRef& x, const Norm& w, const ConstMatrixRef& d_out,
+            const MatrixRef& d_x, bool accumulate, Index solu_blocks = 0) {
     backend_.run(ops::NormalizeGradient{x, d_out, d_x, a_.epsilon, w.gain, of(w.gain), of(w.bias),
                                         accumulate, solu_blocks});
   }
 
   // Making it again costs no more than a copy would have.
-  Tensor normalized(const ConstView& x, const Norm& w) {
+  Tensor normalized(const ConstMatrixRef& x, const Norm& w) {
     Tensor out = backend_.tensor(x.rows, x.cols);
     backend_.run(ops::Normalize{x, out, NormKind::Layer, a_.epsilon, w.gain, w.bias});
     return out;
   }
 
-  void add(const ConstView& x, const View& out) { backend_.run(ops::Combine{x, out, 1, true}); }
-  View of(const Weight& weight) const { return parameters_.beside(weight, gradient_); }
+  void add(const ConstMatrixRef& x, const MatrixRef& out) {
+    backend_.run(ops::Combine{x, out, 1, true});
+  }
+  MatrixRef of(const Weight& weight) const { return parameters_.beside(weight, gradient_); }
 
   const Parameters& parameters_;
   const Model& model_;
   const Architecture& a_;
   Backend& backend_;
-  View gradient_;
+  MatrixRef gradient_;
   Tape tape_;
   Tensor ones_;
   Tensor d_stream_;
@@ -211,7 +214,7 @@ class Backward {
 }  // namespace
 
 double loss_and_gradient(const Parameters& parameters, std::span<const Row> rows,
-                         const View& gradient) {
+                         const MatrixRef& gradient) {
   return Backward(parameters, rows, gradient).run();
 }
 

@@ -8,7 +8,7 @@ namespace residua::train {
 /// Runs the one forward pass on rows of equal length, and then goes back through the sites that it
 /// kept. Writes the mean loss's gradient to the block `gradient`, and returns that loss.
 double loss_and_gradient(const Parameters& parameters, std::span<const Row> rows,
-                         const View& gradient);
+                         const MatrixRef& gradient);
 
 /// The same loss, with no gradient.
 double loss_on(const Model& model, std::span<const Row> rows, const Task& task = {});

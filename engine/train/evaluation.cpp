@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "engine/core/settings.h"
+#include "engine/core/json_reader.h"
 #include "engine/core/strings.h"
 #include "engine/corpus/json_rows.h"
 #include "engine/model/forward.h"
@@ -20,7 +20,7 @@ Question question_from(const Json& row, const std::string& where) {
   constexpr const char* kShapes =
       "A row has query, choices and gold; context and continuation; or context, answer and aliases";
   if (!row.is_object()) throw Error(where, "it is not a JSON object", kShapes);
-  Settings fields(row, where);
+  JsonReader fields(row, where);
   Question question;
   if (row.contains("choices")) {
     question.context = fields.text("query");
@@ -110,7 +110,7 @@ void score_batch(const Model& model, std::span<const Encoded> batch,
       plan.ids.assign(batch[i].context.begin() + plan.first_position(), batch[i].context.end());
       plan.ids.insert(plan.ids.end(), continuation.begin(), continuation.end() - 1);
       const auto keep = [&, at = std::ssize(targets),
-                         n = std::ssize(continuation)](const ConstView& x) {
+                         n = std::ssize(continuation)](const ConstMatrixRef& x) {
         backend.run(ops::Combine{x.row_range(x.rows - n, n), wanted.row_range(at, n)});
       };
       plan.keep.push_back({{SiteKind::UnembedIn}, keep});

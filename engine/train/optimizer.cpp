@@ -25,7 +25,7 @@ double Optimizer::step(const Schedule& s, Index step) const {
             static_cast<float>(kind == Parameter::Kind::Decayed ? 1 - rate * s.weight_decay : 1),
         .rate = static_cast<float>(rate * second / (1 - std::pow(s.beta1, step))),
         .epsilon = static_cast<float>(1e-8 * second)};
-    const auto own = [&](const View& block) { return parameters.rows_of(block, kind); };
+    const auto own = [&](const MatrixRef& block) { return parameters.rows_of(block, kind); };
     backend.run(
         ops::AdamW{own(gradient), own(parameters.weights()), own(mean), own(square), settings});
   }

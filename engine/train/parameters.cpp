@@ -108,7 +108,7 @@ Parameters::Parameters(const ModelRecipe& recipe, const Vocabulary& vocabulary,
   weights_ = make_block();
   for (std::size_t i = 0; i < list_.size(); ++i) {
     const Parameter& p = list_[i];
-    *declared_[i] = {View{weights_.data + p.offset, p.rows, p.cols, p.cols}, weights_.buffer};
+    *declared_[i] = {MatrixRef{weights_.data + p.offset, p.rows, p.cols, p.cols}, weights_.buffer};
   }
   declared_.clear();
 }
@@ -149,12 +149,12 @@ Tensor Parameters::make_block() const {
   return model_.backend->zeros(first_rows_.back(), kBlockCols);
 }
 
-View Parameters::rows_of(const View& block, Kind kind) const {
+MatrixRef Parameters::rows_of(const MatrixRef& block, Kind kind) const {
   const Index first = first_rows_.at(static_cast<int>(kind));
   return block.row_range(first, first_rows_.at(static_cast<int>(kind) + 1) - first);
 }
 
-View Parameters::beside(const ConstView& weight, const View& block) const {
+MatrixRef Parameters::beside(const ConstMatrixRef& weight, const MatrixRef& block) const {
   return {block.data + (weight.row(0) - weights_.data), weight.rows, weight.cols, weight.cols};
 }
 
@@ -209,7 +209,7 @@ void Parameters::initialize(std::uint64_t seed) const {
   load(values, weights_);
 }
 
-void Parameters::load(std::span<const float> values, const View& block) const {
+void Parameters::load(std::span<const float> values, const MatrixRef& block) const {
   expect(std::ssize(values) == block.rows * block.cols, "a block is loaded whole");
   model_.backend->copy_in(values.data(), block.data, std::ssize(values) * 4);
 }

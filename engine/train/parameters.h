@@ -44,16 +44,16 @@ class Parameters {
   /// Of zeros.
   Tensor make_block() const;
   /// The rows of a block that hold this kind.
-  View rows_of(const View& block, Parameter::Kind kind) const;
+  MatrixRef rows_of(const MatrixRef& block, Parameter::Kind kind) const;
   /// The part of `block` that stands where `weight` does among the weights.
-  View beside(const ConstView& weight, const View& block) const;
+  MatrixRef beside(const ConstMatrixRef& weight, const MatrixRef& block) const;
   bool trains_positions() const { return !sinusoids_; }
   Index count() const;
   Index count_in_layers() const;
 
   /// Each tensor has its own stream of numbers, so arms that differ in one share the rest.
   void initialize(std::uint64_t seed) const;
-  void load(std::span<const float> values, const View& block) const;
+  void load(std::span<const float> values, const MatrixRef& block) const;
 
  private:
   void declare(Weight& weight, const std::string& name, const std::vector<Index>& shape,

@@ -7,7 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <toml++/toml.h>
 
-#include "engine/core/settings.h"
+#include "engine/core/json_reader.h"
 #include "engine/core/strings.h"
 #include "engine/core/system.h"
 
@@ -31,7 +31,7 @@ class Table {
                   fmt::format("Write [{}]", name));
   }
 
-  Settings& settings() { return settings_; }
+  JsonReader& settings() { return settings_; }
   void read(const char* key, Index& value, Index least, Index most) {
     value = settings_.integer(key, value);
     if (value < least || value > most)
@@ -49,7 +49,7 @@ class Table {
   }
   void finish() const { refuse_unread(settings_, std::string(name_) + "."); }
 
-  static void refuse_unread(const Settings& settings, const std::string& prefix) {
+  static void refuse_unread(const JsonReader& settings, const std::string& prefix) {
     if (settings.unread().empty()) return;
     const std::string key = settings.unread().front();
     throw Error(settings.source(),
@@ -60,7 +60,7 @@ class Table {
 
  private:
   Json empty_ = Json::object();
-  Settings settings_;
+  JsonReader settings_;
   const char* name_;
 };
 
@@ -91,7 +91,7 @@ ModelRecipe read_model(Table table) {
 
 DataRecipe read_data(Table table, const fs::path& source) {
   DataRecipe d;
-  Settings& settings = table.settings();
+  JsonReader& settings = table.settings();
   const auto beside = [&](const std::string& path) {
     return (fs::absolute(source).parent_path() / expand_path(path)).lexically_normal().string();
   };
@@ -134,7 +134,7 @@ Schedule read_schedule(Table table) {
 
 ComparisonRecipe read_comparison(Table table, const ModelRecipe& model) {
   ComparisonRecipe c;
-  Settings& settings = table.settings();
+  JsonReader& settings = table.settings();
   c.activations = settings.texts("activations");
   const auto is_known_once = [&](const std::string& name) {
     return std::ranges::count(activation_names(), name) == 1 &&
@@ -190,7 +190,7 @@ void Recipe::set_corpus(const std::vector<std::string>& paths) {
 }
 
 Recipe recipe_from(const Json& json, const fs::path& source) {
-  Settings top(json, source);
+  JsonReader top(json, source);
   if (const Index format = top.integer("format", kRecipeFormat); format != kRecipeFormat) {
     throw Error(source,
                 fmt::format("it is a recipe of format {}, and this Residua reads format {}", format,

@@ -8,8 +8,8 @@
 #include <sys/file.h>
 
 #include "engine/checkpoint/safetensors.h"
+#include "engine/core/json_reader.h"
 #include "engine/core/provenance.h"
-#include "engine/core/settings.h"
 #include "engine/core/strings.h"
 
 namespace residua::train {
@@ -39,7 +39,7 @@ bool RunFolder::is_run(const fs::path& path) { return is_file(path / kRunFile); 
 
 Recipe RunFolder::recipe_of(const fs::path& path) {
   const Json run = read_json_object(path / kRunFile);
-  Settings settings(run, path / kRunFile);
+  JsonReader settings(run, path / kRunFile);
   if (const Index format = settings.integer("format_version"); format != kRunFormat) {
     throw Error(path,
                 fmt::format("it is a run of format {}, and this Residua reads format {}", format,
@@ -74,7 +74,8 @@ void RunFolder::write_recipe(const fs::path& path, const Recipe& recipe,
                              const std::string& data_hash) {
   check(path, recipe);
   if (is_run(path) &&
-      Settings(read_json_object(path / kRunFile), path / kRunFile).text("data_hash") != data_hash) {
+      JsonReader(read_json_object(path / kRunFile), path / kRunFile).text("data_hash") !=
+          data_hash) {
     throw Error(path, "its run began on other text, or with another tokenizer",
                 "Give it the same corpus, or choose another folder");
   }

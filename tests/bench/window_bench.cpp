@@ -133,7 +133,7 @@ void use_window(TimedApplication& application, test::WindowDriver& user, const s
 
 // Drags the zoomed figure, then moves over it, painting after each move.
 void print_frame_times(test::WindowDriver& user, const char* figure) {
-  ui::FigureView& view = user.view(figure);
+  ui::FigureCanvas& view = user.view(figure);
   QTest::keyClick(&view, Qt::Key_Plus);
   const QPoint centre = view.figure()->zoom_area(view.frame()).center().toPoint();
   for (const bool pans : {true, false}) {
@@ -179,7 +179,8 @@ double slowest_neuron(test::WindowDriver& user, const char* index) {
     QElapsedTimer timer;
     timer.start();
     user.bench.navigator.pick(
-        {.neuron = NeuronId{info.layers[i % std::ssize(info.layers)], i * 131 % info.d_mlp}},
+        {.neuron =
+             Unit{kNeuronSpace, info.layers[i % std::ssize(info.layers)], i * 131 % info.d_mlp}},
         ui::Gesture::Click);
     user.settle();
     slowest = std::max(slowest, static_cast<double>(timer.nsecsElapsed()) / 1e6);

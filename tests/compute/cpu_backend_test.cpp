@@ -24,10 +24,10 @@ class CpuBackendTest : public QObject {
   Tensor filled(Index rows, Index cols, float value = NAN) {
     return backend_->upload(Values(rows * cols, value), cols);
   }
-  Values read(const ConstView& x) { return backend_->download(x); }
+  Values read(const ConstMatrixRef& x) { return backend_->download(x); }
 
   // Small whole numbers, whose products are exact in any precision.
-  ConstView whole_numbers(Index rows, Index cols, bool transposed) {
+  ConstMatrixRef whole_numbers(Index rows, Index cols, bool transposed) {
     if (transposed) return whole_numbers(cols, rows, false).transposed();
     Values values(rows * cols);
     for (float& value : values) value = static_cast<float>(random_.below(9) - 4);
@@ -71,8 +71,8 @@ class CpuBackendTest : public QObject {
       const Index m = 1 + random_.below(trial % 3 == 0 ? 130 : 14);
       const Index k = 1 + random_.below(trial % 3 == 1 ? 1100 : 70);
       const Index n = 1 + random_.below(trial % 3 == 2 ? 900 : 140);
-      const ConstView a = whole_numbers(m, k, trial % 2 == 1);
-      const ConstView b = whole_numbers(k, n, trial / 2 % 2 == 1);
+      const ConstMatrixRef a = whole_numbers(m, k, trial % 2 == 1);
+      const ConstMatrixRef b = whole_numbers(k, n, trial / 2 % 2 == 1);
       Values expected(m * n);
       for (Index i = 0; i < m * n * k; ++i)
         expected[i / k] += *static_cast<const float*>(a.at(i / k / n, i % k)) *
@@ -89,7 +89,7 @@ class CpuBackendTest : public QObject {
     Values values(std::size_t{700} * 340);
     for (float& value : values) value = random_.uniform(-1, 1);
     const Tensor both = backend_->upload(values, 700);
-    const ConstView b = ConstView(both.row_range(40, 300)).transposed();
+    const ConstMatrixRef b = ConstMatrixRef(both.row_range(40, 300)).transposed();
     const Tensor together = filled(40, 300);
     const Tensor alone = filled(1, 300);
     backend_->run(ops::Product{both.row_range(0, 40), b, together});

@@ -8,12 +8,12 @@
 #include "engine/core/error.h"
 #include "engine/model/forward.h"
 #include "engine/model/head_scores.h"
-#include "engine/neurons/probe.h"
 #include "engine/paths/attention.h"
 #include "engine/paths/logit_paths.h"
 #include "engine/paths/patching.h"
 #include "engine/paths/score_paths.h"
 #include "engine/paths/terms.h"
+#include "engine/units/unit_weights.h"
 #include "tests/support/checks.h"
 #include "tests/support/fixtures.h"
 

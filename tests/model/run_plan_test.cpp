@@ -18,7 +18,7 @@ class RunPlanTest : public QObject {
   std::shared_ptr<const Model> model_;
   const Ids ids_{3, 9, 27, 5, 11, 30, 2};
 
-  Values read(const ConstView& x) const { return model_->backend->download(x); }
+  Values read(const ConstMatrixRef& x) const { return model_->backend->download(x); }
   Tensor site_on(const Ids& ids, Site site) const {
     return forward(*model_, RowPlan{.ids = ids, .keep = {{site}}}).sites.at(site);
   }

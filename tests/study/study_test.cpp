@@ -2,9 +2,9 @@
 
 #include "engine/core/random.h"
 #include "engine/core/strings.h"
-#include "engine/neurons/labels.h"
 #include "engine/study/report_text.h"
 #include "engine/study/shading.h"
+#include "engine/units/labels.h"
 #include "tests/support/checks.h"
 #include "tests/support/scans.h"
 #include "tests/support/studies.h"
@@ -208,7 +208,7 @@ class StudyTest : public QObject {
         rated(created(planted), [](Index, Index, const Secret&) { return Answer{.intruder = 0}; });
     QCOMPARE(analyse(*three).arms[0].chance, 3 * 0.04 * 0.8 + 0.008);
     const auto& secrets = lined_up->key().items;
-    const auto nine = std::ranges::find(secrets, NeuronId{0, 2}, &Secret::neuron);
+    const auto nine = std::ranges::find(secrets, Unit{kNeuronSpace, 0, 2}, &Secret::neuron);
     for (Index i = 0; i < 5; ++i) {
       const Passage& passage = lined_up->items()[nine - secrets.begin()].snippets[i];
       QCOMPARE(passage.spans[passage.marked].text == " 9", i != nine->intruder);

@@ -2,8 +2,8 @@
 
 #include <QString>
 
-#include "engine/neurons/index.h"
-#include "engine/neurons/scan.h"
+#include "engine/units/index/index.h"
+#include "engine/units/scan/scan.h"
 #include "tests/support/fixtures.h"
 
 namespace residua::test {

@@ -9,7 +9,7 @@
 #include <algorithm>
 
 #include "tests/support/fixtures.h"
-#include "ui/figures/record.h"
+#include "ui/charts/record.h"
 #include "ui/pages/analysis_page.h"
 
 namespace residua::test {
@@ -62,7 +62,7 @@ QString WindowDriver::shown_text() const {
 
 QStringList WindowDriver::shown_commands() const {
   QStringList commands;
-  for (const ui::FigureView* each : window.findChildren<ui::FigureView*>()) {
+  for (const ui::FigureCanvas* each : window.findChildren<ui::FigureCanvas*>()) {
     if (each->isVisible() && each->figure()) commands << each->figure()->caption().command;
   }
   commands.sort();
@@ -70,8 +70,8 @@ QStringList WindowDriver::shown_commands() const {
 }
 
 ui::FigurePtr WindowDriver::largest_figure() const {
-  QList<ui::FigureView*> views = window.findChildren<ui::FigureView*>();
-  views.removeIf([](const ui::FigureView* each) {
+  QList<ui::FigureCanvas*> views = window.findChildren<ui::FigureCanvas*>();
+  views.removeIf([](const ui::FigureCanvas* each) {
     return !each->isVisible() || each->accessibleName() == "Model map";
   });
   const auto area = [](const QWidget* each) { return each->width() * each->height(); };
@@ -111,7 +111,7 @@ void WindowDriver::press(const QString& button) {
 }
 
 QPoint WindowDriver::point_of(const QString& figure, const ui::Target& target) {
-  const ui::FigureView& shown = view(figure);
+  const ui::FigureCanvas& shown = view(figure);
   const QRectF area = shown.figure()->outline(target, shown.frame());
   require(!area.isEmpty(), "the target is not in " + figure);
   return area.center().toPoint();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/widgets/figure_view.h"
+#include "ui/widgets/figure_canvas.h"
 #include "ui/window/main_window.h"
 
 namespace residua::test {
@@ -15,7 +15,7 @@ class WindowDriver {
   Widget& find(const QString& name) {
     return static_cast<Widget&>(find_widget(name, Widget::staticMetaObject));
   }
-  ui::FigureView& view(const QString& name) { return find<ui::FigureView>(name); }
+  ui::FigureCanvas& view(const QString& name) { return find<ui::FigureCanvas>(name); }
   /// The text of every visible label.
   QString shown_text() const;
   /// The commands of all visible figures, in order of their text.

@@ -5,14 +5,14 @@
 
 #include "tests/support/checks.h"
 #include "tests/support/fixtures.h"
+#include "ui/charts/export.h"
+#include "ui/charts/pattern_grid.h"
+#include "ui/charts/pattern_heatmap.h"
+#include "ui/charts/plot.h"
+#include "ui/charts/token_text.h"
 #include "ui/figures/eigen_figures.h"
-#include "ui/figures/export.h"
 #include "ui/figures/head_figures.h"
-#include "ui/figures/pattern_grid.h"
-#include "ui/figures/pattern_heatmap.h"
-#include "ui/figures/plot.h"
 #include "ui/figures/prediction_figures.h"
-#include "ui/figures/token_text.h"
 
 using namespace residua;
 using namespace residua::test;

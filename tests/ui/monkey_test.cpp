@@ -58,7 +58,7 @@ class MonkeyTest : public QObject {
   }
 
   void use_a_figure() {
-    auto* view = some<FigureView>();
+    auto* view = some<FigureCanvas>();
     if (view == nullptr) return;
     const QPoint at(static_cast<int>(random_.below(view->width() + 1)),
                     static_cast<int>(random_.below(view->height() + 1)));

@@ -6,7 +6,7 @@
 #include "tests/support/checks.h"
 #include "tests/support/scans.h"
 #include "tests/support/window_driver.h"
-#include "ui/figures/fields.h"
+#include "ui/charts/fields.h"
 #include "ui/saved/command_view.h"
 
 using namespace residua;
@@ -64,11 +64,11 @@ class NeuronsPageTest : public QObject {
     user_->press("Ablate");
     QVERIFY(user_->bench.prompt.run()->token_losses.back() > loss + 2);
     user_->press("Links");
-    const FigureView& links = user_->view("Links");
+    const FigureCanvas& links = user_->view("Links");
     Index last = 100;
     while (links.figure()->outline({.item = last}, links.frame()).isEmpty()) --last;
     user_->click("Links", {.item = last});
-    QCOMPARE(user_->bench.navigator.place().neuron, (NeuronId{1, 2}));
+    QCOMPARE(user_->bench.navigator.place().neuron, (Unit{kNeuronSpace, 1, 2}));
 
     user_->find<QComboBox>("Search by").setCurrentIndex(1);
     user_->type("Search", "9");
@@ -86,7 +86,7 @@ class NeuronsPageTest : public QObject {
     user_->bench.open({scanned(sandbox_, open_model({model}),
                                {.corpus = {{sandbox_.file("a.jsonl", id_corpus(100))}}})});
     user_->settle();
-    const FigureView& examples = user_->view("Strongest examples");
+    const FigureCanvas& examples = user_->view("Strongest examples");
     const double height = examples.figure()->height_for(examples.frame());
     user_->click("Strongest examples", *examples.figure()->step({}, {}, examples.frame()));
     QVERIFY(examples.figure()->height_for(examples.frame()) > height);
@@ -176,7 +176,7 @@ class NeuronsPageTest : public QObject {
         QCOMPARE(other.shown_commands(), QStringList{caption.command});
       }
     }
-    user_->bench.navigator.pick({.neuron = NeuronId{0, 7}}, Gesture::Click);
+    user_->bench.navigator.pick({.neuron = Unit{kNeuronSpace, 0, 7}}, Gesture::Click);
     QCOMPARE(user_->bench.neurons.kind(), UnitKind::Neuron);
   }
 

@@ -8,7 +8,7 @@
 #include "tests/support/command_runner.h"
 #include "tests/support/fixtures.h"
 #include "tests/support/window_driver.h"
-#include "ui/figures/record.h"
+#include "ui/charts/record.h"
 #include "ui/saved/command_view.h"
 #include "ui/window/desk.h"
 

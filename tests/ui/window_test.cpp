@@ -144,7 +144,7 @@ class WindowTest : public QObject {
       QTest::keyClick(&user_->view("All heads"), key);
     user_->settle();
     QCOMPARE(title("One head"), "Attention of head 1.1");
-    FigureView& view = user_->view("One head");
+    FigureCanvas& view = user_->view("One head");
     QTest::keyClick(&view, Qt::Key_Plus);
     const QRectF zoomed = view.zoom();
     QVERIFY(zoomed.width() < 1);

@@ -1,7 +1,7 @@
 #include "ui/figures/circuit_figures.h"
 
 #include "engine/core/error.h"
-#include "ui/figures/plot.h"
+#include "ui/charts/plot.h"
 
 namespace residua::ui {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "ui/figures/color_scale.h"
+#include "ui/charts/color_scale.h"
 #include "ui/figures/labelled_run.h"
 
 namespace residua::ui {

@@ -3,9 +3,9 @@
 #include <QPainter>
 #include <QPainterPath>
 
-#include "ui/figures/head_grid.h"
-#include "ui/figures/painting.h"
-#include "ui/figures/stored_figures.h"
+#include "ui/charts/head_grid.h"
+#include "ui/charts/painting.h"
+#include "ui/charts/stored_figures.h"
 
 namespace residua::ui {
 namespace {

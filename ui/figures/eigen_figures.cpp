@@ -2,11 +2,11 @@
 
 #include <QPainter>
 
-#include "ui/figures/color_scale.h"
-#include "ui/figures/head_grid.h"
-#include "ui/figures/painting.h"
-#include "ui/figures/plot.h"
-#include "ui/figures/stored_figures.h"
+#include "ui/charts/color_scale.h"
+#include "ui/charts/head_grid.h"
+#include "ui/charts/painting.h"
+#include "ui/charts/plot.h"
+#include "ui/charts/stored_figures.h"
 
 namespace residua::ui {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <QPainter>
 
+#include "ui/charts/head_grid.h"
+#include "ui/charts/plot.h"
+#include "ui/charts/stored_figures.h"
 #include "ui/figures/command_line.h"
-#include "ui/figures/head_grid.h"
-#include "ui/figures/plot.h"
-#include "ui/figures/stored_figures.h"
 
 namespace residua::ui {
 namespace {

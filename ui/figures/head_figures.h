@@ -2,7 +2,7 @@
 
 #include "engine/checkpoint/open_request.h"
 #include "engine/model/head_scores.h"
-#include "ui/figures/figure.h"
+#include "ui/charts/figure.h"
 
 namespace residua::ui {
 

@@ -1,11 +1,11 @@
 #include "ui/figures/index_figures.h"
 
 #include "engine/core/strings.h"
+#include "ui/charts/histogram.h"
+#include "ui/charts/plot.h"
+#include "ui/charts/ranked_lists.h"
+#include "ui/charts/snippet_list.h"
 #include "ui/figures/command_line.h"
-#include "ui/figures/histogram.h"
-#include "ui/figures/plot.h"
-#include "ui/figures/ranked_lists.h"
-#include "ui/figures/snippet_list.h"
 
 namespace residua::ui {
 namespace {
@@ -138,8 +138,9 @@ FigurePtr similar_lists(const NeuronIndex& index, const UnitId& unit,
            std::span(strongest).first(std::min<std::size_t>(strongest.size(), 3)))
         row.label += " " + qt(token_label(of.token_texts()[each.ids[each.marked]]));
       if (leads)
-        row.target = id.kind == UnitKind::Head ? Target{HeadId{id.layer, id.index}}
-                                               : Target{.neuron = NeuronId{id.layer, id.index}};
+        row.target = id.kind == UnitKind::Head
+                         ? Target{HeadId{id.layer, id.index}}
+                         : Target{.neuron = Unit{kNeuronSpace, id.layer, id.index}};
       list.rows.push_back(row);
     }
     return list;

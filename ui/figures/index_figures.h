@@ -2,10 +2,10 @@
 
 #include <set>
 
-#include "engine/neurons/hypothesis.h"
-#include "engine/neurons/labels.h"
-#include "engine/neurons/similar.h"
-#include "ui/figures/figure.h"
+#include "engine/units/hypothesis.h"
+#include "engine/units/labels.h"
+#include "engine/units/similar.h"
+#include "ui/charts/figure.h"
 
 namespace residua::ui {
 

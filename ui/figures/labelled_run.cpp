@@ -3,7 +3,7 @@
 #include <atomic>
 
 #include "engine/core/strings.h"
-#include "ui/figures/painting.h"
+#include "ui/charts/painting.h"
 
 namespace residua::ui {
 

@@ -1,6 +1,6 @@
 #include "ui/figures/logit_figures.h"
 
-#include "ui/figures/signed_heatmap.h"
+#include "ui/charts/signed_heatmap.h"
 
 namespace residua::ui {
 namespace {

@@ -1,12 +1,12 @@
 #include "ui/figures/neuron_figures.h"
 
+#include "ui/charts/snippet_list.h"
 #include "ui/figures/path_source.h"
-#include "ui/figures/snippet_list.h"
 
 namespace residua::ui {
 namespace {
 
-CommandLine weights_command(const WeightsSource& from, NeuronId neuron, Index top) {
+CommandLine weights_command(const WeightsSource& from, Unit neuron, Index top) {
   return from.command("neuron-weights")
       .flag(neuron.name().c_str())
       .option("--top", std::to_string(top));
@@ -19,7 +19,7 @@ RankedList link_list(const QString& title, const std::vector<Link>& links) {
     list.rows.push_back(
         {neuron || component.is_head() ? title_of(component) : "Head " + qt(component.name()),
          weight,
-         neuron ? Target{.neuron = NeuronId{component.layer, component.index}}
+         neuron ? Target{.neuron = Unit{kNeuronSpace, component.layer, component.index}}
                 : Target{component.head()}});
   }
   return list;
@@ -27,16 +27,15 @@ RankedList link_list(const QString& title, const std::vector<Link>& links) {
 
 }  // namespace
 
-FigurePtr logit_weight_lists(const WeightsSource& from, NeuronId neuron,
-                             const LogitWeights& weights, Index top) {
+FigurePtr logit_weight_lists(const WeightsSource& from, Unit neuron, const LogitWeights& weights,
+                             Index top) {
   return ranked_lists(
       from.caption("Neuron " + qt(neuron.name()) + " through the unembedding",
                    "neuron-" + qt(neuron.name()) + "-logits", weights_command(from, neuron, top)),
       {from.token_list("Raises", weights.raised), from.token_list("Lowers", weights.lowered)});
 }
 
-FigurePtr link_lists(const WeightsSource& from, NeuronId neuron, const NeuronLinks& links,
-                     Index top) {
+FigurePtr link_lists(const WeightsSource& from, Unit neuron, const NeuronLinks& links, Index top) {
   return ranked_lists(from.caption("What neuron " + qt(neuron.name()) + " reads and writes",
                                    "neuron-" + qt(neuron.name()) + "-links",
                                    weights_command(from, neuron, top).option("--figure", "links")),
@@ -47,7 +46,7 @@ FigurePtr link_lists(const WeightsSource& from, NeuronId neuron, const NeuronLin
                       165);
 }
 
-NeuronReading::NeuronReading(const Model& model, NeuronId of, PromptRequest text, const Task& task)
+NeuronReading::NeuronReading(const Model& model, Unit of, PromptRequest text, const Task& task)
     : neuron(of), request(std::move(text)), prompt(model.vocabulary.encode(request)) {
   const auto read = [&](UnitKind kind) {
     return activations_of(model, {{kind, neuron.layer}, neuron.index}, {prompt.ids}, task)[0];
@@ -59,7 +58,7 @@ NeuronReading::NeuronReading(const Model& model, NeuronId of, PromptRequest text
 FigurePtr neuron_text(const WeightsSource& from, const NeuronReading& reading,
                       const NeuronIndex* index) {
   const Model& model = from.model->model();
-  const NeuronId neuron = reading.neuron;
+  const Unit neuron = reading.neuron;
   if (index != nullptr && std::ranges::count(index->info().layers, neuron.layer) == 0)
     index = nullptr;
   const auto section = [&](const QString& title, const std::vector<float>& values, UnitKind kind) {

@@ -1,8 +1,8 @@
 #include "ui/figures/patch_figures.h"
 
 #include "engine/core/strings.h"
+#include "ui/charts/signed_heatmap.h"
 #include "ui/figures/command_line.h"
-#include "ui/figures/signed_heatmap.h"
 
 namespace residua::ui {
 namespace {

@@ -56,7 +56,7 @@ QString title_of(const Component& component) {
     case Neurons:
       return component.index < 0
                  ? QString("MLP %1").arg(component.layer)
-                 : "Neuron " + qt(NeuronId{component.layer, component.index}.name());
+                 : "Neuron " + qt(Unit{kNeuronSpace, component.layer, component.index}.name());
     case Embed:
       return "Embedding";
     case Positions:

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "engine/paths/logit_paths.h"
+#include "ui/charts/ranked_lists.h"
+#include "ui/charts/token_text.h"
 #include "ui/figures/command_line.h"
-#include "ui/figures/ranked_lists.h"
-#include "ui/figures/token_text.h"
 
 namespace residua::ui {
 
@@ -17,7 +17,7 @@ struct Compared {
 /// What a figure of a prompt's paths is made from, and how to ask for it again.
 struct PathSource {
   std::shared_ptr<const FoldedModel> weights;
-  FlowPtr flow;  ///< Of a traced run.
+  TokenFlowPtr flow;  ///< Of a traced run.
 
   const LabelledRun& run() const { return *flow->run(); }
   Trace trace() const { return {*weights, run()}; }

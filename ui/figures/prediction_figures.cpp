@@ -3,10 +3,10 @@
 #include <QPainter>
 
 #include "engine/core/strings.h"
+#include "ui/charts/painting.h"
+#include "ui/charts/plot.h"
+#include "ui/charts/stored_figures.h"
 #include "ui/figures/command_line.h"
-#include "ui/figures/painting.h"
-#include "ui/figures/plot.h"
-#include "ui/figures/stored_figures.h"
 
 namespace residua::ui {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/figures/figure.h"
+#include "ui/charts/figure.h"
 #include "ui/figures/labelled_run.h"
 
 namespace residua::ui {

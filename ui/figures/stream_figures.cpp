@@ -2,7 +2,7 @@
 
 #include "engine/core/error.h"
 #include "engine/core/strings.h"
-#include "ui/figures/plot.h"
+#include "ui/charts/plot.h"
 
 namespace residua::ui {
 namespace {

@@ -4,9 +4,9 @@
 
 #include "engine/core/strings.h"
 #include "engine/study/report_text.h"
+#include "ui/charts/document_layout.h"
+#include "ui/charts/interval_plot.h"
 #include "ui/figures/command_line.h"
-#include "ui/figures/flow.h"
-#include "ui/figures/interval_plot.h"
 
 namespace residua::ui {
 namespace {
@@ -144,21 +144,21 @@ void write_study_report(const study::Report& report, const fs::path& path) {
   const study::Study& study = report.study;
   const Caption caption{"Blinded study: " + qt(printable(study.path().stem().string()))};
   const Theme& theme = Theme::light();
-  write_document(path, caption, [&](Flow& flow) {
-    flow.add_heading(caption.title, 20);
-    flow.add_paragraph(qt(study::caveat_of(report)), 11, theme.danger);
+  write_document(path, caption, [&](DocumentLayout& layout) {
+    layout.add_heading(caption.title, 20);
+    layout.add_paragraph(qt(study::caveat_of(report)), 11, theme.danger);
     for (const std::string& warning : study.warnings())
-      flow.add_paragraph(qt(warning), 11, theme.muted);
-    flow.add_space(12);
-    flow.add_figure(study_figure(report, StudyFigure::Arms), 270);
-    flow.add_heading("Methods");
-    flow.add_paragraph(qt(study::methods_of(report)), 11, theme.text);
-    flow.add_space(16);
-    for (const TextTable& table : study::tables_of(report)) flow.add_table(table);
+      layout.add_paragraph(qt(warning), 11, theme.muted);
+    layout.add_space(12);
+    layout.add_figure(study_figure(report, StudyFigure::Arms), 270);
+    layout.add_heading("Methods");
+    layout.add_paragraph(qt(study::methods_of(report)), 11, theme.text);
+    layout.add_space(16);
+    for (const TextTable& table : study::tables_of(report)) layout.add_table(table);
     if (study.plan().task == study::TaskKind::Spectrum)
-      flow.add_figure(study_figure(report, StudyFigure::Spectrum), 270);
+      layout.add_figure(study_figure(report, StudyFigure::Spectrum), 270);
     for (const StudyFigure which : {StudyFigure::Raters, StudyFigure::Layers})
-      flow.add_figure(study_figure(report, which), 250);
+      layout.add_figure(study_figure(report, which), 250);
   });
 }
 

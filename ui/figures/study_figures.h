@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/study/report.h"
-#include "ui/figures/figure.h"
+#include "ui/charts/figure.h"
 
 namespace residua::ui {
 

@@ -1,7 +1,7 @@
 #include "ui/figures/term_figures.h"
 
 #include "engine/core/strings.h"
-#include "ui/figures/plot.h"
+#include "ui/charts/plot.h"
 
 namespace residua::ui {
 namespace {

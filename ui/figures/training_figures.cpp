@@ -5,10 +5,10 @@
 #include <set>
 
 #include "engine/core/strings.h"
+#include "ui/charts/interval_plot.h"
+#include "ui/charts/plot.h"
 #include "ui/figures/command_line.h"
 #include "ui/figures/head_figures.h"
-#include "ui/figures/interval_plot.h"
-#include "ui/figures/plot.h"
 
 namespace residua::ui {
 namespace {

@@ -3,7 +3,7 @@
 #include "engine/train/comparison.h"
 #include "engine/train/evaluation.h"
 #include "engine/train/series.h"
-#include "ui/figures/figure.h"
+#include "ui/charts/figure.h"
 
 namespace residua::ui {
 

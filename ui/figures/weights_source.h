@@ -1,9 +1,9 @@
 #pragma once
 
 #include "engine/circuits/skip_trigrams.h"
+#include "ui/charts/ranked_lists.h"
+#include "ui/charts/signed_heatmap.h"
 #include "ui/figures/command_line.h"
-#include "ui/figures/ranked_lists.h"
-#include "ui/figures/signed_heatmap.h"
 
 namespace residua::ui {
 

@@ -11,13 +11,13 @@
 namespace residua::ui {
 
 AnalysisPage::AnalysisPage(Workbench& bench, const QStringList& views)
-    : bench_(bench), views_(new Segments("View", views)), stack_(new QStackedWidget) {
-  keep_in_views(views_);
+    : bench_(bench), tabs_(new Segments("View", views)), stack_(new QStackedWidget) {
+  keep_in_views(tabs_);
   pending_.setSingleShot(true);
   connect(&pending_, &QTimer::timeout, this, [this] {
     if (isVisible() && (bench_.circuits.source().model || !needs_model())) refresh();
   });
-  views_->on_choice([this](int index) { show_view(index); });
+  tabs_->on_choice([this](int index) { show_tab(index); });
   connect(&bench.navigator, &Navigator::moved, this, &AnalysisPage::schedule);
   connect(&bench.circuits, &CircuitStore::changed, this, &AnalysisPage::schedule);
   connect(&bench.prompt.job(), &Job::changed, this, &AnalysisPage::schedule);
@@ -26,20 +26,20 @@ AnalysisPage::AnalysisPage(Workbench& bench, const QStringList& views)
 
 void AnalysisPage::showEvent(QShowEvent*) { schedule(); }
 
-void AnalysisPage::show_view(int index) {
-  views_->set_current(index);
+void AnalysisPage::show_tab(int index) {
+  tabs_->set_current(index);
   stack_->setCurrentIndex(index);
   schedule();
 }
 
-void AnalysisPage::follow_view_in(int Place::* member) {
-  views_->on_choice([this, member](int index) {
+void AnalysisPage::follow_tab_in(int Place::* member) {
+  tabs_->on_choice([this, member](int index) {
     Place place = bench_.navigator.place();
     place.*member = index;
     bench_.navigator.go(place);
   });
   connect(&bench_.navigator, &Navigator::moved, this,
-          [this, member] { show_view(bench_.navigator.place().*member); });
+          [this, member] { show_tab(bench_.navigator.place().*member); });
 }
 
 void AnalysisPage::assemble(const std::vector<std::vector<QWidget*>>& rows,
@@ -48,7 +48,7 @@ void AnalysisPage::assemble(const std::vector<std::vector<QWidget*>>& rows,
   for (const std::vector<QWidget*>& controls : rows) {
     QHBoxLayout* row = make_row(8);
     const bool first = column->count() == 0;
-    if (first) row->addWidget(views_);
+    if (first) row->addWidget(tabs_);
     for (QWidget* control : controls) row->addWidget(control);
     row->insertStretch(first ? 1 : -1);
     // Controls come and go with the view, and must not hold the window wide meanwhile.

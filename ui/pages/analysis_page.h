@@ -35,10 +35,10 @@ class AnalysisPage : public QWidget {
   /// `rows` are toolbars, the first beside the choice of view; `views` are in the constructor's
   /// order.
   void assemble(const std::vector<std::vector<QWidget*>>& rows, const std::vector<QWidget*>& views);
-  int view() const { return views_->current(); }
-  void show_view(int index);
+  int tab() const { return tabs_->current(); }
+  void show_tab(int index);
   /// Keeps the choice of view in the history, where other pages can set it too.
-  void follow_view_in(int Place::* member);
+  void follow_tab_in(int Place::* member);
 
   // Controls that refresh the page.
   Segments* make_segments(const QString& name, const QStringList& choices, int first = 0);
@@ -58,7 +58,7 @@ class AnalysisPage : public QWidget {
   Workbench& bench_;
 
  private:
-  Segments* views_;
+  Segments* tabs_;
   QStackedWidget* stack_;
   QTimer pending_;
 };

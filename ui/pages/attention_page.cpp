@@ -3,8 +3,8 @@
 #include <QCheckBox>
 #include <QStackedWidget>
 
-#include "ui/figures/pattern_grid.h"
-#include "ui/figures/pattern_heatmap.h"
+#include "ui/charts/pattern_grid.h"
+#include "ui/charts/pattern_heatmap.h"
 #include "ui/figures/prediction_figures.h"
 #include "ui/pages/head_aside.h"
 #include "ui/widgets/controls.h"
@@ -16,7 +16,7 @@ namespace residua::ui {
 
 AttentionPage::AttentionPage(Workbench& bench)
     : bench_(bench),
-      view_(new Segments("View", {"All heads", "One head", "Predictions"})),
+      tab_(new Segments("View", {"All heads", "One head", "Predictions"})),
       weighting_(new Segments(
           "Weighting", {"Raw", "Value-weighted", "Output-weighted"},
           {"The attention pattern itself", "Attention times the length of the key's value vector",
@@ -33,9 +33,9 @@ AttentionPage::AttentionPage(Workbench& bench)
       predictions_before_(new FigurePanel(bench, "Before")),
       text_(new FigurePanel(bench, "Text")) {
   square_root_->setAccessibleName(square_root_->text());
-  for (QWidget* control : std::array<QWidget*, 4>{view_, weighting_, direction_, square_root_})
+  for (QWidget* control : std::array<QWidget*, 4>{tab_, weighting_, direction_, square_root_})
     keep_in_views(control);
-  grid_->view().open_on_click();
+  grid_->canvas().open_on_click();
   grid_->set_hint(
       "In each tile, a row is a token looking back. Click to enlarge, Ctrl-click to overlay on "
       "the text, scroll to zoom.");
@@ -46,7 +46,7 @@ AttentionPage::AttentionPage(Workbench& bench)
   text_->add_control(chips_);
   text_->add_control(direction_);
 
-  // In the order of AttentionView.
+  // In the order of AttentionTab.
   stack_->addWidget(grid_);
   stack_->addWidget(make_splitter(Qt::Horizontal, {{head_, 62}, {new HeadAside(bench), 38}}));
   stack_->addWidget(make_splitter(
@@ -63,7 +63,8 @@ AttentionPage::AttentionPage(Workbench& bench)
   connect(&bench.navigator, &Navigator::hovered, this, &AttentionPage::draw_focus);
   connect(&bench.patterns.thumbnails(), &Job::changed, this, &AttentionPage::draw_grid);
   connect(&bench.patterns.selected(), &Job::changed, this, [this] {
-    if (bench_.patterns.selected().state() == Job::State::Running && head_->view().figure()) return;
+    if (bench_.patterns.selected().state() == Job::State::Running && head_->canvas().figure())
+      return;
     draw_head();
     draw_focus();
   });
@@ -80,9 +81,9 @@ AttentionPage::AttentionPage(Workbench& bench)
 }
 
 QLayout* AttentionPage::make_toolbar() {
-  view_->on_choice([this](int index) {
+  tab_->on_choice([this](int index) {
     Place place = bench_.navigator.place();
-    place.view = static_cast<AttentionView>(index);
+    place.attention_tab = static_cast<AttentionTab>(index);
     bench_.navigator.go(place);
   });
   weighting_->on_choice([this](int index) {
@@ -95,7 +96,7 @@ QLayout* AttentionPage::make_toolbar() {
     draw_focus();
   });
   QHBoxLayout* row = make_row(12);
-  row->addWidget(view_);
+  row->addWidget(tab_);
   row->addStretch();
   row->addWidget(square_root_);
   row->addWidget(weighting_);
@@ -108,12 +109,12 @@ ColorScale::Curve AttentionPage::curve() const {
 
 void AttentionPage::follow_place() {
   const Place& place = bench_.navigator.place();
-  view_->set_current(static_cast<int>(place.view));
-  stack_->setCurrentIndex(static_cast<int>(place.view));
+  tab_->set_current(static_cast<int>(place.attention_tab));
+  stack_->setCurrentIndex(static_cast<int>(place.attention_tab));
   for (QWidget* control : std::array<QWidget*, 4>{weighting_, square_root_, chips_, direction_}) {
-    control->setVisible(place.view != AttentionView::Predictions);
+    control->setVisible(place.attention_tab != AttentionTab::Predictions);
   }
-  text_->set_hint(place.view == AttentionView::Predictions || !place.head
+  text_->set_hint(place.attention_tab == AttentionTab::Predictions || !place.head
                       ? "Strongly shaded tokens were harder to predict."
                       : "Hover over a token to shade its attention; click to keep it. Click a "
                         "head's chip to see that head alone.");
@@ -152,7 +153,7 @@ void AttentionPage::draw_focus() {
   const Navigator& navigator = bench_.navigator;
   const Place& place = navigator.place();
   const RunPtr run = bench_.prompt.run();
-  const bool predicting = place.view == AttentionView::Predictions;
+  const bool predicting = place.attention_tab == AttentionTab::Predictions;
   predictions_->present(
       run && predicting ? prediction_bars(run, navigator.focus(run->length())) : nullptr,
       {&bench_.prompt.job()});

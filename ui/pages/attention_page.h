@@ -31,7 +31,7 @@ class AttentionPage : public QWidget {
   ColorScale::Curve curve() const;
 
   Workbench& bench_;
-  Segments* view_;
+  Segments* tab_;
   Segments* weighting_;
   Segments* direction_;
   QCheckBox* square_root_;

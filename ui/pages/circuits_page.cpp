@@ -79,14 +79,14 @@ CircuitsPage::CircuitsPage(Workbench& bench)
   connect(token_, &QLineEdit::textEdited, this, &CircuitsPage::take_typed_token);
 
   connect(try_, &QPushButton::clicked, this, &CircuitsPage::try_it);
-  connect(&trigrams_->view(), &FigureView::picked, this,
+  connect(&trigrams_->canvas(), &FigureCanvas::picked, this,
           [this](const Target& row) { picked_row_ = row; });
-  connect(&largest_->view(), &FigureView::picked, this, [this](const Target&, Gesture gesture) {
+  connect(&largest_->canvas(), &FigureCanvas::picked, this, [this](const Target&, Gesture gesture) {
     if (gesture != Gesture::Open) return;
     side_->setCurrentIndex(0);
-    show_view(Trigrams);
+    show_tab(Trigrams);
   });
-  connect(&text_->view(), &FigureView::picked, this, [this](const Target& target) {
+  connect(&text_->canvas(), &FigureCanvas::picked, this, [this](const Target& target) {
     Place place = bench_.navigator.place();
     place.token = bench_.prompt.run()->prompt.ids[*target.query];
     bench_.navigator.amend(place);
@@ -100,7 +100,7 @@ CircuitsPage::CircuitsPage(Workbench& bench)
 }
 
 void CircuitsPage::show_controls() {
-  const int at = view();
+  const int at = tab();
   const bool has_circuit = at != BigramTable && at != PositionScores;
   const bool has_token = at == Trigrams || at == Bugs || at == BigramTable;
   side_->setVisible(at == Trigrams);
@@ -162,7 +162,7 @@ TrigramRequest CircuitsPage::trigram_request(HeadId head) {
   const bool is_virtual =
       bench_.navigator.place().virtual_head && route_->currentIndex() == Automatic;
   const int route = is_virtual ? Values : route_->currentIndex();
-  if (route == Keys || (route == Automatic && induction && view() != Bugs))
+  if (route == Keys || (route == Automatic && induction && tab() != Bugs))
     request.circuit.keys_through = earlier;
   if (route == Values) request.circuit.values_through = earlier;
   baseline_->setEnabled(!request.circuit.keys_through);
@@ -174,15 +174,15 @@ TrigramRequest CircuitsPage::trigram_request(HeadId head) {
 
 void CircuitsPage::refresh() {
   show_controls();
-  if (view() == BigramTable) return request_bigrams();
+  if (tab() == BigramTable) return request_bigrams();
   const std::optional<HeadId> head =
       head_for({trigrams_, bugs_, largest_, table_, offsets_, positions_, singular_});
   if (!head) return;
   const TrigramRequest request = trigram_request(*head);
   const QString key = bench_.circuits.source().command("", request).text();
   const bool of_ov = matrix_->current() == 1;
-  if (view() == Trigrams || view() == Bugs) request_trigrams(request, key);
-  if (view() == Table) request_table(request, key);
+  if (tab() == Trigrams || tab() == Bugs) request_trigrams(request, key);
+  if (tab() == Table) request_table(request, key);
   request_positions(*head);
   largest_->request(key, [request](const WeightsSource& from, const Task& task) {
     return largest_entry_lists(from, request,
@@ -263,7 +263,7 @@ void CircuitsPage::request_positions(HeadId head) {
 
 // The chosen row takes the place of its list's first.
 void CircuitsPage::try_it() {
-  const FigureView& lists = trigrams_->view();
+  const FigureCanvas& lists = trigrams_->canvas();
   if (!lists.figure() || !shown_token_) return;
   const auto at = [&](const Target& from, QPoint direction) {
     return lists.figure()->step(from, direction, lists.frame()).value_or(Target{});

@@ -14,7 +14,7 @@ class CircuitsPage : public AnalysisPage {
   explicit CircuitsPage(Workbench& bench);
 
  private:
-  enum View { Trigrams, Bugs, Largest, Table, BigramTable, PositionScores, Singular };
+  enum Tab { Trigrams, Bugs, Largest, Table, BigramTable, PositionScores, Singular };
 
   void refresh() override;
   void show_controls();

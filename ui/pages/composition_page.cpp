@@ -59,8 +59,8 @@ void CompositionPage::request_edge(HeadId head, CompositionKind kind) {
 }
 
 void CompositionPage::refresh() {
-  whole_model_->setVisible(view() == 0);
-  wires_->setVisible(view() == 0);
+  whole_model_->setVisible(tab() == 0);
+  wires_->setVisible(tab() == 0);
   const CompositionKind kind = kCompositionKinds.at(kind_->current());
   const bool raw = !baseline_->isChecked();
   const QString key = QString(key_of(kind)) + (raw ? " raw " : " ");
@@ -70,7 +70,7 @@ void CompositionPage::refresh() {
   const std::optional<HeadId> head = head_for({wiring_, partners_[0], partners_[1], on_prompt_});
   if (!head) return cut_->hide();
   request_edge(*head, kind);
-  partners_[view()]->request(
+  partners_[tab()]->request(
       key + qt(head->name()), [kind, raw, head](const WeightsSource& from, const Task& task) {
         return partner_lists(from, composition(*from.model, kind, from.seed, task), *head, 8, raw);
       });

@@ -39,16 +39,16 @@ void EigenPage::refresh() {
   const Architecture& a = bench_.models.current()->architecture();
   const std::optional<HeadId> head = head_for({plane_, tests_});
   const std::optional<HeadId> earlier =
-      earlier_head(view() == OneHead && head ? head->layer : a.n_layers - 1);
-  const Circuit circuit = view() == Induction ? Circuit::FullQk : kCircuits.at(circuit_->current());
-  circuit_->setVisible(view() != Induction);
-  through_->setVisible(view() != Induction && earlier);
+      earlier_head(tab() == OneHead && head ? head->layer : a.n_layers - 1);
+  const Circuit circuit = tab() == Induction ? Circuit::FullQk : kCircuits.at(circuit_->current());
+  circuit_->setVisible(tab() != Induction);
+  through_->setVisible(tab() != Induction && earlier);
   through_->setText(earlier ? "Via " + qt(earlier->name()) : "Via");
   distance_->setVisible(a.positions == Positions::Rotary && circuit == Circuit::FullQk);
 
   const EigenRequest all{circuit,
                          kEmbeddings.at(embedding_->currentIndex()),
-                         through_->isChecked() || view() == Induction ? earlier : std::nullopt,
+                         through_->isChecked() || tab() == Induction ? earlier : std::nullopt,
                          distance_->isHidden() ? 0 : distance_->value(),
                          {},
                          bench_.circuits.source().seed};
@@ -56,7 +56,7 @@ void EigenPage::refresh() {
       QString("%1 %2 %3 %4")
           .arg(key_of(circuit), key_of(all.embedding), all.through ? qt(all.through->name()) : "")
           .arg(all.distance);
-  if (view() == Induction) return request_induction(all, key);
+  if (tab() == Induction) return request_induction(all, key);
   grid_->request(key, [all](const WeightsSource& from, const Task& task) {
     return eigen_grid(from, head_spectra(*from.model, all, task));
   });

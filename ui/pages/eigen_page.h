@@ -12,7 +12,7 @@ class EigenPage : public AnalysisPage {
   explicit EigenPage(Workbench& bench);
 
  private:
-  enum View { OneHead, AllHeads, Induction };
+  enum Tab { OneHead, AllHeads, Induction };
 
   void refresh() override;
   void request_induction(EigenRequest request, const QString& key);

@@ -2,7 +2,7 @@
 
 #include <QCheckBox>
 
-#include "ui/figures/pattern_heatmap.h"
+#include "ui/charts/pattern_heatmap.h"
 #include "ui/figures/score_figures.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/kept_controls.h"
@@ -26,7 +26,7 @@ HeadAside::HeadAside(Workbench& bench)
   connect(more, &QPushButton::clicked, this, [this] {
     Place place = bench_.navigator.place();
     place.page = Page::Paths;
-    place.paths_view = Place::Score;
+    place.paths_tab = Place::Score;
     bench_.navigator.go(place);
   });
   score_->add_control(more);

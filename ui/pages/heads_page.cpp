@@ -35,7 +35,7 @@ HeadsPage::HeadsPage(Workbench& bench)
       table_(new DataTable("Table of heads", filter_)),
       filter_text_(new QLineEdit) {
   keep_in_views(score_);
-  loss_->view().unlink();
+  loss_->canvas().unlink();
   loss_->set_hint(
       "A model with induction heads predicts the second copy from the first, so its loss falls "
       "there.");

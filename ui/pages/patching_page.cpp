@@ -5,7 +5,7 @@
 #include <QMenu>
 
 #include "engine/core/strings.h"
-#include "ui/figures/pair_text.h"
+#include "ui/charts/pair_text.h"
 #include "ui/widgets/file_dialogs.h"
 
 namespace residua::ui {
@@ -44,7 +44,7 @@ PatchingPage::PatchingPage(Workbench& bench)
       "The inputs that receive the patch, such as 9.9.q, 9.6.q. By default, the logits.");
   sweep_->add_control(receivers_);
   pair_->setFixedHeight(112);
-  pair_->view().unlink();
+  pair_->canvas().unlink();
   QPushButton* explore = make_button("Use as the prompt", "link");
   explore->setToolTip("Give the clean prompt to the other pages");
   connect(explore, &QPushButton::clicked, this, [this] { bench_.prompt.set_text(clean_->text()); });
@@ -81,7 +81,7 @@ PatchingPage::PatchingPage(Workbench& bench)
     clean_->clear();
     corrupt_->clear();
   });
-  show_view(static_cast<int>(PatchSite::Head));
+  show_tab(static_cast<int>(PatchSite::Head));
   connect(&bench.models, &ModelStore::current_changed, this, [this] {
     const ModelPtr& open = bench_.models.current();
     if (open && !edited_)
@@ -124,7 +124,7 @@ PatchQuestion PatchingPage::question() const {
                    answer_->text().toStdString(), versus_->text().toStdString()},
           .file = file_->text().toStdString(),
           .start_token = bench_.prompt.start_token(),
-          .site = kPatchSites.at(view()),
+          .site = kPatchSites.at(tab()),
           .metric = kPatchMetrics.at(metric_->currentIndex()),
           .receivers = receivers_->text().toStdString()};
 }

@@ -5,8 +5,8 @@
 #include <QLineEdit>
 #include <QSpinBox>
 
+#include "ui/charts/pattern_heatmap.h"
 #include "ui/figures/logit_figures.h"
-#include "ui/figures/pattern_heatmap.h"
 #include "ui/figures/score_figures.h"
 #include "ui/figures/term_figures.h"
 #include "ui/widgets/corpus_button.h"
@@ -81,14 +81,14 @@ PathsPage::PathsPage(Workbench& bench)
   connect(&bench.circuits.corpus(), &Job::changed, this, [this] {
     if (isVisible()) on_corpus_->setChecked(bench_.circuits.corpus().value() != nullptr);
   });
-  follow_view_in(&Place::paths_view);
+  follow_tab_in(&Place::paths_tab);
 }
 
 // Each strip moves its own end of the cell, and leaves the other.
 void PathsPage::link_strips() {
   for (AnalysisPanel* panel : sides_) {
-    panel->view().unlink();
-    connect(&panel->view(), &FigureView::picked, this, [this, panel](const Target& token) {
+    panel->canvas().unlink();
+    connect(&panel->canvas(), &FigureCanvas::picked, this, [this, panel](const Target& token) {
       Place place = bench_.navigator.place();
       (panel == sides_[0] ? place.query : place.key) = token.query;
       bench_.navigator.go(place);
@@ -97,7 +97,7 @@ void PathsPage::link_strips() {
 }
 
 void PathsPage::show_controls() {
-  const int at = view();
+  const int at = tab();
   for (QWidget* field : {answer_, versus_})
     field->setVisible(at != Place::Score && at != Place::Terms);
   lens_colour_->setVisible(at == Place::Lens);
@@ -246,11 +246,11 @@ void PathsPage::request_virtual_heads() {
 
 void PathsPage::refresh() {
   show_controls();
-  if (view() == Place::Logit) request_logit();
-  if (view() == Place::Score) request_score();
-  if (view() == Place::Terms) request_terms();
-  if (view() == Place::VirtualHeads) request_virtual_heads();
-  if (view() != Place::Lens) return;
+  if (tab() == Place::Logit) request_logit();
+  if (tab() == Place::Score) request_score();
+  if (tab() == Place::Terms) request_terms();
+  if (tab() == Place::VirtualHeads) request_virtual_heads();
+  if (tab() != Place::Lens) return;
   const bool of_answer = lens_colour_->current() == 1;
   request_for_answer(lens_, QString::number(of_answer),
                      [of_answer](const PathSource& from, const Answer& answer, const Task& task) {

@@ -41,8 +41,8 @@ StreamPage::StreamPage(Workbench& bench)
 }
 
 void StreamPage::refresh() {
-  writer_->setVisible(view() == 0);
-  reader_->setVisible(view() == 0);
+  writer_->setVisible(tab() == 0);
+  reader_->setVisible(tab() == 0);
   request_virtual_weights();
   spectra_->request({}, [](const WeightsSource& from, const Task& task) {
     return singular_value_plot(from, stream_spectra(*from.model, task));

@@ -5,8 +5,8 @@
 #include <QTextLayout>
 
 #include "engine/core/strings.h"
-#include "ui/figures/painting.h"
-#include "ui/figures/snippet_list.h"
+#include "ui/charts/painting.h"
+#include "ui/charts/snippet_list.h"
 
 namespace residua::ui {
 namespace {

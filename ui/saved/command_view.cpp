@@ -156,7 +156,7 @@ Place place_of(const Words& words, Page page) {
     if (words.has("--head")) {
       place.select(*id);
     } else {
-      place.neuron = NeuronId{id->layer, id->head};
+      place.neuron = Unit{kNeuronSpace, id->layer, id->head};
     }
   }
   return place;

@@ -3,7 +3,7 @@
 #include <QRegularExpression>
 #include <algorithm>
 
-#include "ui/figures/fields.h"
+#include "ui/charts/fields.h"
 
 namespace residua::ui {
 namespace {
@@ -58,7 +58,8 @@ Place read_selection(const Fields& fields) {
   place.query = fields.whole("query", 0, INT32_MAX);
   place.key = fields.whole("key", 0, INT32_MAX);
   place.token = fields.whole("token", 0, INT32_MAX);
-  if (const auto neuron = head("neuron")) place.neuron = NeuronId{neuron->layer, neuron->head};
+  if (const auto neuron = head("neuron"))
+    place.neuron = Unit{kNeuronSpace, neuron->layer, neuron->head};
   return place;
 }
 

@@ -5,7 +5,7 @@
 
 #include "engine/checkpoint/open_request.h"
 #include "engine/corpus/corpus.h"
-#include "engine/neurons/unit.h"
+#include "engine/units/index/unit_record.h"
 #include "ui/state/navigator.h"
 
 namespace residua::ui {

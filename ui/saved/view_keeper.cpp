@@ -144,9 +144,9 @@ Place ViewKeeper::fitted(const Place& wanted) const {
   };
   const Place& now = bench_.navigator.place();
   Place place = wanted;
-  place.view = now.view;
-  place.paths_view = now.paths_view;
-  place.neuron_view = now.neuron_view;
+  place.attention_tab = now.attention_tab;
+  place.paths_tab = now.paths_tab;
+  place.neuron_tab = now.neuron_tab;
   std::erase_if(place.heads, lacks);
   if (place.heads.empty()) place.heads = now.heads;
   if (!place.head || lacks(*place.head))

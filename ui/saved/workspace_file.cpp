@@ -5,8 +5,8 @@
 #include <set>
 
 #include "engine/core/strings.h"
+#include "ui/charts/fields.h"
 #include "ui/figures/command_line.h"
-#include "ui/figures/fields.h"
 
 namespace residua::ui {
 namespace {

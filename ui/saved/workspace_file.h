@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/figures/export_options.h"
+#include "ui/charts/export_options.h"
 #include "ui/saved/view.h"
 
 namespace residua::ui {

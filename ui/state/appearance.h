@@ -3,7 +3,7 @@
 #include <QIcon>
 #include <QObject>
 
-#include "ui/figures/theme.h"
+#include "ui/charts/theme.h"
 
 namespace residua::ui {
 

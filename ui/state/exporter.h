@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/figures/export.h"
+#include "ui/charts/export.h"
 #include "ui/state/jobs.h"
 
 namespace residua::ui {

@@ -3,7 +3,7 @@
 #include "engine/checkpoint/checkpoint.h"
 #include "engine/core/strings.h"
 #include "engine/core/system.h"
-#include "ui/figures/theme.h"
+#include "ui/charts/theme.h"
 #include "ui/state/recent_models.h"
 
 namespace residua::ui {

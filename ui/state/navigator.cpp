@@ -56,7 +56,7 @@ void Navigator::pick(const Target& target, Gesture gesture) {
   if (target.head) gesture == Gesture::Add ? next.toggle(*target.head) : next.select(*target.head);
   if (target.head && gesture == Gesture::Open) {
     next.page = Page::Attention;
-    next.view = AttentionView::OneHead;
+    next.attention_tab = AttentionTab::OneHead;
   }
   if (target.partner) next.partner = target.partner;
   if (target.neuron) {
@@ -93,10 +93,10 @@ void Navigator::forward() {
 
 void Navigator::restart(const Architecture& architecture) {
   Place kept{.page = place().page,
-             .view = place().view,
-             .paths_view = place().paths_view,
+             .attention_tab = place().attention_tab,
+             .paths_tab = place().paths_tab,
              .neuron = place().neuron,
-             .neuron_view = place().neuron_view};
+             .neuron_tab = place().neuron_tab};
   for (const HeadId id : place().heads) {
     if (id.layer < architecture.n_layers && id.head < architecture.n_heads) kept.toggle(id);
   }

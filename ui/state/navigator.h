@@ -3,7 +3,7 @@
 #include <QObject>
 #include <map>
 
-#include "ui/figures/figure.h"
+#include "ui/charts/figure.h"
 
 namespace residua::ui {
 
@@ -23,14 +23,14 @@ enum class Page {
 
 /// These pages are about files of their own, and not about the open model.
 constexpr bool stands_alone(Page page) { return page >= Page::Study; }
-enum class AttentionView { AllHeads, OneHead, Predictions };
+enum class AttentionTab { AllHeads, OneHead, Predictions };
 
 /// What is on show and what is selected: one entry of the history.
 struct Place {
-  enum PathsView { Logit, Lens, Score, Terms, VirtualHeads };
+  enum PathsTab { Logit, Lens, Score, Terms, VirtualHeads };
 
   Page page = Page::Attention;
-  AttentionView view = AttentionView::AllHeads;
+  AttentionTab attention_tab = AttentionTab::AllHeads;
   std::optional<HeadId> head;
   /// Overlaid on the text, each in the colour of its index. `head` is one of them.
   std::vector<HeadId> heads;
@@ -40,9 +40,9 @@ struct Place {
   std::optional<HeadId> partner;  ///< An earlier head, that `head` is read through.
   std::optional<TokenId> token;   ///< Of the vocabulary.
   bool virtual_head = false;      ///< The head's values are read through `partner`.
-  int paths_view = Logit;
-  std::optional<NeuronId> neuron;
-  int neuron_view = 0;
+  int paths_tab = Logit;
+  std::optional<Unit> neuron;
+  int neuron_tab = 0;
 
   bool operator==(const Place&) const = default;
 

@@ -19,8 +19,8 @@ NeuronStore::NeuronStore(JobRunner& runner, ModelStore& models, CircuitStore& ci
       after_scan_(runner, Lane::Scan) {
   connect(&models, &ModelStore::current_changed, this, &NeuronStore::follow_model);
   // Whoever picks a neuron, on any page, wants to see it.
-  connect(&navigator, &Navigator::moved, this, [this, last = std::optional<NeuronId>()]() mutable {
-    const std::optional<NeuronId>& now = navigator_.place().neuron;
+  connect(&navigator, &Navigator::moved, this, [this, last = std::optional<Unit>()]() mutable {
+    const std::optional<Unit>& now = navigator_.place().neuron;
     if (std::exchange(last, now) != now && now && kind() == UnitKind::Head)
       set_kind(UnitKind::Neuron);
   });
@@ -91,7 +91,7 @@ void NeuronStore::open(const fs::path& path, bool shows_page) {
   });
 }
 
-void NeuronStore::open_at(const fs::path& path, const std::string& weights_hash, NeuronId neuron) {
+void NeuronStore::open_at(const fs::path& path, const std::string& weights_hash, Unit neuron) {
   opening_.start("Opening the index", [=, this](const Task&) -> Job::Delivery {
     const auto index = std::make_shared<const NeuronIndex>(path);
     if (index->info().provenance.weights_hash != weights_hash)
@@ -167,7 +167,7 @@ std::optional<UnitId> NeuronStore::selected() const {
                       : std::nullopt;
 }
 
-void NeuronStore::set_label(NeuronId neuron, const Label& label) {
+void NeuronStore::set_label(Unit neuron, const Label& label) {
   labels_[neuron] = label;
   if (label == Label{}) labels_.erase(neuron);
   try {

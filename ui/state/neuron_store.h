@@ -1,8 +1,8 @@
 #pragma once
 
-#include "engine/neurons/index.h"
-#include "engine/neurons/labels.h"
-#include "engine/neurons/scan.h"
+#include "engine/units/index/index.h"
+#include "engine/units/labels.h"
+#include "engine/units/scan/scan.h"
 #include "ui/state/circuit_store.h"
 
 namespace residua::ui {
@@ -19,7 +19,7 @@ class NeuronStore : public QObject {
   /// A failure leaves the open one as it was.
   void open(const fs::path& path, bool shows_page = true);
   /// The same, at a neuron. It fails if the index is no longer of these weights.
-  void open_at(const fs::path& path, const std::string& weights_hash, NeuronId neuron);
+  void open_at(const fs::path& path, const std::string& weights_hash, Unit neuron);
   void close();
   const IndexPtr& index() const { return index_; }
   Job& opening() { return opening_; }
@@ -48,7 +48,7 @@ class NeuronStore : public QObject {
 
   /// Those of the index's weights, else of the model's.
   const Labels& labels() const { return labels_; }
-  void set_label(NeuronId neuron, const Label& label);
+  void set_label(Unit neuron, const Label& label);
 
  signals:
   void changed();

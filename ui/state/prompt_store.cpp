@@ -10,8 +10,8 @@ namespace {
 // A trace this small is always kept, so that a breakdown needs no run of its own.
 constexpr Index kSmallTrace = 32 << 20;
 
-FlowPtr flow_of(const RunPtr& run) {
-  FlowPtr flow = std::make_shared<const TokenFlow>(run);
+TokenFlowPtr flow_of(const RunPtr& run) {
+  TokenFlowPtr flow = std::make_shared<const TokenFlow>(run);
   flow->widths();
   return flow;
 }
@@ -71,7 +71,7 @@ void PromptStore::keep_trace() {
   if (!std::exchange(keeps_trace_, true)) read();
 }
 
-FlowPtr PromptStore::flow() const {
+TokenFlowPtr PromptStore::flow() const {
   const auto& reading = reading_.value();
   return !reading ? nullptr : shows_before_ ? reading->before : reading->after;
 }
@@ -101,7 +101,7 @@ void PromptStore::read() {
                               .start_token = start_token_,
                               .limit = std::min(open->architecture().n_ctx, kMaxTokens),
                               .truncate = true};
-  const FlowPtr last = reading_.value() ? reading_.value()->before : nullptr;
+  const TokenFlowPtr last = reading_.value() ? reading_.value()->before : nullptr;
   reading_.compute("Reading the prompt", [open, request, last = std::weak_ptr(last),
                                           traces = keeps_trace_, asked = interventions_,
                                           reference = reference_.toStdString()](const Task& task) {
@@ -113,7 +113,7 @@ void PromptStore::read() {
                             .top_k = kShownPredictions};
     wanted.traced =
         traces || std::ssize(wanted.prompt.ids) * a.n_layers * a.d_model * 12 <= kSmallTrace;
-    FlowPtr before = last.lock();
+    TokenFlowPtr before = last.lock();
     if (!before || before->run()->request.text != request.text ||
         before->run()->request.start_token != request.start_token ||
         before->run()->traced != wanted.traced) {

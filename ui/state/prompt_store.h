@@ -2,7 +2,7 @@
 
 #include <QTimer>
 
-#include "ui/figures/token_text.h"
+#include "ui/charts/token_text.h"
 #include "ui/state/model_store.h"
 
 namespace residua::ui {
@@ -42,7 +42,7 @@ class PromptStore : public QObject {
   Job& job() { return reading_; }
   /// Both are null until a run has finished, and after one fails.
   RunPtr run() const { return flow() ? flow()->run() : nullptr; }
-  FlowPtr flow() const;
+  TokenFlowPtr flow() const;
   /// Whichever is shown; null if there are no interventions.
   RunPtr intervened() const;
 
@@ -57,8 +57,8 @@ class PromptStore : public QObject {
 
  private:
   struct Reading {
-    FlowPtr before;
-    FlowPtr after;  // the same, if there are no interventions
+    TokenFlowPtr before;
+    TokenFlowPtr after;  // the same, if there are no interventions
   };
 
   void follow_model();

@@ -2,7 +2,7 @@
 
 #include <QSettings>
 
-#include "ui/figures/theme.h"
+#include "ui/charts/theme.h"
 
 namespace residua::ui {
 namespace {

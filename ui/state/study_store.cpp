@@ -4,7 +4,7 @@
 
 #include "engine/core/strings.h"
 #include "engine/study/scan_arms.h"
-#include "ui/figures/theme.h"
+#include "ui/charts/theme.h"
 
 namespace residua::ui {
 namespace {

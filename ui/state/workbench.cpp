@@ -1,7 +1,7 @@
 #include "ui/state/workbench.h"
 
 #include "engine/core/strings.h"
-#include "ui/figures/record.h"
+#include "ui/charts/record.h"
 
 namespace residua::ui {
 namespace {

@@ -23,7 +23,7 @@ void AnalysisPanel::request(const QString& key, const Make& make) {
 void AnalysisPanel::request_on_prompt(
     const QString& key, const std::function<FigurePtr(const PathSource&, const Task&)>& make) {
   if (!isVisible()) return;
-  const FlowPtr flow = bench_.prompt.flow();
+  const TokenFlowPtr flow = bench_.prompt.flow();
   if (flow && !flow->run()->traced) bench_.prompt.keep_trace();
   if (!flow || !flow->run()->traced) return wait_for({&bench_.prompt.job()}, {});
   request(QString::number(flow->run()->serial) + " " + key,

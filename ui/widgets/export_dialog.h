@@ -4,7 +4,7 @@
 #include <QImage>
 #include <QTimer>
 
-#include "ui/figures/record.h"
+#include "ui/charts/record.h"
 #include "ui/state/workbench.h"
 
 class QLabel;

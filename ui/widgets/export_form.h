@@ -2,7 +2,7 @@
 
 #include <QWidget>
 
-#include "ui/figures/export.h"
+#include "ui/charts/export.h"
 
 class QCheckBox;
 class QComboBox;

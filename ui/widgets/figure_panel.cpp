@@ -22,7 +22,7 @@ class Placeholder : public QWidget {
 
 FigurePanel::FigurePanel(Workbench& bench, const QString& name)
     : bench_(bench),
-      view_(new FigureView(bench, name)),
+      canvas_(new FigureCanvas(bench, name)),
       title_(new ElidedLabel("title", name)),
       hint_(new ElidedLabel("hint")),
       controls_(make_row(6)),
@@ -32,13 +32,13 @@ FigurePanel::FigurePanel(Workbench& bench, const QString& name)
   setAccessibleName(name);
 
   QPushButton* unzoom = make_button("Reset zoom", "link");
-  connect(unzoom, &QPushButton::clicked, view_, &FigureView::reset_zoom);
-  connect(view_, &FigureView::zoomed, unzoom,
-          [this, unzoom] { unzoom->setVisible(view_->zoom() != kWholeFigure); });
+  connect(unzoom, &QPushButton::clicked, canvas_, &FigureCanvas::reset_zoom);
+  connect(canvas_, &FigureCanvas::zoomed, unzoom,
+          [this, unzoom] { unzoom->setVisible(canvas_->zoom() != kWholeFigure); });
   unzoom->hide();
   export_->setMenu(make_menu());
-  view_->setContextMenuPolicy(Qt::ActionsContextMenu);
-  view_->addActions(export_->menu()->actions());
+  canvas_->setContextMenuPolicy(Qt::ActionsContextMenu);
+  canvas_->addActions(export_->menu()->actions());
 
   QHBoxLayout* header = make_row(6);
   header->addWidget(title_, 1);
@@ -51,9 +51,9 @@ FigurePanel::FigurePanel(Workbench& bench, const QString& name)
   scroll->setFocusPolicy(Qt::NoFocus);
   scroll->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
   scroll->setWidgetResizable(true);
-  scroll->setWidget(view_);
+  scroll->setWidget(canvas_);
   scroll->setMinimumHeight(56);
-  connect(view_, &FigureView::stepped, scroll, [scroll](const QRectF& area) {
+  connect(canvas_, &FigureCanvas::stepped, scroll, [scroll](const QRectF& area) {
     scroll->ensureVisible(0, static_cast<int>(area.center().y()), 0, 16);
   });
   stack_->addWidget(scroll);
@@ -81,11 +81,11 @@ QMenu* FigurePanel::make_menu() {
   }
   menu->addSeparator();
   menu->addAction("Copy image", this, [this] {
-    if (view_->figure())
-      bench_.exporter.copy_image(view_->figure(), {.dpi = 192, .zoom = view_->zoom()});
+    if (canvas_->figure())
+      bench_.exporter.copy_image(canvas_->figure(), {.dpi = 192, .zoom = canvas_->zoom()});
   });
   menu->addAction("Copy the command that draws it", this, [this] {
-    if (view_->figure()) bench_.exporter.copy_command(*view_->figure());
+    if (canvas_->figure()) bench_.exporter.copy_command(*canvas_->figure());
   });
   menu->addAction("Pin to the workspace", this, &FigurePanel::pin);
   return menu;
@@ -123,11 +123,11 @@ void FigurePanel::set_hint(const QString& hint) {
 
 void FigurePanel::present(const FigurePtr& figure, std::initializer_list<Job*> jobs,
                           const QString& if_empty) {
-  view_->set_figure(figure);
+  canvas_->set_figure(figure);
   // A figure that no command draws is only a stand-in.
   const bool exportable = figure && !figure->caption().command.isEmpty();
   export_->setEnabled(exportable);
-  for (QAction* action : view_->actions()) action->setEnabled(exportable);
+  for (QAction* action : canvas_->actions()) action->setEnabled(exportable);
   title_->setText(figure && !keeps_name_ ? figure->caption().title : accessibleName());
   stack_->setCurrentIndex(figure ? 0 : 1);
   if (figure) return;
@@ -152,11 +152,11 @@ void FigurePanel::present(const FigurePtr& figure, std::initializer_list<Job*> j
 
 void FigurePanel::ask_to_export(ExportFormat format) {
   if (!export_->isEnabled()) return;
-  (new ExportDialog(bench_, view_->figure(), format, view_->zoom(), window()))->open();
+  (new ExportDialog(bench_, canvas_->figure(), format, canvas_->zoom(), window()))->open();
 }
 
 void FigurePanel::pin() {
-  if (export_->isEnabled()) bench_.workspace.pin(*view_->figure(), {.zoom = view_->zoom()});
+  if (export_->isEnabled()) bench_.workspace.pin(*canvas_->figure(), {.zoom = canvas_->zoom()});
 }
 
 }  // namespace residua::ui

@@ -2,8 +2,8 @@
 
 #include <QFrame>
 
-#include "ui/figures/export.h"
-#include "ui/widgets/figure_view.h"
+#include "ui/charts/export.h"
+#include "ui/widgets/figure_canvas.h"
 
 class QHBoxLayout;
 class QLabel;
@@ -21,7 +21,7 @@ class FigurePanel : public QFrame {
  public:
   FigurePanel(Workbench& bench, const QString& name);
 
-  FigureView& view() { return *view_; }
+  FigureCanvas& canvas() { return *canvas_; }
   /// Beside the title.
   void add_control(QWidget* control);
   void set_hint(const QString& hint);
@@ -45,7 +45,7 @@ class FigurePanel : public QFrame {
   QMenu* make_menu();
   QWidget* make_placeholder();
 
-  FigureView* view_;
+  FigureCanvas* canvas_;
   QLabel* title_;
   QLabel* hint_;
   QHBoxLayout* controls_;

@@ -8,7 +8,7 @@
 #include <QSpinBox>
 
 #include "ui/widgets/controls.h"
-#include "ui/widgets/figure_view.h"
+#include "ui/widgets/figure_canvas.h"
 
 namespace residua::ui {
 namespace {
@@ -16,7 +16,7 @@ namespace {
 constexpr const char* kKept = "kept";
 
 QString key_of_control(const QWidget& control) {
-  const bool figure = qobject_cast<const FigureView*>(&control) != nullptr;
+  const bool figure = qobject_cast<const FigureCanvas*>(&control) != nullptr;
   return (figure ? "Zoom of " : "") + control.accessibleName();
 }
 
@@ -28,7 +28,7 @@ QJsonValue value_of(const QWidget* control) {
   if (const auto* box = qobject_cast<const QSpinBox*>(control)) return box->value();
   if (const auto* field = qobject_cast<const QLineEdit*>(control)) return field->text();
   if (const auto* editor = qobject_cast<const QPlainTextEdit*>(control)) return exact_text(*editor);
-  const QRectF zoom = qobject_cast<const FigureView*>(control)->zoom();
+  const QRectF zoom = qobject_cast<const FigureCanvas*>(control)->zoom();
   return QJsonArray{zoom.x(), zoom.y(), zoom.width(), zoom.height()};
 }
 
@@ -51,7 +51,7 @@ void set_value(QWidget* control, const QJsonValue& value) {
   } else {
     const QRectF zoom(value[0].toDouble(), value[1].toDouble(), value[2].toDouble(),
                       value[3].toDouble());
-    if (zoom.isValid()) qobject_cast<FigureView*>(control)->set_zoom(zoom);
+    if (zoom.isValid()) qobject_cast<FigureCanvas*>(control)->set_zoom(zoom);
   }
 }
 

@@ -95,7 +95,7 @@ void CommandPalette::add_named_unit(const QString& typed) {
   };
   if (id->layer < a.n_layers && id->head < a.n_heads) add("Head", {id});
   if (id->layer < a.n_layers && a.mlp != MlpKind::None && id->head < a.d_mlp)
-    add("Neuron", {.neuron = NeuronId{id->layer, id->head}});
+    add("Neuron", {.neuron = Unit{kNeuronSpace, id->layer, id->head}});
 }
 
 void CommandPalette::refresh() {

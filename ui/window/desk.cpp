@@ -171,7 +171,7 @@ QStringList Desk::views_of(Page page) const {
   return {};
 }
 
-void Desk::show_view(Page page, const QString& view) {
+void Desk::show_tab(Page page, const QString& view) {
   write_controls(*pages_[static_cast<int>(page)], {{"View", view}});
 }
 

@@ -30,7 +30,7 @@ class Desk : public QWidget {
   void focus_prompt() { prompt_->setFocus(); }
   /// The page's choices of view; empty if it has none.
   QStringList views_of(Page page) const;
-  void show_view(Page page, const QString& view);
+  void show_tab(Page page, const QString& view);
 
  private:
   void show_page(Page page);

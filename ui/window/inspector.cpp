@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "engine/core/strings.h"
-#include "ui/figures/painting.h"
+#include "ui/charts/painting.h"
 #include "ui/widgets/controls.h"
 #include "ui/window/partner_links.h"
 

@@ -4,7 +4,7 @@
 
 #include "engine/core/strings.h"
 #include "engine/model/forward.h"
-#include "ui/figures/painting.h"
+#include "ui/charts/painting.h"
 #include "ui/window/intervene_button.h"
 
 namespace residua::ui {

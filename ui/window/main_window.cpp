@@ -244,7 +244,7 @@ void MainWindow::show_palette() {
          can_show(bench_, entry.page) ? desk_->views_of(entry.page) : QStringList()) {
       views.push_back({entry.title + (": " + view), {}, [this, &entry, view] {
                          bench_.navigator.go_to(entry.page);
-                         desk_->show_view(entry.page, view);
+                         desk_->show_tab(entry.page, view);
                          show_welcome(false);
                        }});
     }
@@ -325,7 +325,7 @@ FigurePanel* MainWindow::figure_in_view() const {
                       panel->width() * panel->height());
   };
   for (FigurePanel* panel : findChildren<FigurePanel*>()) {
-    if (panel->view().isVisible() && (chosen == nullptr || rank(panel) > rank(chosen)))
+    if (panel->canvas().isVisible() && (chosen == nullptr || rank(panel) > rank(chosen)))
       chosen = panel;
   }
   return chosen;

@@ -7,7 +7,7 @@
 #include <QScopedValueRollback>
 
 #include "engine/core/strings.h"
-#include "ui/figures/painting.h"
+#include "ui/charts/painting.h"
 #include "ui/state/examples.h"
 #include "ui/widgets/controls.h"
 #include "ui/window/intervene_button.h"

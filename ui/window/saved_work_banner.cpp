@@ -5,7 +5,7 @@
 #include <QLineEdit>
 
 #include "engine/core/strings.h"
-#include "ui/figures/fields.h"
+#include "ui/charts/fields.h"
 #include "ui/saved/command_view.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/export_dialog.h"

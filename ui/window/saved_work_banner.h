@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/figures/record.h"
+#include "ui/charts/record.h"
 #include "ui/state/workbench.h"
 #include "ui/widgets/banner.h"
 

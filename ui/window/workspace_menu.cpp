@@ -4,8 +4,8 @@
 #include <QDir>
 #include <QGuiApplication>
 
+#include "ui/charts/painting.h"
 #include "ui/figures/command_line.h"
-#include "ui/figures/painting.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/file_dialogs.h"
 

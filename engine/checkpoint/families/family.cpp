@@ -10,32 +10,33 @@
 
 namespace residua::families {
 
-Index read_size(Settings& config, const std::string& key, std::optional<Index> fallback,
+Index read_size(JsonReader& config, const std::string& key, std::optional<Index> fallback,
                 Index limit) {
   const Index size = config.integer(key, fallback);
   if (size < 1 || size > limit) throw config.invalid(key, "from 1 to " + grouped(limit));
   return size;
 }
 
-Index read_layer_count(Settings& config, const std::string& key) {
+Index read_layer_count(JsonReader& config, const std::string& key) {
   const Index count = config.integer(key);
   if (count < 0 || count > kMaxLayers)
     throw config.invalid(key, "from 0 to " + grouped(kMaxLayers));
   return count;
 }
 
-Index even_head_size(Settings& config, const std::string& heads_key, const Architecture& a) {
+Index even_head_size(JsonReader& config, const std::string& heads_key, const Architecture& a) {
   if (a.d_model % a.n_heads == 0) return a.d_model / a.n_heads;
   throw config.invalid(heads_key, fmt::format("a divisor of the model's width, {}", a.d_model));
 }
 
-Index read_kv_heads(Settings& config, const std::string& key, const Architecture& a) {
+Index read_kv_heads(JsonReader& config, const std::string& key, const Architecture& a) {
   const Index count = read_size(config, key, a.n_heads);
   if (a.n_heads % count == 0) return count;
   throw config.invalid(key, fmt::format("a divisor of the number of heads, {}", a.n_heads));
 }
 
-Activation read_activation(Settings& config, const std::string& key, const std::string& fallback) {
+Activation read_activation(JsonReader& config, const std::string& key,
+                           const std::string& fallback) {
   static const std::map<std::string, Activation> known{{"gelu", Activation::Gelu},
                                                        {"gelu_python", Activation::Gelu},
                                                        {"gelu_new", Activation::GeluTanh},
@@ -49,7 +50,7 @@ Activation read_activation(Settings& config, const std::string& key, const std::
   throw config.unsupported(key, "GELU, ReLU and SiLU, and SoLU in TransformerLens's models");
 }
 
-float read_epsilon(Settings& config, const std::string& key, double fallback) {
+float read_epsilon(JsonReader& config, const std::string& key, double fallback) {
   const double epsilon = config.number(key, fallback);
   if (epsilon < 0 || epsilon > 1) throw config.invalid(key, "from 0 to 1");
   return static_cast<float>(epsilon);
@@ -64,7 +65,7 @@ void set_attention_scale(Architecture& a, std::optional<double> scale, bool by_l
   }
 }
 
-void set_windows(Settings& config, const std::string& key, const char* global, const char* local,
+void set_windows(JsonReader& config, const std::string& key, const char* global, const char* local,
                  Index window, Architecture& a) {
   const std::vector<std::string> kinds = config.texts(key);
   if (std::ssize(kinds) != a.n_layers) {

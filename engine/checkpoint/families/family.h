@@ -6,7 +6,7 @@
 
 #include "engine/checkpoint/importer.h"
 #include "engine/checkpoint/missing_settings.h"
-#include "engine/core/settings.h"
+#include "engine/core/json_reader.h"
 
 namespace residua::families {
 
@@ -24,7 +24,7 @@ struct Family {
   /// Adds to `config` the settings that the tensors' shapes settle, and returns the questions that
   /// they leave open. Tensors are named without the prefix.
   std::vector<Question> (*infer)(const TensorMap& tensors, Json& config);
-  Blueprint (*read)(Settings& config);
+  Blueprint (*read)(JsonReader& config);
 };
 
 Family gpt2();
@@ -45,18 +45,18 @@ constexpr Index kMaxHeads = 1024;
 constexpr Index kMaxSize = 10'000'000;
 
 /// A size from 1 to `limit`.
-Index read_size(Settings& config, const std::string& key, std::optional<Index> fallback = {},
+Index read_size(JsonReader& config, const std::string& key, std::optional<Index> fallback = {},
                 Index limit = kMaxSize);
-Index read_layer_count(Settings& config, const std::string& key);
+Index read_layer_count(JsonReader& config, const std::string& key);
 /// d_model / n_heads, which must be whole.
-Index even_head_size(Settings& config, const std::string& heads_key, const Architecture& a);
-Index read_kv_heads(Settings& config, const std::string& key, const Architecture& a);
-Activation read_activation(Settings& config, const std::string& key, const std::string& fallback);
-float read_epsilon(Settings& config, const std::string& key, double fallback);
+Index even_head_size(JsonReader& config, const std::string& heads_key, const Architecture& a);
+Index read_kv_heads(JsonReader& config, const std::string& key, const Architecture& a);
+Activation read_activation(JsonReader& config, const std::string& key, const std::string& fallback);
+float read_epsilon(JsonReader& config, const std::string& key, double fallback);
 /// Every layer with the same scale, by default 1 / sqrt(d_head), divided by layer + 1 if asked.
 void set_attention_scale(Architecture& a, std::optional<double> scale = {}, bool by_layer = false);
 /// Gives `window` to the layers that the list under `key` calls `local`; the rest must be `global`.
-void set_windows(Settings& config, const std::string& key, const char* global, const char* local,
+void set_windows(JsonReader& config, const std::string& key, const char* global, const char* local,
                  Index window, Architecture& a);
 
 /// Sets `key`, unless the config has it, to one axis of a tensor, if the tensor is there.

@@ -38,7 +38,7 @@ Weights import(Importer& file, const Architecture& a, bool tied) {
   return w;
 }
 
-Blueprint read(Settings& config) {
+Blueprint read(JsonReader& config) {
   Architecture a{.family = "GPT-2"};
   a.n_layers = read_layer_count(config, "n_layer");
   a.n_heads = a.n_kv_heads = read_size(config, "n_head", {}, kMaxHeads);

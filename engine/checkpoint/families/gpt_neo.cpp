@@ -29,7 +29,7 @@ Weights import(Importer& file, const Architecture& a, bool tied) {
 
 // `attention_types` is the short form of `attention_layers`: [[["global", "local"], repeats], ...].
 // With neither, the two alternate.
-Json expand_attention_types(Settings& config, Index n_layers) {
+Json expand_attention_types(JsonReader& config, Index n_layers) {
   const Json alternating = Json::array({{Json::array({"global", "local"}), n_layers}});
   const Json* given = config.find("attention_types");
   Json layers = Json::array();
@@ -46,7 +46,7 @@ Json expand_attention_types(Settings& config, Index n_layers) {
   return {{"attention_types", layers}};
 }
 
-Blueprint read(Settings& config) {
+Blueprint read(JsonReader& config) {
   Architecture a{.family = "GPT-Neo"};
   a.n_layers = read_layer_count(config, "num_layers");
   a.n_heads = a.n_kv_heads = read_size(config, "num_heads", {}, kMaxHeads);
@@ -63,7 +63,7 @@ Blueprint read(Settings& config) {
   if (config.find("attention_layers") != nullptr) {
     set_windows(config, "attention_layers", "global", "local", window, a);
   } else {
-    Settings short_form(expanded, config.source());
+    JsonReader short_form(expanded, config.source());
     set_windows(short_form, "attention_types", "global", "local", window, a);
   }
   const bool tied = config.flag("tie_word_embeddings", true);

@@ -38,7 +38,7 @@ Weights import(Importer& file, const Architecture& a, bool tied, bool attention_
   return w;
 }
 
-Blueprint read(Settings& config) {
+Blueprint read(JsonReader& config) {
   Architecture a{.family = "GPT-NeoX"};
   a.n_layers = read_layer_count(config, "num_hidden_layers");
   a.n_heads = a.n_kv_heads = read_size(config, "num_attention_heads", {}, kMaxHeads);

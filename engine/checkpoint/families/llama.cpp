@@ -54,13 +54,13 @@ Weights import(Importer& file, const Architecture& a, const Layout& layout) {
 }
 
 // Here a null turns the setting off, and only an absent key takes the default.
-double optional_setting(Settings& config, const char* key, double fallback) {
+double optional_setting(JsonReader& config, const char* key, double fallback) {
   if (config.find(key) == nullptr) return config.mentions(key) ? 0 : fallback;
   return config.positive(key);
 }
 
 // `slides` says which layers have the window if the config has no `layer_types`.
-void read_windows(Settings& config, bool enabled, const std::function<bool(Index)>& slides,
+void read_windows(JsonReader& config, bool enabled, const std::function<bool(Index)>& slides,
                   Architecture& a) {
   const bool off =
       !enabled || (config.mentions("sliding_window") && config.find("sliding_window") == nullptr);
@@ -75,7 +75,7 @@ void read_windows(Settings& config, bool enabled, const std::function<bool(Index
   }
 }
 
-void read_qwen(Settings& config, bool version3, Architecture& a, Layout& layout) {
+void read_qwen(JsonReader& config, bool version3, Architecture& a, Layout& layout) {
   a.family = version3 ? "Qwen3" : "Qwen2";
   a.qk_norm = version3;
   if (!version3) layout.qkv_bias = true;
@@ -86,7 +86,7 @@ void read_qwen(Settings& config, bool version3, Architecture& a, Layout& layout)
       a);
 }
 
-void read_gemma2(Settings& config, Architecture& a, Layout& layout) {
+void read_gemma2(JsonReader& config, Architecture& a, Layout& layout) {
   a.family = "Gemma 2";
   a.output_norms = true;
   a.embedding_scale = std::sqrt(static_cast<float>(a.d_model));
@@ -98,7 +98,7 @@ void read_gemma2(Settings& config, Architecture& a, Layout& layout) {
   layout.gain_offset = 1;
 }
 
-Blueprint read(Settings& config) {
+Blueprint read(JsonReader& config) {
   const std::string type = config.text("model_type");
   const bool gemma = type == "gemma2";
   Architecture a{

@@ -7,7 +7,7 @@
 namespace residua::families {
 namespace {
 
-void scale_frequencies(Settings& rope, std::vector<float>& frequencies) {
+void scale_frequencies(JsonReader& rope, std::vector<float>& frequencies) {
   const char* type_key = rope.find("rope_type") != nullptr ? "rope_type" : "type";
   const std::string type = rope.text(type_key, "default");
   rope.ignore({"type"});
@@ -45,7 +45,7 @@ void stretch_like_llama3(std::vector<float>& frequencies, double factor, double 
   }
 }
 
-void read_rotary(Settings& config, double fraction, Architecture& a) {
+void read_rotary(JsonReader& config, double fraction, Architecture& a) {
   double base = config.positive("rope_theta", config.positive("rotary_emb_base", 10000));
   fraction = config.positive("partial_rotary_factor", config.positive("rotary_pct", fraction));
   auto rope = config.section("rope_parameters");

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "engine/core/settings.h"
+#include "engine/core/json_reader.h"
 #include "engine/model/architecture.h"
 
 namespace residua::families {
@@ -16,6 +16,6 @@ void stretch_like_llama3(std::vector<float>& frequencies, double factor, double 
 
 /// Reads rotary settings as transformers 4 or 5 writes them. `fraction` is the share of each head
 /// that turns if the config does not say.
-void read_rotary(Settings& config, double fraction, Architecture& a);
+void read_rotary(JsonReader& config, double fraction, Architecture& a);
 
 }  // namespace residua::families

@@ -90,7 +90,7 @@ class Reader {
 };
 
 // Returns whether the norms must have gains.
-bool read_norms(Settings& config, Architecture& a) {
+bool read_norms(JsonReader& config, Architecture& a) {
   const char* key = config.mentions("normalization") ? "normalization" : "normalization_type";
   config.ignore({"normalization_type"});
   const std::string type = config.text(key, "");
@@ -110,7 +110,7 @@ bool read_norms(Settings& config, Architecture& a) {
   return type == "LN" || type == "RMS";
 }
 
-void read_positions(Settings& config, Architecture& a) {
+void read_positions(JsonReader& config, Architecture& a) {
   const std::string type =
       config.text("positional_embedding_type",
                   config.flag("shortformer_pos", false) ? "shortformer" : "standard");
@@ -134,7 +134,7 @@ void read_positions(Settings& config, Architecture& a) {
     throw config.unsupported("rotary_scaling_factor");
 }
 
-void read_attention(Settings& config, Architecture& a) {
+void read_attention(JsonReader& config, Architecture& a) {
   if (config.text("attention_dir", "causal") != "causal") {
     throw config.unsupported("attention_dir", "causal models only, not encoders");
   }
@@ -152,7 +152,7 @@ void read_attention(Settings& config, Architecture& a) {
   a.logit_cap = cap("output_logits_soft_cap");
 }
 
-void read_mlp(Settings& config, Architecture& a) {
+void read_mlp(JsonReader& config, Architecture& a) {
   const bool gated = config.flag("gated_mlp", false);
   const bool parallel = config.flag("parallel_attn_mlp", false);
   if (config.flag("attn_only", false)) {
@@ -175,7 +175,7 @@ void read_mlp(Settings& config, Architecture& a) {
   if (gated && a.mlp_norm) throw config.unsupported("gated_mlp", "solu_ln only without a gate");
 }
 
-void account_for_other_settings(Settings& config) {
+void account_for_other_settings(JsonReader& config) {
   if (config.integer("residua_format", kFormatVersion) > kFormatVersion) {
     throw Error(config.source(), "it was written by a newer Residua", "Update Residua to open it");
   }
@@ -230,7 +230,7 @@ void account_for_other_settings(Settings& config) {
                  "train_seq_length"});
 }
 
-Blueprint read(Settings& config) {
+Blueprint read(JsonReader& config) {
   account_for_other_settings(config);
   Architecture a{.family = "TransformerLens"};
   a.n_layers = read_layer_count(config, "n_layers");

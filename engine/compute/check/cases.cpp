@@ -14,7 +14,7 @@ constexpr std::array kTypes{DType::F32, DType::F16, DType::BF16};
 // Where all of n would add time and nothing else.
 Index few(Index n) { return n > 64 ? 3 : n; }
 
-View output_for(Trial& t, Index rows, Index cols, bool accumulate) {
+MatrixRef output_for(Trial& t, Index rows, Index cols, bool accumulate) {
   return accumulate ? t.output(rows, cols, -1, 1) : t.output(rows, cols);
 }
 
@@ -35,7 +35,7 @@ void product(Trial& t, Index n) {
         ops::Product{.a = form % 2 == 0 ? t.input(m, k, bound) : t.input(k, m, bound).transposed(),
                      .b = t.weight(k, cols, kTypes[form / 4], form / 2 % 2 == 1),
                      .out = output_for(t, m, cols, form % 3 == 0),
-                     .bias = form % 4 < 3 ? t.input(1, cols) : ConstView{},
+                     .bias = form % 4 < 3 ? t.input(1, cols) : ConstMatrixRef{},
                      .accumulate = form % 3 == 0});
   }
 }
@@ -44,8 +44,8 @@ void product(Trial& t, Index n) {
 void aligned_product(Trial& t, Index n) {
   const Index side = ceil_div(n, 64) * 32;
   for (int form = 0; form < 4; ++form) {
-    const ConstView a = t.input(side, side + 32, 2 / std::sqrt(static_cast<float>(side)));
-    const ConstView b =
+    const ConstMatrixRef a = t.input(side, side + 32, 2 / std::sqrt(static_cast<float>(side)));
+    const ConstMatrixRef b =
         t.weight(side + 32, side, form < 2 ? DType::F32 : DType::BF16, form % 2 == 1);
     t.run(ops::Product{a, b, t.output(side, side)});
   }
@@ -54,9 +54,9 @@ void aligned_product(Trial& t, Index n) {
 // Heads side by side in a and out, and one above another in b.
 void batched_product(Trial& t, Index n) {
   for (const DType type : kTypes) {
-    const ConstView a = t.input(n, 15);
-    const ConstView b = t.weight(15, 6, type, type == DType::F16);
-    const View out = t.output(n, 18);
+    const ConstMatrixRef a = t.input(n, 15);
+    const ConstMatrixRef b = t.weight(15, 6, type, type == DType::F16);
+    const MatrixRef out = t.output(n, 18);
     t.run(ops::Product{a.col_range(0, 5), b.row_range(0, 5), out.col_range(0, 6), t.input(1, 6),
                        false, 3, 5, 5 * b.row_stride, 6});
   }
@@ -87,7 +87,7 @@ void normalize(Trial& t, Index n) {
     t.run(
         ops::Normalize{t.input(3, n), t.output(3, n), kind, 0, {}, {}, t.output(3, 1, 1, 2), true});
     // In place, and far enough from zero to catch a variance taken as E[x²] - E[x]².
-    const View x = t.output(3, n, 20, 22);
+    const MatrixRef x = t.output(3, n, 20, 22);
     t.run(ops::Normalize{x, x, kind, 1e-2F});
   }
 }
@@ -96,7 +96,7 @@ void activate(Trial& t, Index n) {
   using enum ops::Activation;
   for (const auto kind : {Gelu, GeluTanh, Relu, Silu, Solu, SoftCap}) {
     t.run(ops::Activate{t.input(few(n), n, 5), t.output(few(n), n), kind, t.input(few(n), n), 3});
-    const View x = t.output(2, n, -200, 200);
+    const MatrixRef x = t.output(2, n, -200, 200);
     t.run(ops::Activate{x, x, kind, {}, 30});
   }
 }
@@ -165,7 +165,7 @@ void predict(Trial& t, Index n) {
     const Index rows = centre == 0 ? few(n) : 2;
     const Index cols = centre == 0 ? n : 3 * n;
     // Few distinct values, for ties.
-    const ConstView logits = t.input(
+    const ConstMatrixRef logits = t.input(
         rows, cols, [&] { return centre + static_cast<float>(t.random().below(41) - 20) / 4; });
     auto targets = draw_indices(t, rows, cols);
     if (rows > 1) targets[1] = -1;
@@ -185,7 +185,7 @@ void predict(Trial& t, Index n) {
 void top_k(Trial& t, Index n) {
   for (const Index k : {Index{1}, std::min<Index>(n, 12)}) {
     const Index rows = k == 1 ? n : 2;
-    const ConstView x =
+    const ConstMatrixRef x =
         t.input(rows, n, [&] { return static_cast<float>(t.random().below(41) - 30); });
     std::vector<std::int32_t> columns(rows * k);
     std::vector<float> values(rows * k);
@@ -203,9 +203,9 @@ void block_norms(Trial& t, Index n) {
 
 void max_pool(Trial& t, Index n) {
   for (const Index size : {1, 4}) {
-    const ConstView weights =
+    const ConstMatrixRef weights =
         t.input(n + 1, 1, [&] { return t.random().uniform(0, 3); }).transposed();
-    for (const ConstView& by : {weights, ConstView{}}) {
+    for (const ConstMatrixRef& by : {weights, ConstMatrixRef{}}) {
       t.run(ops::MaxPool{t.input(n, n + 1), t.output(ceil_div(n, size), ceil_div(n + 1, size)),
                          size, by});
     }
@@ -223,12 +223,12 @@ void survey(Trial& t, Index n) {
     for (std::int32_t& priority : priorities)
       priority = static_cast<std::int32_t>(random.below(1 << 24));
     for (std::int32_t& bucket : buckets) bucket = static_cast<std::int32_t>(random.below(10)) - 5;
-    const ConstView x = t.input(rows, units, [&] {
+    const ConstMatrixRef x = t.input(rows, units, [&] {
       return random.below(3) == 0 ? bin_edge(static_cast<int>(random.below(kSideBins + 80)) + 30) /
                                         64 * (random.below(20) == 0 ? 0.0F : 1.0F)
                                   : random.uniform(-2, 2);
     });
-    const ConstView bars = t.input(units, kBars, [&, cell = 0]() mutable {
+    const ConstMatrixRef bars = t.input(units, kBars, [&, cell = 0]() mutable {
       const int column = cell++ % kBars;
       return column == kPeakBar                                   ? random.uniform(1.5, 9)
              : column == kPositiveBars || column == kNegativeBars ? random.uniform(0.1F, 0.5F)

@@ -17,7 +17,7 @@ using From = ops::AttentionRow::From;
 using Row = std::vector<double>;
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-double get(const ConstView& x, Index row, Index col) {
+double get(const ConstMatrixRef& x, Index row, Index col) {
   if (x.type == DType::F32) return *static_cast<const float*>(x.at(row, col));
   // Weights are finite, so the largest exponent needs no meaning.
   const int bits = *static_cast<const std::uint16_t*>(x.at(row, col));
@@ -28,7 +28,7 @@ double get(const ConstView& x, Index row, Index col) {
   return std::ldexp(bits >= 0x8000 ? -mantissa : mantissa, std::max(exponent, 1) - bias - digits);
 }
 
-double get_or(const ConstView& x, Index row, Index col, double absent) {
+double get_or(const ConstMatrixRef& x, Index row, Index col, double absent) {
   return x ? get(x, row, col) : absent;
 }
 
@@ -39,7 +39,7 @@ Row row_from(Index size, Entry entry) {
   return row;
 }
 
-Row row_of(const ConstView& x, Index row) {
+Row row_of(const ConstMatrixRef& x, Index row) {
   return row_from(x.cols, [&](Index col) { return get(x, row, col); });
 }
 
@@ -51,12 +51,12 @@ double sum(Index count, Term term) {
 }
 
 template <class Entry>
-void set_row(const View& out, Index row, Entry entry) {
+void set_row(const MatrixRef& out, Index row, Entry entry) {
   for (Index col = 0; col < out.cols; ++col) out.row(row)[col] = static_cast<float>(entry(col));
 }
 
 template <class Entry>
-void set_all(const View& out, Entry entry) {
+void set_all(const MatrixRef& out, Entry entry) {
   for (Index row = 0; row < out.rows; ++row)
     set_row(out, row, [&](Index col) { return entry(row, col); });
 }
@@ -104,7 +104,8 @@ void attend(const ops::Attention& op, const ops::AttentionRow& row, Index head, 
   const Index keys = start + row.q.rows;
   const Index stacked = head * row.q.rows + query;
   const Index kv_col = head * row.k.cols / row.q.cols * op.d_head;
-  const auto entry = [&](const ConstView& prefix, const ConstView& own, Index key, Index d) {
+  const auto entry = [&](const ConstMatrixRef& prefix, const ConstMatrixRef& own, Index key,
+                         Index d) {
     return key < start ? get(prefix, key, kv_col + d) : get(own, key - start, kv_col + d);
   };
   const auto score = [&](Index key) {
@@ -154,9 +155,9 @@ class ReferenceBackend final : public Backend {
  private:
   void execute(const ops::Product& op) override {
     for (Index item = 0; item < op.batch; ++item) {
-      const ConstView a = op.a.shifted(item * op.a_step);
-      const ConstView b = op.b.shifted(item * op.b_step);
-      View out = op.out;
+      const ConstMatrixRef a = op.a.shifted(item * op.a_step);
+      const ConstMatrixRef b = op.b.shifted(item * op.b_step);
+      MatrixRef out = op.out;
       out.data += item * op.out_step;
       set_all(out, [&](Index i, Index j) {
         return (op.accumulate ? get(out, i, j) : 0) + get_or(op.bias, 0, j, 0) +

@@ -11,7 +11,7 @@ namespace {
 
 using Values = std::vector<double>;
 
-Values part_of(const ConstView& x, Index row, Index first, Index n) {
+Values part_of(const ConstMatrixRef& x, Index row, Index first, Index n) {
   return {x.row(row) + first, x.row(row) + first + n};
 }
 
@@ -64,7 +64,7 @@ Values back_through_solu(const Values& x, const Values& d_out) {
 void write(const Values& values, float* out) { std::ranges::copy(values, out); }
 
 void head_by_definition(const ops::AttentionGradient& op, Index first, Index col) {
-  const auto at = [&](const ConstView& x, Index i) {
+  const auto at = [&](const ConstMatrixRef& x, Index i) {
     return part_of(x, first + i, col, op.d_head);
   };
   std::vector d_q(op.length, Values(op.d_head));

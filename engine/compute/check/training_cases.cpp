@@ -10,7 +10,7 @@ Index rows_for(Index n) { return n > 64 ? 3 : n; }
 void solu_norm(Trial& t, Index n) {
   t.run(ops::SoluNorm{t.input(rows_for(n), n, 4), t.output(rows_for(n), n), 1e-3F, t.input(1, n),
                       t.input(1, n)});
-  const View x = t.output(2, 3 * n, -100, 100);
+  const MatrixRef x = t.output(2, 3 * n, -100, 100);
   t.run(ops::SoluNorm{x, x, 0.5F, {}, {}, 3});
 }
 
@@ -20,7 +20,7 @@ void normalize_gradient(Trial& t, Index n) {
                                0.25F, t.input(1, n), t.output(1, n), t.output(1, n), true});
   for (const Index blocks : {0, 1, 2}) {
     const Index cols = std::max<Index>(blocks, 1) * n;
-    const View d = t.output(3, cols, -1, 1);
+    const MatrixRef d = t.output(3, cols, -1, 1);
     t.run(ops::NormalizeGradient{t.input(3, cols, 4), d, d, 1e-2F, t.input(1, cols),
                                  t.output(1, cols), t.output(1, cols), false, blocks});
   }

@@ -10,7 +10,7 @@ constexpr float kUntouched = 7;
 }  // namespace
 
 template <class Element, class Draw>
-ConstView Trial::place(Index rows, Index cols, DType type, Element margin, const Draw& draw) {
+ConstMatrixRef Trial::place(Index rows, Index cols, DType type, Element margin, const Draw& draw) {
   const Index width = cols + 2 * margin_width();
   std::vector<Element> host(rows * width, margin);
   for (Index i = 0; i < rows * cols; ++i)
@@ -33,15 +33,15 @@ ConstView Trial::place(Index rows, Index cols, DType type, Element margin, const
   return {data + margin_width(), type, rows, cols, kFarStride};
 }
 
-ConstView Trial::input(Index rows, Index cols, float bound) {
+ConstMatrixRef Trial::input(Index rows, Index cols, float bound) {
   return input(rows, cols, [&] { return random_.uniform(-bound, bound); });
 }
 
-ConstView Trial::input(Index rows, Index cols, const std::function<float()>& draw) {
+ConstMatrixRef Trial::input(Index rows, Index cols, const std::function<float()>& draw) {
   return place<float>(rows, cols, DType::F32, NAN, draw);
 }
 
-ConstView Trial::weight(Index rows, Index cols, DType type, bool transposed) {
+ConstMatrixRef Trial::weight(Index rows, Index cols, DType type, bool transposed) {
   if (transposed) return weight(cols, rows, type, false).transposed();
   if (type == DType::F32) return input(rows, cols);
   // Any sign and mantissa, in the four binades below one.
@@ -53,18 +53,18 @@ ConstView Trial::weight(Index rows, Index cols, DType type, bool transposed) {
   });
 }
 
-View Trial::place_output(Index rows, Index cols, const std::function<float()>& draw) {
-  const ConstView placed = place(rows, cols, DType::F32, kUntouched, draw);
+MatrixRef Trial::place_output(Index rows, Index cols, const std::function<float()>& draw) {
+  const ConstMatrixRef placed = place(rows, cols, DType::F32, kUntouched, draw);
   outputs_.push_back(
       {placed.row(0) - margin_width(), rows, cols + 2 * margin_width(), placed.row_stride});
   return {const_cast<float*>(placed.row(0)), rows, cols, placed.row_stride};
 }
 
-View Trial::output(Index rows, Index cols) {
+MatrixRef Trial::output(Index rows, Index cols) {
   return place_output(rows, cols, [] { return NAN; });
 }
 
-View Trial::output(Index rows, Index cols, float low, float high) {
+MatrixRef Trial::output(Index rows, Index cols, float low, float high) {
   return place_output(rows, cols, [&] { return random_.uniform(low, high); });
 }
 

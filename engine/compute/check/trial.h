@@ -29,13 +29,13 @@ class Trial {
       : backend_(backend), layout_(layout), far_(std::move(far)) {}
 
   /// Uniform within `bound` of zero.
-  ConstView input(Index rows, Index cols, float bound = 1);
-  ConstView input(Index rows, Index cols, const std::function<float()>& draw);
+  ConstMatrixRef input(Index rows, Index cols, float bound = 1);
+  ConstMatrixRef input(Index rows, Index cols, const std::function<float()>& draw);
   /// Below one in size.
-  ConstView weight(Index rows, Index cols, DType type, bool transposed);
+  ConstMatrixRef weight(Index rows, Index cols, DType type, bool transposed);
   /// Filled with NaN, or if it is also read, from `low` to `high`.
-  View output(Index rows, Index cols);
-  View output(Index rows, Index cols, float low, float high);
+  MatrixRef output(Index rows, Index cols);
+  MatrixRef output(Index rows, Index cols, float low, float high);
 
   Random& random() { return random_; }
 
@@ -57,8 +57,8 @@ class Trial {
   };
 
   template <class Element, class Draw>
-  ConstView place(Index rows, Index cols, DType type, Element margin, const Draw& draw);
-  View place_output(Index rows, Index cols, const std::function<float()>& draw);
+  ConstMatrixRef place(Index rows, Index cols, DType type, Element margin, const Draw& draw);
+  MatrixRef place_output(Index rows, Index cols, const std::function<float()>& draw);
   Index margin_width() const { return layout_ == Layout::Packed ? 0 : 1; }
 
   Backend& backend_;

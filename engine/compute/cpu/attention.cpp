@@ -34,8 +34,9 @@ class QueryBlock {
         keys_{visible(queries_.begin).begin, visible(queries_.end - 1).end} {}
 
   void run() const {
-    const View weights = row_.pattern ? of_head(row_.pattern).col_range(keys_.begin, keys_.size())
-                                      : thread_scratch(queries_.size(), keys_.size());
+    const MatrixRef weights = row_.pattern
+                                  ? of_head(row_.pattern).col_range(keys_.begin, keys_.size())
+                                  : thread_scratch(queries_.size(), keys_.size());
     if (row_.from == From::Queries) score(weights);
     if (row_.from != From::Pattern) {
       for (Index i = 0; i < queries_.size(); ++i) weigh(i, weights.row(i));
@@ -50,13 +51,13 @@ class QueryBlock {
     return {op_.window > 0 ? std::max<Index>(end - op_.window, 0) : 0, end};
   }
 
-  View of_head(const View& stacked) const {
+  MatrixRef of_head(const MatrixRef& stacked) const {
     return stacked.row_range(head_ * row_.q.rows + queries_.begin, queries_.size());
   }
 
   // Calls `use(column in the block, this head's keys or values)` for the prefix, then for the rest.
   template <class Use>
-  void for_each_part(const ConstView& prefix, const ConstView& own, Use use) const {
+  void for_each_part(const ConstMatrixRef& prefix, const ConstMatrixRef& own, Use use) const {
     const Index col = head_ / (row_.q.cols / row_.k.cols) * op_.d_head;
     const Index split = std::max(keys_.begin, start_);
     if (keys_.begin < split)
@@ -64,9 +65,10 @@ class QueryBlock {
     use(split - keys_.begin, own.block(split - start_, col, keys_.end - split, op_.d_head));
   }
 
-  void score(const View& scores) const {
-    const ConstView q = row_.q.block(queries_.begin, head_ * op_.d_head, scores.rows, op_.d_head);
-    for_each_part(row_.prefix_k, row_.k, [&](Index col, const ConstView& k) {
+  void score(const MatrixRef& scores) const {
+    const ConstMatrixRef q =
+        row_.q.block(queries_.begin, head_ * op_.d_head, scores.rows, op_.d_head);
+    for_each_part(row_.prefix_k, row_.k, [&](Index col, const ConstMatrixRef& k) {
       multiply({q, k.transposed(), scores.col_range(col, k.rows), op_.scale, false});
     });
   }
@@ -92,9 +94,9 @@ class QueryBlock {
     std::fill(live + seen.size(), first + (row_.pattern ? row_.pattern.cols : keys_.size()), 0.0F);
   }
 
-  void mix_values(const View& weights) const {
-    const View z = row_.z.block(queries_.begin, head_ * op_.d_head, weights.rows, op_.d_head);
-    for_each_part(row_.prefix_v, row_.v, [&](Index col, const ConstView& v) {
+  void mix_values(const MatrixRef& weights) const {
+    const MatrixRef z = row_.z.block(queries_.begin, head_ * op_.d_head, weights.rows, op_.d_head);
+    for_each_part(row_.prefix_v, row_.v, [&](Index col, const ConstMatrixRef& v) {
       multiply({weights.col_range(col, v.rows), v, z, 1, col > 0});
     });
   }

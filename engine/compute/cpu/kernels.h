@@ -26,6 +26,6 @@ void scatter(const ops::Scatter& op, int threads);
 void adamw(const ops::AdamW& op, int threads);
 
 /// A matrix that is the calling thread's own until it asks again.
-View thread_scratch(Index rows, Index cols);
+MatrixRef thread_scratch(Index rows, Index cols);
 
 }  // namespace residua::cpu

@@ -30,8 +30,8 @@ constexpr Index kStepsAFetch = 8;
 class Fetcher {
  public:
   Fetcher() = default;
-  Fetcher(const ConstView& block, Index calls) {
-    const ConstView stored = block.col_stride == 1 ? block : block.transposed();
+  Fetcher(const ConstMatrixRef& block, Index calls) {
+    const ConstMatrixRef stored = block.col_stride == 1 ? block : block.transposed();
     row_ = static_cast<const char*>(stored.data);
     row_bytes_ = stored.cols * width_of(stored.type);
     stride_ = stored.row_stride * width_of(stored.type);
@@ -110,7 +110,7 @@ __attribute__((no_sanitize("address", "thread", "undefined"))) HWY_NOINLINE void
 }
 
 // From a tile's sums to its place in the result.
-HWY_INLINE void finish_tile(const float* sums, const View out, const float* bias, float scale,
+HWY_INLINE void finish_tile(const float* sums, const MatrixRef out, const float* bias, float scale,
                             bool accumulate) {
   each_vector(out.cols, [&](Index col, Index count) HWY_ATTR {
     const Vector shift = bias != nullptr ? load(bias + col, count) : all(0);
@@ -133,7 +133,7 @@ constexpr auto tiles_by_shape(std::index_sequence<kShape...> /*shapes*/) {
 template <bool kPairs>
 class RowFeeder {
  public:
-  RowFeeder(const ConstView& a, bool reused, Index fetches_a_tile, float* words)
+  RowFeeder(const ConstMatrixRef& a, bool reused, Index fetches_a_tile, float* words)
       : a_(a), reused_(reused), fetches_(fetches_a_tile), words_(words) {}
 
   HWY_INLINE void feed(Index row, Index count, Tile& tile) {
@@ -171,7 +171,7 @@ class RowFeeder {
         Fetcher(a_.row_range(row, std::min(count, a_.rows - row)), count / kTileRows * fetches_);
   }
 
-  ConstView a_;
+  ConstMatrixRef a_;
   bool reused_;
   Index fetches_;
   float* words_;
@@ -181,7 +181,7 @@ class RowFeeder {
 
 // Here `b` is one block, and `next` the one that follows it.
 template <bool kPairs>
-void multiply_block(const Multiplication& job, const ConstView& next) {
+void multiply_block(const Multiplication& job, const ConstMatrixRef& next) {
   static constexpr auto kTiles =
       tiles_by_shape<kPairs>(std::make_index_sequence<kTileRows * kPanelVectors>());
   thread_local const auto kMemory =
@@ -190,7 +190,7 @@ void multiply_block(const Multiplication& job, const ConstView& next) {
   float* const panels = kMemory.get();
   pack<kPairs>(job.b, panels);
 
-  const View& out = job.out;
+  const MatrixRef& out = job.out;
   Tile tile{};
   tile.depth = ceil_div(job.b.rows, kTermsAWord<kPairs>);
   const Index fetches_a_row = ceil_div(out.cols, kPanelCols) * ceil_div(tile.depth, kStepsAFetch);
@@ -205,8 +205,8 @@ void multiply_block(const Multiplication& job, const ConstView& next) {
     feeder.feed(row, rows, tile);
     check_corners(tile, rows);
     for (Index col = 0; col < out.cols; col += kPanelCols) {
-      const View part{out.row(row) + col, rows, std::min(kPanelCols, out.cols - col),
-                      out.row_stride};
+      const MatrixRef part{out.row(row) + col, rows, std::min(kPanelCols, out.cols - col),
+                           out.row_stride};
       for (Index i = 0; i < part.rows; ++i) {
         for (Index j = 0; j < part.cols; j += kLine / 4) __builtin_prefetch(part.row(i) + j, 1, 2);
       }
@@ -221,18 +221,18 @@ void multiply_block(const Multiplication& job, const ConstView& next) {
 template <bool kPairs>
 void multiply_as(const Multiplication& job) {
   constexpr Index kTerms = kBlockDepth * kTermsAWord<kPairs>;
-  const ConstView& b = job.b;
+  const ConstMatrixRef& b = job.b;
   // With few rows memory is the limit, and it should not stand idle through a long copy.
   const Index most = job.out.rows <= 4 * kTileRows && b.col_stride != 1 ? kPanelCols : kBlockCols;
   const Index width = ceil_div(ceil_div(b.cols, ceil_div(b.cols, most)), kPanelCols) * kPanelCols;
   const auto block = [&](Index k, Index col) {
     return col < b.cols
                ? b.block(k, col, std::min(kTerms, b.rows - k), std::min(width, b.cols - col))
-               : ConstView{};
+               : ConstMatrixRef{};
   };
   for (Index col = 0; col < b.cols; col += width) {
     for (Index k = 0; k < b.rows; k += kTerms) {
-      const ConstView part = block(k, col);
+      const ConstMatrixRef part = block(k, col);
       multiply_block<kPairs>(
           {job.a.col_range(k, part.rows), part, job.out.col_range(col, part.cols), job.scale,
            job.accumulate || k > 0, k == 0 && job.bias != nullptr ? job.bias + col : nullptr},

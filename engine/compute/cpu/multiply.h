@@ -1,15 +1,15 @@
 #pragma once
 
-#include "engine/compute/view.h"
+#include "engine/compute/matrix_ref.h"
 
 namespace residua::cpu {
 
 /// out = scale a b + bias (+ out). An entry's terms are summed in one order whatever the shapes, so
 /// no result depends on the threads or on the other rows.
 struct Multiplication {
-  ConstView a;  ///< Float32; may be transposed.
-  ConstView b;  ///< Any precision; may be transposed.
-  View out;
+  ConstMatrixRef a;  ///< Float32; may be transposed.
+  ConstMatrixRef b;  ///< Any precision; may be transposed.
+  MatrixRef out;
   float scale = 1;
   bool accumulate = false;
   const float* bias = nullptr;

@@ -10,7 +10,7 @@
 #endif
 
 #include "engine/compute/cpu/vectors-inl.h"
-#include "engine/compute/view.h"
+#include "engine/compute/matrix_ref.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace residua::cpu::HWY_NAMESPACE {
@@ -99,8 +99,8 @@ HWY_INLINE std::pair<Index, Index> place_of(Index col, Index cols, Index depth) 
 
 /// For a matrix whose rows are contiguous.
 template <bool kPairs, class Element>
-void pack_rows(const ConstView& given, float* panels) {
-  const ConstView x = given;
+void pack_rows(const ConstMatrixRef& given, float* panels) {
+  const ConstMatrixRef x = given;
   const Index depth = ceil_div(x.rows, kTermsAWord<kPairs>);
   for (Index k = 0; k < depth; ++k) {
     const Element* row =
@@ -127,9 +127,9 @@ void pack_rows(const ConstView& given, float* panels) {
 
 /// For one whose columns are.
 template <bool kPairs, class Element>
-void pack_columns(const ConstView& given, float* panels) {
+void pack_columns(const ConstMatrixRef& given, float* panels) {
   constexpr Index kTerms = kLanes * kTermsAWord<kPairs>;
-  const ConstView x = given;
+  const ConstMatrixRef x = given;
   const Index depth = ceil_div(x.rows, kTermsAWord<kPairs>);
   for (Index col = 0; col < x.cols; col += kLanes) {
     const std::pair<Index, Index> place = place_of(col, x.cols, depth);
@@ -154,13 +154,13 @@ void pack_columns(const ConstView& given, float* panels) {
 }
 
 template <bool kPairs, class Element>
-void pack_from(const ConstView& x, float* panels) {
+void pack_from(const ConstMatrixRef& x, float* panels) {
   x.col_stride == 1 ? pack_rows<kPairs, Element>(x, panels)
                     : pack_columns<kPairs, Element>(x, panels);
 }
 
 template <bool kPairs>
-void pack(const ConstView& x, float* panels) {
+void pack(const ConstMatrixRef& x, float* panels) {
   if (x.type == DType::F16) return pack_from<kPairs, hwy::float16_t>(x, panels);
   if (x.type == DType::BF16) return pack_from<kPairs, hwy::bfloat16_t>(x, panels);
   pack_from<kPairs, float>(x, panels);

@@ -16,7 +16,7 @@ struct Share {
 
 // The quickest way to cut `out` into at most `parts`. Each part copies its columns of `b`, which
 // costs about as much as `kCopyRows` rows, and reads its rows of `a`.
-Share share_of(const View& out, Index parts) {
+Share share_of(const MatrixRef& out, Index parts) {
   constexpr Index kCopyRows = 16;
   constexpr Index kReadCols = 8;
   constexpr Index kWholePanel = 64;
@@ -36,7 +36,7 @@ Share share_of(const View& out, Index parts) {
 
 }  // namespace
 
-View thread_scratch(Index rows, Index cols) {
+MatrixRef thread_scratch(Index rows, Index cols) {
   thread_local std::vector<float> scratch;
   if (std::ssize(scratch) < rows * cols) scratch.resize(rows * cols);
   return {scratch.data(), rows, cols, cols};
@@ -57,7 +57,8 @@ void product(const ops::Product& op, bool bf16, int threads) {
     const Index item = job / parts;
     const Index row = job % parts / across * share.rows;
     const Index col = job % across * share.cols;
-    View out = op.out.block(row, col, std::min(share.rows, m - row), std::min(share.cols, n - col));
+    MatrixRef out =
+        op.out.block(row, col, std::min(share.rows, m - row), std::min(share.cols, n - col));
     out.data += item * op.out_step;
     multiply({op.a.shifted(item * op.a_step).row_range(row, out.rows),
               op.b.shifted(item * op.b_step).col_range(col, out.cols), out, 1, op.accumulate,

@@ -10,7 +10,7 @@ namespace residua::cpu {
 namespace {
 
 // Valid until the thread's next use of its scratch.
-const float* float_row(const Simd& vectors, const ConstView& x, Index row) {
+const float* float_row(const Simd& vectors, const ConstMatrixRef& x, Index row) {
   if (x.type == DType::F32 && x.col_stride == 1) return x.row(row);
   float* const wide = thread_scratch(1, x.cols).data;
   if (x.col_stride == 1) {

@@ -286,7 +286,8 @@ void adamw(const ops::AdamSettings& settings, const float* gradient, float* weig
 
 }  // namespace
 
-void combine_columns_here(const ConstView& x, float scale, bool accumulate, const View& out) {
+void combine_columns_here(const ConstMatrixRef& x, float scale, bool accumulate,
+                          const MatrixRef& out) {
   constexpr Index kRows = 64;
   HWY_ALIGN float panel[kRows * kPanelCols];
   for (Index col = 0; col < x.cols; col += kPanelCols) {
@@ -333,7 +334,7 @@ namespace residua::cpu {
 HWY_EXPORT(loops);
 HWY_EXPORT(combine_columns_here);
 
-void combine_columns(const ConstView& x, float scale, bool accumulate, const View& out) {
+void combine_columns(const ConstMatrixRef& x, float scale, bool accumulate, const MatrixRef& out) {
   HWY_DYNAMIC_DISPATCH(combine_columns_here)(x, scale, accumulate, out);
 }
 

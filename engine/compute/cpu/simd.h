@@ -51,6 +51,6 @@ struct Simd {
 const Simd& simd();
 
 /// out = scale x (+ out), for an `x` whose columns are contiguous.
-void combine_columns(const ConstView& x, float scale, bool accumulate, const View& out);
+void combine_columns(const ConstMatrixRef& x, float scale, bool accumulate, const MatrixRef& out);
 
 }  // namespace residua::cpu

@@ -27,9 +27,9 @@ void head_gradient(const ops::AttentionGradient& op, Index first_row, Index col)
       return x.block(first_row + end - count, col, count, op.d_head);
     };
     const auto keys = [&](const auto& x) { return x.block(first_row, col, end, op.d_head); };
-    const View scratch = thread_scratch(2 * count, end);
-    const View pattern = scratch.row_range(0, count);
-    const View d_scores = scratch.row_range(count, count);
+    const MatrixRef scratch = thread_scratch(2 * count, end);
+    const MatrixRef pattern = scratch.row_range(0, count);
+    const MatrixRef d_scores = scratch.row_range(count, count);
     multiply({queries(op.q), keys(op.k).transposed(), pattern, op.scale, false});
     multiply({queries(op.d_z), keys(op.v).transposed(), d_scores, 1, false});
     for (Index i = 0; i < count; ++i) {
@@ -39,9 +39,10 @@ void head_gradient(const ops::AttentionGradient& op, Index first_row, Index col)
       vectors.softmax_gradient(pattern.row(i), d_scores.row(i), end);
     }
     multiply({d_scores, keys(op.k), queries(op.d_q), op.scale, false});
+    multiply({ConstMatrixRef(d_scores).transposed(), queries(op.q), keys(op.d_k), op.scale,
+              end < op.length});
     multiply(
-        {ConstView(d_scores).transposed(), queries(op.q), keys(op.d_k), op.scale, end < op.length});
-    multiply({ConstView(pattern).transposed(), queries(op.d_z), keys(op.d_v), 1, end < op.length});
+        {ConstMatrixRef(pattern).transposed(), queries(op.d_z), keys(op.d_v), 1, end < op.length});
   }
 }
 

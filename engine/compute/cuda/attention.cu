@@ -24,14 +24,14 @@ struct Rows {
 // One head of one sequence.
 struct Head {
   Rows q, k, v, prefix_k, prefix_v;
-  View z;
-  View scores;  // `pattern`, unless they are wanted or given
-  View pattern;
+  MatrixRef z;
+  MatrixRef scores;  // `pattern`, unless they are wanted or given
+  MatrixRef pattern;
   Index start;
   From from;
 };
 
-struct Settings {
+struct JsonReader {
   Index d_head;
   float scale;
   float cap;
@@ -72,7 +72,7 @@ __device__ void for_own_cells(float (&sums)[2][2], Use use) {
   }
 }
 
-__global__ void scores_kernel(const Head* heads, Settings settings) {
+__global__ void scores_kernel(const Head* heads, JsonReader settings) {
   __shared__ Tile q;
   __shared__ Tile k;
   const Head head = heads[blockIdx.z];
@@ -113,7 +113,7 @@ __global__ void scores_kernel(const Head* heads, Settings settings) {
 }
 
 // A warp to a query. Each lane keeps to its own keys, so the scores may be overwritten in place.
-__global__ void softmax_kernel(const Head* heads, Settings settings) {
+__global__ void softmax_kernel(const Head* heads, JsonReader settings) {
   const Head head = heads[blockIdx.y];
   const Index query = Index{blockIdx.x} * kWarps + threadIdx.x / kWarp;
   if (head.from == From::Pattern || query >= head.pattern.rows) return;
@@ -133,7 +133,7 @@ __global__ void softmax_kernel(const Head* heads, Settings settings) {
     row_of(head.pattern, query)[key] = expf(score(key) - largest) / total;
 }
 
-__global__ void mix_kernel(const Head* heads, Settings settings) {
+__global__ void mix_kernel(const Head* heads, JsonReader settings) {
   __shared__ Tile weights;
   __shared__ Tile v;
   const Head head = heads[blockIdx.z];
@@ -171,18 +171,18 @@ Head head_of(const ops::AttentionRow& row, Index head, Index d_head) {
   const Index n = row.q.rows;
   const Index keys = row.prefix_k.rows + n;
   const Index kv_head = head / (row.q.cols / row.k.cols);
-  const auto rows = [&](const ConstView& x, Index index) {
+  const auto rows = [&](const ConstMatrixRef& x, Index index) {
     return Rows{x ? x.row(0) + index * d_head : nullptr, x.row_stride};
   };
-  const auto own = [&](const View& stacked) {
-    return stacked ? stacked.row_range(head * n, n) : View{nullptr, n, keys, keys};
+  const auto own = [&](const MatrixRef& stacked) {
+    return stacked ? stacked.row_range(head * n, n) : MatrixRef{nullptr, n, keys, keys};
   };
   return {rows(row.q, head),
           rows(row.k, kv_head),
           rows(row.v, kv_head),
           rows(row.prefix_k, kv_head),
           rows(row.prefix_v, kv_head),
-          row.z ? row.z.col_range(head * d_head, d_head) : View{},
+          row.z ? row.z.col_range(head * d_head, d_head) : MatrixRef{},
           own(row.scores),
           own(row.pattern),
           row.prefix_k.rows,
@@ -193,7 +193,7 @@ Index scratch_of(const Head& head) {
   return head.pattern ? 0 : head.pattern.rows * head.pattern.cols;
 }
 
-void run_heads(std::vector<Head>& heads, Index scratch_values, const Settings& settings,
+void run_heads(std::vector<Head>& heads, Index scratch_values, const JsonReader& settings,
                const Stream& stream) {
   const DeviceArray<float> scratch(stream, scratch_values);
   float* unused = scratch.data();
@@ -228,7 +228,7 @@ void run_heads(std::vector<Head>& heads, Index scratch_values, const Settings& s
 }  // namespace
 
 void attention(const ops::Attention& op, const Stream& stream) {
-  const Settings settings{op.d_head, op.scale, op.cap, op.window};
+  const JsonReader settings{op.d_head, op.scale, op.cap, op.window};
   std::vector<Head> heads;
   Index scratch = 0;
   for (const ops::AttentionRow& row : op.rows) {

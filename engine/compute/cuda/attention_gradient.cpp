@@ -15,10 +15,11 @@ void attention_gradient(const ops::AttentionGradient& op, Products& products,
   for (Index row = 0; row < op.q.rows; row += n) {
     for (Index head = 0; head < heads; head += most) {
       const Index count = std::min(most, heads - head);
-      const View pattern{memory.data(), count * n, n, n};
-      const View d_scores{memory.data() + most * n * n, count * n, n, n};
+      const MatrixRef pattern{memory.data(), count * n, n, n};
+      const MatrixRef d_scores{memory.data() + most * n * n, count * n, n, n};
       const auto own = [&](const auto& x) { return x.block(row, head * op.d_head, n, op.d_head); };
-      const auto square = [&](const ConstView& a, const ConstView& b, const View& out) {
+      const auto square = [&](const ConstMatrixRef& a, const ConstMatrixRef& b,
+                              const MatrixRef& out) {
         products.run({own(a),
                       own(b).transposed(),
                       out.row_range(0, n),
@@ -29,15 +30,16 @@ void attention_gradient(const ops::AttentionGradient& op, Products& products,
                       op.d_head,
                       n * n});
       };
-      const auto thin = [&](const ConstView& a, const ConstView& b, const View& out) {
+      const auto thin = [&](const ConstMatrixRef& a, const ConstMatrixRef& b,
+                            const MatrixRef& out) {
         products.run({a, own(b), own(out), {}, false, count, n * n, op.d_head, op.d_head});
       };
       square(op.q, op.k, pattern);
       square(op.d_z, op.v, d_scores);
       score_gradient(pattern, d_scores, op.scale, stream);
       thin(d_scores.row_range(0, n), op.k, op.d_q);
-      thin(ConstView(d_scores.row_range(0, n)).transposed(), op.q, op.d_k);
-      thin(ConstView(pattern.row_range(0, n)).transposed(), op.d_z, op.d_v);
+      thin(ConstMatrixRef(d_scores.row_range(0, n)).transposed(), op.q, op.d_k);
+      thin(ConstMatrixRef(pattern.row_range(0, n)).transposed(), op.d_z, op.d_v);
     }
   }
 }

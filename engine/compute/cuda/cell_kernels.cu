@@ -6,7 +6,8 @@
 namespace residua::cuda {
 namespace {
 
-__global__ void gather_kernel(ConstView table, const std::int32_t* indices, View out, float scale) {
+__global__ void gather_kernel(ConstMatrixRef table, const std::int32_t* indices, MatrixRef out,
+                              float scale) {
   for_each_cell(out.rows, out.cols, [&](Index row, Index col) {
     row_of(out, row)[col] = scale * load(table, indices[row], col);
   });
@@ -19,7 +20,7 @@ __global__ void combine_kernel(ops::Combine op) {
   });
 }
 
-__global__ void narrow_kernel(ConstView x, std::uint16_t* out) {
+__global__ void narrow_kernel(ConstMatrixRef x, std::uint16_t* out) {
   for_each_cell(x.rows, x.cols, [&](Index row, Index col) {
     const float value = load(x, row, col);
     const unsigned bits = __float_as_uint(value);
@@ -52,7 +53,7 @@ __global__ void activate_kernel(ops::Activate op) {
   });
 }
 
-__global__ void rotate_kernel(View x, Index d_head, const std::int32_t* positions,
+__global__ void rotate_kernel(MatrixRef x, Index d_head, const std::int32_t* positions,
                               const float* frequencies, Index pairs, bool adjacent) {
   for_each_cell(x.rows, pairs, [&](Index row, Index pair) {
     // A float32 angle, as the models were trained with.
@@ -112,7 +113,7 @@ void combine(const ops::Combine& op, const Stream& stream) {
   launch(combine_kernel, cell_grid(op.out.rows, op.out.cols, stream), stream, op);
 }
 
-void convert(const ConstView& x, DType type, void* out, const Stream& stream) {
+void convert(const ConstMatrixRef& x, DType type, void* out, const Stream& stream) {
   if (type == DType::F32) {
     combine({x, {static_cast<float*>(out), x.rows, x.cols, x.cols}}, stream);
   } else {

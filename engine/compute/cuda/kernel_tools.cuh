@@ -56,7 +56,7 @@ __device__ void for_each_cell(Index rows, Index cols, Body body) {
   }
 }
 
-__device__ inline float load(const ConstView& x, Index row, Index col) {
+__device__ inline float load(const ConstMatrixRef& x, Index row, Index col) {
   const Index offset = row * x.row_stride + col * x.col_stride;
   if (x.type == DType::F32) return static_cast<const float*>(x.data)[offset];
   const std::uint16_t bits = static_cast<const std::uint16_t*>(x.data)[offset];
@@ -65,11 +65,13 @@ __device__ inline float load(const ConstView& x, Index row, Index col) {
 }
 
 /// Of a float32 matrix with contiguous rows.
-__device__ inline const float* row_of(const ConstView& x, Index row) {
+__device__ inline const float* row_of(const ConstMatrixRef& x, Index row) {
   return static_cast<const float*>(x.data) + row * x.row_stride;
 }
 
-__device__ inline float* row_of(const View& x, Index row) { return x.data + row * x.row_stride; }
+__device__ inline float* row_of(const MatrixRef& x, Index row) {
+  return x.data + row * x.row_stride;
+}
 
 struct Sum {
   __device__ float operator()(float a, float b) const { return a + b; }

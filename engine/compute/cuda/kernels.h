@@ -28,12 +28,13 @@ class Products;
 void attention_gradient(const ops::AttentionGradient& op, Products& products, const Stream& stream);
 /// On square matrices, one above another: unscaled scores become their causal pattern, and the
 /// pattern's gradient becomes theirs.
-void score_gradient(const View& scores, const View& d_pattern, float scale, const Stream& stream);
+void score_gradient(const MatrixRef& scores, const MatrixRef& d_pattern, float scale,
+                    const Stream& stream);
 
 /// The one activation that reads a whole row.
 void solu(const ops::Activate& op, const Stream& stream);
 
 /// Writes `x` as a contiguous matrix of F32 or BF16, rounding to nearest.
-void convert(const ConstView& x, DType type, void* out, const Stream& stream);
+void convert(const ConstMatrixRef& x, DType type, void* out, const Stream& stream);
 
 }  // namespace residua::cuda

@@ -45,7 +45,7 @@ void Products::run(const ops::Product& op) {
   ops::Product rest = op;
   rest.accumulate = op.accumulate || op.bias;
   for (Index item = 0; item < op.batch; ++item) {
-    View out = op.out;
+    MatrixRef out = op.out;
     out.data += item * op.out_step;
     if (op.bias) combine({op.bias.repeated(out.rows), out, 1, op.accumulate}, stream_);
     if (!ready)
@@ -59,9 +59,9 @@ void Products::run(const ops::Product& op) {
 }
 
 // In the layout that it has, so that the copy reads and writes in order.
-Weight Products::as_operand(const ConstView& x) const {
+Weight Products::as_operand(const ConstMatrixRef& x) const {
   if (x.type == operand_type()) return {x, nullptr};
-  const ConstView stored = x.is_transposed() ? x.transposed() : x;
+  const ConstMatrixRef stored = x.is_transposed() ? x.transposed() : x;
   const Buffer buffer = stream_.scratch(x.rows * x.cols * width_of(operand_type()));
   convert(stored, operand_type(), buffer.get(), stream_);
   const Weight copy{{buffer.get(), operand_type(), stored.rows, stored.cols, stored.cols}, buffer};
@@ -83,7 +83,7 @@ void Products::multiply_in_panels(const ops::Product& op) {
 
 // cuBLAS is column-major, and so sees each of our matrices transposed: it makes outᵀ = bᵀ aᵀ.
 void Products::multiply(const ops::Product& op) {
-  const auto form = [](const ConstView& x) {
+  const auto form = [](const ConstMatrixRef& x) {
     return x.is_transposed() ? CUBLAS_OP_T : CUBLAS_OP_N;
   };
   const cudaDataType type = operand_type() == DType::BF16 ? CUDA_R_16BF : CUDA_R_32F;
@@ -95,7 +95,8 @@ void Products::multiply(const ops::Product& op) {
           handle_.get(), form(op.b), form(op.a), narrow(op.out.cols), narrow(op.out.rows),
           narrow(op.a.cols), &alpha, op.b.data, type, narrow(op.b.leading_dimension()), op.b_step,
           op.a.data, type, narrow(op.a.leading_dimension()), op.a_step, &beta, op.out.data,
-          CUDA_R_32F, narrow(ConstView(op.out).leading_dimension()), op.out_step, narrow(op.batch),
+          CUDA_R_32F, narrow(ConstMatrixRef(op.out).leading_dimension()), op.out_step,
+          narrow(op.batch),
           precision_ == Precision::Tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F,
           CUBLAS_GEMM_DEFAULT),
       "multiplying");

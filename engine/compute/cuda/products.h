@@ -19,7 +19,7 @@ class Products {
  private:
   /// What cuBLAS is given for both factors.
   DType operand_type() const { return precision_ == Precision::Bf16 ? DType::BF16 : DType::F32; }
-  Weight as_operand(const ConstView& x) const;
+  Weight as_operand(const ConstMatrixRef& x) const;
   void multiply_in_panels(const ops::Product& op);
   void multiply(const ops::Product& op);
 

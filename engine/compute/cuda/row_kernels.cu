@@ -72,7 +72,7 @@ __device__ void select_top(const float* x, Index cols, Index k, Rank* partial, U
   }
 }
 
-__global__ void top_k_kernel(ConstView x, Index k, std::int32_t* columns, float* values) {
+__global__ void top_k_kernel(ConstMatrixRef x, Index k, std::int32_t* columns, float* values) {
   __shared__ Rank partial[kWarps];
   for (Index row = blockIdx.x; row < x.rows; row += gridDim.x) {
     select_top(row_of(x, row), x.cols, k, partial, [&](Index place, std::int32_t col) {
@@ -90,7 +90,7 @@ struct Predictions {
   float* top_log_probs;
 };
 
-__global__ void predict_kernel(ConstView logits, Predictions out) {
+__global__ void predict_kernel(ConstMatrixRef logits, Predictions out) {
   __shared__ float partial[kWarps];
   __shared__ Rank partial_ranks[kWarps];
   for (Index row = blockIdx.x; row < logits.rows; row += gridDim.x) {

@@ -4,8 +4,8 @@
 
 #include <cuda_runtime.h>
 
+#include "engine/compute/matrix_ref.h"
 #include "engine/compute/memory_pool.h"
-#include "engine/compute/view.h"
 
 namespace residua::cuda {
 

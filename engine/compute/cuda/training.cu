@@ -57,7 +57,8 @@ __global__ void solu_norm_kernel(ops::SoluNorm op) {
 }
 
 // `terms` gets what each row adds to the gain's gradient.
-__global__ void normalize_gradient_kernel(ops::NormalizeGradient op, Index blocks, View terms) {
+__global__ void normalize_gradient_kernel(ops::NormalizeGradient op, Index blocks,
+                                          MatrixRef terms) {
   __shared__ float partial[kWarps];
   const Index n = op.x.cols / blocks;
   const auto count = static_cast<float>(n);
@@ -83,7 +84,7 @@ __global__ void normalize_gradient_kernel(ops::NormalizeGradient op, Index block
 }
 
 // A block takes `kWarp` columns, and each of its warps a share of the rows.
-__global__ void column_sums_kernel(ConstView x, float* out) {
+__global__ void column_sums_kernel(ConstMatrixRef x, float* out) {
   __shared__ float partial[kThreads];
   for (Index first = Index{blockIdx.x} * kWarp; first < x.cols; first += Index{gridDim.x} * kWarp) {
     const Index col = first + threadIdx.x % kWarp;
@@ -116,7 +117,7 @@ __global__ void gelu_gradient_kernel(ops::ActivateGradient op) {
 }
 
 // A warp to a query.
-__global__ void score_gradient_kernel(View scores, View d_pattern, float scale) {
+__global__ void score_gradient_kernel(MatrixRef scores, MatrixRef d_pattern, float scale) {
   const Index lane = threadIdx.x % kWarp;
   for (Index row = Index{blockIdx.x} * kWarps + threadIdx.x / kWarp; row < scores.rows;
        row += Index{gridDim.x} * kWarps) {
@@ -142,7 +143,7 @@ __global__ void score_gradient_kernel(View scores, View d_pattern, float scale) 
   }
 }
 
-__global__ void loss_gradient_kernel(View logits, const std::int32_t* targets, float* losses,
+__global__ void loss_gradient_kernel(MatrixRef logits, const std::int32_t* targets, float* losses,
                                      float scale) {
   __shared__ float partial[kWarps];
   for (Index row = blockIdx.x; row < logits.rows; row += gridDim.x) {
@@ -157,7 +158,8 @@ __global__ void loss_gradient_kernel(View logits, const std::int32_t* targets, f
 }
 
 // Row r of the table sums the rows `order[starts[r]]` to `order[starts[r + 1] - 1]`.
-__global__ void scatter_kernel(ConstView x, const Index* starts, const Index* order, View table) {
+__global__ void scatter_kernel(ConstMatrixRef x, const Index* starts, const Index* order,
+                               MatrixRef table) {
   for_each_cell(table.rows, table.cols, [&](Index row, Index col) {
     float sum = 0;
     for (Index i = starts[row]; i < starts[row + 1]; ++i) sum += row_of(x, order[i])[col];
@@ -187,12 +189,12 @@ void solu_norm(const ops::SoluNorm& op, const Stream& stream) {
 void normalize_gradient(const ops::NormalizeGradient& op, const Stream& stream) {
   const Index blocks = std::max<Index>(op.solu_blocks, 1);
   const DeviceArray<float> memory(stream, op.x.rows * op.x.cols);
-  const View terms{memory.data(), op.x.rows, op.x.cols, op.x.cols};
+  const MatrixRef terms{memory.data(), op.x.rows, op.x.cols, op.x.cols};
   const Grid columns{blocks_for(op.x.cols, kWarp, stream), kThreads};
   launch(column_sums_kernel, columns, stream, op.d_out, op.d_bias.data);
   launch(normalize_gradient_kernel, row_grid(op.x.rows * blocks, stream), stream, op, blocks,
          terms);
-  launch(column_sums_kernel, columns, stream, ConstView(terms), op.d_gain.data);
+  launch(column_sums_kernel, columns, stream, ConstMatrixRef(terms), op.d_gain.data);
 }
 
 void activate_gradient(const ops::ActivateGradient& op, const Stream& stream) {
@@ -201,7 +203,8 @@ void activate_gradient(const ops::ActivateGradient& op, const Stream& stream) {
   launch(gelu_gradient_kernel, cell_grid(op.x.rows, op.x.cols, stream), stream, op);
 }
 
-void score_gradient(const View& scores, const View& d_pattern, float scale, const Stream& stream) {
+void score_gradient(const MatrixRef& scores, const MatrixRef& d_pattern, float scale,
+                    const Stream& stream) {
   launch(score_gradient_kernel, {blocks_for(scores.rows, kWarps, stream), kThreads}, stream, scores,
          d_pattern, scale);
 }

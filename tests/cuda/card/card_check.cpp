@@ -74,14 +74,15 @@ void print_timings(const std::shared_ptr<Backend>& backend, Index layers, Index 
   for (Index i = 0; i < kTokens; ++i) patterns.ids[i] = static_cast<TokenId>(i * 389);
   const std::vector<RowPlan> batch(
       rows, {.ids = patterns.ids,
-             .keep = {{{SiteKind::ResidPost, layers - 1}, [](const ConstView&) {}}}});
+             .keep = {{{SiteKind::ResidPost, layers - 1}, [](const ConstMatrixRef&) {}}}});
   for (Index layer = 0; layer < layers; ++layer)
     patterns.keep.push_back({{SiteKind::Pattern, layer}});
 
   // The batch's own products, with no bias and nothing between them: cuBLAS's rate on this work.
   const Index d_mlp = model.architecture.d_mlp;
-  const Tensor in = backend->clone(
-      ConstView(model.weights.layers[0].mlp_in.matrix).row_range(0, 1).repeated(rows * kTokens));
+  const Tensor in = backend->clone(ConstMatrixRef(model.weights.layers[0].mlp_in.matrix)
+                                       .row_range(0, 1)
+                                       .repeated(rows * kTokens));
   const Tensor out = backend->tensor(in.rows, d_mlp);
   const auto products = [&] {
     for (const LayerWeights& w : model.weights.layers) {

@@ -9,14 +9,14 @@
 namespace emulator {
 
 /// A test sets these; in another process they come from the variables named.
-struct Settings {
+struct JsonReader {
   bool reversed = false;             ///< Blocks, warps and lanes run last to first.
   std::size_t memory = 12ULL << 30;  ///< EMULATED_GPU_BYTES
   bool wrong_products = false;       ///< EMULATED_GPU_IS_BROKEN
   int capability = 9;
 };
 
-Settings& settings();
+JsonReader& settings();
 /// Clears a fault, which otherwise fails every later call, as on a card.
 void reset();
 std::size_t allocations();

@@ -53,9 +53,9 @@ char* first_gap(std::size_t bytes) {
 
 }  // namespace
 
-Settings& settings() {
-  static Settings current = [] {
-    Settings first{.wrong_products = std::getenv("EMULATED_GPU_IS_BROKEN") != nullptr};
+JsonReader& settings() {
+  static JsonReader current = [] {
+    JsonReader first{.wrong_products = std::getenv("EMULATED_GPU_IS_BROKEN") != nullptr};
     if (const char* bytes = std::getenv("EMULATED_GPU_BYTES")) first.memory = std::stoull(bytes);
     return first;
   }();

@@ -2,7 +2,7 @@
 
 #include "engine/core/strings.h"
 #include "ui/pages/neurons/index_bar.h"
-#include "ui/pages/neurons/neuron_views.h"
+#include "ui/pages/neurons/neuron_tabs.h"
 #include "ui/pages/neurons/unit_list.h"
 #include "ui/widgets/banner.h"
 
@@ -14,7 +14,7 @@ NeuronsPage::NeuronsPage(Workbench& bench) {
   column->addWidget(new IndexBar(bench));
   column->addWidget(notes);
   column->addWidget(
-      make_splitter(Qt::Horizontal, {{new UnitList(bench), 27}, {new NeuronViews(bench), 73}}), 1);
+      make_splitter(Qt::Horizontal, {{new UnitList(bench), 27}, {new NeuronTabs(bench), 73}}), 1);
   setLayout(column);
   connect(&bench.neurons.scanning(), &Job::changed, notes, [notes, &bench] {
     std::vector<std::string> shown = bench.neurons.notes();

@@ -6,7 +6,7 @@
 #include <QScopedValueRollback>
 
 #include "engine/core/strings.h"
-#include "engine/neurons/search.h"
+#include "engine/units/search.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/data_table.h"
 
@@ -110,7 +110,7 @@ void UnitList::select(int row, Gesture gesture) {
   const UnitId unit = units_->unit_at(row);
   bench_.navigator.pick(unit.kind == UnitKind::Head
                             ? Target{HeadId{unit.layer, unit.index}}
-                            : Target{.neuron = NeuronId{unit.layer, unit.index}},
+                            : Target{.neuron = Unit{kNeuronSpace, unit.layer, unit.index}},
                         gesture);
 }
 

@@ -20,8 +20,9 @@ int UnitTable::row_of(const UnitId& unit) const {
 
 std::string_view UnitTable::label_of(const UnitId& unit) const {
   const Labels& labels = bench_.neurons.labels();
-  const auto found =
-      unit.kind == UnitKind::Head ? labels.end() : labels.find({unit.layer, unit.index});
+  const auto found = unit.kind == UnitKind::Head
+                         ? labels.end()
+                         : labels.find({kNeuronSpace, unit.layer, unit.index});
   return found == labels.end() ? std::string_view() : found->second.label;
 }
 

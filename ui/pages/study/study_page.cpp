@@ -22,7 +22,7 @@ namespace residua::ui {
 namespace {
 
 // The five between the first and `Items` are the figures, in the order of `StudyFigure`.
-enum StudyView { StepsView, ArmsView, SpectrumView = 4, MethodsView = 6, ItemsView };
+enum StudyView { StepsTab, ArmsTab, SpectrumTab = 4, MethodsTab = 6, ItemsTab };
 enum StudyPane { InvitationPane, StepsPane, FigurePane, MethodsPane, ItemsPane };
 
 constexpr std::array kFigureHints{
@@ -53,7 +53,7 @@ StudyPage::StudyPage(Workbench& bench)
                                      "Methods", "Items"})),
       figure_(new FigurePanel(bench, "Study figure")),
       items_(new StudyItems(bench)) {
-  figure_->view().unlink();
+  figure_->canvas().unlink();
   for (QWidget* pane : std::initializer_list<QWidget*>{make_invitation(), new StudySteps(bench),
                                                        figure_, make_methods(), items_})
     stack_->addWidget(pane);
@@ -67,7 +67,7 @@ StudyPage::StudyPage(Workbench& bench)
   views_->on_choice([this] { refresh(); });
   connect(&bench.study, &StudyStore::changed, this, [this] {
     const StudyPtr& now = bench_.study.current();
-    if (now != shown_) views_->set_current(now->report ? ArmsView : StepsView);
+    if (now != shown_) views_->set_current(now->report ? ArmsTab : StepsTab);
     if (std::exchange(shown_, now) != now) refresh();
   });
   connect(&bench.study, &StudyStore::opened, notes, &QWidget::hide);
@@ -156,21 +156,21 @@ void StudyPage::refresh() {
   name_->setText(qt(printable(shown_->study.path().filename().string())) +
                  (shown_->report ? "" : "  ·  blind"));
   views_->setVisible(shown_->report.has_value());
-  views_->set_offered(SpectrumView, spectrum);
+  views_->set_offered(SpectrumTab, spectrum);
   exports_->setVisible(shown_->report.has_value());
   marks_->setVisible(spectrum);
   const int view = views_->current();
-  if (view == StepsView) return stack_->setCurrentIndex(StepsPane);
-  if (view == MethodsView) {
+  if (view == StepsTab) return stack_->setCurrentIndex(StepsPane);
+  if (view == MethodsTab) {
     methods_->setText(qt(methods_of(*shown_->report)));
     return stack_->setCurrentIndex(MethodsPane);
   }
-  if (view == ItemsView) {
+  if (view == ItemsTab) {
     items_->show_study(shown_);
     return stack_->setCurrentIndex(ItemsPane);
   }
-  figure_->present(study_figure(*shown_->report, static_cast<StudyFigure>(view - ArmsView)), {});
-  figure_->set_hint(kFigureHints.at(view - ArmsView));
+  figure_->present(study_figure(*shown_->report, static_cast<StudyFigure>(view - ArmsTab)), {});
+  figure_->set_hint(kFigureHints.at(view - ArmsTab));
   stack_->setCurrentIndex(FigurePane);
 }
 

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <span>
+
+#include "engine/core/database.h"
+#include "engine/units/index/unit_record.h"
+
+/// How a neuron index stores its lists: as BLOBs of little-endian numbers. See docs/neurons.md.
+namespace residua::index_format {
+
+constexpr DatabaseFormat kIndexFormat{"neuron index", 0x52734E49, 1};
+
+constexpr const char* kIndexSchema = R"(
+CREATE TABLE scan(info TEXT, ones BLOB, done BLOB);
+CREATE TABLE tokens(id INTEGER PRIMARY KEY, bytes BLOB);
+CREATE TABLE windows(id INTEGER PRIMARY KEY, source TEXT, first_token INTEGER, ids BLOB);
+CREATE TABLE units(id INTEGER PRIMARY KEY, kind TEXT, layer INTEGER, number INTEGER, max REAL, density REAL, peaks BLOB);
+CREATE TABLE records(id INTEGER PRIMARY KEY, counts BLOB, strongest BLOB, samples BLOB);
+CREATE TABLE sketches(id INTEGER PRIMARY KEY, sketch BLOB);
+)";
+
+/// In `units` and `records`; in `sketches`, that of a group's first unit.
+constexpr Index id_of(const UnitId& unit) {
+  return (static_cast<Index>(unit.kind) << 48) + (unit.layer << 24) + unit.index;
+}
+constexpr UnitId unit_with(Index id) {
+  return {{static_cast<UnitKind>(id >> 48), id >> 24 & 0xFFFFFF}, id & 0xFFFFFF};
+}
+
+template <class Number>
+Blob blob_of(const std::vector<Number>& numbers) {
+  return {{reinterpret_cast<const char*>(numbers.data()), numbers.size() * sizeof(Number)}};
+}
+
+template <class Number>
+std::vector<Number> numbers_in(std::string_view bytes) {
+  std::vector<Number> numbers(bytes.size() / sizeof(Number));
+  bytes.copy(reinterpret_cast<char*>(numbers.data()), numbers.size() * sizeof(Number));
+  return numbers;
+}
+
+// Each reader throws the database's error for a damaged file.
+std::string pack_examples(std::span<const Example> examples);
+std::vector<Example> examples_in(std::string_view bytes, const Database& database);
+std::string pack_counts(std::span<const Index> counts);
+std::vector<Index> counts_in(std::string_view bytes, const Database& database);
+std::string pack_ids(std::span<const TokenId> ids, Index d_vocab);
+std::vector<TokenId> ids_in(std::string_view bytes, Index d_vocab, const Database& database);
+
+}  // namespace residua::index_format

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <limits>
+
+#include "engine/circuits/folded_model.h"
+#include "engine/units/index/index_info.h"
+#include "engine/units/scan/launch.h"
+
+namespace residua {
+
+constexpr Index kAllTokens = std::numeric_limits<Index>::max();
+
+struct ScanRequest {
+  CorpusRequest corpus{.max_tokens = kAllTokens};
+  std::filesystem::path index;
+  OpenRequest source;         ///< Recorded, so that the index can lead back to its model.
+  Index window = 0;           ///< Zero for 128, or the context if that is shorter.
+  std::vector<Index> layers;  ///< Empty for all.
+  bool start_token = true;
+  std::uint64_t seed = 0;
+  /// Start afresh. Without it, an index of the same scan is resumed, and any other is an error.
+  bool overwrite = false;
+
+  Share shard;  ///< The index is to hold only these windows.
+  Share rank;   ///< Of the processes that are making it. Each saves a file of its own beside it.
+  Index batch_tokens = 1024;
+  /// Between saves. By default 40 times as long as a save takes, and at least 10.
+  std::optional<Index> save_seconds;
+};
+
+struct ScanResult {
+  CorpusReport report;
+  /// Of the finished index, which the first rank waits for and merges. Empty for the others.
+  std::optional<IndexInfo> info;
+  Index resumed_tokens = 0;  ///< That were already scanned.
+};
+
+/// Reads the corpus once to size it, and then runs the model over it once. If it is stopped, it
+/// saves first.
+ScanResult scan(const FoldedModel& model, const ScanRequest& request, const Task& task = {});
+
+/// "0,3" or "2-5", in order. Throws for a layer that the model lacks.
+std::vector<Index> parse_layers(std::string_view text, const Architecture& architecture);
+
+}  // namespace residua

@@ -1,0 +1,84 @@
+#include "engine/units/search.h"
+
+#include <algorithm>
+
+#include <utf8proc.h>
+
+#include "engine/core/strings.h"
+#include "engine/units/unit_weights.h"
+
+namespace residua {
+namespace {
+
+// Nothing for a unit that is not found.
+using Score = std::function<std::optional<float>(const UnitSummary&)>;
+
+std::string lower_case(std::string_view text) {
+  std::string lower;
+  while (!text.empty()) {
+    const CodePoint next = first_code_point(text);
+    lower += next.valid ? to_utf8(utf8proc_tolower(static_cast<utf8proc_int32_t>(next.value)))
+                        : std::string(1, text[0]);
+    text.remove_prefix(next.length);
+  }
+  return lower;
+}
+
+Score by_name(const std::string& text, const Labels& labels) {
+  return [wanted = lower_case(trimmed(text)), &labels](const UnitSummary& unit) {
+    const std::string name = unit.id.name();
+    const auto label = unit.id.kind == UnitKind::Head
+                           ? labels.end()
+                           : labels.find({kNeuronSpace, unit.id.layer, unit.id.index});
+    const bool found = wanted.empty() || name == wanted ||
+                       name.starts_with(wanted.ends_with('.') ? wanted : wanted + ".") ||
+                       (label != labels.end() &&
+                        lower_case(label->second.label + "\n" + label->second.note).find(wanted) !=
+                            std::string::npos);
+    return found ? std::optional(NAN) : std::nullopt;
+  };
+}
+
+Score by_peaks(const std::string& text, const NeuronIndex* index) {
+  if (index == nullptr) throw Error("This search needs an index", "Scan a corpus");
+  const auto plain = [](std::string_view token) {
+    return lower_case(trimmed(token).empty() ? token : trimmed(token));
+  };
+  const std::string wanted = plain(text);
+  std::vector<bool> matches(index->token_texts().size());
+  for (std::size_t id = 0; id < matches.size(); ++id)
+    matches[id] = plain(index->token_texts()[id]) == wanted;
+  return [matches](const UnitSummary& unit) {
+    const auto count = std::ranges::count_if(unit.peaks, [&](TokenId id) { return matches[id]; });
+    return count > 0 && unit.max > 0 ? std::optional(static_cast<float>(count)) : std::nullopt;
+  };
+}
+
+Score by_promotion(const std::string& text, const FoldedModel* model, const Task& task) {
+  if (model == nullptr) throw Error("This search needs the index's model", "Open it");
+  return [weights = token_promotion(*model, single_token(model->model().vocabulary, text), task),
+          size = model->architecture().d_mlp](const UnitSummary& unit) {
+    if (unit.id.kind == UnitKind::Head)
+      throw Error("Only neurons have logit weights of their own",
+                  "For a head, see its skip-trigrams");
+    return std::optional(weights.at(unit.id.layer * size + unit.id.index));
+  };
+}
+
+}  // namespace
+
+std::vector<FoundUnit> find_units(std::span<const UnitSummary> units, const UnitSearch& search,
+                                  const NeuronIndex* index, const FoldedModel* model,
+                                  const Labels& labels, const Task& task) {
+  const Score score = search.text.empty() || !(search.fires_on || search.promotes)
+                          ? by_name(search.text, labels)
+                      : search.fires_on ? by_peaks(search.text, index)
+                                        : by_promotion(search.text, model, task);
+  std::vector<FoundUnit> found;
+  for (const UnitSummary& unit : units) {
+    if (const std::optional<float> own = score(unit)) found.push_back({&unit, *own});
+  }
+  return found;
+}
+
+}  // namespace residua

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "engine/units/index/index.h"
+
+namespace residua {
+
+struct RankedUnit {
+  UnitId id;
+  float value = 0;
+};
+
+/// The units of `among` whose activations on the same text correlate most with this one's, highest
+/// first. The correlations come from the sketches, and are good to about 0.05. `among` may be
+/// `index` itself; otherwise, throws unless they share most of their text.
+std::vector<RankedUnit> similar_units(const NeuronIndex& index, const UnitId& unit,
+                                      const NeuronIndex& among, Index count, const Task& task = {});
+
+}  // namespace residua

@@ -1,0 +1,208 @@
+// On a model built by hand, whose neurons are known.
+
+#include <numeric>
+
+#include "engine/core/random.h"
+#include "engine/core/strings.h"
+#include "engine/units/hypothesis.h"
+#include "engine/units/search.h"
+#include "engine/units/similar.h"
+#include "engine/units/unit_weights.h"
+#include "tests/support/checks.h"
+#include "tests/support/scans.h"
+
+using namespace residua;
+using namespace residua::test;
+
+class NeuronTest : public QObject {
+  Q_OBJECT
+
+  Sandbox sandbox_;
+  std::shared_ptr<const Model> model_ = open_model({sandbox_.planted_neurons()});
+  const fs::path corpus_ = sandbox_.file("ids.jsonl", id_corpus(400));
+
+  NeuronIndex index_of(const std::string& text) {
+    return NeuronIndex(scanned(sandbox_, model_, {.corpus = {{sandbox_.file("a.txt", text)}}}));
+  }
+  NeuronIndex usual_index() {
+    return NeuronIndex(scanned(sandbox_, model_, {.corpus = {{corpus_}}}));
+  }
+
+ private slots:
+  void every_token_is_scanned_to_the_last() {
+    for (const Index length : {3, 129}) {
+      const NeuronIndex index = index_of(QString("2 ").repeated(length - 1).toStdString() + "7");
+      QCOMPARE(index.info().tokens(), length);
+      const Snippet top = index.report({}).strongest[0];
+      QCOMPARE(top.ids,
+               length == 3 ? std::vector<TokenId>({0, 2, 2, 7}) : std::vector<TokenId>({0, 2, 7}));
+      QCOMPARE(top.marked, std::ssize(top.ids) - 1);
+    }
+  }
+
+  void the_start_token_is_left_out() {
+    const UnitReport report = index_of("1 7 2 3").report({});
+    QCOMPARE(report.max, 5);
+    QCOMPARE(report.strongest[0].activations, (std::vector<float>{100, 0, 5, 0, 0}));
+    QCOMPARE(report.density, 0.25);
+    QCOMPARE(std::reduce(report.counts.begin(), report.counts.end()), 4);
+    QCOMPARE(report.counts[levels::bin_of(5)], 1);
+    QCOMPARE(levels::bin_edge(levels::bin_of(5)), 5);
+  }
+
+  void a_repeated_header_is_one_example() {
+    const fs::path folder = sandbox_.folder();
+    for (int i = 0; i < 500; ++i)
+      write_atomically(folder / (std::to_string(i) + ".txt"), QString("%1 1 2 3 4 5 6 9 7 10 %2 %3")
+                                                                  .arg(11 + i % 9)
+                                                                  .arg(11 + i % 19)
+                                                                  .arg(11 + i % 17)
+                                                                  .toStdString());
+    const NeuronIndex index(scanned(sandbox_, model_, {.corpus = {{folder}}}));
+    QCOMPARE(index.info().documents(), 500);
+    const UnitReport report = index.report({});
+    QCOMPARE(report.strongest.size(), 1);
+    QCOMPARE(report.intervals[0].samples.size(), 1);
+    QCOMPARE(report.intervals[0].tokens, 500);
+  }
+
+  void a_weak_sample_is_marked_beside_a_strong_token() {
+    const Snippet weak = index_of("1 7 8 2").report({}).intervals.at(1).samples.at(0);
+    QCOMPARE(weak.ids[weak.marked], 8);
+    QCOMPARE(weak.at(weak.marked - 1), 5);
+  }
+
+  void a_hypothesis_is_held_to_both_kinds_of_miss() {
+    const NeuronIndex index = usual_index();
+    const HypothesisTest test = test_hypothesis(index, model_.get(), {{}, R"(\b(7|9)\b)", 200});
+    QCOMPARE(test.levels[0].precision(), 1);
+    const auto weak = std::ranges::find(test.levels, 1, &HypothesisLevel::low);
+    QVERIFY(weak->firings > 0 && weak->fitting == 0);
+    CHECK_NEAR(test.recall(test.levels[0]), 0.5F, 0.15);
+    QVERIFY(!test.unexplained.empty() && !test.missed.empty());
+    for (const Snippet& each : test.unexplained) QCOMPARE(each.ids[each.marked], 8);
+    for (const Snippet& each : test.missed) QCOMPARE(each.ids[each.marked], 9);
+    QCOMPARE(test_hypothesis(index, nullptr, {{}, "7"}).matches, 0);
+    CHECK_REFUSED(test_hypothesis(index, nullptr, {{}, "(7"}), "cannot use the pattern");
+    CHECK_REFUSED(test_hypothesis(index, open_model({fixture("models/gpt2")}).get(), {{}, "7"}),
+                  "other weights");
+  }
+
+  void correlations_agree_with_the_activations() {
+    const auto model = open_model({fixture("models/gpt2")});
+    const NeuronIndex index(scanned(sandbox_, model, {.corpus = {{corpus_}}, .window = 16}));
+    std::vector<std::vector<TokenId>> texts;
+    cut_windows(model->vocabulary, {{{corpus_}}, 16, model->vocabulary.start_token},
+                [&](CutWindow&& window) { texts.push_back(window.ids); });
+    const auto standardised = [&](const UnitId& unit) {
+      std::vector<double> all;
+      for (const std::vector<float>& each : activations_of(*model, unit, texts))
+        all.insert(all.end(), each.begin() + (model->vocabulary.start_token ? 1 : 0), each.end());
+      const double mean = std::reduce(all.begin(), all.end()) / static_cast<double>(all.size());
+      for (double& value : all) value -= mean;
+      const double length = std::sqrt(std::inner_product(all.begin(), all.end(), all.begin(), 0.0));
+      for (double& value : all) value /= length;
+      return all;
+    };
+    const std::vector<double> own = standardised({});
+    const std::vector<RankedUnit> all = similar_units(index, {}, index, 1000);
+    QCOMPARE(std::ssize(all), 2 * index.info().d_mlp - 1);
+    double squares = 0;
+    for (std::size_t i = 0; i < 20; ++i) {
+      const RankedUnit& each = all[i * all.size() / 20];
+      squares += std::pow(each.value - std::inner_product(own.begin(), own.end(),
+                                                          standardised(each.id).begin(), 0.0),
+                          2);
+    }
+    QVERIFY2(std::sqrt(squares / 20) < 0.06, qPrintable(QString::number(std::sqrt(squares / 20))));
+  }
+
+  void similar_neurons_are_found_across_indexes() {
+    const NeuronIndex index = usual_index();
+    const NeuronIndex shorter(scanned(sandbox_, model_, {.corpus = {{corpus_}}, .window = 9}));
+    QCOMPARE(similar_units(index, {}, index, 1)[0].id.name(), "0.1");
+    CHECK_NEAR(similar_units(index, {}, shorter, 1)[0].value, 1, 1e-4);
+    const NeuronIndex half(scanned(sandbox_, model_, {.corpus = {{corpus_}}, .shard = {0, 2}}));
+    CHECK_REFUSED(similar_units(index, {}, half, 1), "not scanned on the same text");
+  }
+
+  void searches_and_weights_find_the_planted_neurons() {
+    const NeuronIndex index = usual_index();
+    const FoldedModel folded(model_);
+    const std::vector<UnitSummary> units = index.summaries(UnitKind::Neuron);
+    const Labels labels{{{1, 2}, {"Sevens", "après one"}}};
+    const auto best = [&](const UnitSearch& search) {
+      return std::ranges::max(find_units(units, search, &index, &folded, labels), {},
+                              &FoundUnit::score)
+          .unit->id.name();
+    };
+    QCOMPARE(best({"9", true}), "0.2");
+    QCOMPARE(best({"11", false, true}), "0.0");
+    QCOMPARE(best({"APRÈS"}), "1.2");
+    QCOMPARE(find_units(units, {"1."}, nullptr, nullptr, {}).size(), 4);
+    const LogitWeights logits = logit_weights(folded, {kNeuronSpace, 0, 0}, 1);
+    QCOMPARE(logits.raised[0].id, 11);
+    CHECK_NEAR(logits.raised[0].value, 1 - 1 / 32.0F, 1e-6);
+    const Link onward = neuron_links(folded, {kNeuronSpace, 0, 0}, 1).to_neurons[0];
+    QCOMPARE(onward.component.name(), "mlp1.2");
+    CHECK_NEAR(onward.weight, 0.8F, 1e-6);
+    QCOMPARE(neuron_links(folded, {kNeuronSpace, 1, 2}, 1).from_neurons[0].component.name(),
+             "mlp0.0");
+  }
+
+  void labels_are_kept_by_weights_and_stay_text() {
+    save_label("a", {kNeuronSpace, 0, 1}, {"=1+1", "'); DROP TABLE labels; --\né"});
+    save_label("a", {kNeuronSpace, 0, 2}, {"gone"});
+    save_label("a", {kNeuronSpace, 0, 2}, {});
+    save_label("b", {kNeuronSpace, 0, 1}, {"other"});
+    QCOMPARE(read_labels("a"), (Labels{{{0, 1}, {"=1+1", "'); DROP TABLE labels; --\né"}}}));
+    const fs::path csv = sandbox_.folder() / "labels.csv";
+    export_labels(read_labels("a"), csv);
+    CHECK_CONTAINS(QString::fromStdString(bytes_of(csv)), "0,1,'=1+1,");
+    CHECK_REFUSED(save_label("a", {}, {"x"}, corpus_), "not a Residua file of labels");
+  }
+
+  void released_formats_open() {
+    const NeuronIndex index(fixture("neurons/index_format_1.index"));
+    const UnitReport report = index.report({});
+    QCOMPARE(index.info().summary(), "7 tokens in 1 document");
+    QCOMPARE(report.strongest[0].activations, (std::vector<float>{100, 0, 5, 1, 0, 0, 0, 0}));
+    QCOMPARE(report.intervals.size(), 2);
+    // Its hashes are today's, or it could be neither resumed nor merged.
+    QCOMPARE(difference(index.path(), index_of("1 7 8 2 9 3 4").path()), "");
+    QCOMPARE(index.info().corpora[0].fingerprint,
+             index_of("1 7 8 2 9 3 4").info().corpora[0].fingerprint);
+    QCOMPARE(read_labels(index.info().provenance.weights_hash,
+                         fixture("neurons/labels_format_1.sqlite")),
+             (Labels{{{0, 0}, {"sevens", "weakly, eights"}}}));
+  }
+
+  void a_damaged_or_newer_index_is_refused() {
+    std::string bytes = bytes_of(fixture("neurons/index_format_1.index"));
+    const auto read_all = [&](const std::string& changed) {
+      const NeuronIndex index(sandbox_.file("a.index", changed));
+      for (const UnitSummary& unit : index.summaries(UnitKind::Neuron)) index.report(unit.id);
+      similar_units(index, {}, index, 3);
+    };
+    CHECK_REFUSED(read_all(bytes.substr(0, bytes.size() / 2)), "is damaged");
+    CHECK_REFUSED(read_all(""), "is not a Residua neuron index");
+    Random random(0);
+    Index refused = 0;
+    for (int trial = 0; trial < 200; ++trial) {
+      std::string changed = bytes;
+      for (int i = 0; i < 60; ++i)
+        changed[100 + random.below(std::ssize(bytes) - 100)] = static_cast<char>(random.below(256));
+      refused += refusal([&] { read_all(changed); }).contains("a.index") ? 1 : 0;
+    }
+    QVERIFY(refused > 20);
+    for (const char* key : {"n_heads", "window", "seed", "documents", "paths"})
+      CHECK_REFUSED(read_all(replace_all(bytes, std::string(key) + "\":",
+                                         std::string(std::strlen(key), 'x') + "\":")),
+                    "is damaged");
+    bytes[63] = 2;
+    CHECK_REFUSED(read_all(bytes), "of format 2");
+  }
+};
+
+QTEST_GUILESS_MAIN(NeuronTest)
+#include "neuron_test.moc"

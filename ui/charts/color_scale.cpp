@@ -1,0 +1,97 @@
+#include "ui/charts/color_scale.h"
+
+#include <QPainter>
+
+#include "ui/charts/painting.h"
+
+namespace residua::ui {
+namespace {
+
+using Stops = std::array<QRgb, 5>;
+
+// In the order of `Palette`, from `Blue`.
+constexpr std::array<Stops, 4> kFromZero{{{0xEFF3F9, 0xAACBEB, 0x5B97D8, 0x2C56B0, 0x151F58},
+                                          {0xFBF4EC, 0xF7C489, 0xE8793F, 0xB42A2E, 0x4E0B22},
+                                          {0xF2F7EE, 0xB3DDAE, 0x4FAF8A, 0x17707A, 0x0C2F45},
+                                          {0xF4F4F4, 0xC2C2C2, 0x8A8A8A, 0x4D4D4D, 0x111111}}};
+// Grey cannot show a sign, so it has the first's.
+constexpr std::array<Stops, 4> kAboutZero{{{0x8F3A05, 0xEFA25C, 0xF3F3F4, 0x74A9DF, 0x1A3A8C},
+                                           {0x1A3A8C, 0x74A9DF, 0xF3F3F4, 0xEC8F78, 0x8E1420},
+                                           {0x59217A, 0xB793CE, 0xF3F3F4, 0x74BD8E, 0x0E5533},
+                                           {0x8F3A05, 0xEFA25C, 0xF3F3F4, 0x74A9DF, 0x1A3A8C}}};
+
+const Stops& stops_in(const std::array<Stops, 4>& scales, const Theme& theme) {
+  return scales.at(static_cast<int>(std::max(theme.colors.palette, Palette::Blue)) - 1);
+}
+
+}  // namespace
+
+ColorScale::ColorScale(const Theme& theme, float largest, Curve curve)
+    : theme_(theme), largest_(largest > 0 && std::isfinite(largest) ? largest : 1), curve_(curve) {
+  constexpr Stops kDark{0x242A37, 0x27498A, 0x3580CB, 0x6FC2E6, 0xE6FAFA};
+  const Stops& stops = theme.is_dark ? kDark : stops_in(kFromZero, theme);
+  for (int i = 0; i < 256; ++i) {
+    const double along = i / 255.0 * 4;
+    const int stop = std::min(static_cast<int>(along), 3);
+    colors_[i] = mix(stops[stop], stops[stop + 1], along - stop).rgb();
+  }
+}
+
+void ColorScale::paint_bar(QPainter& painter, const QRectF& bar, const QString& title) const {
+  QImage strip(1, 256, QImage::Format_RGB32);
+  for (int i = 0; i < 256; ++i) strip.setPixel(0, 255 - i, colors_[i]);
+  painter.drawImage(bar, strip);
+
+  painter.setFont(text_font(10));
+  painter.setPen(theme_.muted);
+  const double step = nice_step(largest_ / std::clamp(bar.height() / 36, 1.0, 5.0));
+  for (int i = 0; i * step <= largest_ * 1.0001; ++i) {
+    const double share = i * step / largest_;
+    const double y =
+        bar.bottom() - bar.height() * (curve_ == Curve::Linear ? share : std::sqrt(share));
+    draw_text(painter, {bar.right() + 5, y}, QString::number(i * step, 'g', 4), Qt::AlignLeft);
+  }
+  painter.setFont(text_font(11));
+  const QString curve = curve_ == Curve::Linear ? "" : " (√ scale)";
+  draw_upright_text(painter, {bar.right() + 40, bar.center().y()}, title + curve, Qt::AlignHCenter);
+}
+
+QColor signed_color(const Theme& theme, double share) {
+  constexpr Stops kDark{0xFFD3A1, 0xB86A22, 0x272B34, 0x2F72BE, 0xB9E6FA};
+  const Stops& stops = theme.is_dark ? kDark : stops_in(kAboutZero, theme);
+  const double along = 2 + 2 * (std::isnan(share) ? 0 : std::clamp(share, -1.0, 1.0));
+  const int stop = std::min(static_cast<int>(along), 3);
+  return mix(stops[stop], stops[stop + 1], along - stop);
+}
+
+void paint_signed_bar(QPainter& painter, const Theme& theme, const QRectF& bar, double limit,
+                      const QString& title, double strength) {
+  QImage strip(1, 255, QImage::Format_RGB32);
+  for (int i = 0; i < 255; ++i)
+    strip.setPixelColor(0, i, signed_color(theme, strength * (127 - i) / 127));
+  painter.drawImage(bar, strip);
+  painter.setFont(text_font(10));
+  painter.setPen(theme.muted);
+  const double step = nice_step(limit / 2.5);
+  for (int i = -static_cast<int>(limit / step * 1.0001); i * step <= limit * 1.0001; ++i) {
+    draw_text(painter, {bar.right() + 4, bar.center().y() - i * step / limit * bar.height() / 2},
+              QString::number(i * step, 'g', 5), Qt::AlignLeft);
+  }
+  painter.setFont(text_font(11));
+  draw_upright_text(painter, {bar.right() + 43, bar.center().y()}, title, Qt::AlignHCenter);
+}
+
+QColor shading_hue(const Theme& theme, const QColor& own) {
+  return theme.colors.palette == Palette::Own ? own : QColor(stops_in(kFromZero, theme)[2]);
+}
+
+QColor line_hue(const Theme& theme) {
+  return theme.colors.palette == Palette::Own ? theme.accent
+                                              : QColor(stops_in(kFromZero, theme)[3]);
+}
+
+QColor ink_on(const QColor& background) {
+  return qGray(background.rgb()) > 140 ? QColor(0x12151B) : QColor(Qt::white);
+}
+
+}  // namespace residua::ui

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <QRectF>
+#include <QString>
+#include <memory>
+#include <optional>
+
+#include "engine/core/csv.h"
+#include "engine/core/provenance.h"
+#include "engine/model/architecture.h"
+#include "ui/charts/theme.h"
+
+class QJsonObject;
+class QPainter;
+
+namespace residua::ui {
+
+class Fields;
+
+/// What a part of a figure stands for.
+struct Target {
+  std::optional<HeadId> head;
+  std::optional<Index> query;
+  std::optional<Index> key;
+  std::optional<Index> item;      ///< A part that means nothing outside its figure.
+  std::optional<HeadId> partner;  ///< An earlier head that `head` reads.
+  std::optional<TokenId> token;
+  std::optional<Unit> neuron;
+
+  bool operator==(const Target&) const = default;
+};
+
+/// The share of a zoomable figure that is in view.
+constexpr QRectF kWholeFigure(0, 0, 1, 1);
+
+/// Where a figure is drawn. Sizes are in pixels of a 96 dpi layout.
+struct Frame {
+  const Theme& theme;
+  QSizeF size;
+  QRectF zoom = kWholeFigure;
+  bool exported = false;  ///< No widgets stand beside it to serve as a legend.
+};
+
+struct Caption {
+  QString title;
+  QString file_stem;
+  QString command;  ///< Redraws the figure when given `-o FILE`.
+  Provenance provenance;
+};
+
+/// What a figure's colour bar measures, and where it ends.
+struct ColorRange {
+  QString quantity;
+  float limit = 1;
+};
+
+/// A result and a style in, QPainter calls out: the same code for the screen, SVG, PDF and PNG.
+/// A figure never changes, so it can be exported on another thread. Constructing one and writing
+/// its data need no QGuiApplication. It draws nothing outside its axes, since SVG does not clip.
+class Figure {
+ public:
+  explicit Figure(Caption caption) : caption_(std::move(caption)) {}
+  Figure(const Figure&) = delete;
+  Figure& operator=(const Figure&) = delete;
+  virtual ~Figure() = default;
+
+  const Caption& caption() const { return caption_; }
+
+  virtual void paint(QPainter& painter, const Frame& frame) const = 0;
+  virtual void write_data(CsvWriter& csv) const = 0;
+  virtual QSizeF natural_size() const = 0;
+  /// For figures that flow like text; zero for those that fill any frame.
+  virtual double height_for(const Frame&) const { return 0; }
+  /// A sentence, if something that the figure is for has no room in this frame.
+  virtual QString omission(const Frame&) const { return {}; }
+
+  /// All that is plotted, for one of the functions in stored_figures.h.
+  virtual QJsonObject data() const = 0;
+  /// Set if the figure follows `ColorStyle::limit`.
+  virtual std::optional<ColorRange> color_range() const { return std::nullopt; }
+
+  virtual std::optional<Target> target_at(QPointF, const Frame&) const { return std::nullopt; }
+  /// Empty if the target is not in view.
+  virtual QRectF outline(const Target&, const Frame&) const { return {}; }
+  /// The exact numbers, as plain text.
+  virtual QString describe(const Target&) const { return {}; }
+  /// The neighbour that an arrow key leads to.
+  virtual std::optional<Target> step(const Target&, QPoint, const Frame&) const {
+    return std::nullopt;
+  }
+
+  /// Where zooming and panning apply; empty if they do not.
+  virtual QRectF zoom_area(const Frame&) const { return {}; }
+  virtual double max_zoom() const { return 1; }
+
+ private:
+  Caption caption_;
+};
+
+using FigurePtr = std::shared_ptr<const Figure>;
+
+}  // namespace residua::ui

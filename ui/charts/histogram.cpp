@@ -1,0 +1,155 @@
+#include "ui/charts/histogram.h"
+
+#include <QPainter>
+#include <numeric>
+
+#include "engine/core/strings.h"
+#include "ui/charts/color_scale.h"
+#include "ui/charts/painting.h"
+#include "ui/charts/stored_figures.h"
+
+namespace residua::ui {
+namespace {
+
+constexpr int kShownBins = 24;
+
+struct Bar {
+  float low = 0;
+  float high = 0;
+  Index tokens = 0;
+  bool is_rest = false;
+};
+
+class Histogram final : public Figure {
+ public:
+  Histogram(Caption caption, std::vector<Bar> bars)
+      : Figure(std::move(caption)), bars_(std::move(bars)) {
+    decades_ = std::ceil(std::log10(
+        static_cast<double>(std::max<Index>(std::ranges::max(bars_, {}, &Bar::tokens).tokens, 2))));
+  }
+
+  QSizeF natural_size() const override { return {480, 220}; }
+
+  void paint(QPainter& painter, const Frame& frame) const override {
+    const Theme& theme = frame.theme;
+    const QRectF area = area_of(frame);
+    painter.setFont(text_font(10));
+    for (int decade = 0; decade <= decades_; decade += area.height() / decades_ < 14 ? 2 : 1) {
+      const double y = y_of(std::pow(10, decade), area);
+      painter.fillRect(QRectF(area.left(), y, area.width(), 1), theme.raised);
+      painter.setPen(theme.muted);
+      draw_text(painter, {area.left() - 5, y},
+                decade < 4 ? QString::number(std::pow(10, decade)) : QString("1e%1").arg(decade),
+                Qt::AlignRight);
+    }
+    double free_from = 0;
+    for (Index i = 0; i < std::ssize(bars_); ++i) {
+      const Bar& bar = bars_[i];
+      QRectF box = outline({.item = i}, frame).adjusted(0.5, 0, -0.5, 0);
+      box.setTop(y_of(static_cast<double>(bar.tokens), area));
+      if (bar.tokens > 0)
+        painter.fillRect(box, bar.is_rest     ? mix(theme.muted, theme.surface, 0.5)
+                              : bar.high <= 0 ? QColor(0x5B97D8)
+                                              : QColor(0xE8655C));
+      int exponent = 0;
+      const bool round = std::abs(std::frexp(bar.low, &exponent)) == 0.5F && !bar.is_rest;
+      if (!round || box.left() < free_from) continue;
+      draw_text(painter, {box.left(), area.bottom() + 9}, QString::number(bar.low, 'g', 3),
+                Qt::AlignHCenter);
+      free_from = box.left() + 46;
+    }
+    painter.setFont(text_font(11));
+    draw_text(painter, {area.center().x(), area.bottom() + 25}, "Activation", Qt::AlignHCenter);
+    draw_upright_text(painter, {8, area.center().y()}, "Tokens", Qt::AlignHCenter);
+  }
+
+  std::optional<Target> target_at(QPointF point, const Frame& frame) const override {
+    for (Index i = 0; i < std::ssize(bars_); ++i) {
+      if (outline({.item = i}, frame).contains(point)) return Target{.item = i};
+    }
+    return std::nullopt;
+  }
+
+  QRectF outline(const Target& target, const Frame& frame) const override {
+    if (!target.item || *target.item >= std::ssize(bars_)) return {};
+    const QRectF area = area_of(frame);
+    const double width = area.width() / static_cast<double>(bars_.size());
+    return {area.left() + width * static_cast<double>(*target.item), area.top(), width,
+            area.height()};
+  }
+
+  QString describe(const Target& target) const override {
+    const Bar& bar = bars_[*target.item];
+    return (std::isinf(bar.low) ? "Below " : QString::number(bar.low, 'g', 4) + " to ") +
+           QString::number(bar.high, 'g', 4) + "\n" + qt(counted(bar.tokens, "token"));
+  }
+
+  std::optional<Target> step(const Target& from, QPoint direction, const Frame&) const override {
+    return Target{
+        .item = std::clamp<Index>(from.item.value_or(0) + direction.x(), 0, std::ssize(bars_) - 1)};
+  }
+
+  QJsonObject data() const override {
+    const auto bar_data = [](const Bar& bar) {
+      return QJsonObject{{"low", bar.low},
+                         {"high", bar.high},
+                         {"tokens", qint64{bar.tokens}},
+                         {"rest", bar.is_rest}};
+    };
+    return {{"kind", "histogram"}, {"bars", array_of(bars_, bar_data)}};
+  }
+
+  void write_data(CsvWriter& csv) const override {
+    csv.row("low", "high", "tokens");
+    for (const Bar& bar : bars_) csv.row(bar.low, bar.high, bar.tokens);
+  }
+
+ private:
+  static QRectF area_of(const Frame& frame) {
+    return {50, 8, std::max(frame.size.width() - 64, 20.0),
+            std::max(frame.size.height() - 42, 20.0)};
+  }
+  // A single token still has a bar.
+  double y_of(double tokens, const QRectF& area) const {
+    return area.bottom() -
+           area.height() * (std::log10(std::max(tokens, 1.0)) + 0.3) / (decades_ + 0.3);
+  }
+
+  std::vector<Bar> bars_;
+  double decades_ = 1;
+};
+
+}  // namespace
+
+FigurePtr stored_histogram(Caption caption, const Fields& data) {
+  std::vector<Bar> bars;
+  for (const Fields& bar : data.sections("bars")) {
+    bars.push_back({static_cast<float>(bar.optional("low").value_or(-INFINITY)),
+                    static_cast<float>(bar.number("high")), bar.count("tokens", 0, Index{1} << 50),
+                    bar.flag("rest")});
+  }
+  if (bars.empty()) throw data.invalid("bars", "a list of bars");
+  return std::make_shared<Histogram>(std::move(caption), std::move(bars));
+}
+
+FigurePtr activation_histogram(Caption caption, const UnitReport& report, bool is_signed) {
+  using namespace levels;
+  const std::vector<Index>& counts = report.counts;
+  int lowest = 0;
+  int end = kBins;
+  while (lowest < kSideBins && counts[lowest] == 0) ++lowest;
+  while (end > kSideBins && counts[end - 1] == 0) --end;
+  const int rest_first = is_signed ? std::min(lowest + kShownBins, kSideBins) : 0;
+  const int rest_end = std::max(end - kShownBins, kSideBins);
+  std::vector<Bar> bars;
+  for (int bin = lowest; bin < rest_first; ++bin)
+    bars.push_back({bin_edge(bin), bin_edge(bin + 1), counts[bin]});
+  bars.push_back({is_signed ? bin_edge(rest_first) : -INFINITY, bin_edge(rest_end),
+                  std::accumulate(counts.begin() + rest_first, counts.begin() + rest_end, Index{0}),
+                  true});
+  for (int bin = rest_end; bin < end; ++bin)
+    bars.push_back({bin_edge(bin), bin_edge(bin + 1), counts[bin]});
+  return std::make_shared<Histogram>(std::move(caption), std::move(bars));
+}
+
+}  // namespace residua::ui

@@ -1,0 +1,301 @@
+#include "ui/charts/interval_plot.h"
+
+#include <QPainter>
+
+#include "ui/charts/painting.h"
+#include "ui/charts/stored_figures.h"
+
+namespace residua::ui {
+namespace {
+
+constexpr double kLegendRow = 17;
+constexpr double kNoteRow = 14;
+
+class IntervalFigure final : public Figure {
+ public:
+  IntervalFigure(Caption caption, IntervalPlot plot)
+      : Figure(std::move(caption)), plot_(std::move(plot)), at_tick_(plot_.ticks.size()) {
+    double low = plot_.rule.value_or(INFINITY);
+    double high = plot_.rule.value_or(-INFINITY);
+    for (const IntervalSeries& series : plot_.series) {
+      for (const IntervalPoint& point : series.points) {
+        if (!std::isfinite(point.estimate.value)) continue;
+        marks_.push_back({&series, &point, at_tick_[point.tick]++});
+        low = std::fmin(low, std::fmin(point.estimate.low, point.estimate.value));
+        high = std::fmax(high, std::fmax(point.estimate.high, point.estimate.value));
+      }
+    }
+    if (plot_.shares || marks_.empty()) return;
+    step_ = nice_step(std::max(high - low, 1e-3) / 5);
+    low_ = std::floor(low / step_) * step_;
+    high_ = std::max(std::ceil(high / step_) * step_, low_ + step_);
+  }
+
+  QSizeF natural_size() const override {
+    return {std::clamp(14.0 * static_cast<double>(marks_.size()), 540.0, 1100.0), 320};
+  }
+
+  void paint(QPainter& painter, const Frame& frame) const override {
+    const QRectF area = area_of(frame);
+    paint_axes(painter, area, frame.theme);
+    painter.setRenderHint(QPainter::Antialiasing);
+    const Mark* previous = nullptr;
+    for (const Mark& mark : marks_) {
+      const QColor color = Theme::series(mark.series->color);
+      const Estimate& e = mark.point->estimate;
+      const QPointF at = place(mark, e.value, area);
+      painter.setPen(QPen(color, 1.5, mark.series->dashed ? Qt::DashLine : Qt::SolidLine));
+      if (plot_.joined && previous != nullptr && previous->series == mark.series)
+        painter.drawLine(place(*previous, previous->point->estimate.value, area), at);
+      previous = &mark;
+      if (!std::isfinite(e.low)) continue;
+      painter.setPen(QPen(mix(color, frame.theme.surface, plot_.joined ? 0.35 : 0), 1.25));
+      painter.drawLine(place(mark, e.low, area), place(mark, e.high, area));
+      for (const double end : {e.low, e.high})
+        painter.drawLine(place(mark, end, area) - QPointF(3, 0),
+                         place(mark, end, area) + QPointF(3, 0));
+    }
+    for (const Mark& mark : marks_)
+      paint_dot(painter, place(mark, mark.point->estimate.value, area), *mark.series, frame.theme);
+
+    painter.setFont(text_font(11));
+    const std::vector<QPointF> legend = legend_of(frame);
+    for (std::size_t i = 0; i < legend.size(); ++i) {
+      paint_dot(painter, legend[i], plot_.series[i], frame.theme);
+      painter.setPen(frame.theme.text);
+      draw_text(painter, legend[i] + QPointF(9, 0), shortened(plot_.series[i].name, 40),
+                Qt::AlignLeft);
+    }
+    painter.setFont(text_font(10));
+    painter.setPen(frame.theme.muted);
+    draw_text(
+        painter, {0, frame.size.height() - 6},
+        QFontMetricsF(painter.font()).elidedText(plot_.note, Qt::ElideRight, frame.size.width()),
+        Qt::AlignLeft);
+  }
+
+  std::optional<Target> target_at(QPointF at, const Frame& frame) const override {
+    const QRectF area = area_of(frame);
+    if (marks_.empty() || !area.adjusted(-8, -8, 8, 8).contains(at)) return std::nullopt;
+    const auto nearest = std::ranges::min_element(marks_, {}, [&](const Mark& mark) {
+      const QPointF away = place(mark, mark.point->estimate.value, area) - at;
+      return std::hypot(away.x(), away.y() / 10);
+    });
+    return Target{.item = nearest - marks_.begin()};
+  }
+
+  QRectF outline(const Target& target, const Frame& frame) const override {
+    if (!target.item || *target.item >= std::ssize(marks_)) return {};
+    const Mark& mark = marks_[*target.item];
+    return {place(mark, mark.point->estimate.value, area_of(frame)) - QPointF(6, 6),
+            QSizeF(12, 12)};
+  }
+
+  QString describe(const Target& target) const override {
+    const Mark& mark = marks_.at(*target.item);
+    const Estimate& e = mark.point->estimate;
+    const auto number = [&](double value) {
+      return plot_.shares ? decimal(100 * value, 1) + "%" : decimal(value, 3);
+    };
+    const QString& tick = plot_.ticks[mark.point->tick].label;
+    return (mark.series->name == tick ? tick : mark.series->name + ", " + tick) + "\n" +
+           number(e.value) +
+           (std::isfinite(e.low) ? ", from " + number(e.low) + " to " + number(e.high) : "") +
+           (std::isfinite(mark.point->n) ? "\nn = " + decimal(mark.point->n, 0) : "");
+  }
+
+  std::optional<Target> step(const Target& from, QPoint direction, const Frame&) const override {
+    if (marks_.empty()) return std::nullopt;
+    return Target{.item =
+                      std::clamp<Index>(from.item ? *from.item + direction.x() + direction.y() : 0,
+                                        0, std::ssize(marks_) - 1)};
+  }
+
+  QJsonObject data() const override {
+    const auto tick_data = [](const IntervalTick& tick) {
+      return QJsonObject{{"x", tick.x}, {"label", tick.label}};
+    };
+    const auto point_data = [](const IntervalPoint& point) {
+      return QJsonObject{{"tick", qint64{point.tick}},
+                         {"value", point.estimate.value},
+                         {"low", point.estimate.low},
+                         {"high", point.estimate.high},
+                         {"n", point.n}};
+    };
+    const auto series_data = [&](const IntervalSeries& series) {
+      return QJsonObject{{"name", series.name},
+                         {"points", array_of(series.points, point_data)},
+                         {"color", qint64{series.color}},
+                         {"dashed", series.dashed}};
+    };
+    return {{"kind", "intervals"},
+            {"x_title", plot_.x_title},
+            {"y_title", plot_.y_title},
+            {"ticks", array_of(plot_.ticks, tick_data)},
+            {"series", array_of(plot_.series, series_data)},
+            {"joined", plot_.joined},
+            {"shares", plot_.shares},
+            {"rule", or_null(plot_.rule)},
+            {"rule_label", plot_.rule_label},
+            {"note", plot_.note}};
+  }
+
+  void write_data(CsvWriter& csv) const override {
+    csv.row("series", plot_.x_title.isEmpty() ? "x" : plot_.x_title.toStdString(), "value", "low",
+            "high", "n");
+    for (const Mark& mark : marks_) {
+      csv.add(mark.series->name.toStdString());
+      csv.add(plot_.ticks[mark.point->tick].label.toStdString());
+      const Estimate& e = mark.point->estimate;
+      for (const double value : {e.value, e.low, e.high, mark.point->n})
+        csv.add(static_cast<float>(value));
+      csv.end_row();
+    }
+  }
+
+ private:
+  struct Mark {
+    const IntervalSeries* series;
+    const IntervalPoint* point;
+    Index slot;  // among those at its tick
+  };
+
+  // Empty if the ticks say it all.
+  std::vector<QPointF> legend_of(const Frame& frame) const {
+    const bool named_by_ticks = std::ranges::all_of(marks_, [&](const Mark& mark) {
+      return mark.series->name == plot_.ticks[mark.point->tick].label;
+    });
+    std::vector<QPointF> places(named_by_ticks ? 0 : plot_.series.size());
+    QPointF at(62, 8);
+    for (std::size_t i = 0; i < places.size(); ++i) {
+      const double width =
+          QFontMetricsF(text_font(11)).horizontalAdvance(shortened(plot_.series[i].name, 40)) + 28;
+      if (i > 0 && at.x() + width > frame.size.width()) at = {62, at.y() + kLegendRow};
+      places[i] = at;
+      at.rx() += width;
+    }
+    return places;
+  }
+
+  QRectF area_of(const Frame& frame) const {
+    const std::vector<QPointF> legend = legend_of(frame);
+    const double top = legend.empty() ? 10 : legend.back().y() + kLegendRow;
+    const double below =
+        (plot_.x_title.isEmpty() ? 24 : 40) + (plot_.note.isEmpty() ? 0 : kNoteRow);
+    return {58, top, std::max(frame.size.width() - 72, 20.0),
+            std::max(frame.size.height() - top - below, 20.0)};
+  }
+
+  double x_of(Index tick, const QRectF& area) const {
+    const double room = area.width() / static_cast<double>(plot_.ticks.size());
+    const double span = plot_.ticks.back().x - plot_.ticks.front().x;
+    return area.left() + room / 2 +
+           (span > 0 ? (plot_.ticks[tick].x - plot_.ticks.front().x) / span * (area.width() - room)
+                     : 0);
+  }
+
+  double y_of(double value, const QRectF& area) const {
+    return area.bottom() - area.height() * (value - low_) / (high_ - low_);
+  }
+
+  QPointF place(const Mark& mark, double value, const QRectF& area) const {
+    const auto count = static_cast<double>(at_tick_[mark.point->tick]);
+    const double apart =
+        std::min(plot_.joined ? 7.0 : 18.0,
+                 0.7 * area.width() / static_cast<double>(plot_.ticks.size()) / count);
+    return {
+        x_of(mark.point->tick, area) + apart * (static_cast<double>(mark.slot) - (count - 1) / 2),
+        y_of(value, area)};
+  }
+
+  static void paint_dot(QPainter& painter, QPointF at, const IntervalSeries& series,
+                        const Theme& theme) {
+    const QColor color = Theme::series(series.color);
+    painter.setPen(QPen(color, 1.5));
+    painter.setBrush(series.dashed ? theme.surface : color);
+    // Past the palette's end, the shape tells series apart.
+    if (series.color / Theme::kSeriesCount % 2 == 0) return painter.drawEllipse(at, 3.25, 3.25);
+    painter.drawRect(QRectF(at - QPointF(3, 3), QSizeF(6, 6)));
+  }
+
+  void paint_axes(QPainter& painter, const QRectF& area, const Theme& theme) const {
+    painter.setFont(text_font(10));
+    for (int i = 0; low_ + i * step_ <= high_ + step_ / 100; ++i) {
+      const double value = low_ + i * step_;
+      const double y = y_of(value, area);
+      painter.setPen(i == 0 ? theme.border : theme.raised);
+      painter.drawLine(QPointF(area.left(), y), QPointF(area.right(), y));
+      painter.setPen(theme.muted);
+      draw_text(painter, {area.left() - 6, y},
+                plot_.shares ? decimal(100 * value, 0) + "%" : QString::number(value, 'g', 5),
+                Qt::AlignRight);
+    }
+    if (plot_.rule) {
+      const double y = y_of(*plot_.rule, area);
+      painter.setPen(QPen(theme.muted, 1, Qt::DashLine));
+      painter.drawLine(QPointF(area.left(), y), QPointF(area.right(), y));
+      draw_text(painter, {area.right(), y - 8}, plot_.rule_label, Qt::AlignRight);
+    }
+    painter.setFont(text_font(11));
+    const QFontMetricsF metrics(painter.font());
+    const double room = std::max(area.width() / static_cast<double>(plot_.ticks.size()) - 6, 44.0);
+    double free_from = 0;
+    for (Index tick = 0; tick < std::ssize(plot_.ticks); ++tick) {
+      const QString label = metrics.elidedText(plot_.ticks[tick].label, Qt::ElideRight, room);
+      const double half = metrics.horizontalAdvance(label) / 2;
+      if (x_of(tick, area) - half < free_from) continue;
+      free_from = x_of(tick, area) + half + 4;
+      painter.setPen(theme.text);
+      draw_text(painter, {x_of(tick, area), area.bottom() + 13}, label, Qt::AlignHCenter);
+    }
+    painter.setPen(theme.muted);
+    draw_text(painter, {area.center().x(), area.bottom() + 31}, plot_.x_title, Qt::AlignHCenter);
+    draw_upright_text(painter, {8, area.center().y()}, plot_.y_title, Qt::AlignHCenter);
+  }
+
+  IntervalPlot plot_;
+  std::vector<Index> at_tick_;
+  std::vector<Mark> marks_;
+  double low_ = 0;
+  double high_ = 1;
+  double step_ = 0.2;
+};
+
+}  // namespace
+
+FigurePtr stored_intervals(Caption caption, const Fields& data) {
+  constexpr double kFar = 1e9;
+  IntervalPlot plot{.x_title = data.text("x_title"),
+                    .y_title = data.text("y_title"),
+                    .joined = data.flag("joined"),
+                    .shares = data.flag("shares"),
+                    .rule = data.optional("rule", -kFar, kFar),
+                    .rule_label = data.text("rule_label"),
+                    .note = data.text("note")};
+  for (const Fields& tick : data.sections("ticks"))
+    plot.ticks.push_back({tick.optional("x").value_or(0), tick.text("label")});
+  if (plot.ticks.empty()) throw data.invalid("ticks", "a list of ticks");
+  for (const Fields& series : data.sections("series")) {
+    plot.series.push_back(
+        {series.text("name"), {}, series.count("color", 0, 1 << 20), series.flag("dashed")});
+    for (const Fields& point : series.sections("points")) {
+      const auto number = [&](const char* key) { return point.number(key, -kFar, kFar); };
+      plot.series.back().points.push_back({point.count("tick", 0, std::ssize(plot.ticks) - 1),
+                                           {number("value"), number("low"), number("high")},
+                                           number("n")});
+    }
+  }
+  return interval_plot(std::move(caption), std::move(plot));
+}
+
+FigurePtr interval_plot(Caption caption, IntervalPlot plot) {
+  return std::make_shared<IntervalFigure>(std::move(caption), std::move(plot));
+}
+
+QString short_count(double count) {
+  const int power = std::clamp(static_cast<int>(std::log10(count * 1.0005) / 3), 0, 3);
+  return QString::number(count / std::pow(1e3, power), 'g', count < 1e12 ? 3 : 6) +
+         QString(" kMB").mid(power, 1).trimmed();
+}
+
+}  // namespace residua::ui

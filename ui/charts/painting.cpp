@@ -1,0 +1,110 @@
+#include "ui/charts/painting.h"
+
+#include <QPaintEngine>
+#include <QPainter>
+
+namespace residua::ui {
+namespace {
+
+// Pixels to a layout unit, for images inside SVG and PDF: 288 dpi.
+constexpr double kVectorDensity = 3;
+
+bool is_vector(const QPainter& painter) {
+  return painter.paintEngine()->type() != QPaintEngine::Raster;
+}
+
+QImage pooled_image(const HeadPattern& pattern, CellRange queries, CellRange keys, QSize size,
+                    const ColorScale& scale, QRgb blank) {
+  QImage image(size, QImage::Format_RGB32);
+  std::vector<Index> edges(size.width() + 1);
+  for (int x = 0; x <= size.width(); ++x) edges[x] = x * keys.count / size.width();
+  std::vector<float> columns(keys.count);
+  for (int y = 0; y < size.height(); ++y) {
+    const Index top = queries.first + y * queries.count / size.height();
+    const Index bottom = queries.first + (y + 1) * queries.count / size.height();
+    const Index seen = std::clamp<Index>(bottom - keys.first, 0, keys.count);
+    std::ranges::fill(columns, 0);
+    for (Index query = top; query < bottom; ++query) {
+      const float* row = pattern.values.data() + query * pattern.side + keys.first;
+      for (Index key = 0; key < seen; ++key) columns[key] = std::max(columns[key], row[key]);
+    }
+    auto* line = reinterpret_cast<QRgb*>(image.scanLine(y));
+    int x = 0;
+    for (; x < size.width() && edges[x] < seen; ++x) {
+      line[x] = scale.color(
+          *std::max_element(columns.begin() + edges[x], columns.begin() + edges[x + 1]));
+    }
+    std::fill(line + x, line + size.width(), blank);
+  }
+  return image;
+}
+
+}  // namespace
+
+double nice_step(double rough) {
+  const double power = std::pow(10.0, std::floor(std::log10(rough)));
+  for (const double factor : {1, 2, 5}) {
+    if (factor * power >= rough * 0.999) return factor * power;
+  }
+  return 10 * power;
+}
+
+void draw_text(QPainter& painter, QPointF anchor, const QString& text, Qt::Alignment alignment) {
+  const QFontMetricsF metrics(painter.font());
+  const double share = alignment == Qt::AlignRight ? 1 : alignment == Qt::AlignHCenter ? 0.5 : 0;
+  const double shift = share == 0 ? 0 : share * metrics.horizontalAdvance(text);
+  painter.drawText(anchor + QPointF(-shift, metrics.capHeight() / 2), text);
+}
+
+void draw_upright_text(QPainter& painter, QPointF anchor, const QString& text,
+                       Qt::Alignment alignment) {
+  painter.save();
+  painter.translate(anchor);
+  painter.rotate(-90);
+  draw_text(painter, {}, text, alignment);
+  painter.restore();
+}
+
+QString shortened(const QString& text, Index length) {
+  if (text.size() <= length) return text;
+  return text.left(length - (text[length - 1].isLowSurrogate() ? 2 : 1)) + "…";
+}
+
+CellRange CellRange::in_view(double start, double length, Index total) {
+  const auto whole = static_cast<double>(total);
+  const Index count = std::clamp<Index>(std::llround(length * whole), 1, total);
+  return {std::clamp<Index>(std::llround(start * whole), 0, total - count), count};
+}
+
+void draw_pattern(QPainter& painter, const QRectF& area, const HeadPattern& pattern,
+                  CellRange queries, CellRange keys, const ColorScale& scale, const QColor& blank) {
+  draw_cells(painter, area, keys.count, queries.count, [&](QSize size) {
+    return pooled_image(pattern, queries, keys, size, scale, blank.rgb());
+  });
+}
+
+Frame shrink_to_fit(QPainter& painter, const Figure& figure, Frame page) {
+  const double width = page.size.width();
+  while (page.exported && figure.height_for(page) > page.size.height() + 0.5) page.size *= 1.03;
+  painter.scale(width / page.size.width(), width / page.size.width());
+  return page;
+}
+
+void draw_cells(QPainter& painter, const QRectF& area, Index cols, Index rows,
+                const std::function<QImage(QSize)>& make_image) {
+  const bool vector = is_vector(painter);
+  const QSizeF pixels = area.size() * (vector ? kVectorDensity : painter.deviceTransform().m11());
+  const auto cells = [](double room, Index count) {
+    return static_cast<int>(std::clamp<Index>(static_cast<Index>(room), 1, count));
+  };
+  const QSize size(cells(pixels.width(), cols), cells(pixels.height(), rows));
+  QImage image = make_image(size);
+  // Viewers smooth a small image when they enlarge it, so it is enlarged here.
+  if (vector)
+    image = image.scaled(
+        size.width() * std::max(1, static_cast<int>(pixels.width()) / size.width()),
+        size.height() * std::max(1, static_cast<int>(pixels.height()) / size.height()));
+  painter.drawImage(area, image);
+}
+
+}  // namespace residua::ui

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <QRectF>
+#include <QString>
+
+#include "engine/paths/attention.h"
+#include "ui/charts/color_scale.h"
+#include "ui/charts/figure.h"
+
+class QImage;
+class QPainter;
+
+namespace residua::ui {
+
+/// The smallest of 1, 2, 5, 10, ... (or their tenths) that is at least `rough`.
+double nice_step(double rough);
+
+/// One line of plain text, centred vertically on `anchor` and aligned to it horizontally.
+void draw_text(QPainter& painter, QPointF anchor, const QString& text, Qt::Alignment alignment);
+/// The same, reading upwards.
+void draw_upright_text(QPainter& painter, QPointF anchor, const QString& text,
+                       Qt::Alignment alignment);
+
+/// At most `length` characters, the last of them an ellipsis if it was cut.
+QString shortened(const QString& text, Index length);
+
+/// A run of whole cells along one axis.
+struct CellRange {
+  Index first = 0;
+  Index count = 0;
+
+  /// The cells of `total` nearest to the share from `start` that is `length` long.
+  static CellRange in_view(double start, double length, Index total);
+  bool contains(Index cell) const { return cell >= first && cell < first + count; }
+};
+
+/// A page that is too small for a flowing figure shrinks it and flows it again, rather than lose
+/// its end. Scales the painter, and returns the frame to paint in.
+Frame shrink_to_fit(QPainter& painter, const Figure& figure, Frame page);
+
+/// Draws a matrix with sharp cells. `image` makes it at a size of at most a pixel to a cell.
+void draw_cells(QPainter& painter, const QRectF& area, Index cols, Index rows,
+                const std::function<QImage(QSize)>& image);
+
+/// Part of a pattern, with masked cells left blank. Where cells are smaller than pixels, a pixel
+/// shows the largest of its cells, so a thin stripe is never lost.
+void draw_pattern(QPainter& painter, const QRectF& area, const HeadPattern& pattern,
+                  CellRange queries, CellRange keys, const ColorScale& scale, const QColor& blank);
+
+}  // namespace residua::ui

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "ui/charts/figure.h"
+
+namespace residua::ui {
+
+struct PlotPoint {
+  double x = 0;
+  double y = 0;
+  QString label;  ///< What the point is, for the pointer and the data.
+  Target target;
+  float shade = NAN;   ///< From 0 to 1, if points are coloured by a third quantity.
+  bool named = false;  ///< Its label is drawn beside it.
+};
+
+struct PlotSeries {
+  enum class Style { Line, Points, Bars };
+
+  QString name;
+  Style style = Style::Line;
+  std::vector<PlotPoint> points;
+  std::optional<Index> color;  ///< Of `Theme::series`. Series that share a name are listed once.
+  bool faint = false;          ///< Grey, behind the others, and not listed.
+  std::vector<std::pair<double, double>> band;  ///< A line's least and most at each point.
+};
+
+struct Plot {
+  QString x_title;
+  QString y_title;
+  std::vector<PlotSeries> series;
+  std::optional<QRectF>
+      range;               ///< Lowest x and y, and their extents. By default, round the points.
+  bool from_zero = false;  ///< The y axis takes in zero.
+  QString shade_title;
+  std::optional<double> rule;  ///< A dashed line at this x.
+  QString rule_label;
+  /// In place of the columns series, label, x, y.
+  std::function<void(CsvWriter&)> write_data;
+  bool log_x = false;  ///< For counts from zero: it places log(1 + x).
+};
+
+/// Lines, points and bars on two axes. Points that are not finite are left out.
+FigurePtr plot_figure(Caption caption, Plot plot);
+
+}  // namespace residua::ui

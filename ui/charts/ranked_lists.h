@@ -1,0 +1,28 @@
+#pragma once
+
+#include "ui/charts/figure.h"
+
+namespace residua::ui {
+
+struct ListRow {
+  QString label;
+  double value = 0;
+  Target target;
+  QString detail;                ///< For the pointer and the data.
+  std::optional<double> before;  ///< With no interventions.
+  bool summary = false;          ///< Set apart, with no bar.
+};
+
+struct RankedList {
+  QString title;
+  std::vector<ListRow> rows;
+  QString if_empty = "None";
+  double full_scale = 0;  ///< The value of a full bar. By default the largest.
+};
+
+/// Lists side by side, each row with a bar and its number. They wrap where the frame is narrow.
+/// `write_data`, if given, writes all that the lists were chosen from.
+FigurePtr ranked_lists(Caption caption, std::vector<RankedList> lists, double least_width = 210,
+                       std::function<void(CsvWriter&)> write_data = {});
+
+}  // namespace residua::ui

@@ -1,0 +1,127 @@
+#include "ui/charts/record.h"
+
+#include <QBuffer>
+#include <QImageReader>
+#include <QJsonDocument>
+#include <QXmlStreamReader>
+#include <QtEndian>
+#include <map>
+
+#include <nlohmann/json.hpp>
+#include <zlib.h>
+
+#include "engine/core/strings.h"
+#include "ui/charts/export.h"
+#include "ui/charts/fields.h"
+#include "ui/charts/stored_figures.h"
+
+namespace residua::ui {
+namespace {
+
+constexpr const char* kRecordFormat = "residua-figure";
+constexpr int kRecordVersion = 1;
+constexpr Index kMaxRecordBytes = 100'000'000;
+
+FigurePtr figure_from(const Caption& caption, const Fields& data) {
+  static const std::map<QString, FigurePtr (*)(Caption, const Fields&)> kKinds{
+      {"text", stored_text},
+      {"pair", stored_pair},
+      {"snippets", stored_snippets},
+      {"tables", stored_tables},
+      {"predictions", stored_predictions},
+      {"wiring", stored_wiring},
+      {"plot", stored_plot},
+      {"lists", stored_lists},
+      {"heatmap", stored_heatmap},
+      {"intervals", stored_intervals},
+      {"histogram", stored_histogram},
+      {"pattern", stored_pattern},
+      {"pattern grid", stored_pattern_grid},
+      {"head map", stored_head_map},
+      {"eigenvalues", stored_eigen_plane},
+      {"eigenvalue grid", stored_eigen_grid}};
+  const auto kind = kKinds.find(data.text("kind"));
+  if (kind == kKinds.end()) throw data.invalid("kind", "a kind of figure that this Residua knows");
+  return kind->second(caption, data);
+}
+
+Provenance read_provenance(const Fields& fields) {
+  Provenance provenance{fields.bytes("model"),       fields.bytes("weights_hash"),
+                        fields.bytes("device"),      fields.bytes("precision"),
+                        fields.flag("folded", true), fields.whole("start_token", 0, INT32_MAX)};
+  if (fields.has("seed")) provenance.seed = fields.json()["seed"].toInteger();
+  for (const QString& each : fields.texts("interventions"))
+    provenance.interventions.push_back(each.toStdString());
+  return provenance;
+}
+
+QByteArray find_record(const fs::path& path) {
+  QByteArray file = QByteArray::fromStdString(read_file(path, 4 * kMaxRecordBytes));
+  if (file.startsWith("\x89PNG")) {
+    QBuffer buffer(&file);
+    return QImageReader(&buffer, "PNG").text("Residua").toLatin1();
+  }
+  QXmlStreamReader xml(file);
+  while (!xml.atEnd()) {
+    if (xml.readNext() == QXmlStreamReader::StartElement && xml.name() == u"metadata" &&
+        xml.attributes().value("id") == u"residua")
+      return xml.readElementText(QXmlStreamReader::SkipChildElements).toLatin1();
+  }
+  return {};
+}
+
+// qUncompress would go on past the size that the data states.
+QByteArray inflated(const QByteArray& data, const fs::path& path) {
+  uLongf size = data.size() > 4 ? qFromBigEndian<quint32>(data.constData()) : 0;
+  QByteArray text(size <= kMaxRecordBytes ? static_cast<qsizetype>(size) : 0, 0);
+  if (text.isEmpty() ||
+      uncompress(reinterpret_cast<Bytef*>(text.data()), &size,
+                 reinterpret_cast<const Bytef*>(data.constData()) + 4, data.size() - 4) != Z_OK)
+    throw Error(path, "the data inside it is damaged", "Use the file as it was first exported");
+  return text;
+}
+
+}  // namespace
+
+QByteArray record_of(const Figure& figure, const ExportOptions& options) {
+  const Caption& caption = figure.caption();
+  QJsonObject record{
+      {"format", kRecordFormat},
+      {"format_version", kRecordVersion},
+      {"title", caption.title},
+      {"name", caption.file_stem},
+      {"command", caption.command},
+      {"provenance",
+       QJsonDocument::fromJson(QByteArray::fromStdString(to_text(to_json(caption.provenance))))
+           .object()},
+      {"style", to_json(options)},
+      {"data", figure.data()}};
+  if (!options.view.isEmpty()) record["view"] = options.view;
+  return qCompress(QJsonDocument(record).toJson(QJsonDocument::Compact)).toBase64();
+}
+
+bool is_exported_figure(const fs::path& path) {
+  return format_of(path).value_or(ExportFormat::Csv) != ExportFormat::Csv && is_file(path);
+}
+
+FigureRecord read_record(const fs::path& path) {
+  const QByteArray encoded = find_record(path);
+  if (encoded.isEmpty()) {
+    throw Error(path, "it holds no figure of Residua's",
+                "Use an SVG or PNG that was exported with its data, and not saved again by another "
+                "program");
+  }
+  const Fields record = Fields::parse(inflated(QByteArray::fromBase64(encoded), path), path,
+                                      kRecordFormat, kRecordVersion);
+  const Caption caption{record.text("title"), record.text("name").section('/', -1),
+                        record.text("command"), read_provenance(record.section("provenance"))};
+  ExportOptions options = read_options(record.section("style"));
+  options.view = record.section("view").json();
+  return {figure_from(caption, record.section("data")), options};
+}
+
+FigurePtr detached(const Figure& figure) {
+  return figure_from(figure.caption(), {figure.data(), "The figure"});
+}
+
+}  // namespace residua::ui

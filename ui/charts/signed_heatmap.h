@@ -1,0 +1,40 @@
+#pragma once
+
+#include "ui/charts/figure.h"
+
+namespace residua::ui {
+
+struct HeatmapAxis {
+  QString title;
+  std::vector<QString> labels;
+  Index group = 1;  ///< Where not every label fits, those at multiples of this are preferred.
+};
+
+struct SignedHeatmap {
+  HeatmapAxis rows;
+  HeatmapAxis cols;
+  std::vector<float> values;  ///< Row by row. NaN is left blank.
+  QString quantity;
+  /// The share of cells that the colour scale covers, so that a few need not swamp the rest.
+  double coverage = 1;
+  /// If not empty, one for each cell; cells with none are crossed.
+  std::vector<Index> counts;
+  /// If set, a cell stands for this, and `cell_of` finds it again.
+  std::function<Target(Index row, Index col)> target_of;
+  std::function<std::optional<Index>(const Target&)> cell_of;
+  /// If not empty, one for each cell, drawn where it fits.
+  std::vector<QString> texts;
+  bool unit_range = false;  ///< The values run from 0 to 1, on the unsigned scale.
+  bool stretches = false;   ///< To fill its frame.
+};
+
+/// A matrix on a colour scale centred on zero.
+FigurePtr signed_heatmap(Caption caption, SignedHeatmap map);
+
+/// Rows are layers, and the first `n_heads` columns stand for their heads.
+void link_to_heads(SignedHeatmap& map, Index n_heads);
+
+/// "0", "1", …
+HeatmapAxis numbered_axis(const QString& title, Index count);
+
+}  // namespace residua::ui

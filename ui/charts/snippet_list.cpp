@@ -1,0 +1,368 @@
+#include "ui/charts/snippet_list.h"
+
+#include <QPainter>
+#include <bit>
+#include <mutex>
+
+#include "engine/core/strings.h"
+#include "ui/charts/color_scale.h"
+#include "ui/charts/painting.h"
+#include "ui/charts/stored_figures.h"
+
+namespace residua::ui {
+namespace {
+
+constexpr Index kItemsInSnippet = 1 << 21;
+constexpr int kTokenSize = 12;
+constexpr double kLine = 21;
+constexpr double kBox = 18;
+constexpr double kTitle = 25;
+constexpr double kLeft = 50;
+constexpr double kLegend = 26;
+constexpr double kSliver = 3;
+
+// A word's leading space stays a space, so that a line reads as text.
+QString label_of(std::string_view text) {
+  if (text.empty()) return {};
+  const bool spaced = text.size() > 1 && text[0] == ' ' && text[1] != ' ';
+  return (spaced ? " " : "") + shortened(qt(token_label(text.substr(spaced ? 1 : 0))), 20);
+}
+
+// How many of the last bytes are the start of a character that goes on in the next token.
+std::size_t unfinished_bytes(std::string_view text) {
+  for (std::size_t back = 1; back <= std::min<std::size_t>(text.size(), 3); ++back) {
+    const auto length = static_cast<std::size_t>(
+        std::countl_one(static_cast<unsigned char>(text[text.size() - back])));
+    if (length != 1) return length > back && length <= 4 ? back : 0;
+  }
+  return 0;
+}
+
+QString number(float value) {
+  return std::abs(value) >= 0.1F && std::abs(value) < 100
+             ? decimal(value, 2)
+             : QString::number(value, 'g', std::abs(value) < 1 ? 2 : 3);
+}
+
+class SnippetFigure final : public Figure {
+ public:
+  SnippetFigure(Caption caption, SnippetList list)
+      : Figure(std::move(caption)), list_(std::move(list)) {
+    for (const SnippetSection& section : list_.sections) {
+      for (const Snippet& snippet : section.snippets) {
+        Row& row = rows_.emplace_back(Row{&section, &snippet});
+        // A character that is split is drawn whole on its last token, after a sliver for each
+        // other.
+        std::string pending;
+        for (const TokenId& id : snippet.ids) {
+          if (!texts_.contains(id)) texts_[id] = list_.text_of(id);
+          pending += texts_[id];
+          const std::size_t whole =
+              pending.size() - (&id == &snippet.ids.back() ? 0 : unfinished_bytes(pending));
+          row.tokens.push_back(&tokens_[pending.substr(0, whole)]);
+          pending.erase(0, whole);
+        }
+      }
+    }
+    list_.text_of = {};
+  }
+
+  QSizeF natural_size() const override {
+    return {720, height_for({.theme = Theme::light(), .size = {720, 0}, .exported = true})};
+  }
+  double height_for(const Frame& frame) const override {
+    return layout(frame).height + (frame.exported ? kLegend : 0);
+  }
+
+  void paint(QPainter& painter, const Frame& page) const override {
+    const Frame frame = shrink_to_fit(painter, *this, page);
+    const Layout at = layout(frame);
+    const Theme& theme = frame.theme;
+    const QRectF visible = painter.hasClipping() ? painter.clipBoundingRect() : QRectF();
+    painter.setFont(text_font(11, true));
+    painter.setPen(theme.muted);
+    for (const auto& [y, text] : at.titles) draw_text(painter, {2, y}, text, Qt::AlignLeft);
+    painter.setFont(text_font(11));
+    for (const auto& [y, text] : at.notes) draw_text(painter, {kLeft, y}, text, Qt::AlignLeft);
+    for (std::size_t i = 0; i < rows_.size(); ++i)
+      draw_text(painter, {kLeft - 8, at.tops[i] + kBox / 2},
+                number(rows_[i].snippet->at(rows_[i].snippet->marked)), Qt::AlignRight);
+    painter.setFont(token_font(kTokenSize));
+    for (const auto& [item, box] : at.boxes) {
+      if (!visible.isNull() && !visible.intersects(box)) continue;
+      const auto& [section, snippet, tokens] = rows_[item / kItemsInSnippet];
+      const Index position = item % kItemsInSnippet;
+      const float value = position == 0 && list_.has_start_token ? NAN : snippet->at(position);
+      if (value > 0 || (value < 0 && list_.is_signed))
+        painter.fillRect(box, shade(value / largest_of(*section, theme), theme));
+      if (position == snippet->marked)
+        painter.fillRect(QRectF(box.left(), box.bottom() - 1, box.width(), 2), theme.text);
+      painter.setPen(std::isnan(value) ? theme.muted : theme.text);
+      // SVG drops a text's leading space.
+      const Token& token = *tokens[position];
+      draw_text(painter, {box.left() + token.indent, box.center().y()}, token.label, Qt::AlignLeft);
+    }
+    if (frame.exported) paint_legend(painter, at.height + kLegend / 2, frame);
+  }
+
+  std::optional<Target> target_at(QPointF point, const Frame& frame) const override {
+    for (const auto& [item, box] : layout(frame).boxes) {
+      if (box.adjusted(0, -1.5, 0, 1.5).contains(point)) return Target{.item = item};
+    }
+    return std::nullopt;
+  }
+
+  QRectF outline(const Target& target, const Frame& frame) const override {
+    if (!target.item) return {};
+    for (const auto& [item, box] : layout(frame).boxes) {
+      if (item == *target.item) return box;
+    }
+    return {};
+  }
+
+  QString describe(const Target& target) const override {
+    const Snippet& snippet = *rows_[snippet_of(target)].snippet;
+    const Index position = *target.item % kItemsInSnippet;
+    const float value = snippet.at(position);
+    return qt(token_label(texts_.at(snippet.ids[position]))) + "   " +
+           (std::isnan(value) ? "not kept" : QString::number(value, 'g', 5)) +
+           (snippet.source.empty()
+                ? ""
+                : qt("\n" + printable(snippet.source) + ", token " +
+                     grouped(snippet.offset + position + (list_.has_start_token ? 0 : 1))));
+  }
+
+  std::optional<Target> step(const Target& from, QPoint direction, const Frame&) const override {
+    if (rows_.empty()) return std::nullopt;
+    const Index row = std::clamp<Index>(from.item ? snippet_of(from) + direction.y() : 0, 0,
+                                        std::ssize(rows_) - 1);
+    const Snippet& snippet = *rows_[row].snippet;
+    const Index position = from.item && direction.y() == 0
+                               ? *from.item % kItemsInSnippet + direction.x()
+                               : snippet.marked;
+    return Target{.item = row * kItemsInSnippet +
+                          std::clamp<Index>(position, 0, std::ssize(snippet.ids) - 1)};
+  }
+
+  void write_data(CsvWriter& csv) const override {
+    csv.row("section", "snippet", "source", "position", "id", "token", "activation", "marked");
+    for (Index row = 0; row < std::ssize(rows_); ++row) {
+      const Snippet& snippet = *rows_[row].snippet;
+      for (Index i = snippet.first; i < snippet.first + std::ssize(snippet.activations); ++i)
+        csv.row(rows_[row].section->title.toStdString(), row, snippet.source, i,
+                Index{snippet.ids[i]}, texts_.at(snippet.ids[i]), snippet.at(i),
+                Index{i == snippet.marked});
+    }
+  }
+
+  QJsonObject data() const override {
+    QJsonObject texts;
+    for (const auto& [id, text] : texts_) texts[QString::number(id)] = token_bytes(text);
+    Index row = 0;
+    const auto snippet_data = [&](const Snippet& each) {
+      return QJsonObject{{"ids", array_of(each.ids, std::identity())},
+                         {"source", qt(printable(each.source))},
+                         {"offset", qint64{each.offset}},
+                         {"marked", qint64{each.marked}},
+                         {"first", qint64{each.first}},
+                         {"activations", packed(each.activations)},
+                         {"whole", list_.expanded.contains(row++)}};
+    };
+    const auto section_data = [&](const SnippetSection& each) {
+      return QJsonObject{{"title", each.title},
+                         {"snippets", array_of(each.snippets, snippet_data)},
+                         {"largest", each.largest},
+                         {"if_empty", each.if_empty}};
+    };
+    return {{"kind", "snippets"},
+            {"sections", array_of(list_.sections, section_data)},
+            {"bytes", texts},
+            {"start_token", list_.has_start_token},
+            {"signed", list_.is_signed}};
+  }
+
+  std::optional<ColorRange> color_range() const override {
+    if (!has_one_scale()) return std::nullopt;
+    return ColorRange{"Activation", list_.sections.front().largest};
+  }
+
+ private:
+  struct Token {
+    QString label;
+    double indent = 0;
+    double width = 0;
+  };
+  struct Row {
+    const SnippetSection* section;
+    const Snippet* snippet;
+    std::vector<const Token*> tokens;
+  };
+  struct Layout {
+    std::vector<std::pair<Index, QRectF>> boxes;
+    std::vector<double> tops;  // by row
+    std::vector<std::pair<double, QString>> titles;
+    std::vector<std::pair<double, QString>> notes;
+    double height = 0;
+  };
+
+  bool has_one_scale() const {
+    return list_.sections.front().largest == list_.sections.back().largest;
+  }
+  float largest_of(const SnippetSection& section, const Theme& theme) const {
+    return has_one_scale() ? theme.colors.limit_or(section.largest) : section.largest;
+  }
+
+  QColor shade(float share, const Theme& theme) const {
+    if (theme.colors.palette == Palette::Own) return activation_shade(share, theme);
+    return list_.is_signed
+               ? signed_color(theme, 0.58 * std::clamp(share, -1.0F, 1.0F))
+               : mix(theme.surface, shading_hue(theme, {}), 0.9 * std::clamp(share, 0.0F, 1.0F));
+  }
+
+  // Fonts are looked up when they are first needed: a figure can be made with no application.
+  void measure() const {
+    std::call_once(measured_, [&] {
+      const QFontMetricsF metrics(token_font(kTokenSize));
+      const double advance = metrics.horizontalAdvance('m');
+      for (auto& [text, token] : tokens_) {
+        const QString label = label_of(text);
+        const bool spaced = label.startsWith(' ');
+        const bool ascii =
+            std::ranges::all_of(label, [](QChar each) { return each.unicode() < 128; });
+        token = {
+            label.mid(spaced ? 1 : 0), spaced ? advance : 0,
+            ascii ? advance * static_cast<double>(label.size()) : metrics.horizontalAdvance(label)};
+        token.width = std::max(token.width, kSliver);
+      }
+    });
+  }
+
+  void add_line(Layout& at, Index row, double right) const {
+    const Snippet& snippet = *rows_[row].snippet;
+    const auto width = [&](Index position) { return rows_[row].tokens[position]->width; };
+    double x =
+        std::max(kLeft, std::min(std::lerp(kLeft, right, 0.66), right - width(snippet.marked)));
+    Index first = snippet.marked;
+    while (first > (list_.has_start_token ? 1 : 0) && x - width(first - 1) >= kLeft)
+      x -= width(--first);
+    for (Index i = first;
+         i < std::ssize(snippet.ids) && (i <= snippet.marked || x + width(i) <= right);
+         x += width(i++))
+      at.boxes.emplace_back(row * kItemsInSnippet + i, QRectF(x, at.height, width(i), kBox));
+    at.height += kLine;
+  }
+
+  void add_paragraph(Layout& at, Index row, double right) const {
+    const Snippet& snippet = *rows_[row].snippet;
+    double x = kLeft;
+    for (Index i = 0; i < std::ssize(snippet.ids); ++i) {
+      const double width = rows_[row].tokens[i]->width;
+      if (x > kLeft && x + width > right) {
+        x = kLeft;
+        at.height += kLine;
+      }
+      at.boxes.emplace_back(row * kItemsInSnippet + i, QRectF(x, at.height, width, kBox));
+      x += width;
+    }
+    at.height += kLine;
+    if (!snippet.source.empty())
+      at.notes.emplace_back(at.height + 6, shortened(qt(printable(snippet.source)),
+                                                     static_cast<Index>((right - kLeft) / 7) + 2));
+    at.height += snippet.source.empty() ? 4 : kLine;
+  }
+
+  Layout layout(const Frame& frame) const {
+    measure();
+    Layout at{.height = 2};
+    for (const SnippetSection& section : list_.sections) {
+      if (!section.title.isEmpty()) {
+        at.titles.emplace_back(at.height + 13, section.title);
+        at.height += kTitle;
+      }
+      if (section.snippets.empty()) {
+        at.notes.emplace_back(at.height + kBox / 2, section.if_empty);
+        at.height += kLine;
+      }
+      for (std::size_t i = 0; i < section.snippets.size(); ++i) {
+        const Index row = std::ssize(at.tops);
+        at.tops.push_back(at.height);
+        const double right = std::max(frame.size.width() - 4, kLeft + 20);
+        list_.expanded.contains(row) ? add_paragraph(at, row, right) : add_line(at, row, right);
+      }
+    }
+    return at;
+  }
+
+  void paint_legend(QPainter& painter, double y, const Frame& frame) const {
+    const Theme& theme = frame.theme;
+    const float least = list_.is_signed ? -1 : 0;
+    for (int step = 0; step <= 20; ++step)
+      painter.fillRect(QRectF(kLeft + step * 5, y - 5, 5.5, 10),
+                       shade(std::lerp(least, 1.0F, static_cast<float>(step) / 20), theme));
+    const float largest = largest_of(list_.sections.front(), theme);
+    painter.setFont(text_font(10));
+    painter.setPen(theme.muted);
+    draw_text(painter, {kLeft - 8, y}, !list_.is_signed ? "0" : number(-largest), Qt::AlignRight);
+    draw_text(
+        painter, {kLeft + 112, y},
+        number(largest) +
+            (has_one_scale() ? "" : ", and below " + number(list_.sections.back().largest)) +
+            (frame.size.width() < 520 ? "" : "   The number is that of the underlined token."),
+        Qt::AlignLeft);
+  }
+
+  SnippetList list_;
+  std::vector<Row> rows_;
+  std::map<TokenId, std::string> texts_;
+  mutable std::once_flag measured_;
+  mutable std::map<std::string, Token> tokens_;  // by the bytes that are drawn
+};
+
+Snippet stored_snippet(const Fields& data) {
+  Snippet snippet;
+  for (const QJsonValue id : data.json()["ids"].toArray()) snippet.ids.push_back(id.toInt());
+  const Index length = std::ssize(snippet.ids);
+  if (length == 0 || length > kItemsInSnippet) throw data.invalid("ids", "a window's tokens");
+  snippet.source = data.bytes("source");
+  snippet.offset = data.count("offset", -1, Index{1} << 50);
+  snippet.marked = data.count("marked", 0, length - 1);
+  snippet.activations = data.values("activations");
+  snippet.first = data.count("first", 0, length - std::ssize(snippet.activations));
+  return snippet;
+}
+
+}  // namespace
+
+QColor activation_shade(float share, const Theme& theme) {
+  const QColor full = share < 0 ? QColor(0x3B82E0) : QColor(0xE8392F);
+  return mix(theme.surface, full, std::min(std::abs(share), 1.0F) * (theme.is_dark ? 0.85 : 0.78));
+}
+
+FigurePtr snippet_list(Caption caption, SnippetList list) {
+  return std::make_shared<SnippetFigure>(std::move(caption), std::move(list));
+}
+
+FigurePtr stored_snippets(Caption caption, const Fields& data) {
+  SnippetList list{.has_start_token = data.flag("start_token"), .is_signed = data.flag("signed")};
+  list.text_of = [texts = data.section("bytes")](TokenId id) {
+    return texts.token(QString::number(id));
+  };
+  Index row = 0;
+  for (const Fields& each : data.sections("sections")) {
+    SnippetSection& section = list.sections.emplace_back();
+    section.title = each.text("title");
+    section.largest = static_cast<float>(each.optional("largest", 1e-30).value_or(1));
+    section.if_empty = each.text("if_empty");
+    for (const Fields& snippet : each.sections("snippets")) {
+      section.snippets.push_back(stored_snippet(snippet));
+      if (snippet.flag("whole")) list.expanded.insert(row);
+      ++row;
+    }
+  }
+  if (list.sections.empty()) throw data.invalid("sections", "a list of sections");
+  return snippet_list(std::move(caption), std::move(list));
+}
+
+Index snippet_of(const Target& target) { return target.item.value_or(0) / kItemsInSnippet; }
+
+}  // namespace residua::ui

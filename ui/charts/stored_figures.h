@@ -1,0 +1,27 @@
+#pragma once
+
+#include "ui/charts/fields.h"
+#include "ui/charts/figure.h"
+
+/// Each makes a figure again from its `Figure::data`, and is defined beside that figure. The data
+/// is from a file, so they check all that painting relies on.
+namespace residua::ui {
+
+FigurePtr stored_plot(Caption caption, const Fields& data);
+FigurePtr stored_lists(Caption caption, const Fields& data);
+FigurePtr stored_heatmap(Caption caption, const Fields& data);
+FigurePtr stored_intervals(Caption caption, const Fields& data);
+FigurePtr stored_histogram(Caption caption, const Fields& data);
+FigurePtr stored_pattern(Caption caption, const Fields& data);
+FigurePtr stored_pattern_grid(Caption caption, const Fields& data);
+FigurePtr stored_head_map(Caption caption, const Fields& data);
+FigurePtr stored_eigen_plane(Caption caption, const Fields& data);
+FigurePtr stored_eigen_grid(Caption caption, const Fields& data);
+FigurePtr stored_wiring(Caption caption, const Fields& data);
+FigurePtr stored_predictions(Caption caption, const Fields& data);
+FigurePtr stored_text(Caption caption, const Fields& data);
+FigurePtr stored_pair(Caption caption, const Fields& data);
+FigurePtr stored_snippets(Caption caption, const Fields& data);
+FigurePtr stored_tables(Caption caption, const Fields& data);
+
+}  // namespace residua::ui

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <set>
+
+#include "ui/pages/analysis_page.h"
+
+class QPlainTextEdit;
+
+namespace residua::ui {
+
+/// All that is shown of the selected neuron or head.
+class NeuronTabs : public AnalysisPage {
+  Q_OBJECT
+
+ public:
+  explicit NeuronTabs(Workbench& bench);
+
+ private:
+  enum Tab { Strongest, Intervals, Editor, Test, Logits, Links, Similar };
+
+  bool needs_model() const override { return false; }
+  void refresh() override;
+  QWidget* make_editor();
+  void link_snippets(AnalysisPanel* panel);
+  void show_label(const std::optional<UnitId>& unit);
+  void edit_picked();
+  void request_from_index(const UnitId& unit, const QString& key);
+  void request_test(const UnitId& unit, const QString& key);
+  void request_from_model(Unit neuron, const QString& key);
+  Intervention ablation() const;
+
+  QLabel* name_;
+  QLineEdit* label_;
+  QLineEdit* note_;
+  QPushButton* ablate_;
+  QPlainTextEdit* editor_;
+  QLineEdit* regex_;
+  QSpinBox* matches_;
+  std::array<AnalysisPanel*, 2> snippets_{};  // strongest, by interval
+  AnalysisPanel* histogram_;
+  AnalysisPanel* edited_;
+  AnalysisPanel* test_;
+  AnalysisPanel* misses_;
+  AnalysisPanel* logits_;
+  AnalysisPanel* links_;
+  AnalysisPanel* similar_;
+
+  QString shown_;  // the unit and view that the next two belong to
+  std::set<Index> expanded_;
+  Index picked_ = 0;
+  std::string edited_ids_;  // a snippet's own tokens, until the text is changed
+};
+
+}  // namespace residua::ui

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <QPixmap>
+#include <QWidget>
+
+#include "ui/state/workbench.h"
+
+namespace residua::ui {
+
+/// Shows a figure, linked to the selection, with exact numbers on hover, zoom, pan and arrow keys.
+class FigureCanvas : public QWidget {
+  Q_OBJECT
+
+ public:
+  FigureCanvas(Workbench& bench, const QString& name);
+
+  const FigurePtr& figure() const { return figure_; }
+  void set_figure(FigurePtr figure);
+
+  /// For a figure whose positions are not the prompt's.
+  void unlink() { linked_ = false; }
+  /// A plain click on a head then leads to its pattern.
+  void open_on_click() { click_opens_ = true; }
+
+  const QRectF& zoom() const { return zoom_; }
+  void set_zoom(QRectF zoom);
+  void reset_zoom() { set_zoom(kWholeFigure); }
+  Frame frame() const { return {bench_.appearance.theme(), size(), zoom_}; }
+
+ signals:
+  void zoomed();
+  void picked(const residua::ui::Target& target, residua::ui::Gesture gesture);
+  /// The keyboard has moved to this area, which may be scrolled out of sight.
+  void stepped(const QRectF& area);
+
+ protected:
+  void paintEvent(QPaintEvent* event) override;
+  void resizeEvent(QResizeEvent* event) override;
+  void mousePressEvent(QMouseEvent* event) override;
+  void mouseMoveEvent(QMouseEvent* event) override;
+  void mouseReleaseEvent(QMouseEvent* event) override;
+  void mouseDoubleClickEvent(QMouseEvent* event) override;
+  void leaveEvent(QEvent* event) override;
+  void wheelEvent(QWheelEvent* event) override;
+  void keyPressEvent(QKeyEvent* event) override;
+
+ private:
+  void redraw();
+  void paint_marks(QPainter& painter) const;
+  void hover(const Target& target);
+  void pick(const Target& target, Gesture gesture);
+  void step(QPoint direction);
+  Target selection() const;
+  void zoom_by(double factor, QPointF anchor);
+
+  Workbench& bench_;
+  FigurePtr figure_;
+  QPixmap cache_;
+  QRectF zoom_ = kWholeFigure;
+  bool flows_ = false;
+  bool linked_ = true;
+  bool click_opens_ = false;
+  bool keyboard_in_use_ = true;
+  Target hover_;
+  Target cursor_;  // the keyboard's place, where the selection does not say it
+  std::optional<QPointF> press_;
+  bool dragging_ = false;
+};
+
+}  // namespace residua::ui
