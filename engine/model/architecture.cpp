@@ -21,8 +21,6 @@ void require_heads(const Architecture& architecture) {
 
 std::string HeadId::name() const { return fmt::format("{}.{}", layer, head); }
 
-std::string Unit::name() const { return fmt::format("{}.{}", layer, index); }
-
 const char* key_of(HeadInput input) {
   constexpr std::array kKeys{"q", "k", "v"};
   return kKeys.at(static_cast<int>(input));

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/compute/ops.h"
+#include "engine/model/unit.h"
 
 namespace residua {
 
@@ -83,19 +84,6 @@ enum class HeadInput { Q, K, V };
 inline constexpr std::array kHeadInputs{HeadInput::Q, HeadInput::K, HeadInput::V};
 /// "q", "k" or "v".
 const char* key_of(HeadInput input);
-
-/// The key of the space of MLP neurons.
-inline constexpr const char* kNeuronSpace = "neuron";
-
-struct Unit {
-  std::string space;
-  Index layer = 0;
-  Index index = 0;
-
-  auto operator<=>(const Unit&) const = default;
-  /// "9.652"
-  std::string name() const;
-};
 
 /// Throws, with the valid range, unless `name` is one of the model's heads.
 HeadId parse_head(std::string_view name, const Architecture& architecture);
