@@ -88,11 +88,6 @@ Spectrum random_spectrum(const Architecture& a, std::uint64_t seed) {
 
 }  // namespace
 
-const char* key_of(Circuit circuit) {
-  constexpr std::array kKeys{"ov", "full-ov", "qk"};
-  return kKeys.at(static_cast<int>(circuit));
-}
-
 const HeadSpectrum* Spectra::find(HeadId head) const {
   const auto found = std::ranges::find(heads, head, &HeadSpectrum::head);
   return found == heads.end() ? nullptr : &*found;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/circuits/head_circuit.h"
+#include "engine/core/choices.h"
 
 namespace residua {
 
@@ -10,9 +11,12 @@ enum class Circuit {
   FullQk,  ///< W_E QK W_Eᵀ: positive eigenvalues match the same token.
 };
 
-inline constexpr std::array kCircuits{Circuit::Ov, Circuit::FullOv, Circuit::FullQk};
-/// "ov", "full-ov" or "qk".
-const char* key_of(Circuit circuit);
+constexpr auto choices_of(Circuit) {
+  using enum Circuit;
+  return std::to_array<Choice<Circuit>>(
+      {{Ov, "ov", "OV"}, {FullOv, "full-ov", "Full OV"}, {FullQk, "qk", "Full QK"}});
+}
+inline constexpr auto kCircuits = values_of<Circuit>();
 
 struct EigenRequest {
   Circuit circuit = Circuit::FullOv;

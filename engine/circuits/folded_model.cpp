@@ -11,11 +11,6 @@
 
 namespace residua {
 
-const char* key_of(Embedding embedding) {
-  constexpr std::array kKeys{"auto", "raw", "normed", "mlp0"};
-  return kKeys.at(static_cast<int>(embedding));
-}
-
 void for_each_stretch(Index size, const char* stage, const Task& task,
                       const std::function<void(Index, Index)>& use) {
   constexpr Index kStretch = 1024;

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "engine/circuits/algebra.h"
+#include "engine/core/choices.h"
 #include "engine/model/model.h"
 
 namespace residua {
@@ -16,10 +17,14 @@ enum class Embedding {
   Mlp0,    ///< The row plus the first MLP's output for it alone, then normed.
 };
 
-inline constexpr std::array kEmbeddings{Embedding::Auto, Embedding::Raw, Embedding::Normed,
-                                        Embedding::Mlp0};
-
-const char* key_of(Embedding embedding);
+constexpr auto choices_of(Embedding) {
+  using enum Embedding;
+  return std::to_array<Choice<Embedding>>({{Auto, "auto", "Default vectors"},
+                                           {Raw, "raw", "Raw vectors"},
+                                           {Normed, "normed", "Normed vectors"},
+                                           {Mlp0, "mlp0", "MLP 0 vectors"}});
+}
+inline constexpr auto kEmbeddings = values_of<Embedding>();
 
 /// A model's weights as the weight analyses read them. Folded, a norm's gain belongs to the
 /// matrices that read it, and what LayerNorm and the softmax cannot see is centred away. Each

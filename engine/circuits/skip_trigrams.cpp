@@ -86,11 +86,6 @@ std::vector<float> search_circuits(const FoldedModel& model, const TrigramReques
 
 }  // namespace
 
-const char* key_of(QkBaseline baseline) {
-  constexpr std::array kKeys{"start", "mean", "none"};
-  return kKeys.at(static_cast<int>(baseline));
-}
-
 QkBaseline baseline_in_effect(const FoldedModel& model, const TrigramRequest& request) {
   if (request.circuit.keys_through) return QkBaseline::None;
   return request.baseline == QkBaseline::Start && !model.model().vocabulary.start_token

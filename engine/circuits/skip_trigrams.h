@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/circuits/head_circuit.h"
+#include "engine/core/choices.h"
 #include "engine/corpus/corpus.h"
 
 /// [source] … [destination] → [out]. The full QK circuit says which destinations attend to a
@@ -14,8 +15,13 @@ enum class QkBaseline {
   None,
 };
 
-inline constexpr std::array kQkBaselines{QkBaseline::Start, QkBaseline::Mean, QkBaseline::None};
-const char* key_of(QkBaseline baseline);
+constexpr auto choices_of(QkBaseline) {
+  using enum QkBaseline;
+  return std::to_array<Choice<QkBaseline>>({{Start, "start", "Less start token"},
+                                            {Mean, "mean", "Less mean key"},
+                                            {None, "none", "Raw QK"}});
+}
+inline constexpr auto kQkBaselines = values_of<QkBaseline>();
 
 enum class Side { Source, Destination, Out };
 

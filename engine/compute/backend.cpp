@@ -4,11 +4,6 @@
 
 namespace residua {
 
-const char* key_of(Precision precision) {
-  constexpr std::array kKeys{"float32", "tf32", "bf16"};
-  return kKeys.at(static_cast<int>(precision));
-}
-
 Tensor Backend::tensor(Index rows, Index cols) {
   Buffer buffer = allocate(std::max<Index>(rows * cols, 1) * 4, Lifetime::Scratch);
   const MatrixRef view{static_cast<float*>(buffer.get()), rows, cols, cols};

@@ -7,16 +7,19 @@
 #include <vector>
 
 #include "engine/compute/training_ops.h"
+#include "engine/core/choices.h"
 
 namespace residua {
 
 /// Of the factors in a product. Everything else, sums included, is always float32.
 enum class Precision { Float32, Tf32, Bf16 };
 
-inline constexpr std::array kPrecisions{Precision::Float32, Precision::Tf32, Precision::Bf16};
-
-/// As `--precision` spells it.
-const char* key_of(Precision precision);
+constexpr auto choices_of(Precision) {
+  return std::to_array<Choice<Precision>>({{Precision::Float32, "float32", "Float32"},
+                                           {Precision::Tf32, "tf32", "TF32"},
+                                           {Precision::Bf16, "bf16", "BF16"}});
+}
+inline constexpr auto kPrecisions = values_of<Precision>();
 
 /// The seam between the engine and a device. Safe to use from several threads at once.
 class Backend {

@@ -9,6 +9,11 @@ namespace residua {
 
 enum class Device { Auto, Cpu, Cuda };
 
+constexpr auto choices_of(Device) {
+  using enum Device;
+  return std::to_array<Choice<Device>>({{Auto, "auto"}, {Cpu, "cpu"}, {Cuda, "cuda"}});
+}
+
 struct DeviceRequest {
   Device device = Device::Auto;
   Precision precision = Precision::Float32;  ///< A CPU that lacks it works in float32.

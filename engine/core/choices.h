@@ -55,6 +55,13 @@ constexpr std::optional<Enum> from_key(std::string_view key) {
 }
 
 template <HasChoices Enum>
+constexpr auto values_of() {
+  std::array<Enum, kChoices<Enum>.size()> values{};
+  std::ranges::transform(kChoices<Enum>, values.begin(), &Choice<Enum>::value);
+  return values;
+}
+
+template <HasChoices Enum>
 std::vector<std::string> keys_of() {
   std::vector<std::string> keys(kChoices<Enum>.size());
   std::ranges::transform(kChoices<Enum>, keys.begin(), &Choice<Enum>::key);

@@ -21,11 +21,6 @@ void require_heads(const Architecture& architecture) {
 
 std::string HeadId::name() const { return fmt::format("{}.{}", layer, head); }
 
-const char* key_of(HeadInput input) {
-  constexpr std::array kKeys{"q", "k", "v"};
-  return kKeys.at(static_cast<int>(input));
-}
-
 HeadId parse_head(std::string_view name, const Architecture& architecture) {
   require_heads(architecture);
   const auto dot = name.find('.');

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/compute/ops.h"
+#include "engine/core/choices.h"
 #include "engine/model/unit.h"
 
 namespace residua {
@@ -81,9 +82,11 @@ struct HeadId {
 
 enum class HeadInput { Q, K, V };
 
-inline constexpr std::array kHeadInputs{HeadInput::Q, HeadInput::K, HeadInput::V};
-/// "q", "k" or "v".
-const char* key_of(HeadInput input);
+constexpr auto choices_of(HeadInput) {
+  using enum HeadInput;
+  return std::to_array<Choice<HeadInput>>({{Q, "q", "Q"}, {K, "k", "K"}, {V, "v", "V"}});
+}
+inline constexpr auto kHeadInputs = values_of<HeadInput>();
 
 /// Throws, with the valid range, unless `name` is one of the model's heads.
 HeadId parse_head(std::string_view name, const Architecture& architecture);

@@ -77,12 +77,6 @@ std::vector<std::vector<TokenId>> repeated_tokens(const Vocabulary& vocabulary,
 
 }  // namespace
 
-const char* key_of(HeadScore score) {
-  constexpr std::array kKeys{"induction", "previous_token", "duplicate_token", "first_token",
-                             "entropy"};
-  return kKeys.at(static_cast<int>(score));
-}
-
 std::vector<HeadId> HeadScores::ranked(HeadScore score) const {
   std::vector<HeadId> heads(n_layers * n_heads);
   for (Index i = 0; i < n_layers * n_heads; ++i) heads[i] = {i / n_heads, i % n_heads};

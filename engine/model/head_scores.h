@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "engine/core/choices.h"
 #include "engine/core/task.h"
 #include "engine/model/model.h"
 
@@ -18,12 +19,15 @@ enum class HeadScore {
   Entropy,         ///< Of a query's attention, in nats.
 };
 
-inline constexpr std::array kHeadScores{HeadScore::Induction, HeadScore::PreviousToken,
-                                        HeadScore::DuplicateToken, HeadScore::FirstToken,
-                                        HeadScore::Entropy};
-
-/// As JSON, CSV and the command line spell it: "previous_token".
-const char* key_of(HeadScore score);
+constexpr auto choices_of(HeadScore) {
+  using enum HeadScore;
+  return std::to_array<Choice<HeadScore>>({{Induction, "induction", "Induction"},
+                                           {PreviousToken, "previous_token", "Previous token"},
+                                           {DuplicateToken, "duplicate_token", "Duplicate token"},
+                                           {FirstToken, "first_token", "First token"},
+                                           {Entropy, "entropy", "Entropy"}});
+}
+inline constexpr auto kHeadScores = values_of<HeadScore>();
 
 struct HeadScoresRequest {
   Index runs = 8;

@@ -93,11 +93,6 @@ Tensor reduced_patterns(const PromptRun& run, std::span<const HeadId> heads,
 
 }  // namespace
 
-const char* key_of(Weighting weighting) {
-  constexpr std::array kKeys{"raw", "value", "output"};
-  return kKeys.at(static_cast<int>(weighting));
-}
-
 Patterns attention_patterns(const PromptRun& run, const PatternsRequest& request,
                             const Task& task) {
   const Model& model = *run.model;

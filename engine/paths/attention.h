@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "engine/core/choices.h"
 #include "engine/paths/prompt_run.h"
 
 namespace residua {
@@ -13,8 +14,12 @@ enum class Weighting {
   Output,  ///< |v_k W_O|
 };
 
-/// "raw", "value" or "output".
-const char* key_of(Weighting weighting);
+constexpr auto choices_of(Weighting) {
+  using enum Weighting;
+  return std::to_array<Choice<Weighting>>({{Raw, "raw", "Raw"},
+                                           {Value, "value", "Value-weighted"},
+                                           {Output, "output", "Output-weighted"}});
+}
 
 struct PatternOptions {
   Weighting weighting = Weighting::Raw;

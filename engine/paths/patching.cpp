@@ -63,17 +63,6 @@ struct Sums {
 
 }  // namespace
 
-const char* key_of(PatchSite site) {
-  constexpr std::array kKeys{"resid", "attn", "mlp", "head",    "head-position",
-                             "q",     "k",    "v",   "pattern", "path"};
-  return kKeys.at(static_cast<int>(site));
-}
-
-const char* key_of(PatchMetric metric) {
-  constexpr std::array kKeys{"logit-diff", "log-prob", "loss"};
-  return kKeys.at(static_cast<int>(metric));
-}
-
 bool is_by_position(PatchSite site) {
   return site <= PatchSite::MlpOut || site == PatchSite::HeadByPosition;
 }

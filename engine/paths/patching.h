@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/core/choices.h"
 #include "engine/core/task.h"
 #include "engine/model/component.h"
 #include "engine/model/model.h"
@@ -21,11 +22,20 @@ enum class PatchSite {
   Path,  ///< A head's output, only as the receivers read it straight from the stream.
 };
 
-inline constexpr std::array kPatchSites{
-    PatchSite::Resid,          PatchSite::AttnOut, PatchSite::MlpOut, PatchSite::Head,
-    PatchSite::HeadByPosition, PatchSite::Q,       PatchSite::K,      PatchSite::V,
-    PatchSite::Pattern,        PatchSite::Path};
-const char* key_of(PatchSite site);
+constexpr auto choices_of(PatchSite) {
+  using enum PatchSite;
+  return std::to_array<Choice<PatchSite>>({{Resid, "resid", "Stream"},
+                                           {AttnOut, "attn", "Attention"},
+                                           {MlpOut, "mlp", "MLP"},
+                                           {Head, "head", "Heads"},
+                                           {HeadByPosition, "head-position", "Heads by position"},
+                                           {Q, "q", "Q"},
+                                           {K, "k", "K"},
+                                           {V, "v", "V"},
+                                           {Pattern, "pattern", "Pattern"},
+                                           {Path, "path", "Path"}});
+}
+inline constexpr auto kPatchSites = values_of<PatchSite>();
 bool is_by_position(PatchSite site);
 
 enum class PatchMetric {
@@ -34,9 +44,13 @@ enum class PatchMetric {
   Loss,             ///< On the tokens after the prompts' last difference, and on any answer.
 };
 
-inline constexpr std::array kPatchMetrics{PatchMetric::LogitDifference, PatchMetric::LogProb,
-                                          PatchMetric::Loss};
-const char* key_of(PatchMetric metric);
+constexpr auto choices_of(PatchMetric) {
+  using enum PatchMetric;
+  return std::to_array<Choice<PatchMetric>>({{LogitDifference, "logit-diff", "Logit difference"},
+                                             {LogProb, "log-prob", "Log-probability"},
+                                             {Loss, "loss", "Loss"}});
+}
+inline constexpr auto kPatchMetrics = values_of<PatchMetric>();
 
 struct PatchRequest {
   std::vector<PromptPair> pairs;

@@ -217,11 +217,6 @@ struct Contrast {
 
 }  // namespace
 
-const char* key_of(ScoreBaseline baseline) {
-  constexpr std::array kKeys{"mean", "none", "key"};
-  return kKeys.at(static_cast<int>(baseline));
-}
-
 std::vector<Entry> ScoreBreakdown::largest_pairs(Index count) const {
   const Index side = std::ssize(keys.parts);
   std::vector<Entry> entries(pairs.size());

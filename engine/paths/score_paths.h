@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/core/choices.h"
 #include "engine/paths/breakdown.h"
 #include "engine/paths/trace.h"
 
@@ -12,9 +13,13 @@ enum class ScoreBaseline {
   Key,
 };
 
-inline constexpr std::array kScoreBaselines{ScoreBaseline::Mean, ScoreBaseline::None,
-                                            ScoreBaseline::Key};
-const char* key_of(ScoreBaseline baseline);
+constexpr auto choices_of(ScoreBaseline) {
+  using enum ScoreBaseline;
+  return std::to_array<Choice<ScoreBaseline>>({{Mean, "mean", "Less the mean key"},
+                                               {None, "none", "Raw score"},
+                                               {Key, "key", "Less one key"}});
+}
+inline constexpr auto kScoreBaselines = values_of<ScoreBaseline>();
 
 /// One cell of one head's pattern.
 struct ScoreRequest {
