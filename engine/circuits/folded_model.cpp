@@ -6,10 +6,21 @@
 #include <fmt/ranges.h>
 
 #include "engine/core/error.h"
+#include "engine/model/fingerprint.h"
 #include "engine/model/folding.h"
 #include "engine/model/forward.h"
+#include "engine/model/head_reader.h"
 
 namespace residua {
+
+Matrix through_norm(const Matrix& directions, const Norm& norm, NormKind kind) {
+  const Matrix scaled = directions.scaled_by(norm.gain);
+  return kind == NormKind::Layer ? scaled.centred() : scaled;
+}
+
+Matrix after_norm(const Matrix& x, const Norm& norm, NormKind kind) {
+  return (kind == NormKind::Layer ? x.centred() : x).scaled_by(norm.gain);
+}
 
 void for_each_stretch(Index size, const char* stage, const Task& task,
                       const std::function<void(Index, Index)>& use) {
@@ -27,50 +38,39 @@ Provenance FoldedModel::provenance() const {
 }
 
 std::string FoldedModel::cache_key() const {
-  const Architecture& a = architecture();
   // A config can change how the same file is read; the first embedding shows if it is transposed.
-  return fmt::format("{} {} {} {} {} | {} | {} {} {} {} {} {} {} {} {} {}", version(),
-                     model_->weights_hash, model_->backend->name(),
-                     key_of(model_->backend->precision()), folded_, describe(a), a.n_heads,
-                     a.n_kv_heads, a.d_head, a.epsilon, static_cast<int>(a.final_norm),
-                     static_cast<int>(a.activation), a.logit_cap > 0, a.rotary_adjacent_pairs,
-                     a.rotary_frequencies, embedding(0, 1).values());
+  return fmt::format("{} {} {} {} {} | {} | {}", version(), model_->weights_hash,
+                     model_->backend->name(), key_of(model_->backend->precision()), folded_,
+                     fingerprint(architecture()), embedding(0, 1).values());
 }
 
-Matrix FoldedModel::head_columns(const Linear& w, Index head) const {
-  return matrix(w.matrix)
-      .col_range(head * architecture().d_head, architecture().d_head)
-      .transposed();
+// [d_model, d_head]: what a head reads at `position`, but for biases and the norms' scales.
+Matrix FoldedModel::head_columns(HeadId head, HeadInput input, Index position) const {
+  const HeadReader reader(*model_, head, input);
+  Matrix columns =
+      as_reader(matrix(reader.projection.matrix).transposed(), reader.norm, architecture().norm)
+          .transposed();
+  if (folded_ && reader.has_own_norm) columns = columns.scaled_by(reader.own_norm.gain);
+  if (reader.rotary == nullptr || position == 0) return columns;
+  const Tensor turned = model_->backend->clone(columns);
+  reader.rotate(turned, std::vector(turned.rows, static_cast<std::int32_t>(position)));
+  return Matrix::of(*model_->backend, turned);
 }
 
 Matrix FoldedModel::as_reader(const Matrix& directions, const Norm& norm, NormKind kind) const {
-  const Matrix scaled = directions.scaled_by(folded_ ? norm.gain : Weight{});
-  return folded_ && kind == NormKind::Layer ? scaled.centred() : scaled;
+  return folded_ ? through_norm(directions, norm, kind) : directions.scaled_by({});
 }
 
 Matrix FoldedModel::as_writer(const Matrix& directions, const Norm& output_norm) const {
   const Architecture& a = architecture();
   const bool normed = folded_ && a.output_norms && output_norm.gain;
-  const Matrix scaled = (normed && a.norm == NormKind::Layer ? directions.centred() : directions)
-                            .scaled_by(normed ? output_norm.gain : Weight{});
+  const Matrix scaled =
+      normed ? after_norm(directions, output_norm, a.norm) : directions.scaled_by({});
   return folded_ && centres_writes(a) ? scaled.centred() : scaled;
 }
 
 LowRank FoldedModel::qk(HeadId head, Index distance) const {
-  const Architecture& a = architecture();
-  const LayerWeights& w = model_->weights.layers[head.layer];
-  const auto factor = [&](const Linear& linear, Index index, const Norm& own_norm) {
-    const Matrix columns = as_reader(head_columns(linear, index), w.ln1, a.norm).transposed();
-    return folded_ && a.qk_norm ? columns.scaled_by(own_norm.gain) : columns;
-  };
-  LowRank qk{factor(w.q, head.head, w.q_norm), factor(w.k, a.kv_head_of(head.head), w.k_norm)};
-  if (a.positions != Positions::Rotary || distance == 0) return qk;
-  Backend& backend = *model_->backend;
-  const Tensor turned = backend.clone(qk.left);
-  const std::vector positions(turned.rows, static_cast<std::int32_t>(distance));
-  backend.run(
-      ops::Rotate{turned, a.d_head, positions, a.rotary_frequencies, a.rotary_adjacent_pairs});
-  return {Matrix::of(backend, turned), qk.right};
+  return {head_columns(head, HeadInput::Q, distance), head_columns(head, HeadInput::K)};
 }
 
 LowRank FoldedModel::positional_qk(HeadId head) const {
@@ -82,7 +82,7 @@ LowRank FoldedModel::positional_qk(HeadId head) const {
 LowRank FoldedModel::ov(HeadId head) const {
   const Architecture& a = architecture();
   const LayerWeights& w = model_->weights.layers[head.layer];
-  return {as_reader(head_columns(w.v, a.kv_head_of(head.head)), w.ln1, a.norm).transposed(),
+  return {head_columns(head, HeadInput::V),
           as_writer(matrix(w.o.matrix).row_range(head.head * a.d_head, a.d_head), w.ln1_post)
               .transposed()};
 }
@@ -129,8 +129,7 @@ Matrix FoldedModel::logits(const Matrix& x) const {
   const Weights& w = model_->weights;
   if (!folded_) return x * matrix(w.unembed.matrix);
   const Matrix all =
-      (architecture().final_norm == NormKind::Layer ? x.centred() : x).scaled_by(w.ln_final.gain) *
-      matrix(w.unembed.matrix);
+      after_norm(x, w.ln_final, architecture().final_norm) * matrix(w.unembed.matrix);
   return architecture().logit_cap == 0 ? all.centred() : all;
 }
 

@@ -42,7 +42,7 @@ class FoldedModel {
   /// Tells this model, its settings and its device's precision from any other.
   std::string cache_key() const;
 
-  /// W_Q W_Kᵀ, with no biases and no 1/√d_head. With rotary positions, for a key `distance` back.
+  /// W_Q W_Kᵀ, with no biases and no 1/√d_head. If the layer is rotary, for a key `distance` back.
   LowRank qk(HeadId head, Index distance = 0) const;
   /// The same for positions, which a shortformer adds after the norm.
   LowRank positional_qk(HeadId head) const;
@@ -71,7 +71,7 @@ class FoldedModel {
 
  private:
   Matrix matrix(const Weight& x) const { return Matrix::of(*model_->backend, x); }
-  Matrix head_columns(const Linear& w, Index head) const;
+  Matrix head_columns(HeadId head, HeadInput input, Index position = 0) const;
   Matrix as_reader(const Matrix& directions, const Norm& norm, NormKind kind) const;
   Matrix as_writer(const Matrix& directions, const Norm& output_norm) const;
   Matrix as_unembedding(const Matrix& columns) const;
@@ -84,6 +84,11 @@ class FoldedModel {
   mutable std::once_flag has_mean_;
   mutable Matrix mean_unembedding_;
 };
+
+/// Directions after a norm as directions before it, but for its scale.
+Matrix through_norm(const Matrix& directions, const Norm& norm, NormKind kind);
+/// Rows before a norm as rows after it, but for its scale and its bias.
+Matrix after_norm(const Matrix& x, const Norm& norm, NormKind kind);
 
 /// Calls `use(first, count)` for stretches of a vocabulary, reporting progress.
 void for_each_stretch(Index size, const char* stage, const Task& task,

@@ -38,7 +38,8 @@ struct Combine {
   bool accumulate = false;
 };
 
-enum class NormKind : std::uint8_t { None, Layer, Rms };
+/// Stored fingerprints hold these numbers.
+enum class NormKind : std::uint8_t { None = 0, Layer = 1, Rms = 2 };
 
 /// out = (x - mean) / scale * gain + bias, by row. Only `Layer` subtracts the mean, and `None` does
 /// not divide either. `out` may be `x`.
@@ -53,7 +54,15 @@ struct Normalize {
   bool scale_given = false;  ///< Read `scale` rather than write it.
 };
 
-enum class Activation : std::uint8_t { Gelu, GeluTanh, Relu, Silu, Solu, SoftCap };
+/// Stored fingerprints hold these numbers.
+enum class Activation : std::uint8_t {
+  Gelu = 0,
+  GeluTanh = 1,
+  Relu = 2,
+  Silu = 3,
+  Solu = 4,
+  SoftCap = 5
+};
 
 /// out = f(x) * multiplier. SoLU is x softmax(x) over a row; the soft cap is cap tanh(x / cap).
 /// `out` may be `x`.

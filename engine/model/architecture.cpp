@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include <fmt/core.h>
 
@@ -44,16 +45,22 @@ std::vector<HeadId> all_heads(const Architecture& architecture) {
 }
 
 std::string describe(const Architecture& a) {
-  constexpr std::array kNorms{"no norms", "LayerNorm", "RMSNorm"};
-  constexpr std::array kPositions{"learned positions", "shortformer positions", "rotary positions"};
-  constexpr std::array kActivations{"GELU", "GELU (tanh)", "ReLU", "SiLU", "SoLU"};
-  std::vector<std::string> parts{kNorms.at(static_cast<int>(a.norm)),
-                                 kPositions.at(static_cast<int>(a.positions))};
+  const std::map<NormKind, const char*> norms{
+      {NormKind::None, "no norms"}, {NormKind::Layer, "LayerNorm"}, {NormKind::Rms, "RMSNorm"}};
+  const std::map<Positions, const char*> positions{
+      {Positions::Learned, "learned positions"},
+      {Positions::Shortformer, "shortformer positions"},
+      {Positions::Rotary, "rotary positions"}};
+  const std::map<Activation, const char*> activations{{Activation::Gelu, "GELU"},
+                                                      {Activation::GeluTanh, "GELU (tanh)"},
+                                                      {Activation::Relu, "ReLU"},
+                                                      {Activation::Silu, "SiLU"},
+                                                      {Activation::Solu, "SoLU"}};
+  std::vector<std::string> parts{norms.at(a.norm), positions.at(a.positions)};
   parts.push_back(a.mlp == MlpKind::None
                       ? "attention only"
                       : fmt::format("{}{}{} MLP", a.mlp == MlpKind::Gated ? "gated " : "",
-                                    kActivations.at(static_cast<int>(a.activation)),
-                                    a.mlp_norm ? "+LN" : ""));
+                                    activations.at(a.activation), a.mlp_norm ? "+LN" : ""));
   if (a.solu_blocks > 1) parts.push_back(counted(a.solu_blocks, "SoLU block"));
   if (a.parallel) parts.emplace_back("parallel attention and MLP");
   if (a.n_kv_heads != a.n_heads) parts.push_back(counted(a.n_kv_heads, "key-value head"));

@@ -15,22 +15,34 @@ namespace residua {
 using ops::Activation;
 using ops::NormKind;
 
+/// Stored fingerprints hold these numbers.
 enum class Positions {
-  Learned,      ///< Added to the residual stream.
-  Shortformer,  ///< Added to each layer's query and key inputs only.
-  Rotary,
+  Learned = 0,      ///< Added to the residual stream.
+  Shortformer = 1,  ///< Added to each layer's query and key inputs only.
+  Rotary = 2,       ///< There are no embeddings of them: each layer has its own `Rotary`.
 };
 
+/// Stored fingerprints hold these numbers.
 enum class MlpKind {
-  None,   ///< An attention-only model.
-  Plain,  ///< f(x W_in) W_out
-  Gated,  ///< (f(x W_gate) * x W_in) W_out
+  None = 0,   ///< An attention-only model.
+  Plain = 1,  ///< f(x W_in) W_out
+  Gated = 2,  ///< (f(x W_gate) * x W_in) W_out
+};
+
+/// How a layer turns its queries and keys.
+struct Rotary {
+  std::vector<float> frequencies;  ///< Radians a position, for each pair that turns; may be empty.
+  bool adjacent_pairs = false;
+
+  bool operator==(const Rotary&) const = default;
 };
 
 /// What may differ between one layer's attention and the next.
 struct LayerAttention {
-  float scale = 1;
+  float scale =
+      1;  ///< Of the scores. A factor on both queries and keys, as in YaRN, comes squared.
   Index window = 0;  ///< Keys that a query sees, its own included; zero for all.
+  Rotary rotary;
 };
 
 /// Every family is a setting of this one description of a pre-norm, decoder-only transformer.
@@ -49,8 +61,6 @@ struct Architecture {
 
   float embedding_scale = 1;
   Positions positions = Positions::Learned;
-  std::vector<float> rotary_frequencies;  ///< Radians a position, for each rotated pair.
-  bool rotary_adjacent_pairs = false;
 
   NormKind norm = NormKind::Layer;
   NormKind final_norm = NormKind::Layer;

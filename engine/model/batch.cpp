@@ -135,6 +135,26 @@ void Batch::visit(Site site, const MatrixRef& x) const {
 
 void Batch::visit_own(const Row& row, Site site, const Tensor& x) const { apply(row, site, x, &x); }
 
+// One operation, unless a plan looks inside.
+void Batch::normalize(const ConstMatrixRef& x, const MatrixRef& out, NormKind kind, const Norm& w,
+                      Site scale_site) const {
+  Backend& backend = *model_.backend;
+  const float epsilon = model_.architecture.epsilon;
+  const Site normalized_site{static_cast<SiteKind>(static_cast<int>(scale_site.kind) + 1),
+                             scale_site.layer};
+  if (!touches(scale_site) && !touches(normalized_site))
+    return backend.run(ops::Normalize{x, out, kind, epsilon, w.gain, w.bias});
+  const Tensor scale = backend.tensor(x.rows, 1);
+  const Tensor unit = backend.tensor(x.rows, x.cols);
+  ops::Normalize divide{.x = x, .out = unit, .kind = kind, .epsilon = epsilon, .scale = scale};
+  backend.run(divide);
+  visit(scale_site, scale);
+  divide.scale_given = true;
+  if (edits(scale_site)) backend.run(divide);
+  visit(normalized_site, unit);
+  backend.run(ops::Normalize{unit, out, NormKind::None, 0, w.gain, w.bias});
+}
+
 void Batch::apply(const Row& row, Site site, const MatrixRef& x, const Tensor* owner) const {
   Backend& backend = *model_.backend;
   for (const Edit& edit : row.plan->edits) {

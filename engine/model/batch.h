@@ -49,6 +49,9 @@ class Batch {
   void visit(Site site, const MatrixRef& x) const;
   /// The same for a matrix that is one row's alone, and that is kept without a copy.
   void visit_own(const Row& row, Site site, const Tensor& x) const;
+  /// A norm, which visits `scale_site` and the normalised input. `out` may be `x`.
+  void normalize(const ConstMatrixRef& x, const MatrixRef& out, NormKind kind, const Norm& w,
+                 Site scale_site) const;
 
  private:
   void set_running(std::vector<Row> rows);

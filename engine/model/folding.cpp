@@ -1,24 +1,18 @@
 #include "engine/model/folding.h"
 
-#include "engine/model/head_edits.h"
+#include "engine/model/head_reader.h"
 
 namespace residua {
 
-Tensor value_constant(const Model& model, Index layer) {
-  Backend& backend = *model.backend;
-  const LayerWeights& w = model.weights.layers[layer];
-  const Index width = w.v.matrix.cols;
-  Tensor constant =
-      w.v.bias ? backend.clone(w.v.bias) : backend.upload(std::vector<float>(width), width);
-  if (w.ln1.bias) {
-    backend.run(
-        ops::Product{.a = w.ln1.bias, .b = w.v.matrix, .out = constant, .accumulate = true});
-  }
-  return constant;
-}
-
 Tensor mixed_constant(const Model& model, Index layer) {
-  return ungrouped(model, {.v = value_constant(model, layer)}).v;
+  Backend& backend = *model.backend;
+  const HeadReader values(model, layer, HeadInput::V);
+  const auto& [matrix, bias] = values.projection;
+  const Tensor constant = bias ? backend.clone(bias) : backend.zeros(1, matrix.cols);
+  if (values.norm.bias)
+    backend.run(
+        ops::Product{.a = values.norm.bias, .b = matrix, .out = constant, .accumulate = true});
+  return ungrouped(model, {.v = constant}).v;
 }
 
 bool centres_writes(const Architecture& architecture) {

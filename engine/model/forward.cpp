@@ -4,8 +4,8 @@
 #include <limits>
 #include <numeric>
 
-#include "engine/model/batch.h"
 #include "engine/model/head_edits.h"
+#include "engine/model/head_reader.h"
 #include "engine/model/readout.h"
 
 namespace residua {
@@ -57,7 +57,7 @@ class Pass {
     visit(ResidPre, residual);
     if (!continues_past(ResidPre)) return;
     const std::vector<AttentionInputs> inputs =
-        by_row(attention_inputs(w, normalized(residual, w.ln1, Ln1Scale)), residual);
+        by_row(attention_inputs(normalized(residual, w.ln1, Ln1Scale)), residual);
     if (!continues_past(RotK)) return;
     const Tensor z = attend(inputs);
     if (!continues_past(Z)) return;
@@ -73,20 +73,16 @@ class Pass {
     visit(ResidPost, residual);
   }
 
-  AttentionInputs attention_inputs(const LayerWeights& w, const Tensor& x) {
-    const Tensor positioned = a_.positions == Positions::Shortformer ? with_positions(x) : x;
-    AttentionInputs in{linear(positioned, w.q, Q), linear(positioned, w.k, K), linear(x, w.v, V)};
-    if (a_.qk_norm) {
-      const MatrixRef q = in.q.reshaped(a_.d_head);
-      const MatrixRef k = in.k.reshaped(a_.d_head);
-      normalize(q, q, NormKind::Rms, w.q_norm, QNormScale);
-      normalize(k, k, NormKind::Rms, w.k_norm, KNormScale);
-    }
-    if (a_.positions == Positions::Rotary) {
-      rotate(in.q, RotQ);
-      rotate(in.k, RotK);
-    }
-    return in;
+  // The three inputs share the norm, and two of them the positions, which a plan may have edited.
+  AttentionInputs attention_inputs(const Tensor& x) {
+    Tensor positioned;
+    const auto read = [&](HeadInput input) {
+      const HeadReader reader(model_, layer_, input);
+      if (reader.adds_positions && !positioned) positioned = with_positions(x);
+      return reader.read_prepared(reader.adds_positions ? positioned : x, batch_.positions(),
+                                  batch_);
+    };
+    return {read(HeadInput::Q), read(HeadInput::K), read(HeadInput::V)};
   }
 
   std::vector<AttentionInputs> by_row(const AttentionInputs& in, const MatrixRef& residual) {
@@ -213,29 +209,9 @@ class Pass {
     return out;
   }
 
-  // One operation, unless a plan looks inside.
   void normalize(const ConstMatrixRef& x, const MatrixRef& out, NormKind kind, const Norm& w,
-                 SiteKind scale_site) {
-    const auto normalized_site = static_cast<SiteKind>(static_cast<int>(scale_site) + 1);
-    if (!batch_.touches({scale_site, layer_}) && !batch_.touches({normalized_site, layer_})) {
-      backend_.run(ops::Normalize{x, out, kind, a_.epsilon, w.gain, w.bias});
-      return;
-    }
-    const Tensor scale = backend_.tensor(x.rows, 1);
-    const Tensor unit = backend_.tensor(x.rows, x.cols);
-    ops::Normalize divide{.x = x, .out = unit, .kind = kind, .epsilon = a_.epsilon, .scale = scale};
-    backend_.run(divide);
-    visit(scale_site, scale);
-    divide.scale_given = true;
-    if (batch_.edits({scale_site, layer_})) backend_.run(divide);
-    visit(normalized_site, unit);
-    backend_.run(ops::Normalize{unit, out, NormKind::None, 0, w.gain, w.bias});
-  }
-
-  void rotate(const MatrixRef& x, SiteKind site) {
-    backend_.run(ops::Rotate{x, a_.d_head, batch_.positions(), a_.rotary_frequencies,
-                             a_.rotary_adjacent_pairs});
-    visit(site, x);
+                 SiteKind scale_site) const {
+    batch_.normalize(x, out, kind, w, {scale_site, layer_});
   }
 
   Tensor position_embeddings(std::span<const std::int32_t> positions) {

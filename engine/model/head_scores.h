@@ -10,7 +10,8 @@
 
 namespace residua {
 
-/// Each is a mean over queries, on random tokens shown twice.
+/// Each is a mean over queries, on random tokens shown twice. They index `HeadScores::values`,
+/// which head_scores.cpp fills in this order.
 enum class HeadScore {
   Induction,       ///< Attention to the token after the earlier occurrence, in the second copy.
   PreviousToken,   ///< Attention to the position before.

@@ -9,8 +9,10 @@
 
 namespace residua {
 
-/// The activations of the forward pass, in the order that it computes them. Each norm's scale is
-/// directly followed by its normalised input, which is taken before the gain and bias.
+/// The activations of the forward pass, in the order that it computes them; those from `Q` to
+/// `RotK` count as one step. Code depends on this order: it compares kinds, site.cpp lists their
+/// names in it, and each norm's scale is directly followed by its normalised input, which is taken
+/// before the gain and bias.
 enum class SiteKind {
   Embed,
   PosEmbed,
@@ -25,7 +27,7 @@ enum class SiteKind {
   QNormNormalized,
   KNormScale,
   KNormNormalized,
-  RotQ,
+  RotQ,  ///< In every layer of a rotary model, even one that turns nothing.
   RotK,
   Scores,
   Pattern,

@@ -12,7 +12,7 @@
 #include "engine/core/system.h"
 #include "engine/model/folding.h"
 #include "engine/model/forward.h"
-#include "engine/model/head_edits.h"
+#include "engine/model/head_reader.h"
 
 namespace residua {
 namespace {
@@ -56,9 +56,8 @@ Tensor raw_patterns(const PromptRun& run, std::span<const HeadId> heads) {
   Tensor stacked = run.model->backend->tensor(std::ssize(heads) * n, n);
   std::vector<ops::AttentionRow> rows;
   for (const HeadId id : heads) {
-    rows.push_back({.q = in.of(HeadInput::Q, id.head, a.d_head),
-                    .k = in.of(HeadInput::K, id.head, a.d_head),
-                    .pattern = stacked.row_range(std::ssize(rows) * n, n)});
+    const MatrixRef own = stacked.row_range(std::ssize(rows) * n, n);
+    rows.emplace_back(queries_and_keys(in, id.head, a.d_head, 0, n)).pattern = own;
   }
   run.model->backend->run(attention_op(a, layer, rows));
   return stacked;

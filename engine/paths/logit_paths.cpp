@@ -9,7 +9,7 @@
 #include "engine/core/strings.h"
 #include "engine/model/folding.h"
 #include "engine/model/forward.h"
-#include "engine/model/head_edits.h"
+#include "engine/model/head_reader.h"
 
 namespace residua {
 namespace {
@@ -65,9 +65,9 @@ Matrix direction_of(const Trace& trace, const Answer& answer) {
 
 // [d_head, d_model]: what a head's values read, but for the norm's scale.
 Matrix value_reader(const Model& model, HeadId head) {
-  return through_norm(
-      Matrix::of(*model.backend, HeadReader(model, head, HeadInput::V).matrix).transposed(),
-      model.weights.layers[head.layer].ln1, model.architecture.norm);
+  const HeadReader reader(model, head, HeadInput::V);
+  return through_norm(Matrix::of(*model.backend, reader.projection.matrix).transposed(),
+                      reader.norm, model.architecture.norm);
 }
 
 // Adds the paths through some heads of one layer, which all see the stream as `seen` has it.

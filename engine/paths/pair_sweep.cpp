@@ -115,8 +115,8 @@ PairSweep::Cell PairSweep::cell_at(Index index) const {
   const PatchSite site = request_.site;
   const bool by_position = is_by_position(site);
   const Index outer = by_position ? index / length_ : index;
-  const HeadId head =
-      site <= MlpOut ? HeadId{outer} : HeadId{outer / a_.n_heads, outer % a_.n_heads};
+  const bool by_layer = by_position && site != HeadByPosition;
+  const HeadId head = by_layer ? HeadId{outer} : HeadId{outer / a_.n_heads, outer % a_.n_heads};
   if (site == Path) return path_from(head);
   const Span patched =
       by_position ? Span{index % length_} : Span{first_difference_, length_ - first_difference_};

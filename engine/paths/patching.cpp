@@ -64,7 +64,8 @@ struct Sums {
 }  // namespace
 
 bool is_by_position(PatchSite site) {
-  return site <= PatchSite::MlpOut || site == PatchSite::HeadByPosition;
+  using enum PatchSite;
+  return site == Resid || site == AttnOut || site == MlpOut || site == HeadByPosition;
 }
 
 std::vector<Component> parse_receivers(const std::string& text, const Architecture& a) {

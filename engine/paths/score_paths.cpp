@@ -8,7 +8,7 @@
 
 #include "engine/core/strings.h"
 #include "engine/model/forward.h"
-#include "engine/model/head_edits.h"
+#include "engine/model/head_reader.h"
 #include "engine/paths/logit_paths.h"
 
 namespace residua {
@@ -33,29 +33,29 @@ class Side {
   Side(const Trace& trace, HeadId head, HeadInput input, Span span,
        const std::vector<float>& weights)
       : trace_(trace.seen_by(head, input)),
-        model_(trace.model()),
-        a_(model_.architecture),
-        backend_(*model_.backend),
+        a_(trace.model().architecture),
+        backend_(*trace.model().backend),
         head_(head),
-        input_(input),
         span_(span),
         positions_(span.positions()),
-        reader_(model_, head, input),
+        reader_(trace.model(), head, input),
         weights_(Matrix::of(backend_, backend_.upload(weights, span.count))) {
     const Matrix stream = trace_.residual(head.layer, span);
     scale_ = trace_.scale_of(stream, a_.norm);
-    const Tensor own = backend_.upload(std::vector<float>(span.count, 1), 1);
-    if (reader_.normed) read_as_head(model_, head, input, stream, positions_, own);
-    own_scale_ = Matrix::of(backend_, own);
-    columns_ = Matrix::of(backend_, reader_.matrix).scaled_by(reader_.gain);
-    directions_ =
-        through_norm(columns_.transposed(), model_.weights.layers[head.layer].ln1, a_.norm);
+    own_scale_ =
+        reader_.has_own_norm
+            ? trace_.scale_of(
+                  Matrix::of(backend_, reader_.projected(reader_.prepared(stream, positions_))),
+                  NormKind::Rms)
+            : Matrix::of(backend_, backend_.upload(std::vector<float>(span.count, 1), 1));
+    columns_ = Matrix::of(backend_, reader_.projection.matrix).scaled_by(reader_.own_norm.gain);
+    directions_ = through_norm(columns_.transposed(), reader_.norm, a_.norm);
   }
 
   // As the forward pass computed it.
   Matrix actual() const {
     const AttentionInputs& in = trace_.run().attention[head_.layer];
-    const MatrixRef all = in.of(input_, head_.head, a_.d_head);
+    const MatrixRef all = in.of(reader_.input, head_.head, a_.d_head);
     return Matrix::of(backend_, Tensor{all.row_range(span_.first, span_.count)});
   }
   Matrix sum() const { return weights_ * actual(); }
@@ -79,8 +79,8 @@ class Side {
                    [&](const Component& component, const Matrix& parts) {
                      add(component, divided(parts, scale_));
                    });
-    if (reader_.positioned) add({Kind::Positions}, position_term());
-    add({input_ == HeadInput::Q ? Kind::QueryBias : Kind::KeyBias}, bias_term());
+    if (reader_.adds_positions) add({Kind::Positions}, position_term());
+    add({reader_.input == HeadInput::Q ? Kind::QueryBias : Kind::KeyBias}, bias_term());
     vectors.rows = std::ssize(components);
     return {components, vectors};
   }
@@ -89,10 +89,7 @@ class Side {
   TokenShares by_source(const Matrix& other, const Task& task) const {
     // Turning `other` back is turning this side forwards.
     const Tensor turned = backend_.clone(weights_.transposed() * other);
-    std::vector<float> backwards = a_.rotary_frequencies;
-    for (float& frequency : backwards) frequency = -frequency;
-    if (reader_.rotated)
-      backend_.run(ops::Rotate{turned, a_.d_head, positions_, backwards, a_.rotary_adjacent_pairs});
+    reader_.rotate_back(turned, positions_);
     const Matrix wanted = divided(Matrix::of(backend_, turned), own_scale_);
     const Matrix scaled = divided(wanted, scale_);
 
@@ -107,7 +104,7 @@ class Side {
                      if (!component.is_head())
                        credit(row_products(parts, scaled), component.kind != Kind::AttentionBias);
                    });
-    if (reader_.positioned) credit(row_products(position_term(), wanted), true);
+    if (reader_.adds_positions) credit(row_products(position_term(), wanted), true);
     credit(row_products(bias_term(), wanted), false);
     for (Index layer = 0; layer < head_.layer; ++layer) {
       task.report({"Following the score to its sources", layer, head_.layer});
@@ -123,28 +120,24 @@ class Side {
   Matrix position_term() const { return trace_.site({SiteKind::PosEmbed}, span_) * columns_; }
 
   Matrix bias_term() const {
-    const Weight& norm_bias = model_.weights.layers[head_.layer].ln1.bias;
     Matrix bias = Matrix::of(backend_, backend_.zeros(span_.count, a_.d_head));
-    if (norm_bias) bias = bias + Matrix::of(backend_, norm_bias) * columns_;
-    if (reader_.bias) bias = bias + Matrix::of(backend_, reader_.bias).scaled_by(reader_.gain);
+    if (reader_.norm.bias) bias = bias + Matrix::of(backend_, reader_.norm.bias) * columns_;
+    if (const Weight& own = reader_.projection.bias)
+      bias = bias + Matrix::of(backend_, own).scaled_by(reader_.own_norm.gain);
     return bias;
   }
 
   // Through the head's own norm and its rotation.
   Matrix finished(const Matrix& parts) const {
     const Tensor out = backend_.clone(divided(parts, own_scale_));
-    if (reader_.rotated)
-      backend_.run(
-          ops::Rotate{out, a_.d_head, positions_, a_.rotary_frequencies, a_.rotary_adjacent_pairs});
+    reader_.rotate(out, positions_);
     return Matrix::of(backend_, out);
   }
 
   Trace trace_;
-  const Model& model_;
   const Architecture& a_;
   Backend& backend_;
   HeadId head_;
-  HeadInput input_;
   Span span_;
   std::vector<std::int32_t> positions_;
   HeadReader reader_;
@@ -197,14 +190,10 @@ struct Contrast {
   float measure(const Trace& trace, const ScoreRequest& request, float cap) const {
     const Architecture& a = trace.model().architecture;
     Backend& backend = *trace.model().backend;
-    const AttentionInputs& in = trace.run().attention[request.head.layer];
-    const MatrixRef k = in.of(HeadInput::K, request.head.head, a.d_head);
     const Tensor scores = backend.tensor(1, request.query + 1);
-    const ops::AttentionRow row{
-        .q = in.of(HeadInput::Q, request.head.head, a.d_head).row_range(request.query, 1),
-        .k = k.row_range(request.query, 1),
-        .prefix_k = k.row_range(0, request.query),
-        .scores = scores};
+    ops::AttentionRow row = queries_and_keys(trace.run().attention[request.head.layer],
+                                             request.head.head, a.d_head, request.query, 1);
+    row.scores = scores;
     ops::Attention op = attention_op(a, request.head.layer, {&row, 1});
     op.cap = cap;
     backend.run(op);

@@ -5,6 +5,7 @@
 
 #include "engine/model/folding.h"
 #include "engine/model/forward.h"
+#include "engine/model/head_reader.h"
 
 namespace residua {
 
@@ -14,11 +15,6 @@ std::vector<std::int32_t> Span::positions() const {
   std::vector<std::int32_t> all(count);
   std::iota(all.begin(), all.end(), first);
   return all;
-}
-
-Matrix through_norm(const Matrix& directions, const Norm& norm, NormKind kind) {
-  const Matrix scaled = directions.scaled_by(norm.gain);
-  return kind == NormKind::Layer ? scaled.centred() : scaled;
 }
 
 Matrix divided(const Matrix& x, const Matrix& scale) {
@@ -96,14 +92,10 @@ Matrix Trace::scale_of(const Matrix& x, NormKind kind) const {
 }
 
 Matrix Trace::pattern(HeadId head, Span queries) const {
-  const AttentionInputs& in = run_.attention[head.layer];
-  const MatrixRef keys = in.of(HeadInput::K, head.head, a_.d_head);
   const Tensor out = model().backend->tensor(queries.count, queries.end());
-  const ops::AttentionRow row{
-      .q = in.of(HeadInput::Q, head.head, a_.d_head).row_range(queries.first, queries.count),
-      .k = keys.row_range(queries.first, queries.count),
-      .prefix_k = keys.row_range(0, queries.first),
-      .pattern = out};
+  ops::AttentionRow row = queries_and_keys(run_.attention[head.layer], head.head, a_.d_head,
+                                           queries.first, queries.count);
+  row.pattern = out;
   model().backend->run(attention_op(a_, head.layer, {&row, 1}));
   return matrix(out);
 }
@@ -157,9 +149,9 @@ Matrix Trace::through_output(HeadId head, const Matrix& directions) const {
 
 Matrix Trace::output(HeadId head, Span span) const {
   const LayerWeights& w = model().weights.layers[head.layer];
-  Matrix out = mixed(head, span) * matrix(w.o.matrix).row_range(head.head * a_.d_head, a_.d_head);
-  if (!a_.output_norms) return out;
-  return (a_.norm == NormKind::Layer ? out.centred() : out).scaled_by(w.ln1_post.gain);
+  const Matrix out =
+      mixed(head, span) * matrix(w.o.matrix).row_range(head.head * a_.d_head, a_.d_head);
+  return a_.output_norms ? after_norm(out, w.ln1_post, a_.norm) : out;
 }
 
 void Trace::project(const Matrix& directions, Index layer, Span span, const Use& use) const {

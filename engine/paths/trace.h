@@ -73,8 +73,6 @@ class Trace {
   std::shared_ptr<std::map<Index, Matrix>> constants_;
 };
 
-/// Directions after a norm as directions before it, but for its scale.
-Matrix through_norm(const Matrix& directions, const Norm& norm, NormKind kind);
 /// Each row of `x` over its entry in the column `scale`.
 Matrix divided(const Matrix& x, const Matrix& scale);
 /// The product of each row of one with the same row of the other.

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "engine/model/forward.h"
+#include "engine/model/head_reader.h"
 
 namespace residua::train {
 namespace {
@@ -53,15 +54,17 @@ Index logit_rows(const Model& model) {
                          model.backend->name() == "cpu" ? 256 : 4096);
 }
 
-std::vector<Site> sites_for_backward(const Architecture& a) {
-  const bool rotary = a.positions == Positions::Rotary;
+std::vector<Site> sites_for_backward(const Model& model) {
+  const Architecture& a = model.architecture;
   std::vector<Site> sites{{UnembedIn}};
   sites.push_back(a.n_layers > 0 ? Site{ResidPost, a.n_layers - 1} : Site{Embed});
-  if (a.positions == Positions::Shortformer || (a.n_layers == 0 && !rotary))
+  if (a.positions == Positions::Shortformer ||
+      (a.n_layers == 0 && a.positions == Positions::Learned))
     sites.push_back({PosEmbed});
   for (Index layer = 0; layer < a.n_layers; ++layer) {
-    for (const SiteKind kind : {ResidPre, rotary ? RotQ : Q, rotary ? RotK : K, V, Z})
-      sites.push_back({kind, layer});
+    for (const SiteKind kind : {ResidPre, Z}) sites.push_back({kind, layer});
+    for (const HeadInput input : {HeadInput::Q, HeadInput::K, HeadInput::V})
+      sites.push_back(HeadReader(model, layer, input).last_site());
     if (a.mlp == MlpKind::None) continue;
     for (const SiteKind kind : {ResidMid, MlpPre, MlpPost}) sites.push_back({kind, layer});
     if (a.mlp_norm && a.activation != Activation::Solu) sites.push_back({MlpMid, layer});
@@ -78,7 +81,7 @@ class Backward {
         a_(model_.architecture),
         backend_(*model_.backend),
         gradient_(gradient),
-        tape_(model_, rows, sites_for_backward(a_)),
+        tape_(model_, rows, sites_for_backward(model_)),
         ones_(backend_.upload(std::vector<float>(tape_.size(), 1), tape_.size())),
         d_stream_(backend_.tensor(tape_.size(), a_.d_model)),
         positions_(tape_.size()) {
@@ -138,25 +141,23 @@ class Backward {
   }
 
   void attention(const LayerWeights& w, Index layer) {
-    const bool rotary = a_.positions == Positions::Rotary;
+    const HeadReader q(model_, layer, HeadInput::Q);
+    const HeadReader k(model_, layer, HeadInput::K);
+    const HeadReader v(model_, layer, HeadInput::V);
     const Tensor d_z = linear(tape_[{Z, layer}], w.o, d_stream_);
     const auto like_z = [&] { return backend_.tensor(d_z.rows, d_z.cols); };
     const Tensor d_q = like_z();
     const Tensor d_k = like_z();
     const Tensor d_v = like_z();
-    backend_.run(ops::AttentionGradient{
-        tape_[{rotary ? RotQ : Q, layer}], tape_[{rotary ? RotK : K, layer}], tape_[{V, layer}],
-        d_z, d_q, d_k, d_v, tape_.length(), a_.d_head, a_.attention[layer].scale});
-    if (rotary) {
-      std::vector<float> backwards(a_.rotary_frequencies.size());
-      std::ranges::transform(a_.rotary_frequencies, backwards.begin(), std::negate());
-      for (const MatrixRef d : {d_q, d_k})
-        backend_.run(ops::Rotate{d, a_.d_head, positions_, backwards});
-    }
+    backend_.run(ops::AttentionGradient{tape_[q.last_site()], tape_[k.last_site()],
+                                        tape_[v.last_site()], d_z, d_q, d_k, d_v, tape_.length(),
+                                        a_.d_head, a_.attention[layer].scale});
+    q.rotate_back(d_q, positions_);
+    k.rotate_back(d_k, positions_);
     const Tensor& stream = tape_[{ResidPre, layer}];
     const Tensor x = normalized(stream, w.ln1);
     weights(x, w.v, d_v, false);
-    if (a_.positions == Positions::Shortformer) add(tape_[{PosEmbed}], x);
+    if (q.adds_positions) add(tape_[{PosEmbed}], x);
     const Tensor d_x = linear(x, w.q, d_q);
     weights(x, w.k, d_k, false);
     input(w.k, d_k, d_x, true);

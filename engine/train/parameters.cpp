@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "engine/checkpoint/families/rotary.h"
+#include "engine/checkpoint/families/family.h"
 #include "engine/core/digest.h"
 #include "engine/core/random.h"
 #include "engine/core/strings.h"
@@ -45,22 +45,6 @@ Json config_of(const ModelRecipe& m, const Vocabulary& vocabulary) {
   return config;
 }
 
-Architecture architecture_of(const ModelRecipe& m, Index d_vocab) {
-  Architecture a{"TransformerLens", m.n_layers, m.n_heads, m.n_heads, m.d_model,
-                 m.d_head,          m.d_mlp,    d_vocab,   d_vocab,   m.n_ctx};
-  if (m.positions == "shortformer") a.positions = Positions::Shortformer;
-  if (m.positions == "rotary") {
-    a.positions = Positions::Rotary;
-    a.rotary_frequencies = families::rotary_frequencies(10000, m.d_head);
-  }
-  a.attention.assign(m.n_layers, {static_cast<float>(1 / std::sqrt(m.d_head))});
-  a.mlp = m.d_mlp > 0 ? MlpKind::Plain : MlpKind::None;
-  a.activation = m.activation.starts_with("solu") ? Activation::Solu : Activation::Gelu;
-  a.mlp_norm = m.d_mlp > 0 && m.activation.ends_with("_ln");
-  a.solu_blocks = m.solu_blocks;
-  return a;
-}
-
 std::vector<float> Parameter::saved_from(std::span<const float> block) const {
   std::vector<float> saved(size());
   for (Index i = 0; i < size(); ++i) saved[i] = block[offset + place_of(*this, i)];
@@ -74,7 +58,10 @@ void Parameter::place(std::span<const float> saved, std::span<float> block) cons
 Parameters::Parameters(const ModelRecipe& recipe, const Vocabulary& vocabulary,
                        std::shared_ptr<Backend> backend)
     : sinusoids_(recipe.sinusoids) {
-  model_.architecture = architecture_of(recipe, vocabulary.size);
+  // The model that is trained is the one that its saved config will describe.
+  const Json config = config_of(recipe, vocabulary);
+  JsonReader settings(config, "The recipe's model");
+  model_.architecture = families::transformer_lens().read(settings).architecture;
   model_.vocabulary = vocabulary;
   model_.backend = std::move(backend);
   const Architecture& a = model_.architecture;

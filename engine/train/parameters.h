@@ -8,11 +8,10 @@ namespace residua::train {
 
 /// As a config.json of Residua's own format, which is also a `HookedTransformerConfig`.
 Json config_of(const ModelRecipe& recipe, const Vocabulary& vocabulary);
-Architecture architecture_of(const ModelRecipe& recipe, Index d_vocab);
 
 /// One tensor of a model, under TransformerLens's name.
 struct Parameter {
-  /// In the order that they lie in memory.
+  /// In the order that they lie in memory, which `Parameters` and saved runs depend on.
   enum class Kind { Decayed, Plain, Fixed };
 
   std::string name;

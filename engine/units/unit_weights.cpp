@@ -7,6 +7,7 @@
 
 #include "engine/circuits/row_lengths.h"
 #include "engine/core/strings.h"
+#include "engine/model/fingerprint.h"
 #include "engine/model/forward.h"
 
 namespace residua {
@@ -52,7 +53,7 @@ Unit parse_neuron(const std::string& name, const Architecture& a) {
 void require_same_weights(const NeuronIndex& index, const Model& model) {
   const IndexInfo& info = index.info();
   if (info.provenance.weights_hash == model.weights_hash &&
-      info.architecture == settings_of(model.architecture))
+      info.architecture == layers_fingerprint(model.architecture))
     return;
   throw Error(index.path(),
               "this index is from other weights or another config (" + info.provenance.model +

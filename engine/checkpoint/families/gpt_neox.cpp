@@ -51,7 +51,7 @@ Blueprint read(JsonReader& config) {
   a.epsilon = read_epsilon(config, "layer_norm_eps", 1e-5);
   a.parallel = config.flag("use_parallel_residual", true);
   set_attention_scale(a);
-  read_rotary(config, 0.25, a);
+  set_rotary(a, read_rotary(config, 0.25, a.d_head));
   const bool tied = config.flag("tie_word_embeddings", false);
   const bool bias = config.flag("attention_bias", true);
   return {a, [a, tied, bias](Importer& file) { return import(file, a, tied, bias); }};

@@ -115,8 +115,9 @@ Blueprint read(JsonReader& config) {
                        : read_activation(config, "hidden_act", "silu");
   a.epsilon = read_epsilon(config, "rms_norm_eps", 1e-6);
   set_attention_scale(a);
-  read_rotary(config, 1, a);
-  if (2 * std::ssize(a.rotary_frequencies) != a.d_head) {
+  const Rotary rotary = read_rotary(config, 1, a.d_head);
+  set_rotary(a, rotary);
+  if (2 * std::ssize(rotary.frequencies) != a.d_head) {
     throw config.unsupported("partial_rotary_factor", "it only in GPT-NeoX, as transformers does");
   }
   config.ignore({"pretraining_tp", "is_llama_config"});

@@ -45,7 +45,7 @@ void stretch_like_llama3(std::vector<float>& frequencies, double factor, double 
   }
 }
 
-void read_rotary(JsonReader& config, double fraction, Architecture& a) {
+Rotary read_rotary(JsonReader& config, double fraction, Index d_head) {
   double base = config.positive("rope_theta", config.positive("rotary_emb_base", 10000));
   fraction = config.positive("partial_rotary_factor", config.positive("rotary_pct", fraction));
   auto rope = config.section("rope_parameters");
@@ -54,17 +54,22 @@ void read_rotary(JsonReader& config, double fraction, Architecture& a) {
     base = rope->positive("rope_theta", base);
     fraction = rope->positive("partial_rotary_factor", fraction);
   }
-  const auto dimensions =
-      static_cast<Index>(static_cast<double>(a.d_head) * std::min(fraction, 2.0));
-  if (dimensions % 2 != 0 || dimensions > a.d_head) {
+  const auto dimensions = static_cast<Index>(static_cast<double>(d_head) * std::min(fraction, 2.0));
+  if (dimensions % 2 != 0 || dimensions > d_head) {
     throw Error(config.source(),
                 "rotary positions would turn " + std::to_string(dimensions) + " of a head's " +
-                    std::to_string(a.d_head) + " dimensions",
+                    std::to_string(d_head) + " dimensions",
                 "Check partial_rotary_factor: they turn in pairs");
   }
+  Rotary rotary{rotary_frequencies(base, dimensions)};
+  if (rope) scale_frequencies(*rope, rotary.frequencies);
+  return rotary;
+}
+
+void set_rotary(Architecture& a, const Rotary& rotary) {
   a.positions = Positions::Rotary;
-  a.rotary_frequencies = rotary_frequencies(base, dimensions);
-  if (rope) scale_frequencies(*rope, a.rotary_frequencies);
+  a.attention.resize(a.n_layers);
+  for (LayerAttention& layer : a.attention) layer.rotary = rotary;
 }
 
 }  // namespace residua::families

@@ -16,6 +16,9 @@ void stretch_like_llama3(std::vector<float>& frequencies, double factor, double 
 
 /// Reads rotary settings as transformers 4 or 5 writes them. `fraction` is the share of each head
 /// that turns if the config does not say.
-void read_rotary(JsonReader& config, double fraction, Architecture& a);
+Rotary read_rotary(JsonReader& config, double fraction, Index d_head);
+
+/// Makes the model's positions rotary, with the same settings in every layer.
+void set_rotary(Architecture& a, const Rotary& rotary);
 
 }  // namespace residua::families

@@ -121,17 +121,17 @@ void read_positions(JsonReader& config, Architecture& a) {
   }
   const Index dimensions = read_size(config, "rotary_dim", a.d_head, a.d_head);
   if (dimensions % 2 != 0) throw config.invalid("rotary_dim", "even");
-  a.positions = Positions::Rotary;
-  a.rotary_adjacent_pairs = config.flag("rotary_adjacent_pairs", false);
-  a.rotary_frequencies = rotary_frequencies(config.positive("rotary_base", 10000), dimensions);
+  Rotary rotary{.adjacent_pairs = config.flag("rotary_adjacent_pairs", false)};
+  rotary.frequencies = rotary_frequencies(config.positive("rotary_base", 10000), dimensions);
   if (config.flag("use_NTK_by_parts_rope", false)) {
-    stretch_like_llama3(a.rotary_frequencies, config.positive("NTK_by_parts_factor", 8),
+    stretch_like_llama3(rotary.frequencies, config.positive("NTK_by_parts_factor", 8),
                         config.positive("NTK_by_parts_low_freq_factor", 1),
                         config.positive("NTK_by_parts_high_freq_factor", 4),
                         config.positive("NTK_original_ctx_len", 8192));
   }
   if (config.number("rotary_scaling_factor", 1) != 1)
     throw config.unsupported("rotary_scaling_factor");
+  set_rotary(a, rotary);
 }
 
 void read_attention(JsonReader& config, Architecture& a) {

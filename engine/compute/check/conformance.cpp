@@ -43,12 +43,14 @@ std::vector<Outcome> run_suite(Backend& backend, Scope scope) {
     for (const Index n : full ? std::vector<Index>{1, 31, 33, 257} : std::vector{kFarRows}) {
       for (const Layout layout : layouts) {
         Trial actual(backend, layout, far);
-        Trial expected(*reference, std::min(layout, Layout::Strided));
+        Trial expected(*reference, layout == Layout::Far ? Layout::Strided : layout);
         each.run(actual, n);
         each.run(expected, n);
-        constexpr std::array kLayouts{"packed", "strided", "far offsets"};
+        const char* lying = layout == Layout::Packed    ? "packed"
+                            : layout == Layout::Strided ? "strided"
+                                                        : "far offsets";
         outcomes.push_back(
-            {fmt::format("{}, size {}, {}", each.name, n, kLayouts.at(static_cast<int>(layout))),
+            {fmt::format("{}, size {}, {}", each.name, n, lying),
              relative_error(actual.results(), expected.results()),
              tolerance_of(each.follows_precision ? backend.precision() : Precision::Float32)});
       }

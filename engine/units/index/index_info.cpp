@@ -76,20 +76,6 @@ UnitId IndexInfo::parse_unit(std::string_view name, UnitKind kind) const {
                           fmt::join(layers, ","), noun, size_of(kind) - 1));
 }
 
-std::string settings_of(const Architecture& a) {
-  std::string text = fmt::format(
-      "norm {} epsilon {:.5g}, embedding scale {:.5g}, positions {}, cap {:.5g}, mlp {} activation "
-      "{}, {} key heads, flags {:d}{:d}{:d}{:d}, rotary {:.5g}, attention",
-      static_cast<int>(a.norm), a.epsilon, a.embedding_scale, static_cast<int>(a.positions),
-      a.score_cap, static_cast<int>(a.mlp), static_cast<int>(a.activation), a.n_kv_heads,
-      a.parallel, a.qk_norm, a.output_norms, a.rotary_adjacent_pairs,
-      fmt::join(a.rotary_frequencies, " "));
-  for (const LayerAttention& layer : a.attention)
-    text += fmt::format(" {:.5g}/{}", layer.scale, layer.window);
-  if (a.solu_blocks > 1) text += fmt::format(", {} blocks", a.solu_blocks);
-  return text;
-}
-
 std::string to_text(const IndexInfo& info) {
   Json corpora = Json::array();
   for (const Coverage& corpus : info.corpora) {

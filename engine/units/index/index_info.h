@@ -23,7 +23,7 @@ struct Coverage {
 struct IndexInfo {
   OpenRequest source;
   Provenance provenance;
-  std::string architecture;  ///< As `settings_of` writes it.
+  std::string architecture;  ///< Its `layers_fingerprint`.
   Index n_heads = 0;
   Index d_mlp = 0;
   Index d_vocab = 0;
@@ -50,9 +50,6 @@ struct IndexInfo {
   /// Throws, with what there is, unless `name` is a unit of this kind that was scanned.
   UnitId parse_unit(std::string_view name, UnitKind kind) const;
 };
-
-/// All of a config that changes the activations, in words and numbers.
-std::string settings_of(const Architecture& architecture);
 
 /// Both leave out `done` and `ones`, which are stored as they are.
 std::string to_text(const IndexInfo& info);

@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "engine/core/strings.h"
+#include "engine/model/fingerprint.h"
 #include "engine/units/scan/scan_files.h"
 #include "engine/units/scan/scanner.h"
 
@@ -34,7 +35,7 @@ IndexInfo info_for(const FoldedModel& folded, const ScanRequest& request) {
       .source = {absolute_if_local(request.source.model), absolute_if_local(request.source.config),
                  absolute_if_local(request.source.tokenizer)},
       .provenance = model.provenance(request.start_token),
-      .architecture = settings_of(a),
+      .architecture = layers_fingerprint(a),
       .n_heads = a.n_heads,
       .d_mlp = a.mlp == MlpKind::None ? 0 : a.d_mlp,
       .d_vocab = a.d_vocab,

@@ -15,7 +15,7 @@ Architecture gemma_shaped() {
   a.family = "rotary, gated model";
   a.n_kv_heads = 2;
   a.positions = Positions::Rotary;
-  a.rotary_frequencies = {1, 0.1F, 0.01F};
+  for (LayerAttention& layer : a.attention) layer.rotary.frequencies = {1, 0.1F, 0.01F};
   a.norm = a.final_norm = NormKind::Rms;
   a.qk_norm = a.output_norms = true;
   a.attention[0].window = 5;

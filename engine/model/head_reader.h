@@ -1,0 +1,59 @@
+#pragma once
+
+#include <span>
+
+#include "engine/model/batch.h"
+
+namespace residua {
+
+/// How heads make one of their inputs from the residual stream. The steps, in order:
+///
+///  1. the layer's norm;
+///  2. a shortformer's position embeddings, which are added;
+///  3. the projection, which a group of heads may share if it makes keys or values;
+///  4. each head's own RMS norm;
+///  5. the layer's rotation.
+///
+/// Values take only the first and the third. The forward and backward passes and every analysis
+/// learn from here which steps a head takes, and with what weights.
+struct HeadReader {
+  /// All the heads of a layer, side by side.
+  HeadReader(const Model& of, Index in_layer, HeadInput which);
+  HeadReader(const Model& of, HeadId head, HeadInput which);
+
+  const Model& model;
+  Index layer;
+  HeadInput input;
+
+  const Norm& norm;
+  bool adds_positions = false;
+  Linear projection;
+  bool has_own_norm = false;
+  Norm own_norm;
+  const Rotary* rotary = nullptr;  ///< Null if nothing turns.
+
+  /// Steps 1 and 2, on rows of the stream that stand at `positions`.
+  Tensor prepared(const ConstMatrixRef& residual, std::span<const std::int32_t> positions) const;
+  /// Step 3.
+  Tensor projected(const ConstMatrixRef& x) const;
+  /// Step 5, in place, and its transpose, which is also its inverse.
+  void rotate(const MatrixRef& x, std::span<const std::int32_t> positions) const;
+  void rotate_back(const MatrixRef& x, std::span<const std::int32_t> positions) const;
+
+  /// Steps 3 to 5, at whose sites the plans of `batch` make their edits and keep what they want.
+  Tensor read_prepared(const ConstMatrixRef& x, std::span<const std::int32_t> positions,
+                       const Batch& batch) const;
+  /// All the steps.
+  Tensor read(const ConstMatrixRef& residual, std::span<const std::int32_t> positions) const;
+  /// The site that holds the result. A model with query and key norms has one only if it is rotary.
+  Site last_site() const;
+};
+
+/// Gives each query head its own copy of its keys and values.
+AttentionInputs ungrouped(const Model& model, AttentionInputs in);
+
+/// One head's `count` queries from `first`, and the keys up to the last of them.
+ops::AttentionRow queries_and_keys(const AttentionInputs& in, Index head, Index d_head, Index first,
+                                   Index count);
+
+}  // namespace residua
