@@ -127,7 +127,6 @@ CopyingTests copying_tests(const FoldedModel& model, const HeadCircuit& circuit,
                            const Task& task) {
   require_one_vocabulary(model.architecture());
   std::vector<TokenId> ids = model.model().vocabulary.ordinary_tokens();
-  if (ids.empty()) throw Error("The vocabulary has only special tokens", "Check the tokenizer");
   Random random(seed);
   const Index count = std::min(kSampledTokens, std::ssize(ids));
   for (Index i = 0; i < count; ++i) std::swap(ids[i], ids[i + random.below(std::ssize(ids) - i)]);

@@ -16,7 +16,6 @@ void on_random_tokens(const Model& model, SiteKind kind, Index layers, std::uint
                       const std::function<void(Index, const ConstMatrixRef&)>& use,
                       const Task& task) {
   const std::vector<TokenId> pool = model.vocabulary.ordinary_tokens();
-  if (pool.empty()) throw Error("The vocabulary has only special tokens", "Check the tokenizer");
   Random random(seed);
   RowPlan plan{std::vector<TokenId>(std::min(kShownPositions, model.architecture.n_ctx))};
   for (TokenId& id : plan.ids) id = pool[random.below(std::ssize(pool))];

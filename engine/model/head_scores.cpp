@@ -56,7 +56,6 @@ Index copy_length(const HeadScoresRequest& request, Index n_ctx, bool with_start
 std::vector<std::vector<TokenId>> repeated_tokens(const Vocabulary& vocabulary,
                                                   const HeadScores& shape) {
   std::vector<TokenId> pool = vocabulary.ordinary_tokens();
-  if (pool.empty()) throw Error("The vocabulary has only special tokens", "Check the tokenizer");
   Random random(*shape.provenance.seed);
   std::vector<std::vector<TokenId>> sequences(shape.runs);
   for (auto& ids : sequences) {

@@ -79,6 +79,7 @@ std::vector<TokenId> Vocabulary::ordinary_tokens() const {
     if (tokenizer && (tokenizer->is_special(id) || tokenizer->bytes_of(id).empty())) continue;
     ids.push_back(id);
   }
+  if (ids.empty()) throw Error("The vocabulary has only special tokens", "Check the tokenizer");
   return ids;
 }
 

@@ -37,7 +37,7 @@ struct Vocabulary {
   Prompt encode(const PromptRequest& request) const;
   /// A token's bytes; its number, if it has none.
   std::string text_of(TokenId id) const;
-  /// Every token that ordinary text can hold.
+  /// Every token that ordinary text can hold. Throws if there is none.
   std::vector<TokenId> ordinary_tokens() const;
 };
 

@@ -151,12 +151,6 @@ Index Parameters::count() const {
   return all;
 }
 
-Index Parameters::count_in_layers() const {
-  Index all = 0;
-  for (const Parameter& each : list_) all += each.name.starts_with("blocks.") ? each.size() : 0;
-  return all;
-}
-
 void Parameters::initialize(std::uint64_t seed) const {
   const Architecture& a = model_.architecture;
   std::vector<float> values(weights_.rows * weights_.cols);

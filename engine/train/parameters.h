@@ -48,7 +48,6 @@ class Parameters {
   MatrixRef beside(const ConstMatrixRef& weight, const MatrixRef& block) const;
   bool trains_positions() const { return !sinusoids_; }
   Index count() const;
-  Index count_in_layers() const;
 
   /// Each tensor has its own stream of numbers, so arms that differ in one share the rest.
   void initialize(std::uint64_t seed) const;

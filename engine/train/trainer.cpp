@@ -53,7 +53,7 @@ class Trainer {
       keeps ? checkpoint() : folder_.save_state(optimizer_, state_);
       saved_at = Clock::now();
     }
-    return {state_.log, resumed, parameters_.count(), parameters_.count_in_layers(),
+    return {state_.log, resumed, parameters_.count(),
             static_cast<double>(tokens_in(state_.step - resumed)) / working.count()};
   }
 

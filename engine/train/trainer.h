@@ -10,7 +10,6 @@ struct TrainResult {
   Log log;
   Index resumed_step = 0;
   Index parameters = 0;
-  Index parameters_in_layers = 0;
   double tokens_per_second = NAN;  ///< Of the steps alone, without logging and saving.
 };
 
