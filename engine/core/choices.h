@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <optional>
 #include <string>
@@ -31,9 +30,14 @@ concept HasChoices = requires(Enum value) { choices_of(value); };
 template <HasChoices Enum>
 inline constexpr auto kChoices = choices_of(Enum{});
 
+// These are plain loops because nearly every source instantiates them, and with std::ranges that
+// adds a second to each.
+
 template <HasChoices Enum>
 constexpr const Choice<Enum>& choice_of(Enum value) {
-  return *std::ranges::find(kChoices<Enum>, value, &Choice<Enum>::value);
+  std::size_t i = 0;
+  while (kChoices<Enum>.at(i).value != value) ++i;
+  return kChoices<Enum>[i];
 }
 
 template <HasChoices Enum>
@@ -57,14 +61,14 @@ constexpr std::optional<Enum> from_key(std::string_view key) {
 template <HasChoices Enum>
 constexpr auto values_of() {
   std::array<Enum, kChoices<Enum>.size()> values{};
-  std::ranges::transform(kChoices<Enum>, values.begin(), &Choice<Enum>::value);
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = kChoices<Enum>[i].value;
   return values;
 }
 
 template <HasChoices Enum>
 std::vector<std::string> keys_of() {
   std::vector<std::string> keys(kChoices<Enum>.size());
-  std::ranges::transform(kChoices<Enum>, keys.begin(), &Choice<Enum>::key);
+  for (std::size_t i = 0; i < keys.size(); ++i) keys[i] = kChoices<Enum>[i].key;
   return keys;
 }
 
