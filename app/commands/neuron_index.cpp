@@ -103,10 +103,9 @@ void show_neuron(Context& context, const NeuronIndexOptions& o) {
                              ? ui::histogram_figure(index, report)
                              : ui::example_figure(index, report, o.figure == "intervals",
                                                   {rows->begin(), rows->end()}));
-  const Label label =
-      o.head
-          ? Label{}
-          : read_labels(index.info().provenance.weights_hash)[{report.id.layer, report.id.index}];
+  const Label label = o.head ? Label{}
+                             : read_labels(index.info().provenance.weights_hash)[{
+                                   kNeuronSpace, report.id.layer, report.id.index}];
   const auto json = [&] {
     Json out{{"neuron", report.id.name()},
              {"kind", key_of(report.id.kind)},

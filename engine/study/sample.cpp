@@ -95,7 +95,7 @@ ArmRecord draw_arm(const Plan& plan, Index arm, const NeuronIndex& index,
   }
   Random(mixed(plan.seed, arm)).shuffle(neurons);
   Index kept = 0;
-  for (const Unit neuron : neurons) {
+  for (const Unit& neuron : neurons) {
     task.report({"Drawing neurons", std::ssize(drawn), plan.neurons * std::ssize(plan.arms)});
     MadeItem made = make_item(index, plan, neuron);
     record.dead += made.verdict == MadeItem::Dead ? 1 : 0;
