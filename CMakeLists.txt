@@ -4,23 +4,31 @@ project(Residua VERSION 0.1.0 LANGUAGES CXX)
 option(RESIDUA_WERROR "Treat compiler warnings as errors" OFF)
 option(RESIDUA_CUDA "Build the CUDA backend if nvcc is found" ON)
 option(RESIDUA_FUZZ "Build the engine and its fuzzers, and nothing else" OFF)
-option(RESIDUA_UNITY "Compile sources in groups: quicker from cold, slower after an edit" ON)
+option(RESIDUA_SEPARATE_TESTS "Give each test class a program of its own" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+# moc reads only sources, and need not wait for the libraries below to be built.
+set(CMAKE_AUTOGEN_ORIGIN_DEPENDS OFF)
 
 find_program(CCACHE ccache)
 if(CCACHE)
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+  # These settings let ccache work with precompiled headers, and spare it a run of the preprocessor.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_DEPEND=1
+      CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})
 endif()
 
 set(warnings -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12")
   # GCC 12 warns, wrongly, about adding a literal to a std::string and copying a std::stop_token.
   list(APPEND warnings -Wno-restrict -Wno-use-after-free)
+endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  # The first is part of GCC's -Wshadow. Clang finds deprecations inside libstdc++ 12 itself.
+  list(APPEND warnings -Wshadow-field-in-constructor -Wno-deprecated-declarations)
 endif()
 if(RESIDUA_WERROR)
   list(APPEND warnings -Werror)
@@ -46,6 +54,7 @@ pkg_check_modules(Utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(Zip REQUIRED IMPORTED_TARGET libzip)
 pkg_check_modules(Toml REQUIRED IMPORTED_TARGET tomlplusplus>=3)
 
+include(cmake/precompiled.cmake)
 add_subdirectory(engine)
 if(RESIDUA_FUZZ)
   add_subdirectory(tests/fuzz)
@@ -58,12 +67,3 @@ add_subdirectory(app)
 add_subdirectory(packaging)
 enable_testing()
 add_subdirectory(tests)
-
-if(RESIDUA_UNITY)
-  include(cmake/unity.cmake)
-  # Not the core or compute: the CUDA module links a few of their files, and must not get the rest.
-  foreach(part text corpus model checkpoint circuits paths units study train figures ui test_support)
-    compile_in_groups(residua_${part})
-  endforeach()
-  compile_in_groups(residua)
-endif()

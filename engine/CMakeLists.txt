@@ -2,9 +2,18 @@
 function(engine_library folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/compute/cuda/")
+  if(NOT sources)
+    set(sources ${PROJECT_BINARY_DIR}/empty.cpp)
+  endif()
   add_library(residua_${folder} STATIC ${sources})
   target_link_libraries(residua_${folder} ${ARGN})
+  # The kernels are optimised in every build, and a precompiled header fits only one set of flags.
+  if(NOT folder STREQUAL compute)
+    use_precompiled_header(engine residua_${folder})
+  endif()
 endfunction()
+
+add_precompiled_header(engine)
 
 engine_library(core PUBLIC fmt::fmt nlohmann_json::nlohmann_json
                PRIVATE OpenSSL::Crypto PkgConfig::Utf8proc SQLite::SQLite3)
@@ -34,6 +43,7 @@ engine_library(paths PUBLIC residua_circuits)
 engine_library(units PUBLIC residua_circuits PRIVATE PkgConfig::Utf8proc)
 engine_library(study PUBLIC residua_units residua_checkpoint)
 engine_library(train PUBLIC residua_checkpoint residua_corpus PRIVATE PkgConfig::Toml)
+engine_library(analyses PUBLIC residua_paths residua_study residua_train)
 
 function(define_source_hash macro)
   file(GLOB files CONFIGURE_DEPENDS ${ARGN})

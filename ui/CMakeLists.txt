@@ -15,7 +15,7 @@ endforeach()
 
 file(GLOB figure_sources CONFIGURE_DEPENDS charts/*.cpp figures/*.cpp)
 add_library(residua_figures STATIC ${figure_sources})
-target_link_libraries(residua_figures PUBLIC residua_paths residua_study residua_train Qt6::Widgets
+target_link_libraries(residua_figures PUBLIC residua_analyses Qt6::Widgets
                       PRIVATE Qt6::Svg ZLIB::ZLIB)
 qt_add_resources(residua_figures fonts PREFIX /fonts OPTIONS --no-compress FILES ${fonts})
 
@@ -26,3 +26,6 @@ file(GLOB_RECURSE resources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/resources/*.
      ${PROJECT_SOURCE_DIR}/resources/*.qss)
 qt_add_resources(residua_ui resources PREFIX / BASE ${PROJECT_SOURCE_DIR}/resources
                  FILES ${resources})
+
+add_precompiled_header(window Qt6::Widgets)
+use_precompiled_header(window residua_figures residua_ui)

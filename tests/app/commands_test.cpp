@@ -189,5 +189,5 @@ class CommandsTest : public QObject {
   }
 };
 
-QTEST_GUILESS_MAIN(CommandsTest)
+REGISTER_TEST(CommandsTest)
 #include "commands_test.moc"

@@ -76,5 +76,5 @@ class InstallTest : public QObject {
   }
 };
 
-QTEST_GUILESS_MAIN(InstallTest)
+REGISTER_TEST(InstallTest)
 #include "install_test.moc"

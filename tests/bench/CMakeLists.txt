@@ -1,7 +1,6 @@
 add_executable(window_bench window_bench.cpp)
-target_link_libraries(window_bench PRIVATE residua_test_support)
+target_link_libraries(window_bench PRIVATE window_test_support)
 foreach(name engine_bench train_bench)
   add_executable(${name} ${name}.cpp)
   target_link_libraries(${name} PRIVATE residua_train residua_paths)
-  set_target_properties(${name} PROPERTIES AUTOMOC OFF)
 endforeach()

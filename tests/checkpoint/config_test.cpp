@@ -154,5 +154,5 @@ class ConfigTest : public QObject {
   }
 };
 
-QTEST_GUILESS_MAIN(ConfigTest)
+REGISTER_TEST(ConfigTest)
 #include "config_test.moc"

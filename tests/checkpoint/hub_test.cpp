@@ -150,5 +150,5 @@ class HubTest : public QObject {
   }
 };
 
-QTEST_GUILESS_MAIN(HubTest)
+REGISTER_TEST(HubTest)
 #include "hub_test.moc"

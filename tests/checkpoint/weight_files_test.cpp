@@ -178,5 +178,5 @@ class WeightFilesTest : public QObject {
   }
 };
 
-QTEST_GUILESS_MAIN(WeightFilesTest)
+REGISTER_TEST(WeightFilesTest)
 #include "weight_files_test.moc"

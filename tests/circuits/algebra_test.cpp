@@ -138,5 +138,5 @@ class AlgebraTest : public QObject {
   }
 };
 
-QTEST_GUILESS_MAIN(AlgebraTest)
+REGISTER_TEST(AlgebraTest)
 #include "algebra_test.moc"

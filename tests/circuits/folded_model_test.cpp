@@ -204,5 +204,5 @@ class FoldedModelTest : public QObject {
   }
 };
 
-QTEST_GUILESS_MAIN(FoldedModelTest)
+REGISTER_TEST(FoldedModelTest)
 #include "folded_model_test.moc"

@@ -94,5 +94,5 @@ class PlantedCircuitTest : public QObject {
   }
 };
 
-QTEST_GUILESS_MAIN(PlantedCircuitTest)
+REGISTER_TEST(PlantedCircuitTest)
 #include "planted_circuit_test.moc"

@@ -156,5 +156,5 @@ class CpuBackendTest : public QObject {
   }
 };
 
-QTEST_GUILESS_MAIN(CpuBackendTest)
+REGISTER_TEST(CpuBackendTest)
 #include "cpu_backend_test.moc"

@@ -101,5 +101,5 @@ class CoreTest : public QObject {
   }
 };
 
-QTEST_GUILESS_MAIN(CoreTest)
+REGISTER_TEST(CoreTest)
 #include "core_test.moc"

@@ -144,5 +144,5 @@ class CorpusTest : public QObject {
   }
 };
 
-QTEST_GUILESS_MAIN(CorpusTest)
+REGISTER_TEST(CorpusTest)
 #include "corpus_test.moc"

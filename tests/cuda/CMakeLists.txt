@@ -1,4 +1,3 @@
-set(CMAKE_AUTOMOC OFF)
 find_package(Boost REQUIRED COMPONENTS context)
 
 # The shipped CUDA backend, compiled as plain C++ against the emulator.
@@ -8,9 +7,6 @@ add_library(emulated_cuda OBJECT ${shipped} emulator/cublas.cpp emulator/memory.
 target_include_directories(emulated_cuda PUBLIC emulator/include)
 target_link_libraries(emulated_cuda PUBLIC residua_compute Boost::context)
 set_target_properties(emulated_cuda PROPERTIES CXX_VISIBILITY_PRESET hidden)
-foreach(test cuda_backend_test emulator_test families_test gradients_test)
-  target_link_libraries(${test} PRIVATE emulated_cuda)
-endforeach()
 
 add_library(emulated_module MODULE)
 target_link_libraries(emulated_module PRIVATE emulated_cuda)
@@ -19,8 +15,6 @@ set_target_properties(emulated_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LI
 
 add_library(model_check STATIC card/model_check.cpp)
 target_link_libraries(model_check PUBLIC residua_model)
-target_link_libraries(cpu_backend_test PRIVATE model_check)
-target_link_libraries(cuda_backend_test PRIVATE model_check)
 
 # build/card-check: a folder to carry to a machine with a card.
 set(folder ${PROJECT_BINARY_DIR}/card-check)
@@ -33,11 +27,3 @@ add_custom_target(card_folder ALL COMMAND ${CMAKE_COMMAND} -DFOLDER=${folder}
                   -DMODULE=$<$<TARGET_EXISTS:residua_cuda>:${PROJECT_BINARY_DIR}/libresidua_cuda.so>
                   -P ${CMAKE_CURRENT_SOURCE_DIR}/card/fill_folder.cmake)
 add_dependencies(card_folder card_check residua)
-
-add_dependencies(devices_test residua emulated_module emulated_driver card_check)
-target_compile_definitions(devices_test PRIVATE
-  EMULATED_MODULE="$<TARGET_FILE:emulated_module>" EMULATED_DRIVER="$<TARGET_FILE:emulated_driver>"
-  CARD_CHECK="$<TARGET_FILE:card_check>")
-if(TARGET residua_cuda)
-  target_compile_definitions(devices_test PRIVATE REAL_MODULE="$<TARGET_FILE:residua_cuda>")
-endif()

@@ -96,5 +96,5 @@ class CudaBackendTest : public QObject {
   }
 };
 
-QTEST_GUILESS_MAIN(CudaBackendTest)
+REGISTER_TEST(CudaBackendTest)
 #include "cuda_backend_test.moc"

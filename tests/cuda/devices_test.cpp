@@ -17,6 +17,7 @@
 #include "tests/support/command_runner.h"
 #include "tests/support/scans.h"
 #include "tests/support/window_driver.h"
+#include "tests/support/windowed.h"
 
 using namespace residua;
 using namespace residua::test;
@@ -224,11 +225,5 @@ class DevicesTest : public QObject {
   }
 };
 
-int main(int argc, char** argv) {
-  Sandbox sandbox;
-  const QApplication application(argc, argv);
-  DevicesTest test(sandbox);
-  return QTest::qExec(&test, argc, argv);
-}
-
+REGISTER_WINDOW_TEST(DevicesTest)
 #include "devices_test.moc"

@@ -155,5 +155,5 @@ class EmulatorTest : public QObject {
   }
 };
 
-QTEST_GUILESS_MAIN(EmulatorTest)
+REGISTER_TEST(EmulatorTest)
 #include "emulator_test.moc"

@@ -28,5 +28,5 @@ class FindsTest : public QObject {
   }
 };
 
-QTEST_GUILESS_MAIN(FindsTest)
+REGISTER_TEST(FindsTest)
 #include "finds_test.moc"

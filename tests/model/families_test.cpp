@@ -77,5 +77,5 @@ class FamiliesTest : public QObject {
   }
 };
 
-QTEST_GUILESS_MAIN(FamiliesTest)
+REGISTER_TEST(FamiliesTest)
 #include "families_test.moc"

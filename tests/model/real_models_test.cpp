@@ -275,7 +275,7 @@ class RealModelsTest : public QObject {
   }
 };
 
-int main(int argc, char** argv) {
+static int run_real_models(int argc, char** argv) {
   constexpr int kSkipped = 77;
   qputenv("RESIDUA_CACHE_MB", "0");
   RealModelsTest test;
@@ -283,4 +283,5 @@ int main(int argc, char** argv) {
   return failures == 0 && !test.ran() ? kSkipped : failures;
 }
 
+REGISTER_TEST_MAIN(run_real_models)
 #include "real_models_test.moc"

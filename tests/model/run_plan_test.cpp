@@ -157,5 +157,5 @@ class RunPlanTest : public QObject {
   }
 };
 
-QTEST_GUILESS_MAIN(RunPlanTest)
+REGISTER_TEST(RunPlanTest)
 #include "run_plan_test.moc"

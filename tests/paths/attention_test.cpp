@@ -87,5 +87,5 @@ class AttentionTest : public QObject {
   }
 };
 
-QTEST_GUILESS_MAIN(AttentionTest)
+REGISTER_TEST(AttentionTest)
 #include "attention_test.moc"

@@ -399,5 +399,5 @@ class PathsTest : public QObject {
   }
 };
 
-QTEST_GUILESS_MAIN(PathsTest)
+REGISTER_TEST(PathsTest)
 #include "paths_test.moc"

@@ -108,5 +108,5 @@ class PromptPairsTest : public QObject {
   }
 };
 
-QTEST_GUILESS_MAIN(PromptPairsTest)
+REGISTER_TEST(PromptPairsTest)
 #include "prompt_pairs_test.moc"

@@ -102,5 +102,5 @@ class StatisticsTest : public QObject {
   }
 };
 
-QTEST_GUILESS_MAIN(StatisticsTest)
+REGISTER_TEST(StatisticsTest)
 #include "statistics_test.moc"

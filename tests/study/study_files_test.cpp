@@ -229,5 +229,5 @@ class StudyFilesTest : public QObject {
   }
 };
 
-QTEST_GUILESS_MAIN(StudyFilesTest)
+REGISTER_TEST(StudyFilesTest)
 #include "study_files_test.moc"

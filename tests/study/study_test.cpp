@@ -301,5 +301,5 @@ class StudyTest : public QObject {
   }
 };
 
-QTEST_GUILESS_MAIN(StudyTest)
+REGISTER_TEST(StudyTest)
 #include "study_test.moc"

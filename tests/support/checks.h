@@ -5,6 +5,8 @@
 #include <span>
 #include <string>
 
+#include "tests/support/registry.h"
+
 namespace residua::test {
 
 /// The largest difference. Infinite if the sizes differ, or if either side has a NaN.

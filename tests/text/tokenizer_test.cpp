@@ -135,5 +135,5 @@ class TokenizerTest : public QObject {
   }
 };
 
-QTEST_GUILESS_MAIN(TokenizerTest)
+REGISTER_TEST(TokenizerTest)
 #include "tokenizer_test.moc"

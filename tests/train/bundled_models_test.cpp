@@ -39,5 +39,5 @@ class BundledModelsTest : public QObject {
   }
 };
 
-QTEST_GUILESS_MAIN(BundledModelsTest)
+REGISTER_TEST(BundledModelsTest)
 #include "bundled_models_test.moc"

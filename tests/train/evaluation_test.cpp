@@ -104,5 +104,5 @@ class EvaluationTest : public QObject {
   }
 };
 
-QTEST_GUILESS_MAIN(EvaluationTest)
+REGISTER_TEST(EvaluationTest)
 #include "evaluation_test.moc"

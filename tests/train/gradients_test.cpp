@@ -95,5 +95,5 @@ class GradientsTest : public QObject {
   }
 };
 
-QTEST_GUILESS_MAIN(GradientsTest)
+REGISTER_TEST(GradientsTest)
 #include "gradients_test.moc"

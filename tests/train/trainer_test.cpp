@@ -240,5 +240,5 @@ class TrainerTest : public QObject {
   }
 };
 
-QTEST_GUILESS_MAIN(TrainerTest)
+REGISTER_TEST(TrainerTest)
 #include "trainer_test.moc"

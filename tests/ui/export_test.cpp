@@ -7,6 +7,7 @@
 #include "engine/core/random.h"
 #include "tests/support/checks.h"
 #include "tests/support/fixtures.h"
+#include "tests/support/windowed.h"
 #include "ui/charts/document_layout.h"
 #include "ui/charts/fields.h"
 #include "ui/charts/interval_plot.h"
@@ -324,11 +325,5 @@ class ExportTest : public QObject {
   }
 };
 
-int main(int argc, char** argv) {
-  Sandbox sandbox;
-  const QApplication application(argc, argv);
-  ExportTest test(sandbox);
-  return QTest::qExec(&test, argc, argv);
-}
-
+REGISTER_WINDOW_TEST(ExportTest)
 #include "export_test.moc"

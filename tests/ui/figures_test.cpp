@@ -5,6 +5,7 @@
 
 #include "tests/support/checks.h"
 #include "tests/support/fixtures.h"
+#include "tests/support/windowed.h"
 #include "ui/charts/export.h"
 #include "ui/charts/pattern_grid.h"
 #include "ui/charts/pattern_heatmap.h"
@@ -175,11 +176,5 @@ class FiguresTest : public QObject {
   }
 };
 
-int main(int argc, char** argv) {
-  Sandbox sandbox;
-  const QApplication application(argc, argv);
-  FiguresTest test(sandbox);
-  return QTest::qExec(&test, argc, argv);
-}
-
+REGISTER_WINDOW_TEST(FiguresTest)
 #include "figures_test.moc"

@@ -5,6 +5,8 @@
 #include <semaphore>
 #include <thread>
 
+#include "tests/support/registry.h"
+
 using namespace residua;
 using namespace residua::ui;
 
@@ -90,5 +92,5 @@ class JobsTest : public QObject {
   }
 };
 
-QTEST_GUILESS_MAIN(JobsTest)
+REGISTER_TEST(JobsTest)
 #include "jobs_test.moc"

@@ -14,6 +14,7 @@
 #include "tests/support/checks.h"
 #include "tests/support/fixtures.h"
 #include "tests/support/window_driver.h"
+#include "tests/support/windowed.h"
 
 using namespace residua;
 using namespace residua::test;
@@ -180,11 +181,5 @@ class MonkeyTest : public QObject {
   }
 };
 
-int main(int argc, char** argv) {
-  Sandbox sandbox;
-  const QApplication application(argc, argv);
-  MonkeyTest test(sandbox);
-  return QTest::qExec(&test, argc, argv);
-}
-
+REGISTER_WINDOW_TEST(MonkeyTest)
 #include "monkey_test.moc"

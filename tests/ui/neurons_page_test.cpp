@@ -6,6 +6,7 @@
 #include "tests/support/checks.h"
 #include "tests/support/scans.h"
 #include "tests/support/window_driver.h"
+#include "tests/support/windowed.h"
 #include "ui/charts/fields.h"
 #include "ui/saved/command_view.h"
 
@@ -54,7 +55,9 @@ class NeuronsPageTest : public QObject {
     user_->press("Scan");
     QCOMPARE(figure("Strongest examples").caption().title, "Neuron 0.0: strongest examples");
     user_->type("Label", "<b>sevens");
-    QCOMPARE(read_labels(user_->bench.models.current()->model->weights_hash).at({0, 0}).label,
+    QCOMPARE(read_labels(user_->bench.models.current()->model->weights_hash)
+                 .at({kNeuronSpace, 0, 0})
+                 .label,
              "<b>sevens");
 
     user_->press("Edit");
@@ -201,11 +204,5 @@ class NeuronsPageTest : public QObject {
   }
 };
 
-int main(int argc, char** argv) {
-  Sandbox sandbox;
-  const QApplication application(argc, argv);
-  NeuronsPageTest test(sandbox);
-  return QTest::qExec(&test, argc, argv);
-}
-
+REGISTER_WINDOW_TEST(NeuronsPageTest)
 #include "neurons_page_test.moc"

@@ -6,6 +6,7 @@
 #include "tests/support/checks.h"
 #include "tests/support/fixtures.h"
 #include "tests/support/window_driver.h"
+#include "tests/support/windowed.h"
 #include "ui/saved/command_view.h"
 
 using namespace residua;
@@ -186,11 +187,5 @@ class PathPagesTest : public QObject {
   }
 };
 
-int main(int argc, char** argv) {
-  Sandbox sandbox;
-  const QApplication application(argc, argv);
-  PathPagesTest test(sandbox);
-  return QTest::qExec(&test, argc, argv);
-}
-
+REGISTER_WINDOW_TEST(PathPagesTest)
 #include "path_pages_test.moc"

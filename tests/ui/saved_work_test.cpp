@@ -8,6 +8,7 @@
 #include "tests/support/command_runner.h"
 #include "tests/support/fixtures.h"
 #include "tests/support/window_driver.h"
+#include "tests/support/windowed.h"
 #include "ui/charts/record.h"
 #include "ui/saved/command_view.h"
 #include "ui/window/desk.h"
@@ -309,11 +310,5 @@ class SavedWorkTest : public QObject {
   }
 };
 
-int main(int argc, char** argv) {
-  Sandbox sandbox;
-  const QApplication application(argc, argv);
-  SavedWorkTest test(sandbox);
-  return QTest::qExec(&test, argc, argv);
-}
-
+REGISTER_WINDOW_TEST(SavedWorkTest)
 #include "saved_work_test.moc"

@@ -8,6 +8,7 @@
 #include "tests/support/checks.h"
 #include "tests/support/studies.h"
 #include "tests/support/window_driver.h"
+#include "tests/support/windowed.h"
 #include "ui/rating/passage_board.h"
 #include "ui/rating/rating_window.h"
 
@@ -214,11 +215,5 @@ class StudyPageTest : public QObject {
   }
 };
 
-int main(int argc, char** argv) {
-  Sandbox sandbox;
-  const QApplication application(argc, argv);
-  StudyPageTest test(sandbox);
-  return QTest::qExec(&test, argc, argv);
-}
-
+REGISTER_WINDOW_TEST(StudyPageTest)
 #include "study_page_test.moc"

@@ -7,6 +7,7 @@
 #include "tests/support/checks.h"
 #include "tests/support/studies.h"
 #include "tests/support/window_driver.h"
+#include "tests/support/windowed.h"
 #include "ui/window/start_bar.h"
 
 using namespace residua;
@@ -86,11 +87,5 @@ class TrainingPageTest : public QObject {
   }
 };
 
-int main(int argc, char** argv) {
-  Sandbox sandbox;
-  const QApplication application(argc, argv);
-  TrainingPageTest test(sandbox);
-  return QTest::qExec(&test, argc, argv);
-}
-
+REGISTER_WINDOW_TEST(TrainingPageTest)
 #include "training_page_test.moc"

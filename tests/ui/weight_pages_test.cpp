@@ -5,6 +5,7 @@
 #include "tests/support/checks.h"
 #include "tests/support/fixtures.h"
 #include "tests/support/window_driver.h"
+#include "tests/support/windowed.h"
 
 using namespace residua;
 using namespace residua::test;
@@ -148,11 +149,5 @@ class WeightPagesTest : public QObject {
   }
 };
 
-int main(int argc, char** argv) {
-  Sandbox sandbox;
-  const QApplication application(argc, argv);
-  WeightPagesTest test(sandbox);
-  return QTest::qExec(&test, argc, argv);
-}
-
+REGISTER_WINDOW_TEST(WeightPagesTest)
 #include "weight_pages_test.moc"

@@ -16,6 +16,7 @@
 #include "tests/support/checks.h"
 #include "tests/support/fixtures.h"
 #include "tests/support/window_driver.h"
+#include "tests/support/windowed.h"
 #include "ui/state/recent_models.h"
 
 using namespace residua;
@@ -37,7 +38,9 @@ class WindowTest : public QObject {
   }
 
  public:
-  explicit WindowTest(Sandbox& sandbox) : sandbox_(sandbox) {}
+  explicit WindowTest(Sandbox& sandbox) : sandbox_(sandbox) {
+    QApplication::setOrganizationName("residua");
+  }
 
  private slots:
   void init() {
@@ -332,12 +335,5 @@ class WindowTest : public QObject {
   }
 };
 
-int main(int argc, char** argv) {
-  Sandbox sandbox;
-  const QApplication application(argc, argv);
-  QApplication::setOrganizationName("residua");
-  WindowTest test(sandbox);
-  return QTest::qExec(&test, argc, argv);
-}
-
+REGISTER_WINDOW_TEST(WindowTest)
 #include "window_test.moc"

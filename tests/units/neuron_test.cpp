@@ -130,7 +130,7 @@ class NeuronTest : public QObject {
     const NeuronIndex index = usual_index();
     const FoldedModel folded(model_);
     const std::vector<UnitSummary> units = index.summaries(UnitKind::Neuron);
-    const Labels labels{{{1, 2}, {"Sevens", "après one"}}};
+    const Labels labels{{{kNeuronSpace, 1, 2}, {"Sevens", "après one"}}};
     const auto best = [&](const UnitSearch& search) {
       return std::ranges::max(find_units(units, search, &index, &folded, labels), {},
                               &FoundUnit::score)
@@ -155,7 +155,8 @@ class NeuronTest : public QObject {
     save_label("a", {kNeuronSpace, 0, 2}, {"gone"});
     save_label("a", {kNeuronSpace, 0, 2}, {});
     save_label("b", {kNeuronSpace, 0, 1}, {"other"});
-    QCOMPARE(read_labels("a"), (Labels{{{0, 1}, {"=1+1", "'); DROP TABLE labels; --\né"}}}));
+    QCOMPARE(read_labels("a"),
+             (Labels{{{kNeuronSpace, 0, 1}, {"=1+1", "'); DROP TABLE labels; --\né"}}}));
     const fs::path csv = sandbox_.folder() / "labels.csv";
     export_labels(read_labels("a"), csv);
     CHECK_CONTAINS(QString::fromStdString(bytes_of(csv)), "0,1,'=1+1,");
@@ -174,7 +175,7 @@ class NeuronTest : public QObject {
              index_of("1 7 8 2 9 3 4").info().corpora[0].fingerprint);
     QCOMPARE(read_labels(index.info().provenance.weights_hash,
                          fixture("neurons/labels_format_1.sqlite")),
-             (Labels{{{0, 0}, {"sevens", "weakly, eights"}}}));
+             (Labels{{{kNeuronSpace, 0, 0}, {"sevens", "weakly, eights"}}}));
   }
 
   void a_damaged_or_newer_index_is_refused() {
@@ -204,5 +205,5 @@ class NeuronTest : public QObject {
   }
 };
 
-QTEST_GUILESS_MAIN(NeuronTest)
+REGISTER_TEST(NeuronTest)
 #include "neuron_test.moc"

@@ -126,5 +126,5 @@ class RanksTest : public QObject {
   }
 };
 
-QTEST_GUILESS_MAIN(RanksTest)
+REGISTER_TEST(RanksTest)
 #include "ranks_test.moc"

@@ -300,5 +300,5 @@ class ScanTest : public QObject {
   }
 };
 
-QTEST_GUILESS_MAIN(ScanTest)
+REGISTER_TEST(ScanTest)
 #include "scan_test.moc"

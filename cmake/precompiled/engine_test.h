@@ -1,0 +1,7 @@
+#pragma once
+
+#include <QProcess>
+#include <QTemporaryDir>
+#include <QTest>
+
+#include "cmake/precompiled/engine.h"
