@@ -102,8 +102,7 @@ void add_figure_options(CLI::App& app, FigureOptions& to) {
            ui::kMaxPoints, to.font_points);
   add_text(app, "--title", "In place of the figure's own; empty for none", to.title);
   app.add_option("--palette", to.palette, "The colour scale")
-      ->check(
-          CLI::IsMember(std::vector<std::string>(ui::kPaletteKeys.begin(), ui::kPaletteKeys.end())))
+      ->check(CLI::IsMember(keys_of<ui::Palette>()))
       ->type_name("");
   add_real("--color-range", "Where the colour bar ends", ui::kMinColorLimit, ui::kMaxColorLimit,
            to.color_range);

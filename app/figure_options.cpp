@@ -41,9 +41,7 @@ ui::ExportOptions FigureOptions::over(ui::ExportOptions base, const ui::Figure& 
   base.dpi = dpi.value_or(base.dpi);
   base.font_points = font_points.value_or(has_preset ? named->font_points : base.font_points);
   if (title) base.title = ui::qt(*title);
-  if (!palette.empty())
-    base.colors.palette = static_cast<ui::Palette>(std::ranges::find(ui::kPaletteKeys, palette) -
-                                                   ui::kPaletteKeys.begin());
+  base.colors.palette = from_key<ui::Palette>(palette).value_or(base.colors.palette);
   if (color_range) base.colors.limit = color_range;
   base.bare = base.bare || strip;
   if (size.empty() && !has_preset) return base;

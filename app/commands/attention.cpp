@@ -5,9 +5,7 @@
 
 #include "app/context.h"
 #include "engine/core/strings.h"
-#include "ui/charts/pattern_grid.h"
-#include "ui/charts/pattern_heatmap.h"
-#include "ui/charts/token_text.h"
+#include "ui/figures/attention_figures.h"
 
 namespace residua::app {
 namespace {

@@ -7,8 +7,8 @@
 #include "app/context.h"
 #include "engine/core/strings.h"
 #include "engine/model/forward.h"
-#include "ui/charts/token_text.h"
 #include "ui/figures/prediction_figures.h"
+#include "ui/figures/text_figures.h"
 
 namespace residua::app {
 namespace {

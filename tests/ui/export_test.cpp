@@ -1,7 +1,6 @@
 #include "ui/charts/export.h"
 
 #include <QApplication>
-#include <QJsonDocument>
 #include <QRegularExpression>
 
 #include "engine/core/random.h"
@@ -9,20 +8,20 @@
 #include "tests/support/fixtures.h"
 #include "tests/support/windowed.h"
 #include "ui/charts/document_layout.h"
-#include "ui/charts/fields.h"
+#include "ui/charts/eigenvalues.h"
+#include "ui/charts/histogram.h"
 #include "ui/charts/interval_plot.h"
-#include "ui/charts/pair_text.h"
-#include "ui/charts/pattern_grid.h"
-#include "ui/charts/pattern_heatmap.h"
 #include "ui/charts/plot.h"
 #include "ui/charts/ranked_lists.h"
 #include "ui/charts/record.h"
 #include "ui/charts/signed_heatmap.h"
 #include "ui/charts/snippet_list.h"
-#include "ui/charts/token_text.h"
+#include "ui/charts/stored_values.h"
+#include "ui/figures/attention_figures.h"
 #include "ui/figures/command_line.h"
 #include "ui/figures/composition_figures.h"
 #include "ui/figures/head_figures.h"
+#include "ui/figures/patch_figures.h"
 #include "ui/figures/prediction_figures.h"
 #include "ui/figures/training_figures.h"
 
@@ -39,26 +38,22 @@ FigurePtr two_cells(float left, float right) {
 }
 
 // Each leaf in turn is replaced.
-void for_each_change(const QJsonValue& value, const std::function<void(const QJsonValue&)>& use) {
-  const QJsonObject object = value.toObject();
-  for (const QString& key : object.keys()) {
-    for_each_change(object[key], [&](const QJsonValue& changed) {
-      QJsonObject copy = object;
+void for_each_change(const Json& value, const std::function<void(const Json&)>& use) {
+  const auto change = [&](const auto& key) {
+    for_each_change(value[key], [&](const Json& changed) {
+      Json copy = value;
       copy[key] = changed;
       use(copy);
     });
-  }
-  const QJsonArray array = value.toArray();
-  if (!array.isEmpty()) {
-    for_each_change(array[0], [&](const QJsonValue& changed) {
-      QJsonArray copy = array;
-      copy[0] = changed;
-      use(copy);
-    });
-  }
-  for (const QJsonValue& odd : {QJsonValue(), QJsonValue(0), QJsonValue(-1), QJsonValue(1e29),
-                                QJsonValue(""), QJsonValue(QJsonArray())})
-    use(odd);
+  };
+  if (value.is_object()) std::ranges::for_each(JsonReader(value, "").keys(), change);
+  if (value.is_array() && !value.empty()) change(0);
+  for (const Json& odd : {Json(), Json(0), Json(-1), Json(1e29), Json(""), Json::array()}) use(odd);
+}
+
+std::vector<float> unpacked(const std::vector<float>& values) {
+  const Json stored{{"x", packed(values)}};
+  return read_values({stored, ""}, "x");
 }
 
 }  // namespace
@@ -90,7 +85,7 @@ class ExportTest : public QObject {
         model->vocabulary.encode({.text = "a ☃ b", .start_token = false}).ids;
     const PatternsPtr patterns = patterns_of(model, ids);
     const auto flow = std::make_shared<const TokenFlow>(patterns->run);
-    const Snippet snippet{{ids, "notes.txt", 7}, 1, 1, {2, -1}};
+    const ShadedSnippet snippet{ids, {2, -1}, 1, 1, "notes.txt", 7};
 
     const auto scores =
         std::make_shared<const HeadScores>(score_heads(*model, {.runs = 1, .length = 3}));
@@ -153,8 +148,8 @@ class ExportTest : public QObject {
                                 .view = {{"page", "paths"}}};
     for (const char* name : {"a.svg", "a.png"}) {
       const FigureRecord record = read_record(exported(two_cells(0.1F, -2), name, options));
-      QCOMPARE(to_json(record.options), to_json(options));
-      QCOMPARE(record.options.view, options.view);
+      QCOMPARE(to_text(to_json(record.options)), to_text(to_json(options)));
+      QCOMPARE(to_text(record.options.view), to_text(options.view));
       QCOMPARE(record.figure->caption().provenance.model, "/home/secret/model");
       CHECK_CONTAINS(bytes_of(exported(record.figure, "b.csv")).c_str(), "0,0,0,0,0.1");
     }
@@ -199,7 +194,7 @@ class ExportTest : public QObject {
     const auto model = open_model({sandbox_.text_model()});
     const PatternsPtr patterns = patterns_of(model, {1, 2, 3});
     const auto flow = std::make_shared<const TokenFlow>(patterns->run);
-    const Snippet snippet{{{1, 2, 3}}, 1, 1, {2, 1}};
+    const ShadedSnippet snippet{{1, 2, 3}, {2, 1}, 1, 1};
     const PlotSeries line{"Line", PlotSeries::Style::Line, {{0, 0}, {1, 2}}};
     for (const FigurePtr& figure :
          {loss_text(flow), attention_text(flow, patterns, {.focus = 2, .isolated = HeadId{0, 1}}),
@@ -240,9 +235,9 @@ class ExportTest : public QObject {
     entry.head_scores.at(static_cast<int>(HeadScore::Induction)) = {0.9F, 0.8F, 0.7F, 0.6F, 0};
     entry.head_scores.at(static_cast<int>(HeadScore::PreviousToken)) = {0, 0.6F, 0.7F, 0.8F, 0.9F};
     const auto color_of_head_3 = [&](HeadScore score) {
-      for (const QJsonValue series :
-           score_curves({"run", {entry}}, score)->data()["series"].toArray()) {
-        if (series["name"] == "Head 0.3") return series["color"].toInt(-1);
+      const Json data = score_curves({"run", {entry}}, score)->data();
+      for (const Json& series : data["series"]) {
+        if (series["name"] == "Head 0.3") return series["color"].get<int>();
       }
       return -1;
     };
@@ -264,12 +259,12 @@ class ExportTest : public QObject {
       for (float& value : values) value = random.uniform(least, 3);
       values[0] = NAN;
       values[1] = 0;
-      std::vector<float> stored = Fields({{"x", packed(values)}}, "").values("x");
+      std::vector<float> stored = unpacked(values);
       QVERIFY(std::isnan(stored[0]) && stored[1] == 0);
       stored[0] = values[0] = 0;
       CHECK_NEAR(stored, values, 0.03);
       values.pop_back();
-      QCOMPARE(Fields({{"x", packed(values)}}, "").values("x"), values);
+      QCOMPARE(unpacked(values), values);
     }
   }
 
@@ -278,22 +273,27 @@ class ExportTest : public QObject {
     const PatternsPtr patterns = patterns_of(model, {1, 2, 3});
     const auto scores =
         std::make_shared<const HeadScores>(score_heads(*model, {.runs = 1, .length = 3}));
+    const HeadEigenvalues spectrum({0, 1}, {{2, 0}, {-1, 0}});
+    QCOMPARE(spectrum.positivity, 1.0 / 3);
     int refused = 0;
     int drawn = 0;
     std::vector<FigurePtr> figures = figures_of_text();
-    figures.insert(figures.end(),
-                   {two_cells(1, 2), pattern_heatmap(patterns, 0, {}), pattern_grid(patterns, {}),
-                    head_map(scores, {}, {}, false), repeated_loss_chart(scores, {}),
-                    ranked_lists({}, {{"List", {{"a", 1}}}}),
-                    interval_plot({}, {"x", "y", {{0, "a"}}, {{"b", {{0, {0.5, 0.4, 0.6}}}}}})});
+    figures.insert(
+        figures.end(),
+        {two_cells(1, 2), pattern_heatmap(patterns, 0, {}), pattern_grid(patterns, {}),
+         head_map(scores, {}, {}, false), repeated_loss_chart(scores, {}),
+         histogram_chart({}, {{-INFINITY, 1, 9, true}, {1, 2, 3}}),
+         eigen_plane_chart({}, spectrum, spectrum.eigenvalues),
+         eigen_grid_chart({}, 1, 2, {spectrum}), ranked_lists({}, {{"List", {{"a", 1}}}}),
+         interval_plot({}, {"x", "y", {{0, "a"}}, {{"b", {{0, {0.5, 0.4, 0.6}}}}}})});
     for (const FigurePtr& figure : figures) {
-      for_each_change(figure->data(), [&](const QJsonValue& data) {
-        const QJsonObject record{
-            {"format", "residua-figure"}, {"format_version", 1}, {"data", data}};
+      for_each_change(figure->data(), [&](const Json& data) {
+        const Json record{{"format", "residua-figure"}, {"format_version", 1}, {"data", data}};
         const fs::path path = sandbox_.file(
-            "a.svg", R"(<svg><metadata id="residua">)" +
-                         qCompress(QJsonDocument(record).toJson()).toBase64().toStdString() +
-                         "</metadata></svg>");
+            "a.svg",
+            R"(<svg><metadata id="residua">)" +
+                qCompress(QByteArray::fromStdString(to_text(record))).toBase64().toStdString() +
+                "</metadata></svg>");
         try {
           render_image(*read_record(path).figure, {.inches = QSizeF(4, 3), .dpi = 24});
           ++drawn;
@@ -306,6 +306,21 @@ class ExportTest : public QObject {
     CHECK_REFUSED(read_record(sandbox_.file(
                       "a.svg", R"(<svg><metadata id="residua">AAAAAQIDBAU=</metadata></svg>)")),
                   "damaged");
+  }
+
+  void charts_know_no_model() {
+    const QRegularExpression include("#include .((ui|engine|app|tests)/[a-z_/]+)");
+    const QRegularExpression allowed(
+        "^(ui/charts/|engine/core/|engine/model/(architecture|unit)$)");
+    int seen = 0;
+    for (const auto& file : fs::directory_iterator(fixture("../../ui/charts"))) {
+      for (const auto& match : include.globalMatch(qt(bytes_of(file.path())))) {
+        QVERIFY2(match.captured(1).contains(allowed),
+                 qPrintable(qt(file.path().string()) + " includes " + match.captured(1)));
+        ++seen;
+      }
+    }
+    QVERIFY(seen > 50);
   }
 
   void the_released_format_opens() {

@@ -7,7 +7,6 @@
 #include "tests/support/scans.h"
 #include "tests/support/window_driver.h"
 #include "tests/support/windowed.h"
-#include "ui/charts/fields.h"
 #include "ui/saved/command_view.h"
 
 using namespace residua;

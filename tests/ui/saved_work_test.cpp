@@ -109,14 +109,14 @@ class SavedWorkTest : public QObject {
   void a_file_of_pairs_travels_too() {
     WorkspaceFile work;
     const auto controls_with = [](const fs::path& pairs) {
-      return QJsonObject{{"patching", QJsonObject{{"File of pairs", pairs.c_str()}}}};
+      return Json{{"patching", Json{{"File of pairs", pairs.c_str()}}}};
     };
     work.view.controls = controls_with(project_ / "pairs.csv");
     write_workspace(project_ / "work.residua", work);
     const fs::path moved = sandbox_.folder() / "colleague";
     fs::rename(project_, moved);
-    QCOMPARE(read_workspace(moved / "work.residua").view.controls,
-             controls_with(moved / "pairs.csv"));
+    QCOMPARE(to_text(read_workspace(moved / "work.residua").view.controls),
+             to_text(controls_with(moved / "pairs.csv")));
   }
 
   void work_survives_a_crash_and_an_unsaved_close() {

@@ -47,14 +47,13 @@ class TablesFigure final : public Figure {
     }
   }
 
-  QJsonObject data() const override {
+  Json data() const override {
     const auto row_data = [](const std::vector<std::string>& cells) {
-      return QJsonObject{{"cells", array_of(cells, qt)}};
+      return Json{{"cells", cells}};
     };
     const auto table_data = [&](const TextTable& each) {
-      return QJsonObject{{"title", qt(each.title)},
-                         {"rows", array_of(each.rows, row_data)},
-                         {"note", qt(each.note)}};
+      return Json{
+          {"title", each.title}, {"rows", array_of(each.rows, row_data)}, {"note", each.note}};
     };
     return {{"kind", "tables"}, {"tables", array_of(tables_, table_data)}};
   }
@@ -163,17 +162,17 @@ FigurePtr tables_figure(Caption caption, std::vector<TextTable> tables) {
   return std::make_shared<TablesFigure>(std::move(caption), std::move(tables));
 }
 
-FigurePtr stored_tables(Caption caption, const Fields& data) {
+FigurePtr stored_tables(Caption caption, const JsonReader& data) {
   std::vector<TextTable> tables;
-  for (const Fields& each : data.sections("tables")) {
-    TextTable& table = tables.emplace_back(TextTable{each.bytes("title"), {}, each.bytes("note")});
-    for (const Fields& row : each.sections("rows")) {
-      std::vector<std::string>& cells = table.rows.emplace_back();
-      for (const QString& cell : row.texts("cells")) cells.push_back(cell.toStdString());
+  for (const JsonReader& each : data.sections("tables")) {
+    TextTable& table = tables.emplace_back();
+    table.title = each.text("title", "");
+    table.note = each.text("note", "");
+    for (const JsonReader& row : required_sections(each, "rows")) {
+      const std::vector<std::string>& cells = table.rows.emplace_back(row.texts("cells"));
       if (cells.empty() || cells.size() > table.rows[0].size())
         throw row.invalid("cells", "from one to as many as the header has");
     }
-    if (table.rows.empty()) throw each.invalid("rows", "a header and its rows");
   }
   return tables_figure(std::move(caption), std::move(tables));
 }

@@ -6,7 +6,6 @@
 #include <QPdfWriter>
 #include <QRegularExpression>
 #include <QSvgGenerator>
-#include <map>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -176,12 +175,8 @@ QByteArray png_bytes(const Figure& figure, const ExportOptions& options) {
 }  // namespace
 
 std::optional<ExportFormat> format_of(const fs::path& path) {
-  static const std::map<std::string, ExportFormat> formats{{".svg", ExportFormat::Svg},
-                                                           {".pdf", ExportFormat::Pdf},
-                                                           {".png", ExportFormat::Png},
-                                                           {".csv", ExportFormat::Csv}};
-  const auto found = formats.find(ascii_lower(path.extension().string()));
-  return found == formats.end() ? std::nullopt : std::optional(found->second);
+  const std::string extension = ascii_lower(path.extension().string());
+  return extension.empty() ? std::nullopt : from_key<ExportFormat>(extension.substr(1));
 }
 
 QSizeF natural_inches(const Figure& figure) {

@@ -9,6 +9,14 @@ namespace residua::ui {
 
 enum class ExportFormat { Svg, Pdf, Png, Csv };
 
+/// The keys are the files' extensions.
+constexpr auto choices_of(ExportFormat) {
+  return std::to_array<Choice<ExportFormat>>({{ExportFormat::Svg, "svg", "SVG"},
+                                              {ExportFormat::Pdf, "pdf", "PDF"},
+                                              {ExportFormat::Png, "png", "PNG"},
+                                              {ExportFormat::Csv, "csv", "CSV"}});
+}
+
 /// By extension, in any case.
 std::optional<ExportFormat> format_of(const fs::path& path);
 

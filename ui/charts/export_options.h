@@ -1,8 +1,10 @@
 #pragma once
 
-#include <QJsonObject>
 #include <array>
 
+#include <nlohmann/json.hpp>
+
+#include "engine/core/json_reader.h"
 #include "ui/charts/figure.h"
 
 namespace residua::ui {
@@ -28,12 +30,12 @@ struct ExportOptions {
   std::optional<QString> title;  ///< In place of the figure's own. Empty for none.
   ColorStyle colors;
   bool bare = false;  ///< Only the picture: no provenance, view or data.
-  QJsonObject view;   ///< What the window showed, to embed.
+  Json view;          ///< What the window showed, to embed.
 };
 
 /// All but `view`.
-QJsonObject to_json(const ExportOptions& options);
-ExportOptions read_options(const Fields& fields);
+Json to_json(const ExportOptions& options);
+ExportOptions read_options(const JsonReader& fields);
 
 struct Preset {
   const char* key;

@@ -10,12 +10,9 @@
 #include "engine/model/architecture.h"
 #include "ui/charts/theme.h"
 
-class QJsonObject;
 class QPainter;
 
 namespace residua::ui {
-
-class Fields;
 
 /// What a part of a figure stands for.
 struct Target {
@@ -75,7 +72,7 @@ class Figure {
   virtual QString omission(const Frame&) const { return {}; }
 
   /// All that is plotted, for one of the functions in stored_figures.h.
-  virtual QJsonObject data() const = 0;
+  virtual Json data() const = 0;
   /// Set if the figure follows `ColorStyle::limit`.
   virtual std::optional<ColorRange> color_range() const { return std::nullopt; }
 

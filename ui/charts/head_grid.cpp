@@ -2,7 +2,7 @@
 
 #include <QPainter>
 
-#include "ui/charts/fields.h"
+#include "ui/charts/stored_values.h"
 
 namespace residua::ui {
 namespace {
@@ -46,28 +46,28 @@ struct HeadGrid::Layout {
   }
 };
 
-HeadGrid::HeadGrid(Caption caption, Index n_layers, Index n_heads, Style style)
-    : Figure(std::move(caption)),
-      n_layers_(n_layers),
-      n_heads_(n_heads),
-      style_(std::move(style)) {}
+GridStyle stored_grid(const JsonReader& data) {
+  return {.n_layers = data.integer_in("layers", 1, 1024),
+          .n_heads = data.integer_in("heads", 1, 1024),
+          .quantity = read_text(data, "quantity"),
+          .largest = static_cast<float>(
+              data.optional_number("largest", kMinColorLimit, kMaxColorLimit).value_or(1)),
+          .curve = read_curve(data),
+          .banks = data.flag("banks", false),
+          .signed_tint = data.optional_number("signed_tint", 0, 1).value_or(0)};
+}
 
-HeadGrid::HeadGrid(Caption caption, const Fields& data)
-    : Figure(std::move(caption)),
-      n_layers_(data.count("layers", 1, 1024)),
-      n_heads_(data.count("heads", 1, 1024)),
-      style_{
-          data.text("quantity"),
-          static_cast<float>(data.optional("largest", kMinColorLimit, kMaxColorLimit).value_or(1)),
-          data.flag("square_root") ? ColorScale::Curve::SquareRoot : ColorScale::Curve::Linear,
-          false,
-          data.flag("banks"),
-          data.optional("signed_tint", 0, 1).value_or(0)} {}
+QSizeF HeadGrid::square_size(double extent, double most) const {
+  const double pitch =
+      std::clamp(extent / static_cast<double>(std::max(n_layers(), n_heads())), 28.0, most);
+  return {static_cast<double>(n_heads()) * pitch + 110,
+          std::max(static_cast<double>(n_layers()) * pitch + 36, 170.0)};
+}
 
-QJsonObject HeadGrid::grid_data(const char* kind) const {
+Json HeadGrid::grid_data(const char* kind) const {
   return {{"kind", kind},
-          {"layers", qint64{n_layers_}},
-          {"heads", qint64{n_heads_}},
+          {"layers", n_layers()},
+          {"heads", n_heads()},
           {"quantity", style_.quantity},
           {"largest", style_.largest},
           {"square_root", style_.curve == ColorScale::Curve::SquareRoot},
@@ -99,17 +99,17 @@ HeadGrid::Layout HeadGrid::layout(const Frame& frame) const {
   };
   Index banks = 1;
   const auto cell_area = [&](Index count) {
-    const QSizeF pitch = pitch_for(ceil_div(n_layers_, count), count * n_heads_, count - 1);
+    const QSizeF pitch = pitch_for(ceil_div(n_layers(), count), count * n_heads(), count - 1);
     return pitch.width() * pitch.height();
   };
-  while (style_.banks && banks < n_layers_ && cell_area(banks + 1) > 1.2 * cell_area(banks))
+  while (style_.banks && banks < n_layers() && cell_area(banks + 1) > 1.2 * cell_area(banks))
     ++banks;
 
-  Layout at{.n_heads = n_heads_, .bank_layers = ceil_div(n_layers_, banks)};
+  Layout at{.n_heads = n_heads(), .bank_layers = ceil_div(n_layers(), banks)};
   at.rows = CellRange::in_view(frame.zoom.y(), frame.zoom.height(), at.bank_layers);
   at.cols = CellRange::in_view(frame.zoom.x(), frame.zoom.width(),
-                               ceil_div(n_layers_, at.bank_layers) * n_heads_);
-  const Index gutters = (at.cols.first + at.cols.count - 1) / n_heads_ - at.cols.first / n_heads_;
+                               ceil_div(n_layers(), at.bank_layers) * n_heads());
+  const Index gutters = (at.cols.first + at.cols.count - 1) / n_heads() - at.cols.first / n_heads();
   at.pitch = pitch_for(at.rows.count, at.cols.count, gutters);
   const QSizeF spare = room.size() - at.area().size();
   at.origin = (room.topLeft() + QPointF(spare.width(), spare.height()) / 2).toPoint();
@@ -119,8 +119,8 @@ HeadGrid::Layout HeadGrid::layout(const Frame& frame) const {
 void HeadGrid::paint(QPainter& painter, const Frame& frame) const {
   const Layout at = layout(frame);
   const ColorScale scale(frame.theme, frame.theme.colors.limit_or(style_.largest), style_.curve);
-  for (Index i = 0; i < n_layers_ * n_heads_; ++i) {
-    const HeadId id{i / n_heads_, i % n_heads_};
+  for (Index i = 0; i < n_layers() * n_heads(); ++i) {
+    const HeadId id{i / n_heads(), i % n_heads()};
     const QRectF cell = at.cell(id);
     if (!cell.isEmpty()) paint_cell(painter, cell, id, scale, frame.theme);
   }
@@ -147,15 +147,15 @@ void HeadGrid::paint_axes(QPainter& painter, const Layout& at, const Theme& them
   painter.setPen(theme.muted);
   painter.setFont(text_font(style_.compact ? 9 : 10));
   for (Index col = at.cols.first; at.cols.contains(col); ++col) {
-    const Index head = col % n_heads_;
+    const Index head = col % n_heads();
     if (head % head_step == 0) {
       draw_text(painter, {at.x_of(col) + at.pitch.width() / 2, at.origin.y() - 8},
                 QString::number(head), Qt::AlignHCenter);
     }
     if (head != 0 && col != at.cols.first) continue;
     for (Index row = at.rows.first; at.rows.contains(row); ++row) {
-      const Index layer = col / n_heads_ * at.bank_layers + row;
-      if (layer >= n_layers_ || layer % layer_step != 0) continue;
+      const Index layer = col / n_heads() * at.bank_layers + row;
+      if (layer >= n_layers() || layer % layer_step != 0) continue;
       draw_text(painter, {at.x_of(col) - 5, at.y_of(row) + at.pitch.height() / 2},
                 QString::number(layer), Qt::AlignRight);
     }
@@ -173,22 +173,23 @@ std::optional<Target> HeadGrid::target_at(QPointF point, const Frame& frame) con
   const Index row =
       at.rows.first + static_cast<Index>((point.y() - at.origin.y()) / at.pitch.height());
   for (Index col = at.cols.first; at.cols.contains(col) && at.x_of(col) <= point.x(); ++col) {
-    const HeadId id{col / n_heads_ * at.bank_layers + row, col % n_heads_};
+    const HeadId id{col / n_heads() * at.bank_layers + row, col % n_heads()};
     const bool inside = point.x() < at.x_of(col) + at.pitch.width() && at.rows.contains(row);
-    if (inside && id.layer < n_layers_) return Target{id};
+    if (inside && id.layer < n_layers()) return Target{id};
   }
   return std::nullopt;
 }
 
 QRectF HeadGrid::outline(const Target& target, const Frame& frame) const {
-  const bool known = target.head && target.head->layer < n_layers_ && target.head->head < n_heads_;
+  const bool known =
+      target.head && target.head->layer < n_layers() && target.head->head < n_heads();
   return known ? layout(frame).cell(*target.head) : QRectF();
 }
 
 std::optional<Target> HeadGrid::step(const Target& from, QPoint direction, const Frame&) const {
   const HeadId id = from.head.value_or(HeadId{});
-  return Target{HeadId{std::clamp<Index>(id.layer + direction.y(), 0, n_layers_ - 1),
-                       std::clamp<Index>(id.head + direction.x(), 0, n_heads_ - 1)}};
+  return Target{HeadId{std::clamp<Index>(id.layer + direction.y(), 0, n_layers() - 1),
+                       std::clamp<Index>(id.head + direction.x(), 0, n_heads() - 1)}};
 }
 
 QRectF HeadGrid::zoom_area(const Frame& frame) const {
@@ -196,7 +197,7 @@ QRectF HeadGrid::zoom_area(const Frame& frame) const {
 }
 
 double HeadGrid::max_zoom() const {
-  return std::max(static_cast<double>(std::max(n_layers_, n_heads_)) / 2, 1.0);
+  return std::max(static_cast<double>(std::max(n_layers(), n_heads())) / 2, 1.0);
 }
 
 }  // namespace residua::ui

@@ -1,24 +1,33 @@
 #pragma once
 
+#include "engine/core/json_reader.h"
 #include "ui/charts/figure.h"
 #include "ui/charts/painting.h"
 
 namespace residua::ui {
 
+struct GridStyle {
+  Index n_layers = 0;
+  Index n_heads = 0;
+  QString quantity;
+  float largest = 1;
+  ColorScale::Curve curve = ColorScale::Curve::Linear;
+  bool compact = false;  ///< No titles and no colour bar.
+  bool banks = false;
+  double signed_tint = 0;  ///< If set, the bar runs from -`largest`, at this strength of colour.
+
+  Index size() const { return n_layers * n_heads; }
+};
+
+/// From the part of a figure's data that `HeadGrid::grid_data` wrote.
+GridStyle stored_grid(const JsonReader& data);
+
 /// A figure with a cell for each head: layers down, heads across. A deep model's layers are cut
 /// into banks that stand side by side, if that makes the cells larger.
 class HeadGrid : public Figure {
  public:
-  struct Style {
-    QString quantity;
-    float largest = 1;
-    ColorScale::Curve curve = ColorScale::Curve::Linear;
-    bool compact = false;  ///< No titles and no colour bar.
-    bool banks = false;
-    double signed_tint = 0;  ///< If set, the bar runs from -`largest`, at this strength of colour.
-  };
-
-  HeadGrid(Caption caption, Index n_layers, Index n_heads, Style style);
+  HeadGrid(Caption caption, GridStyle style)
+      : Figure(std::move(caption)), style_(std::move(style)) {}
 
   void paint(QPainter& painter, const Frame& frame) const override;
   std::optional<Target> target_at(QPointF point, const Frame& frame) const override;
@@ -30,15 +39,17 @@ class HeadGrid : public Figure {
   std::optional<ColorRange> color_range() const override;
 
  protected:
-  /// From the part of a figure's data that `grid_data` wrote.
-  HeadGrid(Caption caption, const Fields& data);
-  QJsonObject grid_data(const char* kind) const;
-  const Style& style() const { return style_; }
+  Json grid_data(const char* kind) const;
+  const GridStyle& style() const { return style_; }
   virtual void paint_cell(QPainter& painter, const QRectF& cell, HeadId head,
                           const ColorScale& scale, const Theme& theme) const = 0;
 
-  Index n_layers() const { return n_layers_; }
-  Index n_heads() const { return n_heads_; }
+  Index n_layers() const { return style_.n_layers; }
+  Index n_heads() const { return style_.n_heads; }
+  /// In lists that run layer by layer.
+  Index index_of(HeadId head) const { return head.layer * n_heads() + head.head; }
+  /// A natural size with square cells, which span `extent` unless that takes more than `most` each.
+  QSizeF square_size(double extent, double most) const;
 
  private:
   struct Layout;
@@ -46,9 +57,7 @@ class HeadGrid : public Figure {
   Layout layout(const Frame& frame) const;
   void paint_axes(QPainter& painter, const Layout& at, const Theme& theme) const;
 
-  Index n_layers_;
-  Index n_heads_;
-  Style style_;
+  GridStyle style_;
 };
 
 }  // namespace residua::ui

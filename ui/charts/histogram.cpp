@@ -1,7 +1,6 @@
 #include "ui/charts/histogram.h"
 
 #include <QPainter>
-#include <numeric>
 
 #include "engine/core/strings.h"
 #include "ui/charts/color_scale.h"
@@ -11,21 +10,12 @@
 namespace residua::ui {
 namespace {
 
-constexpr int kShownBins = 24;
-
-struct Bar {
-  float low = 0;
-  float high = 0;
-  Index tokens = 0;
-  bool is_rest = false;
-};
-
 class Histogram final : public Figure {
  public:
-  Histogram(Caption caption, std::vector<Bar> bars)
+  Histogram(Caption caption, std::vector<HistogramBar> bars)
       : Figure(std::move(caption)), bars_(std::move(bars)) {
-    decades_ = std::ceil(std::log10(
-        static_cast<double>(std::max<Index>(std::ranges::max(bars_, {}, &Bar::tokens).tokens, 2))));
+    decades_ = std::ceil(std::log10(static_cast<double>(
+        std::max<Index>(std::ranges::max(bars_, {}, &HistogramBar::tokens).tokens, 2))));
   }
 
   QSizeF natural_size() const override { return {480, 220}; }
@@ -44,7 +34,7 @@ class Histogram final : public Figure {
     }
     double free_from = 0;
     for (Index i = 0; i < std::ssize(bars_); ++i) {
-      const Bar& bar = bars_[i];
+      const HistogramBar& bar = bars_[i];
       QRectF box = outline({.item = i}, frame).adjusted(0.5, 0, -0.5, 0);
       box.setTop(y_of(static_cast<double>(bar.tokens), area));
       if (bar.tokens > 0)
@@ -79,7 +69,7 @@ class Histogram final : public Figure {
   }
 
   QString describe(const Target& target) const override {
-    const Bar& bar = bars_[*target.item];
+    const HistogramBar& bar = bars_[*target.item];
     return (std::isinf(bar.low) ? "Below " : QString::number(bar.low, 'g', 4) + " to ") +
            QString::number(bar.high, 'g', 4) + "\n" + qt(counted(bar.tokens, "token"));
   }
@@ -89,19 +79,17 @@ class Histogram final : public Figure {
         .item = std::clamp<Index>(from.item.value_or(0) + direction.x(), 0, std::ssize(bars_) - 1)};
   }
 
-  QJsonObject data() const override {
-    const auto bar_data = [](const Bar& bar) {
-      return QJsonObject{{"low", bar.low},
-                         {"high", bar.high},
-                         {"tokens", qint64{bar.tokens}},
-                         {"rest", bar.is_rest}};
+  Json data() const override {
+    const auto bar_data = [](const HistogramBar& bar) {
+      return Json{
+          {"low", bar.low}, {"high", bar.high}, {"tokens", bar.tokens}, {"rest", bar.is_rest}};
     };
     return {{"kind", "histogram"}, {"bars", array_of(bars_, bar_data)}};
   }
 
   void write_data(CsvWriter& csv) const override {
     csv.row("low", "high", "tokens");
-    for (const Bar& bar : bars_) csv.row(bar.low, bar.high, bar.tokens);
+    for (const HistogramBar& bar : bars_) csv.row(bar.low, bar.high, bar.tokens);
   }
 
  private:
@@ -115,40 +103,23 @@ class Histogram final : public Figure {
            area.height() * (std::log10(std::max(tokens, 1.0)) + 0.3) / (decades_ + 0.3);
   }
 
-  std::vector<Bar> bars_;
+  std::vector<HistogramBar> bars_;
   double decades_ = 1;
 };
 
 }  // namespace
 
-FigurePtr stored_histogram(Caption caption, const Fields& data) {
-  std::vector<Bar> bars;
-  for (const Fields& bar : data.sections("bars")) {
-    bars.push_back({static_cast<float>(bar.optional("low").value_or(-INFINITY)),
-                    static_cast<float>(bar.number("high")), bar.count("tokens", 0, Index{1} << 50),
-                    bar.flag("rest")});
+FigurePtr stored_histogram(Caption caption, const JsonReader& data) {
+  std::vector<HistogramBar> bars;
+  for (const JsonReader& bar : required_sections(data, "bars")) {
+    bars.push_back({static_cast<float>(bar.optional_number("low").value_or(-INFINITY)),
+                    static_cast<float>(read_number(bar, "high")),
+                    bar.integer_in("tokens", 0, Index{1} << 50), bar.flag("rest", false)});
   }
-  if (bars.empty()) throw data.invalid("bars", "a list of bars");
   return std::make_shared<Histogram>(std::move(caption), std::move(bars));
 }
 
-FigurePtr activation_histogram(Caption caption, const UnitReport& report, bool is_signed) {
-  using namespace levels;
-  const std::vector<Index>& counts = report.counts;
-  int lowest = 0;
-  int end = kBins;
-  while (lowest < kSideBins && counts[lowest] == 0) ++lowest;
-  while (end > kSideBins && counts[end - 1] == 0) --end;
-  const int rest_first = is_signed ? std::min(lowest + kShownBins, kSideBins) : 0;
-  const int rest_end = std::max(end - kShownBins, kSideBins);
-  std::vector<Bar> bars;
-  for (int bin = lowest; bin < rest_first; ++bin)
-    bars.push_back({bin_edge(bin), bin_edge(bin + 1), counts[bin]});
-  bars.push_back({is_signed ? bin_edge(rest_first) : -INFINITY, bin_edge(rest_end),
-                  std::accumulate(counts.begin() + rest_first, counts.begin() + rest_end, Index{0}),
-                  true});
-  for (int bin = rest_end; bin < end; ++bin)
-    bars.push_back({bin_edge(bin), bin_edge(bin + 1), counts[bin]});
+FigurePtr histogram_chart(Caption caption, std::vector<HistogramBar> bars) {
   return std::make_shared<Histogram>(std::move(caption), std::move(bars));
 }
 

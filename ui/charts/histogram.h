@@ -1,12 +1,17 @@
 #pragma once
 
-#include "engine/units/index/index.h"
 #include "ui/charts/figure.h"
 
 namespace residua::ui {
 
-/// Tokens by activation, both on logarithmic scales. What is far smaller than the unit's extremes
-/// shares one grey bar.
-FigurePtr activation_histogram(Caption caption, const UnitReport& report, bool is_signed);
+struct HistogramBar {
+  float low = 0;
+  float high = 0;
+  Index tokens = 0;
+  bool is_rest = false;  ///< It stands for all that is too small to have a bar, and is grey.
+};
+
+/// Tokens by activation, on a logarithmic scale. The bars have one width, whatever their ranges.
+FigurePtr histogram_chart(Caption caption, std::vector<HistogramBar> bars);
 
 }  // namespace residua::ui

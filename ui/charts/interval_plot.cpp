@@ -111,22 +111,22 @@ class IntervalFigure final : public Figure {
                                         0, std::ssize(marks_) - 1)};
   }
 
-  QJsonObject data() const override {
+  Json data() const override {
     const auto tick_data = [](const IntervalTick& tick) {
-      return QJsonObject{{"x", tick.x}, {"label", tick.label}};
+      return Json{{"x", tick.x}, {"label", tick.label}};
     };
     const auto point_data = [](const IntervalPoint& point) {
-      return QJsonObject{{"tick", qint64{point.tick}},
-                         {"value", point.estimate.value},
-                         {"low", point.estimate.low},
-                         {"high", point.estimate.high},
-                         {"n", point.n}};
+      return Json{{"tick", point.tick},
+                  {"value", point.estimate.value},
+                  {"low", point.estimate.low},
+                  {"high", point.estimate.high},
+                  {"n", point.n}};
     };
     const auto series_data = [&](const IntervalSeries& series) {
-      return QJsonObject{{"name", series.name},
-                         {"points", array_of(series.points, point_data)},
-                         {"color", qint64{series.color}},
-                         {"dashed", series.dashed}};
+      return Json{{"name", series.name},
+                  {"points", array_of(series.points, point_data)},
+                  {"color", series.color},
+                  {"dashed", series.dashed}};
     };
     return {{"kind", "intervals"},
             {"x_title", plot_.x_title},
@@ -263,24 +263,25 @@ class IntervalFigure final : public Figure {
 
 }  // namespace
 
-FigurePtr stored_intervals(Caption caption, const Fields& data) {
+FigurePtr stored_intervals(Caption caption, const JsonReader& data) {
   constexpr double kFar = 1e9;
-  IntervalPlot plot{.x_title = data.text("x_title"),
-                    .y_title = data.text("y_title"),
-                    .joined = data.flag("joined"),
-                    .shares = data.flag("shares"),
-                    .rule = data.optional("rule", -kFar, kFar),
-                    .rule_label = data.text("rule_label"),
-                    .note = data.text("note")};
-  for (const Fields& tick : data.sections("ticks"))
-    plot.ticks.push_back({tick.optional("x").value_or(0), tick.text("label")});
-  if (plot.ticks.empty()) throw data.invalid("ticks", "a list of ticks");
-  for (const Fields& series : data.sections("series")) {
-    plot.series.push_back(
-        {series.text("name"), {}, series.count("color", 0, 1 << 20), series.flag("dashed")});
-    for (const Fields& point : series.sections("points")) {
-      const auto number = [&](const char* key) { return point.number(key, -kFar, kFar); };
-      plot.series.back().points.push_back({point.count("tick", 0, std::ssize(plot.ticks) - 1),
+  IntervalPlot plot{.x_title = read_text(data, "x_title"),
+                    .y_title = read_text(data, "y_title"),
+                    .joined = data.flag("joined", false),
+                    .shares = data.flag("shares", false),
+                    .rule = data.optional_number("rule", -kFar, kFar),
+                    .rule_label = read_text(data, "rule_label"),
+                    .note = read_text(data, "note")};
+  for (const JsonReader& tick : required_sections(data, "ticks"))
+    plot.ticks.push_back({tick.optional_number("x").value_or(0), read_text(tick, "label")});
+  for (const JsonReader& series : data.sections("series")) {
+    plot.series.push_back({read_text(series, "name"),
+                           {},
+                           series.integer_in("color", 0, 1 << 20),
+                           series.flag("dashed", false)});
+    for (const JsonReader& point : series.sections("points")) {
+      const auto number = [&](const char* key) { return read_number(point, key, -kFar, kFar); };
+      plot.series.back().points.push_back({point.integer_in("tick", 0, std::ssize(plot.ticks) - 1),
                                            {number("value"), number("low"), number("high")},
                                            number("n")});
     }

@@ -13,7 +13,7 @@ bool is_vector(const QPainter& painter) {
   return painter.paintEngine()->type() != QPaintEngine::Raster;
 }
 
-QImage pooled_image(const HeadPattern& pattern, CellRange queries, CellRange keys, QSize size,
+QImage pooled_image(const PatternCells& pattern, CellRange queries, CellRange keys, QSize size,
                     const ColorScale& scale, QRgb blank) {
   QImage image(size, QImage::Format_RGB32);
   std::vector<Index> edges(size.width() + 1);
@@ -25,7 +25,7 @@ QImage pooled_image(const HeadPattern& pattern, CellRange queries, CellRange key
     const Index seen = std::clamp<Index>(bottom - keys.first, 0, keys.count);
     std::ranges::fill(columns, 0);
     for (Index query = top; query < bottom; ++query) {
-      const float* row = pattern.values.data() + query * pattern.side + keys.first;
+      const float* row = pattern.values->data() + query * pattern.side + keys.first;
       for (Index key = 0; key < seen; ++key) columns[key] = std::max(columns[key], row[key]);
     }
     auto* line = reinterpret_cast<QRgb*>(image.scanLine(y));
@@ -70,13 +70,58 @@ QString shortened(const QString& text, Index length) {
   return text.left(length - (text[length - 1].isLowSurrogate() ? 2 : 1)) + "…";
 }
 
+QString named_token(const QString& label, Index position) {
+  return shortened(label, 24) + QString(" (%1)").arg(position);
+}
+
 CellRange CellRange::in_view(double start, double length, Index total) {
   const auto whole = static_cast<double>(total);
   const Index count = std::clamp<Index>(std::llround(length * whole), 1, total);
   return {std::clamp<Index>(std::llround(start * whole), 0, total - count), count};
 }
 
-void draw_pattern(QPainter& painter, const QRectF& area, const HeadPattern& pattern,
+CellLayout::CellLayout(const QRectF& area, const QRectF& zoom, Index n_rows, Index n_cols)
+    : plot(area),
+      rows(CellRange::in_view(zoom.y(), zoom.height(), n_rows)),
+      cols(CellRange::in_view(zoom.x(), zoom.width(), n_cols)) {}
+
+QSizeF CellLayout::pitch() const {
+  return {plot.width() / static_cast<double>(cols.count),
+          plot.height() / static_cast<double>(rows.count)};
+}
+
+double CellLayout::x_of(Index col) const {
+  return plot.left() + static_cast<double>(col - cols.first) * pitch().width();
+}
+
+double CellLayout::y_of(Index row) const {
+  return plot.top() + static_cast<double>(row - rows.first) * pitch().height();
+}
+
+Index CellLayout::col_at(double x) const {
+  return cols.first + static_cast<Index>(std::floor((x - plot.left()) / pitch().width()));
+}
+
+Index CellLayout::row_at(double y) const {
+  return rows.first + static_cast<Index>(std::floor((y - plot.top()) / pitch().height()));
+}
+
+QRectF CellLayout::cell(Index row, Index col) const {
+  return rows.contains(row) && cols.contains(col) ? QRectF({x_of(col), y_of(row)}, pitch())
+                                                  : QRectF();
+}
+
+void CellLayout::paint_border(QPainter& painter, const Theme& theme) const {
+  painter.setPen(theme.border);
+  painter.setBrush(Qt::NoBrush);
+  painter.drawRect(plot.adjusted(-1.5, -1.5, 1, 1));
+}
+
+QRectF CellLayout::bar(double height) const {
+  return {plot.right() + 12, plot.center().y() - height / 2, ColorScale::kBarWidth, height};
+}
+
+void draw_pattern(QPainter& painter, const QRectF& area, const PatternCells& pattern,
                   CellRange queries, CellRange keys, const ColorScale& scale, const QColor& blank) {
   draw_cells(painter, area, keys.count, queries.count, [&](QSize size) {
     return pooled_image(pattern, queries, keys, size, scale, blank.rgb());

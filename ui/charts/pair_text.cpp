@@ -2,7 +2,6 @@
 
 #include <QPainter>
 
-#include "engine/core/strings.h"
 #include "ui/charts/painting.h"
 #include "ui/charts/stored_figures.h"
 
@@ -12,14 +11,9 @@ namespace {
 constexpr double kRow = 20;
 constexpr double kLeft = 54;
 
-struct Column {
-  std::array<QString, 2> labels;
-  bool differs = false;
-};
-
 class PairFigure final : public Figure {
  public:
-  PairFigure(Caption caption, std::vector<Column> columns, bool mismatched)
+  PairFigure(Caption caption, std::vector<PairColumn> columns, bool mismatched)
       : Figure(std::move(caption)), columns_(std::move(columns)), mismatched_(mismatched) {}
 
   QSizeF natural_size() const override { return {640, height_for({Theme::light(), {640, 0}})}; }
@@ -51,14 +45,14 @@ class PairFigure final : public Figure {
 
   void write_data(CsvWriter& csv) const override {
     csv.row("clean", "corrupt", "differs");
-    for (const Column& column : columns_)
+    for (const PairColumn& column : columns_)
       csv.row(column.labels[0].toStdString(), column.labels[1].toStdString(),
               Index{column.differs});
   }
 
-  QJsonObject data() const override {
-    const auto column_data = [](const Column& each) {
-      return QJsonObject{
+  Json data() const override {
+    const auto column_data = [](const PairColumn& each) {
+      return Json{
           {"clean", each.labels[0]}, {"corrupt", each.labels[1]}, {"differs", each.differs}};
     };
     return {{"kind", "pair"},
@@ -72,7 +66,7 @@ class PairFigure final : public Figure {
     const QFontMetricsF metrics(token_font(12));
     std::vector<QRectF> all;
     QPointF at(kLeft, 2);
-    for (const Column& column : columns_) {
+    for (const PairColumn& column : columns_) {
       const double width = std::ceil(std::max(metrics.horizontalAdvance(column.labels[0]),
                                               metrics.horizontalAdvance(column.labels[1]))) +
                            4;
@@ -84,40 +78,25 @@ class PairFigure final : public Figure {
     return all;
   }
 
-  std::vector<Column> columns_;
+  std::vector<PairColumn> columns_;
   bool mismatched_;
 };
 
 }  // namespace
 
-FigurePtr pair_text(const Vocabulary& vocabulary, const PromptPair& pair) {
-  const auto label = [&](const Prompt& prompt, std::optional<Index> position) {
-    return position ? shortened(qt(token_label(vocabulary.text_of(prompt.ids[*position]))), 20)
-                    : QString();
-  };
-  const std::vector<AlignedTokens> aligned = align(pair.clean, pair.corrupt);
-  std::vector<Column> columns(aligned.size());
-  std::ranges::transform(aligned, columns.begin(), [&](const AlignedTokens& each) {
-    return Column{{label(pair.clean, each.first), label(pair.corrupt, each.second)}, each.differs};
-  });
-  const bool mismatched = pair.clean.ids.size() != pair.corrupt.ids.size();
-  const std::string lengths =
-      counted(std::ssize(pair.clean.ids), "token") +
-      (mismatched ? " against " + grouped(std::ssize(pair.corrupt.ids)) : " each");
-  return std::make_shared<PairFigure>(
-      Caption{qt(pair.origin.empty()
-                     ? lengths
-                     : printable(fs::path(pair.origin).filename().string()) + ": " + lengths)},
-      std::move(columns), mismatched);
+FigurePtr pair_chart(Caption caption, std::vector<PairColumn> columns, bool mismatched) {
+  return std::make_shared<PairFigure>(std::move(caption), std::move(columns), mismatched);
 }
 
-FigurePtr stored_pair(Caption caption, const Fields& data) {
-  std::vector<Column> columns;
-  for (const Fields& each : data.sections("columns"))
-    columns.push_back({{each.text("clean"), each.text("corrupt")}, each.flag("differs")});
-  if (columns.empty()) throw data.invalid("columns", "a list of tokens");
+FigurePtr stored_pair(Caption caption, const JsonReader& data) {
+  std::vector<PairColumn> columns;
+  for (const JsonReader& each : required_sections(data, "columns")) {
+    PairColumn& column = columns.emplace_back();
+    column.labels = {read_text(each, "clean"), read_text(each, "corrupt")};
+    column.differs = each.flag("differs", false);
+  }
   return std::make_shared<PairFigure>(std::move(caption), std::move(columns),
-                                      data.flag("mismatched"));
+                                      data.flag("mismatched", false));
 }
 
 }  // namespace residua::ui

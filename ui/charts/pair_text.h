@@ -1,11 +1,15 @@
 #pragma once
 
-#include "engine/paths/prompt_pairs.h"
 #include "ui/charts/figure.h"
 
 namespace residua::ui {
 
-/// The clean prompt's tokens above the corrupt one's, with the differences marked.
-FigurePtr pair_text(const Vocabulary& vocabulary, const PromptPair& pair);
+struct PairColumn {
+  std::array<QString, 2> labels;  ///< The clean token's and the corrupt one's.
+  bool differs = false;
+};
+
+/// Two rows of tokens, with the differences marked: as a fault, if they are `mismatched` in length.
+FigurePtr pair_chart(Caption caption, std::vector<PairColumn> columns, bool mismatched);
 
 }  // namespace residua::ui

@@ -1,12 +1,16 @@
 #pragma once
 
-#include "ui/charts/color_scale.h"
-#include "ui/charts/figure.h"
-#include "ui/figures/labelled_run.h"
+#include "ui/charts/head_grid.h"
 
 namespace residua::ui {
 
-/// A thumbnail of every head's pattern. `patterns` holds all heads, layer by layer.
-FigurePtr pattern_grid(const PatternsPtr& patterns, ColorScale::Curve curve);
+struct PatternThumbnails {
+  std::vector<PatternCells> heads;  ///< All of them, layer by layer.
+  Index block = 1;                  ///< Tokens to a cell, along each axis.
+  bool weighted = false;            ///< Each head then has a scale of its own.
+};
+
+/// A thumbnail of every head's pattern.
+FigurePtr pattern_grid_chart(Caption caption, GridStyle style, PatternThumbnails patterns);
 
 }  // namespace residua::ui

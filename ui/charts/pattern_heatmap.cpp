@@ -3,9 +3,7 @@
 #include <QPainter>
 
 #include "engine/core/strings.h"
-#include "ui/charts/painting.h"
 #include "ui/charts/stored_figures.h"
-#include "ui/figures/command_line.h"
 
 namespace residua::ui {
 namespace {
@@ -17,22 +15,10 @@ constexpr double kLabelPitch = 10.5;  // the least at which every token can be l
 constexpr double kTitle = 24;
 constexpr double kMaxAspect = 2;
 
-struct LabelledPattern {
-  std::shared_ptr<const HeadPattern> pattern;
-  std::vector<QString> labels;
-  std::function<std::string(Index)> token_text;
-  ColorRange range;
-  ColorScale::Curve curve;
-
-  QString named(Index position) const {
-    return shortened(labels[position], 24) + QString(" (%1)").arg(position);
-  }
-};
-
 class PatternHeatmap final : public Figure {
  public:
   PatternHeatmap(Caption caption, LabelledPattern shown)
-      : Figure(std::move(caption)), shown_(std::move(shown)), pattern_(*shown_.pattern) {
+      : Figure(std::move(caption)), shown_(std::move(shown)), pattern_(shown_.pattern) {
     Index longest = 4;
     for (const QString& label : shown_.labels) longest = std::max<Index>(longest, label.size());
     label_space_ = static_cast<double>(std::min(longest, kLabelLength)) * kLabelAdvance + 8;
@@ -48,31 +34,24 @@ class PatternHeatmap final : public Figure {
     const Layout at = layout(frame);
     const ColorScale scale(frame.theme, frame.theme.colors.limit_or(shown_.range.limit),
                            shown_.curve);
-    draw_pattern(painter, at.plot, pattern_, at.queries, at.keys, scale, frame.theme.surface);
-    painter.setPen(frame.theme.border);
-    painter.setBrush(Qt::NoBrush);
-    // Outside the cells: in a long prompt, the first token's column is as thin as this line.
-    painter.drawRect(at.plot.adjusted(-1.5, -1.5, 1, 1));
+    draw_pattern(painter, at.plot, pattern_, at.rows, at.cols, scale, frame.theme.surface);
+    at.paint_border(painter, frame.theme);
     paint_axes(painter, at, frame.theme);
-    const double height = std::min(at.plot.height(), 240.0);
-    scale.paint_bar(
-        painter,
-        {at.plot.right() + 12, at.plot.center().y() - height / 2, ColorScale::kBarWidth, height},
-        shown_.range.quantity);
+    scale.paint_bar(painter, at.bar(std::min(at.plot.height(), 240.0)), shown_.range.quantity);
   }
 
   std::optional<ColorRange> color_range() const override { return shown_.range; }
 
   // Each query's row, as far as the diagonal.
-  QJsonObject data() const override {
+  Json data() const override {
     std::vector<float> values;
-    QJsonArray tokens;
+    Json tokens = Json::array();
     for (Index query = 0; query < pattern_.side; ++query) {
-      tokens.append(qt(escape_invalid_utf8(shown_.token_text(query))));
+      tokens.push_back(escape_invalid_utf8(shown_.token_text(query)));
       for (Index key = 0; key <= query; ++key) values.push_back(pattern_.at(query, key));
     }
     return {{"kind", "pattern"},
-            {"labels", array_of(shown_.labels)},
+            {"labels", shown_.labels},
             {"tokens", tokens},
             {"values", packed(values)},
             {"quantity", shown_.range.quantity},
@@ -83,39 +62,36 @@ class PatternHeatmap final : public Figure {
   std::optional<Target> target_at(QPointF point, const Frame& frame) const override {
     const Layout at = layout(frame);
     const QPointF inside = point - at.plot.topLeft();
-    const Index query =
-        at.queries.first + static_cast<Index>(std::floor(inside.y() / at.cell().height()));
-    const Index key =
-        at.keys.first + static_cast<Index>(std::floor(inside.x() / at.cell().width()));
-    if (at.queries.contains(query) && inside.x() < 0 && inside.x() > -at.query_space)
+    const Index query = at.row_at(point.y());
+    const Index key = at.col_at(point.x());
+    if (at.rows.contains(query) && inside.x() < 0 && inside.x() > -at.query_space)
       return Target{.query = query};
-    if (at.keys.contains(key) && point.y() > at.plot.bottom() &&
+    if (at.cols.contains(key) && point.y() > at.plot.bottom() &&
         point.y() < at.plot.bottom() + at.key_space)
       return Target{.key = key};
-    if (!at.queries.contains(query) || !at.keys.contains(key) || key > query) return std::nullopt;
+    if (!at.rows.contains(query) || !at.cols.contains(key) || key > query) return std::nullopt;
     return Target{.query = query, .key = key};
   }
 
   // A query alone is its row, and a key alone its column.
   QRectF outline(const Target& target, const Frame& frame) const override {
     const Layout at = layout(frame);
-    if ((!target.query && !target.key) || (target.query && !at.queries.contains(*target.query)) ||
-        (target.key && !at.keys.contains(*target.key))) {
+    if ((!target.query && !target.key) || (target.query && !at.rows.contains(*target.query)) ||
+        (target.key && !at.cols.contains(*target.key))) {
       return {};
     }
     QRectF area = at.plot;
     if (target.query)
-      area = {area.left(), at.y_of(*target.query), area.width(), at.cell().height()};
-    if (target.key) area = {at.x_of(*target.key), area.top(), at.cell().width(), area.height()};
+      area = {area.left(), at.y_of(*target.query), area.width(), at.pitch().height()};
+    if (target.key) area = {at.x_of(*target.key), area.top(), at.pitch().width(), area.height()};
     return area;
   }
 
   QString describe(const Target& target) const override {
-    if (!target.key) return "Query  " + shown_.named(*target.query);
-    if (!target.query) return "Key  " + shown_.named(*target.key);
-    return shown_.named(*target.query) + "  →  " + shown_.named(*target.key) + "\n" +
-           shown_.range.quantity + "  " +
-           QString::number(pattern_.at(*target.query, *target.key), 'g', 4);
+    if (!target.key) return "Query  " + named(*target.query);
+    if (!target.query) return "Key  " + named(*target.key);
+    return named(*target.query) + "  →  " + named(*target.key) + "\n" + shown_.range.quantity +
+           "  " + QString::number(pattern_.at(*target.query, *target.key), 'g', 4);
   }
 
   std::optional<Target> step(const Target& from, QPoint direction, const Frame&) const override {
@@ -138,24 +114,13 @@ class PatternHeatmap final : public Figure {
   }
 
  private:
-  struct Layout {
-    QRectF plot;
-    CellRange queries;
-    CellRange keys;
+  // Rows are queries, and columns keys.
+  struct Layout : CellLayout {
     double key_space = 0;  // below the plot, for the keys' labels
     double query_space = 0;
-
-    QSizeF cell() const {
-      return {plot.width() / static_cast<double>(keys.count),
-              plot.height() / static_cast<double>(queries.count)};
-    }
-    double x_of(Index key) const {
-      return plot.left() + static_cast<double>(key - keys.first) * cell().width();
-    }
-    double y_of(Index query) const {
-      return plot.top() + static_cast<double>(query - queries.first) * cell().height();
-    }
   };
+
+  QString named(Index position) const { return named_token(shown_.labels[position], position); }
 
   Layout layout(const Frame& frame) const {
     const double query_space = std::min(label_space_, std::max(frame.size.width() * 0.18, 42.0));
@@ -170,9 +135,8 @@ class PatternHeatmap final : public Figure {
     const QSizeF size(std::min(room.width(), room.height() * kMaxAspect),
                       std::min(room.height(), room.width()));
     const QPointF corner = room.center() - QPointF(size.width(), size.height()) / 2;
-    return {QRectF(corner.toPoint(), size.toSize()),
-            CellRange::in_view(frame.zoom.y(), frame.zoom.height(), pattern_.side),
-            CellRange::in_view(frame.zoom.x(), frame.zoom.width(), pattern_.side), key_space,
+    return {{QRectF(corner.toPoint(), size.toSize()), frame.zoom, pattern_.side, pattern_.side},
+            key_space,
             query_space};
   }
 
@@ -193,12 +157,12 @@ class PatternHeatmap final : public Figure {
     painter.setFont(token_font(kLabelSize));
     painter.setPen(theme.text);
     for_each_label(
-        at.queries, at.cell().height(), at.query_space, [&](Index query, const QString& label) {
-          draw_text(painter, {at.plot.left() - 6, at.y_of(query) + at.cell().height() / 2}, label,
+        at.rows, at.pitch().height(), at.query_space, [&](Index query, const QString& label) {
+          draw_text(painter, {at.plot.left() - 6, at.y_of(query) + at.pitch().height() / 2}, label,
                     Qt::AlignRight);
         });
-    for_each_label(at.keys, at.cell().width(), at.key_space, [&](Index key, const QString& label) {
-      draw_upright_text(painter, {at.x_of(key) + at.cell().width() / 2, at.plot.bottom() + 6},
+    for_each_label(at.cols, at.pitch().width(), at.key_space, [&](Index key, const QString& label) {
+      draw_upright_text(painter, {at.x_of(key) + at.pitch().width() / 2, at.plot.bottom() + 6},
                         label, Qt::AlignRight);
     });
     painter.setFont(text_font(11));
@@ -211,55 +175,31 @@ class PatternHeatmap final : public Figure {
   }
 
   LabelledPattern shown_;
-  const HeadPattern& pattern_;
+  const PatternCells& pattern_;
   double label_space_ = 0;
 };
 
 }  // namespace
 
-FigurePtr pattern_heatmap(const PatternsPtr& patterns, Index index, ColorScale::Curve curve) {
-  const std::string head = patterns->heads[index].head.name();
-  CommandLine line = CommandLine("attention", *patterns->run)
-                         .option("--head", head)
-                         .patterns(patterns->options, curve);
-  if (patterns->through) line.option("--through", patterns->through->name());
-  Caption caption{
-      quantity_of(patterns->options.weighting) +
-          qt(patterns->through ? " of virtual head " + patterns->through->name() + " → " + head
-                               : " of head " + head),
-      "attention-" + qt(head), line.text(), patterns->provenance};
-  const Weighting weighting = patterns->options.weighting;
-  const HeadPattern& pattern = patterns->heads[index];
-  return std::make_shared<PatternHeatmap>(
-      std::move(caption),
-      LabelledPattern{{patterns, &pattern},
-                      patterns->run->labels,
-                      [patterns](Index position) { return patterns->run->token_text(position); },
-                      {quantity_of(weighting), weighting == Weighting::Raw ? 1 : pattern.largest},
-                      curve});
+FigurePtr pattern_chart(Caption caption, LabelledPattern shown) {
+  return std::make_shared<PatternHeatmap>(std::move(caption), std::move(shown));
 }
 
-FigurePtr stored_pattern(Caption caption, const Fields& data) {
-  const QStringList labels = data.texts("labels");
-  const QStringList tokens = data.texts("tokens");
+FigurePtr stored_pattern(Caption caption, const JsonReader& data) {
+  const QStringList labels = read_texts(data, "labels");
+  const QStringList tokens = read_texts(data, "tokens");
   const Index side = labels.size();
   if (side == 0 || tokens.size() != side) throw data.invalid("tokens", "a text for each label");
-  const std::vector<float> values = data.values("values", side * (side + 1) / 2);
-  const auto pattern =
-      std::make_shared<HeadPattern>(HeadPattern{{}, 1, side, std::vector<float>(side * side)});
+  const std::vector<float> values = read_values(data, "values", side * (side + 1) / 2);
+  const auto square = std::make_shared<std::vector<float>>(side * side);
   for (Index query = 0; query < side; ++query)
-    std::copy_n(&values[query * (query + 1) / 2], query + 1, &pattern->values[query * side]);
-  const ColorRange range{data.text("quantity"),
-                         static_cast<float>(data.optional("largest", 0).value_or(1))};
-  const auto curve =
-      data.flag("square_root") ? ColorScale::Curve::SquareRoot : ColorScale::Curve::Linear;
-  return std::make_shared<PatternHeatmap>(
-      std::move(caption),
-      LabelledPattern{pattern,
-                      {labels.begin(), labels.end()},
-                      [tokens](Index position) { return tokens[position].toStdString(); },
-                      range,
-                      curve});
+    std::copy_n(&values[query * (query + 1) / 2], query + 1, square->begin() + query * side);
+  const ColorRange range{read_text(data, "quantity"),
+                         static_cast<float>(data.optional_number("largest", 0).value_or(1))};
+  const ColorScale::Curve curve = read_curve(data);
+  const auto token_text = [tokens](Index position) { return tokens[position].toStdString(); };
+  return pattern_chart(std::move(caption),
+                       {{square, side}, {labels.begin(), labels.end()}, token_text, range, curve});
 }
 
 }  // namespace residua::ui

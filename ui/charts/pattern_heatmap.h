@@ -1,12 +1,18 @@
 #pragma once
 
-#include "ui/charts/color_scale.h"
-#include "ui/charts/figure.h"
-#include "ui/figures/labelled_run.h"
+#include "ui/charts/painting.h"
 
 namespace residua::ui {
 
-/// One head's whole pattern, with token axes. `index` is into `patterns->heads`.
-FigurePtr pattern_heatmap(const PatternsPtr& patterns, Index index, ColorScale::Curve curve);
+struct LabelledPattern {
+  PatternCells pattern;
+  std::vector<QString> labels;
+  std::function<std::string(Index position)> token_text;  ///< Its exact bytes, for the data.
+  ColorRange range;
+  ColorScale::Curve curve = ColorScale::Curve::Linear;
+};
+
+/// One head's whole pattern, with token axes.
+FigurePtr pattern_chart(Caption caption, LabelledPattern shown);
 
 }  // namespace residua::ui

@@ -10,7 +10,6 @@ namespace residua::ui {
 namespace {
 
 using Style = PlotSeries::Style;
-constexpr std::array kStyleKeys{"line", "points", "bars"};
 
 bool is_drawn(const PlotPoint& point) { return std::isfinite(point.x) && std::isfinite(point.y); }
 
@@ -40,11 +39,11 @@ QRectF range_of(const Plot& plot) {
       QPointF(high.x() + width / 50, std::max(std::ceil(high.y() / step) * step, bottom + step))};
 }
 
-QJsonObject series_data(const PlotSeries& series) {
-  QJsonArray points;
+Json series_data(const PlotSeries& series) {
+  Json points = Json::array();
   for (std::size_t i = 0; i < series.points.size(); ++i) {
     const PlotPoint& point = series.points[i];
-    QJsonObject own{{"x", point.x}, {"y", point.y}};
+    Json own{{"x", point.x}, {"y", point.y}};
     if (!point.label.isEmpty()) own["label"] = point.label;
     if (!std::isnan(point.shade)) own["shade"] = point.shade;
     if (point.named) own["named"] = true;
@@ -52,29 +51,29 @@ QJsonObject series_data(const PlotSeries& series) {
       own["least"] = series.band[i].first;
       own["most"] = series.band[i].second;
     }
-    points.append(own);
+    points.push_back(std::move(own));
   }
   return {{"name", series.name},
-          {"style", kStyleKeys.at(static_cast<int>(series.style))},
+          {"style", key_of(series.style)},
           {"points", points},
           {"color", or_null(series.color)},
           {"faint", series.faint}};
 }
 
-PlotSeries stored_series(const Fields& data, bool log_x) {
-  PlotSeries series{.name = data.text("name"),
-                    .style = static_cast<Style>(data.choice("style", kStyleKeys)),
-                    .color = data.whole("color", 0, 1 << 20),
-                    .faint = data.flag("faint")};
-  for (const Fields& point : data.sections("points")) {
-    series.points.push_back({point.number("x", log_x ? 0 : -1e15, 1e15),
-                             point.number("y"),
-                             point.text("label"),
+PlotSeries stored_series(const JsonReader& data, bool log_x) {
+  PlotSeries series{.name = read_text(data, "name"),
+                    .style = data.choice("style", Style::Line),
+                    .color = data.optional_integer("color", 0, 1 << 20),
+                    .faint = data.flag("faint", false)};
+  for (const JsonReader& point : data.sections("points")) {
+    series.points.push_back({read_number(point, "x", log_x ? 0 : -1e15, 1e15),
+                             read_number(point, "y"),
+                             read_text(point, "label"),
                              {},
-                             static_cast<float>(point.number("shade")),
-                             point.flag("named")});
+                             static_cast<float>(read_number(point, "shade")),
+                             point.flag("named", false)});
     if (point.has("least") && point.has("most") && is_drawn(series.points.back()))
-      series.band.emplace_back(point.number("least"), point.number("most"));
+      series.band.emplace_back(read_number(point, "least"), read_number(point, "most"));
   }
   if (series.band.size() != series.points.size()) series.band.clear();
   return series;
@@ -180,7 +179,7 @@ class PlotFigure final : public Figure {
         ->target;
   }
 
-  QJsonObject data() const override {
+  Json data() const override {
     return {{"kind", "plot"},
             {"x_title", plot_.x_title},
             {"y_title", plot_.y_title},
@@ -326,21 +325,22 @@ class PlotFigure final : public Figure {
 
 }  // namespace
 
-FigurePtr stored_plot(Caption caption, const Fields& data) {
-  Plot plot{.x_title = data.text("x_title"),
-            .y_title = data.text("y_title"),
-            .shade_title = data.text("shade_title"),
-            .rule = data.optional("rule"),
-            .rule_label = data.text("rule_label"),
-            .log_x = data.flag("log_x")};
-  for (const Fields& series : data.sections("series"))
+FigurePtr stored_plot(Caption caption, const JsonReader& data) {
+  Plot plot{.x_title = read_text(data, "x_title"),
+            .y_title = read_text(data, "y_title"),
+            .shade_title = read_text(data, "shade_title"),
+            .rule = data.optional_number("rule"),
+            .rule_label = read_text(data, "rule_label"),
+            .log_x = data.flag("log_x", false)};
+  for (const JsonReader& series : required_sections(data, "series"))
     plot.series.push_back(stored_series(series, plot.log_x));
-  if (plot.series.empty()) throw data.invalid("series", "a list of series");
   // An axis must be long enough to have ticks.
   const auto extent = [&](const char* key, double start) {
-    return data.optional(key, 1e-30 + 1e-12 * std::abs(start), 1e30).value_or(1 + std::abs(start));
+    return data.optional_number(key, 1e-30 + 1e-12 * std::abs(start), 1e30)
+        .value_or(1 + std::abs(start));
   };
-  const QPointF corner(data.optional("x").value_or(0), data.optional("y").value_or(0));
+  const QPointF corner(data.optional_number("x").value_or(0),
+                       data.optional_number("y").value_or(0));
   plot.range = QRectF(corner, QSizeF(extent("width", corner.x()), extent("height", corner.y())));
   return plot_figure(std::move(caption), std::move(plot));
 }

@@ -24,6 +24,12 @@ struct PlotSeries {
   std::vector<std::pair<double, double>> band;  ///< A line's least and most at each point.
 };
 
+constexpr auto choices_of(PlotSeries::Style) {
+  using enum PlotSeries::Style;
+  return std::to_array<Choice<PlotSeries::Style>>(
+      {{Line, "line"}, {Points, "points"}, {Bars, "bars"}});
+}
+
 struct Plot {
   QString x_title;
   QString y_title;

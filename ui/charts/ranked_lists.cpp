@@ -86,19 +86,19 @@ class RankedLists final : public Figure {
     return row == nullptr ? std::nullopt : std::optional(row->target);
   }
 
-  QJsonObject data() const override {
+  Json data() const override {
     const auto row_data = [](const ListRow& row) {
-      return QJsonObject{{"label", row.label},
-                         {"value", row.value},
-                         {"detail", row.detail},
-                         {"before", or_null(row.before)},
-                         {"summary", row.summary}};
+      return Json{{"label", row.label},
+                  {"value", row.value},
+                  {"detail", row.detail},
+                  {"before", or_null(row.before)},
+                  {"summary", row.summary}};
     };
     const auto list_data = [&](const RankedList& list) {
-      return QJsonObject{{"title", list.title},
-                         {"rows", array_of(list.rows, row_data)},
-                         {"if_empty", list.if_empty},
-                         {"full_scale", list.full_scale}};
+      return Json{{"title", list.title},
+                  {"rows", array_of(list.rows, row_data)},
+                  {"if_empty", list.if_empty},
+                  {"full_scale", list.full_scale}};
     };
     return {
         {"kind", "lists"}, {"lists", array_of(lists_, list_data)}, {"least_width", least_width_}};
@@ -199,25 +199,24 @@ class RankedLists final : public Figure {
 
 }  // namespace
 
-FigurePtr stored_lists(Caption caption, const Fields& data) {
+FigurePtr stored_lists(Caption caption, const JsonReader& data) {
   std::vector<RankedList> lists;
-  for (const Fields& list : data.sections("lists")) {
-    lists.push_back({list.text("title"),
+  for (const JsonReader& list : required_sections(data, "lists")) {
+    lists.push_back({read_text(list, "title"),
                      {},
-                     list.text("if_empty"),
-                     list.optional("full_scale", 0).value_or(0)});
-    for (const Fields& row : list.sections("rows")) {
-      lists.back().rows.push_back({row.text("label"),
-                                   row.number("value"),
+                     read_text(list, "if_empty"),
+                     list.optional_number("full_scale", 0).value_or(0)});
+    for (const JsonReader& row : list.sections("rows")) {
+      lists.back().rows.push_back({read_text(row, "label"),
+                                   read_number(row, "value"),
                                    {},
-                                   row.text("detail"),
-                                   row.optional("before"),
-                                   row.flag("summary")});
+                                   read_text(row, "detail"),
+                                   row.optional_number("before"),
+                                   row.flag("summary", false)});
     }
   }
-  if (lists.empty()) throw data.invalid("lists", "a list of lists");
   return ranked_lists(std::move(caption), std::move(lists),
-                      data.optional("least_width", 50, 2000).value_or(210));
+                      data.optional_number("least_width", 50, 2000).value_or(210));
 }
 
 FigurePtr ranked_lists(Caption caption, std::vector<RankedList> lists, double least_width,

@@ -2,17 +2,14 @@
 
 #include <QBuffer>
 #include <QImageReader>
-#include <QJsonDocument>
 #include <QXmlStreamReader>
 #include <QtEndian>
 #include <map>
 
-#include <nlohmann/json.hpp>
 #include <zlib.h>
 
 #include "engine/core/strings.h"
 #include "ui/charts/export.h"
-#include "ui/charts/fields.h"
 #include "ui/charts/stored_figures.h"
 
 namespace residua::ui {
@@ -22,8 +19,8 @@ constexpr const char* kRecordFormat = "residua-figure";
 constexpr int kRecordVersion = 1;
 constexpr Index kMaxRecordBytes = 100'000'000;
 
-FigurePtr figure_from(const Caption& caption, const Fields& data) {
-  static const std::map<QString, FigurePtr (*)(Caption, const Fields&)> kKinds{
+FigurePtr figure_from(const Caption& caption, const JsonReader& data) {
+  static const std::map<std::string, FigurePtr (*)(Caption, const JsonReader&)> kKinds{
       {"text", stored_text},
       {"pair", stored_pair},
       {"snippets", stored_snippets},
@@ -45,13 +42,14 @@ FigurePtr figure_from(const Caption& caption, const Fields& data) {
   return kind->second(caption, data);
 }
 
-Provenance read_provenance(const Fields& fields) {
-  Provenance provenance{fields.bytes("model"),       fields.bytes("weights_hash"),
-                        fields.bytes("device"),      fields.bytes("precision"),
-                        fields.flag("folded", true), fields.whole("start_token", 0, INT32_MAX)};
-  if (fields.has("seed")) provenance.seed = fields.json()["seed"].toInteger();
-  for (const QString& each : fields.texts("interventions"))
-    provenance.interventions.push_back(each.toStdString());
+Provenance read_provenance(const JsonReader& fields) {
+  Provenance provenance{
+      fields.text("model", ""),    fields.text("weights_hash", ""),
+      fields.text("device", ""),   fields.text("precision", ""),
+      fields.flag("folded", true), fields.optional_integer("start_token", 0, INT32_MAX)};
+  if (const Json* seed = fields.find("seed"))
+    provenance.seed = seed->is_number_integer() ? seed->get<std::uint64_t>() : 0;
+  provenance.interventions = fields.texts("interventions");
   return provenance;
 }
 
@@ -85,19 +83,12 @@ QByteArray inflated(const QByteArray& data, const fs::path& path) {
 
 QByteArray record_of(const Figure& figure, const ExportOptions& options) {
   const Caption& caption = figure.caption();
-  QJsonObject record{
-      {"format", kRecordFormat},
-      {"format_version", kRecordVersion},
-      {"title", caption.title},
-      {"name", caption.file_stem},
-      {"command", caption.command},
-      {"provenance",
-       QJsonDocument::fromJson(QByteArray::fromStdString(to_text(to_json(caption.provenance))))
-           .object()},
-      {"style", to_json(options)},
-      {"data", figure.data()}};
-  if (!options.view.isEmpty()) record["view"] = options.view;
-  return qCompress(QJsonDocument(record).toJson(QJsonDocument::Compact)).toBase64();
+  Json record{{"format", kRecordFormat},    {"format_version", kRecordVersion},
+              {"title", caption.title},     {"name", caption.file_stem},
+              {"command", caption.command}, {"provenance", to_json(caption.provenance)},
+              {"style", to_json(options)},  {"data", figure.data()}};
+  if (!options.view.empty()) record["view"] = options.view;
+  return qCompress(QByteArray::fromStdString(to_text(record))).toBase64();
 }
 
 bool is_exported_figure(const fs::path& path) {
@@ -111,17 +102,19 @@ FigureRecord read_record(const fs::path& path) {
                 "Use an SVG or PNG that was exported with its data, and not saved again by another "
                 "program");
   }
-  const Fields record = Fields::parse(inflated(QByteArray::fromBase64(encoded), path), path,
-                                      kRecordFormat, kRecordVersion);
-  const Caption caption{record.text("title"), record.text("name").section('/', -1),
-                        record.text("command"), read_provenance(record.section("provenance"))};
-  ExportOptions options = read_options(record.section("style"));
-  options.view = record.section("view").json();
-  return {figure_from(caption, record.section("data")), options};
+  const Json json = parse_json(inflated(QByteArray::fromBase64(encoded), path).toStdString(), path);
+  const JsonReader record = JsonReader::of_saved(json, path);
+  record.require_format(kRecordFormat, kRecordVersion);
+  const Caption caption{read_text(record, "title"), read_text(record, "name").section('/', -1),
+                        read_text(record, "command"),
+                        read_provenance(record.section_or_empty("provenance"))};
+  ExportOptions options = read_options(record.section_or_empty("style"));
+  options.view = record.section_or_empty("view").json();
+  return {figure_from(caption, record.section_or_empty("data")), options};
 }
 
 FigurePtr detached(const Figure& figure) {
-  return figure_from(figure.caption(), {figure.data(), "The figure"});
+  return figure_from(figure.caption(), JsonReader::of_saved(figure.data(), "The figure"));
 }
 
 }  // namespace residua::ui

@@ -19,14 +19,16 @@ double label_space(const HeatmapAxis& axis) {
   return static_cast<double>(std::min(longest, kLabelLength)) * kAdvance + 8 + kTitle;
 }
 
-QJsonObject axis_data(const HeatmapAxis& axis) {
-  return {{"title", axis.title}, {"labels", array_of(axis.labels)}, {"group", qint64{axis.group}}};
+Json axis_data(const HeatmapAxis& axis) {
+  return {{"title", axis.title}, {"labels", axis.labels}, {"group", axis.group}};
 }
 
-HeatmapAxis stored_axis(const Fields& data) {
-  const QStringList labels = data.texts("labels");
+HeatmapAxis stored_axis(const JsonReader& data) {
+  const QStringList labels = read_texts(data, "labels");
   if (labels.isEmpty()) throw data.invalid("labels", "a list of texts");
-  return {data.text("title"), {labels.begin(), labels.end()}, data.count("group", 1, 1 << 20)};
+  return {read_text(data, "title"),
+          {labels.begin(), labels.end()},
+          data.integer_in("group", 1, 1 << 20)};
 }
 
 class HeatmapFigure final : public Figure {
@@ -54,16 +56,16 @@ class HeatmapFigure final : public Figure {
     return ColorRange{map_.quantity, limit_};
   }
 
-  QJsonObject data() const override {
-    QJsonObject all{{"kind", "heatmap"},
-                    {"rows", axis_data(map_.rows)},
-                    {"columns", axis_data(map_.cols)},
-                    {"values", packed(map_.values)},
-                    {"quantity", map_.quantity},
-                    {"coverage", map_.coverage},
-                    {"texts", array_of(map_.texts)},
-                    {"unit_range", map_.unit_range},
-                    {"stretches", map_.stretches}};
+  Json data() const override {
+    Json all{{"kind", "heatmap"},
+             {"rows", axis_data(map_.rows)},
+             {"columns", axis_data(map_.cols)},
+             {"values", packed(map_.values)},
+             {"quantity", map_.quantity},
+             {"coverage", map_.coverage},
+             {"texts", map_.texts},
+             {"unit_range", map_.unit_range},
+             {"stretches", map_.stretches}};
     if (!map_.counts.empty())
       all["counts"] = packed(std::vector<float>(map_.counts.begin(), map_.counts.end()));
     return all;
@@ -86,14 +88,12 @@ class HeatmapFigure final : public Figure {
   }
 
   void paint(QPainter& painter, const Frame& frame) const override {
-    const Layout at = layout(frame);
+    const CellLayout at = layout(frame);
     const Theme& theme = frame.theme;
     const float limit = theme.colors.limit_or(limit_);
     draw_cells(painter, at.plot, at.cols.count, at.rows.count,
                [&](QSize size) { return image_of(at, size, theme); });
-    painter.setPen(theme.border);
-    painter.setBrush(Qt::NoBrush);
-    painter.drawRect(at.plot.adjusted(-1.5, -1.5, 1, 1));
+    at.paint_border(painter, theme);
     for (Index cell = 0; cell < std::ssize(map_.counts); ++cell) {
       const QRectF area = at.cell(cell / n_cols_, cell % n_cols_);
       if (area.isEmpty() || area.height() < 9) continue;
@@ -105,22 +105,16 @@ class HeatmapFigure final : public Figure {
     }
     paint_texts(painter, at, theme);
     paint_axes(painter, at, theme);
-    const double height = std::clamp(at.plot.height(), 100.0, 240.0);
-    const QRectF bar(at.plot.right() + 12, at.plot.center().y() - height / 2, ColorScale::kBarWidth,
-                     height);
+    const QRectF bar = at.bar(std::clamp(at.plot.height(), 100.0, 240.0));
     const QString quantity = map_.quantity + (limit * 1.0001F < largest_ ? " (clipped)" : "");
     if (map_.unit_range) return ColorScale(theme, limit).paint_bar(painter, bar, quantity);
     paint_signed_bar(painter, theme, bar, limit, quantity);
   }
 
   std::optional<Target> target_at(QPointF point, const Frame& frame) const override {
-    const Layout at = layout(frame);
-    const Index row =
-        at.rows.first +
-        static_cast<Index>(std::floor((point.y() - at.plot.top()) / at.pitch().height()));
-    const Index col =
-        at.cols.first +
-        static_cast<Index>(std::floor((point.x() - at.plot.left()) / at.pitch().width()));
+    const CellLayout at = layout(frame);
+    const Index row = at.row_at(point.y());
+    const Index col = at.col_at(point.x());
     return at.rows.contains(row) && at.cols.contains(col) ? target_of(row, col) : std::nullopt;
   }
 
@@ -176,24 +170,7 @@ class HeatmapFigure final : public Figure {
   }
 
  private:
-  struct Layout {
-    QRectF plot;
-    CellRange rows;
-    CellRange cols;
-
-    QSizeF pitch() const {
-      return {plot.width() / static_cast<double>(cols.count),
-              plot.height() / static_cast<double>(rows.count)};
-    }
-    QRectF cell(Index row, Index col) const {
-      if (!rows.contains(row) || !cols.contains(col)) return {};
-      return {plot.topLeft() + QPointF(static_cast<double>(col - cols.first) * pitch().width(),
-                                       static_cast<double>(row - rows.first) * pitch().height()),
-              pitch()};
-    }
-  };
-
-  Layout layout(const Frame& frame) const {
+  CellLayout layout(const Frame& frame) const {
     const QRectF room = QRectF({}, frame.size).adjusted(left_, 8, -ColorScale::kBarSpace, -below_);
     const QSizeF size(
         std::max(std::min(room.width(),
@@ -202,8 +179,7 @@ class HeatmapFigure final : public Figure {
         std::max(map_.texts.empty() ? std::min(room.height(), room.width()) : room.height(), 8.0));
     return {
         QRectF((room.center() - QPointF(size.width(), size.height()) / 2).toPoint(), size.toSize()),
-        CellRange::in_view(frame.zoom.y(), frame.zoom.height(), n_rows_),
-        CellRange::in_view(frame.zoom.x(), frame.zoom.width(), n_cols_)};
+        frame.zoom, n_rows_, n_cols_};
   }
 
   std::optional<Target> target_of(Index row, Index col) const {
@@ -217,7 +193,7 @@ class HeatmapFigure final : public Figure {
   }
 
   // Where cells are smaller than pixels, a pixel shows the one that is furthest from zero.
-  QImage image_of(const Layout& at, QSize size, const Theme& theme) const {
+  QImage image_of(const CellLayout& at, QSize size, const Theme& theme) const {
     std::vector<float> pixels(static_cast<std::size_t>(size.width()) * size.height(), NAN);
     for (Index row = 0; row < at.rows.count; ++row) {
       for (Index col = 0; col < at.cols.count; ++col) {
@@ -258,7 +234,7 @@ class HeatmapFigure final : public Figure {
     bool upright = false;
   };
 
-  static TextRoom text_room(const Layout& at) {
+  static TextRoom text_room(const CellLayout& at) {
     const auto characters = [](double length, double breadth) {
       const auto count = static_cast<Index>((length - 2) / 6.05);
       return count >= 3 && breadth >= 10 ? count : 0;
@@ -268,7 +244,7 @@ class HeatmapFigure final : public Figure {
     return level < 6 && upright > level ? TextRoom{upright, true} : TextRoom{level};
   }
 
-  void paint_texts(QPainter& painter, const Layout& at, const Theme& theme) const {
+  void paint_texts(QPainter& painter, const CellLayout& at, const Theme& theme) const {
     const TextRoom room = text_room(at);
     if (map_.texts.empty() || room.characters == 0) return;
     const Shades colors = palette(theme);
@@ -282,7 +258,7 @@ class HeatmapFigure final : public Figure {
     }
   }
 
-  void paint_axes(QPainter& painter, const Layout& at, const Theme& theme) const {
+  void paint_axes(QPainter& painter, const CellLayout& at, const Theme& theme) const {
     const auto for_each_label = [](const HeatmapAxis& axis, CellRange range, double pitch,
                                    auto draw) {
       const auto group = static_cast<double>(axis.group);
@@ -327,18 +303,20 @@ FigurePtr signed_heatmap(Caption caption, SignedHeatmap map) {
   return std::make_shared<HeatmapFigure>(std::move(caption), std::move(map));
 }
 
-FigurePtr stored_heatmap(Caption caption, const Fields& data) {
-  SignedHeatmap map{stored_axis(data.section("rows")), stored_axis(data.section("columns"))};
+FigurePtr stored_heatmap(Caption caption, const JsonReader& data) {
+  SignedHeatmap map;
+  map.rows = stored_axis(data.section_or_empty("rows"));
+  map.cols = stored_axis(data.section_or_empty("columns"));
   const Index cells = std::ssize(map.rows.labels) * std::ssize(map.cols.labels);
-  map.values = data.values("values", cells);
-  map.quantity = data.text("quantity");
-  map.coverage = data.optional("coverage", 0, 1).value_or(1);
-  for (const float count : data.values("counts", data.has("counts") ? cells : 0))
+  map.values = read_values(data, "values", cells);
+  map.quantity = read_text(data, "quantity");
+  map.coverage = data.optional_number("coverage", 0, 1).value_or(1);
+  for (const float count : read_values(data, "counts", data.has("counts") ? cells : 0))
     map.counts.push_back(count >= 0 && count < 1e15F ? static_cast<Index>(count) : 0);
-  const QStringList texts = data.texts("texts");
+  const QStringList texts = read_texts(data, "texts");
   if (texts.size() == cells) map.texts.assign(texts.begin(), texts.end());
-  map.unit_range = data.flag("unit_range");
-  map.stretches = data.flag("stretches");
+  map.unit_range = data.flag("unit_range", false);
+  map.stretches = data.flag("stretches", false);
   return signed_heatmap(std::move(caption), std::move(map));
 }
 

@@ -49,7 +49,7 @@ class SnippetFigure final : public Figure {
   SnippetFigure(Caption caption, SnippetList list)
       : Figure(std::move(caption)), list_(std::move(list)) {
     for (const SnippetSection& section : list_.sections) {
-      for (const Snippet& snippet : section.snippets) {
+      for (const ShadedSnippet& snippet : section.snippets) {
         Row& row = rows_.emplace_back(Row{&section, &snippet});
         // A character that is split is drawn whole on its last token, after a sliver for each
         // other.
@@ -121,7 +121,7 @@ class SnippetFigure final : public Figure {
   }
 
   QString describe(const Target& target) const override {
-    const Snippet& snippet = *rows_[snippet_of(target)].snippet;
+    const ShadedSnippet& snippet = *rows_[snippet_of(target)].snippet;
     const Index position = *target.item % kItemsInSnippet;
     const float value = snippet.at(position);
     return qt(token_label(texts_.at(snippet.ids[position]))) + "   " +
@@ -136,7 +136,7 @@ class SnippetFigure final : public Figure {
     if (rows_.empty()) return std::nullopt;
     const Index row = std::clamp<Index>(from.item ? snippet_of(from) + direction.y() : 0, 0,
                                         std::ssize(rows_) - 1);
-    const Snippet& snippet = *rows_[row].snippet;
+    const ShadedSnippet& snippet = *rows_[row].snippet;
     const Index position = from.item && direction.y() == 0
                                ? *from.item % kItemsInSnippet + direction.x()
                                : snippet.marked;
@@ -147,7 +147,7 @@ class SnippetFigure final : public Figure {
   void write_data(CsvWriter& csv) const override {
     csv.row("section", "snippet", "source", "position", "id", "token", "activation", "marked");
     for (Index row = 0; row < std::ssize(rows_); ++row) {
-      const Snippet& snippet = *rows_[row].snippet;
+      const ShadedSnippet& snippet = *rows_[row].snippet;
       for (Index i = snippet.first; i < snippet.first + std::ssize(snippet.activations); ++i)
         csv.row(rows_[row].section->title.toStdString(), row, snippet.source, i,
                 Index{snippet.ids[i]}, texts_.at(snippet.ids[i]), snippet.at(i),
@@ -155,24 +155,24 @@ class SnippetFigure final : public Figure {
     }
   }
 
-  QJsonObject data() const override {
-    QJsonObject texts;
-    for (const auto& [id, text] : texts_) texts[QString::number(id)] = token_bytes(text);
+  Json data() const override {
+    Json texts = Json::object();
+    for (const auto& [id, text] : texts_) texts[std::to_string(id)] = token_bytes(text);
     Index row = 0;
-    const auto snippet_data = [&](const Snippet& each) {
-      return QJsonObject{{"ids", array_of(each.ids, std::identity())},
-                         {"source", qt(printable(each.source))},
-                         {"offset", qint64{each.offset}},
-                         {"marked", qint64{each.marked}},
-                         {"first", qint64{each.first}},
-                         {"activations", packed(each.activations)},
-                         {"whole", list_.expanded.contains(row++)}};
+    const auto snippet_data = [&](const ShadedSnippet& each) {
+      return Json{{"ids", each.ids},
+                  {"source", printable(each.source)},
+                  {"offset", each.offset},
+                  {"marked", each.marked},
+                  {"first", each.first},
+                  {"activations", packed(each.activations)},
+                  {"whole", list_.expanded.contains(row++)}};
     };
     const auto section_data = [&](const SnippetSection& each) {
-      return QJsonObject{{"title", each.title},
-                         {"snippets", array_of(each.snippets, snippet_data)},
-                         {"largest", each.largest},
-                         {"if_empty", each.if_empty}};
+      return Json{{"title", each.title},
+                  {"snippets", array_of(each.snippets, snippet_data)},
+                  {"largest", each.largest},
+                  {"if_empty", each.if_empty}};
     };
     return {{"kind", "snippets"},
             {"sections", array_of(list_.sections, section_data)},
@@ -194,7 +194,7 @@ class SnippetFigure final : public Figure {
   };
   struct Row {
     const SnippetSection* section;
-    const Snippet* snippet;
+    const ShadedSnippet* snippet;
     std::vector<const Token*> tokens;
   };
   struct Layout {
@@ -238,7 +238,7 @@ class SnippetFigure final : public Figure {
   }
 
   void add_line(Layout& at, Index row, double right) const {
-    const Snippet& snippet = *rows_[row].snippet;
+    const ShadedSnippet& snippet = *rows_[row].snippet;
     const auto width = [&](Index position) { return rows_[row].tokens[position]->width; };
     double x =
         std::max(kLeft, std::min(std::lerp(kLeft, right, 0.66), right - width(snippet.marked)));
@@ -253,7 +253,7 @@ class SnippetFigure final : public Figure {
   }
 
   void add_paragraph(Layout& at, Index row, double right) const {
-    const Snippet& snippet = *rows_[row].snippet;
+    const ShadedSnippet& snippet = *rows_[row].snippet;
     double x = kLeft;
     for (Index i = 0; i < std::ssize(snippet.ids); ++i) {
       const double width = rows_[row].tokens[i]->width;
@@ -318,16 +318,17 @@ class SnippetFigure final : public Figure {
   mutable std::map<std::string, Token> tokens_;  // by the bytes that are drawn
 };
 
-Snippet stored_snippet(const Fields& data) {
-  Snippet snippet;
-  for (const QJsonValue id : data.json()["ids"].toArray()) snippet.ids.push_back(id.toInt());
+ShadedSnippet stored_snippet(const JsonReader& data) {
+  ShadedSnippet snippet;
+  for (const Index id : data.integers("ids", 0, INT32_MAX))
+    snippet.ids.push_back(static_cast<TokenId>(id));
   const Index length = std::ssize(snippet.ids);
   if (length == 0 || length > kItemsInSnippet) throw data.invalid("ids", "a window's tokens");
-  snippet.source = data.bytes("source");
-  snippet.offset = data.count("offset", -1, Index{1} << 50);
-  snippet.marked = data.count("marked", 0, length - 1);
-  snippet.activations = data.values("activations");
-  snippet.first = data.count("first", 0, length - std::ssize(snippet.activations));
+  snippet.source = data.text("source", "");
+  snippet.offset = data.integer_in("offset", -1, Index{1} << 50);
+  snippet.marked = data.integer_in("marked", 0, length - 1);
+  snippet.activations = read_values(data, "activations");
+  snippet.first = data.integer_in("first", 0, length - std::ssize(snippet.activations));
   return snippet;
 }
 
@@ -342,24 +343,24 @@ FigurePtr snippet_list(Caption caption, SnippetList list) {
   return std::make_shared<SnippetFigure>(std::move(caption), std::move(list));
 }
 
-FigurePtr stored_snippets(Caption caption, const Fields& data) {
-  SnippetList list{.has_start_token = data.flag("start_token"), .is_signed = data.flag("signed")};
-  list.text_of = [texts = data.section("bytes")](TokenId id) {
-    return texts.token(QString::number(id));
+FigurePtr stored_snippets(Caption caption, const JsonReader& data) {
+  SnippetList list{.has_start_token = data.flag("start_token", false),
+                   .is_signed = data.flag("signed", false)};
+  list.text_of = [texts = data.section_or_empty("bytes")](TokenId id) {
+    return read_token(texts, std::to_string(id));
   };
   Index row = 0;
-  for (const Fields& each : data.sections("sections")) {
+  for (const JsonReader& each : required_sections(data, "sections")) {
     SnippetSection& section = list.sections.emplace_back();
-    section.title = each.text("title");
-    section.largest = static_cast<float>(each.optional("largest", 1e-30).value_or(1));
-    section.if_empty = each.text("if_empty");
-    for (const Fields& snippet : each.sections("snippets")) {
+    section.title = read_text(each, "title");
+    section.largest = static_cast<float>(each.optional_number("largest", 1e-30).value_or(1));
+    section.if_empty = read_text(each, "if_empty");
+    for (const JsonReader& snippet : each.sections("snippets")) {
       section.snippets.push_back(stored_snippet(snippet));
-      if (snippet.flag("whole")) list.expanded.insert(row);
+      if (snippet.flag("whole", false)) list.expanded.insert(row);
       ++row;
     }
   }
-  if (list.sections.empty()) throw data.invalid("sections", "a list of sections");
   return snippet_list(std::move(caption), std::move(list));
 }
 

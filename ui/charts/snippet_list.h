@@ -1,15 +1,33 @@
 #pragma once
 
+#include <cmath>
+#include <functional>
 #include <set>
 
-#include "engine/units/index/index.h"
 #include "ui/charts/figure.h"
 
 namespace residua::ui {
 
+/// A stretch of text, with activations on some or all of it and one token marked.
+struct ShadedSnippet {
+  std::vector<TokenId> ids;
+  std::vector<float> activations;
+  Index first = 0;  ///< The position of the first activation.
+  Index marked = 0;
+  std::string source;
+  Index offset = 0;  ///< Tokens of the source before it.
+
+  /// NaN where there is none.
+  float at(Index position) const {
+    return position >= first && position - first < std::ssize(activations)
+               ? activations[position - first]
+               : NAN;
+  }
+};
+
 struct SnippetSection {
   QString title;
-  std::vector<Snippet> snippets;
+  std::vector<ShadedSnippet> snippets;
   float largest = 1;  ///< The activation of the full shade.
   QString if_empty = "None";
 };

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string_view>
 
+#include "engine/core/choices.h"
 #include "engine/core/types.h"
 
 namespace residua::ui {
@@ -14,7 +15,14 @@ namespace residua::ui {
 /// Each is a scale from zero, and one centred on zero. `Own` leaves the choice to the figure.
 enum class Palette { Own, Blue, Red, Green, Grey };
 
-inline constexpr std::array kPaletteKeys{"own", "blue", "red", "green", "grey"};
+constexpr auto choices_of(Palette) {
+  return std::to_array<Choice<Palette>>({{Palette::Own, "own", "The figure's own"},
+                                         {Palette::Blue, "blue", "Blue; orange to blue"},
+                                         {Palette::Red, "red", "Red; blue to red"},
+                                         {Palette::Green, "green", "Green; purple to green"},
+                                         {Palette::Grey, "grey", "Grey; orange to blue"}});
+}
+
 constexpr double kMinColorLimit = 1e-9;
 constexpr double kMaxColorLimit = 1e12;
 

@@ -1,12 +1,10 @@
 #include "ui/charts/token_text.h"
 
 #include <QPainter>
-#include <limits>
 
 #include "engine/core/strings.h"
 #include "ui/charts/painting.h"
 #include "ui/charts/stored_figures.h"
-#include "ui/figures/command_line.h"
 
 namespace residua::ui {
 namespace {
@@ -20,30 +18,12 @@ constexpr double kLegendRow = 20;
 constexpr double kLegendItem = 190;
 constexpr Index kLongestLabel = 24;
 
-/// One value for each token; NaN where there is none.
-struct Shading {
-  QString name;
-  Index color = 0;  ///< Of `Theme::series`.
-  std::vector<float> values;
-  float largest = 1;
-  bool is_signed = false;
-};
-
 class TokenText final : public Figure {
  public:
-  struct Content {
-    TokenFlowPtr flow;
-    QString quantity;  ///< Empty if the shadings mean nothing.
-    std::vector<Shading> shadings;
-    std::optional<Index> focus;
-    bool targets_keys = false;
-    ColorScale::Curve curve = ColorScale::Curve::Linear;
-  };
-
-  TokenText(Caption caption, Content content)
+  TokenText(Caption caption, ShadedText content)
       : Figure(std::move(caption)),
         content_(std::move(content)),
-        tokens_(content_.flow->tokens()) {}
+        tokens_(content_.layout->tokens()) {}
 
   QSizeF natural_size() const override {
     return {640, height_for({.theme = Theme::light(), .size = {640, 0}, .exported = true})};
@@ -126,16 +106,16 @@ class TokenText final : public Figure {
     }
   }
 
-  QJsonObject data() const override {
-    const auto token_data = [](const TokenFlow::Token& each) {
-      return QJsonObject{{"id", each.id}, {"bytes", token_bytes(each.text)}};
+  Json data() const override {
+    const auto token_data = [](const TokenLayout::Token& each) {
+      return Json{{"id", each.id}, {"bytes", token_bytes(each.text)}};
     };
     const auto shading_data = [](const Shading& each) {
-      return QJsonObject{{"name", each.name},
-                         {"color", qint64{each.color}},
-                         {"values", packed(each.values)},
-                         {"largest", each.largest},
-                         {"signed", each.is_signed}};
+      return Json{{"name", each.name},
+                  {"color", each.color},
+                  {"values", packed(each.values)},
+                  {"largest", each.largest},
+                  {"signed", each.is_signed}};
     };
     return {{"kind", "text"},
             {"tokens", array_of(tokens_, token_data)},
@@ -154,7 +134,7 @@ class TokenText final : public Figure {
  private:
   QString named(Index position) const { return named_token(tokens_[position].label, position); }
   std::vector<QRectF> boxes(const Frame& frame) const {
-    return content_.flow->boxes(frame.size.width());
+    return content_.layout->boxes(frame.size.width());
   }
   Target target_of(Index position) const {
     return content_.targets_keys ? Target{.key = position} : Target{.query = position};
@@ -228,20 +208,13 @@ class TokenText final : public Figure {
     }
   }
 
-  Content content_;
-  const std::vector<TokenFlow::Token>& tokens_;
+  ShadedText content_;
+  const std::vector<TokenLayout::Token>& tokens_;
 };
-
-constexpr float kNoValue = std::numeric_limits<float>::quiet_NaN();
 
 }  // namespace
 
-TokenFlow::TokenFlow(RunPtr run) : run_(std::move(run)) {
-  for (Index i = 0; i < run_->length(); ++i)
-    tokens_.push_back({run_->prompt.ids[i], run_->token_text(i), run_->labels[i]});
-}
-
-const std::vector<double>& TokenFlow::widths() const {
+const std::vector<double>& TokenLayout::widths() const {
   std::call_once(measured_, [&] {
     const QFontMetricsF metrics(token_font(kTokenSize));
     for (const Token& token : tokens_) {
@@ -253,7 +226,7 @@ const std::vector<double>& TokenFlow::widths() const {
   return widths_;
 }
 
-std::vector<QRectF> TokenFlow::boxes(double width) const {
+std::vector<QRectF> TokenLayout::boxes(double width) const {
   std::vector<QRectF> all;
   QPointF at(kMargin, kMargin);
   bool line_ended = false;
@@ -267,91 +240,27 @@ std::vector<QRectF> TokenFlow::boxes(double width) const {
   return all;
 }
 
-FigurePtr attention_text(const TokenFlowPtr& flow, const PatternsPtr& patterns,
-                         const AttentionText& view) {
-  const LabelledRun& run = *patterns->run;
-  const bool incoming = view.direction == AttentionText::Direction::Incoming;
-  TokenText::Content content{.flow = flow,
-                             .quantity = quantity_of(patterns->options.weighting),
-                             .focus = view.focus,
-                             .targets_keys = incoming,
-                             .curve = view.curve};
-  CommandLine command("attention", run);
-  for (Index slot = 0; slot < std::ssize(patterns->heads); ++slot) {
-    const HeadPattern& pattern = patterns->heads[slot];
-    command.option("--head", pattern.head.name());
-    const Index color = slot < std::ssize(view.colors) ? view.colors[slot] : slot;
-    if (view.isolated && pattern.head != *view.isolated) continue;
-    Shading shading{"Head " + qt(pattern.head.name()), color, std::vector(run.length(), kNoValue),
-                    patterns->options.weighting == Weighting::Raw ? 1 : pattern.largest};
-    for (Index other = incoming ? view.focus : 0;
-         other < (incoming ? run.length() : view.focus + 1); ++other) {
-      shading.values[other] =
-          incoming ? pattern.at(other, view.focus) : pattern.at(view.focus, other);
-    }
-    content.shadings.push_back(std::move(shading));
-  }
-  for (const Index color : view.colors) command.option("--head-color", std::to_string(color));
-  command.option("--figure", "text")
-      .option(incoming ? "--key" : "--query", std::to_string(view.focus));
-  if (view.isolated) command.option("--isolate", view.isolated->name());
-  if (patterns->through) command.option("--through", patterns->through->name());
-  Caption caption{content.quantity + (incoming ? " to " : " from ") + run.quoted(view.focus),
-                  "attention-text", command.patterns(patterns->options, view.curve).text(),
-                  patterns->provenance};
+FigurePtr text_chart(Caption caption, ShadedText content) {
   return std::make_shared<TokenText>(std::move(caption), std::move(content));
 }
 
-FigurePtr signed_text(const TokenFlowPtr& flow, Caption caption, const QString& quantity,
-                      std::vector<float> values, std::optional<Index> marked) {
-  values.resize(flow->run()->length(), kNoValue);
-  Shading shading{quantity, {}, std::move(values), 1e-6F, true};
-  for (const float value : shading.values) {
-    if (std::isfinite(value)) shading.largest = std::max(shading.largest, std::abs(value));
-  }
-  return std::make_shared<TokenText>(std::move(caption),
-                                     TokenText::Content{flow, quantity, {shading}, marked});
-}
-
-FigurePtr plain_text(const TokenFlowPtr& flow) {
-  const Shading none{{}, {}, std::vector<float>(flow->run()->length())};
-  return std::make_shared<TokenText>(Caption{"The prompt's tokens"},
-                                     TokenText::Content{flow, {}, {none}});
-}
-
-FigurePtr loss_text(const TokenFlowPtr& flow) {
-  const LabelledRun& run = *flow->run();
-  Shading shading{"Loss", 4, {kNoValue}};
-  for (const float loss : run.token_losses) {
-    shading.values.push_back(loss);
-    if (std::isfinite(loss)) shading.largest = std::max(shading.largest, loss);
-  }
-  Caption caption{"Loss on each token (nats)", "loss-text",
-                  CommandLine("run", run).option("--figure", "text").text(), run.provenance};
-  return std::make_shared<TokenText>(std::move(caption),
-                                     TokenText::Content{flow, shading.name, {shading}});
-}
-
-FigurePtr stored_text(Caption caption, const Fields& data) {
-  std::vector<TokenFlow::Token> tokens;
-  for (const Fields& each : data.sections("tokens")) {
-    const std::string text = each.token("bytes");
+FigurePtr stored_text(Caption caption, const JsonReader& data) {
+  std::vector<TokenLayout::Token> tokens;
+  for (const JsonReader& each : required_sections(data, "tokens")) {
+    const std::string text = read_token(each, "bytes");
     tokens.push_back(
-        {static_cast<TokenId>(each.count("id", 0, INT32_MAX)), text, qt(token_label(text))});
+        {static_cast<TokenId>(each.integer_in("id", 0, INT32_MAX)), text, qt(token_label(text))});
   }
-  if (tokens.empty()) throw data.invalid("tokens", "a list of tokens");
-  TokenText::Content content{.quantity = data.text("quantity"),
-                             .focus = data.whole("focus", 0, std::ssize(tokens) - 1),
-                             .curve = data.flag("square_root") ? ColorScale::Curve::SquareRoot
-                                                               : ColorScale::Curve::Linear};
-  for (const Fields& each : data.sections("shadings")) {
-    content.shadings.push_back({each.text("name"), each.count("color", 0, INT32_MAX),
-                                each.values("values", std::ssize(tokens)),
-                                static_cast<float>(each.optional("largest", 0).value_or(1)),
-                                each.flag("signed")});
+  ShadedText content{.quantity = read_text(data, "quantity"),
+                     .focus = data.optional_integer("focus", 0, std::ssize(tokens) - 1),
+                     .curve = read_curve(data)};
+  for (const JsonReader& each : required_sections(data, "shadings")) {
+    content.shadings.push_back({read_text(each, "name"), each.integer_in("color", 0, INT32_MAX),
+                                read_values(each, "values", std::ssize(tokens)),
+                                static_cast<float>(each.optional_number("largest", 0).value_or(1)),
+                                each.flag("signed", false)});
   }
-  if (content.shadings.empty()) throw data.invalid("shadings", "a list of shadings");
-  content.flow = std::make_shared<TokenFlow>(std::move(tokens));
+  content.layout = std::make_shared<TokenLayout>(std::move(tokens));
   return std::make_shared<TokenText>(std::move(caption), std::move(content));
 }
 

@@ -13,17 +13,6 @@ FigurePtr composition_map(const WeightsSource& from, const Composition& map, boo
 FigurePtr partner_lists(const WeightsSource& from, const Composition& map, HeadId head, Index top,
                         bool raw);
 
-struct Wire {
-  CompositionKind kind = CompositionKind::K;
-  HeadId from;
-  HeadId to;
-  float score = 0;
-};
-
-/// The strongest above the baseline, of all the maps' kinds: into `head`, or with none, anywhere.
-std::vector<Wire> strongest_wires(std::span<const Composition> maps, std::optional<HeadId> head,
-                                  Index count);
-
 /// Heads by layer, coloured by a score, with the strongest wires drawn over them.
 FigurePtr wiring_diagram(const WeightsSource& from, std::span<const Composition> maps,
                          std::optional<HeadId> head, Index count, const ScoresPtr& scores,

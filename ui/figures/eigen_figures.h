@@ -20,7 +20,4 @@ FigurePtr induction_scatter(const WeightsSource& from, const Spectra& qk, const 
 FigurePtr copying_list(const WeightsSource& from, const EigenRequest& request,
                        const HeadSpectrum& spectrum, const CopyingTests& tests);
 
-/// Where `z` goes on a disc of radius one whose rim is `largest`, with y downwards.
-QPointF on_disc(std::complex<double> z, double largest);
-
 }  // namespace residua::ui

@@ -1,10 +1,11 @@
 #include "ui/figures/index_figures.h"
 
+#include <numeric>
+
 #include "engine/core/strings.h"
 #include "ui/charts/histogram.h"
 #include "ui/charts/plot.h"
 #include "ui/charts/ranked_lists.h"
-#include "ui/charts/snippet_list.h"
 #include "ui/figures/command_line.h"
 
 namespace residua::ui {
@@ -32,23 +33,53 @@ SnippetList list_of(const NeuronIndex& index, const UnitId& unit) {
           .is_signed = index.info().is_signed && unit.kind != UnitKind::Head};
 }
 
+std::vector<ShadedSnippet> shaded(const std::vector<Snippet>& snippets) {
+  std::vector<ShadedSnippet> all(snippets.size());
+  std::ranges::transform(snippets, all.begin(), [](const Snippet& each) {
+    return ShadedSnippet{each.ids,    each.activations, each.first,
+                         each.marked, each.source,      each.offset};
+  });
+  return all;
+}
+
 std::vector<SnippetSection> sections_of(const UnitReport& report, bool by_interval) {
   const float largest = report.max > 0 ? report.max : 1;
-  if (!by_interval) return {{{}, report.strongest, largest}};
+  if (!by_interval) return {{{}, shaded(report.strongest), largest}};
   std::vector<SnippetSection> sections;
   sections.reserve(report.intervals.size() + 1);
   for (const Interval& interval : report.intervals) {
     sections.push_back(
         {QString("%1 to %2").arg(interval.low, 0, 'g', 4).arg(interval.high, 0, 'g', 4) +
              qt(": " + counted(interval.tokens, "token")),
-         interval.samples, largest});
+         shaded(interval.samples), largest});
   }
   if (report.id.kind == UnitKind::Head) return sections;
   const auto negative = std::ranges::find_if(
       report.intervals, [](const Interval& interval) { return interval.low < 0; });
   sections.insert(sections.begin() + (negative - report.intervals.begin()),
-                  {"Silent", report.silent, largest});
+                  {"Silent", shaded(report.silent), largest});
   return sections;
+}
+
+// What is far smaller than the unit's extremes shares one bar.
+std::vector<HistogramBar> bars_of(const std::vector<Index>& counts, bool is_signed) {
+  using namespace levels;
+  constexpr int kShownBins = 24;
+  int lowest = 0;
+  int end = kBins;
+  while (lowest < kSideBins && counts[lowest] == 0) ++lowest;
+  while (end > kSideBins && counts[end - 1] == 0) --end;
+  const int rest_first = is_signed ? std::min(lowest + kShownBins, kSideBins) : 0;
+  const int rest_end = std::max(end - kShownBins, kSideBins);
+  std::vector<HistogramBar> bars;
+  for (int bin = lowest; bin < rest_first; ++bin)
+    bars.push_back({bin_edge(bin), bin_edge(bin + 1), counts[bin]});
+  bars.push_back({is_signed ? bin_edge(rest_first) : -INFINITY, bin_edge(rest_end),
+                  std::accumulate(counts.begin() + rest_first, counts.begin() + rest_end, Index{0}),
+                  true});
+  for (int bin = rest_end; bin < end; ++bin)
+    bars.push_back({bin_edge(bin), bin_edge(bin + 1), counts[bin]});
+  return bars;
 }
 
 CommandLine command_of(const NeuronIndex& index, const HypothesisTests& tests) {
@@ -88,8 +119,8 @@ QString title_of(const UnitId& unit) {
          (unit.kind == UnitKind::AfterLn ? " after the LN" : "");
 }
 
-std::vector<Snippet> shown_snippets(const UnitReport& report, bool by_interval) {
-  std::vector<Snippet> all;
+std::vector<ShadedSnippet> shown_snippets(const UnitReport& report, bool by_interval) {
+  std::vector<ShadedSnippet> all;
   for (const SnippetSection& section : sections_of(report, by_interval))
     all.insert(all.end(), section.snippets.begin(), section.snippets.end());
   return all;
@@ -119,10 +150,10 @@ FigurePtr histogram_figure(const NeuronIndex& index, const UnitReport& report) {
                             : " is above zero on " +
                                   decimal(100 * report.density, report.density < 0.01 ? 3 : 1) +
                                   "% of tokens";
-  return activation_histogram(
+  return histogram_chart(
       caption_of(index, report.id, title, "histogram",
                  command_on("neuron", index, report.id).option("--figure", "histogram")),
-      report, list_of(index, report.id).is_signed);
+      bars_of(report.counts, list_of(index, report.id).is_signed));
 }
 
 FigurePtr similar_lists(const NeuronIndex& index, const UnitId& unit,
@@ -190,13 +221,13 @@ FigurePtr hypothesis_plot(const NeuronIndex& index, const HypothesisTests& tests
 FigurePtr hypothesis_misses(const NeuronIndex& index, const HypothesisTests& tests) {
   const HypothesisTest& test = tests.own;
   SnippetList list = list_of(index, tests.request.unit);
-  list.sections = {
-      {"It fires, and there is no match", test.unexplained, test.max},
-      {"There is a match, and it stays under a quarter of its maximum", test.missed, test.max,
-       !tests.model || tests.request.unit.kind == UnitKind::Head
-           ? "This needs the model, and a neuron."
-       : test.matches == 0 ? "Nothing in the index's text matches."
-                           : QString("None of %1.").arg(test.matches)}};
+  list.sections = {{"It fires, and there is no match", shaded(test.unexplained), test.max},
+                   {"There is a match, and it stays under a quarter of its maximum",
+                    shaded(test.missed), test.max,
+                    !tests.model || tests.request.unit.kind == UnitKind::Head
+                        ? "This needs the model, and a neuron."
+                    : test.matches == 0 ? "Nothing in the index's text matches."
+                                        : QString("None of %1.").arg(test.matches)}};
   return snippet_list(caption_of(index, tests.request.unit, ": what the expression misses",
                                  "misses", command_of(index, tests).option("--figure", "misses")),
                       std::move(list));

@@ -5,7 +5,7 @@
 #include "engine/units/hypothesis.h"
 #include "engine/units/labels.h"
 #include "engine/units/similar.h"
-#include "ui/charts/figure.h"
+#include "ui/charts/snippet_list.h"
 
 namespace residua::ui {
 
@@ -13,7 +13,7 @@ namespace residua::ui {
 QString title_of(const UnitId& unit);
 
 /// The snippets of `example_figure`, in its order.
-std::vector<Snippet> shown_snippets(const UnitReport& report, bool by_interval);
+std::vector<ShadedSnippet> shown_snippets(const UnitReport& report, bool by_interval);
 /// The strongest, or the samples of each interval and the silent ones.
 FigurePtr example_figure(const NeuronIndex& index, const UnitReport& report, bool by_interval,
                          const std::set<Index>& expanded);

@@ -16,9 +16,7 @@ LabelledRun::LabelledRun(PromptRun run, OpenRequest opened_as, PromptRequest ask
   }
 }
 
-QString named_token(const QString& label, Index position) {
-  return shortened(label, 24) + QString(" (%1)").arg(position);
-}
+QString LabelledRun::named(Index position) const { return named_token(labels[position], position); }
 
 QString LabelledRun::quoted(Index position) const {
   return "“" + shortened(labels[position], 24) + QString("” (%1)").arg(position);

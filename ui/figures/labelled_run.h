@@ -10,9 +10,6 @@
 
 namespace residua::ui {
 
-/// "·Mary (4)"
-QString named_token(const QString& label, Index position);
-
 /// A run, with what its figures need: the tokens' labels, and how it was asked for.
 struct LabelledRun : PromptRun {
   LabelledRun(PromptRun run, OpenRequest opened_as, PromptRequest asked_as);
@@ -24,7 +21,8 @@ struct LabelledRun : PromptRun {
   std::shared_ptr<const LabelledRun> before;  ///< Set if there are interventions.
   std::string reference;
 
-  QString named(Index position) const { return named_token(labels[position], position); }
+  /// "·Mary (4)"
+  QString named(Index position) const;
   /// "“·Mary” (4)", to stand in a sentence.
   QString quoted(Index position) const;
 };

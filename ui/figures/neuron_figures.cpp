@@ -69,8 +69,9 @@ FigurePtr neuron_text(const WeightsSource& from, const NeuronReading& reading,
         values.begin();
     const float largest =
         index != nullptr ? index->report({{kind, neuron.layer}, neuron.index}).max : values[peak];
-    return SnippetSection{
-        title, {{{reading.prompt.ids}, peak, 0, values}}, largest > 0 ? largest : 1};
+    return SnippetSection{title,
+                          {{.ids = reading.prompt.ids, .activations = values, .marked = peak}},
+                          largest > 0 ? largest : 1};
   };
   const bool both = !reading.after_ln.empty();
   SnippetList list{{section(both ? "Before the LN" : "", reading.activations, UnitKind::Neuron)},

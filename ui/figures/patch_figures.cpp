@@ -1,6 +1,8 @@
 #include "ui/figures/patch_figures.h"
 
 #include "engine/core/strings.h"
+#include "ui/charts/painting.h"
+#include "ui/charts/pair_text.h"
 #include "ui/charts/signed_heatmap.h"
 #include "ui/figures/command_line.h"
 
@@ -78,6 +80,28 @@ std::string spacing_note(const Vocabulary& vocabulary, const PatchRequest& reque
     }
   }
   return {};
+}
+
+FigurePtr pair_text(const Vocabulary& vocabulary, const PromptPair& pair) {
+  const auto label = [&](const Prompt& prompt, std::optional<Index> position) {
+    return position ? shortened(qt(token_label(vocabulary.text_of(prompt.ids[*position]))), 20)
+                    : QString();
+  };
+  const std::vector<AlignedTokens> aligned = align(pair.clean, pair.corrupt);
+  std::vector<PairColumn> columns(aligned.size());
+  std::ranges::transform(aligned, columns.begin(), [&](const AlignedTokens& each) {
+    return PairColumn{{label(pair.clean, each.first), label(pair.corrupt, each.second)},
+                      each.differs};
+  });
+  const bool mismatched = pair.clean.ids.size() != pair.corrupt.ids.size();
+  const std::string lengths =
+      counted(std::ssize(pair.clean.ids), "token") +
+      (mismatched ? " against " + grouped(std::ssize(pair.corrupt.ids)) : " each");
+  return pair_chart(
+      Caption{qt(pair.origin.empty()
+                     ? lengths
+                     : printable(fs::path(pair.origin).filename().string()) + ": " + lengths)},
+      std::move(columns), mismatched);
 }
 
 FigurePtr patch_heatmap(const Model& model, const OpenRequest& source,

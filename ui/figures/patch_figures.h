@@ -24,6 +24,9 @@ struct PatchQuestion {
 /// A warning if answers look like words that have lost their leading space; else empty.
 std::string spacing_note(const Vocabulary& vocabulary, const PatchRequest& request);
 
+/// The clean prompt's tokens above the corrupt one's, with the differences marked.
+FigurePtr pair_text(const Vocabulary& vocabulary, const PromptPair& pair);
+
 FigurePtr patch_heatmap(const Model& model, const OpenRequest& source,
                         const PatchQuestion& question, const PatchRequest& request,
                         const Patching& result);

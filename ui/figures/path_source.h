@@ -2,8 +2,8 @@
 
 #include "engine/paths/logit_paths.h"
 #include "ui/charts/ranked_lists.h"
-#include "ui/charts/token_text.h"
 #include "ui/figures/command_line.h"
+#include "ui/figures/text_figures.h"
 
 namespace residua::ui {
 

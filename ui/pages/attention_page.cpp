@@ -3,8 +3,7 @@
 #include <QCheckBox>
 #include <QStackedWidget>
 
-#include "ui/charts/pattern_grid.h"
-#include "ui/charts/pattern_heatmap.h"
+#include "ui/figures/attention_figures.h"
 #include "ui/figures/prediction_figures.h"
 #include "ui/pages/head_aside.h"
 #include "ui/widgets/controls.h"

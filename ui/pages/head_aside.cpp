@@ -2,7 +2,7 @@
 
 #include <QCheckBox>
 
-#include "ui/charts/pattern_heatmap.h"
+#include "ui/figures/attention_figures.h"
 #include "ui/figures/score_figures.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/kept_controls.h"

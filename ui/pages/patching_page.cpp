@@ -5,7 +5,7 @@
 #include <QMenu>
 
 #include "engine/core/strings.h"
-#include "ui/charts/pair_text.h"
+#include "ui/figures/patch_figures.h"
 #include "ui/widgets/file_dialogs.h"
 
 namespace residua::ui {

@@ -5,7 +5,7 @@
 #include <QLineEdit>
 #include <QSpinBox>
 
-#include "ui/charts/pattern_heatmap.h"
+#include "ui/figures/attention_figures.h"
 #include "ui/figures/logit_figures.h"
 #include "ui/figures/score_figures.h"
 #include "ui/figures/term_figures.h"

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/core/strings.h"
+#include "ui/charts/stored_values.h"
 #include "ui/figures/command_line.h"
 
 namespace residua::ui {
@@ -107,17 +108,17 @@ class Words {
   QStringList all_;
 };
 
-QJsonObject controls_of(const Words& words, const Route& route) {
-  QJsonObject controls;
+Json controls_of(const Words& words, const Route& route) {
+  Json controls = Json::object();
   if (*route.view != 0) controls["View"] = route.view;
   for (const Setting& setting : kSettings) {
     if (!words.has(setting.option) || setting.page.value_or(route.page) != route.page) continue;
     const QString value = words.values(setting.option).join(", ");
     controls[setting.control] = *setting.choices == 0
-                                    ? QJsonValue(value)
-                                    : qint64{QString(setting.choices).split(' ').indexOf(value)};
+                                    ? Json(value)
+                                    : Json(QString(setting.choices).split(' ').indexOf(value));
   }
-  const auto set_if = [&](const char* word, const char* control, const QJsonValue& value) {
+  const auto set_if = [&](const char* word, const char* control, const Json& value) {
     if (words.has(word)) controls[control] = value;
   };
   set_if("--value-weighted", "Weighting", 1);

@@ -1,9 +1,11 @@
 #pragma once
 
-#include <QJsonObject>
 #include <map>
 
+#include <nlohmann/json.hpp>
+
 #include "engine/checkpoint/open_request.h"
+#include "engine/core/json_reader.h"
 #include "engine/corpus/corpus.h"
 #include "engine/units/index/unit_record.h"
 #include "ui/state/navigator.h"
@@ -30,7 +32,7 @@ struct SavedView {
   Place place;          ///< Its page and selection. The choice of view is among the controls.
   std::map<HeadId, Index> colors;
   /// By page and then by name, those that are not as they began. Other pages are left alone.
-  QJsonObject controls;
+  Json controls = Json::object();
   CorpusRequest corpus;
   std::string index;
   UnitKind units = UnitKind::Neuron;  ///< Which of the index's.
@@ -42,10 +44,10 @@ inline constexpr std::array kPageKeys{"heads",       "attention", "circuits", "e
                                       "composition", "stream",    "paths",    "patching",
                                       "neurons",     "study",     "training"};
 
-QJsonObject to_json(const ModelLink& link);
-ModelLink read_link(const Fields& fields);
-QJsonObject to_json(const SavedView& view);
-SavedView read_view(const Fields& fields);
+Json to_json(const ModelLink& link);
+ModelLink read_link(const JsonReader& fields);
+Json to_json(const SavedView& view);
+SavedView read_view(const JsonReader& fields);
 
 /// "5.1", whatever the model.
 std::optional<HeadId> head_named(const QString& name);

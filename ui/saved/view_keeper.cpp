@@ -25,7 +25,7 @@ SavedView ViewKeeper::capture() const {
                  .before = bench_.prompt.shows_before(),
                  .place = bench_.navigator.place(),
                  .colors = bench_.navigator.colors(),
-                 .controls = controls_.read ? controls_.read() : QJsonObject(),
+                 .controls = controls_.read ? controls_.read() : Json::object(),
                  .corpus = bench_.circuits.corpus_request()};
   for (const Intervention& each : bench_.prompt.interventions())
     view.interventions << qt(each.spelling());
@@ -49,9 +49,9 @@ SavedView ViewKeeper::capture_page() const {
     return std::ranges::count(view.place.heads, entry.first) == 0;
   });
   // The Heads page's choice of score colours other pages too.
-  for (const QString& key : view.controls.keys()) {
+  for (const std::string_view key : kPageKeys) {
     if (key != kPageKeys.at(static_cast<int>(page)) && key != kPageKeys[0])
-      view.controls.remove(key);
+      view.controls.erase(std::string(key));
   }
   return view;
 }

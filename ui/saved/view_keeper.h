@@ -18,8 +18,8 @@ class ViewKeeper : public QObject {
  public:
   /// The pages' side of `SavedView::controls`.
   struct Controls {
-    std::function<QJsonObject()> read;
-    std::function<void(const QJsonObject&)> write;
+    std::function<Json()> read;
+    std::function<void(const Json&)> write;
   };
 
   explicit ViewKeeper(Workbench& bench);

@@ -1,11 +1,10 @@
 #include "ui/saved/workspace_file.h"
 
-#include <QJsonDocument>
 #include <algorithm>
 #include <set>
 
 #include "engine/core/strings.h"
-#include "ui/charts/fields.h"
+#include "ui/charts/stored_values.h"
 #include "ui/figures/command_line.h"
 
 namespace residua::ui {
@@ -26,12 +25,9 @@ void change_paths(SavedView& view, const Change& change) {
   std::ranges::for_each(view.corpus.paths, change);
   change(view.index);
   change(view.study);
-  QJsonObject patching = view.controls.value("patching").toObject();
-  std::string pairs = patching.value("File of pairs").toString().toStdString();
-  if (pairs.empty()) return;
-  change(pairs);
-  patching["File of pairs"] = qt(pairs);
-  view.controls["patching"] = patching;
+  const Json::json_pointer place("/patching/File of pairs");
+  if (view.controls.contains(place) && view.controls[place].is_string())
+    change(view.controls[place].get_ref<std::string&>());
 }
 
 // A command's arguments come before its options.
@@ -58,46 +54,45 @@ fs::path folder_of(const fs::path& path) {
   return fs::absolute(path).lexically_normal().parent_path();
 }
 
-QJsonObject model_json(const NotedModel& model) {
-  QJsonObject json = to_json(model.link);
-  QJsonObject notes;
-  for (const auto& [id, note] : model.notes) notes[qt(id.name())] = note;
-  if (!notes.isEmpty()) json["notes"] = notes;
+Json model_json(const NotedModel& model) {
+  Json json = to_json(model.link);
+  for (const auto& [id, note] : model.notes) json["notes"][id.name()] = note;
   return json;
 }
 
-NotedModel read_model(const Fields& fields) {
+NotedModel read_model(const JsonReader& fields) {
   NotedModel model{read_link(fields)};
   if (model.link.source.model.empty()) throw fields.invalid("model", "a name or a path");
-  const Fields notes = fields.section("notes");
-  for (const QString& name : notes.json().keys()) {
-    if (!head_named(name)) throw notes.invalid(name, "a head, written like 5.1");
-    model.notes[*head_named(name)] = notes.text(name);
+  const JsonReader notes = fields.section_or_empty("notes");
+  for (const std::string& name : notes.keys()) {
+    const std::optional<HeadId> head = head_named(qt(name));
+    if (!head) throw notes.invalid(name, "a head, written like 5.1");
+    model.notes[*head] = read_text(notes, name);
   }
   return model;
 }
 
-QJsonObject pin_json(const Pin& pin) {
+Json pin_json(const Pin& pin) {
   QString command = "residua";
   for (const std::string& word : pin.command) command += " " + qt(quoted_word(word));
   return {{"name", pin.name},
           {"title", pin.title},
           {"command", command},
-          {"weights_hash", qt(pin.weights_hash)},
+          {"weights_hash", pin.weights_hash},
           {"style", to_json(pin.style)},
           {"view", to_json(pin.view)}};
 }
 
-Pin read_pin(const Fields& given) {
-  const Fields fields(given.json(),
-                      given.source() + ", figure '" + excerpt(given.bytes("name")) + "'");
-  Pin pin{fields.text("name"), fields.text("title"), words_of(fields.text("command")),
-          fields.bytes("weights_hash")};
+Pin read_pin(const JsonReader& given) {
+  const JsonReader fields = JsonReader::of_saved(
+      given.json(), given.source() + ", figure '" + excerpt(given.text("name", "")) + "'");
+  Pin pin{read_text(fields, "name"), read_text(fields, "title"),
+          words_of(read_text(fields, "command")), fields.text("weights_hash", "")};
   if (pin.name.isEmpty() || pin.name.contains('/') || pin.name.contains(QChar(0)))
     throw fields.invalid("name", "a file's name, with no folder");
   if (pin.command.empty()) throw fields.invalid("command", "one of Residua's");
-  pin.style = read_options(fields.section("style"));
-  pin.view = read_view(fields.section("view"));
+  pin.style = read_options(fields.section_or_empty("style"));
+  pin.view = read_view(fields.section_or_empty("view"));
   return pin;
 }
 
@@ -128,18 +123,19 @@ bool WorkspaceFile::relink(const ModelLink& from, const ModelLink& to) {
 }
 
 WorkspaceFile read_workspace(const fs::path& path) {
-  const Fields file =
-      Fields::parse(QByteArray::fromStdString(read_text_file(path, kMaxWorkspaceBytes)), path,
-                    kWorkspaceFormat, kWorkspaceVersion);
+  const Json json = parse_json(read_text_file(path, kMaxWorkspaceBytes), path);
+  const JsonReader file = JsonReader::of_saved(json, path);
+  file.require_format(kWorkspaceFormat, kWorkspaceVersion);
   WorkspaceFile workspace;
-  for (const Fields& model : file.sections("models")) workspace.models.push_back(read_model(model));
-  workspace.prompts = file.texts("prompts");
+  for (const JsonReader& model : file.sections("models"))
+    workspace.models.push_back(read_model(model));
+  workspace.prompts = read_texts(file, "prompts");
   std::set<QString> names;
-  for (const Fields& pin : file.sections("figures")) {
+  for (const JsonReader& pin : file.sections("figures")) {
     if (!names.insert(workspace.pins.emplace_back(read_pin(pin)).name).second)
       throw pin.invalid("name", "different for each figure");
   }
-  workspace.view = read_view(file.section("view"));
+  workspace.view = read_view(file.section_or_empty("view"));
   change_paths(workspace, [folder = folder_of(path)](std::string& name) {
     const bool beside = !name.empty() && (is_file(folder / name) || is_folder(folder / name));
     if (beside || name.starts_with("./") || name.starts_with("../"))
@@ -155,17 +151,17 @@ void write_workspace(const fs::path& path, WorkspaceFile workspace) {
     name = fs::path(name).lexically_relative(folder);
     if (!name.starts_with("../")) name = "./" + name;
   });
-  const QByteArray text = QJsonDocument({{"format", kWorkspaceFormat},
-                                         {"format_version", kWorkspaceVersion},
-                                         {"models", array_of(workspace.models, model_json)},
-                                         {"prompts", QJsonArray::fromStringList(workspace.prompts)},
-                                         {"figures", array_of(workspace.pins, pin_json)},
-                                         {"view", to_json(workspace.view)}})
-                              .toJson();
-  if (text.size() > kMaxWorkspaceBytes)
+  const Json json{{"format", kWorkspaceFormat},
+                  {"format_version", kWorkspaceVersion},
+                  {"models", array_of(workspace.models, model_json)},
+                  {"prompts", workspace.prompts},
+                  {"figures", array_of(workspace.pins, pin_json)},
+                  {"view", to_json(workspace.view)}};
+  const std::string text = to_text(json, 4) + "\n";
+  if (std::ssize(text) > kMaxWorkspaceBytes)
     throw Error(path, "the workspace would be larger than " + byte_size(kMaxWorkspaceBytes),
                 "Shorten the prompt, or unpin figures of long prompts");
-  write_atomically(path, text.toStdString());
+  write_atomically(path, text);
 }
 
 }  // namespace residua::ui

@@ -121,7 +121,7 @@ void WorkspaceStore::edited() {
 void WorkspaceStore::keep_copy() {
   if (views_.is_busy()) return;
   const WorkspaceFile all = snapshot();
-  const QJsonObject view = to_json(all.view);
+  const Json view = to_json(all.view);
   if ((all.models.empty() && !all.has_work()) || view == std::exchange(copied_view_, view)) return;
   if (unsaved_ && !path_.empty()) save(path_);
   try {

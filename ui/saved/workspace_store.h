@@ -59,7 +59,7 @@ class WorkspaceStore : public QObject {
   bool unsaved_ = false;
   fs::path copy_;
   std::unique_ptr<QLockFile> lock_;
-  QJsonObject copied_view_;
+  Json copied_view_;
   QTimer timer_;
 };
 

@@ -2,7 +2,7 @@
 
 #include <QTimer>
 
-#include "ui/charts/token_text.h"
+#include "ui/figures/text_figures.h"
 #include "ui/state/model_store.h"
 
 namespace residua::ui {

@@ -11,8 +11,19 @@
 namespace residua::ui {
 namespace {
 
-constexpr std::array kExtensions{"svg", "pdf", "png", "csv"};  // in the order of ExportFormat
+constexpr auto kFormats = kChoices<ExportFormat>;
 constexpr QSize kPreview(560, 420);
+
+int place_of(ExportFormat format) {
+  return static_cast<int>(std::ranges::find(kFormats, format, &Choice<ExportFormat>::value) -
+                          kFormats.begin());
+}
+
+QStringList format_labels() {
+  QStringList labels;
+  for (const auto& format : kFormats) labels << format.label;
+  return labels;
+}
 
 }  // namespace
 
@@ -29,7 +40,7 @@ ExportDialog::ExportDialog(Workbench& bench, const FigureRecord& record, ExportF
     : QDialog(parent),
       bench_(bench),
       figure_(record.figure),
-      format_(new Segments("Format", {"SVG", "PDF", "PNG", "CSV"})),
+      format_(new Segments("Format", format_labels())),
       path_(new QLineEdit),
       form_(new ExportForm(figure_, record.options)),
       summary_(new ElidedLabel("hint")),
@@ -76,7 +87,7 @@ ExportDialog::ExportDialog(Workbench& bench, const FigureRecord& record, ExportF
   const QDir folder(QSettings().value("export_folder", QDir::currentPath()).toString());
   path_->setText(
       (folder.exists() ? folder : QDir::current()).filePath(figure_->caption().file_stem + ".svg"));
-  set_format(static_cast<int>(format));
+  set_format(place_of(format));
   path_->setFocus();
   draw_preview();
 }
@@ -97,17 +108,17 @@ QLayout* ExportDialog::make_file_row() {
 QString ExportDialog::path() const {
   const std::string typed = path_->text().trimmed().toStdString();
   const QString name = qt(typed.starts_with('~') ? expand_path(typed).string() : typed);
-  return format_of(typed) ? name : name + "." + kExtensions.at(format_->current());
+  return format_of(typed) ? name : name + "." + kFormats.at(format_->current()).key;
 }
 
 void ExportDialog::set_format(int index) {
   format_->set_current(index);
-  path_->setText(path().chopped(3) + kExtensions.at(index));
+  path_->setText(path().chopped(3) + kFormats.at(index).key);
   refresh();
 }
 
 void ExportDialog::browse() {
-  const QString extension = kExtensions.at(format_->current());
+  const QString extension = kFormats.at(format_->current()).key;
   // The button itself says when a file will be replaced.
   const QString chosen = QFileDialog::getSaveFileName(
       this, "Export figure", path(), "*." + extension, nullptr, QFileDialog::DontConfirmOverwrite);
@@ -117,8 +128,8 @@ void ExportDialog::browse() {
 void ExportDialog::refresh() {
   // An empty name has no extension to go by.
   const ExportFormat format =
-      format_of(path().toStdString()).value_or(static_cast<ExportFormat>(format_->current()));
-  format_->set_current(static_cast<int>(format));
+      format_of(path().toStdString()).value_or(kFormats.at(format_->current()).value);
+  format_->set_current(place_of(format));
   form_->fit_to(format);
 
   const QFileInfo file(path());

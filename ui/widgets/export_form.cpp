@@ -34,6 +34,15 @@ QLayout* row_of(std::initializer_list<QWidget*> widgets) {
   return row;
 }
 
+Palette last_palette(const QSettings& last) {
+  // The first release stored a place in this list, and not a key.
+  const QList<Palette> numbered{Palette::Own, Palette::Blue, Palette::Red, Palette::Green,
+                                Palette::Grey};
+  const QString stored = last.value("export/palette").toString();
+  return from_key<Palette>(stored.toStdString())
+      .value_or(numbered.value(stored.toInt(), Palette::Own));
+}
+
 }  // namespace
 
 ExportForm::ExportForm(FigurePtr figure, const ExportOptions& start)
@@ -61,9 +70,8 @@ ExportForm::ExportForm(FigurePtr figure, const ExportOptions& start)
   dpi_->setValue(start.dpi);
   font_->setValue(start.font_points);
   unit_->set_current(last.value("export/millimetres").toBool() ? 1 : 0);
-  palette_->setCurrentIndex(std::clamp(
-      fresh ? last.value("export/palette").toInt() : static_cast<int>(start.colors.palette), 0,
-      palette_->count() - 1));
+  palette_->setCurrentIndex(
+      palette_->findData(key_of(fresh ? last_palette(last) : start.colors.palette)));
   fixed_range_->setChecked(start.colors.limit || shared > 0);
   range_->setValue(start.colors.limit.value_or(shared > 0 ? shared : own ? own->limit : 1));
   range_->setSingleStep(range_->value() / 10);
@@ -107,8 +115,7 @@ void ExportForm::lay_out() {
   dpi_->setSingleStep(50);
   dpi_->setSuffix(" dpi");
   title_->setPlaceholderText("None");
-  palette_->addItems({"The figure's own", "Blue; orange to blue", "Red; blue to red",
-                      "Green; purple to green", "Grey; orange to blue"});
+  for (const auto& each : kChoices<Palette>) palette_->addItem(each.label, each.key);
   palette_->setToolTip("For values from zero; for signed values");
   range_->setDecimals(4);
   range_->setRange(1e-4, 1e9);
@@ -165,7 +172,7 @@ ExportOptions ExportForm::options() const {
   options.font_points = font_->value();
   options.title =
       title_->text() == figure_->caption().title ? std::nullopt : std::optional(title_->text());
-  options.colors = {static_cast<Palette>(palette_->currentIndex()),
+  options.colors = {kChoices<Palette>.at(palette_->currentIndex()).value,
                     fixed_range_->isChecked() ? std::optional(range_->value()) : std::nullopt};
   options.bare = !embed_->isChecked();
   return options;
@@ -183,7 +190,7 @@ void ExportForm::remember() const {
   if (preset_->currentIndex() != kCustomSize)
     last.setValue("export/preset", preset_->currentIndex());
   last.setValue("export/millimetres", unit_->current() == 1);
-  last.setValue("export/palette", palette_->currentIndex());
+  last.setValue("export/palette", palette_->currentData());
   last.setValue("export/strip", !embed_->isChecked());
   if (const auto own = figure_->color_range())
     last.setValue(range_setting(own->quantity), options().colors.limit.value_or(0));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <QJsonObject>
+#include "engine/core/json.h"
 
 class QWidget;
 
@@ -11,8 +11,8 @@ namespace residua::ui {
 void keep_in_views(QWidget* control, bool mirrors_selection = false);
 
 /// The values of a page's marked controls and the zooms of its figures, by name.
-QJsonObject read_controls(const QWidget& page);
+Json read_controls(const QWidget& page);
 /// As if the user had set them. What does not fit a control is ignored.
-void write_controls(const QWidget& page, const QJsonObject& values);
+void write_controls(const QWidget& page, const Json& values);
 
 }  // namespace residua::ui

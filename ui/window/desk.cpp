@@ -92,8 +92,8 @@ Desk::Desk(Workbench& bench) : prompt_(new PromptBar(bench)), stage_(new QWidget
   for (const PageEntry& entry : page_entries()) pages_.emplace_back(entry.make(bench));
 
   for (const auto& page : pages_) first_controls_.push_back(read_controls(*page));
-  bench.views.set_controls({[this] { return changed_controls(); },
-                            [this](const QJsonObject& all) { set_controls(all); }});
+  bench.views.set_controls(
+      {[this] { return changed_controls(); }, [this](const Json& all) { set_controls(all); }});
   connect(this, &QObject::destroyed, &bench.views, [&bench] { bench.views.set_controls({}); });
 
   auto* map = new ModelMap(bench);
@@ -140,24 +140,23 @@ Desk::Desk(Workbench& bench) : prompt_(new PromptBar(bench)), stage_(new QWidget
   follow();
 }
 
-QJsonObject Desk::changed_controls() const {
-  QJsonObject by_page;
+Json Desk::changed_controls() const {
+  Json by_page;
   for (int page = 0; !stands_alone(static_cast<Page>(page)); ++page) {
-    QJsonObject values = read_controls(*pages_[page]);
-    for (const QString& name : values.keys()) {
-      if (values.value(name) == first_controls_[page][name]) values.remove(name);
+    Json& changed = by_page[kPageKeys.at(page)] = Json::object();
+    const Json values = read_controls(*pages_[page]);
+    for (const auto& [name, value] : values.items()) {
+      if (value != first_controls_[page].value(name, Json())) changed[name] = value;
     }
-    by_page[kPageKeys.at(page)] = values;
   }
   return by_page;
 }
 
-void Desk::set_controls(const QJsonObject& by_page) {
+void Desk::set_controls(const Json& by_page) {
   for (int page = 0; !stands_alone(static_cast<Page>(page)); ++page) {
     if (!by_page.contains(kPageKeys.at(page))) continue;
-    QJsonObject values = first_controls_[page];
-    const QJsonObject given = by_page[kPageKeys.at(page)].toObject();
-    for (const QString& name : given.keys()) values[name] = given[name];
+    Json values = first_controls_[page];
+    if (const Json& given = by_page[kPageKeys.at(page)]; given.is_object()) values.update(given);
     write_controls(*pages_[page], values);
   }
 }
@@ -172,7 +171,7 @@ QStringList Desk::views_of(Page page) const {
 }
 
 void Desk::show_tab(Page page, const QString& view) {
-  write_controls(*pages_[static_cast<int>(page)], {{"View", view}});
+  write_controls(*pages_[static_cast<int>(page)], {{"View", view.toStdString()}});
 }
 
 void Desk::show_page(Page page) {

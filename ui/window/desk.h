@@ -34,14 +34,14 @@ class Desk : public QWidget {
 
  private:
   void show_page(Page page);
-  QJsonObject changed_controls() const;
-  void set_controls(const QJsonObject& by_page);
+  Json changed_controls() const;
+  void set_controls(const Json& by_page);
 
   QWidget* prompt_;
   QWidget* stage_;
   /// Only the page on show is in the window, so a change of theme does not grow with their number.
   std::vector<std::unique_ptr<QWidget>> pages_;
-  std::vector<QJsonObject> first_controls_;
+  std::vector<Json> first_controls_;
 };
 
 }  // namespace residua::ui

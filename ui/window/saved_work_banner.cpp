@@ -5,7 +5,6 @@
 #include <QLineEdit>
 
 #include "engine/core/strings.h"
-#include "ui/charts/fields.h"
 #include "ui/saved/command_view.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/export_dialog.h"
@@ -36,9 +35,10 @@ SavedWorkBanner::SavedWorkBanner(Workbench& bench)
     if (figure_.state() != Job::State::Idle || !figure_.value()) return;
     const FigureRecord& record = *figure_.value();
     try {
-      const std::optional<SavedView> view = record.options.view.isEmpty()
-                                                ? view_of_command(record.figure->caption())
-                                                : read_view({record.options.view, figure_path_});
+      const std::optional<SavedView> view =
+          record.options.view.empty()
+              ? view_of_command(record.figure->caption())
+              : read_view(JsonReader::of_saved(record.options.view, figure_path_));
       if (!view || view->place.page == Page::Training) return restyle();
       restoring_figure_ = true;
       bench_.views.restore(*view);

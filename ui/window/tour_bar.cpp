@@ -108,7 +108,7 @@ void TourBar::go_to(int step) {
   SavedView view =
       view_of_command({.command = now.command}).value_or(SavedView{.place = {.page = Page::Study}});
   if (view.place.page == Page::Heads) view.place.select({1, 3});
-  if (view.place.page == Page::Neurons) view.controls["neurons"] = QJsonObject();
+  if (view.place.page == Page::Neurons) view.controls["neurons"] = Json::object();
   arriving_ = true;
   bench_.views.restore(view);
 }

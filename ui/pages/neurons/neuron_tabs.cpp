@@ -137,7 +137,8 @@ void NeuronTabs::edit_picked() try {
   const IndexPtr index = bench_.neurons.index();
   const std::optional<UnitId> unit = bench_.neurons.selected();
   if (!index || !unit) return;
-  const Snippet snippet = shown_snippets(index->report(*unit), tab() == Intervals).at(picked_);
+  const ShadedSnippet snippet =
+      shown_snippets(index->report(*unit), tab() == Intervals).at(picked_);
   std::string text;
   std::string ids;
   for (const TokenId id :

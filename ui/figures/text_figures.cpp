@@ -1,0 +1,46 @@
+#include "ui/figures/text_figures.h"
+
+#include "ui/figures/command_line.h"
+
+namespace residua::ui {
+namespace {
+
+std::vector<TokenLayout::Token> tokens_of(const LabelledRun& run) {
+  std::vector<TokenLayout::Token> tokens(run.length());
+  for (Index i = 0; i < run.length(); ++i)
+    tokens[i] = {run.prompt.ids[i], run.token_text(i), run.labels[i]};
+  return tokens;
+}
+
+}  // namespace
+
+TokenFlow::TokenFlow(RunPtr run) : TokenLayout(tokens_of(*run)), run_(std::move(run)) {}
+
+FigurePtr signed_text(const TokenFlowPtr& flow, Caption caption, const QString& quantity,
+                      std::vector<float> values, std::optional<Index> marked) {
+  values.resize(flow->run()->length(), NAN);
+  Shading shading{quantity, {}, std::move(values), 1e-6F, true};
+  for (const float value : shading.values) {
+    if (std::isfinite(value)) shading.largest = std::max(shading.largest, std::abs(value));
+  }
+  return text_chart(std::move(caption), {flow, quantity, {shading}, marked});
+}
+
+FigurePtr plain_text(const TokenFlowPtr& flow) {
+  const Shading none{{}, {}, std::vector<float>(flow->run()->length())};
+  return text_chart(Caption{"The prompt's tokens"}, {flow, {}, {none}});
+}
+
+FigurePtr loss_text(const TokenFlowPtr& flow) {
+  const LabelledRun& run = *flow->run();
+  Shading shading{"Loss", 4, {NAN}};
+  for (const float loss : run.token_losses) {
+    shading.values.push_back(loss);
+    if (std::isfinite(loss)) shading.largest = std::max(shading.largest, loss);
+  }
+  Caption caption{"Loss on each token (nats)", "loss-text",
+                  CommandLine("run", run).option("--figure", "text").text(), run.provenance};
+  return text_chart(std::move(caption), {flow, shading.name, {shading}});
+}
+
+}  // namespace residua::ui
