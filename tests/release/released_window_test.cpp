@@ -1,0 +1,161 @@
+// Opens the release's workspace and exports in the window, which must show what the release showed.
+// Nothing here names a control, so that all of them can be relabelled.
+
+#include <QAction>
+#include <QDir>
+#include <QTest>
+#include <algorithm>
+#include <map>
+
+#include <nlohmann/json.hpp>
+
+#include "tests/support/fixtures.h"
+#include "tests/support/recorded.h"
+#include "tests/support/window_driver.h"
+#include "tests/support/windowed.h"
+#include "ui/charts/export.h"
+#include "ui/window/desk.h"
+
+using namespace residua;
+using namespace residua::test;
+using namespace residua::ui;
+
+class ReleasedWindowTest : public QObject {
+  Q_OBJECT
+
+ public:
+  explicit ReleasedWindowTest(Sandbox& sandbox)
+      : recorded_(Json::parse(bytes_of(fixture("release/results/window.json")))),
+        inputs_(sandbox.copy_of("release/inputs")),
+        csv_(sandbox.folder() / "shown.csv") {}
+
+ private:
+  static constexpr const char* kWorkspace = "everything.residua";
+
+  Json recorded_;
+  fs::path inputs_;
+  fs::path csv_;
+  QString first_folder_ = QDir::currentPath();
+  std::unique_ptr<WindowDriver> user_;
+
+  void open_in_a_new_window(const fs::path& path) {
+    user_.reset();
+    user_ = std::make_unique<WindowDriver>();
+    user_->bench.open({inputs_ / path});
+    user_->settle();
+  }
+
+  void choose_tab(Page page, Index tab) {
+    auto* desk = user_->window.findChild<Desk*>();
+    desk->show_tab(page, desk->views_of(page).value(tab));
+    user_->settle();
+  }
+
+  // Empty if a figure in sight has the recorded title, zoom and data. No data is recorded for an
+  // export that a page lists at another length.
+  std::string absence_of(const Json& figure) const {
+    const std::string title = figure["title"];
+    std::string why = " is not among:";
+    std::string others;
+    for (const FigureCanvas* view : user_->window.findChildren<FigureCanvas*>()) {
+      if (!view->isVisible() || !view->figure()) continue;
+      const std::string shown = view->figure()->caption().title.toStdString();
+      others += "\n  " + shown;
+      if (shown != title) continue;
+      export_figure(*view->figure(), csv_, {});
+      const QRectF zoom = view->zoom();
+      why = json_difference({{"zoom", figure["zoom"]}},
+                            {{"zoom", {zoom.x(), zoom.y(), zoom.width(), zoom.height()}}});
+      if (figure.contains("table"))
+        why += file_difference(recorded_["tables"][figure["table"].get<Index>()], csv_);
+      if (why.empty()) return {};
+    }
+    return ": '" + title + "'" + why + others;
+  }
+
+  std::string absence_of_any(const Json& figures) const {
+    std::string why;
+    for (const Json& figure : figures) why += absence_of(figure);
+    return why;
+  }
+
+ private slots:
+  // The commands in the exports name their files from here.
+  void initTestCase() { QDir::setCurrent(inputs_.c_str()); }
+
+  void cleanupTestCase() {
+    user_.reset();
+    QDir::setCurrent(first_folder_);
+  }
+
+  void every_page_and_tab_is_restored() {
+    const std::map<std::string, Page> pages{
+        {"heads", Page::Heads},       {"attention", Page::Attention},
+        {"circuits", Page::Circuits}, {"eigenvalues", Page::Eigenvalues},
+        {"stream", Page::Stream},     {"composition", Page::Composition},
+        {"paths", Page::Paths},       {"patching", Page::Patching},
+        {"neurons", Page::Neurons}};
+    open_in_a_new_window(kWorkspace);
+    CHECK_AS_RECORDED("On opening", absence_of_any(recorded_["opened"]));
+    for (const auto& [key, page] : pages) {
+      const Json& shown = recorded_["pages"].at(key);
+      user_->bench.navigator.go_to(page);
+      user_->settle();
+      CHECK_AS_RECORDED(key, absence_of_any(shown["restored"]));
+      for (Index tab = 0; tab < std::ssize(shown["tabs"]); ++tab) {
+        choose_tab(page, tab);
+        CHECK_AS_RECORDED(key + ", tab " + std::to_string(tab), absence_of_any(shown["tabs"][tab]));
+      }
+    }
+  }
+
+  void a_pin_leads_back_to_its_figure() {
+    open_in_a_new_window(kWorkspace);
+    for (const Json& pin : recorded_["pins"]) {
+      const std::string name = pin["name"];
+      // The menu of pins comes before the one that unpins them.
+      const QList<QAction*> actions = user_->window.findChildren<QAction*>();
+      const auto action = std::ranges::find_if(actions, [&](const QAction* each) {
+        return each->text().endsWith(QString::fromStdString("(" + name + ")"));
+      });
+      QVERIFY2(action != actions.end(), name.c_str());
+      (*action)->trigger();
+      user_->settle();
+      CHECK_AS_RECORDED(name, absence_of(pin));
+    }
+  }
+
+  void notes_and_prompts_are_kept_and_the_file_is_not_rewritten() {
+    const auto written = fs::last_write_time(inputs_ / kWorkspace);
+    open_in_a_new_window(kWorkspace);
+    const WorkspaceStore& workspace = user_->bench.workspace;
+    QCOMPARE(workspace.note_on({1, 0}), "A note on <1.0>");
+    QCOMPARE(workspace.contents().prompts,
+             QStringList({"Ann saw the map. Ann saw the", "Two lines,\n\"quoted\" and café"}));
+    user_->bench.open({"tiny-attn-2l"});
+    user_->settle();
+    QCOMPARE(workspace.note_on({1, 3}), "An induction head");
+    QVERIFY(user_->window.close());
+    user_.reset();
+    QVERIFY(bytes_of(inputs_ / kWorkspace) == bytes_of(fixture("release/inputs") / kWorkspace));
+    QVERIFY(fs::last_write_time(inputs_ / kWorkspace) == written);
+  }
+
+  void an_export_leads_back_to_its_figure_data() {
+    QTest::addColumn<QString>("name");
+    for (const auto& entry : recorded_["exports"].items())
+      QTest::newRow(entry.key().c_str()) << QString::fromStdString(entry.key());
+  }
+
+  void an_export_leads_back_to_its_figure() {
+    QFETCH(QString, name);
+    const fs::path path = fs::path("figures") / name.toStdString();
+    open_in_a_new_window(path);
+    CHECK_AS_RECORDED(path, absence_of(recorded_["exports"][name.toStdString()]));
+    QVERIFY(bytes_of(inputs_ / path) == bytes_of(fixture("release/inputs") / path));
+  }
+};
+
+REGISTER_WINDOW_TEST(ReleasedWindowTest)
+
+#include "released_window_test.moc"
