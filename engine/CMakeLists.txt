@@ -39,8 +39,8 @@ engine_library(checkpoint PUBLIC residua_model PRIVATE CURL::libcurl PkgConfig::
 set_source_files_properties(checkpoint/bundled.cpp PROPERTIES
                             COMPILE_DEFINITIONS RESIDUA_RESOURCES="${PROJECT_SOURCE_DIR}/resources")
 engine_library(circuits PUBLIC residua_model residua_corpus PRIVATE Eigen3::Eigen)
-engine_library(paths PUBLIC residua_circuits)
 engine_library(units PUBLIC residua_circuits PRIVATE PkgConfig::Utf8proc)
+engine_library(paths PUBLIC residua_units)
 engine_library(study PUBLIC residua_units residua_checkpoint)
 engine_library(train PUBLIC residua_checkpoint residua_corpus PRIVATE PkgConfig::Toml)
 engine_library(analyses PUBLIC residua_paths residua_study residua_train)

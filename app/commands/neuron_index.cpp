@@ -7,8 +7,10 @@
 #include "app/weight_command.h"
 #include "engine/core/strings.h"
 #include "engine/units/search.h"
+#include "engine/units/spaces/registry.h"
 #include "engine/units/unit_weights.h"
 #include "ui/figures/index_figures.h"
+#include "ui/figures/unit_names.h"
 
 namespace residua::app {
 namespace {
@@ -16,6 +18,7 @@ namespace {
 struct NeuronIndexOptions : WeightOptions {
   std::string index;
   std::string unit;
+  std::string space_key;
   bool after_ln = false;
   bool head = false;
   std::string expand;
@@ -29,9 +32,13 @@ struct NeuronIndexOptions : WeightOptions {
   std::string promotes;
   std::string sort;
 
-  UnitKind kind() const {
-    if (head && after_ln) throw UsageError("choose one of --head and --after-ln");
-    return head ? UnitKind::Head : after_ln ? UnitKind::AfterLn : UnitKind::Neuron;
+  std::string space() const {
+    if (int{head} + int{after_ln} + int{!space_key.empty()} > 1)
+      throw UsageError("choose one of --space, --head and --after-ln");
+    return head                ? kHeadSpace
+           : after_ln          ? kAfterLnSpace
+           : space_key.empty() ? kNeuronSpace
+                               : space_key;
   }
   Option unit_option() { return {"NEURON", "L.N", "Its layer and index", &unit}; }
   Option model_option() {
@@ -39,13 +46,13 @@ struct NeuronIndexOptions : WeightOptions {
   }
 };
 
-std::shared_ptr<const Model> model_of(Context& context, const NeuronIndex& index,
+std::unique_ptr<FoldedModel> model_of(Context& context, const NeuronIndex& index,
                                       const NeuronIndexOptions& o, OpenRequest& source) {
   source = o.model.empty() ? index.info().source : context.arguments().open;
   if (!o.model.empty()) source.model = o.model;
-  std::shared_ptr<const Model> model = context.load(context.open(source));
+  const std::shared_ptr<const Model> model = context.load(context.open(source));
   require_same_weights(index, *model);
-  return model;
+  return std::make_unique<FoldedModel>(model, !context.arguments().raw_weights);
 }
 
 // The marked token stands between brackets.
@@ -95,7 +102,7 @@ NeuronIndex open_index(Context& context, const std::string& path) {
 
 void show_neuron(Context& context, const NeuronIndexOptions& o) {
   const NeuronIndex index = open_index(context, o.index);
-  const UnitReport report = index.report(index.info().parse_unit(o.unit, o.kind()));
+  const UnitReport report = index.report(index.info().parse_unit(o.space(), o.unit));
   const auto rows = o.expand.empty() ? std::vector<Index>() : parse_indices(o.expand, 1000);
   if (!rows) throw UsageError("--expand is a list of examples, such as 0,2-4");
   if (context.writes())
@@ -103,12 +110,10 @@ void show_neuron(Context& context, const NeuronIndexOptions& o) {
                              ? ui::histogram_figure(index, report)
                              : ui::example_figure(index, report, o.figure == "intervals",
                                                   {rows->begin(), rows->end()}));
-  const Label label = o.head ? Label{}
-                             : read_labels(index.info().provenance.weights_hash)[{
-                                   kNeuronSpace, report.id.layer, report.id.index}];
+  const Label label = label_in(read_labels(index.info().provenance.weights_hash), report.id);
   const auto json = [&] {
     Json out{{"neuron", report.id.name()},
-             {"kind", key_of(report.id.kind)},
+             {"kind", report.id.space},
              {"max", tidy(report.max)},
              {"density", tidy(report.density)},
              {"tokens", index.info().tokens()},
@@ -148,14 +153,10 @@ void list_neurons(Context& context, const NeuronIndexOptions& o) {
   if (int{!o.find.empty()} + int{!o.fires_on.empty()} + int{!o.promotes.empty()} > 1)
     throw UsageError("choose one of --find, --fires-on and --promotes");
   const NeuronIndex index = open_index(context, o.index);
-  index.info().parse_unit(fmt::format("{}.0", index.info().layers[0]), o.kind());
+  const std::vector<UnitSummary> units = index.summaries(o.space());
   OpenRequest source;
-  const auto model = o.promotes.empty()
-                         ? nullptr
-                         : std::make_unique<FoldedModel>(model_of(context, index, o, source),
-                                                         !context.arguments().raw_weights);
-  Labels labels = o.head ? Labels() : read_labels(index.info().provenance.weights_hash);
-  const std::vector<UnitSummary> units = index.summaries(o.kind());
+  const auto model = o.promotes.empty() ? nullptr : model_of(context, index, o, source);
+  const Labels labels = read_labels(index.info().provenance.weights_hash);
   std::vector<FoundUnit> found = find_units(
       units, {o.find + o.fires_on + o.promotes, !o.fires_on.empty(), !o.promotes.empty()}, &index,
       model.get(), labels, context.task());
@@ -175,7 +176,7 @@ void list_neurons(Context& context, const NeuronIndexOptions& o) {
         .row("layer", "index", "max", "density", "score", "strongest_token", "label", "note");
   Json result{{"found", count}, {"neurons", Json::array()}};
   for (const auto& [unit, score] : found) {
-    const Label& label = labels[{kNeuronSpace, unit->id.layer, unit->id.index}];
+    const Label& label = label_in(labels, unit->id);
     const std::string peak = unit->peaks.empty() ? "" : index.token_texts()[unit->peaks[0]];
     if (csv)
       csv->row(unit->id.layer, unit->id.index, unit->max, unit->density, score, peak, label.label,
@@ -193,7 +194,7 @@ void list_neurons(Context& context, const NeuronIndexOptions& o) {
 
 void find_similar(Context& context, const NeuronIndexOptions& o) {
   const NeuronIndex index = open_index(context, o.index);
-  const UnitId unit = index.info().parse_unit(o.unit, o.kind());
+  const Unit unit = index.info().parse_unit(o.space(), o.unit);
   const Index top = o.top.value_or(10);
   const auto other = o.other.empty() ? nullptr : std::make_unique<NeuronIndex>(o.other);
   const std::vector<RankedUnit> here = similar_units(index, unit, index, top, context.task());
@@ -212,7 +213,7 @@ void find_similar(Context& context, const NeuronIndexOptions& o) {
 void test_neuron(Context& context, const NeuronIndexOptions& o) {
   if (o.regex.empty()) throw UsageError("this command needs --regex");
   const NeuronIndex index = open_index(context, o.index);
-  HypothesisRequest request{index.info().parse_unit(o.unit, o.kind()), o.regex};
+  HypothesisRequest request{index.info().parse_unit(o.space(), o.unit), o.regex};
   request.matches = o.matches.value_or(request.matches);
   OpenRequest source;
   const auto model = o.no_model ? nullptr : model_of(context, index, o, source);
@@ -220,21 +221,21 @@ void test_neuron(Context& context, const NeuronIndexOptions& o) {
   if (context.writes())
     context.write_figure(o.figure == "misses" ? ui::hypothesis_misses(index, tests)
                                               : ui::hypothesis_plot(index, tests));
-  if (o.head && model) context.note("Recall is measured only for neurons.");
-  Json result{{"matches", model && !o.head ? Json(tests.own.matches) : Json()}};
-  for (const auto& [key, test] :
-       {std::pair("levels", &tests.own),
-        std::pair("levels_after_ln", tests.after_ln ? &*tests.after_ln : nullptr)}) {
-    for (const HypothesisLevel& level :
-         test != nullptr ? test->levels : std::vector<HypothesisLevel>()) {
+  const SpaceTraits traits = traits_of(request.unit.space);
+  if (traits.is_length && model) context.note("Recall is not measured for " + traits.noun + "s.");
+  Json result{{"matches", model && !traits.is_length ? Json(tests.own.matches) : Json()}};
+  const auto add_levels = [&](const std::string& key, const HypothesisTest& test) {
+    for (const HypothesisLevel& level : test.levels) {
       result[key].push_back({{"low", level.low},
                              {"high", level.high},
                              {"firings", level.firings},
                              {"fitting", level.fitting},
                              {"precision", tidy(level.precision())},
-                             {"recall", tidy(test->recall(level))}});
+                             {"recall", tidy(test.recall(level))}});
     }
-  }
+  };
+  add_levels("levels", tests.own);
+  for (const auto& [space, test] : tests.other_readings) add_levels("levels_" + space, test);
   const auto json = [&] {
     result.update({{"unexplained", json_of(index, tests.own.unexplained)},
                    {"missed", json_of(index, tests.own.missed)}});
@@ -255,6 +256,7 @@ Command index_command(const char* name, const char* summary,
       [&](NeuronIndexOptions& o) {
         return std::vector<Option>{{"INDEX", "", "What a scan wrote", &o.index}} + list(o) +
                std::vector<Option>{
+                   {"--space", "KEY", "The space of the units (default: neuron)", &o.space_key},
                    {"--after-ln", "", "For SoLU, read the neuron after the LayerNorm", &o.after_ln},
                    {"--head", "", "Heads, and not neurons", &o.head}};
       },

@@ -16,6 +16,7 @@ namespace {
 
 struct ScanOptions {
   std::vector<std::string> inputs;
+  std::vector<std::string> spaces;
   std::string column;
   std::string layers;
   std::string shard;
@@ -40,17 +41,21 @@ ScanResult scan_until_interrupted(const FoldedModel& model, const ScanRequest& r
 
 void report(Context& context, const IndexInfo& info, const Json& more) {
   context.note("The index has " + info.summary() + ".");
-  context.print(
-      info.provenance,
-      [&] {
-        Json out{
-            {"tokens", info.tokens()},        {"documents", info.documents()},
-            {"complete", info.is_complete()}, {"window", info.window},
-            {"layers", info.layers},          {"neurons", std::ssize(info.layers) * info.d_mlp}};
-        out.update(more);
-        return out;
-      },
-      {});
+  context.print(info.provenance,
+                [&] {
+                  const IndexedSpace* neurons = info.find(kNeuronSpace);
+                  Json out{{"tokens", info.tokens()},
+                           {"documents", info.documents()},
+                           {"complete", info.is_complete()},
+                           {"window", info.window},
+                           {"layers", info.layers},
+                           {"neurons", neurons != nullptr ? neurons->units() : 0}};
+                  for (const IndexedSpace& space : info.spaces)
+                    out["spaces"].push_back({{"key", space.key}, {"units", space.units()}});
+                  out.update(more);
+                  return out;
+                },
+                {});
 }
 
 void scan_corpus(Context& context, const ScanOptions& o) {
@@ -61,6 +66,7 @@ void scan_corpus(Context& context, const ScanOptions& o) {
                       .index = given.output,
                       .source = given.open,
                       .window = o.window.value_or(0),
+                      .spaces = o.spaces,
                       .start_token = !given.no_bos,
                       .seed = given.seed,
                       .overwrite = o.overwrite,
@@ -127,6 +133,9 @@ std::vector<Command> scan_commands() {
                     {},
                     1},
                    {"--layers", "0,3", "Only these (default: all)", &o->layers},
+                   {"--space", "KEY",
+                    "Only this space's units; may be repeated (default: neurons and heads)",
+                    &o->spaces},
                    {"--max-tokens",
                     "N",
                     "Read this much of the corpus (default: all)",

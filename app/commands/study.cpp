@@ -27,6 +27,7 @@ struct StudyOptions {
   std::vector<std::string> packets;
   std::string task = "rating";
   std::string layers;
+  std::string space;
   std::string like_training;
   std::string column;
   std::string answers;
@@ -74,7 +75,9 @@ study::Plan plan_of(const StudyOptions& o, std::uint64_t seed) {
   }
   plan.raters = o.raters;
   plan.neurons = o.neurons.value_or(plan.neurons);
-  plan.after_ln = o.after_ln;
+  if (o.after_ln && !o.space.empty()) throw UsageError("choose one of --space and --after-ln");
+  if (o.after_ln) plan.space = kAfterLnSpace;
+  if (!o.space.empty()) plan.space = o.space;
   plan.least_windows = o.least_windows.value_or(plan.least_windows);
   plan.overlap = o.overlap.value_or(plan.overlap);
   plan.task = study::task_named(o.task);
@@ -232,6 +235,7 @@ std::vector<Option> plan_options(StudyOptions& o) {
       {"--task", "", "What raters do (default: rating)", &o.task, study::task_names()},
       {"--overlap", "N", "Raters for each neuron (default: all)", &o.overlap, {}, 1},
       {"--layers", "0,3-5", "To sample from (default: all that were scanned)", &o.layers},
+      {"--space", "KEY", "The space of the units to rate (default: neuron)", &o.space},
       {"--after-ln", "", "Read SoLU neurons after their LayerNorm", &o.after_ln},
       {"--dead-below",
        "N",

@@ -3,58 +3,14 @@
 #include <algorithm>
 #include <numeric>
 
-#include <fmt/core.h>
-
 #include "engine/circuits/eigenvalues.h"
 #include "engine/circuits/head_structure.h"
 #include "engine/circuits/row_lengths.h"
 #include "engine/core/disk_cache.h"
-#include "engine/core/error.h"
 #include "engine/core/strings.h"
 
 namespace residua {
 namespace {
-
-using Kind = Component::Kind;
-constexpr Index kLargestShown = 256;
-
-// Where it meets the stream: twice the layer for attention, and one more for an MLP after it.
-Index depth_of(const Component& part, const Architecture& a) {
-  if (part.kind == Kind::Embed || part.kind == Kind::Positions) return -1;
-  return part.kind == Kind::Unembed
-             ? 2 * a.n_layers
-             : 2 * part.layer + (part.kind == Kind::Neurons && !a.parallel ? 1 : 0);
-}
-
-Matrix directions_of(const FoldedModel& model, const Component& part, bool as_writer,
-                     const Task& task) {
-  const HeadId head{part.layer, part.index};
-  switch (part.kind) {
-    case Kind::Embed:
-      return model.token_vectors(Embedding::Raw, task);
-    case Kind::Positions:
-      return model.positions();
-    case Kind::HeadOutput:
-      return model.ov(head).right.transposed();
-    case Kind::Query:
-      return model.qk(head).left.transposed();
-    case Kind::Key:
-      return model.qk(head).right.transposed();
-    case Kind::Value:
-      return model.ov(head).left.transposed();
-    case Kind::Unembed:
-      return model.unembedding(0, model.architecture().d_vocab_out);
-    default:
-      const Matrix all =
-          as_writer ? model.neuron_outputs(part.layer) : model.neuron_inputs(part.layer);
-      return part.index < 0 ? all : all.row_range(part.index, 1);
-  }
-}
-
-double norm_of(const Matrix& x) {
-  const std::vector<float> lengths = lengths_of(x);
-  return std::sqrt(std::inner_product(lengths.begin(), lengths.end(), lengths.begin(), 0.0));
-}
 
 SmallMatrix gram_of(const FoldedModel& model, Index size,
                     const std::function<Matrix(Index, Index)>& rows, const Task& task) {
@@ -103,30 +59,6 @@ std::vector<float> packed_spectra(const FoldedModel& model, const Task& task) {
 }
 
 }  // namespace
-
-VirtualWeights virtual_weights(const FoldedModel& model, Component writer, Component reader,
-                               Index top, const Task& task) {
-  if (depth_of(writer, model.architecture()) >= depth_of(reader, model.architecture())) {
-    throw Error(fmt::format("{} does not come after {}, and so cannot read it", reader.name(),
-                            writer.name()),
-                "Choose a later reader");
-  }
-  const LowRank product{directions_of(model, writer, true, task),
-                        directions_of(model, reader, false, task)};
-  VirtualWeights result{writer, reader, product.left.rows, product.right.rows, product.norm()};
-  result.score = result.norm / (norm_of(product.left) * norm_of(product.right));
-  if (std::max(result.rows, result.cols) <= kLargestShown)
-    result.matrix = (product.left * product.right.transposed()).values();
-  if (top == 0) return result;
-  result.highest = largest(product.largest_in_rows(top, task), top);
-  Backend& backend = *model.model().backend;
-  const Tensor minus = backend.upload(std::vector<float>(product.left.cols, -1), product.left.cols);
-  result.lowest = largest(
-      LowRank{product.left.scaled_by(minus), product.right}.largest_in_rows(top, task), top);
-  for (Entry& entry : result.lowest) entry.value = -entry.value;
-
-  return result;
-}
 
 StreamSpectra stream_spectra(const FoldedModel& model, const Task& task) {
   const std::vector<float> packed =

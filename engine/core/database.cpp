@@ -79,15 +79,15 @@ Database::Database(fs::path path, const DatabaseFormat& format, const char* sche
   for (const int feature : {SQLITE_DBCONFIG_ENABLE_VIEW, SQLITE_DBCONFIG_ENABLE_TRIGGER,
                             SQLITE_DBCONFIG_TRUSTED_SCHEMA})
     sqlite3_db_config(opened, feature, 0, nullptr);
-  if (schema != nullptr && number("PRAGMA user_version") == 0) {
+  if (schema != nullptr && version() == 0) {
     execute(fmt::format(
         "BEGIN IMMEDIATE; PRAGMA application_id = {}; PRAGMA user_version = {}; {} COMMIT;",
         format.application_id, format.version, schema));
   }
-  if (const Index version = number("PRAGMA user_version"); version != format.version) {
+  if (const Index found = version(); found < 1 || found > format.version) {
     throw Error(path_,
                 fmt::format("it is a {} of format {}, and this Residua reads format {}",
-                            format.name, version, format.version),
+                            format.name, found, format.version),
                 "Use a newer Residua");
   }
 }

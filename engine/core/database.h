@@ -18,7 +18,7 @@ struct Blob {
 struct DatabaseFormat {
   const char* name;  ///< "neuron index"
   std::int32_t application_id;
-  Index version;
+  Index version;  ///< That of new files. Those of every earlier version open too.
 };
 
 class Database;
@@ -66,6 +66,8 @@ class Database {
   static bool is_of(const fs::path& path, const DatabaseFormat& format);
 
   const fs::path& path() const { return path_; }
+  /// The file's own format.
+  Index version() const { return number("PRAGMA user_version"); }
   void execute(const std::string& sql) const;
   Error damaged(const std::string& why) const;
 

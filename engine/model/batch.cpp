@@ -159,6 +159,10 @@ void Batch::apply(const Row& row, Site site, const MatrixRef& x, const Tensor* o
   Backend& backend = *model_.backend;
   for (const Edit& edit : row.plan->edits) {
     if (edit.site != site) continue;
+    if (edit.change) {
+      edit.change(x);
+      continue;
+    }
     backend.run(ops::Combine{.x = edit.values,
                              .out = x.block(edit.row, edit.col, edit.values.rows, edit.values.cols),
                              .accumulate = edit.mode == Edit::Mode::Add});

@@ -10,7 +10,7 @@ namespace {
 
 using Kind = Component::Kind;
 
-Component parse_neurons(const std::string& name, const Architecture& a) {
+Component parse_mlp(const std::string& name, const Architecture& a) {
   const std::size_t dot = name.find('.');
   const auto layer = parse_index(name.substr(3, dot - 3));
   const auto neuron =
@@ -18,7 +18,8 @@ Component parse_neurons(const std::string& name, const Architecture& a) {
   if (a.mlp == MlpKind::None)
     throw Error("This model has no MLPs", "Name a head, the embedding or the unembedding");
   if (layer && neuron && *layer < a.n_layers && *neuron < a.d_mlp)
-    return {Kind::Neurons, *layer, *neuron};
+    return *neuron < 0 ? Component{Kind::Mlp, *layer}
+                       : Component::of_unit({kNeuronSpace, *layer, *neuron});
   throw Error("There is no '" + excerpt(name) + "'",
               fmt::format("Layers run from 0 to {}, and neurons from 0 to {}", a.n_layers - 1,
                           a.d_mlp - 1));
@@ -26,8 +27,17 @@ Component parse_neurons(const std::string& name, const Architecture& a) {
 
 }  // namespace
 
+Component Component::of_unit(const Unit& unit) {
+  if (unit.space == kHeadSpace) return of({unit.layer, unit.index});
+  return {.kind = Kind::OneUnit, .layer = unit.layer, .unit = unit};
+}
+
+std::optional<Unit> Component::as_unit() const {
+  return is_head() ? std::optional(Unit{kHeadSpace, layer, index}) : unit;
+}
+
 Component Component::parse(const std::string& name, bool as_writer, const Architecture& a) {
-  if (name.starts_with("mlp")) return parse_neurons(name, a);
+  if (name.starts_with("mlp")) return parse_mlp(name, a);
   if (as_writer && name == "pos" && a.positions != Positions::Learned) {
     throw Error("This model's positions are not written to the residual stream",
                 "Look at a head's positional preference instead");
@@ -46,18 +56,42 @@ Component Component::parse(const std::string& name, bool as_writer, const Archit
                             "(mlp3.100) or unembed");
   }
   const HeadId head = parse_head(as_writer ? name : name.substr(0, name.size() - 2), a);
-  return {as_writer ? Kind::HeadOutput
-                    : static_cast<Kind>(static_cast<std::size_t>(Kind::Query) + input),
-          head.layer, head.head};
+  constexpr std::array kInputs{Kind::Query, Kind::Key, Kind::Value};
+  return {as_writer ? Kind::HeadOutput : kInputs.at(input), head.layer, head.head};
 }
 
 std::string Component::name() const {
-  if (kind == Kind::Neurons)
-    return index < 0 ? fmt::format("mlp{}", layer) : fmt::format("mlp{}.{}", layer, index);
-  constexpr std::array kNames{"embed",   "pos",     "",          ".q",     ".k",     ".v",
-                              "",        "unembed", "attn_bias", "q_bias", "k_bias", "unembed_bias",
-                              "soft_cap"};
-  return (index < 0 ? "" : HeadId{layer, index}.name()) + kNames.at(static_cast<int>(kind));
+  switch (kind) {
+    case Kind::Embed:
+      return "embed";
+    case Kind::Positions:
+      return "pos";
+    case Kind::HeadOutput:
+      return head().name();
+    case Kind::Query:
+      return head().name() + ".q";
+    case Kind::Key:
+      return head().name() + ".k";
+    case Kind::Value:
+      return head().name() + ".v";
+    case Kind::Mlp:
+      return fmt::format("mlp{}", layer);
+    case Kind::OneUnit:
+      return (unit->space == kNeuronSpace ? "mlp" : unit->space + "/") + unit->name();
+    case Kind::Unembed:
+      return "unembed";
+    case Kind::AttentionBias:
+      return "attn_bias";
+    case Kind::QueryBias:
+      return "q_bias";
+    case Kind::KeyBias:
+      return "k_bias";
+    case Kind::UnembedBias:
+      return "unembed_bias";
+    case Kind::SoftCap:
+      return "soft_cap";
+  }
+  return "";
 }
 
 }  // namespace residua

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/model/architecture.h"
+#include "engine/model/unit.h"
 
 namespace residua {
 
@@ -13,7 +14,8 @@ struct Component {
     Query,
     Key,
     Value,
-    Neurons,
+    Mlp,
+    OneUnit,
     Unembed,
     // The rest appear only in breakdowns.
     AttentionBias,  ///< Of all layers together.
@@ -25,18 +27,24 @@ struct Component {
 
   Kind kind = Kind::Embed;
   Index layer = 0;
-  Index index = -1;  ///< The head, or the one neuron; negative for a whole MLP.
+  Index index = -1;          ///< The head, if it is one or an input of one.
+  std::optional<Unit> unit;  ///< Set for `OneUnit`.
 
   bool operator==(const Component&) const = default;
 
   static Component of(HeadId id) { return {Kind::HeadOutput, id.layer, id.head}; }
+  /// A head's unit gives the same component as its `HeadId`.
+  static Component of_unit(const Unit& unit);
   /// Writers are "embed", "pos", "5.1", "mlp3" and "mlp3.100". Readers are "5.1.q", "5.1.k",
   /// "5.1.v", "mlp3", "mlp3.100" and "unembed".
   static Component parse(const std::string& name, bool as_writer, const Architecture& architecture);
+  /// A unit that is no neuron or head is "SPACE/3.100".
   std::string name() const;
 
   bool is_head() const { return kind == Kind::HeadOutput; }
   HeadId head() const { return {layer, index}; }
+  /// The reverse of `of_unit`.
+  std::optional<Unit> as_unit() const;
 };
 
 }  // namespace residua

@@ -18,6 +18,8 @@ struct Edit {
   ConstMatrixRef values;
   Index row = 0;  ///< Where the block begins.
   Index col = 0;
+  /// If set, this changes the whole matrix in place, and the block is not used.
+  std::function<void(const MatrixRef&)> change;
 };
 
 /// Asks for a site, after any edits.

@@ -1,23 +1,30 @@
 #pragma once
 
 #include <compare>
+#include <optional>
 #include <string>
+#include <string_view>
 
-#include "engine/compute/ops.h"
+#include "engine/core/types.h"
 
 namespace residua {
 
-/// The key of the space of MLP neurons.
+// The keys of the built-in spaces, which have spellings of their own in commands and files.
 inline constexpr const char* kNeuronSpace = "neuron";
+inline constexpr const char* kAfterLnSpace = "after_ln";
+inline constexpr const char* kHeadSpace = "head";
 
+/// Anything that has one activation on each token, such as a neuron or a head.
 struct Unit {
-  std::string space;
+  std::string space = kNeuronSpace;  ///< The key of its `UnitSpace`.
   Index layer = 0;
   Index index = 0;
 
   auto operator<=>(const Unit&) const = default;
-  /// "9.652"
+  /// Its name within its space: "9.652".
   std::string name() const;
+  /// The reverse of `name`. It does not ask whether any model has the unit.
+  static std::optional<Unit> named(const std::string& space, std::string_view name);
 };
 
 }  // namespace residua

@@ -7,11 +7,13 @@
 
 #include "engine/core/error.h"
 #include "engine/core/strings.h"
+#include "engine/units/spaces/registry.h"
 
 namespace residua {
 namespace {
 
 using Kind = Intervention::Kind;
+// In the order of `Kind`.
 constexpr std::array<std::string_view, 5> kKinds{"zero", "mean", "resample", "freeze", "cut"};
 
 std::vector<Index> parse_positions(std::string_view text, Index n_ctx) {
@@ -60,14 +62,17 @@ Intervention Intervention::parse(const std::string& text, const Architecture& a)
   const auto* name = std::ranges::find(kKinds, lower.substr(0, colon));
   if (name == kKinds.end() || colon == lower.npos) {
     throw Error("'" + excerpt(text) + "' is not an intervention",
-                "Write zero:5.1, mean:mlp3@4,7-9, resample:mlp9.652, freeze:5.1, freeze:all or "
-                "cut:4.11:5.1.k");
+                "Write zero:5.1, mean:mlp3@4,7-9, resample:mlp9.652, zero:SPACE/9.652, freeze:5.1, "
+                "freeze:all or cut:4.11:5.1.k");
   }
   Intervention made{static_cast<Kind>(name - kKinds.begin())};
   const std::string target = lower.substr(colon + 1, at - colon - 1);
   if (at != lower.npos) made.positions = parse_positions(lower.substr(at + 1), a.n_ctx);
   if (made.kind == Kind::Cut) {
     made.edge = parse_edge(target, a);
+  } else if (const std::size_t slash = target.find('/'); made.ablates() && slash != target.npos) {
+    made.target =
+        Component::of_unit(parse_unit(target.substr(0, slash), target.substr(slash + 1), a));
   } else if (made.ablates() && target.starts_with("mlp")) {
     made.target = Component::parse(target, true, a);
   } else if (made.ablates() || target != "all") {

@@ -30,7 +30,7 @@ struct Intervention {
   };
 
   Kind kind = Kind::Zero;
-  /// A head, an MLP or a neuron. To freeze all patterns, none.
+  /// A head, an MLP or a unit. To freeze all patterns, none.
   std::optional<Component> target;
   Edge edge;
   std::vector<Index> positions;  ///< In order; empty for all.
@@ -38,11 +38,13 @@ struct Intervention {
   bool operator==(const Intervention&) const = default;
 
   /// "zero:5.1", "mean:mlp3@4,7-9", "resample:mlp9.652", "freeze:5.1", "freeze:all" or
-  /// "cut:4.11:5.1.k".
+  /// "cut:4.11:5.1.k". A unit of any space is "SPACE/9.652".
   static Intervention parse(const std::string& text, const Architecture& architecture);
   std::string spelling() const;
 
-  bool ablates() const { return kind <= Kind::Resample; }
+  bool ablates() const {
+    return kind == Kind::Zero || kind == Kind::Mean || kind == Kind::Resample;
+  }
   bool reaches(Index position) const;
 };
 

@@ -10,23 +10,29 @@
 #include "engine/model/folding.h"
 #include "engine/model/forward.h"
 #include "engine/paths/prompt_pairs.h"
+#include "engine/units/spaces/registry.h"
 
 namespace residua {
 namespace {
 
 using Kind = Intervention::Kind;
 
-// The columns of a site that a component fills.
-struct Block {
-  Site site;
-  Index col = 0;
-  Index cols = 0;
-};
+Handle handle_on(const Component& target, const FoldedModel& model) {
+  if (const std::optional<Unit> unit = target.as_unit())
+    return space_named(unit->space).handle(model, *unit);
+  return Handle::on_columns(*model.model().backend, {SiteKind::MlpOut, target.layer}, 0,
+                            model.architecture().d_model);
+}
 
-Block block_of(const Component& target, const Architecture& a) {
-  if (target.is_head()) return {{SiteKind::Z, target.layer}, target.index * a.d_head, a.d_head};
-  if (target.index < 0) return {{SiteKind::MlpOut, target.layer}, 0, a.d_model};
-  return {neuron_site(a, target.layer), target.index, 1};
+// `values` has a row for each position, or one for all.
+Edit edit_setting(const Handle& handle, const Matrix& values, const std::vector<Index>& positions) {
+  return {.site = handle.site, .change = [handle, values, positions](const MatrixRef& x) {
+            const ConstMatrixRef all =
+                values.rows == x.rows ? ConstMatrixRef(values) : values.repeated(x.rows);
+            if (positions.empty()) handle.write(x, all);
+            for (const Index position : positions)
+              handle.write(x.row_range(position, 1), all.row_range(position, 1));
+          }};
 }
 
 Prompt shuffled(Prompt prompt, std::uint64_t seed) {
@@ -47,6 +53,8 @@ InterventionPlan::InterventionPlan(const PromptRun& before, const Interventions&
   const Prompt drawn_from =
       interventions.reference ? mean_over : shuffled(before.prompt, interventions.seed);
   std::array references{RowPlan{.ids = mean_over.ids}, RowPlan{.ids = drawn_from.ids}};
+  const FoldedModel folded(before.model, interventions.folded);
+  std::vector<std::pair<const Intervention*, Handle>> ablations;
   for (const Intervention& each : interventions.list) {
     if (!each.positions.empty() && each.positions.back() >= before.length()) {
       throw Error(each.spelling(),
@@ -55,43 +63,21 @@ InterventionPlan::InterventionPlan(const PromptRun& before, const Interventions&
     }
     if (each.kind == Kind::Resample)
       require_equal_length(model.vocabulary, before.prompt, drawn_from, "prompt", "reference");
-    if (each.kind == Kind::Mean || each.kind == Kind::Resample)
-      references[each.kind == Kind::Resample].keep.push_back(
-          {block_of(*each.target, model.architecture).site});
+    if (!each.ablates()) continue;
+    const Site site = ablations.emplace_back(&each, handle_on(*each.target, folded)).second.site;
+    if (each.kind != Kind::Zero) references[each.kind == Kind::Resample].keep.push_back({site});
   }
   const std::vector<RowResult> results = forward(model, references, task);
-  for (const Intervention& each : interventions.list) {
-    if (!each.ablates()) continue;
-    const Site site = block_of(*each.target, model.architecture).site;
-    ablate(each,
-           each.kind == Kind::Zero ? Tensor{} : results[each.kind == Kind::Resample].sites.at(site),
-           mean_over.has_start_token && mean_over.ids.size() > 1);
+  const Index first = mean_over.has_start_token && mean_over.ids.size() > 1 ? 1 : 0;
+  for (const auto& [each, handle] : ablations) {
+    Matrix values = handle.zero;
+    if (each->kind != Kind::Zero) {
+      values = handle.read(
+          Matrix::of(*model.backend, results[each->kind == Kind::Resample].sites.at(handle.site)));
+    }
+    if (each->kind == Kind::Mean) values = values.row_range(first, values.rows - first).mean_row();
+    edits_.push_back(edit_setting(handle, values, each->positions));
   }
-}
-
-void InterventionPlan::ablate(const Intervention& each, const Tensor& source, bool skip_first) {
-  const Model& model = *before_.model;
-  Backend& backend = *model.backend;
-  const Block block = block_of(*each.target, model.architecture);
-  Matrix values;
-  if (source) {
-    values = Matrix::of(backend, source).col_range(block.col, block.cols);
-    const Index first = skip_first ? 1 : 0;
-    if (each.kind == Kind::Mean) values = values.row_range(first, values.rows - first).mean_row();
-  } else if (each.target->is_head() && interventions_.folded) {
-    values = Matrix::of(backend, mixed_constant(model, block.site.layer))
-                 .col_range(block.col, block.cols);
-  } else {
-    values = Matrix::of(backend, backend.zeros(1, block.cols));
-  }
-  values_.push_back(values);
-  const ConstMatrixRef all =
-      each.kind == Kind::Resample ? values : values.repeated(before_.length());
-  if (each.positions.empty())
-    edits_.push_back({block.site, Edit::Mode::Replace, all, 0, block.col});
-  for (const Index position : each.positions)
-    edits_.push_back(
-        {block.site, Edit::Mode::Replace, all.row_range(position, 1), position, block.col});
 }
 
 // The writer's output is negated as the pass goes by it, and is there by the time of the reader.

@@ -1,11 +1,10 @@
 #pragma once
 
-#include "engine/circuits/algebra.h"
 #include "engine/paths/prompt_run.h"
 
 namespace residua {
 
-/// Interventions as edits to the forward pass. It owns their values, so it must outlive the run.
+/// Interventions as edits to the forward pass. It must outlive the run.
 class InterventionPlan {
  public:
   /// To freeze a pattern, `before` must have kept its layer. Throws for a position past the prompt,
@@ -16,13 +15,11 @@ class InterventionPlan {
   void add_to(RowPlan& plan) const;
 
  private:
-  void ablate(const Intervention& each, const Tensor& source, bool skip_first);
   void cut(const Intervention& each, RowPlan& plan) const;
 
   const PromptRun& before_;
   const Interventions& interventions_;
   std::vector<Edit> edits_;
-  std::vector<Matrix> values_;
 };
 
 }  // namespace residua

@@ -178,7 +178,7 @@ void Trace::project(const Matrix& directions, Index layer, Span span, const Use&
                              .out_step = m});
     use(Component::of({earlier, 0}), matrix(heads));
     if (a_.mlp != MlpKind::None)
-      use({Kind::Neurons, earlier}, site({SiteKind::MlpOut, earlier}, span) * columns);
+      use({Kind::Mlp, earlier}, site({SiteKind::MlpOut, earlier}, span) * columns);
 
     Matrix bias = constant(earlier) * through.transposed();
     if (w.o.bias)

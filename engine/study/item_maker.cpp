@@ -5,6 +5,7 @@
 
 #include "engine/core/random.h"
 #include "engine/study/shading.h"
+#include "engine/units/spaces/registry.h"
 
 namespace residua::study {
 namespace {
@@ -18,8 +19,8 @@ struct Candidate {
   Drawn drawn;
 };
 
-// One from each interval in turn, before and after the LN alike. The strongest that were not shown
-// make up any shortfall, so that the number says nothing.
+// One from each interval in turn, in every reading of the unit alike. The strongest that were not
+// shown make up any shortfall, so that the number says nothing.
 std::vector<Candidate> spectrum_of(const std::vector<UnitReport>& sites, const UnitReport& shown,
                                    Random& random) {
   std::set<std::pair<Index, Index>> used;
@@ -29,7 +30,7 @@ std::vector<Candidate> spectrum_of(const std::vector<UnitReport>& sites, const U
     std::deque<Candidate> pool;
     for (const Snippet& each : snippets) {
       const double share = std::clamp(each.at(each.marked) / site.max, 0.0F, 1.0F);
-      pool.push_back({&each, {site.id.kind == UnitKind::AfterLn, share}});
+      pool.push_back({&each, {site.id.space == kAfterLnSpace, share}});
     }
     return pool;
   };
@@ -71,14 +72,12 @@ Snippet with_decoy(Snippet silent, const Snippet& donor) {
 
 }  // namespace
 
-MadeItem make_item(const NeuronIndex& index, const Plan& plan, Unit neuron) {
-  const bool has_ln = index.info().has_ln;
-  const bool after_ln = plan.after_ln && has_ln;
+MadeItem make_item(const NeuronIndex& index, const Plan& plan, const Unit& unit) {
   std::vector<UnitReport> sites;
-  for (const bool after : {after_ln, !after_ln}) {
-    if (!sites.empty() && !(has_ln && plan.task == TaskKind::Spectrum)) break;
-    sites.push_back(
-        index.report({{after ? UnitKind::AfterLn : UnitKind::Neuron, neuron.layer}, neuron.index}));
+  sites.push_back(index.report(unit));
+  if (plan.task == TaskKind::Spectrum) {
+    for (const std::string& space : index.info().other_readings_of(unit.space))
+      sites.push_back(index.report({space, unit.layer, unit.index}));
   }
   const UnitReport& report = sites[0];
   std::vector<Snippet> firing = report.strongest;
@@ -91,7 +90,7 @@ MadeItem make_item(const NeuronIndex& index, const Plan& plan, Unit neuron) {
   Random random(mixed(mixed(plan.seed, firing[0].id()), firing.back().id()));
   const Shader shader(index, plan);
   MadeItem made;
-  made.secret.neuron = neuron;
+  made.secret.unit = base_of(unit);
   if (plan.task == TaskKind::Intruder) {
     if (report.silent.empty() || std::ssize(firing) < kLineUp) return {MadeItem::TooFewExamples};
     random.shuffle(firing);

@@ -13,8 +13,8 @@ struct MadeItem {
   Secret secret;
 };
 
-/// One neuron as an item of the plan's task. Every item of a task has the same numbers of snippets
+/// One unit as an item of the plan's task. Every item of a task has the same numbers of snippets
 /// and examples, whatever its arm.
-MadeItem make_item(const NeuronIndex& index, const Plan& plan, Unit neuron);
+MadeItem make_item(const NeuronIndex& index, const Plan& plan, const Unit& unit);
 
 }  // namespace residua::study

@@ -105,7 +105,7 @@ void Journal::check_header(std::string_view line) const {
   if (!header.is_object() || !header.contains("format_version") ||
       !header["format_version"].is_number_unsigned())
     throw damaged("its first line is cut short or changed");
-  if (header["format_version"] != format_.version) {
+  if (header["format_version"] < 1 || header["format_version"] > format_.version) {
     throw Error(path(),
                 fmt::format("it is a {} of format {}, and this Residua reads format {}",
                             format_.name, header["format_version"].dump(), format_.version),

@@ -10,7 +10,7 @@ namespace residua::study {
 
 struct JournalFormat {
   const char* name;  ///< "packet"
-  Index version;
+  Index version;     ///< That of new files. Those of every earlier version open too.
 };
 
 /// Where an entry stands. Its check covers it and all before it, so it names a whole history.

@@ -98,7 +98,8 @@ Json to_json(const Plan& plan) {
           {"raters", plan.raters},
           {"neurons", plan.neurons},
           {"layers", plan.layers},
-          {"after_ln", plan.after_ln},
+          {"space", plan.space},
+          {"after_ln", plan.space == kAfterLnSpace},
           {"least_windows", plan.least_windows},
           {"overlap", plan.overlap},
           {"task", name_of(plan.task)},
@@ -121,7 +122,8 @@ Plan plan_from(const Json& json) {
   json.at("raters").get_to(plan.raters);
   plan.neurons = json.at("neurons");
   json.at("layers").get_to(plan.layers);
-  plan.after_ln = json.at("after_ln");
+  // Format 1 names no space.
+  plan.space = json.value("space", json.at("after_ln").get<bool>() ? kAfterLnSpace : kNeuronSpace);
   plan.least_windows = json.at("least_windows");
   plan.overlap = json.at("overlap");
   plan.task = task_named(json.at("task"));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/model/unit.h"
 #include "engine/study/item.h"
 
 namespace residua::study {
@@ -19,9 +20,10 @@ struct Plan {
   std::vector<std::string> raters;
   Index neurons = 60;         ///< For each arm.
   std::vector<Index> layers;  ///< Empty for all that were scanned.
-  bool after_ln = false;      ///< Where an arm has a LayerNorm after its neurons.
-  Index least_windows = 20;   ///< A neuron that is positive in fewer is dead.
-  Index overlap = 0;          ///< Raters for each neuron; zero for all.
+  /// The key of the space that is rated. An arm that lacks it is read in its base space.
+  std::string space = kNeuronSpace;
+  Index least_windows = 20;  ///< A neuron that is positive in fewer is dead.
+  Index overlap = 0;         ///< Raters for each neuron; zero for all.
   TaskKind task = TaskKind::Rating;
   Index guide_seconds = 120;
   Index tokens_before = 32;

@@ -186,7 +186,7 @@ Report analyse(const Study& study) {
       const double own = chance_of_majority(result.votes.all);
       arm.chance = arm.share.n == 1 ? own : std::lerp(arm.chance, own, 1 / arm.share.n);
     }
-    count(arm.by_layer[secret.neuron.layer], result.votes.is_majority() ? 1 : 0);
+    count(arm.by_layer[secret.unit.layer], result.votes.is_majority() ? 1 : 0);
     for (const Rating* rating : ratings[item]) {
       count(arm.by_rater[rating->rater], report.says_yes(*rating) ? 1 : 0);
       if (report.says_yes(*rating) && !trimmed(rating->rule).empty())
@@ -217,14 +217,14 @@ Report analyse(const Study& study) {
 void adopt_rule(const Study& study, const Rating& rating) {
   const Secret& secret = study.key().items[rating.item];
   const std::string& weights = study.key().arms[secret.arm].weights_hash;
-  Label label = read_labels(weights)[secret.neuron];
+  Label label = read_labels(weights)[secret.unit];
   label.label = trimmed(rating.rule);
   const std::string source =
       fmt::format("Rule from a blinded study, by {}{}.", study.plan().raters[rating.rater],
                   rating.by.empty() ? "" : " (not a person: " + rating.by + ")");
   if (label.note.find(source) == label.note.npos)
     label.note += (label.note.empty() ? "" : " ") + source;
-  save_label(weights, secret.neuron, label);
+  save_label(weights, secret.unit, label);
 }
 
 Index adopt_rules(const Report& report) {
@@ -235,7 +235,7 @@ Index adopt_rules(const Report& report) {
     for (std::size_t i = 0; i < report.items.size(); ++i) {
       const ItemResult& item = report.items[i];
       if (key.items[i].arm != arm || !item.votes.is_majority() || item.rules.empty() ||
-          !labels[key.items[i].neuron].label.empty())
+          !labels[key.items[i].unit].label.empty())
         continue;
       adopt_rule(report.study, *item.rules[0]);
       ++adopted;

@@ -114,7 +114,8 @@ Json to_json(const Report& report) {
     for (const Rating* rating : report.items[i].rules) rules.push_back(rating->rule);
     json["items"].push_back({{"id", report.study.items()[i].id},
                              {"arm", plan.arms[secret.arm].name},
-                             {"neuron", secret.neuron.name()},
+                             {"neuron", secret.unit.name()},
+                             {"space", secret.unit.space},
                              {"yes", report.items[i].votes.yes},
                              {"answers", report.items[i].votes.all},
                              {"rules", rules}});
@@ -135,7 +136,7 @@ void write_answers(const Report& report, CsvWriter& csv) {
                          : !counted.contains(&rating) ? "corrected"
                          : rating.skipped             ? "skipped"
                                                       : "analysed";
-    csv.row(rating.id, study.plan().arms[secret.arm].name, secret.neuron.layer, secret.neuron.index,
+    csv.row(rating.id, study.plan().arms[secret.arm].name, secret.unit.layer, secret.unit.index,
             study.plan().raters[rating.rater], Index{rating.by.empty()}, rating.by, status,
             rating.skipped ? NAN : static_cast<float>(report.says_yes(rating)), rating.rule,
             rating.skipped.value_or(""), rating.guess.value_or(""),
@@ -149,8 +150,8 @@ void write_marks(const Report& report, CsvWriter& csv) {
   for (const Rating* rating : study.standing()) {
     const Secret& secret = study.key().items[rating->item];
     for (std::size_t i = 0; i < rating->fits.size(); ++i) {
-      csv.row(rating->id, study.plan().arms[secret.arm].name, secret.neuron.layer,
-              secret.neuron.index, study.plan().raters[rating->rater], Index{rating->by.empty()},
+      csv.row(rating->id, study.plan().arms[secret.arm].name, secret.unit.layer, secret.unit.index,
+              study.plan().raters[rating->rater], Index{rating->by.empty()},
               Index{secret.examples[i].after_ln}, static_cast<float>(secret.examples[i].share),
               Index{rating->fits[i]});
     }

@@ -6,6 +6,7 @@
 
 #include "engine/core/provenance.h"
 #include "engine/core/strings.h"
+#include "engine/units/spaces/registry.h"
 
 namespace residua::study {
 namespace {
@@ -200,13 +201,16 @@ std::string methods_of(const Report& report) {
   std::vector<std::string> sentences{
       fmt::format("We drew neurons at random (seed {}) until each arm had {}: {}.", plan.seed,
                   grouped(plan.neurons), join(arms, ", ")),
+      base_of(plan.space) == kNeuronSpace
+          ? ""
+          : fmt::format("Here a neuron is a unit of the space '{}'.", printable(plan.space)),
       fmt::format("Activations were taken on {}, {}.", study.corpus(),
                   !plan.like_training_data ? "whose likeness to the training data was not assessed"
                   : *plan.like_training_data ? "which we judge to resemble the training data"
                                              : "which we judge not to resemble the training data"),
       std::ranges::any_of(study.key().arms, &ArmRecord::has_ln)
           ? fmt::format("Where a LayerNorm follows the neurons, they were read {} it.",
-                        plan.after_ln ? "after" : "before")
+                        plan.space == kAfterLnSpace ? "after" : "before")
           : "",
       fmt::format("Of {} sampled, we excluded {} (positive in fewer than {}, or with too few "
                   "examples), had {} rated and analysed {}.",

@@ -10,6 +10,7 @@
 #include "engine/core/random.h"
 #include "engine/core/strings.h"
 #include "engine/study/item_maker.h"
+#include "engine/units/spaces/registry.h"
 
 namespace residua::study {
 namespace {
@@ -80,18 +81,24 @@ ArmRecord draw_arm(const Plan& plan, Index arm, const NeuronIndex& index,
                    std::vector<Drawing>& drawn, const Task& task) {
   const IndexInfo& info = index.info();
   const std::string& name = plan.arms[arm].name;
-  ArmRecord record{
-      info.provenance.model, info.provenance.weights_hash, {}, info.has_ln, info.tokens()};
-  if (info.d_mlp == 0) throw Error(fmt::format("The arm '{}' has no neurons", name), "");
+  const IndexedSpace* space = info.find(info.nearest_to(plan.space));
+  if (space == nullptr) {
+    const SpaceTraits traits = traits_of(base_of(plan.space));
+    throw Error(fmt::format("The arm '{}' has no {}s{}", name, traits.noun, traits.qualifier),
+                "Its index has the spaces " + printable(join(info.space_keys(), ", ")));
+  }
+  ArmRecord record{info.provenance.model, info.provenance.weights_hash};
+  record.has_ln = base_of(plan.space) == kNeuronSpace && info.find(kAfterLnSpace) != nullptr;
+  record.tokens = info.tokens();
   std::vector<Unit> neurons;
-  for (const Index layer : info.layers) {
+  for (const Index layer : space->layers) {
     if (!plan.layers.empty() && std::ranges::count(plan.layers, layer) == 0) continue;
     record.layers.push_back(layer);
-    for (Index i = 0; i < info.d_mlp; ++i) neurons.push_back({kNeuronSpace, layer, i});
+    for (Index i = 0; i < space->size; ++i) neurons.push_back({space->key, layer, i});
   }
   if (neurons.empty()) {
     throw Error(fmt::format("The index of the arm '{}' has none of the chosen layers", name),
-                fmt::format("It has {}", fmt::join(info.layers, ",")));
+                fmt::format("It has {}", fmt::join(space->layers, ",")));
   }
   Random(mixed(plan.seed, arm)).shuffle(neurons);
   Index kept = 0;
@@ -135,8 +142,9 @@ Json to_json(const Key& key) {
     Json examples = Json::array();
     for (const Drawn& each : item.examples) examples.push_back({each.after_ln, each.share});
     json["items"].push_back({{"arm", item.arm},
-                             {"layer", item.neuron.layer},
-                             {"index", item.neuron.index},
+                             {"space", item.unit.space},
+                             {"layer", item.unit.layer},
+                             {"index", item.unit.index},
                              {"intruder", item.intruder},
                              {"examples", examples}});
   }
@@ -158,9 +166,9 @@ Key key_from(const Json& json) {
   for (const Json& stored : json.at("items")) {
     Secret& item = key.items.emplace_back();
     item.arm = stored.at("arm");
-    item.neuron.space = kNeuronSpace;
-    item.neuron.layer = stored.at("layer");
-    item.neuron.index = stored.at("index");
+    item.unit.space = stored.value("space", kNeuronSpace);  // Format 1 names none.
+    item.unit.layer = stored.at("layer");
+    item.unit.index = stored.at("index");
     item.intruder = stored.at("intruder");
     for (const Json& each : stored.at("examples"))
       item.examples.push_back({each.at(0), each.at(1)});
@@ -171,7 +179,16 @@ Key key_from(const Json& json) {
 Sample draw_sample(const Plan& plan, const Task& task) {
   plan.validate();
   const NeuronIndex first(plan.arms[0].index);
-  for (const Arm& arm : plan.arms) check_match(plan, arm, NeuronIndex(arm.index), first);
+  bool has_space = false;
+  for (const Arm& arm : plan.arms) {
+    const NeuronIndex index(arm.index);
+    check_match(plan, arm, index, first);
+    has_space = has_space || index.info().find(plan.space) != nullptr;
+  }
+  if (const SpaceTraits traits = traits_of(plan.space); !has_space) {
+    throw Error(fmt::format("No arm has {}s{}", traits.noun, traits.qualifier),
+                "Choose a space that was scanned");
+  }
 
   Sample sample;
   std::vector<Drawing> drawn;
@@ -210,8 +227,6 @@ Sample draw_sample(const Plan& plan, const Task& task) {
         }))
       throw Error(fmt::format("No arm's index has layer {}", layer), "Leave it out");
   }
-  if (plan.after_ln && std::ranges::none_of(sample.key.arms, &ArmRecord::has_ln))
-    throw Error("No arm has a LayerNorm after its neurons", "Read the neurons themselves");
   return sample;
 }
 

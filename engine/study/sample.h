@@ -1,7 +1,6 @@
 #pragma once
 
 #include "engine/core/task.h"
-#include "engine/model/architecture.h"
 #include "engine/study/plan.h"
 
 namespace residua::study {
@@ -15,7 +14,7 @@ struct Drawn {
 /// What is hidden of one item.
 struct Secret {
   Index arm = 0;
-  Unit neuron;
+  Unit unit;  ///< In its base space. The plan says where it was read.
   Index intruder = 0;
   std::vector<Drawn> examples;
 };

@@ -5,6 +5,7 @@
 #include "engine/checkpoint/checkpoint.h"
 #include "engine/units/index/index.h"
 #include "engine/units/scan/scan.h"
+#include "engine/units/spaces/registry.h"
 
 namespace residua::study {
 
@@ -18,6 +19,7 @@ void scan_arms(Plan& plan, const fs::path& study, const CorpusRequest& corpus, D
   plan.validate();
   if (std::ranges::none_of(plan.arms, needs_scan)) return;
   ScanRequest request{.corpus = corpus, .seed = plan.seed};
+  if (!space_named(plan.space).traits().scanned_by_default) request.spaces = {plan.space};
   if (const auto other = std::ranges::find_if_not(plan.arms, needs_scan);
       other != plan.arms.end()) {
     const IndexInfo info = NeuronIndex(other->index).info();

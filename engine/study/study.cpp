@@ -15,7 +15,7 @@
 namespace residua::study {
 namespace {
 
-constexpr JournalFormat kStudyFormat{"study", 1};
+constexpr JournalFormat kStudyFormat{"study", 2};
 
 // Not from the seed, or two studies of one plan could not be told apart.
 std::string unguessable() {

@@ -5,6 +5,7 @@
 
 #include "engine/core/strings.h"
 #include "engine/text/pattern.h"
+#include "engine/units/spaces/registry.h"
 #include "engine/units/unit_weights.h"
 
 namespace residua {
@@ -92,9 +93,9 @@ void add_precision(HypothesisTest& test, const UnitReport& report, const Matcher
   }
 }
 
-void add_recall(HypothesisTest& test, const NeuronIndex& index, const Model& model,
+void add_recall(HypothesisTest& test, const NeuronIndex& index, const FoldedModel& model,
                 const HypothesisRequest& request, const Matcher& matcher, const Task& task) {
-  require_same_weights(index, model);
+  require_same_weights(index, model.model());
   std::vector<Snippet> found;
   std::vector<Stretch> stretches;
   std::vector<std::vector<TokenId>> texts;
@@ -124,7 +125,7 @@ void add_recall(HypothesisTest& test, const NeuronIndex& index, const Model& mod
 
 }  // namespace
 
-HypothesisTest test_hypothesis(const NeuronIndex& index, const Model* model,
+HypothesisTest test_hypothesis(const NeuronIndex& index, const FoldedModel* model,
                                const HypothesisRequest& request, const Task& task) {
   const Matcher matcher(index, request.regex);
   const UnitReport report = index.report(request.unit);
@@ -135,7 +136,7 @@ HypothesisTest test_hypothesis(const NeuronIndex& index, const Model* model,
        level > 0 && std::ssize(test.levels) < levels::kKept; --level)
     test.levels.push_back({levels::level_edge(level), levels::level_edge(level + 1)});
   add_precision(test, report, matcher);
-  if (model != nullptr && request.unit.kind != UnitKind::Head)
+  if (model != nullptr && !traits_of(request.unit.space).is_length)
     add_recall(test, index, *model, request, matcher, task);
   const auto marked = [](const Snippet& snippet) { return snippet.at(snippet.marked); };
   std::ranges::stable_sort(test.unexplained, std::greater(), marked);

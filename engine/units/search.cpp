@@ -5,6 +5,7 @@
 #include <utf8proc.h>
 
 #include "engine/core/strings.h"
+#include "engine/units/spaces/registry.h"
 #include "engine/units/unit_weights.h"
 
 namespace residua {
@@ -24,13 +25,13 @@ std::string lower_case(std::string_view text) {
   return lower;
 }
 
-Score by_name(const std::string& text, const Labels& labels) {
-  return [wanted = lower_case(trimmed(text)), &labels](const UnitSummary& unit) {
+Score by_name(const std::string& text, const std::string& space, const Labels& labels) {
+  const std::string wanted = lower_case(trimmed(text));
+  if (wanted.empty()) return [](const UnitSummary&) { return NAN; };
+  return [wanted, base = base_of(space), &labels](const UnitSummary& unit) {
     const std::string name = unit.id.name();
-    const auto label = unit.id.kind == UnitKind::Head
-                           ? labels.end()
-                           : labels.find({kNeuronSpace, unit.id.layer, unit.id.index});
-    const bool found = wanted.empty() || name == wanted ||
+    const auto label = labels.find({base, unit.id.layer, unit.id.index});
+    const bool found = name == wanted ||
                        name.starts_with(wanted.ends_with('.') ? wanted : wanted + ".") ||
                        (label != labels.end() &&
                         lower_case(label->second.label + "\n" + label->second.note).find(wanted) !=
@@ -54,14 +55,12 @@ Score by_peaks(const std::string& text, const NeuronIndex* index) {
   };
 }
 
-Score by_promotion(const std::string& text, const FoldedModel* model, const Task& task) {
+Score by_promotion(const std::string& text, const std::string& space, const FoldedModel* model,
+                   const Task& task) {
   if (model == nullptr) throw Error("This search needs the index's model", "Open it");
-  return [weights = token_promotion(*model, single_token(model->model().vocabulary, text), task),
-          size = model->architecture().d_mlp](const UnitSummary& unit) {
-    if (unit.id.kind == UnitKind::Head)
-      throw Error("Only neurons have logit weights of their own",
-                  "For a head, see its skip-trigrams");
-    return std::optional(weights.at(unit.id.layer * size + unit.id.index));
+  const TokenId token = single_token(model->model().vocabulary, text);
+  return [weights = token_promotion(*model, space, token, task)](const UnitSummary& unit) {
+    return std::optional(weights.at(unit.id.layer).at(unit.id.index));
   };
 }
 
@@ -70,10 +69,12 @@ Score by_promotion(const std::string& text, const FoldedModel* model, const Task
 std::vector<FoundUnit> find_units(std::span<const UnitSummary> units, const UnitSearch& search,
                                   const NeuronIndex* index, const FoldedModel* model,
                                   const Labels& labels, const Task& task) {
+  if (units.empty()) return {};
+  const std::string& space = units[0].id.space;
   const Score score = search.text.empty() || !(search.fires_on || search.promotes)
-                          ? by_name(search.text, labels)
+                          ? by_name(search.text, space, labels)
                       : search.fires_on ? by_peaks(search.text, index)
-                                        : by_promotion(search.text, model, task);
+                                        : by_promotion(search.text, space, model, task);
   std::vector<FoundUnit> found;
   for (const UnitSummary& unit : units) {
     if (const std::optional<float> own = score(unit)) found.push_back({&unit, *own});

@@ -14,7 +14,7 @@ struct UnitSearch {
   /// `text` is a token, spaces and case aside. The score is how many of a unit's strongest examples
   /// peak on it.
   bool fires_on = false;
-  /// `text` is a token. The score is a neuron's logit weight for it.
+  /// `text` is a token. The score is a unit's logit weight for it.
   bool promotes = false;
 };
 
@@ -23,7 +23,8 @@ struct FoundUnit {
   float score = NAN;
 };
 
-/// In the order of `units`. Throws if the search needs `index` or `model`, and it is null.
+/// In the order of `units`, which are all of one space. Throws if the search needs `index` or
+/// `model`, and it is null.
 std::vector<FoundUnit> find_units(std::span<const UnitSummary> units, const UnitSearch& search,
                                   const NeuronIndex* index, const FoldedModel* model,
                                   const Labels& labels, const Task& task = {});

@@ -5,14 +5,15 @@
 namespace residua {
 
 struct RankedUnit {
-  UnitId id;
+  Unit id;
   float value = 0;
 };
 
 /// The units of `among` whose activations on the same text correlate most with this one's, highest
 /// first. The correlations come from the sketches, and are good to about 0.05. `among` may be
-/// `index` itself; otherwise, throws unless they share most of their text.
-std::vector<RankedUnit> similar_units(const NeuronIndex& index, const UnitId& unit,
+/// `index` itself; otherwise, throws unless they share most of their text. They are of the
+/// unit's space, or of its base if `among` lacks it.
+std::vector<RankedUnit> similar_units(const NeuronIndex& index, const Unit& unit,
                                       const NeuronIndex& among, Index count, const Task& task = {});
 
 }  // namespace residua

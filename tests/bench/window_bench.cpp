@@ -179,8 +179,8 @@ double slowest_neuron(test::WindowDriver& user, const char* index) {
     QElapsedTimer timer;
     timer.start();
     user.bench.navigator.pick(
-        {.neuron =
-             Unit{kNeuronSpace, info.layers[i % std::ssize(info.layers)], i * 131 % info.d_mlp}},
+        {.neuron = Unit{kNeuronSpace, info.layers[i % std::ssize(info.layers)],
+                        i * 131 % info.space(kNeuronSpace).size}},
         ui::Gesture::Click);
     user.settle();
     slowest = std::max(slowest, static_cast<double>(timer.nsecsElapsed()) / 1e6);

@@ -10,6 +10,7 @@
 #include "engine/circuits/skip_trigrams.h"
 #include "engine/model/folding.h"
 #include "engine/model/forward.h"
+#include "engine/units/virtual_weights.h"
 #include "tests/support/brute_force.h"
 #include "tests/support/checks.h"
 #include "tests/support/fixtures.h"

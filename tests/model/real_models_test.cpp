@@ -176,7 +176,7 @@ class RealModelsTest : public QObject {
     open_or_skip("openai-community/gpt2");
     if (!model_) return;
     const std::vector<float> all = activations_of(
-        *model_, {{UnitKind::Neuron, 9}, 652},
+        FoldedModel(model_), {kNeuronSpace, 9, 652},
         {encode("The following is a list of powers of 10: 1, 10, 100, 1000, 10000")})[0];
     CHECK_NEAR((std::vector{all[13], all[15], all[17], all[19]}),
                (std::vector{1.5936F, 2.5117F, 2.5197F, 3.0765F}), 1e-3);

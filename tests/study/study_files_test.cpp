@@ -188,6 +188,62 @@ class StudyFilesTest : public QObject {
             report.arms[1].counting_late.n == 1 && report.raters[0].by == "a script");
   }
 
+  // The released program made the sample from that index: SoLU's spectrum, after the LayerNorm.
+  void a_blind_study_of_format_1_is_drawn_alike_and_carried_on() {
+    const fs::path old = sandbox_.copy_of("study") / "blind_format_1.study";
+    Plan plan = Study(old).plan();
+    QCOMPARE(plan.space, kAfterLnSpace);
+    plan.arms[0].index = fixture("neurons/half_format_1.index");
+    const Sample again = draw_sample(plan);
+    QVERIFY(again.items == Study(old).items());
+    QVERIFY(to_json(again.key) == to_json(peek_at_key(old)));
+
+    const std::string released = bytes_of(fixture("study/blind_format_1.study"));
+    QVERIFY(bytes_of(old) == released);
+    Study(old, kAppend).import(answer_all(old, 0, sandbox_.folder(), [](const Item& item) {
+      return Answer{
+          .interpretable = true, .rule = "any", .fits = std::vector(item.examples.size(), true)};
+    }));
+    QVERIFY(Study(old, kAppend).lock());
+    QVERIFY(Study(old, kAppend).unblind());
+    const Study finished(old);
+    QVERIFY(bytes_of(old).starts_with(released) && analyse(finished).arms[0].share.yes == 3);
+  }
+
+  void a_study_of_format_2_opens() {
+    const Study study(fixture("study/study_format_2.study"));
+    QVERIFY(study.plan().space == "probe" && study.key().items.at(0).unit.space == "probe");
+    QCOMPARE(analyse(study).arms[0].share.yes, 2);
+    CHECK_REFUSED(Study(copy_of(replace_all(bytes_of(study.path()), "version\":2", "version\":3"))),
+                  "of format 3");
+  }
+
+  void the_commands_take_a_space() {
+    const QString index = (sandbox_.folder() / "a.index").c_str();
+    const QString model = fixture("models/lens_solu_old").c_str();
+    QVERIFY(run({"scan", model, fixture("neurons/ids.jsonl").c_str(), "-o", index, "--space",
+                 "head", "--space", "after_ln"})["spaces"] ==
+            Json::parse(R"([{"key": "after_ln", "units": 40}, {"key": "head", "units": 6}])"));
+    CHECK_CONTAINS(residua_with({"neuron", index, "1.2"}).err, "The index has no neurons");
+    QCOMPARE(residua_with({"neuron", index, "1.2", "--head", "--space", "head"}).status, 2);
+    for (const auto& [space, flag] :
+         {std::pair("head", "--head"), std::pair("after_ln", "--after-ln")}) {
+      run({"labels", index, "--space", space, "--neuron", "1.2", "--label", space});
+      const Json shown = run({"neuron", index, "1.2", "--space", space});
+      QVERIFY(shown["label"] == space && shown == run({"neuron", index, "1.2", flag}));
+    }
+    const QString study = (sandbox_.folder() / "heads.study").c_str();
+    QVERIFY(run({"study", "new", study, "--arm", "a=" + index, "--rater", "Ann", "--neurons", "2",
+                 "--space", "head"})["plan"]["space"] == "head");
+    // A neuron that is zeroed after the LayerNorm leaves the others as they were, and so differs.
+    const auto loss = [&](const char* spelling) {
+      return run({"run", model, "--ids", "1 2 3 4", "--intervene", spelling})["loss"].get<float>();
+    };
+    QCOMPARE(loss("zero:neuron/0.3"), loss("zero:mlp0.3"));
+    QCOMPARE(loss("zero:head/0.1"), loss("zero:0.1"));
+    QVERIFY(loss("zero:after_ln/0.3") != loss("zero:mlp0.3"));
+  }
+
   void the_commands_run_a_study_and_call_a_script_no_person() {
     const fs::path folder = sandbox_.folder();
     const QString study = (folder / "b.study").c_str();

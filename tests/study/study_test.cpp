@@ -108,7 +108,7 @@ class StudyTest : public QObject {
          {std::string("omega"), std::string("layer"), std::string("/"), std::string("words"),
           key.arms[0].weights_hash.substr(0, 8), key.arms[1].model})
       QVERIFY2(!bytes.contains(secret.c_str()), secret.c_str());
-    for (const Secret& item : key.items) QVERIFY(!bytes.contains(item.neuron.name().c_str()));
+    for (const Secret& item : key.items) QVERIFY(!bytes.contains(item.unit.name().c_str()));
     QVERIFY(bytes.contains(Study(path).key_hash().c_str()));
     CHECK_REFUSED(analyse(Study(path)), "still blind");
     // GELU has a floor below zero and ReLU has none, and both reach the same full shade.
@@ -200,7 +200,7 @@ class StudyTest : public QObject {
     // Neuron 0.2 fires on token 9 alone.
     planted.task = TaskKind::Intruder;
     const auto lined_up = rated(created(planted), [](Index, Index, const Secret& secret) {
-      return Answer{.intruder = (secret.intruder + secret.neuron.layer) % 5};
+      return Answer{.intruder = (secret.intruder + secret.unit.layer) % 5};
     });
     QCOMPARE(analyse(*lined_up).arms[0].share.yes, 3);
     planted.raters = {"Ann", "Bo", "Cy"};
@@ -208,7 +208,7 @@ class StudyTest : public QObject {
         rated(created(planted), [](Index, Index, const Secret&) { return Answer{.intruder = 0}; });
     QCOMPARE(analyse(*three).arms[0].chance, 3 * 0.04 * 0.8 + 0.008);
     const auto& secrets = lined_up->key().items;
-    const auto nine = std::ranges::find(secrets, Unit{kNeuronSpace, 0, 2}, &Secret::neuron);
+    const auto nine = std::ranges::find(secrets, Unit{kNeuronSpace, 0, 2}, &Secret::unit);
     for (Index i = 0; i < 5; ++i) {
       const Passage& passage = lined_up->items()[nine - secrets.begin()].snippets[i];
       QCOMPARE(passage.spans[passage.marked].text == " 9", i != nine->intruder);

@@ -69,7 +69,7 @@ BruteForce::Edits BruteForce::without(const Component& component) const {
       component.is_head()
           ? only_head(component.head(),
                       {replace(V, component.layer, constant_values(component.layer))})
-      : component.kind == Component::Kind::Neurons
+      : component.kind == Component::Kind::Mlp
           ? replace(MlpOut, component.layer, nothing)
           : replace(component.kind == Component::Kind::Embed ? Embed : PosEmbed, 0, nothing);
   return frozen_scales() + frozen({Z, MlpOut}) + Edits{gone};

@@ -40,7 +40,7 @@ QString difference(const fs::path& first, const fs::path& second) {
   // Rounding can carry a value over the edge of a bin or a level, but seldom.
   Index units = 0;
   Index uneven = 0;
-  for (const Group group : a.info().groups()) {
+  for (const Group& group : a.info().groups()) {
     const GroupRecord ours = a.record(group);
     const GroupRecord theirs = b.record(group);
     if (distance(ours.sketch, theirs.sketch) > 1e-4 * static_cast<double>(a.info().tokens()))

@@ -179,7 +179,7 @@ class NeuronsPageTest : public QObject {
       }
     }
     user_->bench.navigator.pick({.neuron = Unit{kNeuronSpace, 0, 7}}, Gesture::Click);
-    QCOMPARE(user_->bench.neurons.kind(), UnitKind::Neuron);
+    QCOMPARE(user_->bench.neurons.space(), kNeuronSpace);
   }
 
   void a_cancelled_list_says_so_and_is_resumed() {

@@ -2,9 +2,11 @@
 
 #include <numeric>
 
+#include "engine/core/database.h"
 #include "engine/core/random.h"
 #include "engine/core/strings.h"
 #include "engine/units/hypothesis.h"
+#include "engine/units/index/index_writer.h"
 #include "engine/units/search.h"
 #include "engine/units/similar.h"
 #include "engine/units/unit_weights.h"
@@ -74,7 +76,9 @@ class NeuronTest : public QObject {
 
   void a_hypothesis_is_held_to_both_kinds_of_miss() {
     const NeuronIndex index = usual_index();
-    const HypothesisTest test = test_hypothesis(index, model_.get(), {{}, R"(\b(7|9)\b)", 200});
+    const FoldedModel folded(model_);
+    const FoldedModel other(open_model({fixture("models/gpt2")}));
+    const HypothesisTest test = test_hypothesis(index, &folded, {{}, R"(\b(7|9)\b)", 200});
     QCOMPARE(test.levels[0].precision(), 1);
     const auto weak = std::ranges::find(test.levels, 1, &HypothesisLevel::low);
     QVERIFY(weak->firings > 0 && weak->fitting == 0);
@@ -84,8 +88,7 @@ class NeuronTest : public QObject {
     for (const Snippet& each : test.missed) QCOMPARE(each.ids[each.marked], 9);
     QCOMPARE(test_hypothesis(index, nullptr, {{}, "7"}).matches, 0);
     CHECK_REFUSED(test_hypothesis(index, nullptr, {{}, "(7"}), "cannot use the pattern");
-    CHECK_REFUSED(test_hypothesis(index, open_model({fixture("models/gpt2")}).get(), {{}, "7"}),
-                  "other weights");
+    CHECK_REFUSED(test_hypothesis(index, &other, {{}, "7"}), "other weights");
   }
 
   void correlations_agree_with_the_activations() {
@@ -94,9 +97,9 @@ class NeuronTest : public QObject {
     std::vector<std::vector<TokenId>> texts;
     cut_windows(model->vocabulary, {{{corpus_}}, 16, model->vocabulary.start_token},
                 [&](CutWindow&& window) { texts.push_back(window.ids); });
-    const auto standardised = [&](const UnitId& unit) {
+    const auto standardised = [&](const Unit& unit) {
       std::vector<double> all;
-      for (const std::vector<float>& each : activations_of(*model, unit, texts))
+      for (const std::vector<float>& each : activations_of(FoldedModel(model), unit, texts))
         all.insert(all.end(), each.begin() + (model->vocabulary.start_token ? 1 : 0), each.end());
       const double mean = std::reduce(all.begin(), all.end()) / static_cast<double>(all.size());
       for (double& value : all) value -= mean;
@@ -106,7 +109,7 @@ class NeuronTest : public QObject {
     };
     const std::vector<double> own = standardised({});
     const std::vector<RankedUnit> all = similar_units(index, {}, index, 1000);
-    QCOMPARE(std::ssize(all), 2 * index.info().d_mlp - 1);
+    QCOMPARE(std::ssize(all), 2 * model->architecture.d_mlp - 1);
     double squares = 0;
     for (std::size_t i = 0; i < 20; ++i) {
       const RankedUnit& each = all[i * all.size() / 20];
@@ -129,7 +132,7 @@ class NeuronTest : public QObject {
   void searches_and_weights_find_the_planted_neurons() {
     const NeuronIndex index = usual_index();
     const FoldedModel folded(model_);
-    const std::vector<UnitSummary> units = index.summaries(UnitKind::Neuron);
+    const std::vector<UnitSummary> units = index.summaries(kNeuronSpace);
     const Labels labels{{{kNeuronSpace, 1, 2}, {"Sevens", "après one"}}};
     const auto best = [&](const UnitSearch& search) {
       return std::ranges::max(find_units(units, search, &index, &folded, labels), {},
@@ -178,11 +181,66 @@ class NeuronTest : public QObject {
              (Labels{{{kNeuronSpace, 0, 0}, {"sevens", "weakly, eights"}}}));
   }
 
+  void a_scan_of_format_1_is_merged_and_resumed() {
+    const auto model = open_model({fixture("models/lens_solu_old")});
+    const fs::path half = sandbox_.copy_of("neurons") / "half_format_1.index";
+    ScanRequest request{.corpus = {{fixture("neurons/ids.jsonl")}}, .layers = {1}};
+    const fs::path whole = scanned(sandbox_, model, request);
+    QCOMPARE(NeuronIndex(half).info().spaces, NeuronIndex(whole).info().spaces);
+    request.shard = {0, 2};
+    QCOMPARE(difference(half, scanned(sandbox_, model, request)), "");
+    request.shard = {1, 2};
+    const fs::path merged = sandbox_.folder() / "m.index";
+    merge_indexes({half, scanned(sandbox_, model, request)}, merged);
+    QCOMPARE(difference(merged, whole), "");
+    QVERIFY(bytes_of(half) == bytes_of(fixture("neurons/half_format_1.index")));
+    request.shard = {};
+    request.index = half;
+    QCOMPARE(scan(FoldedModel(model), request).resumed_tokens, 84);
+    QCOMPARE(difference(half, whole), "");
+  }
+
+  void labels_of_format_1_migrate_on_the_first_write() {
+    const std::string weights =
+        NeuronIndex(fixture("neurons/index_format_1.index")).info().provenance.weights_hash;
+    const std::string released = bytes_of(fixture("neurons/labels_format_1.sqlite"));
+    const fs::path file = sandbox_.file("labels.sqlite", released);
+    Labels labels = read_labels(weights, file);
+    QCOMPARE(label_in(labels, {kAfterLnSpace, 0, 0}).label, "sevens");
+    QCOMPARE(label_in(labels, {kHeadSpace, 0, 0}).label, "");
+    QVERIFY(bytes_of(file) == released);
+    {
+      // While another program reads, the write cannot be committed, and nor is the migration.
+      const Database reader(file, {"file of labels", 0x52734E4C, 1});
+      reader.execute("BEGIN; SELECT * FROM labels;");
+      CHECK_REFUSED(save_label(weights, {}, {"lost"}, file), "another program");
+    }
+    QVERIFY(bytes_of(file) == released);
+    save_label(weights, {kHeadSpace, 0, 0}, {"a head"}, file);
+    save_label(weights, {kAfterLnSpace, 0, 1}, {"either reading"}, file);
+    labels[{kHeadSpace, 0, 0}] = {"a head"};
+    labels[{kNeuronSpace, 0, 1}] = {"either reading"};
+    QCOMPARE(read_labels(weights, file), labels);
+  }
+
+  // The samples hold a space, "probe", that this test has never registered.
+  void files_of_format_2_open() {
+    const NeuronIndex index(fixture("neurons/index_format_2.index"));
+    QCOMPARE(index.info().spaces,
+             (std::vector<IndexedSpace>{{kHeadSpace, 3, {1}}, {"probe", 11, {1}, true}}));
+    const Unit probe = index.summaries("probe").at(7).id;
+    QCOMPARE(probe, (Unit{"probe", 1, 7}));
+    CHECK_NEAR(index.report(probe).max, 0.856142F, 1e-4);
+    QCOMPARE(read_labels(index.info().provenance.weights_hash,
+                         fixture("neurons/labels_format_2.sqlite")),
+             (Labels{{{kNeuronSpace, 1, 7}, {"a neuron", "its note"}}, {probe, {"a probe"}}}));
+  }
+
   void a_damaged_or_newer_index_is_refused() {
     std::string bytes = bytes_of(fixture("neurons/index_format_1.index"));
     const auto read_all = [&](const std::string& changed) {
       const NeuronIndex index(sandbox_.file("a.index", changed));
-      for (const UnitSummary& unit : index.summaries(UnitKind::Neuron)) index.report(unit.id);
+      for (const UnitSummary& unit : index.summaries(kNeuronSpace)) index.report(unit.id);
       similar_units(index, {}, index, 3);
     };
     CHECK_REFUSED(read_all(bytes.substr(0, bytes.size() / 2)), "is damaged");
@@ -200,8 +258,8 @@ class NeuronTest : public QObject {
       CHECK_REFUSED(read_all(replace_all(bytes, std::string(key) + "\":",
                                          std::string(std::strlen(key), 'x') + "\":")),
                     "is damaged");
-    bytes[63] = 2;
-    CHECK_REFUSED(read_all(bytes), "of format 2");
+    bytes[63] = 3;
+    CHECK_REFUSED(read_all(bytes), "of format 3");
   }
 };
 

@@ -43,18 +43,17 @@ struct Everything {
     for (const Ids& ids : windows) {
       const BruteForce run(model, ids);
       for (Index layer = 0; layer < a.n_layers; ++layer) {
-        values[{UnitKind::Neuron, layer}].push_back(
+        values[{kNeuronSpace, layer}].push_back(
             run.original(a.mlp_norm ? SiteKind::MlpMid : SiteKind::MlpPost, layer).values());
-        values[{UnitKind::AfterLn, layer}].push_back(
-            run.original(SiteKind::MlpPost, layer).values());
+        values[{kAfterLnSpace, layer}].push_back(run.original(SiteKind::MlpPost, layer).values());
       }
     }
   }
 
-  std::vector<Seen> of(const UnitId& unit) const {
+  std::vector<Seen> of(const Unit& unit) const {
     std::vector<Seen> all;
     for (std::size_t w = 0; w < windows.size(); ++w) {
-      const std::vector<float>& matrix = values.at(unit)[w];
+      const std::vector<float>& matrix = values.at({unit.space, unit.layer})[w];
       for (Index i = first; i < std::ssize(windows[w]); ++i) {
         all.push_back({matrix[i * std::ssize(matrix) / std::ssize(windows[w]) + unit.index],
                        {windows[w].begin() + std::max<Index>(i - 7, 0), windows[w].begin() + i + 1},
@@ -95,16 +94,17 @@ class ScanTest : public QObject {
     return scanned(sandbox_, model_, request, task);
   }
 
-  static void check_snippet(const Everything& all, const UnitId& unit, const Snippet& snippet) {
+  static void check_snippet(const Everything& all, const Unit& unit, const Snippet& snippet) {
     const auto window = std::ranges::find(all.windows, snippet.ids);
     QVERIFY(window != all.windows.end() && snippet.marked >= all.first);
-    const std::vector<float>& matrix = all.values.at(unit)[window - all.windows.begin()];
+    const std::vector<float>& matrix =
+        all.values.at({unit.space, unit.layer})[window - all.windows.begin()];
     for (Index i = snippet.first; i < snippet.first + std::ssize(snippet.activations); ++i)
       CHECK_NEAR(snippet.at(i), matrix[i * std::ssize(matrix) / std::ssize(*window) + unit.index],
                  1e-4);
   }
 
-  static void check_unit(const Everything& all, const NeuronIndex& index, const UnitId& unit) {
+  static void check_unit(const Everything& all, const NeuronIndex& index, const Unit& unit) {
     const UnitReport report = index.report(unit);
     const std::vector<Seen> seen = all.of(unit);
     const auto count = [&](float low, float high) {
@@ -138,7 +138,8 @@ class ScanTest : public QObject {
     }
     QVERIFY(report.max <= 0 || covered >= count(report.max / 10, INFINITY));
     for (const Snippet& each : report.silent) QVERIFY(each.at(each.marked) <= 0);
-    QVERIFY(report.silent.size() == 6 || report.density > 0.9 || index.info().is_signed);
+    QVERIFY(report.silent.size() == 6 || report.density > 0.9 ||
+            index.info().space(unit.space).is_signed);
   }
 
  private slots:
@@ -149,12 +150,12 @@ class ScanTest : public QObject {
       const Everything all(*model, text_);
       QCOMPARE(index.info().tokens(), std::ssize(all.of({})));
       QCOMPARE(index.info().documents(), 120);
-      QCOMPARE(index.info().has_ln, name == std::string("lens_solu_old"));
-      for (const Group group : index.info().groups()) {
-        for (Index i = 0; group.kind != UnitKind::Head && i < index.info().d_mlp; i += 5)
-          check_unit(all, index, {group, i});
+      QCOMPARE(index.info().find(kAfterLnSpace) != nullptr, name == std::string("lens_solu_old"));
+      for (const Group& group : index.info().groups()) {
+        for (Index i = 0; group.space != kHeadSpace && i < model->architecture.d_mlp; i += 5)
+          check_unit(all, index, group.unit(i));
       }
-      const Snippet top = index.report({{UnitKind::Head, 1}, 1}).strongest[0];
+      const Snippet top = index.report({kHeadSpace, 1, 1}).strongest[0];
       const Matrix written = BruteForce(*model, top.ids).output({1, 1}).row_range(top.marked, 1);
       const Matrix folded = model->architecture.norm == NormKind::Layer &&
                                     model->architecture.final_norm == NormKind::Layer
@@ -172,7 +173,7 @@ class ScanTest : public QObject {
     const GroupRecord record = index.record({});
     for (Index unit = 0; unit < 8; ++unit) {
       std::map<int, std::map<std::size_t, std::uint64_t>> lowest;  // by level, then window
-      for (const Seen& each : all.of({{}, unit})) {
+      for (const Seen& each : all.of({kNeuronSpace, 0, unit})) {
         std::uint64_t key = mixed(0, 0);
         for (const TokenId id : each.context) key = mixed(key, id);
         key ^= static_cast<std::uint64_t>(levels::salt_of(unit)) << 40;
@@ -291,10 +292,9 @@ class ScanTest : public QObject {
     std::string damaged = bytes_of(again.index);
     write_atomically(again.index, damaged.replace(damaged.size() / 2, damaged.size() / 2,
                                                   damaged.size() / 2, '\0'));
-    QVERIFY(!NeuronIndex(scanned(sandbox_, model_, again))
-                 .report({{UnitKind::Head, 1}})
-                 .strongest.empty() &&
-            is_file(notes));
+    QVERIFY(
+        !NeuronIndex(scanned(sandbox_, model_, again)).report({kHeadSpace, 1}).strongest.empty() &&
+        is_file(notes));
     again.index = request_.corpus.paths[0];
     CHECK_REFUSED(scanned(sandbox_, model_, again), "is not a neuron index");
   }

@@ -3,34 +3,33 @@
 #include <numeric>
 
 #include "engine/core/strings.h"
+#include "engine/units/spaces/registry.h"
 #include "ui/charts/histogram.h"
 #include "ui/charts/plot.h"
 #include "ui/charts/ranked_lists.h"
 #include "ui/figures/command_line.h"
+#include "ui/figures/unit_names.h"
 
 namespace residua::ui {
 namespace {
 
-CommandLine command_on(const char* name, const NeuronIndex& index, const UnitId& unit) {
-  return CommandLine(name, {index.path()}, {})
-      .flag(unit.name().c_str())
-      .flag("--after-ln", unit.kind == UnitKind::AfterLn)
-      .flag("--head", unit.kind == UnitKind::Head);
+CommandLine command_on(const char* name, const NeuronIndex& index, const Unit& unit) {
+  return with_unit({name, {index.path()}, {}}, unit);
 }
 
-Caption caption_of(const NeuronIndex& index, const UnitId& unit, const QString& title,
+Caption caption_of(const NeuronIndex& index, const Unit& unit, const QString& title,
                    const char* stem, const CommandLine& line) {
-  return {title_of(unit) + title, qt(key_of(unit.kind) + ("-" + unit.name())) + "-" + stem,
-          line.text(), index.info().provenance};
+  return {title_of(unit) + title, qt(unit.space + "-" + unit.name()) + "-" + stem, line.text(),
+          index.info().provenance};
 }
 
-SnippetList list_of(const NeuronIndex& index, const UnitId& unit) {
+SnippetList list_of(const NeuronIndex& index, const Unit& unit) {
   return {.text_of =
               [&index](TokenId id) {
                 return (index.info().has_tokenizer ? "" : " ") + index.token_texts()[id];
               },
           .has_start_token = index.info().provenance.start_token.has_value(),
-          .is_signed = index.info().is_signed && unit.kind != UnitKind::Head};
+          .is_signed = index.info().space(unit.space).is_signed};
 }
 
 std::vector<ShadedSnippet> shaded(const std::vector<Snippet>& snippets) {
@@ -53,7 +52,7 @@ std::vector<SnippetSection> sections_of(const UnitReport& report, bool by_interv
              qt(": " + counted(interval.tokens, "token")),
          shaded(interval.samples), largest});
   }
-  if (report.id.kind == UnitKind::Head) return sections;
+  if (traits_of(report.id.space).is_length) return sections;
   const auto negative = std::ranges::find_if(
       report.intervals, [](const Interval& interval) { return interval.low < 0; });
   sections.insert(sections.begin() + (negative - report.intervals.begin()),
@@ -114,11 +113,6 @@ void add_series(Plot& plot, const HypothesisTest& test, const QString& suffix) {
 
 }  // namespace
 
-QString title_of(const UnitId& unit) {
-  return (unit.kind == UnitKind::Head ? "Head " : "Neuron ") + qt(unit.name()) +
-         (unit.kind == UnitKind::AfterLn ? " after the LN" : "");
-}
-
 std::vector<ShadedSnippet> shown_snippets(const UnitReport& report, bool by_interval) {
   std::vector<ShadedSnippet> all;
   for (const SnippetSection& section : sections_of(report, by_interval))
@@ -145,7 +139,7 @@ FigurePtr example_figure(const NeuronIndex& index, const UnitReport& report, boo
 }
 
 FigurePtr histogram_figure(const NeuronIndex& index, const UnitReport& report) {
-  const QString title = report.id.kind == UnitKind::Head
+  const QString title = traits_of(report.id.space).is_length
                             ? ": the length of its output"
                             : " is above zero on " +
                                   decimal(100 * report.density, report.density < 0.01 ? 3 : 1) +
@@ -156,7 +150,7 @@ FigurePtr histogram_figure(const NeuronIndex& index, const UnitReport& report) {
       bars_of(report.counts, list_of(index, report.id).is_signed));
 }
 
-FigurePtr similar_lists(const NeuronIndex& index, const UnitId& unit,
+FigurePtr similar_lists(const NeuronIndex& index, const Unit& unit,
                         const std::vector<RankedUnit>& here, const NeuronIndex* other,
                         const std::vector<RankedUnit>& there, Index top) {
   const auto list_for = [](const QString& title, const NeuronIndex& of,
@@ -168,10 +162,7 @@ FigurePtr similar_lists(const NeuronIndex& index, const UnitId& unit,
       for (const Snippet& each :
            std::span(strongest).first(std::min<std::size_t>(strongest.size(), 3)))
         row.label += " " + qt(token_label(of.token_texts()[each.ids[each.marked]]));
-      if (leads)
-        row.target = id.kind == UnitKind::Head
-                         ? Target{HeadId{id.layer, id.index}}
-                         : Target{.neuron = Unit{kNeuronSpace, id.layer, id.index}};
+      if (leads) row.target = target_of(id);
       list.rows.push_back(row);
     }
     return list;
@@ -195,14 +186,17 @@ FigurePtr similar_lists(const NeuronIndex& index, const UnitId& unit,
 }
 
 HypothesisTests::HypothesisTests(const NeuronIndex& index, HypothesisRequest asked,
-                                 const Model* with, const OpenRequest& opened_as, const Task& task)
+                                 const FoldedModel* with, const OpenRequest& opened_as,
+                                 const Task& task)
     : request(std::move(asked)), own(test_hypothesis(index, with, request, task)) {
   if (with != nullptr) model = opened_as;
-  HypothesisRequest after = request;
-  after.unit.kind = UnitKind::AfterLn;
-  if (index.info().has_ln && request.unit.kind == UnitKind::Neuron &&
-      index.report(after.unit).max > 0)
-    after_ln = test_hypothesis(index, with, after, task);
+  if (request.unit != base_of(request.unit)) return;
+  for (const std::string& space : index.info().other_readings_of(request.unit.space)) {
+    HypothesisRequest other = request;
+    other.unit.space = space;
+    if (index.report(other.unit).max > 0)
+      other_readings[space] = test_hypothesis(index, with, other, task);
+  }
 }
 
 FigurePtr hypothesis_plot(const NeuronIndex& index, const HypothesisTests& tests) {
@@ -210,7 +204,8 @@ FigurePtr hypothesis_plot(const NeuronIndex& index, const HypothesisTests& tests
             .y_title = "Share",
             .range = QRectF(0, -0.03, 1.02, 1.06)};
   add_series(plot, tests.own, "");
-  if (tests.after_ln) add_series(plot, *tests.after_ln, " after the LN");
+  for (const auto& [space, test] : tests.other_readings)
+    add_series(plot, test, qt(traits_of(space).qualifier));
   if (plot.series.size() == 1) plot.y_title = "Precision";
   return plot_figure(caption_of(index, tests.request.unit,
                                 " against " + qt(excerpt(printable(tests.request.regex))), "test",
@@ -224,7 +219,7 @@ FigurePtr hypothesis_misses(const NeuronIndex& index, const HypothesisTests& tes
   list.sections = {{"It fires, and there is no match", shaded(test.unexplained), test.max},
                    {"There is a match, and it stays under a quarter of its maximum",
                     shaded(test.missed), test.max,
-                    !tests.model || tests.request.unit.kind == UnitKind::Head
+                    !tests.model || traits_of(tests.request.unit.space).is_length
                         ? "This needs the model, and a neuron."
                     : test.matches == 0 ? "Nothing in the index's text matches."
                                         : QString("None of %1.").arg(test.matches)}};

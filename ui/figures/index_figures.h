@@ -9,9 +9,6 @@
 
 namespace residua::ui {
 
-/// "Neuron 9.652", "Neuron 0.3 after the LN" or "Head 5.1".
-QString title_of(const UnitId& unit);
-
 /// The snippets of `example_figure`, in its order.
 std::vector<ShadedSnippet> shown_snippets(const UnitReport& report, bool by_interval);
 /// The strongest, or the samples of each interval and the silent ones.
@@ -20,18 +17,18 @@ FigurePtr example_figure(const NeuronIndex& index, const UnitReport& report, boo
 FigurePtr histogram_figure(const NeuronIndex& index, const UnitReport& report);
 
 /// `other` may be null.
-FigurePtr similar_lists(const NeuronIndex& index, const UnitId& unit,
+FigurePtr similar_lists(const NeuronIndex& index, const Unit& unit,
                         const std::vector<RankedUnit>& here, const NeuronIndex* other,
                         const std::vector<RankedUnit>& there, Index top);
 
-/// A test, and for a SoLU neuron the same after the LN.
+/// A test, and the same in any other readings of the unit, as after SoLU's LayerNorm.
 struct HypothesisTests {
   HypothesisRequest request;
   std::optional<OpenRequest> model;  ///< If recall was measured.
   HypothesisTest own;
-  std::optional<HypothesisTest> after_ln;
+  std::map<std::string, HypothesisTest> other_readings;  ///< By space.
 
-  HypothesisTests(const NeuronIndex& index, HypothesisRequest asked, const Model* with,
+  HypothesisTests(const NeuronIndex& index, HypothesisRequest asked, const FoldedModel* with,
                   const OpenRequest& opened_as, const Task& task);
 };
 

@@ -11,7 +11,7 @@ RankedList sum_by_kind(const Compared<Breakdown>& parts) {
   const std::vector<std::pair<const char*, std::vector<Kind>>> kinds{
       {"Direct path", {Kind::Embed, Kind::Positions}},
       {"Heads", {Kind::HeadOutput}},
-      {"MLPs", {Kind::Neurons}},
+      {"MLPs", {Kind::Mlp}},
       {"Biases", {Kind::AttentionBias, Kind::UnembedBias}},
       {"Soft cap", {Kind::SoftCap}}};
   RankedList list{"By kind"};
@@ -58,7 +58,7 @@ FigurePtr attribution_map(const PathSource& from, const Answer& answer, const Br
                     "Part of the logit"};
   if (a.mlp != MlpKind::None) map.cols.labels.emplace_back("MLP");
   for (const Part& part : parts.parts) {
-    if (part.component.is_head() || part.component.kind == Kind::Neurons)
+    if (part.component.is_head() || part.component.kind == Kind::Mlp)
       map.values.push_back(part.value);
   }
   link_to_heads(map, a.n_heads);

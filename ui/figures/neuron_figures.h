@@ -7,22 +7,24 @@ namespace residua::ui {
 
 constexpr Index kListedLinks = 12;
 
-FigurePtr logit_weight_lists(const WeightsSource& from, Unit neuron, const LogitWeights& weights,
-                             Index top);
-FigurePtr link_lists(const WeightsSource& from, Unit neuron, const NeuronLinks& links, Index top);
+FigurePtr logit_weight_lists(const WeightsSource& from, const Unit& unit,
+                             const LogitWeights& weights, Index top);
+FigurePtr link_lists(const WeightsSource& from, const Unit& unit, const NeuronLinks& links,
+                     Index top);
 
-/// A neuron on one text.
+/// A unit on one text.
 struct NeuronReading {
-  Unit neuron;
+  Unit unit;
   PromptRequest request;
   Prompt prompt;
   std::vector<float> activations;
-  std::vector<float> after_ln;  ///< For SoLU.
+  /// By space, as after SoLU's LayerNorm.
+  std::map<std::string, std::vector<float>> other_readings;
 
-  NeuronReading(const Model& model, Unit of, PromptRequest text, const Task& task);
+  NeuronReading(const FoldedModel& model, Unit of, PromptRequest text, const Task& task);
 };
 
-/// If the index is given and has the neuron, its maximum there is the full shade.
+/// If the index is given and has the unit, its maximum there is the full shade.
 FigurePtr neuron_text(const WeightsSource& from, const NeuronReading& reading,
                       const NeuronIndex* index);
 

@@ -1,6 +1,7 @@
 #include "ui/figures/path_source.h"
 
 #include "engine/core/strings.h"
+#include "ui/figures/unit_names.h"
 #include "ui/figures/weights_source.h"
 
 namespace residua::ui {
@@ -53,10 +54,10 @@ QString title_of(const Component& component) {
   switch (component.kind) {
     case HeadOutput:
       return "Head " + qt(component.name());
-    case Neurons:
-      return component.index < 0
-                 ? QString("MLP %1").arg(component.layer)
-                 : "Neuron " + qt(Unit{kNeuronSpace, component.layer, component.index}.name());
+    case Mlp:
+      return QString("MLP %1").arg(component.layer);
+    case OneUnit:
+      return title_of(*component.unit);
     case Embed:
       return "Embedding";
     case Positions:

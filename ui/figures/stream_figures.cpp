@@ -11,8 +11,9 @@ using Kind = Component::Kind;
 
 QString name_of(const WeightsSource& from, const Component& part, Index index) {
   if (part.kind == Kind::Embed || part.kind == Kind::Unembed) return from.label(index);
-  if (part.kind == Kind::Neurons)
-    return qt(Component{part.kind, part.layer, part.index < 0 ? index : part.index}.name());
+  if (part.unit) return qt(part.name());
+  if (part.kind == Kind::Mlp)
+    return qt(Component::of_unit({kNeuronSpace, part.layer, index}).name());
   return QString(part.kind == Kind::Positions ? "pos %1" : "dim %1").arg(index);
 }
 
@@ -94,7 +95,7 @@ FigurePtr clean_up_lists(const WeightsSource& from, const CleanUp& found, Index 
       {"Heads: OV positivity × attention to self", {}, "None has negative positivity", 1}};
   for (const Entry& neuron : found.neurons)
     lists[0].rows.push_back(
-        {qt(Component{Kind::Neurons, neuron.row, neuron.col}.name()), neuron.value});
+        {qt(Component::of_unit({kNeuronSpace, neuron.row, neuron.col}).name()), neuron.value});
   for (const CleanUpHead& each : found.heads) {
     lists[1].rows.push_back(
         {"Head " + qt(each.head.name()),

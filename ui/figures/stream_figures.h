@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/circuits/residual_stream.h"
+#include "engine/units/virtual_weights.h"
 #include "ui/figures/weights_source.h"
 
 namespace residua::ui {

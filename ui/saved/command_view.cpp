@@ -108,6 +108,13 @@ class Words {
   QStringList all_;
 };
 
+std::string space_of(const Words& words) {
+  return words.has("--head")       ? kHeadSpace
+         : words.has("--after-ln") ? kAfterLnSpace
+         : words.has("--space")    ? words.bytes("--space")
+                                   : kNeuronSpace;
+}
+
 Json controls_of(const Words& words, const Route& route) {
   Json controls = Json::object();
   if (*route.view != 0) controls["View"] = route.view;
@@ -153,13 +160,8 @@ Place place_of(const Words& words, Page page) {
   }
   place.query = parse_index(words.bytes(words.has("--position") ? "--position" : "--query"));
   place.key = parse_index(words.bytes("--key"));
-  if (const auto id = head_named(words.at(2)); id && page == Page::Neurons) {
-    if (words.has("--head")) {
-      place.select(*id);
-    } else {
-      place.neuron = Unit{kNeuronSpace, id->layer, id->head};
-    }
-  }
+  if (const auto id = head_named(words.at(2)); id && page == Page::Neurons)
+    place.select_unit({space_of(words), id->layer, id->head});
   return place;
 }
 
@@ -181,9 +183,7 @@ std::optional<SavedView> view_of_command(const Caption& caption) {
       .controls = {{kPageKeys.at(static_cast<int>(route->page)), controls_of(words, *route)}}};
   if (words.at(0) == "neuron") {
     view.index = words.at(1).toStdString();
-    view.units = words.has("--head")       ? UnitKind::Head
-                 : words.has("--after-ln") ? UnitKind::AfterLn
-                                           : UnitKind::Neuron;
+    view.units = space_of(words);
     return view;
   }
   view.model = {{words.at(1).toStdString(), words.bytes("--config"), words.bytes("--tokenizer")},

@@ -37,7 +37,8 @@ Json selection_json(const Place& place) {
        {"query", or_null(place.query)},
        {"key", or_null(place.key)},
        {"token", or_null(place.token)},
-       {"neuron", name_or_blank(place.neuron)}});
+       {"neuron", name_or_blank(place.neuron)},
+       {"space", place.neuron && place.neuron->space != kNeuronSpace ? place.neuron->space : ""}});
 }
 
 Place read_selection(const JsonReader& fields) {
@@ -58,7 +59,7 @@ Place read_selection(const JsonReader& fields) {
   place.key = fields.optional_integer("key", 0, INT32_MAX);
   place.token = fields.optional_integer("token", 0, INT32_MAX);
   if (const auto neuron = head("neuron"))
-    place.neuron = Unit{kNeuronSpace, neuron->layer, neuron->head};
+    place.neuron = Unit{fields.text("space", kNeuronSpace), neuron->layer, neuron->head};
   return place;
 }
 
@@ -99,7 +100,7 @@ Json to_json(const SavedView& view) {
                               {"index", view.index},
                               {"study", view.study}});
   if (view.prompt) json["prompt"] = *view.prompt;
-  if (view.units != UnitKind::Neuron) json["units"] = key_of(view.units);
+  if (view.units != kNeuronSpace) json["units"] = view.units;
   if (!view.corpus.paths.empty()) {
     json["corpus"] = without_blanks({{"paths", view.corpus.paths},
                                      {"column", view.corpus.column},
@@ -122,8 +123,7 @@ SavedView read_view(const JsonReader& fields) {
   if (fields.has("prompt")) view.prompt = read_text(fields, "prompt");
   view.place.page = static_cast<Page>(
       fields.place_among("page", {kPageKeys.begin(), kPageKeys.end()}).value_or(0));
-  view.units = static_cast<UnitKind>(
-      fields.place_among("units", {kUnitKeys.begin(), kUnitKeys.end()}).value_or(0));
+  view.units = fields.text("units", kNeuronSpace);
   const JsonReader colors = fields.section_or_empty("head_colors");
   for (const std::string& name : colors.keys())
     view.colors[required_head(colors, name, qt(name))] =

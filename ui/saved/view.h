@@ -7,7 +7,6 @@
 #include "engine/checkpoint/open_request.h"
 #include "engine/core/json_reader.h"
 #include "engine/corpus/corpus.h"
-#include "engine/units/index/unit_record.h"
 #include "ui/state/navigator.h"
 
 namespace residua::ui {
@@ -35,7 +34,7 @@ struct SavedView {
   Json controls = Json::object();
   CorpusRequest corpus;
   std::string index;
-  UnitKind units = UnitKind::Neuron;  ///< Which of the index's.
+  std::string units = kNeuronSpace;  ///< The key of the space that is listed.
   std::string study;
 };
 

@@ -31,7 +31,7 @@ SavedView ViewKeeper::capture() const {
     view.interventions << qt(each.spelling());
   if (const IndexPtr& index = bench_.neurons.index()) {
     view.index = fs::absolute(index->path());
-    view.units = bench_.neurons.kind();
+    view.units = bench_.neurons.space();
   }
   if (const StudyPtr& study = bench_.study.current())
     view.study = fs::absolute(study->study.path());
@@ -184,7 +184,7 @@ void ViewKeeper::apply(const SavedView& view) {
   colors.insert(bench_.navigator.colors().begin(), bench_.navigator.colors().end());
   bench_.navigator.go(fitted(view.place));
   bench_.navigator.set_colors(std::move(colors));
-  if (!view.index.empty()) bench_.neurons.set_kind(view.units);
+  if (!view.index.empty()) bench_.neurons.set_space(view.units);
   if (controls_.write) controls_.write(view.controls);
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/units/spaces/registry.h"
+
 namespace residua::ui {
 
 void Place::select(HeadId id) {
@@ -21,6 +23,17 @@ void Place::toggle(HeadId id) {
   if (std::ssize(heads) == Theme::kSeriesCount) heads.erase(heads.begin());
   heads.push_back(id);
   head = id;
+}
+
+void Place::select_unit(const Unit& unit) {
+  if (unit.space == kHeadSpace) return select({unit.layer, unit.index});
+  neuron = base_of(unit);
+}
+
+std::optional<Unit> Place::unit_in(const std::string& space) const {
+  if (space == kHeadSpace && head) return Unit{space, head->layer, head->head};
+  if (neuron && neuron->space == base_of(space)) return Unit{space, neuron->layer, neuron->index};
+  return std::nullopt;
 }
 
 void Navigator::go(const Place& place) {
@@ -61,7 +74,7 @@ void Navigator::pick(const Target& target, Gesture gesture) {
   if (target.partner) next.partner = target.partner;
   if (target.neuron) {
     next.page = Page::Neurons;
-    next.neuron = target.neuron;
+    next.select_unit(*target.neuron);
   }
   if (target.token && gesture == Gesture::Open) {
     next.page = Page::Circuits;

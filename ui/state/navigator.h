@@ -41,7 +41,7 @@ struct Place {
   std::optional<TokenId> token;   ///< Of the vocabulary.
   bool virtual_head = false;      ///< The head's values are read through `partner`.
   int paths_tab = Logit;
-  std::optional<Unit> neuron;
+  std::optional<Unit> neuron;  ///< The selected unit, in its base space. A head is `head` instead.
   int neuron_tab = 0;
 
   bool operator==(const Place&) const = default;
@@ -50,6 +50,9 @@ struct Place {
   void select(HeadId id);
   /// Adds a head to the overlay, or takes it away.
   void toggle(HeadId id);
+  void select_unit(const Unit& unit);
+  /// The selected unit as a space reads it, if it is one of that space's.
+  std::optional<Unit> unit_in(const std::string& space) const;
 };
 
 /// How the user chose something.

@@ -2,6 +2,8 @@
 
 #include <QSettings>
 
+#include "engine/units/spaces/registry.h"
+
 namespace residua::ui {
 namespace {
 
@@ -18,11 +20,11 @@ NeuronStore::NeuronStore(JobRunner& runner, ModelStore& models, CircuitStore& ci
       scanning_(runner, Lane::Scan),
       after_scan_(runner, Lane::Scan) {
   connect(&models, &ModelStore::current_changed, this, &NeuronStore::follow_model);
-  // Whoever picks a neuron, on any page, wants to see it.
+  // Whoever picks a unit, on any page, wants to see it.
   connect(&navigator, &Navigator::moved, this, [this, last = std::optional<Unit>()]() mutable {
     const std::optional<Unit>& now = navigator_.place().neuron;
-    if (std::exchange(last, now) != now && now && kind() == UnitKind::Head)
-      set_kind(UnitKind::Neuron);
+    if (std::exchange(last, now) != now && now && base_of(space()) != now->space)
+      set_space(now->space);
   });
   for (Job* job : {&opening_, &scanning_}) {
     connect(job, &Job::changed, this, [this, job] {
@@ -91,17 +93,17 @@ void NeuronStore::open(const fs::path& path, bool shows_page) {
   });
 }
 
-void NeuronStore::open_at(const fs::path& path, const std::string& weights_hash, Unit neuron) {
+void NeuronStore::open_at(const fs::path& path, const std::string& weights_hash, const Unit& unit) {
   opening_.start("Opening the index", [=, this](const Task&) -> Job::Delivery {
     const auto index = std::make_shared<const NeuronIndex>(path);
     if (index->info().provenance.weights_hash != weights_hash)
       throw Error(path, "it is now an index of other weights", "Scan the model to it again");
-    return [this, index, neuron] {
-      wanted_kind_ = UnitKind::Neuron;
+    return [this, index, unit] {
+      wanted_space_ = unit.space;
       set_index(index);
       Place place = navigator_.place();
       place.page = Page::Neurons;
-      place.neuron = neuron;
+      place.select_unit(unit);
       navigator_.go(place);
     };
   });
@@ -138,40 +140,47 @@ void NeuronStore::resume() {
         .index = index_->path(),
         .window = info.window,
         .layers = info.layers,
+        .spaces = info.space_keys(),
         .start_token = info.provenance.start_token.has_value(),
         .seed = *info.provenance.seed});
 }
 
-UnitKind NeuronStore::kind() const {
-  if (!index_) {
-    const ModelPtr& open = models_.current();
-    return open && open->architecture().mlp != MlpKind::None ? UnitKind::Neuron : UnitKind::Head;
+std::vector<std::string> NeuronStore::spaces() const {
+  if (index_) return index_->info().space_keys();
+  std::vector<std::string> keys;
+  if (const ModelPtr& open = models_.current()) {
+    for (const UnitSpace* each : spaces_in(open->architecture())) {
+      const SpaceTraits& traits = each->traits();
+      if (traits.base.empty() && !traits.is_length) keys.push_back(traits.key);
+    }
   }
-  if (index_->info().d_mlp == 0) return UnitKind::Head;
-  return wanted_kind_ == UnitKind::AfterLn && !index_->info().has_ln ? UnitKind::Neuron
-                                                                     : wanted_kind_;
+  // Heads can at least be listed, and ablated.
+  if (keys.empty()) keys.emplace_back(kHeadSpace);
+  return keys;
 }
 
-void NeuronStore::set_kind(UnitKind kind) {
-  if (std::exchange(wanted_kind_, kind) == kind) return;
+std::string NeuronStore::space() const {
+  const std::vector<std::string> keys = spaces();
+  for (const std::string& key : {wanted_space_, base_of(wanted_space_)}) {
+    const auto found = std::ranges::find(keys, key);
+    if (found != keys.end()) return *found;
+  }
+  return keys[0];
+}
+
+void NeuronStore::set_space(const std::string& key) {
+  if (std::exchange(wanted_space_, key) == key) return;
   ++revision_;
   emit changed();
 }
 
-std::optional<UnitId> NeuronStore::selected() const {
-  const Place& place = navigator_.place();
-  if (kind() == UnitKind::Head)
-    return place.head ? std::optional(UnitId{{kind(), place.head->layer}, place.head->head})
-                      : std::nullopt;
-  return place.neuron ? std::optional(UnitId{{kind(), place.neuron->layer}, place.neuron->index})
-                      : std::nullopt;
-}
+std::optional<Unit> NeuronStore::selected() const { return navigator_.place().unit_in(space()); }
 
-void NeuronStore::set_label(Unit neuron, const Label& label) {
-  labels_[neuron] = label;
-  if (label == Label{}) labels_.erase(neuron);
+void NeuronStore::set_label(const Unit& unit, const Label& label) {
+  labels_[base_of(unit)] = label;
+  if (label == Label{}) labels_.erase(base_of(unit));
   try {
-    save_label(weights_hash(), neuron, label);
+    save_label(weights_hash(), unit, label);
   } catch (const Error& error) {
     emit failed({"The label is not saved. " + error.problem(), error.remedy()});
   }

@@ -18,8 +18,8 @@ class NeuronStore : public QObject {
 
   /// A failure leaves the open one as it was.
   void open(const fs::path& path, bool shows_page = true);
-  /// The same, at a neuron. It fails if the index is no longer of these weights.
-  void open_at(const fs::path& path, const std::string& weights_hash, Unit neuron);
+  /// The same, at a unit. It fails if the index is no longer of these weights.
+  void open_at(const fs::path& path, const std::string& weights_hash, const Unit& unit);
   void close();
   const IndexPtr& index() const { return index_; }
   Job& opening() { return opening_; }
@@ -41,14 +41,19 @@ class NeuronStore : public QObject {
   /// What the last scan's reader left out or decided.
   const std::vector<std::string>& notes() const { return notes_; }
 
-  UnitKind kind() const;
-  /// It takes effect while an index has such units.
-  void set_kind(UnitKind kind);
-  std::optional<UnitId> selected() const;
+  /// The keys of the spaces to choose from: the index's, or else those in which the model's weights
+  /// have something to show.
+  std::vector<std::string> spaces() const;
+  /// The one that is listed.
+  std::string space() const;
+  /// It takes effect while it is among `spaces`.
+  void set_space(const std::string& key);
+  /// In the listed space.
+  std::optional<Unit> selected() const;
 
   /// Those of the index's weights, else of the model's.
   const Labels& labels() const { return labels_; }
-  void set_label(Unit neuron, const Label& label);
+  void set_label(const Unit& unit, const Label& label);
 
  signals:
   void changed();
@@ -67,7 +72,7 @@ class NeuronStore : public QObject {
   IndexPtr index_;
   IndexPtr other_;
   Index revision_ = 0;
-  UnitKind wanted_kind_ = UnitKind::Neuron;
+  std::string wanted_space_ = kNeuronSpace;
   Labels labels_;
   std::vector<std::string> notes_;
   fs::path scanned_;

@@ -9,6 +9,8 @@
 #include <QPointer>
 #include <algorithm>
 
+#include "engine/units/spaces/registry.h"
+#include "ui/figures/unit_names.h"
 #include "ui/state/examples.h"
 #include "ui/state/recent_models.h"
 #include "ui/widgets/controls.h"
@@ -94,8 +96,11 @@ void CommandPalette::add_named_unit(const QString& typed) {
                       }});
   };
   if (id->layer < a.n_layers && id->head < a.n_heads) add("Head", {id});
-  if (id->layer < a.n_layers && a.mlp != MlpKind::None && id->head < a.d_mlp)
-    add("Neuron", {.neuron = Unit{kNeuronSpace, id->layer, id->head}});
+  for (const UnitSpace* space : spaces_in(a)) {
+    const Unit unit{space->traits().key, id->layer, id->head};
+    if (const Target target = target_of(unit); target.neuron == unit && space->has(unit, a))
+      add(capitalised(space->traits().noun), target);
+  }
 }
 
 void CommandPalette::refresh() {

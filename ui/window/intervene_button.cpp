@@ -6,6 +6,7 @@
 #include <QLineEdit>
 #include <QMenu>
 
+#include "engine/units/spaces/registry.h"
 #include "ui/figures/path_source.h"
 #include "ui/widgets/controls.h"
 
@@ -22,13 +23,13 @@ const QStringList& kind_names() {
 }  // namespace
 
 QString title_of(const Intervention& each) {
-  const QString what =
-      each.kind == Kind::Cut ? qt(each.edge.from.name() + " → " + each.edge.to.name() + " ") +
-                                   QString(key_of(each.edge.input)).toUpper()
-      : !each.target ? "all patterns"
-      : each.kind == Kind::Freeze
-          ? qt(each.target->name()) + "'s pattern"
-          : title_of(*each.target).replace("Head", "head").replace("Neuron", "neuron");
+  const QString what = each.kind == Kind::Cut
+                           ? qt(each.edge.from.name() + " → " + each.edge.to.name() + " ") +
+                                 QString(key_of(each.edge.input)).toUpper()
+                       : !each.target              ? "all patterns"
+                       : each.kind == Kind::Freeze ? qt(each.target->name()) + "'s pattern"
+                       : each.target->as_unit()    ? qt(phrase_for(*each.target->as_unit()))
+                                                   : title_of(*each.target);
   const QString positions = qt(each.spelling()).section('@', 1).replace(",", ", ");
   return kind_names()[static_cast<int>(each.kind)] + (each.kind == Kind::Mean ? " for " : " ") +
          what + (positions.isEmpty() ? "" : " at " + positions);

@@ -35,7 +35,7 @@ float Snippet::at(Index position) const {
 NeuronIndex::NeuronIndex(const fs::path& path) : database_(path, kIndexFormat) {
   Statement scan(database_, "SELECT info, ones, done FROM scan");
   if (!scan.step()) throw database_.damaged("it describes no scan");
-  info_ = index_info_from(scan.bytes(0), path);
+  info_ = index_info_from(scan.bytes(0), database_.version(), path);
   info_.ones = numbers_in<double>(scan.bytes(1));
   const std::string_view done = scan.bytes(2);
   std::size_t bit = 0;
@@ -49,34 +49,35 @@ NeuronIndex::NeuronIndex(const fs::path& path) : database_(path, kIndexFormat) {
     token_texts_.emplace_back(tokens.bytes(0));
   if (std::ssize(info_.ones) != kSketchRows ||
       !(info_.ones.back() >= 0 && info_.ones.back() < 1e18) ||
-      std::ssize(token_texts_) != info_.d_vocab || info_.groups().empty() || info_.corpora.empty())
+      std::ssize(token_texts_) != info_.d_vocab || info_.spaces.empty() ||
+      std::ranges::count(info_.spaces, 0, &IndexedSpace::units) > 0 || info_.corpora.empty())
     throw database_.damaged("its description does not fit it");
 }
 
 bool NeuronIndex::is_index(const fs::path& path) { return Database::is_of(path, kIndexFormat); }
 
-std::vector<UnitSummary> NeuronIndex::summaries(UnitKind kind) const {
+std::vector<UnitSummary> NeuronIndex::summaries(const std::string& space) const {
   std::vector<UnitSummary> all;
   Statement query(database_,
                   "SELECT id, max, density, peaks FROM units WHERE id >> 48 = ? ORDER BY id");
-  for (query.with(static_cast<Index>(kind)); query.step();) {
-    all.push_back({unit_with(query.integer(0)), static_cast<float>(query.real(1)),
+  for (query.with(id_of({info_.space(space).key}, info_) >> 48); query.step();) {
+    all.push_back({unit_with(space, query.integer(0)), static_cast<float>(query.real(1)),
                    static_cast<float>(query.real(2)),
                    ids_in(query.bytes(3), info_.d_vocab, database_)});
   }
   return all;
 }
 
-UnitRecord NeuronIndex::record_in(Statement& query, const UnitId& unit) const {
-  if (!query.with(id_of(unit)).step()) throw database_.damaged(unit.name() + " is missing");
+UnitRecord NeuronIndex::record_in(Statement& query, Index id) const {
+  if (!query.with(id).step()) throw database_.damaged(unit_with({}, id).name() + " is missing");
   return {examples_in(query.bytes(1), database_), examples_in(query.bytes(2), database_),
           counts_in(query.bytes(0), database_)};
 }
 
-UnitReport NeuronIndex::report(const UnitId& unit) const {
-  info_.parse_unit(unit.name(), unit.kind);
+UnitReport NeuronIndex::report(const Unit& unit) const {
+  info_.parse_unit(unit.space, unit.name());
   Statement query(database_, kRecordQuery);
-  const UnitRecord record = record_in(query, unit);
+  const UnitRecord record = record_in(query, id_of({unit.space, unit.layer}, info_) + unit.index);
   UnitReport out{unit, record.strongest.empty() ? NAN : record.strongest[0].value, record.density(),
                  record.counts};
   out.strongest.resize(record.strongest.size());
@@ -86,7 +87,8 @@ UnitReport NeuronIndex::report(const UnitId& unit) const {
   for (const Example& each : std::ranges::reverse_view(record.samples)) {
     if (each.level == 0) {
       // Far below zero, a gated neuron is anything but silent.
-      if (!info_.is_signed || levels::level_of(each.value) < record.lowest_level(-1))
+      if (!info_.space(unit.space).is_signed ||
+          levels::level_of(each.value) < record.lowest_level(-1))
         out.silent.push_back(snippet_of(each));
       continue;
     }
@@ -97,20 +99,21 @@ UnitReport NeuronIndex::report(const UnitId& unit) const {
   return out;
 }
 
-GroupRecord NeuronIndex::record(Group group) const {
+GroupRecord NeuronIndex::record(const Group& group) const {
   GroupRecord out{.sketch = sketch(group)};
   Statement query(database_, kRecordQuery);
-  out.units.reserve(info_.size_of(group.kind));
-  for (Index unit = 0; unit < info_.size_of(group.kind); ++unit)
-    out.units.push_back(record_in(query, {group, unit}));
+  const Index size = info_.space(group.space).size;
+  const Index first = id_of(group, info_);
+  out.units.reserve(size);
+  for (Index unit = 0; unit < size; ++unit) out.units.push_back(record_in(query, first + unit));
   return out;
 }
 
-std::vector<float> NeuronIndex::sketch(Group group) const {
+std::vector<float> NeuronIndex::sketch(const Group& group) const {
   Statement query(database_, "SELECT sketch FROM sketches WHERE id = ?");
   std::vector<float> values =
-      numbers_in<float>(query.with(id_of({group})).step() ? query.bytes(0) : "");
-  if (std::ssize(values) != kSketchRows * info_.size_of(group.kind))
+      numbers_in<float>(query.with(id_of(group, info_)).step() ? query.bytes(0) : "");
+  if (std::ssize(values) != kSketchRows * info_.space(group.space).size)
     throw database_.damaged("a sketch cannot be read");
   return values;
 }

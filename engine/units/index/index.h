@@ -7,7 +7,7 @@
 namespace residua {
 
 struct UnitSummary {
-  UnitId id;
+  Unit id;
   float max = 0;
   float density = 0;
   std::vector<TokenId> peaks;  ///< The token of each of its strongest examples.
@@ -32,7 +32,7 @@ struct Interval {
 };
 
 struct UnitReport {
-  UnitId id;
+  Unit id;
   float max = 0;
   float density = 0;
   std::vector<Index> counts;  ///< By `levels::bin_of`.
@@ -53,17 +53,17 @@ class NeuronIndex {
   /// As `Vocabulary::text_of` gave them.
   const std::vector<std::string>& token_texts() const { return token_texts_; }
 
-  std::vector<UnitSummary> summaries(UnitKind kind) const;
-  UnitReport report(const UnitId& unit) const;
-  GroupRecord record(Group group) const;
-  std::vector<float> sketch(Group group) const;
+  std::vector<UnitSummary> summaries(const std::string& space) const;
+  UnitReport report(const Unit& unit) const;
+  GroupRecord record(const Group& group) const;
+  std::vector<float> sketch(const Group& group) const;
 
   std::optional<Window> window(Index id) const;
   /// In the order of their hashes, which is as good as shuffled, while `use` returns true.
   void for_each_window(const std::function<bool(const Window&)>& use) const;
 
  private:
-  UnitRecord record_in(Statement& query, const UnitId& unit) const;
+  UnitRecord record_in(Statement& query, Index id) const;
   Window window_in(const Statement& row) const;
   Snippet snippet_of(const Example& example) const;
 

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <cstring>
 
+#include "engine/units/scan/windows.h"
+
 namespace residua::index_format {
 namespace {
 
@@ -24,7 +26,29 @@ struct StoredExample {
 constexpr std::size_t kStoredBytes = offsetof(StoredExample, after) + 1;
 constexpr Index kNarrowIds = 1 << 16;
 
+// Stored ids and samples depend on a space's place in this list, so it never changes.
+constexpr std::array<std::string_view, 3> kNumberedSpaces{kNeuronSpace, kAfterLnSpace, kHeadSpace};
+constexpr Index kNumbered = kNumberedSpaces.size();
+
+Index number_of(const std::string& space) {
+  return std::ranges::find(kNumberedSpaces, space) - kNumberedSpaces.begin();
+}
+
 }  // namespace
+
+Index id_of(const Group& group, const IndexInfo& info) {
+  Index number = number_of(group.space);
+  if (number == kNumbered) number += &info.space(group.space) - info.spaces.data();
+  return (number << 48) + (group.layer << 24);
+}
+
+Index first_salt_of(const Group& group, Index size) {
+  const Index number = number_of(group.space);
+  if (number < kNumbered) return (kNumbered * group.layer + number) * size;
+  std::uint64_t hash = 0;
+  for (const char c : group.space) hash = mixed(hash, static_cast<unsigned char>(c));
+  return static_cast<Index>(hash >> 34) + group.layer * size;
+}
 
 std::string pack_examples(std::span<const Example> examples) {
   std::string bytes;

@@ -3,12 +3,12 @@
 #include <span>
 
 #include "engine/core/database.h"
-#include "engine/units/index/unit_record.h"
+#include "engine/units/index/index_info.h"
 
 /// How a neuron index stores its lists: as BLOBs of little-endian numbers. See docs/neurons.md.
 namespace residua::index_format {
 
-constexpr DatabaseFormat kIndexFormat{"neuron index", 0x52734E49, 1};
+constexpr DatabaseFormat kIndexFormat{"neuron index", 0x52734E49, 2};
 
 constexpr const char* kIndexSchema = R"(
 CREATE TABLE scan(info TEXT, ones BLOB, done BLOB);
@@ -19,13 +19,15 @@ CREATE TABLE records(id INTEGER PRIMARY KEY, counts BLOB, strongest BLOB, sample
 CREATE TABLE sketches(id INTEGER PRIMARY KEY, sketch BLOB);
 )";
 
-/// In `units` and `records`; in `sketches`, that of a group's first unit.
-constexpr Index id_of(const UnitId& unit) {
-  return (static_cast<Index>(unit.kind) << 48) + (unit.layer << 24) + unit.index;
+/// The id of a group's row in `sketches`. In `units` and `records`, a unit's index is added to it.
+Index id_of(const Group& group, const IndexInfo& info);
+/// The reverse, for a unit's id.
+inline Unit unit_with(const std::string& space, Index id) {
+  return {space, id >> 24 & 0xFFFFFF, id & 0xFFFFFF};
 }
-constexpr UnitId unit_with(Index id) {
-  return {{static_cast<UnitKind>(id >> 48), id >> 24 & 0xFFFFFF}, id & 0xFFFFFF};
-}
+/// The number of a group's first unit for `levels::salt_of`, which decides its samples. It does not
+/// depend on what else is scanned.
+Index first_salt_of(const Group& group, Index size);
 
 template <class Number>
 Blob blob_of(const std::vector<Number>& numbers) {

@@ -7,18 +7,72 @@
 #include <nlohmann/json.hpp>
 
 #include "engine/core/strings.h"
+#include "engine/units/spaces/registry.h"
 
 namespace residua {
+namespace {
+
+// Format 1 always held the built-in spaces that the model has, and gave only their sizes.
+Json spaces_of_format_1(const Json& info) {
+  Json spaces = Json::array();
+  const auto add = [&](const char* key, const char* size, const Json& is_signed) {
+    if (info.at(size) == 0) return;
+    Json& space = spaces.emplace_back(Json{{"key", key}, {"signed", is_signed}});
+    space["size"] = info.at(size);
+    space["layers"] = info.at("layers");
+  };
+  add(kNeuronSpace, "d_mlp", info.at("signed"));
+  if (info.at("has_ln").get<bool>()) add(kAfterLnSpace, "d_mlp", info.at("signed"));
+  add(kHeadSpace, "n_heads", false);
+  return spaces;
+}
+
+}  // namespace
 
 Index Coverage::windows_done() const { return std::count(done.begin(), done.end(), true); }
 
 std::vector<Group> IndexInfo::groups() const {
   std::vector<Group> all;
-  for (const UnitKind kind : {UnitKind::Neuron, UnitKind::AfterLn, UnitKind::Head}) {
-    if (size_of(kind) == 0 || (kind == UnitKind::AfterLn && !has_ln)) continue;
-    for (const Index layer : layers) all.push_back({kind, layer});
+  for (const IndexedSpace& each : spaces) {
+    for (const Index layer : each.layers) all.push_back({each.key, layer});
   }
   return all;
+}
+
+const IndexedSpace* IndexInfo::find(const std::string& key) const {
+  const auto found = std::ranges::find(spaces, key, &IndexedSpace::key);
+  return found == spaces.end() ? nullptr : &*found;
+}
+
+const IndexedSpace& IndexInfo::space(const std::string& key) const {
+  if (const IndexedSpace* found = find(key)) return *found;
+  const SpaceTraits traits = traits_of(key);
+  throw Error(
+      fmt::format("The index has no {}s{}", traits.noun, traits.qualifier),
+      "With --space, choose among those that it has: " + printable(join(space_keys(), ", ")));
+}
+
+std::vector<std::string> IndexInfo::space_keys() const {
+  std::vector<std::string> keys(spaces.size());
+  std::ranges::transform(spaces, keys.begin(), &IndexedSpace::key);
+  return keys;
+}
+
+std::string IndexInfo::nearest_to(const std::string& key) const {
+  return find(key) != nullptr ? key : base_of(key);
+}
+
+std::vector<std::string> IndexInfo::other_readings_of(const std::string& key) const {
+  std::vector<std::string> keys = space_keys();
+  std::erase_if(
+      keys, [&](const std::string& each) { return each == key || base_of(each) != base_of(key); });
+  return keys;
+}
+
+bool IndexInfo::has(const Unit& unit) const {
+  const IndexedSpace* own = find(unit.space);
+  return own != nullptr && unit.index < own->size &&
+         std::ranges::count(own->layers, unit.layer) > 0;
 }
 
 Index IndexInfo::documents() const {
@@ -43,9 +97,10 @@ std::string IndexInfo::summary() const {
 std::string IndexInfo::difference_from(const IndexInfo& other) const {
   if (provenance.weights_hash != other.provenance.weights_hash)
     return "is from other weights (" + provenance.model + ")";
-  if (architecture != other.architecture ||
-      std::tie(n_heads, d_mlp, d_vocab, has_ln) !=
-          std::tie(other.n_heads, other.d_mlp, other.d_vocab, other.has_ln))
+  if (space_keys() != other.space_keys() && architecture == other.architecture)
+    return "has the spaces " + printable(join(space_keys(), ","));
+  if (architecture != other.architecture || d_vocab != other.d_vocab ||
+      (layers == other.layers && spaces != other.spaces))
     return "is from these weights under another config";
   if (window != other.window) return fmt::format("has windows of {}", window);
   if (layers != other.layers) return fmt::format("has the layers {}", fmt::join(layers, ","));
@@ -59,21 +114,13 @@ std::string IndexInfo::difference_from(const IndexInfo& other) const {
                                                       : "has raw weights";
 }
 
-UnitId IndexInfo::parse_unit(std::string_view name, UnitKind kind) const {
-  if (size_of(kind) == 0)
-    throw Error("This model has no MLPs, so its index has only heads",
-                "Ask for a head with --head");
-  if (kind == UnitKind::AfterLn && !has_ln)
-    throw Error("This model has no LayerNorm after its neurons", "Only SoLU models do");
-  const std::size_t dot = name.find('.');
-  const auto layer = parse_index(name.substr(0, dot));
-  const auto index = dot == name.npos ? std::nullopt : parse_index(name.substr(dot + 1));
-  if (layer && index && std::ranges::count(layers, *layer) > 0 && *index < size_of(kind))
-    return {{kind, *layer}, *index};
-  const char* noun = kind == UnitKind::Head ? "head" : "neuron";
+Unit IndexInfo::parse_unit(const std::string& key, std::string_view name) const {
+  const IndexedSpace& own = space(key);
+  if (const auto unit = Unit::named(key, name); unit && has(*unit)) return *unit;
+  const std::string noun = traits_of(key).noun;
   throw Error(fmt::format("The index has no {} '{}'", noun, excerpt(name)),
               fmt::format("Write LAYER.INDEX: its layers are {}, and {}s run from 0 to {}",
-                          fmt::join(layers, ","), noun, size_of(kind) - 1));
+                          fmt::join(own.layers, ","), noun, own.size - 1));
 }
 
 std::string to_text(const IndexInfo& info) {
@@ -87,24 +134,28 @@ std::string to_text(const IndexInfo& info) {
                        {"tokens", corpus.tokens},
                        {"windows", corpus.done.size()}});
   }
+  Json spaces = Json::array();
+  for (const IndexedSpace& each : info.spaces) {
+    spaces.push_back({{"key", each.key},
+                      {"size", each.size},
+                      {"layers", each.layers},
+                      {"signed", each.is_signed}});
+  }
   return to_text(Json{{"source",
                        {{"model", info.source.model},
                         {"config", info.source.config},
                         {"tokenizer", info.source.tokenizer}}},
                       {"provenance", to_json(info.provenance)},
                       {"architecture", info.architecture},
-                      {"n_heads", info.n_heads},
-                      {"d_mlp", info.d_mlp},
+                      {"spaces", spaces},
                       {"d_vocab", info.d_vocab},
-                      {"has_ln", info.has_ln},
-                      {"signed", info.is_signed},
                       {"has_tokenizer", info.has_tokenizer},
                       {"window", info.window},
                       {"layers", info.layers},
                       {"corpora", corpora}});
 }
 
-IndexInfo index_info_from(std::string_view text, const std::string& source) try {
+IndexInfo index_info_from(std::string_view text, Index format, const std::string& source) try {
   const Json json = parse_json(text, source);
   const auto size = [&](const Json& value, Index most) {
     if (value.is_number_unsigned() && value <= most) return value.get<Index>();
@@ -126,11 +177,14 @@ IndexInfo index_info_from(std::string_view text, const std::string& source) try 
     info.provenance.start_token = made.at("start_token").get<TokenId>();
   info.provenance.seed = made.at("seed").get<std::uint64_t>();
   info.architecture = json.at("architecture");
-  info.n_heads = size(json.at("n_heads"), 1 << 16);
-  info.d_mlp = size(json.at("d_mlp"), 1 << 20);
+  for (const Json& stored : format == 1 ? spaces_of_format_1(json) : json.at("spaces")) {
+    IndexedSpace& space = info.spaces.emplace_back();
+    space.key = stored.at("key");
+    space.size = size(stored.at("size"), (1 << 24) - 1);
+    for (const Json& layer : stored.at("layers")) space.layers.push_back(size(layer, 1 << 16));
+    space.is_signed = stored.at("signed");
+  }
   info.d_vocab = size(json.at("d_vocab"), 1 << 24);
-  info.has_ln = json.at("has_ln");
-  info.is_signed = json.at("signed");
   info.has_tokenizer = json.at("has_tokenizer");
   info.window = size(json.at("window"), 1 << 20);
   for (const Json& layer : json.at("layers")) info.layers.push_back(size(layer, 1 << 16));

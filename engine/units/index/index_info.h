@@ -19,26 +19,43 @@ struct Coverage {
   Index windows_done() const;
 };
 
+/// The units of one space that an index holds.
+struct IndexedSpace {
+  std::string key;
+  Index size = 0;  ///< In each layer.
+  std::vector<Index> layers;
+  bool is_signed = false;  ///< Its negative values are sampled too.
+
+  bool operator==(const IndexedSpace&) const = default;
+  Index units() const { return size * std::ssize(layers); }
+};
+
 /// What an index is an index of.
 struct IndexInfo {
   OpenRequest source;
   Provenance provenance;
   std::string architecture;  ///< Its `layers_fingerprint`.
-  Index n_heads = 0;
-  Index d_mlp = 0;
   Index d_vocab = 0;
-  bool has_ln = false;     ///< SoLU's.
-  bool is_signed = false;  ///< The MLP is gated, so its negative values are sampled too.
   bool has_tokenizer = false;
   Index window = 0;
-  std::vector<Index> layers;
+  std::vector<Index> layers;  ///< Those that were asked for. A space may lack some.
+  std::vector<IndexedSpace> spaces;
 
   std::vector<Coverage> corpora;
   /// The sketch of a unit that is always 1. Its last entry is the number of tokens scanned.
   std::vector<double> ones = std::vector<double>(kSketchRows);
 
   std::vector<Group> groups() const;
-  Index size_of(UnitKind kind) const { return kind == UnitKind::Head ? n_heads : d_mlp; }
+  /// Null if it was not scanned.
+  const IndexedSpace* find(const std::string& key) const;
+  /// Throws, with what there is, if it was not scanned.
+  const IndexedSpace& space(const std::string& key) const;
+  std::vector<std::string> space_keys() const;
+  /// The key itself if it was scanned, and otherwise that of its base.
+  std::string nearest_to(const std::string& key) const;
+  /// The other spaces here that read the same units.
+  std::vector<std::string> other_readings_of(const std::string& key) const;
+  bool has(const Unit& unit) const;
   Index tokens() const { return static_cast<Index>(ones.back()); }
   Index documents() const;
   bool is_complete() const;
@@ -47,12 +64,12 @@ struct IndexInfo {
 
   /// Why the two cannot be merged, as in "is from other weights (gpt2)"; empty if they can.
   std::string difference_from(const IndexInfo& other) const;
-  /// Throws, with what there is, unless `name` is a unit of this kind that was scanned.
-  UnitId parse_unit(std::string_view name, UnitKind kind) const;
+  /// Throws, with what there is, unless `name` is a unit of this space that was scanned.
+  Unit parse_unit(const std::string& key, std::string_view name) const;
 };
 
 /// Both leave out `done` and `ones`, which are stored as they are.
 std::string to_text(const IndexInfo& info);
-IndexInfo index_info_from(std::string_view text, const std::string& source);
+IndexInfo index_info_from(std::string_view text, Index format, const std::string& source);
 
 }  // namespace residua

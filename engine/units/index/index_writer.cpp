@@ -43,10 +43,11 @@ void fill(const Database& database, const IndexContents& contents, const Task& t
   const std::vector<Group> groups = info.groups();
   for (Index i = 0; i < std::ssize(groups); ++i) {
     task.report({"Writing the index", i, std::ssize(groups)});
-    const Group group = groups[i];
+    const Group& group = groups[i];
+    const Index first = id_of(group, info);
     const GroupRecord& record = contents.record(group);
     Statement(database, "INSERT INTO sketches VALUES (?, ?)")
-        .with(id_of({group}), blob_of(record.sketch))
+        .with(first, blob_of(record.sketch))
         .step();
     const Index known = std::ssize(windows);
     for (Index index = 0; index < std::ssize(record.units); ++index) {
@@ -56,13 +57,13 @@ void fill(const Database& database, const IndexContents& contents, const Task& t
       for (const auto* examples : {&unit.strongest, &unit.samples})
         std::ranges::transform(*examples, std::back_inserter(windows), &Example::window);
       add_unit
-          .with(id_of({group, index}), key_of(group.kind), group.layer, index,
+          .with(first + index, group.space, group.layer, index,
                 double{peaks.empty() ? NAN : unit.strongest[0].value}, double{unit.density()},
                 Blob{pack_ids(peaks, info.d_vocab)})
           .step();
       add_record
-          .with(id_of({group, index}), Blob{pack_counts(unit.counts)},
-                Blob{pack_examples(unit.strongest)}, Blob{pack_examples(unit.samples)})
+          .with(first + index, Blob{pack_counts(unit.counts)}, Blob{pack_examples(unit.strongest)},
+                Blob{pack_examples(unit.samples)})
           .step();
     }
     std::sort(windows.begin() + known, windows.end());
@@ -149,7 +150,7 @@ IndexInfo merge_indexes(const std::vector<fs::path>& inputs, const fs::path& des
   }
 
   GroupRecord merged;
-  const auto record = [&](Group group) -> const GroupRecord& {
+  const auto record = [&](const Group& group) -> const GroupRecord& {
     merged = first.record(group);
     for (const NeuronIndex* index : std::span(used).subspan(1)) {
       const GroupRecord more = index->record(group);

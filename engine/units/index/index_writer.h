@@ -9,7 +9,7 @@ struct IndexContents {
   const IndexInfo& info;
   const std::vector<std::string>& token_texts;
   /// Valid until the next call.
-  std::function<const GroupRecord&(Group)> record;
+  std::function<const GroupRecord&(const Group&)> record;
   std::function<std::optional<Window>(Index id)> window;
 };
 

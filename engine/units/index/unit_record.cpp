@@ -5,8 +5,6 @@
 #include <numeric>
 #include <span>
 
-#include <fmt/core.h>
-
 namespace residua {
 namespace {
 
@@ -36,10 +34,6 @@ Example* offer(std::vector<Example>& all, Index begin, Index end, Index room,
 }
 
 }  // namespace
-
-const char* key_of(UnitKind kind) { return kUnitKeys.at(static_cast<int>(kind)); }
-
-std::string UnitId::name() const { return fmt::format("{}.{}", layer, index); }
 
 Example* UnitRecord::offer_strongest(const Example& example) {
   strongest.reserve(kStrongest);

@@ -1,41 +1,22 @@
 #pragma once
 
-#include <array>
 #include <compare>
 #include <cstdint>
 #include <string>
 #include <vector>
 
 #include "engine/compute/levels.h"
-#include "engine/core/types.h"
+#include "engine/model/unit.h"
 
 namespace residua {
 
-/// What a scan watches.
-enum class UnitKind {
-  Neuron,   ///< For SoLU, before the extra LayerNorm.
-  AfterLn,  ///< The same neuron after it.
-  Head,     ///< The length of what it writes.
-};
-
-/// In the order of `UnitKind`.
-inline constexpr std::array kUnitKeys{"neuron", "after_ln", "head"};
-const char* key_of(UnitKind kind);
-
-/// The units of one kind in one layer.
+/// The units of one space in one layer.
 struct Group {
-  UnitKind kind = UnitKind::Neuron;
+  std::string space = kNeuronSpace;
   Index layer = 0;
 
   auto operator<=>(const Group&) const = default;
-};
-
-struct UnitId : Group {
-  Index index = 0;
-
-  auto operator<=>(const UnitId&) const = default;
-  /// "9.652"
-  std::string name() const;
+  Unit unit(Index index) const { return {space, layer, index}; }
 };
 
 /// One token of one window, and the unit's activations round it.

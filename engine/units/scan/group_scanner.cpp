@@ -46,11 +46,11 @@ KeyedWindow::KeyedWindow(CutWindow cut, std::uint64_t seed)
   }
 }
 
-GroupScanner::GroupScanner(Backend& backend, Group group, Index size, bool samples_negatives,
+GroupScanner::GroupScanner(Backend& backend, Index first_unit, Index size, bool samples_negatives,
                            GroupRecord record)
     : backend_(backend),
       size_(size),
-      first_unit_((3 * group.layer + static_cast<Index>(group.kind)) * size),
+      first_unit_(first_unit),
       samples_negatives_(samples_negatives),
       record_(std::move(record)),
       bars_(size * levels::kBars),

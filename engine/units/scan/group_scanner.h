@@ -22,8 +22,9 @@ struct KeyedWindow {
 /// a window matters to; only their columns come back.
 class GroupScanner {
  public:
-  /// `record` is empty, or what an earlier scan left.
-  GroupScanner(Backend& backend, Group group, Index size, bool samples_negatives,
+  /// `first_unit` is the first unit's number for its salt. `record` is empty, or what an earlier
+  /// scan left.
+  GroupScanner(Backend& backend, Index first_unit, Index size, bool samples_negatives,
                GroupRecord record);
 
   /// `x` has a row for each position of the window.

@@ -5,12 +5,14 @@
 #include <numeric>
 #include <thread>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "engine/core/strings.h"
 #include "engine/model/fingerprint.h"
 #include "engine/units/scan/scan_files.h"
 #include "engine/units/scan/scanner.h"
+#include "engine/units/spaces/registry.h"
 
 namespace residua {
 namespace {
@@ -26,6 +28,27 @@ std::string absolute_if_local(const std::string& name) {
   return is_file(name) || is_folder(name) ? fs::absolute(name).lexically_normal().string() : name;
 }
 
+// In the registry's order, so that two requests for the same spaces are the same scan.
+std::vector<IndexedSpace> spaces_for(const std::vector<std::string>& keys,
+                                     const std::vector<Index>& layers, const Architecture& a) {
+  for (const std::string& key : keys) space_named(key).require_in(a);
+  std::vector<IndexedSpace> all;
+  for (const UnitSpace* space : spaces_in(a)) {
+    const SpaceTraits& traits = space->traits();
+    if (keys.empty() ? !traits.scanned_by_default : std::ranges::count(keys, traits.key) == 0)
+      continue;
+    IndexedSpace own{traits.key, space->size(a), space->layers(a), space->is_signed(a)};
+    std::erase_if(own.layers, [&](Index layer) { return std::ranges::count(layers, layer) == 0; });
+    if (!own.layers.empty()) {
+      all.push_back(std::move(own));
+    } else if (!keys.empty()) {
+      throw Error(fmt::format("The space '{}' has none of the chosen layers", traits.key),
+                  fmt::format("It has {}", fmt::join(space->layers(a), ",")));
+    }
+  }
+  return all;
+}
+
 IndexInfo info_for(const FoldedModel& folded, const ScanRequest& request) {
   const Model& model = folded.model();
   const Architecture& a = model.architecture;
@@ -36,11 +59,7 @@ IndexInfo info_for(const FoldedModel& folded, const ScanRequest& request) {
                  absolute_if_local(request.source.tokenizer)},
       .provenance = model.provenance(request.start_token),
       .architecture = layers_fingerprint(a),
-      .n_heads = a.n_heads,
-      .d_mlp = a.mlp == MlpKind::None ? 0 : a.d_mlp,
       .d_vocab = a.d_vocab,
-      .has_ln = a.mlp_norm,
-      .is_signed = a.mlp == MlpKind::Gated,
       .has_tokenizer = model.vocabulary.tokenizer != nullptr,
       .window = request.window > 0 ? request.window : std::min(kUsualWindow, a.n_ctx),
       .layers = request.layers};
@@ -53,6 +72,7 @@ IndexInfo info_for(const FoldedModel& folded, const ScanRequest& request) {
     info.layers.resize(a.n_layers);
     std::iota(info.layers.begin(), info.layers.end(), 0);
   }
+  info.spaces = spaces_for(request.spaces, info.layers, a);
   return info;
 }
 

@@ -13,9 +13,10 @@ constexpr Index kAllTokens = std::numeric_limits<Index>::max();
 struct ScanRequest {
   CorpusRequest corpus{.max_tokens = kAllTokens};
   std::filesystem::path index;
-  OpenRequest source;         ///< Recorded, so that the index can lead back to its model.
-  Index window = 0;           ///< Zero for 128, or the context if that is shorter.
-  std::vector<Index> layers;  ///< Empty for all.
+  OpenRequest source;               ///< Recorded, so that the index can lead back to its model.
+  Index window = 0;                 ///< Zero for 128, or the context if that is shorter.
+  std::vector<Index> layers;        ///< Empty for all.
+  std::vector<std::string> spaces;  ///< Their keys. Empty for those that are scanned by default.
   bool start_token = true;
   std::uint64_t seed = 0;
   /// Start afresh. Without it, an index of the same scan is resumed, and any other is an error.

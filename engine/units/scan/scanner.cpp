@@ -1,44 +1,11 @@
 #include "engine/units/scan/scanner.h"
 
-#include "engine/model/folding.h"
 #include "engine/model/forward.h"
+#include "engine/units/index/index_format.h"
 #include "engine/units/index/index_writer.h"
+#include "engine/units/spaces/registry.h"
 
 namespace residua {
-namespace {
-
-// From a layer's z to the length of each head's output. |z W_O| is |z R| for a square R, so the
-// outputs are never made.
-std::function<Tensor(const ConstMatrixRef&)> head_lengths(const FoldedModel& folded, Index layer) {
-  const Model& model = folded.model();
-  const Architecture& a = model.architecture;
-  Backend& backend = *model.backend;
-  std::vector<Matrix> each(a.n_heads);
-  for (Index head = 0; head < a.n_heads; ++head) {
-    const Matrix output = folded.ov({layer, head}).right;
-    each[head] =
-        Matrix::of(backend, gram_root((output.transposed() * output).small()).transposed());
-  }
-  const Matrix constant =
-      Matrix::of(backend, folded.folded() ? mixed_constant(model, layer)
-                                          : backend.zeros(1, a.n_heads * a.d_head));
-  return [&backend, &a, constant, roots = side_by_side(each)](const ConstMatrixRef& z) {
-    const Matrix own = Matrix::of(backend, Weight{z}) - constant;
-    const Tensor turned = backend.tensor(z.rows, z.cols);
-    backend.run(ops::Product{.a = own.col_range(0, a.d_head),
-                             .b = roots.col_range(0, a.d_head),
-                             .out = turned.col_range(0, a.d_head),
-                             .batch = a.n_heads,
-                             .a_step = a.d_head,
-                             .b_step = a.d_head,
-                             .out_step = a.d_head});
-    Tensor lengths = backend.tensor(z.rows, a.n_heads);
-    backend.run(ops::BlockNorms{turned, lengths});
-    return lengths;
-  };
-}
-
-}  // namespace
 
 Scanner::Scanner(const FoldedModel& model, IndexInfo info, fs::path path, bool resumes)
     : model_(model), info_(std::move(info)), path_(std::move(path)), token_texts_(info_.d_vocab) {
@@ -49,30 +16,36 @@ Scanner::Scanner(const FoldedModel& model, IndexInfo info, fs::path path, bool r
   }
   for (TokenId id = 0; id < info_.d_vocab; ++id)
     token_texts_[id] = model.model().vocabulary.text_of(id);
-  for (const Group group : info_.groups()) {
-    groups_.try_emplace(group, *model.model().backend, group, info_.size_of(group.kind),
-                        info_.is_signed, saved_ ? saved_->record(group) : GroupRecord{});
+  for (const Group& group : info_.groups()) {
+    const UnitSpace& space = space_named(group.space);
+    const IndexedSpace& indexed = info_.space(group.space);
+    GroupScanner scanner(*model.model().backend, index_format::first_salt_of(group, indexed.size),
+                         indexed.size, indexed.is_signed,
+                         saved_ ? saved_->record(group) : GroupRecord{});
+    groups_.emplace(group, Watched{space.site(model.architecture(), group.layer),
+                                   space.encoder(model, group.layer), std::move(scanner)});
   }
-  for (const Index layer : info_.layers) head_lengths_[layer] = head_lengths(model, layer);
+}
+
+Index Scanner::units() const {
+  Index count = 0;
+  for (const IndexedSpace& space : info_.spaces) count += space.units();
+  return count;
 }
 
 void Scanner::add(std::vector<CutWindow> windows, const Task& task) {
   std::vector<KeyedWindow> keyed;
   keyed.reserve(windows.size());
   std::vector<RowPlan> plans;
+  Backend& backend = *model_.model().backend;
   for (CutWindow& window : windows) {
     const KeyedWindow& own = keyed.emplace_back(std::move(window), *info_.provenance.seed);
     RowPlan& plan = plans.emplace_back(RowPlan{.ids = own.window.ids});
     for (auto& entry : groups_) {
-      const auto [kind, layer] = entry.first;
-      const Site site = kind == UnitKind::Neuron
-                            ? neuron_site(model_.architecture(), layer)
-                            : Site{kind == UnitKind::Head ? SiteKind::Z : SiteKind::MlpPost, layer};
-      plan.keep.push_back(
-          {site, [this, &entry, &own](const ConstMatrixRef& x) {
-             entry.second.add(
-                 entry.first.kind == UnitKind::Head ? head_lengths_[entry.first.layer](x) : x, own);
-           }});
+      Watched& group = entry.second;
+      plan.keep.push_back({group.site, [&backend, &group, &own](const ConstMatrixRef& x) {
+                             group.scanner.add(group.encode(Matrix::of(backend, Weight{x})), own);
+                           }});
     }
   }
   forward(model_.model(), plans, {.yield = task.yield});
@@ -93,7 +66,9 @@ void Scanner::save() {
     return found;
   };
   write_index(path_, {info_, token_texts_,
-                      [&](Group group) -> const GroupRecord& { return groups_.at(group).record(); },
+                      [&](const Group& group) -> const GroupRecord& {
+                        return groups_.at(group).scanner.record();
+                      },
                       window});
   saved_ = std::make_unique<NeuronIndex>(path_);
   unsaved_.clear();

@@ -2,9 +2,9 @@
 
 #include <map>
 
-#include "engine/circuits/folded_model.h"
 #include "engine/units/index/index.h"
 #include "engine/units/scan/group_scanner.h"
+#include "engine/units/spaces/unit_space.h"
 
 namespace residua {
 
@@ -18,19 +18,22 @@ class Scanner {
   /// Runs the windows together, to the last layer of the scan. The task cannot stop it part-way.
   void add(std::vector<CutWindow> windows, const Task& task);
   void save();
-  Index units() const {
-    return std::ssize(info_.layers) * (info_.n_heads + info_.d_mlp * (info_.has_ln ? 2 : 1));
-  }
+  Index units() const;
   Index unsaved_tokens() const { return unsaved_tokens_; }
 
  private:
+  struct Watched {
+    Site site;
+    Encoder encode;
+    GroupScanner scanner;
+  };
+
   const FoldedModel& model_;
   IndexInfo info_;
   fs::path path_;
   std::unique_ptr<NeuronIndex> saved_;
   std::vector<std::string> token_texts_;
-  std::map<Group, GroupScanner> groups_;
-  std::map<Index, std::function<Tensor(const ConstMatrixRef&)>> head_lengths_;  // by layer
+  std::map<Group, Watched> groups_;
   std::map<Index, Window> unsaved_;
   Index unsaved_tokens_ = 0;
 };

@@ -5,9 +5,11 @@
 #include <QSpinBox>
 
 #include "engine/core/strings.h"
+#include "engine/units/spaces/registry.h"
 #include "ui/charts/snippet_list.h"
 #include "ui/figures/index_figures.h"
 #include "ui/figures/neuron_figures.h"
+#include "ui/figures/unit_names.h"
 #include "ui/pages/neurons/index_bar.h"
 #include "ui/widgets/kept_controls.h"
 
@@ -69,8 +71,9 @@ NeuronTabs::NeuronTabs(Workbench& bench)
     field->setPlaceholderText(name);
     field->setMinimumWidth(200);
     connect(field, &QLineEdit::textEdited, this, [this] {
-      bench_.neurons.set_label(*bench_.navigator.place().neuron,
-                               {label_->text().toStdString(), note_->text().toStdString()});
+      if (const std::optional<Unit> unit = bench_.neurons.selected())
+        bench_.neurons.set_label(*unit,
+                                 {label_->text().toStdString(), note_->text().toStdString()});
     });
   }
   ablate_->setToolTip("Zero it on the prompt above, for every page");
@@ -135,7 +138,7 @@ void NeuronTabs::link_snippets(AnalysisPanel* panel) {
 
 void NeuronTabs::edit_picked() try {
   const IndexPtr index = bench_.neurons.index();
-  const std::optional<UnitId> unit = bench_.neurons.selected();
+  const std::optional<Unit> unit = bench_.neurons.selected();
   if (!index || !unit) return;
   const ShadedSnippet snippet =
       shown_snippets(index->report(*unit), tab() == Intervals).at(picked_);
@@ -151,7 +154,7 @@ void NeuronTabs::edit_picked() try {
   Place place = bench_.navigator.place();
   place.neuron_tab = Editor;
   // A head is looked at on the Attention page.
-  if (unit->kind == UnitKind::Head && bench_.neurons.has_its_model()) {
+  if (unit->space == kHeadSpace && bench_.neurons.has_its_model()) {
     bench_.prompt.set_text(editor_->toPlainText());
     place = bench_.navigator.place();
     place.page = Page::Attention;
@@ -165,33 +168,25 @@ void NeuronTabs::edit_picked() try {
 }
 
 Intervention NeuronTabs::ablation() const {
-  const UnitId unit = bench_.neurons.selected().value_or(UnitId{});
-  return {.target = Component{
-              unit.kind == UnitKind::Head ? Component::Kind::HeadOutput : Component::Kind::Neurons,
-              unit.layer, unit.index}};
+  return {.target = Component::of_unit(base_of(bench_.neurons.selected().value_or(Unit{})))};
 }
 
-void NeuronTabs::show_label(const std::optional<UnitId>& unit) {
-  const bool is_neuron = unit && unit->kind != UnitKind::Head;
-  const Labels& labels = bench_.neurons.labels();
-  const auto found =
-      is_neuron ? labels.find({kNeuronSpace, unit->layer, unit->index}) : labels.end();
-  const Label label = found == labels.end() ? Label{} : found->second;
+void NeuronTabs::show_label(const std::optional<Unit>& unit) {
+  const Label label = unit ? label_in(bench_.neurons.labels(), *unit) : Label{};
   name_->setText(unit ? title_of(*unit) : "No neuron selected");
   for (const auto& [field, text] :
        {std::pair(label_, qt(label.label)), std::pair(note_, qt(label.note))}) {
     if (field->text() != text) field->setText(text);
-    field->setVisible(is_neuron);
+    field->setVisible(unit.has_value());
   }
-  const Architecture a =
-      bench_.neurons.has_its_model() ? bench_.models.current()->architecture() : Architecture{};
-  ablate_->setEnabled(unit && unit->layer < a.n_layers &&
-                      unit->index < (is_neuron ? a.d_mlp : a.n_heads));
+  const UnitSpace* space = unit ? find_space(unit->space) : nullptr;
+  ablate_->setEnabled(space != nullptr && bench_.neurons.has_its_model() &&
+                      space->has(*unit, bench_.models.current()->architecture()));
   ablate_->setText(std::ranges::count(bench_.prompt.interventions(), ablation()) > 0 ? "Restore"
                                                                                      : "Ablate");
 }
 
-void NeuronTabs::request_from_index(const UnitId& unit, const QString& key) {
+void NeuronTabs::request_from_index(const Unit& unit, const QString& key) {
   const IndexPtr index = bench_.neurons.index();
   if (tab() == Test) return request_test(unit, key);
   if (tab() == Similar) {
@@ -215,7 +210,7 @@ void NeuronTabs::request_from_index(const UnitId& unit, const QString& key) {
   });
 }
 
-void NeuronTabs::request_test(const UnitId& unit, const QString& key) {
+void NeuronTabs::request_test(const Unit& unit, const QString& key) {
   if (regex_->text().isEmpty()) {
     misses_->wait_for({}, {});
     return test_->wait_for({}, "Write your idea of this neuron as a regular expression.");
@@ -229,27 +224,20 @@ void NeuronTabs::request_test(const UnitId& unit, const QString& key) {
         [shared, request, index = bench_.neurons.index(), runs = bench_.neurons.has_its_model(),
          plots = panel == test_](const WeightsSource& from, const Task& task) {
           if (!*shared)
-            shared->emplace(*index, request, runs ? &from.model->model() : nullptr, from.opened_as,
+            shared->emplace(*index, request, runs ? from.model.get() : nullptr, from.opened_as,
                             task);
           return plots ? hypothesis_plot(*index, **shared) : hypothesis_misses(*index, **shared);
         });
   }
 }
 
-void NeuronTabs::request_from_model(Unit neuron, const QString& key) {
-  logits_->request(key, [neuron](const WeightsSource& from, const Task&) {
-    return logit_weight_lists(
-        from, neuron,
-        logit_weights(*from.model, parse_neuron(neuron.name(), from.model->architecture()),
-                      kListed),
-        kListed);
+void NeuronTabs::request_from_model(const Unit& unit, const QString& key) {
+  logits_->request(key, [unit](const WeightsSource& from, const Task&) {
+    return logit_weight_lists(from, unit, logit_weights(*from.model, unit, kListed), kListed);
   });
-  links_->request(key, [neuron](const WeightsSource& from, const Task& task) {
-    return link_lists(
-        from, neuron,
-        neuron_links(*from.model, parse_neuron(neuron.name(), from.model->architecture()),
-                     kListedLinks, task),
-        kListedLinks);
+  links_->request(key, [unit](const WeightsSource& from, const Task& task) {
+    return link_lists(from, unit, neuron_links(*from.model, unit, kListedLinks, task),
+                      kListedLinks);
   });
   const IndexPtr index = bench_.neurons.index();
   const PromptRequest text{
@@ -261,14 +249,14 @@ void NeuronTabs::request_from_model(Unit neuron, const QString& key) {
   if (text.text.empty()) return edited_->wait_for({}, "The shading follows your typing.");
   edited_->request(
       key + QString::number(text.start_token) + QString::number(text.as_ids) + qt(text.text),
-      [neuron, text, index](const WeightsSource& from, const Task& task) {
-        return neuron_text(from, {from.model->model(), neuron, text, task}, index.get());
+      [unit, text, index](const WeightsSource& from, const Task& task) {
+        return neuron_text(from, {*from.model, unit, text, task}, index.get());
       });
 }
 
 void NeuronTabs::refresh() {
   const NeuronStore& neurons = bench_.neurons;
-  const std::optional<UnitId> unit = neurons.selected();
+  const std::optional<Unit> unit = neurons.selected();
   show_label(unit);
   const QString key = QString("%1 %2 ").arg(neurons.revision()).arg(unit ? title_of(*unit) : "");
   if (const QString shown = key + QString::number(tab()); std::exchange(shown_, shown) != shown) {
@@ -279,13 +267,12 @@ void NeuronTabs::refresh() {
   const char* why = !unit ? "Choose a neuron from the list."
                     : !from_model
                         ? (neurons.index() ? nullptr : "This needs an index: scan a corpus, above.")
-                    : unit->kind == UnitKind::Head
+                    : traits_of(unit->space).is_length
                         ? "This view is for neurons. Heads have the Attention and Circuits pages."
                     : neurons.has_its_model() ? nullptr
                                               : "This needs the index's model: open it, above.";
   if (why == nullptr)
-    return from_model ? request_from_model({kNeuronSpace, unit->layer, unit->index}, key)
-                      : request_from_index(*unit, key);
+    return from_model ? request_from_model(base_of(*unit), key) : request_from_index(*unit, key);
   for (AnalysisPanel* panel : findChildren<AnalysisPanel*>()) {
     if (panel->isVisible()) panel->wait_for({}, why);
   }

@@ -8,7 +8,7 @@ class QPlainTextEdit;
 
 namespace residua::ui {
 
-/// All that is shown of the selected neuron or head.
+/// All that is shown of the selected unit.
 class NeuronTabs : public AnalysisPage {
   Q_OBJECT
 
@@ -22,11 +22,11 @@ class NeuronTabs : public AnalysisPage {
   void refresh() override;
   QWidget* make_editor();
   void link_snippets(AnalysisPanel* panel);
-  void show_label(const std::optional<UnitId>& unit);
+  void show_label(const std::optional<Unit>& unit);
   void edit_picked();
-  void request_from_index(const UnitId& unit, const QString& key);
-  void request_test(const UnitId& unit, const QString& key);
-  void request_from_model(Unit neuron, const QString& key);
+  void request_from_index(const Unit& unit, const QString& key);
+  void request_test(const Unit& unit, const QString& key);
+  void request_from_model(const Unit& unit, const QString& key);
   Intervention ablation() const;
 
   QLabel* name_;

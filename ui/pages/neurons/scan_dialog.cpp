@@ -1,6 +1,7 @@
 #include "ui/pages/neurons/scan_dialog.h"
 
 #include <QCheckBox>
+#include <QComboBox>
 #include <QDialogButtonBox>
 #include <QFileDialog>
 #include <QFormLayout>
@@ -8,6 +9,7 @@
 #include <QSpinBox>
 
 #include "engine/core/system.h"
+#include "engine/units/spaces/registry.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/corpus_field.h"
 
@@ -20,6 +22,7 @@ ScanDialog::ScanDialog(Workbench& bench, QWidget* parent)
       column_(new QLineEdit),
       index_(new QLineEdit),
       layers_(new QLineEdit),
+      space_(new QComboBox),
       window_(new QSpinBox),
       tokens_(new QSpinBox),
       overwrite_(new QCheckBox("Start afresh, in place of any index there")),
@@ -33,6 +36,9 @@ ScanDialog::ScanDialog(Workbench& bench, QWidget* parent)
   corpus_->set_paths(paths);
   column_->setPlaceholderText("Found");
   layers_->setPlaceholderText("All, or such as 0, 3-5");
+  space_->addItem("Neurons and heads");
+  for (const UnitSpace* space : spaces_in(open.architecture()))
+    space_->addItem(qt(space->traits().label), qt(space->traits().key));
   index_->setText(QDir::home().filePath(short_name(open.source).section('/', -1) + ".index"));
   window_->setRange(2, static_cast<int>(open.architecture().n_ctx));
   window_->setValue(128);
@@ -62,6 +68,7 @@ ScanDialog::ScanDialog(Workbench& bench, QWidget* parent)
   add("Most tokens", tokens_);
   add("Window", window_);
   add("Layers", layers_);
+  add("Units", space_);
   add("Save as", index_, {{"Choose…", [this] { choose_index(); }}});
   form->addRow("", overwrite_);
   form->addRow(problem_);
@@ -97,6 +104,8 @@ void ScanDialog::start() try {
                       .seed = bench_.circuits.source().seed,
                       .overwrite = overwrite_->isChecked()};
   request.corpus.paths = paths;
+  if (space_->currentData().isValid())
+    request.spaces = {space_->currentData().toString().toStdString()};
   if (!layers_->text().trimmed().isEmpty())
     request.layers =
         parse_layers(layers_->text().toStdString(), bench_.models.current()->architecture());

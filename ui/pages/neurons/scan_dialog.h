@@ -5,6 +5,7 @@
 #include "ui/state/workbench.h"
 
 class QCheckBox;
+class QComboBox;
 class QLabel;
 class QLineEdit;
 class QSpinBox;
@@ -29,6 +30,7 @@ class ScanDialog : public QDialog {
   QLineEdit* column_;
   QLineEdit* index_;
   QLineEdit* layers_;
+  QComboBox* space_;
   QSpinBox* window_;
   QSpinBox* tokens_;
   QCheckBox* overwrite_;

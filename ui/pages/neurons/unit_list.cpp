@@ -7,6 +7,8 @@
 
 #include "engine/core/strings.h"
 #include "engine/units/search.h"
+#include "engine/units/spaces/registry.h"
+#include "ui/figures/unit_names.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/data_table.h"
 
@@ -18,17 +20,19 @@ enum Mode { ByName, FiresOn, Promotes };
 struct Search {
   IndexPtr index;
   std::shared_ptr<const FoldedModel> model;  // null unless it is the index's
-  UnitKind kind = UnitKind::Neuron;
+  std::string space;
   Mode mode = ByName;
   std::string text;
   Labels labels;
 
   std::vector<UnitSummary> units() const {
-    if (index) return index->summaries(kind);
-    const Architecture& a = model->architecture();
-    const Index size = kind == UnitKind::Head ? a.n_heads : a.d_mlp;
-    std::vector<UnitSummary> all(a.n_layers * size);
-    for (Index i = 0; i < std::ssize(all); ++i) all[i] = {{{kind, i / size}, i % size}, NAN, NAN};
+    if (index) return index->summaries(space);
+    const UnitSpace& own = space_named(space);
+    const Index size = own.size(model->architecture());
+    std::vector<UnitSummary> all;
+    for (const Index layer : own.layers(model->architecture())) {
+      for (Index i = 0; i < size; ++i) all.push_back({Unit{space, layer, i}, NAN, NAN});
+    }
     return all;
   }
 
@@ -38,7 +42,7 @@ struct Search {
     for (const FoundUnit& found : find_units(all, {text, mode == FiresOn, mode == Promotes},
                                              index.get(), model.get(), labels, task)) {
       const UnitSummary& unit = *found.unit;
-      rows.push_back({unit.id, unit.max, unit.density, found.score,
+      rows.push_back({unit.id.layer, unit.id.index, unit.max, unit.density, found.score,
                       unit.peaks.empty() ? std::nullopt : std::optional(unit.peaks[0])});
     }
     return rows;
@@ -49,7 +53,7 @@ struct Search {
 
 UnitList::UnitList(Workbench& bench)
     : bench_(bench),
-      kind_(new QComboBox),
+      space_(new QComboBox),
       mode_(new QComboBox),
       field_(new QLineEdit),
       units_(new UnitTable(bench, this)),
@@ -58,7 +62,7 @@ UnitList::UnitList(Workbench& bench)
       resume_(make_button("Resume")),
       rows_(bench.jobs, Lane::Analysis) {
   setProperty("role", "card");
-  kind_->setAccessibleName("Listed units");
+  space_->setAccessibleName("Listed units");
   mode_->setAccessibleName("Search by");
   mode_->addItems({"Name or label", "Fires on", "Promotes"});
   field_->setAccessibleName("Search");
@@ -70,7 +74,7 @@ UnitList::UnitList(Workbench& bench)
   table_->setWordWrap(false);
   table_->sortByColumn(UnitTable::Name, Qt::AscendingOrder);
   QHBoxLayout* choices = make_row(6);
-  choices->addWidget(kind_, 1);
+  choices->addWidget(space_, 1);
   choices->addWidget(mode_, 1);
   QVBoxLayout* column = make_column(6, 8);
   column->addLayout(choices);
@@ -81,8 +85,8 @@ UnitList::UnitList(Workbench& bench)
   resume_->hide();
   setLayout(column);
 
-  connect(kind_, &QComboBox::currentIndexChanged, this, [this] {
-    if (!following_) bench_.neurons.set_kind(static_cast<UnitKind>(kind_->currentData().toInt()));
+  connect(space_, &QComboBox::currentIndexChanged, this, [this] {
+    if (!following_) bench_.neurons.set_space(space_->currentData().toString().toStdString());
   });
   connect(mode_, &QComboBox::currentIndexChanged, this, [this](int mode) {
     table_->sortByColumn(mode == ByName ? UnitTable::Name : UnitTable::Score,
@@ -107,24 +111,15 @@ UnitList::UnitList(Workbench& bench)
 
 void UnitList::select(int row, Gesture gesture) {
   if (row < 0 || row >= units_->rowCount({})) return;
-  const UnitId unit = units_->unit_at(row);
-  bench_.navigator.pick(unit.kind == UnitKind::Head
-                            ? Target{HeadId{unit.layer, unit.index}}
-                            : Target{.neuron = Unit{kNeuronSpace, unit.layer, unit.index}},
-                        gesture);
+  bench_.navigator.pick(target_of(units_->unit_at(row)), gesture);
 }
 
-void UnitList::show_kinds() {
+void UnitList::show_spaces() {
   const QScopedValueRollback guard(following_, true);
-  const IndexPtr& index = bench_.neurons.index();
-  const UnitKind shown = bench_.neurons.kind();
-  kind_->clear();
-  if (index ? index->info().d_mlp > 0 : shown == UnitKind::Neuron)
-    kind_->addItem("Neurons", static_cast<int>(UnitKind::Neuron));
-  if (index && index->info().has_ln)
-    kind_->addItem("After the LN", static_cast<int>(UnitKind::AfterLn));
-  if (index || shown == UnitKind::Head) kind_->addItem("Heads", static_cast<int>(UnitKind::Head));
-  kind_->setCurrentIndex(kind_->findData(static_cast<int>(shown)));
+  space_->clear();
+  for (const std::string& key : bench_.neurons.spaces())
+    space_->addItem(qt(traits_of(key).label), qt(key));
+  space_->setCurrentIndex(space_->findData(qt(bench_.neurons.space())));
 }
 
 void UnitList::search() {
@@ -137,14 +132,14 @@ void UnitList::search() {
   if (!isVisible() || (!neurons.index() && !neurons.has_its_model()) ||
       std::exchange(searched_, key) == key)
     return;
-  show_kinds();
+  show_spaces();
   const auto mode = static_cast<Mode>(mode_->currentIndex());
   field_->setPlaceholderText(mode == ByName    ? "9.652, a layer such as 9., or words"
                              : mode == FiresOn ? "A token"
                                                : "A token, with its leading space");
   const Search wanted{neurons.index(),
                       neurons.has_its_model() ? bench_.circuits.source().model : nullptr,
-                      neurons.kind(),
+                      neurons.space(),
                       mode,
                       field_->text().toStdString(),
                       neurons.labels()};
@@ -156,18 +151,16 @@ void UnitList::show_rows() {
   resume_->setVisible(cancelled);
   if (rows_.state() == Job::State::Running) return;
   const int mode = field_->text().isEmpty() ? ByName : mode_->currentIndex();
-  units_->set_rows(rows_.value() ? *rows_.value() : std::vector<UnitRow>(), bench_.neurons.index(),
-                   mode == FiresOn ? "Of 20" : "Weight");
+  const SpaceTraits traits = traits_of(bench_.neurons.space());
+  units_->set_rows(rows_.value() ? *rows_.value() : std::vector<UnitRow>(), traits.key,
+                   bench_.neurons.index(), mode == FiresOn ? "Of 20" : "Weight");
   table_->setColumnHidden(UnitTable::Score, mode == ByName);
-  table_->setColumnHidden(UnitTable::Density,
-                          mode != ByName || bench_.neurons.kind() == UnitKind::Head);
+  table_->setColumnHidden(UnitTable::Density, mode != ByName || traits.is_length);
   count_->setText(rows_.error() ? rows_.error()->what()
-                  : cancelled
-                      ? rows_.label() + " was cancelled."
-                      : qt(counted(units_->rowCount({}),
-                                   bench_.neurons.kind() == UnitKind::Head ? "head" : "neuron")));
+                  : cancelled   ? rows_.label() + " was cancelled."
+                                : qt(counted(units_->rowCount({}), traits.noun)));
   set_role(count_, rows_.error() ? "warning" : "hint");
-  const std::optional<UnitId> selected = bench_.neurons.selected();
+  const std::optional<Unit> selected = bench_.neurons.selected();
   if (!selected || (field_->text().isEmpty() && units_->row_of(*selected) < 0) ||
       units_->rowCount({}) == 1)
     select(0, Gesture::Step);
@@ -175,7 +168,7 @@ void UnitList::show_rows() {
 
 void UnitList::follow_selection() {
   const QScopedValueRollback guard(following_, true);
-  const std::optional<UnitId> selected = bench_.neurons.selected();
+  const std::optional<Unit> selected = bench_.neurons.selected();
   const int row = selected ? units_->row_of(*selected) : -1;
   if (row == table_->currentIndex().row()) return;
   // After a sort, the top of the list is what the user wants to see.

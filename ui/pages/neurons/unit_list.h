@@ -14,7 +14,7 @@ namespace residua::ui {
 
 class DataTable;
 
-/// Every neuron or head, to sort, search and choose from.
+/// Every unit of a space, to sort, search and choose from.
 class UnitList : public QFrame {
   Q_OBJECT
 
@@ -25,14 +25,14 @@ class UnitList : public QFrame {
   void showEvent(QShowEvent*) override { search(); }
 
  private:
-  void show_kinds();
+  void show_spaces();
   void search();
   void show_rows();
   void follow_selection();
   void select(int row, Gesture gesture);
 
   Workbench& bench_;
-  QComboBox* kind_;
+  QComboBox* space_;
   QComboBox* mode_;
   QLineEdit* field_;
   UnitTable* units_;

@@ -7,7 +7,8 @@
 namespace residua::ui {
 
 struct UnitRow {
-  UnitId id;
+  Index layer = 0;
+  Index index = 0;
   float max = NAN;
   float density = NAN;
   float score = NAN;  ///< In the search.
@@ -23,11 +24,12 @@ class UnitTable : public QAbstractTableModel {
 
   UnitTable(Workbench& bench, QObject* parent) : QAbstractTableModel(parent), bench_(bench) {}
 
-  /// `index` spells the rows' peak tokens.
-  void set_rows(std::vector<UnitRow> rows, IndexPtr index, const QString& score_title);
-  const UnitId& unit_at(int row) const { return rows_[row].id; }
+  /// The rows are of one space. `index` spells their peak tokens.
+  void set_rows(std::vector<UnitRow> rows, const std::string& space, IndexPtr index,
+                const QString& score_title);
+  Unit unit_at(int row) const { return {space_, rows_[row].layer, rows_[row].index}; }
   /// Negative if it is not listed.
-  int row_of(const UnitId& unit) const;
+  int row_of(const Unit& unit) const;
 
   int rowCount(const QModelIndex& parent) const override {
     return parent.isValid() ? 0 : static_cast<int>(rows_.size());
@@ -38,10 +40,11 @@ class UnitTable : public QAbstractTableModel {
   void sort(int column, Qt::SortOrder order) override;
 
  private:
-  std::string_view label_of(const UnitId& unit) const;
+  std::string_view label_of(const UnitRow& row) const;
 
   Workbench& bench_;
   std::vector<UnitRow> rows_;
+  std::string space_ = kNeuronSpace;
   IndexPtr index_;
   QString score_title_;
   int column_ = Name;

@@ -77,7 +77,7 @@ void StudyItems::show_study(const StudyPtr& study) {
     const study::Votes votes = report.items[item].votes;
     model_->appendRow(
         {cell(plan.arms[secret.arm].name),
-         cell(secret.neuron.name(), qlonglong{secret.neuron.layer << 24 | secret.neuron.index}),
+         cell(secret.unit.name(), qlonglong{secret.unit.layer << 24 | secret.unit.index}),
          cell(grouped(votes.yes) + " of " + grouped(votes.all), qlonglong{votes.yes}),
          cell(rule != nullptr ? plan.raters[rule->rater] : ""),
          cell(rule != nullptr ? rule->rule : "")});
@@ -90,7 +90,7 @@ void StudyItems::open_neuron() {
   const study::Key& key = study_->study.key();
   const study::Secret& secret = key.items[rows_[at.row()].first];
   bench_.neurons.open_at(study_->study.index_of(secret.arm), key.arms[secret.arm].weights_hash,
-                         secret.neuron);
+                         secret.unit);
 }
 
 void StudyItems::adopt() {

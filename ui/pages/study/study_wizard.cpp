@@ -13,6 +13,7 @@
 #include "engine/core/strings.h"
 #include "engine/core/system.h"
 #include "engine/study/scan_arms.h"
+#include "engine/units/spaces/registry.h"
 #include "ui/pages/study/arm_list.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/corpus_field.h"
@@ -177,7 +178,10 @@ QWidget* StudyWizard::make_sample_step() {
   // A new one each time, or a study would draw the neurons that its pilot has unblinded.
   seed_ =
       add_number(form, "Seed", 0, 2'000'000'000, QRandomGenerator::global()->bounded(1'000'000));
-  after_ln_ = add_choice(form, "Read SoLU neurons after their LayerNorm (the paper reads before)");
+  space_ = add_field(form, "Units", new QComboBox);
+  space_->setToolTip("The paper rates neurons, which for SoLU are read before their LayerNorm");
+  for (const UnitSpace* space : all_spaces())
+    space_->addItem(qt(space->traits().label), qt(space->traits().key));
   return step;
 }
 
@@ -223,7 +227,7 @@ study::Plan StudyWizard::plan() const {
     plan.layers = *layers;
   }
   plan.neurons = neurons_->value();
-  plan.after_ln = after_ln_->isChecked();
+  plan.space = space_->currentData().toString().toStdString();
   plan.least_windows = dead_->value();
   plan.tokens_before = before_->value();
   plan.tokens_after = after_->value();

@@ -52,8 +52,8 @@ class StudyWizard : public QDialog {
   QSpinBox *tokens_{}, *neurons_{}, *dead_{}, *before_{}, *after_{}, *seed_{}, *overlap_{},
       *seconds_{};
   QLineEdit *layers_{}, *raters_{}, *file_{};
-  QCheckBox *after_ln_{}, *whole_words_{}, *guess_{};
-  QComboBox* like_training_ = nullptr;
+  QCheckBox *whole_words_{}, *guess_{};
+  QComboBox *like_training_{}, *space_{};
 };
 
 }  // namespace residua::ui

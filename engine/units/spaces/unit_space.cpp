@@ -1,0 +1,65 @@
+#include "engine/units/spaces/unit_space.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include <fmt/core.h>
+
+#include "engine/core/error.h"
+
+namespace residua {
+
+Handle Handle::on_columns(Backend& backend, Site site, Index first, Index count) {
+  const Matrix zero = Matrix::of(backend, backend.zeros(1, count));
+  return {site, [first, count](const Matrix& rows) { return rows.col_range(first, count); },
+          [&backend, first, count](const MatrixRef& rows, const ConstMatrixRef& values) {
+            backend.run(ops::Combine{values, rows.col_range(first, count)});
+          },
+          zero};
+}
+
+std::vector<Index> UnitSpace::layers(const Architecture& architecture) const {
+  std::vector<Index> all(architecture.n_layers);
+  std::iota(all.begin(), all.end(), 0);
+  return all;
+}
+
+Encoder UnitSpace::encoder(const FoldedModel&, Index) const {
+  return [](const Matrix& x) { return x; };
+}
+
+Handle UnitSpace::handle(const FoldedModel& model, const Unit& unit) const {
+  Backend& backend = *model.model().backend;
+  const Matrix direction = outputs(model, unit.layer).row_range(unit.index, 1);
+  Handle made{site(model.architecture(), unit.layer)};
+  made.read = [encode = encoder(model, unit.layer), index = unit.index](const Matrix& rows) {
+    return encode(rows).col_range(index, 1);
+  };
+  made.write = [&backend, read = made.read, direction](const MatrixRef& rows,
+                                                       const ConstMatrixRef& values) {
+    const Tensor change = backend.clone(values);
+    backend.run(ops::Combine{read(Matrix::of(backend, Weight{rows})), change, -1, true});
+    backend.run(ops::Product{.a = change, .b = direction, .out = rows, .accumulate = true});
+  };
+  made.zero = Matrix::of(backend, backend.zeros(1, 1));
+  return made;
+}
+
+bool UnitSpace::is_in(const Architecture& architecture) const {
+  return size(architecture) > 0 && !layers(architecture).empty();
+}
+
+bool UnitSpace::has(const Unit& unit, const Architecture& architecture) const {
+  return unit.index < size(architecture) &&
+         std::ranges::count(layers(architecture), unit.layer) > 0;
+}
+
+void UnitSpace::require_in(const Architecture& architecture) const {
+  if (is_in(architecture)) return;
+  throw Error(fmt::format("This model has no {}{}s{}",
+                          traits_.needs.empty() ? "" : traits_.needs + ", and so no ", traits_.noun,
+                          traits_.qualifier),
+              "");
+}
+
+}  // namespace residua
