@@ -12,7 +12,7 @@ constexpr int kDecades = 3;
 constexpr double kTint = 0.45;
 
 // An export stores only the eigenvalues, so the chart works this out for itself.
-double positivity_of(const Eigenvalues& eigenvalues) {
+double positivity_of(const ComplexValues& eigenvalues) {
   double real = 0;
   double size = 0;
   for (const std::complex<double> z : eigenvalues) {
@@ -41,14 +41,14 @@ HeadEigenvalues stored_spectrum(const JsonReader& data) {
   const std::vector<float> parts = read_values(data, "eigenvalues");
   if (parts.size() < 2 || std::ranges::any_of(parts, [](float part) { return std::isnan(part); }))
     throw data.invalid("eigenvalues", "pairs of numbers");
-  Eigenvalues values;
+  ComplexValues values;
   for (std::size_t i = 0; i + 1 < parts.size(); i += 2) values.emplace_back(parts[i], parts[i + 1]);
   return {head, std::move(values)};
 }
 
 class EigenPlane final : public Figure {
  public:
-  EigenPlane(Caption caption, HeadEigenvalues head, Eigenvalues random)
+  EigenPlane(Caption caption, HeadEigenvalues head, ComplexValues random)
       : Figure(std::move(caption)),
         head_(std::move(head)),
         unit_random_(std::move(random)),
@@ -91,7 +91,7 @@ class EigenPlane final : public Figure {
       }
       draw_text(painter, centre + QPointF(radius + 4, 0), "+", Qt::AlignLeft);
       draw_text(painter, centre - QPointF(radius + 4, 0), "−", Qt::AlignRight);
-      const Eigenvalues& values = side == 0 ? head_.eigenvalues : random_;
+      const ComplexValues& values = side == 0 ? head_.eigenvalues : random_;
       painter.setFont(text_font(11));
       painter.setPen(side == 0 ? theme.text : theme.muted);
       draw_text(painter, centre + QPointF(0, radius + 16),
@@ -147,8 +147,8 @@ class EigenPlane final : public Figure {
   }
 
   HeadEigenvalues head_;
-  Eigenvalues unit_random_;
-  Eigenvalues random_;
+  ComplexValues unit_random_;
+  ComplexValues random_;
   double largest_ = 0;
 };
 
@@ -208,7 +208,7 @@ class EigenGrid final : public HeadGrid {
 
 }  // namespace
 
-HeadEigenvalues::HeadEigenvalues(HeadId of, Eigenvalues values)
+HeadEigenvalues::HeadEigenvalues(HeadId of, ComplexValues values)
     : head(of), eigenvalues(std::move(values)), positivity(positivity_of(eigenvalues)) {}
 
 QPointF on_disc(std::complex<double> z, double largest) {
@@ -217,7 +217,7 @@ QPointF on_disc(std::complex<double> z, double largest) {
   return radius > 0 ? QPointF(z.real(), -z.imag()) * (radius / size) : QPointF();
 }
 
-FigurePtr eigen_plane_chart(Caption caption, HeadEigenvalues head, Eigenvalues random) {
+FigurePtr eigen_plane_chart(Caption caption, HeadEigenvalues head, ComplexValues random) {
   return std::make_shared<EigenPlane>(std::move(caption), std::move(head), std::move(random));
 }
 

@@ -7,19 +7,19 @@
 namespace residua::ui {
 
 /// The largest in size comes first.
-using Eigenvalues = std::vector<std::complex<double>>;
+using ComplexValues = std::vector<std::complex<double>>;
 
 struct HeadEigenvalues {
-  HeadEigenvalues(HeadId of, Eigenvalues values);
+  HeadEigenvalues(HeadId of, ComplexValues values);
 
   HeadId head;
-  Eigenvalues eigenvalues;
+  ComplexValues eigenvalues;
   double positivity;  ///< Their sum over the sum of their sizes.
 };
 
 /// One head's eigenvalues in the complex plane, beside a random head's, whose mean size is one. The
 /// radius is logarithmic.
-FigurePtr eigen_plane_chart(Caption caption, HeadEigenvalues head, Eigenvalues random);
+FigurePtr eigen_plane_chart(Caption caption, HeadEigenvalues head, ComplexValues random);
 /// The same for many heads, each on its own scale and tinted by its positivity.
 FigurePtr eigen_grid_chart(Caption caption, Index n_layers, Index n_heads,
                            std::vector<HeadEigenvalues> heads);
