@@ -9,7 +9,6 @@ function(add_precompiled_header name)
   add_library(${name}_headers OBJECT ${PROJECT_BINARY_DIR}/empty.cpp)
   target_link_libraries(${name}_headers PRIVATE fmt::fmt nlohmann_json::nlohmann_json ${ARGN})
   target_precompile_headers(${name}_headers PRIVATE <cmake/precompiled/${name}.h>)
-  set_target_properties(${name}_headers PROPERTIES AUTOMOC OFF AUTORCC OFF)
 endfunction()
 
 function(use_precompiled_header name)

@@ -28,7 +28,7 @@ target_compile_definitions(residua_compute PRIVATE
 target_compile_options(residua_compute PRIVATE -O2)
 set_source_files_properties(compute/cpu/survey.cpp PROPERTIES COMPILE_OPTIONS -fopenmp-simd)
 # GCC marks the scopes of what it inlines into an unsanitized function, and never clears the marks.
-if(CMAKE_CXX_FLAGS MATCHES "sanitize=.*address")
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_FLAGS MATCHES "sanitize=.*address")
   set_source_files_properties(compute/cpu/multiply.cpp PROPERTIES
                               COMPILE_OPTIONS -fno-sanitize-address-use-after-scope)
 endif()

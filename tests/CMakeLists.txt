@@ -3,8 +3,13 @@
 
 add_subdirectory(cuda)
 
-add_precompiled_header(engine_test Qt6::Test)
-add_precompiled_header(window_test Qt6::Test Qt6::Widgets)
+if(RESIDUA_UNITY AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # GCC takes a grouped source for a header, whose classes may have no members of private types.
+  add_compile_options(-Wno-subobject-linkage)
+endif()
+
+add_precompiled_header(engine_test Qt6::Test Qt6::Network)
+add_precompiled_header(window_test Qt6::Test Qt6::Network Qt6::Widgets)
 
 # The tests' own loops are short, so they are not worth the time that optimising them takes.
 function(compile_as_test kind target)
@@ -19,7 +24,7 @@ file(GLOB engine_support CONFIGURE_DEPENDS support/*.cpp)
 list(REMOVE_ITEM engine_support ${window_support})
 # The fuzzer's entry point comes along so that it is compiled and linted with the rest.
 add_library(engine_test_support STATIC ${engine_support} fuzz/targets.cpp fuzz/fuzzer.cpp)
-target_link_libraries(engine_test_support PUBLIC residua_analyses Qt6::Test PRIVATE Qt6::Network)
+target_link_libraries(engine_test_support PUBLIC residua_analyses Qt6::Test Qt6::Network)
 compile_as_test(engine engine_test_support)
 set_source_files_properties(support/fixtures.cpp PROPERTIES COMPILE_DEFINITIONS
   "RESIDUA_FIXTURES=\"${CMAKE_CURRENT_SOURCE_DIR}/fixtures\";RESIDUA_PROGRAM=\"${PROJECT_BINARY_DIR}/residua\"")
@@ -82,5 +87,8 @@ endif()
 # It may download 1.3 GB. It exits with 77 if none of its models could be had.
 limit_time(real_models_test 1800)
 set_tests_properties(real_models_test PROPERTIES SKIP_RETURN_CODE 77 LABELS hub)
+
+# The longest start first, so that no core is left idle at the end.
+set_tests_properties(real_models_test monkey_test study_test cuda_backend_test commands_test PROPERTIES COST 100)
 
 add_subdirectory(bench)

@@ -6,6 +6,8 @@ add_library(emulated_cuda OBJECT ${shipped} emulator/cublas.cpp emulator/memory.
                                  emulator/shipped_kernels.cpp emulator/threads.cpp)
 target_include_directories(emulated_cuda PUBLIC emulator/include)
 target_link_libraries(emulated_cuda PUBLIC residua_compute Boost::context)
+# Unoptimised, switching between its threads would take most of the time of the tests.
+target_compile_options(emulated_cuda PRIVATE -O2)
 set_target_properties(emulated_cuda PROPERTIES CXX_VISIBILITY_PRESET hidden)
 
 add_library(emulated_module MODULE)

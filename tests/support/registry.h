@@ -20,9 +20,12 @@ int run_without_windows(int argc, char** argv) {
 
 }  // namespace residua::test
 
+#define REGISTER_TEST_AS(name, start)                    \
+  [[maybe_unused]] static const bool registered_##name = \
+      residua::test::register_test(__FILE__, start);
+
 /// For a test that starts in a way of its own: `start` is like a `main` function.
-#define REGISTER_TEST_MAIN(start) \
-  [[maybe_unused]] static const bool kRegistered = residua::test::register_test(__FILE__, start);
+#define REGISTER_TEST_MAIN(start) REGISTER_TEST_AS(start, start)
 
 /// Ends the file of a test that shows nothing. See windowed.h for the others.
-#define REGISTER_TEST(Test) REGISTER_TEST_MAIN(residua::test::run_without_windows<Test>)
+#define REGISTER_TEST(Test) REGISTER_TEST_AS(Test, residua::test::run_without_windows<Test>)

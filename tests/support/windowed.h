@@ -19,4 +19,4 @@ int run_with_windows(int argc, char** argv) {
 }  // namespace residua::test
 
 /// Ends the file of a test that draws or shows windows. Its constructor takes a `Sandbox&`.
-#define REGISTER_WINDOW_TEST(Test) REGISTER_TEST_MAIN(residua::test::run_with_windows<Test>)
+#define REGISTER_WINDOW_TEST(Test) REGISTER_TEST_AS(Test, residua::test::run_with_windows<Test>)
