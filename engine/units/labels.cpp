@@ -1,5 +1,7 @@
 #include "engine/units/labels.h"
 
+#include <algorithm>
+
 #include "engine/core/csv.h"
 #include "engine/core/database.h"
 #include "engine/core/system.h"
@@ -77,9 +79,15 @@ void save_label(const std::string& weights_hash, const Unit& unit, const Label& 
 
 void export_labels(const Labels& labels, const fs::path& destination) {
   CsvWriter csv(destination);
-  csv.row("layer", "neuron", "label", "note", "space");
+  // Labels of neurons alone keep the four columns that scripts already read.
+  const bool names_spaces = std::ranges::any_of(
+      labels, [](const auto& each) { return each.first.space != kNeuronSpace; });
+  const auto write = [&](std::string_view space, const auto&... cells) {
+    names_spaces ? csv.row(cells..., space) : csv.row(cells...);
+  };
+  write("space", "layer", "neuron", "label", "note");
   for (const auto& [unit, label] : labels)
-    csv.row(unit.layer, unit.index, label.label, label.note, unit.space);
+    write(unit.space, unit.layer, unit.index, label.label, label.note);
   csv.commit();
 }
 

@@ -221,6 +221,9 @@ class NeuronTest : public QObject {
     labels[{kHeadSpace, 0, 0}] = {"a head"};
     labels[{kNeuronSpace, 0, 1}] = {"either reading"};
     QCOMPARE(read_labels(weights, file), labels);
+    const fs::path csv = sandbox_.folder() / "labels.csv";
+    export_labels(labels, csv);
+    CHECK_CONTAINS(QString::fromStdString(bytes_of(csv)), R"(0,0,"a head",,head)");
   }
 
   // The samples hold a space, "probe", that this test has never registered.
