@@ -82,8 +82,8 @@ class StudyTest : public QObject {
  private slots:
   void scaling_an_arm_changes_no_item() {
     const fs::path scaled = index_of(relu_model(sandbox_, 1024));
-    QCOMPARE(NeuronIndex(scaled).report({{}, 3}).max,
-             1024 * NeuronIndex(relu_).report({{}, 3}).max);
+    QCOMPARE(NeuronIndex(scaled).report({kNeuronSpace, 0, 3}).max,
+             1024 * NeuronIndex(relu_).report({kNeuronSpace, 0, 3}).max);
     for (const TaskKind task : {TaskKind::Rating, TaskKind::Spectrum, TaskKind::Intruder}) {
       Plan plain = plan(12);
       plain.task = task;
