@@ -43,7 +43,7 @@ int rate(const fs::path& path) {
 
 }  // namespace
 
-int run_window(const Arguments& arguments, char* program) {
+int run_window(Inputs inputs, char* program) {
   // Qt would abort.
   if (!environment({"DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"})) {
     throw Error(
@@ -51,7 +51,8 @@ int run_window(const Arguments& arguments, char* program) {
         "Run it from a desktop or through 'ssh -X', or use a command: see 'residua --help'");
   }
 
-  const auto text = arguments.read_text();
+  inputs.take_text({"The window", ""});
+  const std::optional<std::string>& text = inputs.prompt.text;
 
   int argc = 1;
   std::array<char*, 2> argv{program, nullptr};
@@ -61,16 +62,16 @@ int run_window(const Arguments& arguments, char* program) {
   QApplication::setApplicationVersion(version());
   QApplication::setDesktopFileName("residua");
 
-  if (study::Packet::is_packet(arguments.open.model)) return rate(arguments.open.model);
+  if (study::Packet::is_packet(inputs.open.model)) return rate(inputs.open.model);
 
-  ui::Workbench bench(arguments.device, arguments.seed);
+  ui::Workbench bench(inputs.device, inputs.seed.value_or(0));
   if (text) bench.prompt.set_text(ui::qt(escape_invalid_utf8(*text)));
-  bench.prompt.set_start_token(!arguments.no_bos);
-  bench.patterns.set_options({.folded = !arguments.raw_weights});
+  bench.prompt.set_start_token(!inputs.prompt.no_bos);
+  bench.patterns.set_options({.folded = !inputs.raw_weights});
   ui::MainWindow window(bench);
   window.show();
-  if (!arguments.open.model.empty()) {
-    bench.open(arguments.open);
+  if (!inputs.open.model.empty()) {
+    bench.open(inputs.open);
   } else if (bundled_model(ui::kFirstModel)) {
     bench.open({ui::kFirstModel});
   }

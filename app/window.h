@@ -1,10 +1,10 @@
 #pragma once
 
-#include "app/arguments.h"
+#include "engine/analyses/request/inputs.h"
 
 namespace residua::app {
 
 /// Returns the exit status once the window has closed.
-int run_window(const Arguments& arguments, char* program);
+int run_window(Inputs inputs, char* program);
 
 }  // namespace residua::app

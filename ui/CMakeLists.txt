@@ -21,7 +21,7 @@ file(GLOB_RECURSE figure_sources CONFIGURE_DEPENDS figures/*.cpp)
 add_library(residua_figures STATIC ${figure_sources})
 target_link_libraries(residua_figures PUBLIC residua_charts residua_analyses)
 
-file(GLOB_RECURSE ui_sources CONFIGURE_DEPENDS saved/* state/* widgets/* pages/* rating/* window/*)
+file(GLOB_RECURSE ui_sources CONFIGURE_DEPENDS saved/* state/* widgets/* panels/* pages/* rating/* window/*)
 add_library(residua_ui STATIC ${ui_sources})
 target_link_libraries(residua_ui PUBLIC residua_figures PRIVATE Qt6::Svg)
 set_target_properties(residua_ui PROPERTIES AUTOMOC ON)

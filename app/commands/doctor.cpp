@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "app/context.h"
+#include "app/command.h"
 #include "engine/compute/check/conformance.h"
 #include "engine/compute/gpu.h"
 #include "engine/compute/source_hashes.h"
@@ -79,21 +79,20 @@ std::string to_report(const std::vector<Finding>& findings, const CardList& list
 }
 
 void run(Context& context) {
-  const DeviceRequest& request = context.arguments().device;
+  const DeviceRequest& request = context.inputs.device;
   CardList list;
   std::vector<Finding> findings{{"cpu"}};
-  examine(context.cpu(), findings[0]);
+  examine(*context.devices->cpu(), findings[0]);
   if (request.device != Device::Cpu)
-    findings.push_back(examine_gpu(request, context.cpu().threads(), list));
+    findings.push_back(examine_gpu(request, context.devices->cpu()->threads(), list));
   if (context.writes()) {
-    CsvWriter csv(context.arguments().output);
+    CsvWriter csv(context.output);
     csv.row("device", "state", "description", "detail");
     for (const Finding& finding : findings)
       csv.row(finding.device, finding.state, finding.description, finding.detail);
     csv.commit();
   }
-  context.print(
-      {}, [&] { return to_json(findings, list); }, [&] { return to_report(findings, list); });
+  context.print({}, to_json(findings, list), to_report(findings, list));
   for (const Finding& finding : findings) {
     if (finding.state == "passed" ||
         (finding.state == "unavailable" && request.device != Device::Cuda))
@@ -105,11 +104,9 @@ void run(Context& context) {
 }  // namespace
 
 Command doctor_command() {
-  return {.name = "doctor",
-          .summary = "Show the devices, and test each",
-          .takes_model = false,
-          .outputs = {"csv"},
-          .run = run};
+  return {{"doctor", "Show the devices, and test each", kReadsFiles, kWritesTable},
+          [](Parameters&) {},
+          run};
 }
 
 }  // namespace residua::app

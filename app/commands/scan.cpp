@@ -1,12 +1,8 @@
-// The commands that make a neuron index.
-
 #include "engine/units/scan/scan.h"
 
 #include <set>
 
-#include <nlohmann/json.hpp>
-
-#include "app/context.h"
+#include "app/command.h"
 #include "app/interruption.h"
 #include "engine/core/strings.h"
 #include "engine/units/index/index_writer.h"
@@ -14,155 +10,126 @@
 namespace residua::app {
 namespace {
 
-struct ScanOptions {
-  std::vector<std::string> inputs;
-  std::vector<std::string> spaces;
-  std::string column;
-  std::string layers;
-  std::string shard;
+void report(Context& context, const IndexInfo& info, Json out) {
+  context.note("The index has " + info.summary() + ".");
+  const IndexedSpace* neurons = info.find(kNeuronSpace);
+  out.update({{"tokens", info.tokens()},
+              {"documents", info.documents()},
+              {"complete", info.is_complete()},
+              {"window", info.window},
+              {"layers", info.layers},
+              {"neurons", neurons != nullptr ? neurons->units() : 0}});
+  for (const IndexedSpace& space : info.spaces)
+    out["spaces"].push_back({{"key", space.key}, {"units", space.units()}});
+  context.print(info.provenance, out);
+}
+
+void list_overwrite(Parameters& p, bool& overwrite) {
+  p("overwrite", overwrite, "Start afresh, in place of any index there");
+}
+
+struct Scan {
+  static constexpr About about{
+      "scan",
+      "Index what every neuron and head responds to in a corpus; the same command resumes it",
+      kReadsModel, kWritesIndex};
+
+  ScanRequest request;
   std::optional<Index> window;
   std::optional<Index> max_tokens;
-  std::optional<Index> batch_tokens;
-  std::optional<Index> save_seconds;
-  bool overwrite = false;
-};
+  std::string layers;
+  std::string shard;
 
-ScanResult scan_until_interrupted(const FoldedModel& model, const ScanRequest& request,
-                                  const Task& task) {
-  try {
-    return scan(model, request, until_interrupted(task));
+  void parameters(Parameters& p) {
+    p("corpus", request.corpus.paths, "Files and folders of text, JSON Lines, CSV or TSV")
+        .argument("CORPUS")
+        .input(InputKind::Corpus);
+    p("window", window, "Positions read at once, with the start token (default: 128)")
+        .range(1, 1'000'000);
+    p("layers", layers, "Only these (default: all)").shown_as("0,3");
+    p("space", request.spaces,
+      "Only this space's units; may be repeated (default: neurons and heads)")
+        .shown_as("KEY");
+    p("max-tokens", max_tokens, "Read this much of the corpus (default: all)").range(1, kAllTokens);
+    p("column", request.corpus.column, "The corpus's text column (default: found)")
+        .shown_as("NAME");
+    p("shard", shard, "Only the I-th of N equal shares, to merge later").shown_as("I/N");
+    p("batch-tokens", request.batch_tokens, "Run this many together").range(1, 1'000'000);
+    p("save-every", request.save_seconds, "Between saves (default: 40 times as long as one takes)")
+        .shown_as("SECONDS");
+    list_overwrite(p, request.overwrite);
+  }
+
+  void run(Context& context) try {
+    if (!shard.empty()) request.shard = Share::parse(shard);
+    request.corpus.max_tokens = max_tokens.value_or(kAllTokens);
+    request.index = context.output;
+    request.source = context.inputs.open;
+    request.window = window.value_or(0);
+    request.start_token = context.start_token();
+    request.seed = context.seed();
+    request.rank = Launch::current().rank;
+    if (!layers.empty()) request.layers = parse_layers(layers, context.architecture());
+    const FoldedModel& weights = context.weights();
+    const ScanResult result = scan(weights, request, until_interrupted(context.task));
+    if (!result.info) return;
+    std::ranges::for_each(result.report.notes, context.note);
+    if (result.resumed_tokens > 0)
+      context.note("Already scanned: " + counted(result.resumed_tokens, "token") + ".");
+    report(context, *result.info,
+           {{"resumed_tokens", result.resumed_tokens},
+            {"files", result.report.files},
+            {"skipped_files", result.report.skipped_files},
+            {"bad_rows", result.report.bad_rows}});
   } catch (const Cancelled&) {
     throw Error("The scan was stopped, and what it had done is saved",
                 request.overwrite && request.rank.count == 1
                     ? "The same command resumes it, without --overwrite"
                     : "The same command resumes it");
   }
-}
+};
 
-void report(Context& context, const IndexInfo& info, const Json& more) {
-  context.note("The index has " + info.summary() + ".");
-  context.print(info.provenance,
-                [&] {
-                  const IndexedSpace* neurons = info.find(kNeuronSpace);
-                  Json out{{"tokens", info.tokens()},
-                           {"documents", info.documents()},
-                           {"complete", info.is_complete()},
-                           {"window", info.window},
-                           {"layers", info.layers},
-                           {"neurons", neurons != nullptr ? neurons->units() : 0}};
-                  for (const IndexedSpace& space : info.spaces)
-                    out["spaces"].push_back({{"key", space.key}, {"units", space.units()}});
-                  out.update(more);
-                  return out;
-                },
-                {});
-}
+struct Merge {
+  static constexpr About about{"merge", "Make one neuron index of several shards or corpora",
+                               kReadsFiles, kWritesIndex};
 
-void scan_corpus(Context& context, const ScanOptions& o) {
-  if (!context.writes()) throw UsageError("scan needs -o INDEX");
-  const Arguments& given = context.arguments();
-  const Share shard = o.shard.empty() ? Share{} : Share::parse(o.shard);
-  ScanRequest request{.corpus = {o.inputs, o.column, o.max_tokens.value_or(kAllTokens)},
-                      .index = given.output,
-                      .source = given.open,
-                      .window = o.window.value_or(0),
-                      .spaces = o.spaces,
-                      .start_token = !given.no_bos,
-                      .seed = given.seed,
-                      .overwrite = o.overwrite,
-                      .shard = shard,
-                      .rank = Launch::current().rank,
-                      .save_seconds = o.save_seconds};
-  request.batch_tokens = o.batch_tokens.value_or(request.batch_tokens);
-  const Checkpoint checkpoint = context.open();
-  if (!o.layers.empty()) request.layers = parse_layers(o.layers, checkpoint.architecture());
-  const ScanResult result = scan_until_interrupted(
-      FoldedModel(context.load(checkpoint), !given.raw_weights), request, context.task());
-  if (!result.info) return;
-  for (const std::string& note : result.report.notes) context.note(note);
-  if (result.resumed_tokens > 0)
-    context.note("Already scanned: " + counted(result.resumed_tokens, "token") + ".");
-  report(context, *result.info,
-         {{"resumed_tokens", result.resumed_tokens},
-          {"files", result.report.files},
-          {"skipped_files", result.report.skipped_files},
-          {"bad_rows", result.report.bad_rows}});
-}
+  std::vector<std::string> indexes;
+  bool overwrite = false;
 
-void merge(Context& context, const ScanOptions& o) {
-  if (!context.writes()) throw UsageError("merge needs -o INDEX");
-  const fs::path destination = context.arguments().output;
-  const std::vector<fs::path> inputs(o.inputs.begin(), o.inputs.end());
-  std::error_code ignored;
-  const bool among = std::ranges::any_of(
-      inputs, [&](const fs::path& input) { return fs::equivalent(input, destination, ignored); });
-  if (is_file(destination) && fs::file_size(destination, ignored) > 0 && !among &&
-      !(o.overwrite && NeuronIndex::is_index(destination)))
-    throw Error(destination, "it exists",
-                NeuronIndex::is_index(destination)
-                    ? "Choose another name, or replace it with --overwrite"
-                    : "Choose another name");
-  const IndexInfo info = merge_indexes(inputs, destination, context.task());
-  std::set<std::string> seen;
-  for (const Coverage& corpus : info.corpora) {
-    for (const std::string& path : corpus.request.paths) {
-      if (!seen.insert(path).second)
-        context.note(printable(path) +
-                     " is in two of the scans, so any text that they share counts twice.");
-    }
+  void parameters(Parameters& p) {
+    p("index", indexes, "Scans of one model with the same settings").argument("INDEX").input();
+    list_overwrite(p, overwrite);
   }
-  report(context, info, Json::object());
-}
+
+  void run(Context& context) const {
+    const fs::path& destination = context.output;
+    std::error_code ignored;
+    if (is_file(destination) && fs::file_size(destination, ignored) > 0 &&
+        !(overwrite && NeuronIndex::is_index(destination)))
+      throw Error(destination, "it exists",
+                  NeuronIndex::is_index(destination)
+                      ? "Choose another name, or replace it with --overwrite"
+                      : "Choose another name");
+    const IndexInfo info =
+        merge_indexes({indexes.begin(), indexes.end()}, destination, context.task);
+    std::set<std::string> seen;
+    for (const Coverage& corpus : info.corpora) {
+      for (const std::string& path : corpus.request.paths) {
+        if (!seen.insert(path).second)
+          context.note(printable(path) +
+                       " is in two of the scans, so any text that they share counts twice.");
+      }
+    }
+    report(context, info, Json::object());
+  }
+};
 
 }  // namespace
 
 std::vector<Command> scan_commands() {
-  const auto o = std::make_shared<ScanOptions>();
-  const Option overwrite{"--overwrite", "", "Start afresh, in place of any index there",
-                         &o->overwrite};
-  return {
-      {.name = "scan",
-       .summary =
-           "Index what every neuron and head responds to in a corpus; the same command resumes it",
-       .outputs = {kAnyOutput},
-       .options = {{"CORPUS", "", "Files and folders of text, JSON Lines, CSV or TSV", &o->inputs},
-                   {"--window",
-                    "N",
-                    "Positions read at once, with the start token (default: 128)",
-                    &o->window,
-                    {},
-                    1},
-                   {"--layers", "0,3", "Only these (default: all)", &o->layers},
-                   {"--space", "KEY",
-                    "Only this space's units; may be repeated (default: neurons and heads)",
-                    &o->spaces},
-                   {"--max-tokens",
-                    "N",
-                    "Read this much of the corpus (default: all)",
-                    &o->max_tokens,
-                    {},
-                    1,
-                    kAllTokens},
-                   {"--column", "NAME", "The corpus's text column (default: found)", &o->column},
-                   {"--shard", "I/N", "Only the I-th of N equal shares, to merge later", &o->shard},
-                   {"--batch-tokens",
-                    "N",
-                    "Run this many together (default: 1,024)",
-                    &o->batch_tokens,
-                    {},
-                    1},
-                   {"--save-every", "SECONDS",
-                    "Between saves (default: 40 times as long as one takes)", &o->save_seconds},
-                   overwrite},
-       .run = [o](Context& context) { scan_corpus(context, *o); },
-       .runs_in_ranks = true},
-      {.name = "merge",
-       .summary = "Make one neuron index of several shards or corpora",
-       .takes_model = false,
-       .outputs = {kAnyOutput},
-       .options = {{"INDEX", "", "Scans of one model with the same settings", &o->inputs},
-                   overwrite},
-       .run = [o](Context& context) { merge(context, *o); }}};
+  std::vector commands{workflow<Scan>(), workflow<Merge>()};
+  commands[0].runs_in_ranks = true;
+  return commands;
 }
 
 }  // namespace residua::app

@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "engine/core/json.h"
+
 namespace residua {
 
 /// A table that is ready to read: the same cells for a terminal, a page and a PDF.
@@ -14,5 +16,11 @@ struct TextTable {
 
 /// With its columns aligned, for a terminal.
 std::string to_text(const TextTable& table);
+
+/// A result for a terminal: a line for each plain value, and a table for each list.
+std::string to_tables(const Json& result);
+/// A list of objects, with a column for each of `keys`. By default names come first, and the long
+/// lists last.
+TextTable table_of(const std::string& title, const Json& list, std::vector<std::string> keys = {});
 
 }  // namespace residua

@@ -35,6 +35,21 @@ PromptPair encode_pair(const Vocabulary& vocabulary, const PairText& text, Promp
   throw Error(text.origin, error.problem(), error.remedy());
 }
 
+std::string spacing_note(const Vocabulary& vocabulary, const std::vector<PromptPair>& pairs) {
+  for (const PromptPair& pair : pairs) {
+    for (const std::optional<TokenId> id : {pair.answer, pair.versus}) {
+      const auto spaced = id && vocabulary.tokenizer
+                              ? vocabulary.tokenizer->id_of(" " + vocabulary.text_of(*id))
+                              : std::nullopt;
+      if (spaced && std::ranges::count(pair.clean.ids, *spaced) > 0 &&
+          std::ranges::count(pair.clean.ids, *id) == 0)
+        return "Answers are read as written: '" + printable(vocabulary.text_of(*id)) +
+               "' has no leading space, as it has in the prompt.";
+    }
+  }
+  return {};
+}
+
 std::vector<PairText> read_pairs(const fs::path& path) {
   const std::vector<WantedColumn> columns{
       {{"clean", "clean_prompt", "clean_text", "prompt"}},

@@ -26,6 +26,9 @@ struct PairText {
 /// `how` gives all but the text. Throws for an answer of several tokens, showing its split.
 PromptPair encode_pair(const Vocabulary& vocabulary, const PairText& text, PromptRequest how);
 
+/// A warning if answers look like words that have lost their leading space; else empty.
+std::string spacing_note(const Vocabulary& vocabulary, const std::vector<PromptPair>& pairs);
+
 constexpr Index kMaxPairs = 10'000;
 
 /// CSV, TSV or JSON Lines with the columns clean and corrupt, and perhaps answer and versus. Throws

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/widgets/figure_canvas.h"
+#include "ui/panels/figure_canvas.h"
 #include "ui/window/main_window.h"
 
 namespace residua::test {

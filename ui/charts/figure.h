@@ -43,6 +43,7 @@ struct Caption {
   QString file_stem;
   QString command;  ///< Redraws the figure when given `-o FILE`.
   Provenance provenance;
+  std::string request;  ///< The same as JSON text, which a chart only carries.
 };
 
 /// What a figure's colour bar measures, and where it ends.

@@ -16,7 +16,7 @@ namespace residua::ui {
 namespace {
 
 constexpr const char* kRecordFormat = "residua-figure";
-constexpr int kRecordVersion = 1;
+constexpr int kRecordVersion = 2;
 constexpr Index kMaxRecordBytes = 100'000'000;
 
 FigurePtr figure_from(const Caption& caption, const JsonReader& data) {
@@ -87,6 +87,7 @@ QByteArray record_of(const Figure& figure, const ExportOptions& options) {
               {"title", caption.title},     {"name", caption.file_stem},
               {"command", caption.command}, {"provenance", to_json(caption.provenance)},
               {"style", to_json(options)},  {"data", figure.data()}};
+  if (!caption.request.empty()) record["request"] = parse_json(caption.request, "The request");
   if (!options.view.empty()) record["view"] = options.view;
   return qCompress(QByteArray::fromStdString(to_text(record))).toBase64();
 }
@@ -95,22 +96,23 @@ bool is_exported_figure(const fs::path& path) {
   return format_of(path).value_or(ExportFormat::Csv) != ExportFormat::Csv && is_file(path);
 }
 
-FigureRecord read_record(const fs::path& path) {
+FigureRecord read_record(const fs::path& path, const std::function<void(Json&)>& upgrade) {
   const QByteArray encoded = find_record(path);
   if (encoded.isEmpty()) {
     throw Error(path, "it holds no figure of Residua's",
                 "Use an SVG or PNG that was exported with its data, and not saved again by another "
                 "program");
   }
-  const Json json = parse_json(inflated(QByteArray::fromBase64(encoded), path).toStdString(), path);
+  Json json = parse_json(inflated(QByteArray::fromBase64(encoded), path).toStdString(), path);
   const JsonReader record = JsonReader::of_saved(json, path);
-  record.require_format(kRecordFormat, kRecordVersion);
+  if (record.require_format(kRecordFormat, kRecordVersion) == 1) upgrade(json);
   const Caption caption{read_text(record, "title"), read_text(record, "name").section('/', -1),
                         read_text(record, "command"),
-                        read_provenance(record.section_or_empty("provenance"))};
+                        read_provenance(record.section_or_empty("provenance")),
+                        record.has("request") ? to_text(record.at("request")) : ""};
   ExportOptions options = read_options(record.section_or_empty("style"));
   options.view = record.section_or_empty("view").json();
-  return {figure_from(caption, record.section_or_empty("data")), options};
+  return {figure_from(caption, record.section_or_empty("data")), options, path};
 }
 
 FigurePtr detached(const Figure& figure) {

@@ -8,6 +8,7 @@ namespace residua::ui {
 struct FigureRecord {
   FigurePtr figure;  ///< Needs no model.
   ExportOptions options;
+  fs::path path;  ///< Of the file that it was read from.
 };
 
 /// Compressed JSON, in Base64.
@@ -15,8 +16,8 @@ QByteArray record_of(const Figure& figure, const ExportOptions& options);
 
 /// By its extension.
 bool is_exported_figure(const fs::path& path);
-/// Throws if the file holds no record.
-FigureRecord read_record(const fs::path& path);
+/// Throws if the file holds no record. One of version 1 is first rewritten by `upgrade`.
+FigureRecord read_record(const fs::path& path, const std::function<void(Json&)>& upgrade);
 
 /// A copy that needs no model.
 FigurePtr detached(const Figure& figure);

@@ -1,8 +1,7 @@
-#include "ui/figures/attention_figures.h"
-
+#include "engine/analyses/attention.h"
 #include "ui/charts/pattern_grid.h"
 #include "ui/charts/pattern_heatmap.h"
-#include "ui/figures/command_line.h"
+#include "ui/figures/figure_source.h"
 
 namespace residua::ui {
 namespace {
@@ -12,15 +11,13 @@ PatternCells cells_of(const PatternsPtr& owner, const HeadPattern& pattern) {
   return {{owner, &pattern.values}, pattern.side, pattern.largest};
 }
 
-}  // namespace
+ColorScale::Curve curve_of(const AttentionAnalysis& request) {
+  return request.square_root ? ColorScale::Curve::SquareRoot : ColorScale::Curve::Linear;
+}
 
-FigurePtr pattern_grid(const PatternsPtr& patterns, ColorScale::Curve curve) {
-  const Weighting weighting = patterns->options.weighting;
-  Caption caption{
-      quantity_of(weighting) + " of every head", "attention-grid",
-      CommandLine("attention", *patterns->run).patterns(patterns->options, curve).text(),
-      patterns->provenance};
-  PatternThumbnails thumbnails{.weighted = weighting != Weighting::Raw};
+FigurePtr pattern_grid(const AttentionAnalysis& request, const PatternsPtr& patterns,
+                       FigureSource& from) {
+  PatternThumbnails thumbnails{.weighted = request.weighting != Weighting::Raw};
   for (const HeadPattern& pattern : patterns->heads) {
     thumbnails.heads.push_back(cells_of(patterns, pattern));
     thumbnails.block = pattern.block;
@@ -30,65 +27,75 @@ FigurePtr pattern_grid(const PatternsPtr& patterns, ColorScale::Curve curve) {
       .n_layers = a.n_layers,
       .n_heads = a.n_heads,
       .quantity = thumbnails.weighted ? "Share of the head's largest" : "Attention",
-      .curve = curve,
+      .curve = curve_of(request),
       .banks = true};
-  return pattern_grid_chart(std::move(caption), style, std::move(thumbnails));
+  return pattern_grid_chart(
+      from.caption(quantity_of(request.weighting) + " of every head", "attention-grid"), style,
+      std::move(thumbnails));
 }
 
-FigurePtr pattern_heatmap(const PatternsPtr& patterns, Index index, ColorScale::Curve curve) {
-  const std::string head = patterns->heads[index].head.name();
-  CommandLine line = CommandLine("attention", *patterns->run)
-                         .option("--head", head)
-                         .patterns(patterns->options, curve);
-  if (patterns->through) line.option("--through", patterns->through->name());
-  Caption caption{
-      quantity_of(patterns->options.weighting) +
-          qt(patterns->through ? " of virtual head " + patterns->through->name() + " → " + head
-                               : " of head " + head),
-      "attention-" + qt(head), line.text(), patterns->provenance};
-  const Weighting weighting = patterns->options.weighting;
-  const HeadPattern& pattern = patterns->heads[index];
-  return pattern_chart(std::move(caption),
+FigurePtr pattern_heatmap(const AttentionAnalysis& request, const PatternsPtr& patterns,
+                          FigureSource& from) {
+  const HeadPattern& pattern =
+      *std::ranges::find(patterns->heads, request.heads[0], &HeadPattern::head);
+  const std::string head = pattern.head.name();
+  const QString quantity = quantity_of(request.weighting);
+  const QString title =
+      quantity + qt(request.through ? " of virtual head " + request.through->name() + " → " + head
+                                    : " of head " + head);
+  return pattern_chart(from.caption(title, "attention-" + qt(head)),
                        {cells_of(patterns, pattern),
                         patterns->run->labels,
                         [patterns](Index position) { return patterns->run->token_text(position); },
-                        {quantity_of(weighting), weighting == Weighting::Raw ? 1 : pattern.largest},
-                        curve});
+                        {quantity, request.weighting == Weighting::Raw ? 1 : pattern.largest},
+                        curve_of(request)});
 }
 
-FigurePtr attention_text(const TokenFlowPtr& flow, const PatternsPtr& patterns,
-                         const AttentionText& view) {
+// The prompt shaded by one token's attention. Each of the heads has a band in its own colour.
+FigurePtr attention_text(const AttentionAnalysis& request, const PatternsPtr& patterns,
+                         FigureSource& from) {
   const LabelledRun& run = *patterns->run;
-  const bool incoming = view.direction == AttentionText::Direction::Incoming;
-  ShadedText content{.layout = flow,
-                     .quantity = quantity_of(patterns->options.weighting),
-                     .focus = view.focus,
+  const bool incoming = request.key.has_value();
+  const Index focus = request.key.value_or(request.query.value_or(run.length() - 1));
+  ShadedText content{.layout = from.flow(),
+                     .quantity = quantity_of(request.weighting),
+                     .focus = focus,
                      .targets_keys = incoming,
-                     .curve = view.curve};
-  CommandLine command("attention", run);
+                     .curve = curve_of(request)};
   for (Index slot = 0; slot < std::ssize(patterns->heads); ++slot) {
     const HeadPattern& pattern = patterns->heads[slot];
-    command.option("--head", pattern.head.name());
-    const Index color = slot < std::ssize(view.colors) ? view.colors[slot] : slot;
-    if (view.isolated && pattern.head != *view.isolated) continue;
+    const Index color = slot < std::ssize(request.colors) ? request.colors[slot] : slot;
+    if (request.isolate && pattern.head != *request.isolate) continue;
     Shading shading{"Head " + qt(pattern.head.name()), color, std::vector(run.length(), NAN),
-                    patterns->options.weighting == Weighting::Raw ? 1 : pattern.largest};
-    for (Index other = incoming ? view.focus : 0;
-         other < (incoming ? run.length() : view.focus + 1); ++other) {
-      shading.values[other] =
-          incoming ? pattern.at(other, view.focus) : pattern.at(view.focus, other);
-    }
+                    request.weighting == Weighting::Raw ? 1 : pattern.largest};
+    for (Index other = incoming ? focus : 0; other < (incoming ? run.length() : focus + 1); ++other)
+      shading.values[other] = incoming ? pattern.at(other, focus) : pattern.at(focus, other);
     content.shadings.push_back(std::move(shading));
   }
-  for (const Index color : view.colors) command.option("--head-color", std::to_string(color));
-  command.option("--figure", "text")
-      .option(incoming ? "--key" : "--query", std::to_string(view.focus));
-  if (view.isolated) command.option("--isolate", view.isolated->name());
-  if (patterns->through) command.option("--through", patterns->through->name());
-  Caption caption{content.quantity + (incoming ? " to " : " from ") + run.quoted(view.focus),
-                  "attention-text", command.patterns(patterns->options, view.curve).text(),
-                  patterns->provenance};
+  Caption caption = from.caption(
+      content.quantity + (incoming ? " to " : " from ") + run.quoted(focus), "attention-text");
   return text_chart(std::move(caption), std::move(content));
+}
+
+}  // namespace
+
+template <>
+FigurePtr draw_figure(const AttentionAnalysis& request, const PromptRunPtr& run,
+                      FigureSource& from) {
+  using enum AttentionAnalysis::Figure;
+  PatternsPtr patterns = from.patterns;
+  if (!patterns) {
+    const Architecture& a = from.architecture();
+    const bool grid = request.figure == Grid;
+    const PatternsRequest wanted{request.shown_heads(from), request.options(from),
+                                 grid ? thumbnail_side(a) : 0, request.through};
+    Patterns made = attention_patterns(*run, wanted, from.task);
+    patterns =
+        std::make_shared<const RunPatterns>(RunPatterns{std::move(made), from.labelled_run()});
+  }
+  return (request.figure == Grid   ? pattern_grid
+          : request.figure == Text ? attention_text
+                                   : pattern_heatmap)(request, patterns, from);
 }
 
 }  // namespace residua::ui

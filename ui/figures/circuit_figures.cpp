@@ -1,16 +1,34 @@
-#include "ui/figures/circuit_figures.h"
-
-#include "engine/core/error.h"
+#include "engine/analyses/bigrams.h"
+#include "engine/analyses/largest_entries.h"
+#include "engine/analyses/positions.h"
+#include "engine/analyses/singular.h"
+#include "engine/analyses/skip_trigrams.h"
+#include "engine/analyses/token_table.h"
 #include "ui/charts/plot.h"
+#include "ui/figures/figure_source.h"
 
 namespace residua::ui {
 namespace {
 
-QString quoted_token(const WeightsSource& from, TokenId id) { return "“" + from.label(id) + "”"; }
+QString quoted_token(FigureSource& from, TokenId id) { return "“" + from.label(id) + "”"; }
 
-QString qk_title(const WeightsSource& from, const TrigramRequest& request) {
-  constexpr std::array kTitles{"QK less the start token's", "QK less the mean key's", "QK"};
-  return kTitles.at(static_cast<int>(baseline_in_effect(*from.model, request)));
+// "head 5.1, keys through 4.11, mlp0 vectors"
+QString describe(FigureSource& from, const CircuitOptions& circuit) {
+  std::string text;
+  for (const HeadId id : circuit.heads) text += (text.empty() ? "head " : " + ") + id.name();
+  if (circuit.keys_through) text += ", keys through " + circuit.keys_through->name();
+  if (circuit.values_through) text += ", values through " + circuit.values_through->name();
+  if (from.architecture().positions == Positions::Rotary)
+    text += ", distance " + std::to_string(circuit.distance);
+  return qt(text + ", " +
+            key_of(from.weights().resolve(circuit.embedding, circuit.heads[0].layer)) + " vectors");
+}
+
+QString qk_title(FigureSource& from, const TrigramOptions& options) {
+  const QkBaseline taken = baseline_in_effect(from.weights(), options.request());
+  return taken == QkBaseline::Start  ? "QK less the start token's"
+         : taken == QkBaseline::Mean ? "QK less the mean key's"
+                                     : "QK";
 }
 
 std::vector<TokenId> ids_of(const std::vector<TokenValue>& tokens) {
@@ -19,43 +37,8 @@ std::vector<TokenId> ids_of(const std::vector<TokenValue>& tokens) {
   return ids;
 }
 
-CommandLine bigram_command(const WeightsSource& from, TokenId token, Embedding embedding,
-                           const Bigrams& table) {
-  CommandLine line = from.command("bigrams").option("--top", std::to_string(table.raised.size()));
-  if (embedding != Embedding::Auto) line.option("--embedding", key_of(embedding));
-  return from.add_token(line, "--token", token);
-}
-
-}  // namespace
-
-FigurePtr trigram_lists(const WeightsSource& from, const TrigramRequest& request, Side side,
-                        TokenId token, const SkipTrigrams& table) {
-  constexpr std::array kOptions{"--source", "--destination", "--out"};
-  const QString source =
-      quoted_token(from, side == Side::Source ? token : table.sources.front().id);
-  const QString qk = " (" + qk_title(from, request) + ")";
-  std::vector<RankedList> lists;
-  if (side != Side::Source) {
-    lists.push_back(from.token_list(
-        side == Side::Out ? "Sources that raise it (OV)" : "Sources that it attends to" + qk,
-        table.sources));
-  }
-  if (side != Side::Destination)
-    lists.push_back(
-        from.token_list("Destinations that attend to " + source + qk, table.destinations));
-  if (side != Side::Out)
-    lists.push_back(from.token_list("Outs that " + source + " raises (OV)", table.outs));
-  CommandLine line = from.command("skip-trigrams", request);
-  const char* option = kOptions.at(static_cast<int>(side));
-  const QString title =
-      QString("Skip-trigrams of %1 %2: %3")
-          .arg(QString(option).mid(2), quoted_token(from, token), from.describe(request.circuit));
-  return ranked_lists(from.caption(title, "skip-trigrams", from.add_token(line, option, token)),
-                      std::move(lists), 330);
-}
-
-FigurePtr bug_grid(const WeightsSource& from, const TrigramRequest& request, TokenId source,
-                   const SkipTrigrams& table) {
+FigurePtr bug_grid(const SkipTrigramsAnalysis& request, const SkipTrigrams& table,
+                   FigureSource& from) {
   SignedHeatmap map{from.token_axis("Destination", ids_of(table.destinations)),
                     from.token_axis("Out", ids_of(table.outs)),
                     {},
@@ -63,19 +46,61 @@ FigurePtr bug_grid(const WeightsSource& from, const TrigramRequest& request, Tok
   for (const TokenValue& destination : table.destinations) {
     for (const TokenValue& out : table.outs) map.values.push_back(destination.value * out.value);
   }
-  if (from.corpus)
-    map.counts = count_trigrams(*from.corpus, source, table, from.model->architecture().n_ctx);
-  CommandLine line = from.command("skip-trigrams", request).option("--figure", "bugs");
-  const QString title = "Every pair that " + quoted_token(from, source) +
-                        " raises: " + from.describe(request.circuit);
-  return signed_heatmap(from.caption(title, "skip-trigram-bugs",
-                                     from.add_corpus(from.add_token(line, "--source", source))),
-                        std::move(map));
+  map.counts = request.counts(table, from);
+  const QString title = "Every pair that " + quoted_token(from, request.token(from.vocabulary())) +
+                        " raises: " + describe(from, request.options);
+  return signed_heatmap(from.weights_caption(title, "skip-trigram-bugs"), std::move(map));
 }
 
-FigurePtr largest_entry_lists(const WeightsSource& from, const TrigramRequest& request,
-                              const LargestEntries& entries) {
-  std::vector<RankedList> lists{{"Source … destination (" + qk_title(from, request) + ")"},
+FigurePtr bigram_comparison(const Bigrams& table, FigureSource& from) {
+  if (table.observed.empty())
+    throw Error("Nothing follows this token in the corpus",
+                "Choose another token, or a larger corpus");
+  PlotSeries series{"Next tokens", PlotSeries::Style::Points};
+  for (const ObservedBigram& pair : table.observed)
+    series.points.push_back({pair.log_prob,
+                             pair.logit,
+                             from.label(pair.next),
+                             {.token = pair.next},
+                             NAN,
+                             series.points.size() < 6});
+  return plot_figure(
+      from.weights_caption("Against the corpus: correlation " + decimal(table.correlation, 2),
+                           "bigrams-corpus"),
+      {"Log-probability in the corpus", "Logit on the direct path", {series}});
+}
+
+}  // namespace
+
+template <>
+FigurePtr draw_figure(const SkipTrigramsAnalysis& request, const SkipTrigrams& table,
+                      FigureSource& from) {
+  if (request.figure == SkipTrigramsAnalysis::Figure::Bugs) return bug_grid(request, table, from);
+  const Side side = request.side();
+  const TokenId token = request.token(from.vocabulary());
+  const QString source =
+      quoted_token(from, side == Side::Source ? token : table.sources.front().id);
+  const QString qk = " (" + qk_title(from, request.options) + ")";
+  std::vector<RankedList> lists;
+  if (side != Side::Source)
+    lists.push_back(from.token_list(
+        side == Side::Out ? "Sources that raise it (OV)" : "Sources that it attends to" + qk,
+        table.sources));
+  if (side != Side::Destination)
+    lists.push_back(
+        from.token_list("Destinations that attend to " + source + qk, table.destinations));
+  if (side != Side::Out)
+    lists.push_back(from.token_list("Outs that " + source + " raises (OV)", table.outs));
+  const QString title =
+      QString("Skip-trigrams of %1 %2: %3")
+          .arg(key_of(side), quoted_token(from, token), describe(from, request.options));
+  return ranked_lists(from.weights_caption(title, "skip-trigrams"), std::move(lists), 330);
+}
+
+template <>
+FigurePtr draw_figure(const LargestEntriesAnalysis& request, const LargestEntries& entries,
+                      FigureSource& from) {
+  std::vector<RankedList> lists{{"Source … destination (" + qk_title(from, request.options) + ")"},
                                 {"Source → out (OV)"}};
   const auto add = [&](RankedList& list, Index source, const char* joint, Index other,
                        float value) {
@@ -86,81 +111,58 @@ FigurePtr largest_entry_lists(const WeightsSource& from, const TrigramRequest& r
   };
   for (const Entry& entry : entries.qk) add(lists[0], entry.col, " … ", entry.row, entry.value);
   for (const Entry& entry : entries.ov) add(lists[1], entry.row, " → ", entry.col, entry.value);
-  CommandLine line = from.command("largest-entries", request);
-  return ranked_lists(from.caption("Largest entries: " + from.describe(request.circuit),
-                                   "largest-entries", from.add_corpus(line)),
+  return ranked_lists(from.weights_caption("Largest entries: " + describe(from, request.options),
+                                           "largest-entries"),
                       std::move(lists), 330);
 }
 
-FigurePtr token_heatmap(const WeightsSource& from, const TrigramRequest& request, bool of_ov,
-                        std::span<const TokenId> tokens, std::vector<float> values) {
-  QStringList ids;
-  for (const TokenId id : tokens) ids << QString::number(id);
-  CommandLine line = from.command("token-table", request)
-                         .option("--circuit", of_ov ? "ov" : "qk")
-                         .option("--ids", ids.join(' ').toStdString());
-  return signed_heatmap(from.caption(QString(of_ov ? "Full OV" : "Full QK") +
-                                         " circuit: " + from.describe(request.circuit),
-                                     "token-table", line),
-                        {from.token_axis(of_ov ? "Source" : "Destination", tokens),
-                         from.token_axis(of_ov ? "Out" : "Source", tokens), std::move(values),
-                         of_ov ? "OV" : qk_title(from, request)});
+template <>
+FigurePtr draw_figure(const TokenTableAnalysis& request, const TokenTableAnalysis::Table& table,
+                      FigureSource& from) {
+  const bool of_ov = request.matrix == HeadMatrix::Ov;
+  const QString title =
+      QString(of_ov ? "Full OV" : "Full QK") + " circuit: " + describe(from, request.options);
+  return signed_heatmap(from.weights_caption(title, "token-table"),
+                        {from.token_axis(of_ov ? "Source" : "Destination", table.tokens),
+                         from.token_axis(of_ov ? "Out" : "Source", table.tokens), table.values,
+                         of_ov ? "OV" : qk_title(from, request.options)});
 }
 
-FigurePtr bigram_lists(const WeightsSource& from, TokenId token, Embedding embedding,
-                       const Bigrams& table) {
-  const QString vectors = key_of(embedding == Embedding::Auto ? Embedding::Raw : embedding);
+template <>
+FigurePtr draw_figure(const BigramsAnalysis& request, const Bigrams& table, FigureSource& from) {
+  if (request.figure == BigramsAnalysis::Figure::Corpus) return bigram_comparison(table, from);
+  const QString vectors =
+      key_of(request.embedding == Embedding::Auto ? Embedding::Raw : request.embedding);
+  const QString title = "Direct path from " + quoted_token(from, request.token(from.vocabulary())) +
+                        ", " + vectors + " vectors";
   return ranked_lists(
-      from.caption("Direct path from " + quoted_token(from, token) + ", " + vectors + " vectors",
-                   "bigrams", bigram_command(from, token, embedding, table)),
+      from.weights_caption(title, "bigrams"),
       {from.token_list("Raised", table.raised), from.token_list("Lowered", table.lowered)}, 170);
 }
 
-FigurePtr bigram_comparison(const WeightsSource& from, TokenId token, Embedding embedding,
-                            const Bigrams& table) {
-  if (table.observed.empty())
-    throw Error("Nothing follows this token in the corpus",
-                "Choose another token, or a larger corpus");
-  PlotSeries series{"Next tokens", PlotSeries::Style::Points};
-  for (const ObservedBigram& pair : table.observed) {
-    series.points.push_back({pair.log_prob,
-                             pair.logit,
-                             from.label(pair.next),
-                             {.token = pair.next},
-                             NAN,
-                             series.points.size() < 6});
+template <>
+FigurePtr draw_figure(const PositionsAnalysis& request, const PositionalPreference& preference,
+                      FigureSource& from) {
+  const QString head = "head " + qt(request.head->name());
+  if (request.figure == PositionsAnalysis::Figure::Matrix) {
+    const QString title =
+        (preference.from_weights ? "Positions through QK: " : "Scores on random tokens: ") + head;
+    return signed_heatmap(
+        from.weights_caption(title, "positions"),
+        {numbered_axis("Query position", preference.side),
+         numbered_axis("Key position", preference.side), preference.scores, "Score", 0.98});
   }
-  CommandLine line = bigram_command(from, token, embedding, table).option("--figure", "corpus");
-  return plot_figure(
-      from.caption("Against the corpus: correlation " + decimal(table.correlation, 2),
-                   "bigrams-corpus", from.add_corpus(line)),
-      {"Log-probability in the corpus", "Logit on the direct path", {series}});
-}
-
-FigurePtr position_heatmap(const WeightsSource& from, HeadId head,
-                           const PositionalPreference& preference) {
-  const QString title =
-      (preference.from_weights ? "Positions through QK: head " : "Scores on random tokens: head ") +
-      qt(head.name());
-  return signed_heatmap(
-      from.caption(title, "positions",
-                   from.command("positions", HeadCircuit{head}).option("--figure", "matrix")),
-      {numbered_axis("Query position", preference.side),
-       numbered_axis("Key position", preference.side), preference.scores, "Score", 0.98});
-}
-
-FigurePtr offset_plot(const WeightsSource& from, HeadId head,
-                      const PositionalPreference& preference) {
   PlotSeries series{"Mean score"};
   for (const float mean : preference.by_offset)
     series.points.push_back({static_cast<double>(series.points.size()), mean});
-  return plot_figure(from.caption("Mean score by offset: head " + qt(head.name()), "offsets",
-                                  from.command("positions", HeadCircuit{head})),
+  return plot_figure(from.weights_caption("Mean score by offset: " + head, "offsets"),
                      {"Positions back", "Mean score", {series}});
 }
 
-FigurePtr singular_lists(const WeightsSource& from, const HeadCircuit& circuit, bool of_ov,
-                         const std::vector<SingularDirection>& directions) {
+template <>
+FigurePtr draw_figure(const SingularAnalysis& request,
+                      const std::vector<SingularDirection>& directions, FigureSource& from) {
+  const bool of_ov = request.matrix == HeadMatrix::Ov;
   std::vector<RankedList> lists;
   for (Index i = 0; i < std::ssize(directions); ++i) {
     for (const int end : {0, 1}) {
@@ -172,13 +174,9 @@ FigurePtr singular_lists(const WeightsSource& from, const HeadCircuit& circuit, 
           from.token_list(name + (of_ov ? "outs" : "sources"), directions[i].right[end]));
     }
   }
-  CommandLine line = from.command("singular", circuit).option("--circuit", of_ov ? "ov" : "qk");
-  line.option("--directions", std::to_string(directions.size()))
-      .option("--top", std::to_string(lists[0].rows.size()));
-  return ranked_lists(from.caption(QString("Singular directions of ") + (of_ov ? "OV: " : "QK: ") +
-                                       from.describe(circuit),
-                                   "singular", line),
-                      std::move(lists), 185);
+  const QString title = QString("Singular directions of ") + (of_ov ? "OV: " : "QK: ") +
+                        describe(from, request.options);
+  return ranked_lists(from.weights_caption(title, "singular"), std::move(lists), 185);
 }
 
 }  // namespace residua::ui

@@ -1,15 +1,10 @@
-#include "ui/figures/composition_figures.h"
-
+#include "engine/analyses/composition.h"
 #include "ui/charts/wiring.h"
+#include "ui/figures/figure_source.h"
+#include "ui/figures/head_figures.h"
 
 namespace residua::ui {
 namespace {
-
-QString letter_of(CompositionKind kind) { return QString(key_of(kind)).toUpper(); }
-
-CommandLine command_of(const WeightsSource& from, const Composition& map, bool raw) {
-  return from.command("composition").option("--kind", key_of(map.kind)).flag("--no-baseline", raw);
-}
 
 // The strongest above the baseline, of all the maps' kinds: into `head`, or with none, anywhere.
 std::vector<Wire> strongest_wires(std::span<const Composition> maps, std::optional<HeadId> head,
@@ -30,9 +25,7 @@ std::vector<Wire> strongest_wires(std::span<const Composition> maps, std::option
   return wires;
 }
 
-}  // namespace
-
-FigurePtr composition_map(const WeightsSource& from, const Composition& map, bool raw) {
+FigurePtr composition_map(FigureSource& from, const Composition& map, bool raw) {
   // The last layer has no readers, and the first nothing to read.
   const Index heads = map.n_heads;
   const Index side = map.size() - heads;
@@ -58,12 +51,12 @@ FigurePtr composition_map(const WeightsSource& from, const Composition& map, boo
            (target.head->layer - 1) * heads + target.head->head;
   };
   return signed_heatmap(
-      from.caption(letter_of(map.kind) + "-composition of every pair",
-                   QString("composition-") + key_of(map.kind), command_of(from, map, raw)),
+      from.weights_caption(QString(label_of(map.kind)) + "-composition of every pair",
+                           QString("composition-") + key_of(map.kind)),
       std::move(cells));
 }
 
-FigurePtr partner_lists(const WeightsSource& from, const Composition& map, HeadId head, Index top,
+FigurePtr partner_lists(FigureSource& from, const Composition& map, HeadId head, Index top,
                         bool raw) {
   std::vector<RankedList> lists{{"Reads from", {}, "Nothing: it is in the first layer"},
                                 {"Is read by", {}, "Nothing: it is in the last layer"}};
@@ -76,32 +69,39 @@ FigurePtr partner_lists(const WeightsSource& from, const Composition& map, HeadI
     lists[1].rows.push_back(
         {"Head " + qt(each.head.name()), each.score + added, {.head = each.head, .partner = head}});
   }
-  const CommandLine line = command_of(from, map, raw)
-                               .option("--head", head.name())
-                               .option("--top", std::to_string(top))
-                               .option("--figure", "partners");
   return ranked_lists(
-      from.caption(letter_of(map.kind) + " partners of " + qt(head.name()), "partners", line),
+      from.weights_caption(QString(label_of(map.kind)) + " partners of " + qt(head.name()),
+                           "partners"),
       std::move(lists), 180);
 }
 
-FigurePtr wiring_diagram(const WeightsSource& from, std::span<const Composition> maps,
-                         std::optional<HeadId> head, Index count, const ScoresPtr& scores,
+FigurePtr wiring_diagram(FigureSource& from, std::optional<HeadId> head, Index count,
                          HeadScore score) {
-  CommandLine line = from.command("composition")
-                         .option("--figure", "wiring")
-                         .option("--top", std::to_string(count))
-                         .option("--score", key_of(score));
-  line.flag("--no-bos", !scores->provenance.start_token);
-  if (head) line.option("--head", head->name());
+  std::vector<Composition> maps(kCompositionKinds.size());
+  std::ranges::transform(kCompositionKinds, maps.begin(), [&](CompositionKind kind) {
+    return *result_of(CompositionAnalysis{kind}, from);
+  });
+  const ScoresPtr scores = from.scores();
   const QString title =
       head ? "Strongest inputs of head " + qt(head->name()) : "Strongest composition in the model";
   const GridStyle style{.n_layers = scores->n_layers,
                         .n_heads = scores->n_heads,
-                        .quantity = title_of(score) + " score",
+                        .quantity = label_of(score) + QString(" score"),
                         .largest = ceiling_of(score, *scores)};
-  return wiring_chart(from.caption(title, "wiring", line), style, scores->of(score),
+  return wiring_chart(from.weights_caption(title, "wiring"), style, scores->of(score),
                       strongest_wires(maps, head, count));
+}
+
+}  // namespace
+
+template <>
+FigurePtr draw_figure(const CompositionAnalysis& request, const Composition& map,
+                      FigureSource& from) {
+  using enum CompositionAnalysis::Figure;
+  if (request.figure == Map) return composition_map(from, map, request.raw);
+  if (request.figure == Partners)
+    return partner_lists(from, map, *request.head, request.drawn(), request.raw);
+  return wiring_diagram(from, request.head, request.drawn(), request.score);
 }
 
 }  // namespace residua::ui

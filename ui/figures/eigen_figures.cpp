@@ -1,20 +1,16 @@
-#include "ui/figures/eigen_figures.h"
-
+#include "engine/analyses/eigen.h"
 #include "ui/charts/eigenvalues.h"
 #include "ui/charts/plot.h"
+#include "ui/figures/figure_source.h"
 
 namespace residua::ui {
 namespace {
 
-QString name_of(const EigenRequest& request) {
-  constexpr std::array kNames{"OV", "Full OV", "Full QK"};
-  return kNames.at(static_cast<int>(request.circuit));
-}
+QString name_of(const EigenRequest& request) { return label_of(request.circuit); }
 
-QString settings_of(const WeightsSource& from, const EigenRequest& request) {
+QString settings_of(FigureSource& from, const EigenRequest& request) {
   QString text = request.through ? " through " + qt(request.through->name()) : QString();
-  if (request.circuit == Circuit::FullQk &&
-      from.model->architecture().positions == Positions::Rotary)
+  if (request.circuit == Circuit::FullQk && from.architecture().positions == Positions::Rotary)
     text += QString(", distance %1").arg(request.distance);
   if (request.circuit == Circuit::Ov) return text;
   return text + ", " +
@@ -22,40 +18,27 @@ QString settings_of(const WeightsSource& from, const EigenRequest& request) {
          " vectors";
 }
 
-CommandLine command_of(const WeightsSource& from, const EigenRequest& request, const char* figure) {
-  CommandLine line = from.command("eigen")
-                         .option("--circuit", key_of(request.circuit))
-                         .option("--embedding", key_of(request.embedding));
-  if (request.through) line.option("--through", request.through->name());
-  if (request.distance != 0) line.option("--distance", std::to_string(request.distance));
-  return line.option("--figure", figure);
-}
-
-}  // namespace
-
-FigurePtr eigen_plane(const WeightsSource& from, const Spectra& spectra, HeadId head) {
+FigurePtr eigen_plane(FigureSource& from, const Spectra& spectra, HeadId head) {
   const EigenRequest& request = spectra.request;
-  return eigen_plane_chart(
-      from.caption(
-          name_of(request) + " eigenvalues of head " + qt(head.name()) + settings_of(from, request),
-          "eigenvalues-" + qt(head.name()),
-          command_of(from, request, "plane").option("--head", head.name())),
-      {head, spectra.find(head)->eigenvalues}, spectra.random);
+  return eigen_plane_chart(from.weights_caption(name_of(request) + " eigenvalues of head " +
+                                                    qt(head.name()) + settings_of(from, request),
+                                                "eigenvalues-" + qt(head.name())),
+                           {head, spectra.find(head)->eigenvalues}, spectra.random);
 }
 
-FigurePtr eigen_grid(const WeightsSource& from, const Spectra& spectra) {
+FigurePtr eigen_grid(FigureSource& from, const Spectra& spectra) {
   const EigenRequest& request = spectra.request;
   std::vector<HeadEigenvalues> heads;
   heads.reserve(spectra.heads.size());
   for (const HeadSpectrum& each : spectra.heads) heads.emplace_back(each.head, each.eigenvalues);
-  const Architecture& a = from.model->architecture();
-  return eigen_grid_chart(
-      from.caption(name_of(request) + " eigenvalues of every head" + settings_of(from, request),
-                   "eigenvalues", command_of(from, request, "grid")),
-      a.n_layers, a.n_heads, std::move(heads));
+  const Architecture& a = from.architecture();
+  return eigen_grid_chart(from.weights_caption(name_of(request) + " eigenvalues of every head" +
+                                                   settings_of(from, request),
+                                               "eigenvalues"),
+                          a.n_layers, a.n_heads, std::move(heads));
 }
 
-FigurePtr positivity_histogram(const WeightsSource& from, const Spectra& spectra) {
+FigurePtr positivity_histogram(FigureSource& from, const Spectra& spectra) {
   constexpr int kBins = 20;
   PlotSeries bins{"Heads", PlotSeries::Style::Bars};
   for (int i = 0; i < kBins; ++i)
@@ -71,12 +54,13 @@ FigurePtr positivity_histogram(const WeightsSource& from, const Spectra& spectra
               .y);
   }
   const EigenRequest& request = spectra.request;
-  return plot_figure(from.caption(name_of(request) + " positivity" + settings_of(from, request),
-                                  "positivity", command_of(from, request, "histogram")),
-                     {"Positivity", "Heads", {bins}, QRectF(-1, 0, 2, tallest * 1.05)});
+  return plot_figure(
+      from.weights_caption(name_of(request) + " positivity" + settings_of(from, request),
+                           "positivity"),
+      {"Positivity", "Heads", {bins}, QRectF(-1, 0, 2, tallest * 1.05)});
 }
 
-FigurePtr induction_scatter(const WeightsSource& from, const Spectra& qk, const Spectra& ov,
+FigurePtr induction_scatter(FigureSource& from, const Spectra& qk, const Spectra& ov,
                             const HeadScores& scores) {
   PlotSeries series{"Heads", PlotSeries::Style::Points};
   std::vector<HeadId> order = scores.ranked(HeadScore::Induction);
@@ -92,30 +76,39 @@ FigurePtr induction_scatter(const WeightsSource& from, const Spectra& qk, const 
                                {id},
                                induction});
   }
-  CommandLine line =
-      command_of(from, qk.request, "induction").flag("--no-bos", !scores.provenance.start_token);
-  return plot_figure(from.caption("Matching against copying" + settings_of(from, qk.request),
-                                  "induction-scatter", line),
-                     {"Positivity of QK through " + qt(qk.request.through->name()) + " (matching)",
-                      "Positivity of full OV (copying)",
-                      {series},
-                      QRectF(-1.06, -1.06, 2.12, 2.12),
-                      false,
-                      "Induction score"});
+  return plot_figure(
+      from.weights_caption("Matching against copying" + settings_of(from, qk.request),
+                           "induction-scatter"),
+      {"Positivity of QK through " + qt(qk.request.through->name()) + " (matching)",
+       "Positivity of full OV (copying)",
+       {series},
+       QRectF(-1.06, -1.06, 2.12, 2.12),
+       false,
+       "Induction score"});
 }
 
-FigurePtr copying_list(const WeightsSource& from, const EigenRequest& request,
-                       const HeadSpectrum& spectrum, const CopyingTests& tests) {
+FigurePtr copying_list(FigureSource& from, const HeadSpectrum& spectrum,
+                       const CopyingTests& tests) {
   RankedList list{QString("Full OV, on %1 tokens").arg(tests.sample),
                   {{"Positivity", spectrum.positivity},
                    {"Raises itself", tests.positive_diagonal},
                    {"Own top 5", tests.own_top_5},
                    {"Own top 1", tests.own_top_1}}};
   list.full_scale = 1;
-  return ranked_lists(
-      from.caption("Copying by " + qt(spectrum.head.name()), "copying",
-                   command_of(from, request, "tests").option("--head", spectrum.head.name())),
-      {list});
+  return ranked_lists(from.weights_caption("Copying by " + qt(spectrum.head.name()), "copying"),
+                      {list});
+}
+
+}  // namespace
+
+template <>
+FigurePtr draw_figure(const EigenAnalysis& request, const Spectra& spectra, FigureSource& from) {
+  using enum EigenAnalysis::Figure;
+  if (request.figure == Plane) return eigen_plane(from, spectra, *request.head);
+  if (request.figure == Tests) return copying_list(from, spectra.heads[0], request.copying(from));
+  if (request.figure == Induction)
+    return induction_scatter(from, spectra, *request.full_ov(from), *from.scores());
+  return request.figure == Grid ? eigen_grid(from, spectra) : positivity_histogram(from, spectra);
 }
 
 }  // namespace residua::ui

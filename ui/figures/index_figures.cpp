@@ -2,25 +2,23 @@
 
 #include <numeric>
 
+#include "engine/analyses/neuron.h"
+#include "engine/analyses/similar.h"
+#include "engine/analyses/test_neuron.h"
 #include "engine/core/strings.h"
 #include "engine/units/spaces/registry.h"
 #include "ui/charts/histogram.h"
 #include "ui/charts/plot.h"
 #include "ui/charts/ranked_lists.h"
-#include "ui/figures/command_line.h"
+#include "ui/figures/figure_source.h"
 #include "ui/figures/unit_names.h"
 
 namespace residua::ui {
 namespace {
 
-CommandLine command_on(const char* name, const NeuronIndex& index, const Unit& unit) {
-  return with_unit({name, {index.path()}, {}}, unit);
-}
-
-Caption caption_of(const NeuronIndex& index, const Unit& unit, const QString& title,
-                   const char* stem, const CommandLine& line) {
-  return {title_of(unit) + title, qt(unit.space + "-" + unit.name()) + "-" + stem, line.text(),
-          index.info().provenance};
+Caption caption_of(const FigureSource& from, const Unit& unit, const QString& title,
+                   const char* stem) {
+  return from.caption(title_of(unit) + title, qt(unit.space + "-" + unit.name()) + "-" + stem);
 }
 
 SnippetList list_of(const NeuronIndex& index, const Unit& unit) {
@@ -81,17 +79,6 @@ std::vector<HistogramBar> bars_of(const std::vector<Index>& counts, bool is_sign
   return bars;
 }
 
-CommandLine command_of(const NeuronIndex& index, const HypothesisTests& tests) {
-  CommandLine line =
-      command_on("test-neuron", index, tests.request.unit).option("--regex", tests.request.regex);
-  if (tests.request.matches != HypothesisRequest{}.matches)
-    line.option("--matches", std::to_string(tests.request.matches));
-  if (!tests.model) return line.flag("--no-model");
-  line.option("--model", tests.model->model);
-  if (!tests.model->config.empty()) line.option("--config", tests.model->config);
-  return tests.model->tokenizer.empty() ? line : line.option("--tokenizer", tests.model->tokenizer);
-}
-
 void add_series(Plot& plot, const HypothesisTest& test, const QString& suffix) {
   PlotSeries precision{"Precision" + suffix};
   PlotSeries recall{"Recall" + suffix};
@@ -120,39 +107,29 @@ std::vector<ShadedSnippet> shown_snippets(const UnitReport& report, bool by_inte
   return all;
 }
 
-FigurePtr example_figure(const NeuronIndex& index, const UnitReport& report, bool by_interval,
-                         const std::set<Index>& expanded) {
-  SnippetList list = list_of(index, report.id);
+template <>
+FigurePtr draw_figure(const NeuronAnalysis& request, const UnitReport& report, FigureSource& from) {
+  SnippetList list = list_of(from.index(request.index), report.id);
+  if (request.figure == NeuronAnalysis::Figure::Histogram) {
+    const QString title = traits_of(report.id.space).is_length
+                              ? ": the length of its output"
+                              : " is above zero on " +
+                                    decimal(100 * report.density, report.density < 0.01 ? 3 : 1) +
+                                    "% of tokens";
+    return histogram_chart(caption_of(from, report.id, title, "histogram"),
+                           bars_of(report.counts, list.is_signed));
+  }
+  const bool by_interval = request.figure == NeuronAnalysis::Figure::Intervals;
   list.sections = sections_of(report, by_interval);
   if (list.sections.empty()) list.sections.emplace_back();
-  list.expanded = expanded;
-  CommandLine line = command_on("neuron", index, report.id);
-  if (by_interval) line.option("--figure", "intervals");
-  QStringList rows;
-  for (const Index row : expanded) rows << QString::number(row);
-  if (!rows.isEmpty()) line.option("--expand", rows.join(',').toStdString());
-  return snippet_list(
-      caption_of(index, report.id,
-                 by_interval ? ": samples from each interval" : ": strongest examples",
-                 by_interval ? "intervals" : "examples", line),
-      std::move(list));
+  for (const Index row : request.expanded()) list.expanded.insert(row);
+  const QString title = by_interval ? ": samples from each interval" : ": strongest examples";
+  return snippet_list(caption_of(from, report.id, title, key_of(request.figure)), std::move(list));
 }
 
-FigurePtr histogram_figure(const NeuronIndex& index, const UnitReport& report) {
-  const QString title = traits_of(report.id.space).is_length
-                            ? ": the length of its output"
-                            : " is above zero on " +
-                                  decimal(100 * report.density, report.density < 0.01 ? 3 : 1) +
-                                  "% of tokens";
-  return histogram_chart(
-      caption_of(index, report.id, title, "histogram",
-                 command_on("neuron", index, report.id).option("--figure", "histogram")),
-      bars_of(report.counts, list_of(index, report.id).is_signed));
-}
-
-FigurePtr similar_lists(const NeuronIndex& index, const Unit& unit,
-                        const std::vector<RankedUnit>& here, const NeuronIndex* other,
-                        const std::vector<RankedUnit>& there, Index top) {
+template <>
+FigurePtr draw_figure(const SimilarAnalysis& request, const SimilarAnalysis::Similar& found,
+                      FigureSource& from) {
   const auto list_for = [](const QString& title, const NeuronIndex& of,
                            const std::vector<RankedUnit>& units, bool leads) {
     RankedList list{.title = title, .full_scale = 1};
@@ -167,65 +144,53 @@ FigurePtr similar_lists(const NeuronIndex& index, const Unit& unit,
     }
     return list;
   };
-  std::vector lists{list_for("In this model, with their strongest tokens", index, here, true)};
-  CommandLine line = command_on("similar", index, unit).option("--top", std::to_string(top));
-  if (other != nullptr) {
-    lists.push_back(list_for("In " + qt(printable(other->info().provenance.model)).section('/', -1),
-                             *other, there, false));
-    line.option("--other", other->path());
+  const NeuronIndex& index = from.index(request.index);
+  std::vector lists{
+      list_for("In this model, with their strongest tokens", index, found.here, true)};
+  if (!request.other.empty()) {
+    const NeuronIndex& other = from.index(request.other);
+    lists.push_back(list_for("In " + qt(printable(other.info().provenance.model)).section('/', -1),
+                             other, found.there, false));
   }
-  return ranked_lists(caption_of(index, unit, ": correlation on the same text", "similar", line),
-                      std::move(lists), 300, [here, there](CsvWriter& csv) {
-                        csv.row("model", "layer", "index", "correlation");
-                        for (const auto* list : {&here, &there}) {
-                          for (const RankedUnit& each : *list)
-                            csv.row(list == &here ? "this" : "other", each.id.layer, each.id.index,
-                                    each.value);
-                        }
-                      });
+  return ranked_lists(
+      caption_of(from, request.unit.in(index), ": correlation on the same text", "similar"),
+      std::move(lists), 300, [found](CsvWriter& csv) {
+        csv.row("model", "layer", "index", "correlation");
+        for (const auto* list : {&found.here, &found.there}) {
+          for (const RankedUnit& each : *list)
+            csv.row(list == &found.here ? "this" : "other", each.id.layer, each.id.index,
+                    each.value);
+        }
+      });
 }
 
-HypothesisTests::HypothesisTests(const NeuronIndex& index, HypothesisRequest asked,
-                                 const FoldedModel* with, const OpenRequest& opened_as,
-                                 const Task& task)
-    : request(std::move(asked)), own(test_hypothesis(index, with, request, task)) {
-  if (with != nullptr) model = opened_as;
-  if (request.unit != base_of(request.unit)) return;
-  for (const std::string& space : index.info().other_readings_of(request.unit.space)) {
-    HypothesisRequest other = request;
-    other.unit.space = space;
-    if (index.report(other.unit).max > 0)
-      other_readings[space] = test_hypothesis(index, with, other, task);
+template <>
+FigurePtr draw_figure(const TestNeuronAnalysis& request, const TestNeuronAnalysis::Tests& tests,
+                      FigureSource& from) {
+  const NeuronIndex& index = from.index(request.index);
+  const Unit unit = request.unit.in(index);
+  const HypothesisTest& test = tests.own;
+  if (request.figure == TestNeuronAnalysis::Figure::Misses) {
+    SnippetList list = list_of(index, unit);
+    list.sections = {{"It fires, and there is no match", shaded(test.unexplained), test.max},
+                     {"There is a match, and it stays under a quarter of its maximum",
+                      shaded(test.missed), test.max,
+                      !request.measures_recall() ? "This needs the model, and a neuron."
+                      : test.matches == 0        ? "Nothing in the index's text matches."
+                                                 : QString("None of %1.").arg(test.matches)}};
+    return snippet_list(caption_of(from, unit, ": what the expression misses", "misses"),
+                        std::move(list));
   }
-}
-
-FigurePtr hypothesis_plot(const NeuronIndex& index, const HypothesisTests& tests) {
   Plot plot{.x_title = "Activation, as a share of the maximum",
             .y_title = "Share",
             .range = QRectF(0, -0.03, 1.02, 1.06)};
-  add_series(plot, tests.own, "");
-  for (const auto& [space, test] : tests.other_readings)
-    add_series(plot, test, qt(traits_of(space).qualifier));
+  add_series(plot, test, "");
+  for (const auto& [space, other] : tests.other_readings)
+    add_series(plot, other, qt(traits_of(space).qualifier));
   if (plot.series.size() == 1) plot.y_title = "Precision";
-  return plot_figure(caption_of(index, tests.request.unit,
-                                " against " + qt(excerpt(printable(tests.request.regex))), "test",
-                                command_of(index, tests)),
-                     std::move(plot));
-}
-
-FigurePtr hypothesis_misses(const NeuronIndex& index, const HypothesisTests& tests) {
-  const HypothesisTest& test = tests.own;
-  SnippetList list = list_of(index, tests.request.unit);
-  list.sections = {{"It fires, and there is no match", shaded(test.unexplained), test.max},
-                   {"There is a match, and it stays under a quarter of its maximum",
-                    shaded(test.missed), test.max,
-                    !tests.model || traits_of(tests.request.unit.space).is_length
-                        ? "This needs the model, and a neuron."
-                    : test.matches == 0 ? "Nothing in the index's text matches."
-                                        : QString("None of %1.").arg(test.matches)}};
-  return snippet_list(caption_of(index, tests.request.unit, ": what the expression misses",
-                                 "misses", command_of(index, tests).option("--figure", "misses")),
-                      std::move(list));
+  return plot_figure(
+      caption_of(from, unit, " against " + qt(excerpt(printable(request.regex))), "test"),
+      std::move(plot));
 }
 
 }  // namespace residua::ui

@@ -1,11 +1,21 @@
-#include "ui/figures/logit_figures.h"
-
+#include "engine/analyses/attribute.h"
+#include "engine/analyses/logit_lens.h"
+#include "engine/analyses/virtual_heads.h"
 #include "ui/charts/signed_heatmap.h"
+#include "ui/figures/breakdowns.h"
+#include "ui/figures/figure_source.h"
 
 namespace residua::ui {
 namespace {
 
 using Kind = Component::Kind;
+
+// "“·Mary” − “·John” after “·to” (14)"
+QString describe(FigureSource& from, const Answer& answer) {
+  return "“" + from.label(answer.token) +
+         (answer.versus ? "” − “" + from.label(*answer.versus) : "") + "” after " +
+         from.labelled_run()->quoted(answer.position);
+}
 
 RankedList sum_by_kind(const Compared<Breakdown>& parts) {
   const std::vector<std::pair<const char*, std::vector<Kind>>> kinds{
@@ -32,14 +42,10 @@ RankedList sum_by_kind(const Compared<Breakdown>& parts) {
   return list;
 }
 
-}  // namespace
-
-FigurePtr attribution_lists(const PathSource& from, const Answer& answer,
+FigurePtr attribution_lists(FigureSource& from, const Answer& answer,
                             const Compared<Breakdown>& parts, Index top) {
-  CommandLine line = from.command("attribute", answer);
-  if (top != kListedParts) line.option("--top", std::to_string(top));
   return ranked_lists(
-      from.caption("Logit of " + from.describe(answer), "attribution", line),
+      from.weights_caption("Logit of " + describe(from, answer), "attribution"),
       {breakdown_list("Largest parts", parts.now, parts.before ? &*parts.before : nullptr, top),
        sum_by_kind(parts)},
       parts.before ? 220 : 180, [parts](CsvWriter& csv) {
@@ -48,8 +54,8 @@ FigurePtr attribution_lists(const PathSource& from, const Answer& answer,
       });
 }
 
-FigurePtr attribution_map(const PathSource& from, const Answer& answer, const Breakdown& parts) {
-  const Architecture& a = from.run().model->architecture;
+FigurePtr attribution_map(FigureSource& from, const Breakdown& parts) {
+  const Architecture& a = from.architecture();
   if (a.n_layers == 0)
     throw Error("This model has no layers, so the direct path is all there is", "");
   SignedHeatmap map{numbered_axis("Layer", a.n_layers),
@@ -62,33 +68,44 @@ FigurePtr attribution_map(const PathSource& from, const Answer& answer, const Br
       map.values.push_back(part.value);
   }
   link_to_heads(map, a.n_heads);
-  return signed_heatmap(from.caption("By head and MLP", "attribution-map",
-                                     from.command("attribute", answer).option("--figure", "map")),
-                        std::move(map));
+  return signed_heatmap(from.weights_caption("By head and MLP", "attribution-map"), std::move(map));
 }
 
-FigurePtr source_text(const PathSource& from, const Answer& answer, HeadId head,
+FigurePtr source_text(FigureSource& from, const Answer& answer, HeadId head,
                       const TokenShares& sources) {
   const QString title =
       QString("Head %1 adds %2, by source token (%3)")
           .arg(qt(head.name()), decimal(sources.total, 3), remainder_text(sources.remainder()));
-  const CommandLine line =
-      from.command("attribute", answer).option("--head", head.name()).option("--figure", "sources");
-  return signed_text(from.flow, from.caption(title, "sources", line), "Logit", sources.shares,
+  return signed_text(from.flow(), from.weights_caption(title, "sources"), "Logit", sources.shares,
                      answer.position);
 }
 
-FigurePtr logit_effect_text(const PathSource& from, HeadId head, std::vector<float> effects) {
-  const CommandLine line =
-      from.command("attribute").option("--head", head.name()).option("--figure", "effect");
-  return signed_text(from.flow,
-                     from.caption("What head " + qt(head.name()) + " adds to each token's logit",
-                                  "logit-effect", line),
-                     "Logit effect", std::move(effects));
+FigurePtr logit_effect_text(FigureSource& from, HeadId head, std::vector<float> effects) {
+  return signed_text(
+      from.flow(),
+      from.weights_caption("What head " + qt(head.name()) + " adds to each token's logit",
+                           "logit-effect"),
+      "Logit effect", std::move(effects));
 }
 
-FigurePtr lens_heatmap(const PathSource& from, const Answer& answer, const LogitLens& lens,
-                       bool of_answer) {
+}  // namespace
+
+template <>
+FigurePtr draw_figure(const AttributeAnalysis& request, const Compared<Breakdown>& parts,
+                      FigureSource& from) {
+  using enum AttributeAnalysis::Figure;
+  const Answer answer = request.target.logit(from);
+  if (request.figure == Parts) return attribution_lists(from, answer, parts, request.top);
+  if (request.figure == Map) return attribution_map(from, parts.now);
+  if (request.figure == Sources)
+    return source_text(from, answer, *request.head, request.sources(from));
+  return logit_effect_text(from, *request.head, logit_effects(from.trace(), *request.head));
+}
+
+template <>
+FigurePtr draw_figure(const LogitLensAnalysis& request, const LogitLens& lens, FigureSource& from) {
+  const Answer answer = request.target.logit(from);
+  const bool of_answer = request.figure == LogitLensAnalysis::Figure::Answer;
   const bool difference = of_answer && answer.versus;
   SignedHeatmap map{.rows = {"After layer", {"embed"}},
                     .cols = {"Position"},
@@ -99,8 +116,8 @@ FigurePtr lens_heatmap(const PathSource& from, const Answer& answer, const Logit
                     .stretches = true};
   for (Index layer = 1; layer < lens.layers; ++layer)
     map.rows.labels.push_back(QString::number(layer - 1));
-  map.cols.labels.assign(from.run().labels.begin() + lens.span.first,
-                         from.run().labels.begin() + lens.span.end());
+  map.cols.labels.assign(from.labelled_run()->labels.begin() + lens.span.first,
+                         from.labelled_run()->labels.begin() + lens.span.end());
   for (std::size_t cell = 0; cell < lens.top.size(); ++cell) {
     map.values.push_back(
         difference ? lens.differences[cell]
@@ -111,18 +128,16 @@ FigurePtr lens_heatmap(const PathSource& from, const Answer& answer, const Logit
                             ? "Logit lens, coloured by “" + from.label(answer.token) +
                                   (difference ? "” − “" + from.label(*answer.versus) : "") + "”"
                             : "Logit lens: the likeliest next token";
-  return signed_heatmap(
-      from.caption(
-          title, "logit-lens",
-          from.command("logit-lens", answer).option("--figure", of_answer ? "answer" : "top")),
-      std::move(map));
+  return signed_heatmap(from.weights_caption(title, "logit-lens"), std::move(map));
 }
 
-FigurePtr virtual_head_list(const PathSource& from, const Answer& answer,
-                            const Compared<VirtualHeads>& heads, Index top) {
+template <>
+FigurePtr draw_figure(const VirtualHeadsAnalysis& request, const Compared<VirtualHeads>& heads,
+                      FigureSource& from) {
+  const Answer answer = request.target.logit(from);
   // In the order with no interventions, which can only take pairs away.
   const std::vector<VirtualHead>& order = heads.before ? heads.before->pairs : heads.now.pairs;
-  const auto shown = std::span(order).first(std::min(top, std::ssize(order)));
+  const auto shown = std::span(order).first(std::min(request.top, std::ssize(order)));
   const auto values_in = [&](const VirtualHeads& of) {
     std::vector<double> values(shown.size() + 1);
     for (const VirtualHead& pair : of.pairs) {
@@ -148,10 +163,8 @@ FigurePtr virtual_head_list(const PathSource& from, const Answer& answer,
     list.rows[i].value = now[i];
     if (heads.before) list.rows[i].before = before[i];
   }
-  CommandLine line = from.command("virtual-heads", answer);
-  if (top != kListedParts) line.option("--top", std::to_string(top));
   return ranked_lists(
-      from.caption("Virtual heads for " + from.describe(answer), "virtual-heads", line), {list},
+      from.weights_caption("Virtual heads for " + describe(from, answer), "virtual-heads"), {list},
       210, [all = heads.now](CsvWriter& csv) {
         csv.row("from_layer", "from_head", "to_layer", "to_head", "value");
         for (const VirtualHead& pair : all.pairs)

@@ -1,17 +1,10 @@
-#include "ui/figures/score_figures.h"
+#include "engine/analyses/edge.h"
+#include "engine/analyses/score_paths.h"
+#include "ui/figures/breakdowns.h"
+#include "ui/figures/figure_source.h"
 
 namespace residua::ui {
 namespace {
-
-CommandLine command_of(const PathSource& from, const ScoreRequest& request) {
-  CommandLine line = from.command("score-paths")
-                         .option("--head", request.head.name())
-                         .option("--query", std::to_string(request.query))
-                         .option("--key", std::to_string(request.key));
-  if (request.baseline == ScoreBaseline::Key)
-    line.option("--against", std::to_string(request.against));
-  return line.flag("--no-baseline", request.baseline == ScoreBaseline::None);
-}
 
 RankedList pair_list(const Compared<ScoreBreakdown>& score, Index top) {
   const ScoreBreakdown& ranked = score.before ? *score.before : score.now;
@@ -28,20 +21,18 @@ RankedList pair_list(const Compared<ScoreBreakdown>& score, Index top) {
   return list;
 }
 
-}  // namespace
-
-FigurePtr score_lists(const PathSource& from, const ScoreRequest& request,
+FigurePtr score_lists(FigureSource& from, const ScoreRequest& request,
                       const Compared<ScoreBreakdown>& score, Index top) {
   const ScoreBreakdown& now = score.now;
   const QString less = now.baseline == ScoreBaseline::Mean ? ", less the mean key"
                        : now.baseline == ScoreBaseline::Key
-                           ? ", less " + from.run().quoted(request.against)
+                           ? ", less " + from.labelled_run()->quoted(request.against)
                            : ", raw";
-  const QString title = qt(request.head.name()) + "'s score, " + from.run().quoted(request.query) +
-                        " → " + from.run().quoted(request.key) + less;
+  const QString title = qt(request.head.name()) + "'s score, " +
+                        from.labelled_run()->quoted(request.query) + " → " +
+                        from.labelled_run()->quoted(request.key) + less;
   return ranked_lists(
-      from.caption(title, "score-paths",
-                   command_of(from, request).option("--top", std::to_string(top))),
+      from.weights_caption(title, "score-paths"),
       {breakdown_list("Key side", now.keys, score.before ? &score.before->keys : nullptr, top,
                       request.head),
        breakdown_list("Query side", now.queries, score.before ? &score.before->queries : nullptr,
@@ -55,31 +46,40 @@ FigurePtr score_lists(const PathSource& from, const ScoreRequest& request,
       });
 }
 
-FigurePtr score_source_text(const PathSource& from, const ScoreRequest& request, HeadInput side,
+FigurePtr score_source_text(FigureSource& from, const ScoreRequest& request, HeadInput side,
                             const TokenShares& sources) {
   const bool query = side == HeadInput::Q;
   const QString name = query ? "query" : "key";
   const QString title =
       QString("Added to the %1 (biases %2, %3)")
           .arg(name, decimal(sources.biases, 2), remainder_text(sources.remainder()));
-  return signed_text(from.flow,
-                     from.caption(title, name + "-sources",
-                                  command_of(from, request).option("--figure", name.toStdString())),
-                     "Score", sources.shares, query ? request.query : request.key);
+  return signed_text(from.flow(), from.weights_caption(title, name + "-sources"), "Score",
+                     sources.shares, query ? request.query : request.key);
 }
 
-FigurePtr edge_text(const PathSource& from, const Edge& edge, std::vector<float> effects) {
+}  // namespace
+
+template <>
+FigurePtr draw_figure(const ScorePathsAnalysis& request, const Compared<ScoreBreakdown>& score,
+                      FigureSource& from) {
+  if (request.figure == ScorePathsAnalysis::Figure::Parts)
+    return score_lists(from, request.cell(), score, request.top);
+  const HeadInput side =
+      request.figure == ScorePathsAnalysis::Figure::Key ? HeadInput::K : HeadInput::Q;
+  return score_source_text(from, request.cell(), side, request.sources(side, from));
+}
+
+template <>
+FigurePtr draw_figure(const EdgeAnalysis& request, const std::vector<float>& effects,
+                      FigureSource& from) {
+  const Edge edge = request.cut(from.architecture()).edge;
   const bool value = edge.input == HeadInput::V;
-  const QString title = qt(edge.from.name() + " → " + edge.to.name()) + " " +
-                        QString(key_of(edge.input)).toUpper() +
+  const QString title = qt(edge.from.name() + " → " + edge.to.name()) + " " + label_of(edge.input) +
                         (value ? " adds to each token's logit: mean "
                                : " adds to the scores that each token favours: mean ") +
                         decimal(mean_effect(effects), 3);
-  const CommandLine line = from.command("edge")
-                               .option("--from", edge.from.name())
-                               .option("--to", edge.to.name() + "." + key_of(edge.input));
-  return signed_text(from.flow, from.caption(title, "edge", line), value ? "Logit effect" : "Score",
-                     std::move(effects));
+  return signed_text(from.flow(), from.weights_caption(title, "edge"),
+                     value ? "Logit effect" : "Score", effects);
 }
 
 }  // namespace residua::ui

@@ -1,15 +1,17 @@
-#include "ui/figures/stream_figures.h"
-
+#include "engine/analyses/clean_up.h"
+#include "engine/analyses/stream_spectra.h"
+#include "engine/analyses/virtual_weights.h"
 #include "engine/core/error.h"
 #include "engine/core/strings.h"
 #include "ui/charts/plot.h"
+#include "ui/figures/figure_source.h"
 
 namespace residua::ui {
 namespace {
 
 using Kind = Component::Kind;
 
-QString name_of(const WeightsSource& from, const Component& part, Index index) {
+QString name_of(FigureSource& from, const Component& part, Index index) {
   if (part.kind == Kind::Embed || part.kind == Kind::Unembed) return from.label(index);
   if (part.unit) return qt(part.name());
   if (part.kind == Kind::Mlp)
@@ -17,16 +19,11 @@ QString name_of(const WeightsSource& from, const Component& part, Index index) {
   return QString(part.kind == Kind::Positions ? "pos %1" : "dim %1").arg(index);
 }
 
-Caption caption_of(const WeightsSource& from, const VirtualWeights& weights, const char* option,
-                   const std::string& value) {
-  const CommandLine line = from.command("virtual-weights")
-                               .option("--from", weights.writer.name())
-                               .option("--to", weights.reader.name())
-                               .option(option, value);
-  return from.caption(qt(weights.writer.name() + " into " + weights.reader.name()) + ": norm " +
-                          QString::number(weights.norm, 'g', 4) + ", relative " +
-                          decimal(weights.score, 4),
-                      "virtual-weights", line);
+Caption caption_of(FigureSource& from, const VirtualWeights& weights) {
+  return from.weights_caption(qt(weights.writer.name() + " into " + weights.reader.name()) +
+                                  ": norm " + QString::number(weights.norm, 'g', 4) +
+                                  ", relative " + decimal(weights.score, 4),
+                              "virtual-weights");
 }
 
 // Values span orders of magnitude, and a centred matrix has one that is only rounding.
@@ -39,10 +36,7 @@ PlotSeries log_series(const QString& name, const std::vector<float>& values, dou
   return series;
 }
 
-}  // namespace
-
-FigurePtr virtual_weight_lists(const WeightsSource& from, const VirtualWeights& weights,
-                               Index top) {
+FigurePtr virtual_weight_lists(FigureSource& from, const VirtualWeights& weights) {
   std::vector<RankedList> lists{{"Highest"}, {"Lowest"}};
   for (const int end : {0, 1}) {
     for (const Entry& entry : end == 0 ? weights.highest : weights.lowest) {
@@ -51,42 +45,51 @@ FigurePtr virtual_weight_lists(const WeightsSource& from, const VirtualWeights& 
                                  entry.value});
     }
   }
-  return ranked_lists(caption_of(from, weights, "--top", std::to_string(top)), std::move(lists),
-                      250);
+  return ranked_lists(caption_of(from, weights), std::move(lists), 250);
 }
 
-FigurePtr virtual_weight_heatmap(const WeightsSource& from, const VirtualWeights& weights) {
+FigurePtr virtual_weight_heatmap(FigureSource& from, const VirtualWeights& weights) {
   if (weights.matrix.empty()) {
     throw Error("This matrix is " + grouped(weights.rows) + " by " + grouped(weights.cols) +
                     ", too large to draw",
                 "Its largest entries are listed");
   }
   return signed_heatmap(
-      caption_of(from, weights, "--figure", "matrix"),
+      caption_of(from, weights),
       {numbered_axis(qt(weights.writer.name()), weights.rows),
        numbered_axis(qt(weights.reader.name()), weights.cols), weights.matrix, "Weight"});
 }
 
-FigurePtr singular_value_plot(const WeightsSource& from, const StreamSpectra& spectra) {
-  return plot_figure(
-      from.caption("Singular values", "stream-spectra", from.command("stream-spectra")),
-      {"Rank",
-       "log10 of the singular value",
-       {log_series("Embedding", spectra.embedding, 1e-3),
-        log_series("Unembedding", spectra.unembedding, 1e-3)}});
+}  // namespace
+
+template <>
+FigurePtr draw_figure(const VirtualWeightsAnalysis& request, const VirtualWeights& weights,
+                      FigureSource& from) {
+  if (request.figure == VirtualWeightsAnalysis::Figure::Matrix)
+    return virtual_weight_heatmap(from, weights);
+  return virtual_weight_lists(from, weights);
 }
 
-FigurePtr joint_pca_plot(const WeightsSource& from, const StreamSpectra& spectra) {
-  return plot_figure(from.caption("Joint principal axes", "joint-pca",
-                                  from.command("stream-spectra").option("--figure", "joint")),
-                     {"Axis",
-                      "log10 of the share of variance",
-                      {log_series("Embedding", spectra.embedding_share, 1e-6),
-                       log_series("Unembedding", spectra.unembedding_share, 1e-6)}});
+template <>
+FigurePtr draw_figure(const StreamSpectraAnalysis& request, const StreamSpectra& spectra,
+                      FigureSource& from) {
+  if (request.figure == StreamSpectraAnalysis::Figure::Joint) {
+    return plot_figure(from.weights_caption("Joint principal axes", "joint-pca"),
+                       {"Axis",
+                        "log10 of the share of variance",
+                        {log_series("Embedding", spectra.embedding_share, 1e-6),
+                         log_series("Unembedding", spectra.unembedding_share, 1e-6)}});
+  }
+  return plot_figure(from.weights_caption("Singular values", "stream-spectra"),
+                     {"Rank",
+                      "log10 of the singular value",
+                      {log_series("Embedding", spectra.embedding, 1e-3),
+                       log_series("Unembedding", spectra.unembedding, 1e-3)}});
 }
 
-FigurePtr clean_up_lists(const WeightsSource& from, const CleanUp& found, Index top) {
-  const bool has_mlps = from.model->architecture().mlp != MlpKind::None;
+template <>
+FigurePtr draw_figure(const CleanUpAnalysis&, const CleanUp& found, FigureSource& from) {
+  const bool has_mlps = from.architecture().mlp != MlpKind::None;
   std::vector<RankedList> lists{
       {"Neurons: cosine of input and output weights",
        {},
@@ -103,8 +106,7 @@ FigurePtr clean_up_lists(const WeightsSource& from, const CleanUp& found, Index 
          {each.head},
          decimal(each.positivity, 3) + " × " + decimal(each.self_attention, 3)});
   }
-  return ranked_lists(from.caption("Candidates for cleaning up the stream", "clean-up",
-                                   from.command("clean-up").option("--top", std::to_string(top))),
+  return ranked_lists(from.weights_caption("Candidates for cleaning up the stream", "clean-up"),
                       std::move(lists), 290);
 }
 

@@ -6,7 +6,7 @@
 #include "engine/study/report_text.h"
 #include "ui/charts/document_layout.h"
 #include "ui/charts/interval_plot.h"
-#include "ui/figures/command_line.h"
+#include "ui/figures/figure_source.h"
 
 namespace residua::ui {
 namespace {
@@ -99,28 +99,22 @@ void plot_spectrum(IntervalPlot& plot, const study::Report& report) {
 
 }  // namespace
 
-const std::vector<std::string>& study_figure_names() {
-  static const std::vector<std::string> names{"arms", "raters", "layers", "spectrum", "tables"};
-  return names;
-}
-
-Provenance provenance_of(const study::Study& study) {
-  return {.model = study.path().filename(), .device = "cpu", .seed = study.plan().seed};
-}
-
-FigurePtr study_figure(const study::Report& report, StudyFigure which) {
+template <>
+FigurePtr draw_figure(const StudyReportAnalysis& request,
+                      const StudyReportAnalysis::Results& results, FigureSource& from) {
+  const study::Report& report = results.report;
   const study::TaskKind task = report.study.plan().task;
-  const std::string& name = study_figure_names().at(static_cast<int>(which));
+  const StudyFigure which = *request.figure;
   const QString outcome =
       task == study::TaskKind::Intruder ? "Intruders found" : "Interpretable neurons";
-  const std::array<QString, 5> titles{outcome + " by arm", outcome + " by rater",
-                                      outcome + " by layer", "How far down the rule holds",
-                                      "Results"};
-  const Caption caption{titles.at(static_cast<int>(which)), qt("study-" + name),
-                        CommandLine("study report", {fs::absolute(report.study.path())}, {})
-                            .option("--figure", name)
-                            .text(),
-                        provenance_of(report.study)};
+  const std::map<StudyFigure, std::pair<QString, decltype(&plot_arms)>> figures{
+      {StudyFigure::Arms, {outcome + " by arm", plot_arms}},
+      {StudyFigure::Raters, {outcome + " by rater", plot_raters}},
+      {StudyFigure::Layers, {outcome + " by layer", plot_layers}},
+      {StudyFigure::Spectrum, {"How far down the rule holds", plot_spectrum}},
+      {StudyFigure::Tables, {"Results", nullptr}}};
+  const auto& [title, fill] = figures.at(which);
+  const Caption caption = from.caption(title, QString("study-") + key_of(which));
   if (which == StudyFigure::Tables) return tables_figure(caption, study::tables_of(report));
   IntervalPlot plot{.y_title = QString(study::outcome_of(task)) + ", with 95% intervals",
                     .note = qt(study::caveat_of(report))};
@@ -135,9 +129,13 @@ FigurePtr study_figure(const study::Report& report, StudyFigure which) {
     plot.rule = which == StudyFigure::Raters || neurons == 0 ? 0.2 : sum / neurons;
     plot.rule_label = "chance";
   }
-  constexpr std::array kPlotters{plot_arms, plot_raters, plot_layers, plot_spectrum};
-  kPlotters.at(static_cast<int>(which))(plot, report);
+  fill(plot, report);
   return interval_plot(caption, std::move(plot));
+}
+
+FigurePtr study_figure(const study::Report& report, StudyFigure which) {
+  return figure_of(StudyReportAnalysis{fs::absolute(report.study.path()), which},
+                   {nullptr, report});
 }
 
 void write_study_report(const study::Report& report, const fs::path& path) {

@@ -1,15 +1,11 @@
 #pragma once
 
-#include "engine/study/report.h"
+#include "engine/analyses/study_report.h"
 #include "ui/charts/figure.h"
 
 namespace residua::ui {
 
-enum class StudyFigure { Arms, Raters, Layers, Spectrum, Tables };
-
-/// As `--figure` names them, in that order.
-const std::vector<std::string>& study_figure_names();
-Provenance provenance_of(const study::Study& study);
+using StudyFigure = StudyReportAnalysis::Figure;
 
 /// It keeps nothing of the report. Throws for the spectrum of a study of another task.
 FigurePtr study_figure(const study::Report& report, StudyFigure which);

@@ -1,7 +1,7 @@
-#include "ui/figures/term_figures.h"
-
+#include "engine/analyses/terms.h"
 #include "engine/core/strings.h"
 #include "ui/charts/plot.h"
+#include "ui/figures/figure_source.h"
 
 namespace residua::ui {
 namespace {
@@ -43,30 +43,15 @@ std::vector<PlotSeries> layer_series(const Terms& terms, TermSplit split, const 
 
 }  // namespace
 
-const char* key_of(TermSplit split) {
-  constexpr std::array kKeys{"order", "layer", "qk"};
-  return kKeys.at(static_cast<int>(split));
-}
-
-Compared<Terms> compared_terms(const std::shared_ptr<const Model>& model, TermsRequest request,
-                               TermSplit split, const Task& task) {
-  request.by_layer = split == TermSplit::Layer;
-  request.by_side = split == TermSplit::Side;
-  Compared<Terms> terms{term_importance(model, request, task)};
-  if (request.interventions.list.empty()) return terms;
-  request.interventions.list.clear();
-  terms.before = term_importance(model, request, task);
-  return terms;
-}
-
-FigurePtr terms_figure(const Compared<Terms>& terms, TermSplit split, CommandLine line,
-                       const Provenance& provenance) {
+template <>
+FigurePtr draw_figure(const TermsAnalysis& request, const Compared<Terms>& terms,
+                      FigureSource& from) {
+  const TermSplit split = request.split;
   const QString title = split == TermSplit::Order   ? "Term importance by order"
                         : split == TermSplit::Layer ? "Order 1 by layer"
                                                     : "The worth of Q- and K-composition";
-  Caption caption{title + qt(", on " + counted(terms.now.tokens, "token")),
-                  QString("terms-") + key_of(split), line.option("--split", key_of(split)).text(),
-                  provenance};
+  Caption caption = from.caption(title + qt(", on " + counted(terms.now.tokens, "token")),
+                                 QString("terms-") + key_of(split));
   if (split == TermSplit::Order) return ranked_lists(std::move(caption), order_lists(terms), 280);
   Plot plot{.x_title = "Layer",
             .y_title = "Worth (nats)",

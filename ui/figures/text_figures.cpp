@@ -1,7 +1,5 @@
 #include "ui/figures/text_figures.h"
 
-#include "ui/figures/command_line.h"
-
 namespace residua::ui {
 namespace {
 
@@ -29,18 +27,6 @@ FigurePtr signed_text(const TokenFlowPtr& flow, Caption caption, const QString& 
 FigurePtr plain_text(const TokenFlowPtr& flow) {
   const Shading none{{}, {}, std::vector<float>(flow->run()->length())};
   return text_chart(Caption{"The prompt's tokens"}, {flow, {}, {none}});
-}
-
-FigurePtr loss_text(const TokenFlowPtr& flow) {
-  const LabelledRun& run = *flow->run();
-  Shading shading{"Loss", 4, {NAN}};
-  for (const float loss : run.token_losses) {
-    shading.values.push_back(loss);
-    if (std::isfinite(loss)) shading.largest = std::max(shading.largest, loss);
-  }
-  Caption caption{"Loss on each token (nats)", "loss-text",
-                  CommandLine("run", run).option("--figure", "text").text(), run.provenance};
-  return text_chart(std::move(caption), {flow, shading.name, {shading}});
 }
 
 }  // namespace residua::ui

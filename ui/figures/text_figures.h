@@ -25,7 +25,4 @@ FigurePtr signed_text(const TokenFlowPtr& flow, Caption caption, const QString& 
 /// Only the tokens, to choose from.
 FigurePtr plain_text(const TokenFlowPtr& flow);
 
-/// The prompt shaded by each token's loss.
-FigurePtr loss_text(const TokenFlowPtr& flow);
-
 }  // namespace residua::ui

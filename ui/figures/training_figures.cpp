@@ -1,13 +1,14 @@
-#include "ui/figures/training_figures.h"
-
 #include <map>
 #include <numeric>
 #include <set>
 
+#include "engine/analyses/curves.h"
+#include "engine/analyses/eval.h"
+#include "engine/analyses/series.h"
 #include "engine/core/strings.h"
 #include "ui/charts/interval_plot.h"
 #include "ui/charts/plot.h"
-#include "ui/figures/command_line.h"
+#include "ui/figures/figure_source.h"
 #include "ui/figures/head_figures.h"
 
 namespace residua::ui {
@@ -39,7 +40,7 @@ std::map<Index, Index> colors_of(const std::set<Index>& heads) {
 
 // The heads that come out on top are coloured and named; the rest are their backdrop.
 Plot head_lines(const std::vector<ScoresAtStep>& steps, Index n_heads, HeadScore score) {
-  Plot plot{"Training step", title_of(score) + " score", {}, {}, true};
+  Plot plot{"Training step", QString(label_of(score)) + " score", {}, {}, true};
   const Index count = steps.empty() ? 0 : std::ssize(*steps.back().values);
   std::vector<Index> order(count);
   std::iota(order.begin(), order.end(), 0);
@@ -128,111 +129,90 @@ IntervalPlot comparison_by_size(const train::Comparison& comparison, bool as_siz
   return plot;
 }
 
-}  // namespace
-
-FigurePtr loss_curves(const std::vector<NamedLog>& runs) {
-  CommandLine command("curves", {runs.at(0).run}, {});
+// One run's training and held-out losses, or the held-out losses of several.
+FigurePtr loss_curves(const std::vector<std::string>& runs, const std::vector<train::Log>& logs,
+                      FigureSource& from) {
   Plot plot{"Training step", runs.size() == 1 ? "Loss" : "Held-out loss"};
-  for (const NamedLog& each : runs) {
-    if (&each != runs.data()) command.argument(each.run);
-    const QString name = runs.size() == 1 ? "Held out" : last_part(each.run);
-    plot.series.push_back({name, {}, loss_line(each.log, name, [&](std::size_t i) {
-                             return each.log[i].held_out_loss;
+  for (std::size_t run = 0; run < runs.size(); ++run) {
+    const QString name = runs.size() == 1 ? "Held out" : last_part(runs[run]);
+    plot.series.push_back({name, {}, loss_line(logs[run], name, [&](std::size_t i) {
+                             return logs[run][i].held_out_loss;
                            })});
   }
-  const train::Log& log = runs[0].log;
   if (runs.size() == 1)
-    plot.series.push_back(
-        {"Training", {}, loss_line(log, "Training", [&](std::size_t i) { return log[i].loss; })});
-  return plot_figure({"Loss during training",
-                      "loss",
-                      command.text(),
-                      {.model = runs.size() == 1 ? runs[0].run : ""}},
-                     std::move(plot));
+    plot.series.push_back({"Training", {}, loss_line(logs[0], "Training", [&](std::size_t i) {
+                             return logs[0][i].loss;
+                           })});
+  Caption caption = from.caption("Loss during training", "loss");
+  if (runs.size() > 1) caption.provenance.model.clear();
+  return plot_figure(std::move(caption), std::move(plot));
 }
 
-FigurePtr score_curves(const NamedLog& run, HeadScore score) {
+FigurePtr score_curves(const train::Log& log, HeadScore score, FigureSource& from) {
   std::vector<ScoresAtStep> steps;
-  steps.reserve(run.log.size());
-  for (const train::LogEntry& entry : run.log)
+  steps.reserve(log.size());
+  for (const train::LogEntry& entry : log)
     steps.push_back({entry.step, &entry.head_scores.at(static_cast<int>(score))});
-  return plot_figure({title_of(score) + " scores during training",
-                      key_of(score),
-                      CommandLine("curves", {run.run}, {}).option("--score", key_of(score)).text(),
-                      {.model = run.run}},
-                     head_lines(steps, run.log.back().n_heads, score));
+  return plot_figure(
+      from.caption(label_of(score) + QString(" scores during training"), key_of(score)),
+      head_lines(steps, log.back().n_heads, score));
 }
 
-FigurePtr series_curves(const train::ScoredSeries& series, HeadScore score,
-                        std::optional<Index> marked) {
+}  // namespace
+
+template <>
+FigurePtr draw_figure(const CurvesAnalysis& request, const CurvesAnalysis::Logs& all,
+                      FigureSource& from) {
+  if (request.score) return score_curves(all.logs[0], *request.score, from);
+  if (!all.comparison) return loss_curves(request.runs, all.logs, from);
+  if (all.comparison->arms.empty())
+    throw Error(request.runs[0], "none of its runs has finished", "Train it further");
+  const Caption caption = from.caption(label_of(*request.figure), key_of(*request.figure));
+  if (request.figure == CurvesAnalysis::Figure::Curves)
+    return plot_figure(caption, comparison_curves(*all.comparison));
+  return interval_plot(
+      caption,
+      comparison_by_size(*all.comparison, request.figure == CurvesAnalysis::Figure::Sizes));
+}
+
+template <>
+FigurePtr draw_figure(const SeriesAnalysis& request, const train::ScoredSeries& series,
+                      FigureSource& from) {
+  const HeadScore score = request.score;
   std::vector<ScoresAtStep> steps(series.scores.size());
   for (std::size_t i = 0; i < steps.size(); ++i)
     steps[i] = {series.members[i].step, &series.scores[i].of(score)};
   Plot plot = head_lines(steps, series.scores.at(0).n_heads, score);
   // Steps that are spread over decades would otherwise pile up on the left.
   plot.log_x = steps.size() > 2 && series.members.back().step > 100 * series.members[1].step;
-  Provenance provenance = series.scores.back().provenance;
-  provenance.model = series.source;
-  CommandLine command("series", {series.source}, provenance);
-  command.option("--score", key_of(score)).option("--most", std::to_string(series.most));
-  command.option("--seed", std::to_string(provenance.seed.value_or(0)))
-      .flag("--no-bos", !provenance.start_token);
-  if (marked) {
-    plot.rule = series.members.at(*marked).step;
-    command.option("--mark", std::to_string(series.members[*marked].step));
-  }
-  return plot_figure({title_of(score) + " scores by checkpoint", QString(key_of(score)) + "-series",
-                      command.text(), provenance},
+  if (request.mark &&
+      std::ranges::count(series.members, *request.mark, &train::SeriesMember::step) > 0)
+    plot.rule = *request.mark;
+  return plot_figure(from.caption(label_of(score) + QString(" scores by checkpoint"),
+                                  key_of(score) + QString("-series")),
                      std::move(plot));
 }
 
-const std::vector<std::string>& comparison_figure_names() {
-  static const std::vector<std::string> names{"curves", "losses", "sizes"};
-  return names;
-}
-
-FigurePtr comparison_figure(const train::Comparison& comparison, const std::string& folder,
-                            ComparisonFigure which) {
-  if (comparison.arms.empty())
-    throw Error(folder, "none of its runs has finished", "Train it further");
-  constexpr std::array kTitles{"Loss curves, one for each arm and width", "Loss by size",
-                               "Equivalent size"};
-  const std::string& name = comparison_figure_names().at(static_cast<int>(which));
-  const Caption caption{kTitles.at(static_cast<int>(which)),
-                        qt(name),
-                        CommandLine("curves", {folder}, {}).option("--figure", name).text(),
-                        {.model = folder, .seed = comparison.recipe.seed}};
-  return which == ComparisonFigure::Curves
-             ? plot_figure(caption, comparison_curves(comparison))
-             : interval_plot(caption,
-                             comparison_by_size(comparison, which == ComparisonFigure::Sizes));
-}
-
-FigurePtr evaluation_chart(const train::EvaluationGrid& grid, bool normalized) {
-  Provenance provenance = grid.results.at(0).provenance;
-  CommandLine command("eval", {grid.models[0]}, provenance);
+template <>
+FigurePtr draw_figure(const EvalAnalysis& request, const train::EvaluationGrid& grid,
+                      FigureSource& from) {
   IntervalPlot plot{.y_title = "Accuracy, with 95% intervals"};
-  for (const std::string& file : grid.files) {
-    command.argument(file);
+  for (const std::string& file : grid.files)
     plot.ticks.push_back(
         {static_cast<double>(plot.ticks.size()), last_part(file).section('.', 0, 0)});
-  }
   for (Index i = 0; i < std::ssize(grid.results); ++i) {
     const Index model = i / std::ssize(grid.files);
     if (model == std::ssize(plot.series))
       plot.series.push_back({last_part(grid.models[model]), {}, model});
     const train::Evaluation& result = grid.results[i];
     const Proportion& share =
-        normalized && result.normalized.n > 0 ? result.normalized : result.accuracy;
+        request.normalized && result.normalized.n > 0 ? result.normalized : result.accuracy;
     plot.series.back().points.push_back({i % std::ssize(grid.files), share, share.n});
   }
-  for (std::size_t i = 1; i < grid.models.size(); ++i) command.option("--with", grid.models[i]);
-  if (grid.limit > 0) command.option("--limit", std::to_string(grid.limit));
-  command.flag("--no-bos", !provenance.start_token).flag("--normalized", normalized);
-  if (grid.models.size() > 1) provenance.model.clear();
-  if (normalized) plot.note = "Choices are ranked by log-probability for each character.";
-  return interval_plot({"Accuracy on tasks", "accuracy", command.text(), provenance},
-                       std::move(plot));
+  if (request.normalized) plot.note = "Choices are ranked by log-probability for each character.";
+  Caption caption = from.caption("Accuracy on tasks", "accuracy");
+  if (grid.models.size() > 1) caption.provenance.model.clear();
+  return interval_plot(std::move(caption), std::move(plot));
 }
 
 }  // namespace residua::ui

@@ -15,11 +15,4 @@ Target target_of(const Unit& unit) {
   return {.neuron = base_of(unit)};
 }
 
-CommandLine with_unit(CommandLine line, const Unit& unit) {
-  line.flag(unit.name().c_str());
-  if (unit.space == kAfterLnSpace) return line.flag("--after-ln");
-  if (unit.space == kHeadSpace) return line.flag("--head");
-  return unit.space == kNeuronSpace ? line : line.option("--space", unit.space);
-}
-
 }  // namespace residua::ui

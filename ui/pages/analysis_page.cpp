@@ -1,121 +1,92 @@
 #include "ui/pages/analysis_page.h"
 
-#include <QCheckBox>
-#include <QComboBox>
-#include <QLineEdit>
-#include <QSpinBox>
-#include <QStackedWidget>
-
-#include "ui/widgets/kept_controls.h"
-
 namespace residua::ui {
 
-AnalysisPage::AnalysisPage(Workbench& bench, const QStringList& views)
-    : bench_(bench), tabs_(new Segments("View", views)), stack_(new QStackedWidget) {
-  keep_in_views(tabs_);
+AnalysisPage::AnalysisPage(Workbench& bench) : bench_(bench), stack_(new QStackedWidget) {
   pending_.setSingleShot(true);
   connect(&pending_, &QTimer::timeout, this, [this] {
-    if (isVisible() && (bench_.circuits.source().model || !needs_model())) refresh();
+    if (isVisible() && (bench_.models.current() || !needs_model())) refresh();
   });
-  tabs_->on_choice([this](int index) { show_tab(index); });
+  connect(&form_, &Form::changed, this, [this](int pause_ms) {
+    if (tabs_ != nullptr && stack_->count() > 1) stack_->setCurrentIndex(tabs_->current());
+    pending_.start(pause_ms);
+  });
   connect(&bench.navigator, &Navigator::moved, this, &AnalysisPage::schedule);
   connect(&bench.circuits, &CircuitStore::changed, this, &AnalysisPage::schedule);
+  connect(&bench.circuits.corpus(), &Job::changed, this, &AnalysisPage::schedule);
   connect(&bench.prompt.job(), &Job::changed, this, &AnalysisPage::schedule);
   connect(&bench.head_scores, &HeadScoreStore::changed, this, &AnalysisPage::schedule);
 }
 
 void AnalysisPage::showEvent(QShowEvent*) { schedule(); }
 
-void AnalysisPage::show_tab(int index) {
-  tabs_->set_current(index);
-  stack_->setCurrentIndex(index);
+void AnalysisPage::restore(const Json& saved) {
+  for (AnalysisPanel* panel : findChildren<AnalysisPanel*>()) panel->open({});
+  form_.restore(saved);
   schedule();
 }
 
-void AnalysisPage::follow_tab_in(int Place::* member) {
-  tabs_->on_choice([this, member](int index) {
-    Place place = bench_.navigator.place();
-    place.*member = index;
-    bench_.navigator.go(place);
-  });
-  connect(&bench_.navigator, &Navigator::moved, this,
-          [this, member] { show_tab(bench_.navigator.place().*member); });
+void AnalysisPage::open(Request request) {
+  AnalysisPanel* panel = panel_for(request);
+  for (int i = 0; i < stack_->count() && stack_->count() > 1; ++i) {
+    if (stack_->widget(i)->isAncestorOf(panel)) tabs_->choose(i);
+  }
+  form_.take(request);
+  Place place = bench_.navigator.place();
+  place.query = place.key = std::nullopt;
+  place.isolated = place.virtual_head = false;
+  for (const Parameter& each : request.own_parameters()) {
+    const std::vector<Json> values = each.values();
+    for (const Json& value : values) {
+      if (each.key == "query" || each.key == "position") place.query = value.get<Index>();
+      if (each.key == "key") place.key = value.get<Index>();
+      if (each.type != Parameter::Type::Head) continue;
+      const HeadId id =
+          parse_head(value.get<std::string>(), bench_.models.current()->architecture());
+      if (each.key == "head") {
+        if (&value == values.data()) place.heads.clear();
+        if (std::ranges::count(place.heads, id) == 0) place.toggle(id);
+        place.head = place.heads.front();
+      } else if (each.key == "isolate") {
+        place.head = id;
+        place.isolated = true;
+      } else {
+        place.partner = id;
+      }
+    }
+  }
+  adopt(request, place);
+  bench_.navigator.amend(place);
+  panel->open(std::move(request));
+  schedule();
 }
 
-void AnalysisPage::assemble(const std::vector<std::vector<QWidget*>>& rows,
-                            const std::vector<QWidget*>& views) {
+std::optional<Request> AnalysisPage::opened() const {
+  for (const AnalysisPanel* panel : findChildren<AnalysisPanel*>()) {
+    if (panel->opened() && panel->isVisible()) return panel->opened();
+  }
+  return std::nullopt;
+}
+
+void AnalysisPage::assemble(Segments* tabs, const std::vector<std::vector<QWidget*>>& rows,
+                            const std::vector<QWidget*>& bodies) {
+  tabs_ = tabs;
   QVBoxLayout* column = make_column(8);
   for (const std::vector<QWidget*>& controls : rows) {
     QHBoxLayout* row = make_row(8);
-    const bool first = column->count() == 0;
-    if (first) row->addWidget(tabs_);
+    const bool has_tabs = column->count() == 0 && tabs != nullptr;
+    if (has_tabs) row->addWidget(tabs);
     for (QWidget* control : controls) row->addWidget(control);
-    row->insertStretch(first ? 1 : -1);
-    // Controls come and go with the view, and must not hold the window wide meanwhile.
+    row->insertStretch(has_tabs ? 1 : -1);
+    // Controls come and go with the tab, and must not hold the window wide meanwhile.
     auto* bar = new QWidget;
     bar->setLayout(row);
     bar->setMinimumWidth(100);
     column->addWidget(bar);
   }
-  for (QWidget* each : views) stack_->addWidget(each);
+  for (QWidget* each : bodies) stack_->addWidget(each);
   column->addWidget(stack_, 1);
   setLayout(column);
-}
-
-Segments* AnalysisPage::make_segments(const QString& name, const QStringList& choices, int first) {
-  auto* segments = new Segments(name, choices);
-  segments->set_current(first);
-  segments->on_choice([this] { schedule(); });
-  keep_in_views(segments);
-  return segments;
-}
-
-QComboBox* AnalysisPage::make_choice(const QString& name, const QStringList& choices) {
-  auto* box = new QComboBox;
-  box->setAccessibleName(name);
-  box->setToolTip(name);
-  box->addItems(choices);
-  keep_in_views(box);
-  connect(box, &QComboBox::currentIndexChanged, this, &AnalysisPage::schedule);
-  return box;
-}
-
-QComboBox* AnalysisPage::make_embedding_choice() {
-  return make_choice("Token vectors",
-                     {"Default vectors", "Raw vectors", "Normed vectors", "MLP 0 vectors"});
-}
-
-QLineEdit* AnalysisPage::make_field(const QString& name, const QString& placeholder, int width,
-                                    int pause_ms) {
-  auto* field = new QLineEdit;
-  field->setAccessibleName(name);
-  field->setPlaceholderText(placeholder);
-  field->setProperty("role", "token");
-  field->setMaximumWidth(width);
-  field->setMinimumWidth(90);
-  connect(field, &QLineEdit::textEdited, this, [this, pause_ms] { pending_.start(pause_ms); });
-  keep_in_views(field);
-  return field;
-}
-
-QCheckBox* AnalysisPage::make_check(const QString& text, bool checked) {
-  auto* box = new QCheckBox(text);
-  box->setAccessibleName(text);
-  box->setChecked(checked);
-  keep_in_views(box);
-  connect(box, &QCheckBox::toggled, this, &AnalysisPage::schedule);
-  return box;
-}
-
-QSpinBox* AnalysisPage::make_number(const QString& name, int least, int most, int first) {
-  auto* box = new QSpinBox;
-  box->setAccessibleName(name);
-  box->setPrefix(name + " ");
-  box->setRange(least, most);
-  box->setValue(first);
-  keep_in_views(box);
-  connect(box, &QSpinBox::valueChanged, this, &AnalysisPage::schedule);
-  return box;
 }
 
 std::optional<HeadId> AnalysisPage::head_for(std::initializer_list<AnalysisPanel*> panels) {
@@ -131,6 +102,11 @@ std::optional<HeadId> AnalysisPage::earlier_head(Index layer) const {
   if (partner && partner->layer < layer) return partner;
   const ScoresPtr& scores = bench_.head_scores.scores();
   return scores && layer > 0 ? std::optional(scores->previous_token_head(layer)) : std::nullopt;
+}
+
+CorpusRequest AnalysisPage::corpus() const {
+  const auto& read = bench_.circuits.corpus().value();
+  return read ? read->request : CorpusRequest{};
 }
 
 }  // namespace residua::ui

@@ -1,64 +1,79 @@
 #pragma once
 
+#include <QStackedWidget>
 #include <QTimer>
-#include <QWidget>
 
-#include "ui/widgets/analysis_panel.h"
-#include "ui/widgets/controls.h"
-
-class QCheckBox;
-class QComboBox;
-class QLineEdit;
-class QSpinBox;
-class QStackedWidget;
+#include "ui/panels/analysis_panel.h"
+#include "ui/panels/form.h"
 
 namespace residua::ui {
 
-/// A page of views on the model. While it is in sight, any change of state or of its
-/// controls leads to one `refresh`, in which it asks for its figures.
+/// A page of analyses, whose controls are bound to their requests. While it is in sight, any change
+/// of state or of its controls leads to one `refresh`, in which it asks for its figures.
 class AnalysisPage : public QWidget {
   Q_OBJECT
 
  public:
   /// A change has been made, and its figures have not been asked for yet.
   bool is_pausing() const { return pending_.isActive(); }
+  /// Null if it has none.
+  Segments* tabs() const { return tabs_; }
+
+  Json save() const { return form_.save(); }
+  void restore(const Json& saved);
+
+  /// The panel that draws this request; null if none here does.
+  virtual AnalysisPanel* panel_for(const Request& request) const = 0;
+  /// Sets the tab, the controls and the selection to a request that has a panel here, and shows it.
+  void open(Request request);
+  /// The request that a panel in sight was opened with, if it is still showing it.
+  std::optional<Request> opened() const;
 
  protected:
-  AnalysisPage(Workbench& bench, const QStringList& views);
+  explicit AnalysisPage(Workbench& bench);
 
   /// Called with a model open, unless the page needs none.
   virtual void refresh() = 0;
   virtual bool needs_model() const { return true; }
+  /// Sets what `open` cannot know of: the page's own options, and the rest of the selection.
+  virtual void adopt(const Request&, Place&) {}
   void showEvent(QShowEvent* event) override;
   void schedule() { pending_.start(0); }
 
-  /// `rows` are toolbars, the first beside the choice of view; `views` are in the constructor's
-  /// order.
-  void assemble(const std::vector<std::vector<QWidget*>>& rows, const std::vector<QWidget*>& views);
-  int tab() const { return tabs_->current(); }
-  void show_tab(int index);
-  /// Keeps the choice of view in the history, where other pages can set it too.
-  void follow_tab_in(int Place::* member);
+  /// `rows` are toolbars, the first beside the tabs. `bodies` are in the order of the tabs' table
+  /// of choices, unless all tabs have the same one.
+  void assemble(Segments* tabs, const std::vector<std::vector<QWidget*>>& rows,
+                const std::vector<QWidget*>& bodies);
 
-  // Controls that refresh the page.
-  Segments* make_segments(const QString& name, const QStringList& choices, int first = 0);
-  QComboBox* make_choice(const QString& name, const QStringList& choices);
-  QComboBox* make_embedding_choice();
-  /// For tokens. The page is refreshed once the typing has paused for `pause_ms`.
-  QLineEdit* make_field(const QString& name, const QString& placeholder, int width,
-                        int pause_ms = 0);
-  QCheckBox* make_check(const QString& text, bool checked);
-  QSpinBox* make_number(const QString& name, int least, int most, int first);
+  template <class Tab>
+  Segments* make_tabs(Tab& tab) {
+    return form_.segments("View", form_.option("tab", tab));
+  }
+  /// The same, with the tab kept in the history, where other pages can set it too.
+  template <class Tab>
+  Segments* make_tabs(Tab& tab, Tab Place::* kept) {
+    Segments* made = make_tabs(tab);
+    form_.on_change(&tab, [this, &tab, kept] {
+      Place place = bench_.navigator.place();
+      if (std::exchange(place.*kept, tab) != tab) bench_.navigator.go(place);
+    });
+    connect(&bench_.navigator, &Navigator::moved, this,
+            [this, &tab, kept] { form_.set(tab, bench_.navigator.place().*kept); });
+    return made;
+  }
 
   /// The selected head. If there is none, the panels say so.
   std::optional<HeadId> head_for(std::initializer_list<AnalysisPanel*> panels);
   /// The head that `head` is best read through: its partner, else an earlier previous-token head.
   std::optional<HeadId> earlier_head(Index layer) const;
+  /// The window's corpus, if one has been read.
+  CorpusRequest corpus() const;
 
   Workbench& bench_;
+  Form form_;
 
  private:
-  Segments* tabs_;
+  Segments* tabs_ = nullptr;
   QStackedWidget* stack_;
   QTimer pending_;
 };

@@ -1,183 +1,239 @@
-#include "ui/pages/attention_page.h"
-
 #include <QCheckBox>
-#include <QStackedWidget>
 
-#include "ui/figures/attention_figures.h"
-#include "ui/figures/prediction_figures.h"
-#include "ui/pages/head_aside.h"
-#include "ui/widgets/controls.h"
-#include "ui/widgets/figure_panel.h"
-#include "ui/widgets/head_chips.h"
-#include "ui/widgets/kept_controls.h"
+#include "engine/analyses/attention.h"
+#include "engine/analyses/run.h"
+#include "engine/analyses/score_paths.h"
+#include "ui/pages/pages.h"
+#include "ui/panels/head_chips.h"
 
 namespace residua::ui {
+namespace {
 
-AttentionPage::AttentionPage(Workbench& bench)
-    : bench_(bench),
-      tab_(new Segments("View", {"All heads", "One head", "Predictions"})),
-      weighting_(new Segments(
-          "Weighting", {"Raw", "Value-weighted", "Output-weighted"},
-          {"The attention pattern itself", "Attention times the length of the key's value vector",
-           "Attention times the length of what the key would write"})),
-      direction_(new Segments("Direction", {"From", "To"},
-                              {"Where the token looks", "Which tokens look at it"})),
-      square_root_(new QCheckBox("Boost faint")),
-      chips_(new HeadChips(bench)),
-      stack_(new QStackedWidget),
-      grid_(new FigurePanel(bench, "All heads")),
-      head_(new FigurePanel(bench, "One head")),
-      losses_(new FigurePanel(bench, "Loss on each token")),
-      predictions_(new FigurePanel(bench, "Next token")),
-      predictions_before_(new FigurePanel(bench, "Before")),
-      text_(new FigurePanel(bench, "Text")) {
-  square_root_->setAccessibleName(square_root_->text());
-  for (QWidget* control : std::array<QWidget*, 4>{tab_, weighting_, direction_, square_root_})
-    keep_in_views(control);
-  grid_->canvas().open_on_click();
-  grid_->set_hint(
-      "In each tile, a row is a token looking back. Click to enlarge, Ctrl-click to overlay on "
-      "the text, scroll to zoom.");
-  head_->set_hint(
-      "Each row shows where one token looks. Scroll to zoom, click a cell to explain it.");
-  losses_->set_hint("High where the model was surprised.");
-  predictions_->set_hint("Follows the token under the pointer.");
-  text_->add_control(chips_);
-  text_->add_control(direction_);
+enum class Direction { From, To };
 
-  // In the order of AttentionTab.
-  stack_->addWidget(grid_);
-  stack_->addWidget(make_splitter(Qt::Horizontal, {{head_, 62}, {new HeadAside(bench), 38}}));
-  stack_->addWidget(make_splitter(
-      Qt::Horizontal, {{losses_, 500}, {predictions_before_, 400}, {predictions_, 400}}));
-  predictions_before_->set_hint("With no interventions.");
-  predictions_before_->keep_name();
-  QVBoxLayout* column = make_column(8);
-  column->addLayout(make_toolbar());
-  column->addWidget(make_splitter(Qt::Vertical, {{stack_, 510}, {text_, 140}}), 1);
-  setLayout(column);
+constexpr auto choices_of(Direction) {
+  return std::to_array<Choice<Direction>>(
+      {{Direction::From, "from", "From"}, {Direction::To, "to", "To"}});
+}
 
-  direction_->on_choice([this] { draw_focus(); });
-  connect(&bench.navigator, &Navigator::moved, this, &AttentionPage::follow_place);
-  connect(&bench.navigator, &Navigator::hovered, this, &AttentionPage::draw_focus);
-  connect(&bench.patterns.thumbnails(), &Job::changed, this, &AttentionPage::draw_grid);
-  connect(&bench.patterns.selected(), &Job::changed, this, [this] {
-    if (bench_.patterns.selected().state() == Job::State::Running && head_->canvas().figure())
+/// Attention patterns and predictions on the prompt. Its figures follow the pointer and the typing,
+/// so most are drawn at once from what the stores hold.
+class AttentionPage final : public AnalysisPage {
+ public:
+  explicit AttentionPage(Workbench& bench) : AnalysisPage(bench) {
+    form_.hold(attention_);
+    weighting_ = form_.segments(
+        "Weighting", &attention_.weighting,
+        {"The attention pattern itself", "Attention times the length of the key's value vector",
+         "Attention times the length of what the key would write"});
+    directions_ = form_.segments("Direction", form_.option("direction", direction_),
+                                 {"Where the token looks", "Which tokens look at it"});
+    square_root_ = form_.check("Boost faint", &attention_.square_root);
+    square_root_->setToolTip("Colour by the square root, so that weak attention shows");
+    form_.keep(form_.option("compare", compares_));
+    form_.keep_zoom("grid", grid_);
+    form_.keep_zoom("pattern", head_);
+    form_.keep_zoom("before", head_before_);
+    form_.on_change(&attention_.weighting, [this] {
+      bench_.patterns.set_options({attention_.weighting, bench_.patterns.options().folded});
+    });
+    grid_->canvas().open_on_click();
+    text_->add_control(chips_);
+    text_->add_control(directions_);
+    predictions_before_->keep_name();
+    assemble(make_tabs(tab_, &Place::attention_tab), {{square_root_, weighting_}},
+             {grid_, make_splitter(Qt::Horizontal, {{head_, 62}, {make_aside(), 38}}),
+              make_splitter(Qt::Horizontal,
+                            {{losses_, 500}, {predictions_before_, 400}, {predictions_, 400}})});
+    QWidget* bodies = grid_->parentWidget();
+    static_cast<QVBoxLayout*>(layout())->addWidget(
+        make_splitter(Qt::Vertical, {{bodies, 510}, {text_, 140}}), 1);
+
+    connect(&bench.navigator, &Navigator::moved, this, [this] {
+      const Place& place = bench_.navigator.place();
+      const std::pair cell(place.query, place.key);
+      if (std::exchange(cell_, cell) != cell) form_.set(compares_, !place.query || !place.key);
+    });
+    connect(&bench.prompt, &PromptStore::interventions_changed, this,
+            [this] { form_.set(compares_, true); });
+    connect(&bench.navigator, &Navigator::hovered, this, &AttentionPage::draw_focus);
+    for (Job* job : {&bench.patterns.thumbnails(), &bench.patterns.selected()})
+      connect(job, &Job::changed, this, [this] { schedule(); });
+  }
+
+  AnalysisPanel* panel_for(const Request& request) const override {
+    if (const auto* own = request.as<RunAnalysis>())
+      return own->figure == Losses::Loss   ? losses_
+             : own->figure == Losses::Text ? text_
+                                           : predictions_;
+    const auto* own = request.as<AttentionAnalysis>();
+    if (own == nullptr || own->through) return nullptr;
+    return own->chosen_figure() == Drawn::Grid   ? grid_
+           : own->chosen_figure() == Drawn::Text ? text_
+                                                 : head_;
+  }
+
+ private:
+  using Drawn = AttentionAnalysis::Figure;
+  using Losses = RunAnalysis::Figure;
+
+  void adopt(const Request& request, Place& place) override {
+    const auto* own = request.as<AttentionAnalysis>();
+    if (own == nullptr) place.attention_tab = AttentionTab::Predictions;
+    if (own == nullptr || own->chosen_figure() != Drawn::Text) return;
+    place.attention_tab = AttentionTab::OneHead;
+    form_.set(direction_, own->key ? Direction::To : Direction::From);
+    std::map<HeadId, Index> colors = bench_.navigator.colors();
+    for (std::size_t i = 0; i < std::min(own->heads.size(), own->colors.size()); ++i)
+      colors[own->heads[i]] = own->colors[i];
+    bench_.navigator.set_colors(std::move(colors));
+  }
+
+  // Beside one head's pattern: what makes the chosen cell's score, or the pattern with no
+  // interventions.
+  QWidget* make_aside() {
+    aside_->addWidget(score_);
+    aside_->addWidget(head_before_);
+    head_before_->keep_name();
+    QPushButton* more = make_button("More", "link");
+    more->setToolTip("Open this score on the Paths page");
+    connect(more, &QPushButton::clicked, this, [this] {
+      Place place = bench_.navigator.place();
+      place.page = Page::Paths;
+      place.paths_tab = PathsTab::Score;
+      bench_.navigator.go(place);
+    });
+    score_->add_control(more);
+    return aside_;
+  }
+
+  void request_aside() {
+    const Place& place = bench_.navigator.place();
+    const RunPtr run = bench_.prompt.run();
+    const bool compares = compares_ && place.head && run && run->unchanged;
+    aside_->setCurrentWidget(compares ? head_before_ : score_);
+    if (compares)
+      return head_before_->request(
+          {AttentionAnalysis{{*place.head}, attention_.weighting}, bench_.source(true).inputs});
+    if (!place.head || !place.query || !place.key || !run || *place.query >= run->length())
+      return score_->wait_for({}, "Click a cell of the pattern to see what makes its score.");
+    score_->request(ScorePathsAnalysis{.head = place.head,
+                                       .query = place.query,
+                                       .key = place.key,
+                                       .top = ScorePathsAnalysis::kTopBesidePattern});
+  }
+
+  void draw(AnalysisPanel* panel, AttentionAnalysis asked, const PatternsPtr& patterns) {
+    FigureSource from = bench_.source();
+    if (patterns->run != bench_.prompt.run()) from.use_run(patterns->run);
+    from.patterns = patterns;
+    from.inputs.raw_weights = !patterns->options.folded;
+    asked.weighting = patterns->options.weighting;
+    asked.square_root = attention_.square_root;
+    panel->show_result({std::move(asked), from.inputs},
+                       std::make_shared<PromptRunPtr>(patterns->run), from);
+  }
+
+  void draw(AnalysisPanel* panel, const RunAnalysis& asked, bool before = false) {
+    const FigureSource from = bench_.source(before);
+    if (!from.loaded.run) return panel->wait_for({&bench_.prompt.job()}, {});
+    panel->show_result({asked, from.inputs}, std::make_shared<PromptRunPtr>(from.loaded.run), from);
+  }
+
+  // The old figures stay until the new patterns have come.
+  void draw_patterns() {
+    const std::optional<HeadId> head = bench_.navigator.place().head;
+    const bool all = tab_ == AttentionTab::AllHeads;
+    Computed<RunPatterns>& job = all ? bench_.patterns.thumbnails() : bench_.patterns.selected();
+    const PatternsPtr& patterns = job.value();
+    if (!patterns || (!all && !head))
+      return (all ? grid_ : head_)
+          ->wait_for({&bench_.prompt.job(), &job},
+                     all ? "" : "Click a head on the model map to see its pattern.");
+    if (all) return draw(grid_, {.figure = Drawn::Grid}, patterns);
+    if (std::ranges::count(patterns->heads, *head, &HeadPattern::head) > 0)
+      draw(head_, {.heads = {*head}, .figure = Drawn::Pattern}, patterns);
+  }
+
+  void draw_focus() {
+    if (!isVisible()) return;
+    const Navigator& navigator = bench_.navigator;
+    const Place& place = navigator.place();
+    const RunPtr run = bench_.prompt.run();
+    const Index length = run ? run->length() : 1;
+    if (tab_ == AttentionTab::Predictions) {
+      const RunAnalysis next{.position = navigator.focus(length), .figure = Losses::Predictions};
+      predictions_before_->setVisible(run && run->unchanged);
+      draw(predictions_, next);
+      if (run && run->unchanged) draw(predictions_before_, next, true);
+    }
+    const PatternsPtr& patterns = bench_.patterns.selected().value();
+    if (!run || tab_ == AttentionTab::Predictions || !patterns)
+      return draw(text_, {.position = length - 1, .figure = Losses::Text});
+    if (patterns->run != run ||
+        !std::ranges::equal(patterns->heads, place.heads, {}, &HeadPattern::head))
       return;
-    draw_head();
-    draw_focus();
-  });
-  connect(&bench.prompt.job(), &Job::changed, this, [this] {
-    // The old figures stay until the new run has ended.
-    if (bench_.prompt.job().state() == Job::State::Running && bench_.prompt.run()) return;
-    draw_losses();
-    draw_focus();
-    if (bench_.prompt.run()) return;
-    draw_grid();
-    draw_head();
-  });
-  follow_place();
-}
-
-QLayout* AttentionPage::make_toolbar() {
-  tab_->on_choice([this](int index) {
-    Place place = bench_.navigator.place();
-    place.attention_tab = static_cast<AttentionTab>(index);
-    bench_.navigator.go(place);
-  });
-  weighting_->on_choice([this](int index) {
-    bench_.patterns.set_options({static_cast<Weighting>(index), bench_.patterns.options().folded});
-  });
-  square_root_->setToolTip("Colour by the square root, so that weak attention shows");
-  connect(square_root_, &QCheckBox::toggled, this, [this] {
-    draw_grid();
-    draw_head();
-    draw_focus();
-  });
-  QHBoxLayout* row = make_row(12);
-  row->addWidget(tab_);
-  row->addStretch();
-  row->addWidget(square_root_);
-  row->addWidget(weighting_);
-  return row;
-}
-
-ColorScale::Curve AttentionPage::curve() const {
-  return square_root_->isChecked() ? ColorScale::Curve::SquareRoot : ColorScale::Curve::Linear;
-}
-
-void AttentionPage::follow_place() {
-  const Place& place = bench_.navigator.place();
-  tab_->set_current(static_cast<int>(place.attention_tab));
-  stack_->setCurrentIndex(static_cast<int>(place.attention_tab));
-  for (QWidget* control : std::array<QWidget*, 4>{weighting_, square_root_, chips_, direction_}) {
-    control->setVisible(place.attention_tab != AttentionTab::Predictions);
+    AttentionAnalysis text{.heads = place.heads,
+                           .figure = Drawn::Text,
+                           .isolate = place.isolated ? place.head : std::nullopt};
+    (direction_ == Direction::To ? text.key : text.query) =
+        navigator.focus(length, direction_ == Direction::To);
+    for (const HeadId id : place.heads) text.colors.push_back(navigator.color_of(id));
+    draw(text_, text, patterns);
   }
-  text_->set_hint(place.attention_tab == AttentionTab::Predictions || !place.head
-                      ? "Strongly shaded tokens were harder to predict."
-                      : "Hover over a token to shade its attention; click to keep it. Click a "
-                        "head's chip to see that head alone.");
-  if (place.head != drawn_head_) draw_head();
-  draw_focus();
-}
 
-void AttentionPage::draw_grid() {
-  Computed<RunPatterns>& thumbnails = bench_.patterns.thumbnails();
-  if (thumbnails.state() == Job::State::Running && thumbnails.value()) return;
-  grid_->present(thumbnails.value() ? pattern_grid(thumbnails.value(), curve()) : nullptr,
-                 {&bench_.prompt.job(), &thumbnails});
-}
-
-void AttentionPage::draw_head() {
-  Computed<RunPatterns>& selected = bench_.patterns.selected();
-  const PatternsPtr& patterns = selected.value();
-  drawn_head_ = bench_.navigator.place().head;
-  if (!patterns || !drawn_head_) {
-    head_->present(nullptr, {&bench_.prompt.job(), &selected},
-                   "Click a head on the model map to see its pattern.");
-    return;
+  void refresh() override {
+    const bool predicting = tab_ == AttentionTab::Predictions;
+    for (QWidget* control : std::array<QWidget*, 4>{weighting_, square_root_, chips_, directions_})
+      control->setVisible(!predicting);
+    text_->set_hint(predicting || !bench_.navigator.place().head
+                        ? "Strongly shaded tokens were harder to predict."
+                        : "Hover over a token to shade its attention; click to keep it. Click a "
+                          "head's chip to see that head alone.");
+    const RunPtr run = bench_.prompt.run();
+    if (!predicting) {
+      draw_patterns();
+    } else if (run && run->length() > 1) {
+      draw(losses_, {.position = run->length() - 1});
+    } else {
+      losses_->wait_for({&bench_.prompt.job()}, "One token has no loss: nothing comes before it.");
+    }
+    draw_focus();
+    request_aside();
   }
-  const auto found = std::ranges::find(patterns->heads, *drawn_head_, &HeadPattern::head);
-  if (found == patterns->heads.end()) return;  // It is on its way.
-  head_->present(pattern_heatmap(patterns, found - patterns->heads.begin(), curve()), {});
-}
 
-void AttentionPage::draw_losses() {
-  const RunPtr run = bench_.prompt.run();
-  losses_->present(run && run->length() > 1 ? token_loss_chart(run) : nullptr,
-                   {&bench_.prompt.job()}, "One token has no loss: nothing comes before it.");
-}
+  AttentionAnalysis attention_;
+  AttentionTab tab_ = AttentionTab::AllHeads;
+  Direction direction_ = Direction::From;
+  bool compares_ = true;
+  std::pair<std::optional<Index>, std::optional<Index>> cell_;
 
-void AttentionPage::draw_focus() {
-  const Navigator& navigator = bench_.navigator;
-  const Place& place = navigator.place();
-  const RunPtr run = bench_.prompt.run();
-  const bool predicting = place.attention_tab == AttentionTab::Predictions;
-  predictions_->present(
-      run && predicting ? prediction_bars(run, navigator.focus(run->length())) : nullptr,
-      {&bench_.prompt.job()});
+  Segments* weighting_;
+  Segments* directions_;
+  QCheckBox* square_root_;
+  QWidget* chips_ = new HeadChips(bench_);
+  QStackedWidget* aside_ = new QStackedWidget;
+  AnalysisPanel* grid_ =
+      new AnalysisPanel(bench_, "All heads",
+                        "In each tile, a row is a token looking back. Click to enlarge, Ctrl-click "
+                        "to overlay on the text, scroll to zoom.");
+  AnalysisPanel* head_ = new AnalysisPanel(
+      bench_, "One head",
+      "Each row shows where one token looks. Scroll to zoom, click a cell to explain it.");
+  AnalysisPanel* score_ = new AnalysisPanel(bench_, "Why it looks there");
+  AnalysisPanel* head_before_ =
+      new AnalysisPanel(bench_, "Before", "The same head with no interventions.");
+  AnalysisPanel* losses_ =
+      new AnalysisPanel(bench_, "Loss on each token", "High where the model was surprised.");
+  AnalysisPanel* predictions_ =
+      new AnalysisPanel(bench_, "Next token", "Follows the token under the pointer.");
+  AnalysisPanel* predictions_before_ =
+      new AnalysisPanel(bench_, "Before", "With no interventions.");
+  AnalysisPanel* text_ = new AnalysisPanel(bench_, "Text");
+};
 
-  const bool compares = run && run->before && predicting;
-  predictions_before_->setVisible(compares);
-  predictions_before_->present(
-      compares ? prediction_bars(run->before, navigator.focus(run->length())) : nullptr, {});
+}  // namespace
 
-  const PatternsPtr& patterns = bench_.patterns.selected().value();
-  if (!run || predicting || !patterns) {
-    text_->present(run ? loss_text(bench_.prompt.flow()) : nullptr, {});
-    return;
-  }
-  const bool current = patterns->run == run &&
-                       std::ranges::equal(patterns->heads, place.heads, {}, &HeadPattern::head);
-  if (!current) return;
-  const bool incoming = direction_->current() == 1;
-  AttentionText view{.focus = navigator.focus(run->length(), incoming),
-                     .direction = incoming ? AttentionText::Direction::Incoming
-                                           : AttentionText::Direction::Outgoing,
-                     .isolated = place.isolated ? place.head : std::nullopt,
-                     .curve = curve()};
-  for (const HeadId id : place.heads) view.colors.push_back(navigator.color_of(id));
-  text_->present(attention_text(bench_.prompt.flow(), patterns, view), {});
-}
+AnalysisPage* make_attention_page(Workbench& bench) { return new AttentionPage(bench); }
 
 }  // namespace residua::ui

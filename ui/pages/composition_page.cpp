@@ -1,99 +1,129 @@
-#include "ui/pages/composition_page.h"
-
 #include <QCheckBox>
 #include <QSpinBox>
 
-#include "ui/figures/composition_figures.h"
-#include "ui/figures/score_figures.h"
+#include "engine/analyses/composition.h"
+#include "engine/analyses/edge.h"
+#include "ui/pages/pages.h"
 
 namespace residua::ui {
+namespace {
 
-CompositionPage::CompositionPage(Workbench& bench)
-    : AnalysisPage(bench, {"Wiring", "All pairs"}),
-      kind_(make_segments("Kind", {"Q", "K", "V"}, 1)),
-      baseline_(make_check("Less the random baseline", true)),
-      whole_model_(make_check("Whole model", false)),
-      wires_(make_number("Wires", 1, 200, 3)),
-      wiring_(new AnalysisPanel(bench, "Wiring",
-                                "A wire is a head's query (Q), key (K) or value (V) reading an "
-                                "earlier head. Click a head to follow it.")),
-      map_(new AnalysisPanel(bench, "Composition",
-                             "Click a pair to select both heads. Scroll to zoom.")),
-      on_prompt_(new AnalysisPanel(bench, "The edge on the prompt",
-                                   "A score of the weights has no sign, and proves nothing: this "
-                                   "is what the selected edge does here.")),
-      cut_(make_button({}, "link")) {
-  for (AnalysisPanel*& panel : partners_)
-    panel = new AnalysisPanel(bench, "Partners", "Click a row to select the pair.");
-  assemble({{whole_model_, wires_, baseline_, kind_}},
-           {make_splitter(Qt::Horizontal, {{wiring_, 72}, {partners_[0], 28}}),
-            make_splitter(Qt::Horizontal, {{map_, 72}, {partners_[1], 28}})});
-  on_prompt_->setFixedHeight(124);
-  on_prompt_->add_control(cut_);
-  layout()->addWidget(on_prompt_);
-  connect(cut_, &QPushButton::clicked, this, [this] { bench_.prompt.toggle(edge_cut_); });
-  connect(&bench.circuits.summary(), &Job::changed, this, [this] { schedule(); });
+enum class CompositionTab { Wiring, AllPairs };
+
+constexpr auto choices_of(CompositionTab) {
+  using enum CompositionTab;
+  return std::to_array<Choice<CompositionTab>>(
+      {{Wiring, "wiring", "Wiring"}, {AllPairs, "all-pairs", "All pairs"}});
 }
 
-// With the selected partner, else the strongest.
-void CompositionPage::request_edge(HeadId head, CompositionKind kind) {
-  std::optional<HeadId> partner = bench_.navigator.place().partner;
-  if (partner && partner->layer >= head.layer) partner.reset();
-  const auto& summary = bench_.circuits.summary().value();
-  if (!partner && summary && !summary->maps.empty()) {
-    for (const Partner& strongest : summary->maps[static_cast<int>(kind)].read_by(head, 1))
-      partner = strongest.head;
+/// Which heads read which, from the weights, and what one such edge does on the prompt.
+class CompositionPage final : public AnalysisPage {
+ public:
+  explicit CompositionPage(Workbench& bench) : AnalysisPage(bench) {
+    form_.hold(composition_);
+    whole_model_box_ = form_.check("Whole model", form_.option("whole-model", whole_model_));
+    wires_ = form_.number("Wires", &composition_.top, 200);
+    form_.keep_zoom("map", map_);
+    form_.keep_zoom("wiring", wiring_);
+    assemble(make_tabs(tab_),
+             {{whole_model_box_, wires_,
+               form_.check("Less the random baseline", &composition_.raw, true),
+               form_.segments("Kind", &composition_.kind)}},
+             {make_splitter(Qt::Horizontal, {{wiring_, 72}, {partners_[0], 28}}),
+              make_splitter(Qt::Horizontal, {{map_, 72}, {partners_[1], 28}})});
+    on_prompt_->setFixedHeight(124);
+    on_prompt_->add_control(cut_);
+    layout()->addWidget(on_prompt_);
+    connect(cut_, &QPushButton::clicked, this, [this] { bench_.prompt.toggle(edge_cut_); });
+    connect(&bench.circuits.summary(), &Job::changed, this, [this] { schedule(); });
   }
-  cut_->setVisible(partner.has_value());
-  if (!partner)
-    return on_prompt_->wait_for({&bench_.circuits.summary()},
-                                "This head reads from no earlier head.");
-  edge_cut_.edge = {*partner, head, kind};
-  cut_->setText(std::ranges::count(bench_.prompt.interventions(), edge_cut_) > 0
-                    ? "Restore this edge"
-                    : "Cut this edge");
-  on_prompt_->request_on_prompt(qt(edge_cut_.spelling()),
-                                [edge = edge_cut_.edge](const PathSource& from, const Task&) {
-                                  return edge_text(from, edge, edge_effects(from.trace(), edge));
-                                });
-}
 
-void CompositionPage::refresh() {
-  whole_model_->setVisible(tab() == 0);
-  wires_->setVisible(tab() == 0);
-  const CompositionKind kind = kCompositionKinds.at(kind_->current());
-  const bool raw = !baseline_->isChecked();
-  const QString key = QString(key_of(kind)) + (raw ? " raw " : " ");
-  map_->request(key, [kind, raw](const WeightsSource& from, const Task& task) {
-    return composition_map(from, composition(*from.model, kind, from.seed, task), raw);
-  });
-  const std::optional<HeadId> head = head_for({wiring_, partners_[0], partners_[1], on_prompt_});
-  if (!head) return cut_->hide();
-  request_edge(*head, kind);
-  partners_[tab()]->request(
-      key + qt(head->name()), [kind, raw, head](const WeightsSource& from, const Task& task) {
-        return partner_lists(from, composition(*from.model, kind, from.seed, task), *head, 8, raw);
-      });
+  AnalysisPanel* panel_for(const Request& request) const override {
+    if (request.as<EdgeAnalysis>() != nullptr) return on_prompt_;
+    const auto* own = request.as<CompositionAnalysis>();
+    if (own == nullptr) return nullptr;
+    return own->figure == Drawn::Wiring ? wiring_ : own->figure == Drawn::Map ? map_ : partners_[1];
+  }
 
-  const ScoresPtr scores = bench_.head_scores.scores();
-  if (!scores) return wiring_->wait_for({&bench_.head_scores.job()}, {});
-  const std::optional<HeadId> into = whole_model_->isChecked() ? std::nullopt : head;
-  const HeadScore score = bench_.head_scores.shown();
-  const Index count = wires_->value();
-  const QString wiring = QString("%1 %2 %3 %4")
-                             .arg(into ? qt(into->name()) : "", key_of(score))
-                             .arg(count)
-                             .arg(scores->provenance.start_token.value_or(-1));
-  wiring_->request(
-      wiring, [into, count, scores, score](const WeightsSource& from, const Task& task) {
-        const auto compose = [&](CompositionKind each) {
-          return composition(*from.model, each, from.seed, task);
-        };
-        return wiring_diagram(from,
-                              std::array{compose(CompositionKind::Q), compose(CompositionKind::K),
-                                         compose(CompositionKind::V)},
-                              into, count, scores, score);
-      });
-}
+ private:
+  using Drawn = CompositionAnalysis::Figure;
+
+  void adopt(const Request& request, Place& place) override {
+    if (const auto* own = request.as<CompositionAnalysis>()) {
+      form_.set(whole_model_, own->figure == Drawn::Wiring && !own->head);
+      return bench_.head_scores.show(own->score);
+    }
+    const Edge edge = request.as<EdgeAnalysis>()->cut(bench_.models.current()->architecture()).edge;
+    place.select(edge.to);
+    place.partner = edge.from;
+    form_.set(composition_.kind, edge.input);
+  }
+
+  // With the selected partner, else the strongest.
+  void request_edge(HeadId head) {
+    std::optional<HeadId> partner = bench_.navigator.place().partner;
+    if (partner && partner->layer >= head.layer) partner.reset();
+    const auto& summary = bench_.circuits.summary().value();
+    if (!partner && summary && !summary->maps.empty()) {
+      const Composition& map =
+          *std::ranges::find(summary->maps, composition_.kind, &Composition::kind);
+      for (const Partner& strongest : map.read_by(head, 1)) partner = strongest.head;
+    }
+    cut_->setVisible(partner.has_value());
+    if (!partner)
+      return on_prompt_->wait_for({&bench_.circuits.summary()},
+                                  "This head reads from no earlier head.");
+    edge_cut_.edge = {*partner, head, composition_.kind};
+    cut_->setText(std::ranges::count(bench_.prompt.interventions(), edge_cut_) > 0
+                      ? "Restore this edge"
+                      : "Cut this edge");
+    on_prompt_->request(EdgeAnalysis{partner, head.name() + "." + key_of(composition_.kind)});
+  }
+
+  void refresh() override {
+    whole_model_box_->setVisible(tab_ == CompositionTab::Wiring);
+    wires_->setVisible(tab_ == CompositionTab::Wiring);
+    map_->request(CompositionAnalysis{.kind = composition_.kind, .raw = composition_.raw});
+    const std::optional<HeadId> head = head_for({wiring_, partners_[0], partners_[1], on_prompt_});
+    if (!head) return cut_->hide();
+    request_edge(*head);
+    for (AnalysisPanel* panel : partners_)
+      panel->request(for_page(CompositionAnalysis{.kind = composition_.kind,
+                                                  .head = head,
+                                                  .raw = composition_.raw,
+                                                  .figure = Drawn::Partners}));
+    if (!bench_.head_scores.scores()) return wiring_->wait_for({&bench_.head_scores.job()}, {});
+    wiring_->request(CompositionAnalysis{.head = whole_model_ ? std::nullopt : head,
+                                         .top = composition_.top,
+                                         .score = bench_.head_scores.shown(),
+                                         .figure = Drawn::Wiring});
+  }
+
+  AnalysisPanel* make_partners() {
+    return new AnalysisPanel(bench_, "Partners", "Click a row to select the pair.");
+  }
+
+  CompositionAnalysis composition_;
+  CompositionTab tab_ = CompositionTab::Wiring;
+  bool whole_model_ = false;
+  Intervention edge_cut_{.kind = Intervention::Kind::Cut};
+  QCheckBox* whole_model_box_;
+  QSpinBox* wires_;
+  QPushButton* cut_ = make_button({}, "link");
+  AnalysisPanel* wiring_ = new AnalysisPanel(bench_, "Wiring",
+                                             "A wire is a head's query (Q), key (K) or value (V) "
+                                             "reading an earlier head. Click a head to follow it.");
+  AnalysisPanel* map_ = new AnalysisPanel(bench_, "Composition",
+                                          "Click a pair to select both heads. Scroll to zoom.");
+  std::array<AnalysisPanel*, 2> partners_{make_partners(), make_partners()};  // one on each tab
+  AnalysisPanel* on_prompt_ =
+      new AnalysisPanel(bench_, "The edge on the prompt",
+                        "A score of the weights has no sign, and proves nothing: this is what the "
+                        "selected edge does here.");
+};
+
+}  // namespace
+
+AnalysisPage* make_composition_page(Workbench& bench) { return new CompositionPage(bench); }
 
 }  // namespace residua::ui

@@ -1,103 +1,121 @@
-#include "ui/pages/eigen_page.h"
-
 #include <QCheckBox>
 #include <QComboBox>
 #include <QSpinBox>
 
-#include "ui/figures/eigen_figures.h"
+#include "engine/analyses/eigen.h"
+#include "ui/pages/pages.h"
 
 namespace residua::ui {
+namespace {
 
-EigenPage::EigenPage(Workbench& bench)
-    : AnalysisPage(bench, {"One head", "All heads", "Induction"}),
-      circuit_(make_segments("Circuit", {"OV", "Full OV", "Full QK"}, 1)),
-      embedding_(make_embedding_choice()),
-      through_(make_check("Via", false)),
-      distance_(make_number("Distance", 0, 9999, 0)),
-      plane_(new AnalysisPanel(bench, "Eigenvalues",
-                               "Positivity is evidence of copying, not proof: GPT-2's best name "
-                               "mover, 9.9, has an OV positivity of only 0.12.")),
-      tests_(new AnalysisPanel(bench, "Tests of copying", "Shares of a random sample of tokens.")),
-      histogram_(
-          new AnalysisPanel(bench, "Positivity of all heads", "Random heads gather at zero.")),
-      grid_(new AnalysisPanel(bench, "Eigenvalues of all heads",
-                              "Dots to the right are positive: evidence of copying or matching, "
-                              "not proof. Scroll to zoom.")),
-      scatter_(new AnalysisPanel(bench, "Matching against copying",
-                                 "Induction heads both match and copy, and sit at the top right. "
-                                 "The colour is measured, not read from weights.")) {
-  through_->setToolTip(
-      "Read keys, or values, through the earlier head chosen on the Composition page");
-  assemble({{distance_, through_, embedding_, circuit_}},
-           {make_splitter(Qt::Vertical,
-                          {{plane_, 60},
-                           {make_splitter(Qt::Horizontal, {{tests_, 35}, {histogram_, 65}}), 40}}),
-            grid_, scatter_});
+enum class EigenTab { OneHead, AllHeads, Induction };
+
+constexpr auto choices_of(EigenTab) {
+  using enum EigenTab;
+  return std::to_array<Choice<EigenTab>>({{OneHead, "one-head", "One head"},
+                                          {AllHeads, "all-heads", "All heads"},
+                                          {Induction, "induction", "Induction"}});
 }
 
-void EigenPage::refresh() {
-  const Architecture& a = bench_.models.current()->architecture();
-  const std::optional<HeadId> head = head_for({plane_, tests_});
-  const std::optional<HeadId> earlier =
-      earlier_head(tab() == OneHead && head ? head->layer : a.n_layers - 1);
-  const Circuit circuit = tab() == Induction ? Circuit::FullQk : kCircuits.at(circuit_->current());
-  circuit_->setVisible(tab() != Induction);
-  through_->setVisible(tab() != Induction && earlier);
-  through_->setText(earlier ? "Via " + qt(earlier->name()) : "Via");
-  distance_->setVisible(a.positions == Positions::Rotary && circuit == Circuit::FullQk);
-
-  const EigenRequest all{circuit,
-                         kEmbeddings.at(embedding_->currentIndex()),
-                         through_->isChecked() || tab() == Induction ? earlier : std::nullopt,
-                         distance_->isHidden() ? 0 : distance_->value(),
-                         {},
-                         bench_.circuits.source().seed};
-  const QString key =
-      QString("%1 %2 %3 %4")
-          .arg(key_of(circuit), key_of(all.embedding), all.through ? qt(all.through->name()) : "")
-          .arg(all.distance);
-  if (tab() == Induction) return request_induction(all, key);
-  grid_->request(key, [all](const WeightsSource& from, const Task& task) {
-    return eigen_grid(from, head_spectra(*from.model, all, task));
-  });
-  if (head) {
-    EigenRequest one = all;
-    one.head = head;
-    plane_->request(key + " " + qt(head->name()),
-                    [one](const WeightsSource& from, const Task& task) {
-                      return eigen_plane(from, head_spectra(*from.model, one, task), *one.head);
-                    });
-    one = {Circuit::FullOv,
-           all.embedding,
-           circuit == Circuit::FullQk ? std::nullopt : all.through,
-           0,
-           head,
-           all.seed};
-    tests_->request(
-        key + " " + qt(head->name()), [one](const WeightsSource& from, const Task& task) {
-          const HeadCircuit copied{
-              .head = *one.head, .embedding = one.embedding, .values_through = one.through};
-          return copying_list(from, one, head_spectra(*from.model, one, task).heads[0],
-                              copying_tests(*from.model, copied, one.seed, task));
-        });
+/// Copying and matching, as the eigenvalues of the heads' circuits show them.
+class EigenPage final : public AnalysisPage {
+ public:
+  explicit EigenPage(Workbench& bench) : AnalysisPage(bench) {
+    form_.hold(eigen_);
+    circuit_ = form_.segments("Circuit", &eigen_.circuit);
+    distance_ = form_.number("Distance", &eigen_.distance, 9999);
+    through_ = form_.check("Via", form_.option("via", via_));
+    through_->setToolTip(
+        "Read keys, or values, through the earlier head chosen on the Composition page");
+    form_.keep_zoom("grid", grid_);
+    assemble(
+        make_tabs(tab_),
+        {{distance_, through_, form_.list("Token vectors", &eigen_.embedding), circuit_}},
+        {make_splitter(
+             Qt::Vertical,
+             {{plane_, 60}, {make_splitter(Qt::Horizontal, {{tests_, 35}, {histogram_, 65}}), 40}}),
+         grid_, scatter_});
   }
-  histogram_->request(key, [all](const WeightsSource& from, const Task& task) {
-    return positivity_histogram(from, head_spectra(*from.model, all, task));
-  });
-}
 
-void EigenPage::request_induction(EigenRequest request, const QString& key) {
-  const ScoresPtr scores = bench_.head_scores.scores();
-  if (!scores || !request.through)
-    return scatter_->wait_for({&bench_.head_scores.job()},
-                              "Induction needs two layers, and this model has one.");
-  scatter_->request(key + (scores->provenance.start_token ? " bos" : ""),
-                    [request, scores](const WeightsSource& from, const Task& task) {
-                      return induction_scatter(
-                          from, head_spectra(*from.model, request, task),
-                          head_spectra(*from.model, {Circuit::FullOv, request.embedding}, task),
-                          *scores);
-                    });
-}
+  AnalysisPanel* panel_for(const Request& request) const override {
+    const auto* eigen = request.as<EigenAnalysis>();
+    if (eigen == nullptr) return nullptr;
+    return std::map<Drawn, AnalysisPanel*>{{Drawn::Plane, plane_},
+                                           {Drawn::Tests, tests_},
+                                           {Drawn::Histogram, histogram_},
+                                           {Drawn::Grid, grid_},
+                                           {Drawn::Induction, scatter_}}
+        .at(eigen->chosen_figure());
+  }
+
+ private:
+  using Drawn = EigenAnalysis::Figure;
+
+  void adopt(const Request& request, Place&) override {
+    form_.set(via_, request.as<EigenAnalysis>()->through.has_value());
+  }
+
+  void refresh() override {
+    const Architecture& a = bench_.models.current()->architecture();
+    const bool induction = tab_ == EigenTab::Induction;
+    const std::optional<HeadId> head = head_for({plane_, tests_});
+    const std::optional<HeadId> earlier =
+        earlier_head(tab_ == EigenTab::OneHead && head ? head->layer : a.n_layers - 1);
+    EigenAnalysis eigen = eigen_;
+    if (induction) eigen.circuit = Circuit::FullQk;
+    circuit_->setVisible(!induction);
+    through_->setVisible(!induction && earlier);
+    through_->setText(earlier ? "Via " + qt(earlier->name()) : "Via");
+    distance_->setVisible(a.positions == Positions::Rotary && eigen.circuit == Circuit::FullQk);
+    if (distance_->isHidden()) eigen.distance = 0;
+    if (via_ || induction) eigen.through = earlier;
+
+    const auto ask = [&](AnalysisPanel* panel, Drawn figure, std::optional<HeadId> only) {
+      eigen.figure = figure;
+      eigen.head = only;
+      panel->request(eigen);
+    };
+    if (induction && (!bench_.head_scores.scores() || !earlier))
+      return scatter_->wait_for({&bench_.head_scores.job()},
+                                "Induction needs two layers, and this model has one.");
+    ask(scatter_, Drawn::Induction, {});
+    ask(grid_, Drawn::Grid, {});
+    if (head) {
+      ask(plane_, Drawn::Plane, head);
+      tests_->request(
+          EigenAnalysis{.head = head,
+                        .embedding = eigen.embedding,
+                        .through = eigen.circuit == Circuit::FullQk ? std::nullopt : eigen.through,
+                        .figure = Drawn::Tests});
+    }
+    ask(histogram_, Drawn::Histogram, {});
+  }
+
+  EigenAnalysis eigen_;
+  EigenTab tab_ = EigenTab::OneHead;
+  bool via_ = false;
+  Segments* circuit_;
+  QSpinBox* distance_;
+  QCheckBox* through_;
+  AnalysisPanel* plane_ =
+      new AnalysisPanel(bench_, "Eigenvalues",
+                        "Positivity is evidence of copying, not proof: GPT-2's best name mover, "
+                        "9.9, has an OV positivity of only 0.12.");
+  AnalysisPanel* tests_ =
+      new AnalysisPanel(bench_, "Tests of copying", "Shares of a random sample of tokens.");
+  AnalysisPanel* histogram_ =
+      new AnalysisPanel(bench_, "Positivity of all heads", "Random heads gather at zero.");
+  AnalysisPanel* grid_ = new AnalysisPanel(bench_, "Eigenvalues of all heads",
+                                           "Dots to the right are positive: evidence of copying or "
+                                           "matching, not proof. Scroll to zoom.");
+  AnalysisPanel* scatter_ =
+      new AnalysisPanel(bench_, "Matching against copying",
+                        "Induction heads both match and copy, and sit at the top right. The colour "
+                        "is measured, not read from weights.");
+};
+
+}  // namespace
+
+AnalysisPage* make_eigen_page(Workbench& bench) { return new EigenPage(bench); }
 
 }  // namespace residua::ui

@@ -54,7 +54,7 @@ QVariant HeadTable::headerData(int section, Qt::Orientation orientation, int rol
                                           : QVariant();
   }
   const HeadScore score = kHeadScores[section - 1];
-  if (role == Qt::DisplayRole) return title_of(score).section(' ', 0, 0);
+  if (role == Qt::DisplayRole) return QString(label_of(score)).section(' ', 0, 0);
   if (role == Qt::ToolTipRole) return meaning_of(score);
   return role == DataTable::kCopyRole ? key_of(score) : QVariant();
 }

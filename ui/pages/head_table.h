@@ -2,6 +2,7 @@
 
 #include <QSortFilterProxyModel>
 
+#include "engine/analyses/request/session.h"
 #include "ui/figures/head_figures.h"
 
 namespace residua::ui {

@@ -1,6 +1,5 @@
 #include "ui/saved/view.h"
 
-#include <QRegularExpression>
 #include <algorithm>
 
 #include "ui/charts/stored_values.h"
@@ -23,7 +22,7 @@ QString name_or_blank(const std::optional<Id>& id) {
 }
 
 HeadId required_head(const JsonReader& fields, const std::string& key, const QString& name) {
-  if (const auto id = head_named(name)) return *id;
+  if (const auto id = head_named(name.toStdString())) return *id;
   throw fields.invalid(key, "written like 5.1");
 }
 
@@ -65,12 +64,6 @@ Place read_selection(const JsonReader& fields) {
 
 }  // namespace
 
-std::optional<HeadId> head_named(const QString& name) {
-  const auto parts = QRegularExpression(R"(^([0-9]{1,6})\.([0-9]{1,8})$)").match(name);
-  if (!parts.hasMatch()) return std::nullopt;
-  return HeadId{parts.captured(1).toInt(), parts.captured(2).toInt()};
-}
-
 Json to_json(const ModelLink& link) {
   return without_blanks({{"model", link.source.model},
                          {"config", link.source.config},
@@ -93,12 +86,13 @@ Json to_json(const SavedView& view) {
                               {"interventions", view.interventions},
                               {"reference", view.reference},
                               {"before", view.before ? Json(true) : Json()},
-                              {"page", kPageKeys.at(static_cast<int>(view.place.page))},
+                              {"page", key_of(view.place.page)},
                               {"selection", selection_json(view.place)},
                               {"head_colors", colors},
-                              {"controls", view.controls},
+                              {"pages", view.pages},
                               {"index", view.index},
                               {"study", view.study}});
+  if (view.request) json["request"] = view.request->to_json();
   if (view.prompt) json["prompt"] = *view.prompt;
   if (view.units != kNeuronSpace) json["units"] = view.units;
   if (!view.corpus.paths.empty()) {
@@ -117,12 +111,12 @@ SavedView read_view(const JsonReader& fields) {
                  .reference = read_text(fields, "reference"),
                  .before = fields.flag("before", false),
                  .place = read_selection(fields.section_or_empty("selection")),
-                 .controls = fields.section_or_empty("controls").json(),
+                 .pages = fields.section_or_empty("pages").json(),
                  .index = fields.text("index", ""),
                  .study = fields.text("study", "")};
+  if (const auto request = fields.section("request")) view.request = Request::from_json(*request);
   if (fields.has("prompt")) view.prompt = read_text(fields, "prompt");
-  view.place.page = static_cast<Page>(
-      fields.place_among("page", {kPageKeys.begin(), kPageKeys.end()}).value_or(0));
+  view.place.page = fields.choice("page", Page::Heads);
   view.units = fields.text("units", kNeuronSpace);
   const JsonReader colors = fields.section_or_empty("head_colors");
   for (const std::string& name : colors.keys())
@@ -133,6 +127,24 @@ SavedView read_view(const JsonReader& fields) {
   view.corpus.column = corpus.text("column", "");
   view.corpus.max_tokens =
       corpus.optional_integer("tokens", 1, Index{1} << 50).value_or(view.corpus.max_tokens);
+  return view;
+}
+
+SavedView view_of(const Request& request, const std::string& weights_hash) {
+  const Inputs& inputs = request.inputs;
+  const Json given = request.to_json()["parameters"];
+  const JsonReader own(given, "The request");
+  SavedView view{.start_token = !inputs.prompt.no_bos,
+                 .folded = !inputs.raw_weights,
+                 .reference = qt(inputs.prompt.reference),
+                 .corpus = {own.texts("corpus"), own.text("column", "")},
+                 .index = own.text("index", ""),
+                 .request = request};
+  if (own.has("model"))
+    view.model = {{own.text("model"), inputs.open.config, inputs.open.tokenizer}, weights_hash};
+  if (inputs.prompt.text) view.prompt = qt(*inputs.prompt.text);
+  for (const std::string& each : inputs.prompt.interventions) view.interventions << qt(each);
+  view.units = own.text("space", kNeuronSpace);
   return view;
 }
 

@@ -4,9 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "engine/checkpoint/open_request.h"
+#include "engine/analyses/request/request.h"
 #include "engine/core/json_reader.h"
-#include "engine/corpus/corpus.h"
 #include "ui/state/navigator.h"
 
 namespace residua::ui {
@@ -28,27 +27,24 @@ struct SavedView {
   QStringList interventions;
   QString reference;
   bool before = false;  ///< The run with no interventions is the one on show.
-  Place place;          ///< Its page and selection. The choice of view is among the controls.
+  Place place;          ///< Its page and selection. The tab is among its options.
   std::map<HeadId, Index> colors;
-  /// By page and then by name, those that are not as they began. Other pages are left alone.
-  Json controls = Json::object();
+  /// By page: the parameters and options that are not as they began. Other pages are left alone.
+  Json pages = Json::object();
   CorpusRequest corpus;
   std::string index;
   std::string units = kNeuronSpace;  ///< The key of the space that is listed.
   std::string study;
+  /// To be shown exactly, even where its page has no control for a parameter.
+  std::optional<Request> request;
 };
-
-/// In the order of `Page`.
-inline constexpr std::array kPageKeys{"heads",       "attention", "circuits", "eigenvalues",
-                                      "composition", "stream",    "paths",    "patching",
-                                      "neurons",     "study",     "training"};
 
 Json to_json(const ModelLink& link);
 ModelLink read_link(const JsonReader& fields);
 Json to_json(const SavedView& view);
 SavedView read_view(const JsonReader& fields);
 
-/// "5.1", whatever the model.
-std::optional<HeadId> head_named(const QString& name);
+/// The model, the prompt and the files that a request needs, with that request to show.
+SavedView view_of(const Request& request, const std::string& weights_hash = {});
 
 }  // namespace residua::ui

@@ -25,8 +25,8 @@ SavedView ViewKeeper::capture() const {
                  .before = bench_.prompt.shows_before(),
                  .place = bench_.navigator.place(),
                  .colors = bench_.navigator.colors(),
-                 .controls = controls_.read ? controls_.read() : Json::object(),
                  .corpus = bench_.circuits.corpus_request()};
+  if (pages_.save) pages_.save(view);
   for (const Intervention& each : bench_.prompt.interventions())
     view.interventions << qt(each.spelling());
   if (const IndexPtr& index = bench_.neurons.index()) {
@@ -49,9 +49,8 @@ SavedView ViewKeeper::capture_page() const {
     return std::ranges::count(view.place.heads, entry.first) == 0;
   });
   // The Heads page's choice of score colours other pages too.
-  for (const std::string_view key : kPageKeys) {
-    if (key != kPageKeys.at(static_cast<int>(page)) && key != kPageKeys[0])
-      view.controls.erase(std::string(key));
+  for (const Choice<Page>& other : kChoices<Page>) {
+    if (other.value != page && other.value != Page::Heads) view.pages.erase(other.key);
   }
   return view;
 }
@@ -65,6 +64,16 @@ void ViewKeeper::restore(SavedView view, const std::vector<ModelLink>& others) {
   replacing_.reset();
   problem_.reset();
   open_next();
+}
+
+bool ViewKeeper::show(const Request& request, const std::string& weights_hash) {
+  const std::optional<Page> page = pages_.page_of ? pages_.page_of(request) : std::nullopt;
+  if (!page) return false;
+  SavedView view = view_of(request, weights_hash);
+  view.place.page = *page;
+  view.pages[key_of(*page)] = Json::object();
+  restore(std::move(view));
+  return true;
 }
 
 void ViewKeeper::relink(const ModelLink& link, const std::string& name) {
@@ -113,7 +122,7 @@ void ViewKeeper::take(const ModelPtr& model) {
   has_its_model_ = has_its_model_ || (wanted_ && link == wanted_->model);
   if (replacing_ || (link.weights_hash == found.weights_hash && link != found)) {
     if (wanted_ && link == wanted_->model) wanted_->model = found;
-    emit relinked(link, found);
+    emit relinked(link, found, replacing_.has_value());
   } else if (!link.weights_hash.empty() && link.weights_hash != found.weights_hash) {
     problem_.emplace(
         link,
@@ -173,7 +182,7 @@ void ViewKeeper::apply(const SavedView& view) {
     }
     bench_.prompt.set_interventions(std::move(list));
     bench_.prompt.show_before(view.before);
-    if (!view.corpus.paths.empty() || bench_.circuits.source().corpus)
+    if (!view.corpus.paths.empty() || bench_.circuits.corpus().value())
       bench_.circuits.set_corpus(view.corpus);
   }
   const IndexPtr& index = bench_.neurons.index();
@@ -185,7 +194,11 @@ void ViewKeeper::apply(const SavedView& view) {
   bench_.navigator.go(fitted(view.place));
   bench_.navigator.set_colors(std::move(colors));
   if (!view.index.empty()) bench_.neurons.set_space(view.units);
-  if (controls_.write) controls_.write(view.controls);
+  try {
+    if (pages_.restore) pages_.restore(view);
+  } catch (const Error& error) {
+    emit failed(error);
+  }
 }
 
 }  // namespace residua::ui

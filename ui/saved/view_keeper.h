@@ -16,21 +16,26 @@ class ViewKeeper : public QObject {
   Q_OBJECT
 
  public:
-  /// The pages' side of `SavedView::controls`.
-  struct Controls {
-    std::function<Json()> read;
-    std::function<void(const Json&)> write;
+  /// The pages' side of a view.
+  struct Pages {
+    /// Fills in `SavedView::pages`, and the request that the page in sight was opened with.
+    std::function<void(SavedView&)> save;
+    std::function<void(const SavedView&)> restore;
+    /// The page that draws a request, if any does.
+    std::function<std::optional<Page>(const Request&)> page_of;
   };
 
   explicit ViewKeeper(Workbench& bench);
 
-  void set_controls(Controls controls) { controls_ = std::move(controls); }
+  void set_pages(Pages pages) { pages_ = std::move(pages); }
 
   SavedView capture() const;
   /// With no more than the page on show depends on.
   SavedView capture_page() const;
   /// `others` are opened first. A later call, or opening another model, takes over.
   void restore(SavedView view, const std::vector<ModelLink>& others = {});
+  /// Opens what the request needs, and shows its figure. False if no page draws it.
+  bool show(const Request& request, const std::string& weights_hash = {});
   /// Opens `name` in the place of a model that was not found as it was, and tries its view again.
   void relink(const ModelLink& link, const std::string& name);
   bool is_busy() const { return !due_.empty(); }
@@ -39,7 +44,8 @@ class ViewKeeper : public QObject {
   void restored();
   /// A model is missing, or has other weights. The rest has been restored.
   void unlinked(const residua::ui::ModelLink& link, const residua::Error& why);
-  void relinked(const residua::ui::ModelLink& from, const residua::ui::ModelLink& to);
+  /// Unless `by_user`, the same weights were open already, from another place.
+  void relinked(const residua::ui::ModelLink& from, const residua::ui::ModelLink& to, bool by_user);
   void failed(const residua::Error& error);
 
  private:
@@ -51,7 +57,7 @@ class ViewKeeper : public QObject {
   Place fitted(const Place& wanted) const;
 
   Workbench& bench_;
-  Controls controls_;
+  Pages pages_;
   std::deque<ModelLink> due_;
   OpenRequest asked_;
   std::optional<ModelLink> replacing_;

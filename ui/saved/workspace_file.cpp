@@ -5,13 +5,13 @@
 
 #include "engine/core/strings.h"
 #include "ui/charts/stored_values.h"
-#include "ui/figures/command_line.h"
+#include "ui/saved/format_1.h"
 
 namespace residua::ui {
 namespace {
 
 constexpr const char* kWorkspaceFormat = "residua-workspace";
-constexpr int kWorkspaceVersion = 1;
+constexpr int kWorkspaceVersion = 2;
 
 using Change = std::function<void(std::string&)>;
 
@@ -25,26 +25,23 @@ void change_paths(SavedView& view, const Change& change) {
   std::ranges::for_each(view.corpus.paths, change);
   change(view.index);
   change(view.study);
-  const Json::json_pointer place("/patching/File of pairs");
-  if (view.controls.contains(place) && view.controls[place].is_string())
-    change(view.controls[place].get_ref<std::string&>());
-}
-
-// A command's arguments come before its options.
-void change_paths(std::vector<std::string>& words, const Change& change) {
-  static const std::set<std::string> kPathOptions{"--config", "--tokenizer", "--corpus", "--pairs",
-                                                  "--index",  "--other",     "--model",  "--with"};
-  bool arguments = true;
-  for (std::size_t i = words[0] == "study" ? 2 : 1; i < words.size(); ++i) {
-    arguments = arguments && !words[i].starts_with('-');
-    if (arguments || kPathOptions.contains(words[i - 1])) change(words[i]);
+  if (view.request) view.request->parameters().change_paths(change);
+  for (const Analysis& analysis : all_analyses()) {
+    Request blank(analysis);
+    for (const Parameter& each : blank.own_parameters()) {
+      const Json::json_pointer place = Json::json_pointer() / analysis.about.name / each.key;
+      for (Json& page : view.pages) {
+        if (each.input_kind && page.contains(place) && page[place].is_string())
+          change(page[place].get_ref<std::string&>());
+      }
+    }
   }
 }
 
 void change_paths(WorkspaceFile& workspace, const Change& change) {
   for (NotedModel& model : workspace.models) change_paths(model.link, change);
   for (Pin& pin : workspace.pins) {
-    change_paths(pin.command, change);
+    if (pin.request) pin.request->parameters().change_paths(change);
     change_paths(pin.view, change);
   }
   change_paths(workspace.view, change);
@@ -65,35 +62,57 @@ NotedModel read_model(const JsonReader& fields) {
   if (model.link.source.model.empty()) throw fields.invalid("model", "a name or a path");
   const JsonReader notes = fields.section_or_empty("notes");
   for (const std::string& name : notes.keys()) {
-    const std::optional<HeadId> head = head_named(qt(name));
+    const std::optional<HeadId> head = head_named(name);
     if (!head) throw notes.invalid(name, "a head, written like 5.1");
     model.notes[*head] = read_text(notes, name);
   }
   return model;
 }
 
-Json pin_json(const Pin& pin) {
-  QString command = "residua";
-  for (const std::string& word : pin.command) command += " " + qt(quoted_word(word));
-  return {{"name", pin.name},
-          {"title", pin.title},
-          {"command", command},
-          {"weights_hash", pin.weights_hash},
-          {"style", to_json(pin.style)},
-          {"view", to_json(pin.view)}};
+Json pin_json(Pin pin) {
+  Json json{{"name", pin.name},
+            {"title", pin.title},
+            {"weights_hash", pin.weights_hash},
+            {"style", to_json(pin.style)},
+            {"view", to_json(pin.view)}};
+  if (pin.request) json["request"] = pin.request->to_json();
+  if (!pin.request) json["command"] = pin.command;
+  FigureOptions none;
+  if (const Json flags = Parameters(pin.flags).to_json(); flags != Parameters(none).to_json())
+    json["flags"] = flags;
+  return json;
 }
 
 Pin read_pin(const JsonReader& given) {
   const JsonReader fields = JsonReader::of_saved(
       given.json(), given.source() + ", figure '" + excerpt(given.text("name", "")) + "'");
-  Pin pin{read_text(fields, "name"), read_text(fields, "title"),
-          words_of(read_text(fields, "command")), fields.text("weights_hash", "")};
+  Pin pin{.name = read_text(fields, "name"), .title = read_text(fields, "title")};
   if (pin.name.isEmpty() || pin.name.contains('/') || pin.name.contains(QChar(0)))
     throw fields.invalid("name", "a file's name, with no folder");
-  if (pin.command.empty()) throw fields.invalid("command", "one of Residua's");
+  pin.weights_hash = fields.text("weights_hash", "");
   pin.style = read_options(fields.section_or_empty("style"));
   pin.view = read_view(fields.section_or_empty("view"));
+  try {
+    Parameters(pin.flags).set(fields.section_or_empty("flags").json());
+  } catch (const UsageError&) {
+    throw fields.invalid("flags", "options of a figure's style");
+  }
+  if (const auto request = fields.section("request")) {
+    pin.request = Request::from_json(*request);
+  } else {
+    pin.command = fields.text("command");
+    if (pin.command == "residua") throw fields.invalid("command", "one of Residua's");
+    pin.request = request_of_command(pin.command, pin.flags);
+  }
   return pin;
+}
+
+void upgrade_views(Json& workspace) {
+  if (workspace.contains("view")) upgrade_view(workspace["view"]);
+  if (!workspace.contains("figures")) return;
+  for (Json& pin : workspace["figures"]) {
+    if (pin.contains("view")) upgrade_view(pin["view"]);
+  }
 }
 
 }  // namespace
@@ -122,10 +141,16 @@ bool WorkspaceFile::relink(const ModelLink& from, const ModelLink& to) {
   return found;
 }
 
+void WorkspaceFile::require_not_input(const fs::path& output) {
+  for (Pin& pin : pins) {
+    if (pin.request) residua::require_not_input(output, pin.request->parameters());
+  }
+}
+
 WorkspaceFile read_workspace(const fs::path& path) {
-  const Json json = parse_json(read_text_file(path, kMaxWorkspaceBytes), path);
+  Json json = parse_json(read_text_file(path, kMaxWorkspaceBytes), path);
   const JsonReader file = JsonReader::of_saved(json, path);
-  file.require_format(kWorkspaceFormat, kWorkspaceVersion);
+  if (file.require_format(kWorkspaceFormat, kWorkspaceVersion) == 1) upgrade_views(json);
   WorkspaceFile workspace;
   for (const JsonReader& model : file.sections("models"))
     workspace.models.push_back(read_model(model));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/charts/export_options.h"
+#include "ui/figures/figure_options.h"
 #include "ui/saved/view.h"
 
 namespace residua::ui {
@@ -17,10 +17,14 @@ struct NotedModel {
 struct Pin {
   QString name;  ///< Of its file. No other pin has the same.
   QString title;
-  std::vector<std::string> command;  ///< Its words, less the program's name.
+  std::optional<Request> request;
   std::string weights_hash;
   ExportOptions style;
   SavedView view;
+  /// Version 1 let a command be edited by hand. These keep its options of style, and the command
+  /// itself if it gave no request.
+  FigureOptions flags;
+  std::string command;
 };
 
 /// Here paths are absolute. In the file they are relative to its folder.
@@ -35,6 +39,8 @@ struct WorkspaceFile {
   /// Points all that named the model `from` at `to`. With no hash, `to` must have the same weights.
   /// Returns whether anything did.
   bool relink(const ModelLink& from, const ModelLink& to);
+  /// Throws if writing `output` would replace a file that a pinned figure reads.
+  void require_not_input(const fs::path& output);
 };
 
 WorkspaceFile read_workspace(const fs::path& path);

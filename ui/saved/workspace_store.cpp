@@ -8,7 +8,7 @@
 
 #include <fcntl.h>
 
-#include "ui/figures/command_line.h"
+#include "ui/saved/exported_figure.h"
 
 namespace residua::ui {
 namespace {
@@ -45,9 +45,11 @@ WorkspaceStore::WorkspaceStore(ModelStore& models, ViewKeeper& views)
     : models_(models), views_(views) {
   connect(&timer_, &QTimer::timeout, this, &WorkspaceStore::keep_copy);
   timer_.start(kCopyInterval);
-  connect(&views, &ViewKeeper::relinked, this, [this](const ModelLink& from, const ModelLink& to) {
-    if (contents_.relink(from, to)) edited();
-  });
+  connect(&views, &ViewKeeper::relinked, this,
+          [this](const ModelLink& from, const ModelLink& to, bool by_user) {
+            // Opening a file never rewrites it.
+            if (contents_.relink(from, to) && by_user) edited();
+          });
   connect(&models, &ModelStore::closed, this, [this](const ModelPtr& model) {
     std::erase_if(contents_.models, [&](const NotedModel& each) {
       return each.link == link_to(*model) && each.notes.empty();
@@ -191,7 +193,7 @@ void WorkspaceStore::pin(const Figure& figure, ExportOptions style) {
     name = caption.file_stem + "-" + QString::number(n);
   style.view = {};
   const QString title = style.title.value_or("").isEmpty() ? caption.title : *style.title;
-  contents_.pins.push_back({name, title, words_of(caption.command), caption.provenance.weights_hash,
+  contents_.pins.push_back({name, title, request_of(figure), caption.provenance.weights_hash,
                             std::move(style), views_.capture_page()});
   edited();
   emit noted("Pinned. Find it in the Workspace menu.");

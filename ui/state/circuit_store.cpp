@@ -14,7 +14,7 @@ CircuitStore::CircuitStore(JobRunner& runner, ModelStore& models, PatternStore& 
                            std::uint64_t seed)
     : models_(models),
       patterns_(patterns),
-      source_{.seed = seed},
+      seed_(seed),
       corpus_(runner, Lane::Files),
       summary_(runner, Lane::Background) {
   connect(&models, &ModelStore::current_changed, this, [this] {
@@ -22,26 +22,29 @@ CircuitStore::CircuitStore(JobRunner& runner, ModelStore& models, PatternStore& 
     set_corpus(CorpusRequest(corpus_request_));
   });
   connect(&patterns, &PatternStore::options_changed, this, [this] {
-    if (source_.model && source_.model->folded() != patterns_.options().folded) fold();
+    if (weights_ && weights_->folded() != patterns_.options().folded) fold();
   });
-  connect(&corpus_, &Job::changed, this, [this] {
-    if (std::exchange(source_.corpus, corpus_.value()) == corpus_.value()) return;
-    ++revision_;
-    emit changed();
-  });
+  connect(&corpus_, &Job::changed, this,
+          [this, last = std::shared_ptr<const TokenCorpus>()]() mutable {
+            if (std::exchange(last, corpus_.value()) != corpus_.value()) revise();
+          });
+}
+
+void CircuitStore::revise() {
+  results_ = std::make_shared<ResultCache>();
+  ++revision_;
+  emit changed();
 }
 
 void CircuitStore::fold() {
   const ModelPtr& open = models_.current();
-  source_.model =
+  weights_ =
       open ? std::make_shared<const FoldedModel>(open->model, patterns_.options().folded) : nullptr;
-  source_.opened_as = open ? open->source : OpenRequest{};
-  ++revision_;
   summary_.set(nullptr);
-  emit changed();
+  revise();
   if (!open || open->architecture().n_layers == 0) return;
   summary_.compute("Reading the heads' weights",
-                   [model = source_.model, seed = source_.seed](const Task& task) {
+                   [model = weights_, seed = seed_](const Task& task) {
                      const Circuit circuit = copying_circuit(model->model().weights);
                      WeightSummary summary{head_spectra(*model, {.circuit = circuit}, task)};
                      if (model->architecture().n_layers > 1)

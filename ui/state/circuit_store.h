@@ -1,8 +1,9 @@
 #pragma once
 
+#include "engine/analyses/request/result_cache.h"
 #include "engine/circuits/composition.h"
 #include "engine/circuits/eigenvalues.h"
-#include "ui/figures/weights_source.h"
+#include "engine/corpus/corpus.h"
 #include "ui/state/pattern_store.h"
 
 namespace residua::ui {
@@ -20,15 +21,17 @@ class CircuitStore : public QObject {
  public:
   CircuitStore(JobRunner& runner, ModelStore& models, PatternStore& patterns, std::uint64_t seed);
 
-  /// Its model is null while none is open.
-  const WeightsSource& source() const { return source_; }
-  /// Grows whenever `source` changes.
+  /// Null while no model is open.
+  const std::shared_ptr<const FoldedModel>& weights() const { return weights_; }
+  /// It starts afresh, and `revision` grows, whenever the weights or the corpus change.
+  const std::shared_ptr<ResultCache>& results() const { return results_; }
   Index revision() const { return revision_; }
 
   /// With no paths, there is no corpus.
   void set_corpus(const CorpusRequest& request);
   const CorpusRequest& corpus_request() const { return corpus_request_; }
   Computed<TokenCorpus>& corpus() { return corpus_; }
+  const Computed<TokenCorpus>& corpus() const { return corpus_; }
   Computed<WeightSummary>& summary() { return summary_; }
 
  signals:
@@ -36,10 +39,13 @@ class CircuitStore : public QObject {
 
  private:
   void fold();
+  void revise();
 
   ModelStore& models_;
   PatternStore& patterns_;
-  WeightsSource source_;
+  std::uint64_t seed_;
+  std::shared_ptr<const FoldedModel> weights_;
+  std::shared_ptr<ResultCache> results_ = std::make_shared<ResultCache>();
   Index revision_ = 0;
   CorpusRequest corpus_request_;
   Computed<TokenCorpus> corpus_;

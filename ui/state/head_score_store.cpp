@@ -26,9 +26,9 @@ void HeadScoreStore::refresh() {
   key_ = {open.get(), prompt_.start_token()};
   scores_.set(cache_[key_]);
   if (!open || scores()) return;
-  const HeadScoresRequest request{.seed = seed_, .start_token = prompt_.start_token()};
-  scores_.compute("Scoring heads", [open, request](const Task& task) {
-    return score_heads(*open->model, request, task);
+
+  scores_.compute("Scoring heads", [open, asked = request()](const Task& task) {
+    return score_heads(*open->model, asked, task);
   });
 }
 

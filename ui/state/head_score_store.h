@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "ui/figures/head_figures.h"
+#include "engine/analyses/request/session.h"
 #include "ui/state/navigator.h"
 #include "ui/state/prompt_store.h"
 
@@ -18,6 +18,8 @@ class HeadScoreStore : public QObject {
 
   Job& job() { return scores_; }
   const ScoresPtr& scores() const { return scores_.value(); }
+
+  HeadScoresRequest request() const { return {.seed = seed_, .start_token = key_.second}; }
 
   /// The score that colours the maps.
   HeadScore shown() const { return shown_; }

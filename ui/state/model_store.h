@@ -42,6 +42,7 @@ class ModelStore : public QObject {
   const ModelPtr& current() const { return current_; }
   const std::vector<ModelPtr>& all() const { return all_; }
   const DeviceRequest& device() const { return devices_->request(); }
+  const std::shared_ptr<Devices>& devices() const { return devices_; }
   Job& opening() { return opening_; }
   const OpenRequest& last_request() const { return last_request_; }
 

@@ -21,14 +21,58 @@ enum class Page {
   Training
 };
 
+constexpr auto choices_of(Page) {
+  using enum Page;
+  return std::to_array<Choice<Page>>({{Heads, "heads", "Heads"},
+                                      {Attention, "attention", "Attention"},
+                                      {Circuits, "circuits", "Circuits"},
+                                      {Eigenvalues, "eigenvalues", "Eigenvalues"},
+                                      {Composition, "composition", "Composition"},
+                                      {Stream, "stream", "Stream"},
+                                      {Paths, "paths", "Paths"},
+                                      {Patching, "patching", "Patching"},
+                                      {Neurons, "neurons", "Neurons"},
+                                      {Study, "study", "Study"},
+                                      {Training, "training", "Training"}});
+}
+
 /// These pages are about files of their own, and not about the open model.
-constexpr bool stands_alone(Page page) { return page >= Page::Study; }
+constexpr bool stands_alone(Page page) { return page == Page::Study || page == Page::Training; }
+
+// The tabs that are kept in the history.
 enum class AttentionTab { AllHeads, OneHead, Predictions };
+enum class PathsTab { Logit, Lens, Score, Terms, VirtualHeads };
+enum class NeuronTab { Strongest, Intervals, Editor, Test, Logits, Links, Similar };
+
+constexpr auto choices_of(AttentionTab) {
+  using enum AttentionTab;
+  return std::to_array<Choice<AttentionTab>>({{AllHeads, "all-heads", "All heads"},
+                                              {OneHead, "one-head", "One head"},
+                                              {Predictions, "predictions", "Predictions"}});
+}
+
+constexpr auto choices_of(PathsTab) {
+  using enum PathsTab;
+  return std::to_array<Choice<PathsTab>>({{Logit, "logit", "Logit"},
+                                          {Lens, "lens", "Lens"},
+                                          {Score, "score", "Score"},
+                                          {Terms, "terms", "Terms"},
+                                          {VirtualHeads, "virtual-heads", "Virtual heads"}});
+}
+
+constexpr auto choices_of(NeuronTab) {
+  using enum NeuronTab;
+  return std::to_array<Choice<NeuronTab>>({{Strongest, "strongest", "Strongest"},
+                                           {Intervals, "intervals", "Intervals"},
+                                           {Editor, "editor", "Editor"},
+                                           {Test, "test", "Test"},
+                                           {Logits, "logits", "Logits"},
+                                           {Links, "links", "Links"},
+                                           {Similar, "similar", "Similar"}});
+}
 
 /// What is on show and what is selected: one entry of the history.
 struct Place {
-  enum PathsTab { Logit, Lens, Score, Terms, VirtualHeads };
-
   Page page = Page::Attention;
   AttentionTab attention_tab = AttentionTab::AllHeads;
   std::optional<HeadId> head;
@@ -40,9 +84,9 @@ struct Place {
   std::optional<HeadId> partner;  ///< An earlier head, that `head` is read through.
   std::optional<TokenId> token;   ///< Of the vocabulary.
   bool virtual_head = false;      ///< The head's values are read through `partner`.
-  int paths_tab = Logit;
+  PathsTab paths_tab = PathsTab::Logit;
   std::optional<Unit> neuron;  ///< The selected unit, in its base space. A head is `head` instead.
-  int neuron_tab = 0;
+  NeuronTab neuron_tab = NeuronTab::Strongest;
 
   bool operator==(const Place&) const = default;
 

@@ -124,11 +124,11 @@ void NeuronStore::open_other(const fs::path& path) {
 }
 
 void NeuronStore::scan(ScanRequest request) {
-  request.source = circuits_.source().opened_as;
+  request.source = models_.current()->source;
   scanned_ = request.index;
   notes_.clear();
   scanning_.start(
-      "Scan", [this, request, model = circuits_.source().model](const Task& task) -> Job::Delivery {
+      "Scan", [this, request, model = circuits_.weights()](const Task& task) -> Job::Delivery {
         return
             [this, notes = residua::scan(*model, request, task).report.notes] { notes_ = notes; };
       });

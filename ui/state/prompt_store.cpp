@@ -1,6 +1,6 @@
 #include "ui/state/prompt_store.h"
 
-#include "ui/figures/prediction_figures.h"
+#include "engine/analyses/run.h"
 #include "ui/state/examples.h"
 
 namespace residua::ui {
@@ -10,8 +10,9 @@ namespace {
 // A trace this small is always kept, so that a breakdown needs no run of its own.
 constexpr Index kSmallTrace = 32 << 20;
 
-TokenFlowPtr flow_of(const RunPtr& run) {
-  TokenFlowPtr flow = std::make_shared<const TokenFlow>(run);
+TokenFlowPtr flow_of(PromptRun run, const PromptInputs& inputs) {
+  TokenFlowPtr flow = std::make_shared<const TokenFlow>(
+      std::make_shared<const LabelledRun>(std::move(run), inputs));
   flow->widths();
   return flow;
 }
@@ -71,9 +72,9 @@ void PromptStore::keep_trace() {
   if (!std::exchange(keeps_trace_, true)) read();
 }
 
-TokenFlowPtr PromptStore::flow() const {
+TokenFlowPtr PromptStore::flow(bool before) const {
   const auto& reading = reading_.value();
-  return !reading ? nullptr : shows_before_ ? reading->before : reading->after;
+  return !reading ? nullptr : before || shows_before_ ? reading->before : reading->after;
 }
 
 RunPtr PromptStore::intervened() const {
@@ -110,34 +111,33 @@ void PromptStore::read() {
     PromptRunRequest wanted{.prompt = vocabulary.encode(request),
                             .attention_layers = a.n_layers,
                             .losses = true,
-                            .top_k = kShownPredictions};
+                            .top_k = RunAnalysis{}.top};
     wanted.traced =
         traces || std::ssize(wanted.prompt.ids) * a.n_layers * a.d_model * 12 <= kSmallTrace;
+    PromptInputs inputs{.text = request.text, .no_bos = !request.start_token};
+    if (wanted.prompt.cut > 0) inputs.max_tokens = request.limit;
     TokenFlowPtr before = last.lock();
-    if (!before || before->run()->request.text != request.text ||
-        before->run()->request.start_token != request.start_token ||
-        before->run()->traced != wanted.traced) {
-      before = flow_of(std::make_shared<const LabelledRun>(
-          before ? run_prompt_after(*before->run(), wanted, task)
-                 : run_prompt(open->model, wanted, task),
-          open->source, request));
+    if (!before || before->run()->inputs != inputs || before->run()->traced != wanted.traced) {
+      before = flow_of(before ? run_prompt_after(*before->run(), wanted, task)
+                              : run_prompt(open->model, wanted, task),
+                       inputs);
     }
     if (asked.list.empty()) return Reading{before, before};
     Interventions changes = asked;
     if (changes.uses_reference() && !reference.empty()) {
       PromptRequest own = request;
-      own.text = reference;
+      own.text = inputs.reference = reference;
       changes.reference = vocabulary.encode(own);
     }
-    return Reading{before,
-                   flow_of(with_interventions(before->run(), wanted, changes, reference, task))};
+    for (const Intervention& each : changes.list) inputs.interventions.push_back(each.spelling());
+    return Reading{before, flow_of(intervene(before->run(), wanted, changes, task), inputs)};
   });
 }
 
 std::optional<std::pair<int, int>> PromptStore::span_of(Index position) const {
   const RunPtr current = run();
-  if (!current || position >= current->length() || qt(current->request.text) != text_) return {};
-  const std::string_view bytes = current->request.text;
+  if (!current || position >= current->length() || qt(*current->inputs.text) != text_) return {};
+  const std::string_view bytes = *current->inputs.text;
   auto [begin, end] = current->prompt.ranges[position];
   if (begin == end) return {};
   const auto inside_character = [&](std::size_t at) {

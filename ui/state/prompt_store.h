@@ -42,7 +42,8 @@ class PromptStore : public QObject {
   Job& job() { return reading_; }
   /// Both are null until a run has finished, and after one fails.
   RunPtr run() const { return flow() ? flow()->run() : nullptr; }
-  TokenFlowPtr flow() const;
+  /// With `before`, that of the run with no interventions.
+  TokenFlowPtr flow(bool before = false) const;
   /// Whichever is shown; null if there are no interventions.
   RunPtr intervened() const;
 

@@ -16,8 +16,9 @@ Navigator& following(Navigator& navigator, ModelStore& models) {
 
 }  // namespace
 
-Workbench::Workbench(const DeviceRequest& device, std::uint64_t seed)
-    : models(jobs, device),
+Workbench::Workbench(const DeviceRequest& device, std::uint64_t first_seed)
+    : seed(first_seed),
+      models(jobs, device),
       prompt(jobs, models, seed),
       patterns(jobs, prompt, following(navigator, models)),
       head_scores(jobs, models, prompt, navigator, seed),
@@ -32,6 +33,33 @@ Workbench::Workbench(const DeviceRequest& device, std::uint64_t seed)
                    [this] { navigator.go_to(Page::Study); });
   QObject::connect(&patterns, &PatternStore::options_changed, &prompt,
                    [this] { prompt.set_folded(patterns.options().folded); });
+}
+
+FigureSource Workbench::source(bool before) const {
+  FigureSource from;
+  from.inputs.prompt.no_bos = !prompt.start_token();
+  from.inputs.raw_weights = !patterns.options().folded;
+  if (seed != 0) from.inputs.seed = seed;
+  from.cache = circuits.results();
+  from.devices = models.devices();
+  from.loaded = {.weights = circuits.weights(),
+                 .corpus = circuits.corpus().value(),
+                 .indexes = {neurons.index(), neurons.other()},
+                 .scores = head_scores.scores(),
+                 .scores_request = head_scores.request()};
+  if (const ModelPtr& open = models.current()) {
+    from.inputs.open = open->source;
+    from.loaded.model = open->model;
+  }
+  if (const TokenFlowPtr flow = prompt.flow(before)) from.use_run(flow->run(), flow);
+  return from;
+}
+
+bool Workbench::is_reading_inputs() {
+  return prompt.is_pausing() ||
+         std::ranges::any_of(
+             std::array<const Job*, 3>{&prompt.job(), &circuits.corpus(), &neurons.opening()},
+             [](const Job* job) { return job->state() == Job::State::Running; });
 }
 
 void Workbench::open(const OpenRequest& request) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ui/figures/figure_source.h"
 #include "ui/saved/workspace_store.h"
 #include "ui/state/appearance.h"
 #include "ui/state/circuit_store.h"
@@ -13,11 +14,20 @@ namespace residua::ui {
 
 /// The window's state. Each part follows those before it, and widgets follow them all.
 struct Workbench {
-  Workbench(const DeviceRequest& device, std::uint64_t seed);
+  Workbench(const DeviceRequest& device, std::uint64_t first_seed);
 
   /// A model, a workspace, an exported figure, a neuron index, a study or a packet.
   void open(const OpenRequest& request);
 
+  /// The model, the prompt and the settings, as a request holds them.
+  Inputs inputs() const { return source().inputs; }
+  /// A session with those inputs and all that has been read for them. With `before`, its run is the
+  /// one with no interventions.
+  FigureSource source(bool before = false) const;
+  /// The prompt, the corpus or an index is still being read.
+  bool is_reading_inputs();
+
+  const std::uint64_t seed;
   JobRunner jobs;
   Appearance appearance;
   ModelStore models;

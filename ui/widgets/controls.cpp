@@ -1,6 +1,7 @@
 #include "ui/widgets/controls.h"
 
 #include <QHelpEvent>
+#include <QLineEdit>
 #include <QPainter>
 #include <QPlainTextEdit>
 #include <QSplitter>
@@ -51,6 +52,16 @@ QToolButton* make_icon_button(const Appearance& appearance, const QString& icon,
   button->setToolTip(literal_tooltip(name));
   set_themed_icon(button, appearance, icon);
   return button;
+}
+
+QLineEdit* make_token_field(const QString& name, const QString& placeholder, int width) {
+  auto* field = new QLineEdit;
+  field->setAccessibleName(name);
+  field->setPlaceholderText(placeholder);
+  field->setProperty("role", "token");
+  field->setMaximumWidth(width);
+  field->setMinimumWidth(90);
+  return field;
 }
 
 QFrame* make_card() {

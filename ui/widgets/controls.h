@@ -9,6 +9,7 @@
 
 #include "ui/state/appearance.h"
 
+class QLineEdit;
 class QPlainTextEdit;
 
 namespace residua::ui {
@@ -19,6 +20,8 @@ QLabel* make_paragraph(const QString& text, const char* role = "muted");
 QPushButton* make_button(const QString& text, const char* role = "");
 QToolButton* make_icon_button(const Appearance& appearance, const QString& icon,
                               const QString& name);
+/// In the fixed-width font, so that a leading space shows.
+QLineEdit* make_token_field(const QString& name, const QString& placeholder, int width);
 QFrame* make_card();
 /// An empty page: what it is for, and the actions that fill it.
 QFrame* make_invitation_card(const QString& title, const QString& text,

@@ -81,7 +81,7 @@ void CommandPalette::add_menu(const QList<QAction*>& actions, const QString& pre
 }
 
 void CommandPalette::add_named_unit(const QString& typed) {
-  const std::optional<HeadId> id = head_named(typed.section(' ', -1));
+  const std::optional<HeadId> id = head_named(typed.section(' ', -1).toStdString());
   if (!id || !bench_.models.current()) return;
   const Architecture& a = bench_.models.current()->architecture();
   const auto add = [&](const QString& kind, const Target& target) {

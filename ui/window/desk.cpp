@@ -2,19 +2,11 @@
 
 #include <QScrollArea>
 
-#include "ui/pages/attention_page.h"
-#include "ui/pages/circuits_page.h"
-#include "ui/pages/composition_page.h"
-#include "ui/pages/eigen_page.h"
-#include "ui/pages/heads_page.h"
 #include "ui/pages/neurons/neurons_page.h"
-#include "ui/pages/patching_page.h"
-#include "ui/pages/paths_page.h"
-#include "ui/pages/stream_page.h"
+#include "ui/pages/pages.h"
 #include "ui/pages/study/study_page.h"
 #include "ui/pages/training/training_page.h"
 #include "ui/widgets/controls.h"
-#include "ui/widgets/kept_controls.h"
 #include "ui/window/inspector.h"
 #include "ui/window/intervention_bar.h"
 #include "ui/window/model_map.h"
@@ -41,10 +33,10 @@ QWidget* make_rail(Workbench& bench) {
   rail->setFixedWidth(Desk::kRailWidth);
   QVBoxLayout* column = make_column(2);
   for (const PageEntry& entry : page_entries()) {
-    QPushButton* button = make_button(QString(" ") + entry.title, "page");
-    button->setAccessibleName(QString(entry.title) + " page");
+    QPushButton* button = make_button(QString(" ") + label_of(entry.page), "page");
+    button->setAccessibleName(QString(label_of(entry.page)) + " page");
     button->setCheckable(true);
-    set_themed_icon(button, bench.appearance, entry.icon);
+    set_themed_icon(button, bench.appearance, key_of(entry.page));
     const auto follow = [&bench, button, &entry] {
       button->setChecked(shown_page(bench) == entry.page);
       button->setEnabled(can_show(bench, entry.page));
@@ -72,29 +64,33 @@ bool can_show(const Workbench& bench, Page page) {
 }
 
 const std::vector<PageEntry>& page_entries() {
-  static const std::vector<PageEntry> entries{
-      {Page::Heads, "Heads", "heads", make_page<HeadsPage>},
-      {Page::Attention, "Attention", "attention", make_page<AttentionPage>},
-      {Page::Circuits, "Circuits", "circuits", make_page<CircuitsPage>},
-      {Page::Eigenvalues, "Eigenvalues", "eigenvalues", make_page<EigenPage>},
-      {Page::Composition, "Composition", "composition", make_page<CompositionPage>},
-      {Page::Stream, "Stream", "stream", make_page<StreamPage>},
-      {Page::Paths, "Paths", "paths", make_page<PathsPage>},
-      {Page::Patching, "Patching", "patching", make_page<PatchingPage>},
-      {Page::Neurons, "Neurons", "neurons", make_page<NeuronsPage>},
-      {Page::Study, "Study", "study", make_page<StudyPage>},
-      {Page::Training, "Training", "training", make_page<TrainingPage>}};
+  static const std::vector<PageEntry> entries{{Page::Heads, make_heads_page},
+                                              {Page::Attention, make_attention_page},
+                                              {Page::Circuits, make_circuits_page},
+                                              {Page::Eigenvalues, make_eigen_page},
+                                              {Page::Composition, make_composition_page},
+                                              {Page::Stream, make_stream_page},
+                                              {Page::Paths, make_paths_page},
+                                              {Page::Patching, make_patching_page},
+                                              {Page::Neurons, make_page<NeuronsPage>},
+                                              {Page::Study, make_page<StudyPage>},
+                                              {Page::Training, make_page<TrainingPage>}};
   return entries;
 }
 
 Desk::Desk(Workbench& bench) : prompt_(new PromptBar(bench)), stage_(new QWidget) {
   stage_->setLayout(make_column(0));
-  for (const PageEntry& entry : page_entries()) pages_.emplace_back(entry.make(bench));
-
-  for (const auto& page : pages_) first_controls_.push_back(read_controls(*page));
-  bench.views.set_controls(
-      {[this] { return changed_controls(); }, [this](const Json& all) { set_controls(all); }});
-  connect(this, &QObject::destroyed, &bench.views, [&bench] { bench.views.set_controls({}); });
+  for (const PageEntry& entry : page_entries()) {
+    QWidget* page = entry.make(bench);
+    pages_[entry.page].reset(page);
+    auto* analyses = qobject_cast<AnalysisPage*>(page);
+    if (analyses == nullptr) analyses = page->findChild<AnalysisPage*>();
+    if (analyses != nullptr) analysis_pages_[entry.page] = analyses;
+  }
+  bench.views.set_pages({[this](SavedView& view) { save(view); },
+                         [this](const SavedView& view) { restore(view); },
+                         [this](const Request& request) { return page_of(request); }});
+  connect(this, &QObject::destroyed, &bench.views, [&bench] { bench.views.set_pages({}); });
 
   auto* map = new ModelMap(bench);
   // In a low window its end is scrolled out of sight, rather than squeeze the map.
@@ -132,7 +128,7 @@ Desk::Desk(Workbench& bench) : prompt_(new PromptBar(bench)), stage_(new QWidget
 
   const auto follow = [this, &bench, side, prompt_area] {
     show_page(shown_page(bench));
-    side->setVisible(shown_page(bench) < Page::Neurons);
+    side->setVisible(shown_page(bench) != Page::Neurons && !stands_alone(shown_page(bench)));
     prompt_area->setVisible(bench.models.current() && !stands_alone(shown_page(bench)));
   };
   connect(&bench.neurons, &NeuronStore::changed, this, follow);
@@ -140,46 +136,38 @@ Desk::Desk(Workbench& bench) : prompt_(new PromptBar(bench)), stage_(new QWidget
   follow();
 }
 
-Json Desk::changed_controls() const {
-  Json by_page;
-  for (int page = 0; !stands_alone(static_cast<Page>(page)); ++page) {
-    Json& changed = by_page[kPageKeys.at(page)] = Json::object();
-    const Json values = read_controls(*pages_[page]);
-    for (const auto& [name, value] : values.items()) {
-      if (value != first_controls_[page].value(name, Json())) changed[name] = value;
-    }
-  }
-  return by_page;
-}
-
-void Desk::set_controls(const Json& by_page) {
-  for (int page = 0; !stands_alone(static_cast<Page>(page)); ++page) {
-    if (!by_page.contains(kPageKeys.at(page))) continue;
-    Json values = first_controls_[page];
-    if (const Json& given = by_page[kPageKeys.at(page)]; given.is_object()) values.update(given);
-    write_controls(*pages_[page], values);
+void Desk::save(SavedView& view) const {
+  for (const auto& [key, page] : analysis_pages_) {
+    view.pages[key_of(key)] = page->save();
+    if (key == view.place.page) view.request = page->opened();
   }
 }
 
-QStringList Desk::views_of(Page page) const {
-  for (const QFrame* each : pages_[static_cast<int>(page)]->findChildren<QFrame*>()) {
-    const auto* segments = dynamic_cast<const Segments*>(each);
-    if (segments != nullptr && segments->accessibleName() == "View" && !stands_alone(page))
-      return segments->choices();
+void Desk::restore(const SavedView& view) {
+  for (const auto& [key, page] : analysis_pages_) {
+    if (view.pages.contains(key_of(key))) page->restore(view.pages[key_of(key)]);
   }
-  return {};
+  if (view.request && page_of(*view.request))
+    analysis_pages_.at(*page_of(*view.request))->open(*view.request);
 }
 
-void Desk::show_tab(Page page, const QString& view) {
-  write_controls(*pages_[static_cast<int>(page)], {{"View", view.toStdString()}});
+std::optional<Page> Desk::page_of(const Request& request) const {
+  for (const auto& [key, page] : analysis_pages_) {
+    if (page->panel_for(request) != nullptr) return key;
+  }
+  return std::nullopt;
+}
+
+Segments* Desk::tabs_of(Page page) const {
+  return analysis_pages_.contains(page) ? analysis_pages_.at(page)->tabs() : nullptr;
 }
 
 void Desk::show_page(Page page) {
-  QWidget* wanted = pages_[static_cast<int>(page)].get();
+  QWidget* wanted = pages_.at(page).get();
   if (wanted->parentWidget() == stage_) return;
   // Or some button would take the focus, and look chosen.
   if (stage_->isAncestorOf(window()->focusWidget())) stage_->setFocus();
-  for (const auto& other : pages_) {
+  for (const auto& [key, other] : pages_) {
     if (other->parentWidget() == stage_) other->setParent(nullptr);
   }
   stage_->layout()->addWidget(wanted);

@@ -6,16 +6,17 @@
 
 namespace residua::ui {
 
+class AnalysisPage;
+class Segments;
+
 struct PageEntry {
   Page page;
-  const char* title;
-  const char* icon;
-  QWidget* (*make)(Workbench&);
+  std::function<QWidget*(Workbench&)> make;
 };
 
 /// Whether what the page needs is open.
 bool can_show(const Workbench& bench, Page page);
-/// In the order of `Page`.
+/// In the order of the rail.
 const std::vector<PageEntry>& page_entries();
 
 /// All that is shown of an open model: the prompt, the pages, the inspector and the model map.
@@ -28,20 +29,20 @@ class Desk : public QWidget {
   explicit Desk(Workbench& bench);
 
   void focus_prompt() { prompt_->setFocus(); }
-  /// The page's choices of view; empty if it has none.
-  QStringList views_of(Page page) const;
-  void show_tab(Page page, const QString& view);
+  /// Null if the page has none to offer from elsewhere.
+  Segments* tabs_of(Page page) const;
 
  private:
   void show_page(Page page);
-  Json changed_controls() const;
-  void set_controls(const Json& by_page);
+  void save(SavedView& view) const;
+  void restore(const SavedView& view);
+  std::optional<Page> page_of(const Request& request) const;
 
   QWidget* prompt_;
   QWidget* stage_;
   /// Only the page on show is in the window, so a change of theme does not grow with their number.
-  std::vector<std::unique_ptr<QWidget>> pages_;
-  std::vector<Json> first_controls_;
+  std::map<Page, std::unique_ptr<QWidget>> pages_;
+  std::map<Page, AnalysisPage*> analysis_pages_;
 };
 
 }  // namespace residua::ui

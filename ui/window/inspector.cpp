@@ -6,6 +6,7 @@
 
 #include "engine/core/strings.h"
 #include "ui/charts/painting.h"
+#include "ui/figures/head_figures.h"
 #include "ui/widgets/controls.h"
 #include "ui/window/partner_links.h"
 
@@ -80,9 +81,9 @@ Inspector::Inspector(Workbench& bench)
 
   QGridLayout* scores = make_grid();
   for (const HeadScore score : kHeadScores) {
-    scores_.push_back(add_row(scores, make_label(title_of(score), "muted")));
+    scores_.push_back(add_row(scores, make_label(QString(label_of(score)), "muted")));
     scores_.back().name->setToolTip(meaning_of(score));
-    scores_.back().bar->setAccessibleName(title_of(score));
+    scores_.back().bar->setAccessibleName(QString(label_of(score)));
   }
   copying_ = add_row(scores, make_label("OV positivity", "muted"));
   copying_.name->setToolTip(

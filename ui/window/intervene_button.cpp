@@ -7,7 +7,7 @@
 #include <QMenu>
 
 #include "engine/units/spaces/registry.h"
-#include "ui/figures/path_source.h"
+#include "ui/figures/breakdowns.h"
 #include "ui/widgets/controls.h"
 
 namespace residua::ui {
@@ -48,8 +48,8 @@ void InterveneButton::fill_menu() {
   menu()->clear();
   const Place& place = bench_.navigator.place();
   const auto offer = [this](const Intervention& each) {
-    QAction* action =
-        menu()->addAction(title_of(each), this, [this, each] { bench_.prompt.toggle(each); });
+    QAction* action = menu()->addAction(QString(label_of(each)), this,
+                                        [this, each] { bench_.prompt.toggle(each); });
     action->setCheckable(true);
     action->setChecked(std::ranges::count(bench_.prompt.interventions(), each) > 0);
   };

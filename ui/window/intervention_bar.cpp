@@ -12,7 +12,7 @@ namespace {
 
 constexpr int kChipsInRow = 3;
 
-QString likeliest(const LabelledRun& run) {
+QString likeliest(const PromptRun& run) {
   const Prediction& next = run.predictions.back().front();
   return "“" + shortened(qt(token_label(run.model->vocabulary.text_of(next.id))), 12) + "” " +
          decimal(100 * std::exp(next.log_prob), 1) + "%";
@@ -80,9 +80,9 @@ void InterventionBar::show_effect() {
   side_->set_current(bench_.prompt.shows_before() ? 0 : 1);
   const RunPtr after = bench_.prompt.intervened();
   effect_->setText(!after ? QString()
-                          : "Loss " + decimal(mean_loss(after->before->token_losses), 3) + " → " +
-                                decimal(mean_loss(after->token_losses), 3) + "     Next " +
-                                likeliest(*after->before) + " → " + likeliest(*after));
+                          : "Loss " + decimal(mean_loss(after->unchanged->token_losses), 3) +
+                                " → " + decimal(mean_loss(after->token_losses), 3) + "     Next " +
+                                likeliest(*after->unchanged) + " → " + likeliest(*after));
 }
 
 }  // namespace residua::ui

@@ -12,10 +12,10 @@
 #include "ui/pages/neurons/index_bar.h"
 #include "ui/pages/study/study_page.h"
 #include "ui/pages/welcome_page.h"
+#include "ui/panels/figure_panel.h"
 #include "ui/rating/rating_window.h"
 #include "ui/state/recent_models.h"
 #include "ui/widgets/controls.h"
-#include "ui/widgets/figure_panel.h"
 #include "ui/window/command_palette.h"
 #include "ui/window/desk.h"
 #include "ui/window/model_banner.h"
@@ -202,7 +202,7 @@ void MainWindow::add_go_menu() {
   menu->addSeparator();
   for (const PageEntry& entry : page_entries()) {
     const QKeySequence keys(QString("Ctrl+") + "1234567890T"[static_cast<int>(entry.page)]);
-    QAction* go = add_action(menu, entry.title, keys, [this, &entry] {
+    QAction* go = add_action(menu, label_of(entry.page), keys, [this, &entry] {
       bench_.navigator.go_to(entry.page);
       show_welcome(false);
     });
@@ -240,13 +240,14 @@ void MainWindow::add_help_menu() {
 void MainWindow::show_palette() {
   std::vector<CommandPalette::Entry> views;
   for (const PageEntry& entry : page_entries()) {
-    for (const QString& view :
-         can_show(bench_, entry.page) ? desk_->views_of(entry.page) : QStringList()) {
-      views.push_back({entry.title + (": " + view), {}, [this, &entry, view] {
-                         bench_.navigator.go_to(entry.page);
-                         desk_->show_tab(entry.page, view);
-                         show_welcome(false);
-                       }});
+    Segments* tabs = can_show(bench_, entry.page) ? desk_->tabs_of(entry.page) : nullptr;
+    for (int i = 0; tabs != nullptr && i < tabs->choices().size(); ++i) {
+      views.push_back(
+          {label_of(entry.page) + (": " + tabs->choices()[i]), {}, [this, &entry, tabs, i] {
+             bench_.navigator.go_to(entry.page);
+             tabs->choose(i);
+             show_welcome(false);
+           }});
     }
   }
   (new CommandPalette(bench_, *this, views))->show();

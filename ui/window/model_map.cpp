@@ -1,5 +1,8 @@
 #include "ui/window/model_map.h"
 
+#include "engine/analyses/heads.h"
+#include "ui/figures/head_figures.h"
+
 namespace residua::ui {
 
 ModelMap::ModelMap(Workbench& bench) : FigurePanel(bench, "Model map") {
@@ -11,10 +14,16 @@ ModelMap::ModelMap(Workbench& bench) : FigurePanel(bench, "Model map") {
       return;
     }
     const HeadScore score = bench.head_scores.shown();
-    present(
-        scores ? head_map(scores, score, open->source, true) : blank_head_map(open->architecture()),
-        {});
-    set_title(scores ? title_of(score) : accessibleName());
+    if (!scores) {
+      present(blank_head_map(open->architecture()), {});
+      return set_title(accessibleName());
+    }
+    Inputs inputs = bench.inputs();
+    inputs.prompt.no_bos = !bench.head_scores.request().start_token;
+    present(head_map(figure_of(HeadsAnalysis{.score = score}, scores, inputs)->caption(), *scores,
+                     score, true),
+            {});
+    set_title(label_of(score));
   });
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/widgets/figure_panel.h"
+#include "ui/panels/figure_panel.h"
 
 namespace residua::ui {
 

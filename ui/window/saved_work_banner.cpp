@@ -5,9 +5,9 @@
 #include <QLineEdit>
 
 #include "engine/core/strings.h"
-#include "ui/saved/command_view.h"
+#include "ui/panels/export_dialog.h"
+#include "ui/saved/exported_figure.h"
 #include "ui/widgets/controls.h"
-#include "ui/widgets/export_dialog.h"
 #include "ui/widgets/file_dialogs.h"
 
 namespace residua::ui {
@@ -35,13 +35,16 @@ SavedWorkBanner::SavedWorkBanner(Workbench& bench)
     if (figure_.state() != Job::State::Idle || !figure_.value()) return;
     const FigureRecord& record = *figure_.value();
     try {
-      const std::optional<SavedView> view =
-          record.options.view.empty()
-              ? view_of_command(record.figure->caption())
-              : read_view(JsonReader::of_saved(record.options.view, figure_path_));
-      if (!view || view->place.page == Page::Training) return restyle();
-      restoring_figure_ = true;
-      bench_.views.restore(*view);
+      const std::optional<Request> request = request_of(*record.figure);
+      const SavedView view = read_view(JsonReader::of_saved(record.options.view, figure_path_));
+      const bool has_view = !record.options.view.empty();
+      restoring_figure_ = !has_view || view.place.page != Page::Training;
+      if (has_view && restoring_figure_) return bench_.views.restore(view);
+      if (!has_view && request &&
+          bench_.views.show(*request, record.figure->caption().provenance.weights_hash))
+        return;
+      restoring_figure_ = false;
+      restyle();
     } catch (const Error& error) {
       show_error(error);
       restyle();
@@ -66,7 +69,7 @@ void SavedWorkBanner::offer_recovery() {
 void SavedWorkBanner::open_figure(const fs::path& path) {
   hide();
   figure_path_ = path;
-  figure_.compute("Opening the figure", [path](const Task&) { return read_record(path); });
+  figure_.compute("Opening the figure", [path](const Task&) { return read_exported_figure(path); });
 }
 
 void SavedWorkBanner::restyle() {

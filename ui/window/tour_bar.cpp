@@ -2,8 +2,8 @@
 
 #include <QDir>
 
+#include "engine/analyses/request/command_line.h"
 #include "engine/core/system.h"
-#include "ui/saved/command_view.h"
 #include "ui/state/examples.h"
 #include "ui/widgets/controls.h"
 
@@ -51,11 +51,11 @@ constexpr auto kSteps = std::to_array<Step>({
     {"Now the neurons, first with GELU",
      "Residua scans some text from this machine for what each neuron fires on. Click through a "
      "few: can you state a rule for each?",
-     "residua neuron-text tiny-gelu 0.7"},
+     "residua neuron-weights tiny-gelu 0.7"},
     {"SoLU makes a layer's neurons compete",
      "The same model with x·softmax(x) and a LayerNorm, at nearly the same loss. The paper found "
      "more of its neurons to have a rule.",
-     "residua neuron-text tiny-solu 0.7"},
+     "residua neuron-weights tiny-solu 0.7"},
     {"Only blinded rating can tell which is easier to read",
      "You now know which is which, so your impression is no evidence. A study hides that: press "
      "Ctrl+N and choose “Try a study”.",
@@ -88,7 +88,14 @@ TourBar::TourBar(Workbench& bench)
           [this] { step_ == kLastStep ? hide() : go_to(step_ + 1); });
   connect(end, &QToolButton::clicked, this, &QWidget::hide);
   connect(&bench.views, &ViewKeeper::restored, this, [this] {
-    if (std::exchange(arriving_, false)) scan_if_needed();
+    if (!std::exchange(arriving_, false)) return;
+    if (bench_.navigator.place().page == Page::Heads)
+      bench_.navigator.pick({HeadId{1, 3}}, Gesture::Click);
+    // The list's strongest examples are what the step is about.
+    Place place = bench_.navigator.place();
+    place.neuron_tab = NeuronTab::Strongest;
+    bench_.navigator.amend(place);
+    scan_if_needed();
   });
   hide();
 }
@@ -105,12 +112,9 @@ void TourBar::go_to(int step) {
   text_->setText(now.text);
   back_->setEnabled(step > 0);
   next_->setText(step == kLastStep ? "Finish" : "Next");
-  SavedView view =
-      view_of_command({.command = now.command}).value_or(SavedView{.place = {.page = Page::Study}});
-  if (view.place.page == Page::Heads) view.place.select({1, 3});
-  if (view.place.page == Page::Neurons) view.controls["neurons"] = Json::object();
   arriving_ = true;
-  bench_.views.restore(view);
+  if (*now.command == 0) return bench_.views.restore({.place = {.page = Page::Study}});
+  bench_.views.show(Request::from_words(words_of(now.command)));
 }
 
 void TourBar::scan_if_needed() {

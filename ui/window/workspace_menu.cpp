@@ -4,8 +4,8 @@
 #include <QDir>
 #include <QGuiApplication>
 
+#include "engine/analyses/request/command_line.h"
 #include "ui/charts/painting.h"
-#include "ui/figures/command_line.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/file_dialogs.h"
 
@@ -63,8 +63,8 @@ void WorkspaceMenu::ask_to_redraw() {
   const fs::path path = bench_.workspace.path();
   if (path.empty()) return save_as();
   bench_.workspace.save(path);
-  QGuiApplication::clipboard()->setText(qt("residua redraw " + quoted_word(path) + " -o " +
-                                           quoted_word(path.parent_path() / "figures")));
+  QGuiApplication::clipboard()->setText(
+      qt(shell_command({"redraw", path, "-o", path.parent_path() / "figures"})));
   emit bench_.exporter.done("Copied the command");
 }
 

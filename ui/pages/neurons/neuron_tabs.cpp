@@ -4,19 +4,19 @@
 #include <QPlainTextEdit>
 #include <QSpinBox>
 
+#include "engine/analyses/neuron.h"
+#include "engine/analyses/neuron_text.h"
+#include "engine/analyses/neuron_weights.h"
+#include "engine/analyses/similar.h"
 #include "engine/core/strings.h"
 #include "engine/units/spaces/registry.h"
 #include "ui/charts/snippet_list.h"
 #include "ui/figures/index_figures.h"
-#include "ui/figures/neuron_figures.h"
 #include "ui/figures/unit_names.h"
 #include "ui/pages/neurons/index_bar.h"
-#include "ui/widgets/kept_controls.h"
 
 namespace residua::ui {
 namespace {
-
-constexpr Index kListed = 18;
 
 QWidget* stacked(QLayout* top, QWidget* rest) {
   QVBoxLayout* column = make_column(8);
@@ -30,17 +30,11 @@ QWidget* stacked(QLayout* top, QWidget* rest) {
 }  // namespace
 
 NeuronTabs::NeuronTabs(Workbench& bench)
-    : AnalysisPage(bench,
-                   {"Strongest", "Intervals", "Editor", "Test", "Logits", "Links", "Similar"}),
+    : AnalysisPage(bench),
       name_(make_label({}, "heading")),
       label_(new QLineEdit),
       note_(new QLineEdit),
       ablate_(make_button("Ablate")),
-      editor_(new QPlainTextEdit),
-      regex_(make_field("Regular expression",
-                        "What it should fire on, such as \\d+ or (?i)\\b(he|him|his)\\b",
-                        QWIDGETSIZE_MAX, 350)),
-      matches_(make_number("Matches", 1, 2000, static_cast<int>(HypothesisRequest{}.matches))),
       histogram_(new AnalysisPanel(bench, "Histogram", "")),
       edited_(new AnalysisPanel(
           bench, "Edited text",
@@ -82,13 +76,18 @@ NeuronTabs::NeuronTabs(Workbench& bench)
   connect(compare, &QPushButton::clicked, this,
           [this] { ask_for_index(bench_.neurons, this, true); });
   similar_->add_control(compare);
-  matches_->setKeyboardTracking(false);
-  matches_->setToolTip("How many matches the model is run on, for the recall");
+  form_.hold(hypothesis_);
+  QLineEdit* regex = form_.field("Regular expression", &hypothesis_.regex,
+                                 "What it should fire on, such as \\d+ or (?i)\\b(he|him|his)\\b",
+                                 QWIDGETSIZE_MAX, 350);
+  QSpinBox* matches = form_.number("Matches", &hypothesis_.matches, 2000);
+  matches->setKeyboardTracking(false);
+  matches->setToolTip("How many matches the model is run on, for the recall");
   QHBoxLayout* hypothesis = make_row(8);
-  hypothesis->addWidget(regex_, 1);
-  hypothesis->addWidget(matches_);
+  hypothesis->addWidget(regex, 1);
+  hypothesis->addWidget(matches);
 
-  assemble({{ablate_}},
+  assemble(make_tabs(tab_, &Place::neuron_tab), {{ablate_}},
            {snippets_[0], make_splitter(Qt::Vertical, {{histogram_, 30}, {snippets_[1], 70}}),
             make_editor(),
             stacked(hypothesis, make_splitter(Qt::Vertical, {{test_, 48}, {misses_, 52}})), logits_,
@@ -99,19 +98,14 @@ NeuronTabs::NeuronTabs(Workbench& bench)
   header->addWidget(note_, 3);
   static_cast<QVBoxLayout*>(layout())->insertLayout(0, header);
   connect(&bench.neurons, &NeuronStore::changed, this, [this] { schedule(); });
-  follow_tab_in(&Place::neuron_tab);
 }
 
 QWidget* NeuronTabs::make_editor() {
-  editor_->setAccessibleName("Text to edit");
+  editor_ = form_.editor("Text to edit", form_.option("text", text_));
   editor_->setPlaceholderText("Type here, or pick an example and choose Edit");
   editor_->setTabChangesFocus(true);
   editor_->setFixedHeight(130);
-  keep_in_views(editor_);
-  connect(editor_, &QPlainTextEdit::textChanged, this, [this] {
-    edited_ids_.clear();
-    schedule();
-  });
+  form_.on_change(&text_, [this] { edited_ids_.clear(); });
   QPushButton* use = make_button("Use as the prompt", "link");
   connect(use, &QPushButton::clicked, this,
           [this] { bench_.prompt.set_text(exact_text(*editor_)); });
@@ -141,7 +135,7 @@ void NeuronTabs::edit_picked() try {
   const std::optional<Unit> unit = bench_.neurons.selected();
   if (!index || !unit) return;
   const ShadedSnippet snippet =
-      shown_snippets(index->report(*unit), tab() == Intervals).at(picked_);
+      shown_snippets(index->report(*unit), tab_ == NeuronTab::Intervals).at(picked_);
   std::string text;
   std::string ids;
   for (const TokenId id :
@@ -152,7 +146,7 @@ void NeuronTabs::edit_picked() try {
   editor_->setPlainText(qt(index->info().has_tokenizer ? text : ids));
   edited_ids_ = ids;
   Place place = bench_.navigator.place();
-  place.neuron_tab = Editor;
+  place.neuron_tab = NeuronTab::Editor;
   // A head is looked at on the Attention page.
   if (unit->space == kHeadSpace && bench_.neurons.has_its_model()) {
     bench_.prompt.set_text(editor_->toPlainText());
@@ -186,72 +180,82 @@ void NeuronTabs::show_label(const std::optional<Unit>& unit) {
                                                                                      : "Ablate");
 }
 
-void NeuronTabs::request_from_index(const Unit& unit, const QString& key) {
-  const IndexPtr index = bench_.neurons.index();
-  if (tab() == Test) return request_test(unit, key);
-  if (tab() == Similar) {
-    return similar_->request(key, [index, other = bench_.neurons.other(), unit](
-                                      const WeightsSource&, const Task& task) {
-      return similar_lists(
-          *index, unit, similar_units(*index, unit, *index, kListed, task), other.get(),
-          other ? similar_units(*index, unit, *other, kListed, task) : std::vector<RankedUnit>(),
-          kListed);
-    });
-  }
-  QString rows;
-  for (const Index row : expanded_) rows += " " + QString::number(row);
-  snippets_.at(tab())->request(
-      key + rows, [index, unit, by_interval = tab() == Intervals, expanded = expanded_](
-                      const WeightsSource&, const Task&) {
-        return example_figure(*index, index->report(unit), by_interval, expanded);
-      });
-  histogram_->request(key, [index, unit](const WeightsSource&, const Task&) {
-    return histogram_figure(*index, index->report(unit));
-  });
+AnalysisPanel* NeuronTabs::panel_for(const Request& request) const {
+  using Drawn = NeuronAnalysis::Figure;
+  if (const auto* own = request.as<NeuronAnalysis>())
+    return own->figure == Drawn::Histogram ? histogram_
+                                           : snippets_[own->figure == Drawn::Intervals ? 1 : 0];
+  if (const auto* own = request.as<TestNeuronAnalysis>())
+    return own->figure == TestNeuronAnalysis::Figure::Misses ? misses_ : test_;
+  if (const auto* own = request.as<NeuronWeightsAnalysis>())
+    return own->figure == NeuronWeightsAnalysis::Figure::Links ? links_ : logits_;
+  if (request.as<NeuronTextAnalysis>() != nullptr) return edited_;
+  return request.as<SimilarAnalysis>() != nullptr ? similar_ : nullptr;
 }
 
-void NeuronTabs::request_test(const Unit& unit, const QString& key) {
-  if (regex_->text().isEmpty()) {
+void NeuronTabs::adopt(const Request& request, Place& place) {
+  const Json given = request.to_json()["parameters"];
+  const std::string space = given.value("space", kNeuronSpace);
+  if (const auto unit = Unit::named(space, given.value("neuron", ""))) place.select_unit(*unit);
+  bench_.neurons.set_space(space);
+  const PromptInputs& prompt = request.inputs.prompt;
+  if (!request.about().reads.text) return;
+  form_.set(text_, prompt.text.value_or(prompt.ids.value_or("")));
+  edited_ids_ = prompt.ids.value_or("");
+}
+
+void NeuronTabs::request_from_index(const Unit& unit) {
+  const NeuronStore& neurons = bench_.neurons;
+  const std::string index = fs::absolute(neurons.index()->path());
+  const auto ask = [&](AnalysisPanel* panel, auto own) {
+    panel->request({std::move(own), {}}, neurons.revision());
+  };
+  ask(similar_,
+      for_page(SimilarAnalysis{index, UnitOptions(unit),
+                               neurons.other() ? fs::absolute(neurons.other()->path()) : ""}));
+  QStringList rows;
+  for (const Index row : expanded_) rows << QString::number(row);
+  using enum NeuronAnalysis::Figure;
+  ask(snippets_[0],
+      NeuronAnalysis{index, UnitOptions(unit), Examples, rows.join(',').toStdString()});
+  ask(snippets_[1],
+      NeuronAnalysis{index, UnitOptions(unit), Intervals, rows.join(',').toStdString()});
+  ask(histogram_, NeuronAnalysis{index, UnitOptions(unit), Histogram});
+  if (tab_ == NeuronTab::Test) request_test(unit);
+}
+
+void NeuronTabs::request_test(const Unit& unit) {
+  if (hypothesis_.regex.empty()) {
     misses_->wait_for({}, {});
     return test_->wait_for({}, "Write your idea of this neuron as a regular expression.");
   }
-  // The two panels' jobs run one after the other, and share one test.
-  const auto shared = std::make_shared<std::optional<HypothesisTests>>();
-  const HypothesisRequest request{unit, regex_->text().toStdString(), matches_->value()};
-  for (AnalysisPanel* panel : {test_, misses_}) {
-    panel->request(
-        key + matches_->text() + " " + regex_->text(),
-        [shared, request, index = bench_.neurons.index(), runs = bench_.neurons.has_its_model(),
-         plots = panel == test_](const WeightsSource& from, const Task& task) {
-          if (!*shared)
-            shared->emplace(*index, request, runs ? from.model.get() : nullptr, from.opened_as,
-                            task);
-          return plots ? hypothesis_plot(*index, **shared) : hypothesis_misses(*index, **shared);
-        });
-  }
+  TestNeuronAnalysis test = hypothesis_;
+  test.index = fs::absolute(bench_.neurons.index()->path());
+  test.unit = UnitOptions(unit);
+  test.no_model = !bench_.neurons.has_its_model();
+  const Inputs inputs = test.no_model ? Inputs{} : bench_.inputs();
+  test.model = inputs.open.model;
+  test_->request({test, inputs}, bench_.neurons.revision());
+  test.figure = TestNeuronAnalysis::Figure::Misses;
+  misses_->request({test, inputs}, bench_.neurons.revision());
 }
 
-void NeuronTabs::request_from_model(const Unit& unit, const QString& key) {
-  logits_->request(key, [unit](const WeightsSource& from, const Task&) {
-    return logit_weight_lists(from, unit, logit_weights(*from.model, unit, kListed), kListed);
-  });
-  links_->request(key, [unit](const WeightsSource& from, const Task& task) {
-    return link_lists(from, unit, neuron_links(*from.model, unit, kListedLinks, task),
-                      kListedLinks);
-  });
+void NeuronTabs::request_from_model(const Unit& unit) {
+  logits_->request(for_page(NeuronWeightsAnalysis{UnitOptions(unit)}));
+  links_->request(for_page(NeuronWeightsAnalysis{.unit = UnitOptions(unit),
+                                                 .figure = NeuronWeightsAnalysis::Figure::Links}));
+  if (text_.empty()) return edited_->wait_for({}, "The shading follows your typing.");
   const IndexPtr index = bench_.neurons.index();
-  const PromptRequest text{
-      .text = edited_ids_.empty() ? exact_text(*editor_).toStdString() : edited_ids_,
-      .as_ids = !edited_ids_.empty(),
-      .start_token =
-          index ? index->info().provenance.start_token.has_value() : bench_.prompt.start_token(),
-      .limit = std::min(bench_.models.current()->architecture().n_ctx, PromptStore::kMaxTokens)};
-  if (text.text.empty()) return edited_->wait_for({}, "The shading follows your typing.");
+  Inputs inputs = bench_.inputs();
+  inputs.prompt = {.no_bos = index ? !index->info().provenance.start_token
+                                   : !bench_.prompt.start_token()};
+  if (edited_ids_.empty()) inputs.prompt.text = text_;
+  if (!edited_ids_.empty()) inputs.prompt.ids = edited_ids_;
+  if (bench_.models.current()->architecture().n_ctx > PromptStore::kMaxTokens)
+    inputs.prompt.max_tokens = PromptStore::kMaxTokens;
   edited_->request(
-      key + QString::number(text.start_token) + QString::number(text.as_ids) + qt(text.text),
-      [unit, text, index](const WeightsSource& from, const Task& task) {
-        return neuron_text(from, {*from.model, unit, text, task}, index.get());
-      });
+      {NeuronTextAnalysis{UnitOptions(unit), index ? fs::absolute(index->path()) : ""}, inputs},
+      bench_.neurons.revision());
 }
 
 void NeuronTabs::refresh() {
@@ -259,20 +263,21 @@ void NeuronTabs::refresh() {
   const std::optional<Unit> unit = neurons.selected();
   show_label(unit);
   const QString key = QString("%1 %2 ").arg(neurons.revision()).arg(unit ? title_of(*unit) : "");
-  if (const QString shown = key + QString::number(tab()); std::exchange(shown_, shown) != shown) {
+  if (const QString shown = key + key_of(tab_); std::exchange(shown_, shown) != shown) {
     expanded_.clear();
     picked_ = 0;
   }
-  const bool from_model = tab() == Editor || tab() == Logits || tab() == Links;
+  const bool from_model =
+      tab_ == NeuronTab::Editor || tab_ == NeuronTab::Logits || tab_ == NeuronTab::Links;
   const char* why = !unit ? "Choose a neuron from the list."
                     : !from_model
                         ? (neurons.index() ? nullptr : "This needs an index: scan a corpus, above.")
                     : traits_of(unit->space).is_length
-                        ? "This view is for neurons. Heads have the Attention and Circuits pages."
+                        ? "This tab is for neurons. Heads have the Attention and Circuits pages."
                     : neurons.has_its_model() ? nullptr
                                               : "This needs the index's model: open it, above.";
   if (why == nullptr)
-    return from_model ? request_from_model(base_of(*unit), key) : request_from_index(*unit, key);
+    return from_model ? request_from_model(base_of(*unit)) : request_from_index(*unit);
   for (AnalysisPanel* panel : findChildren<AnalysisPanel*>()) {
     if (panel->isVisible()) panel->wait_for({}, why);
   }

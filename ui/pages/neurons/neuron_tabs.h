@@ -5,6 +5,7 @@
 #include "ui/pages/analysis_page.h"
 
 class QPlainTextEdit;
+#include "engine/analyses/test_neuron.h"
 
 namespace residua::ui {
 
@@ -15,27 +16,30 @@ class NeuronTabs : public AnalysisPage {
  public:
   explicit NeuronTabs(Workbench& bench);
 
- private:
-  enum Tab { Strongest, Intervals, Editor, Test, Logits, Links, Similar };
+  AnalysisPanel* panel_for(const Request& request) const override;
 
+ private:
   bool needs_model() const override { return false; }
   void refresh() override;
+  void adopt(const Request& request, Place& place) override;
   QWidget* make_editor();
   void link_snippets(AnalysisPanel* panel);
   void show_label(const std::optional<Unit>& unit);
   void edit_picked();
-  void request_from_index(const Unit& unit, const QString& key);
-  void request_test(const Unit& unit, const QString& key);
-  void request_from_model(const Unit& unit, const QString& key);
+  void request_from_index(const Unit& unit);
+  void request_test(const Unit& unit);
+  void request_from_model(const Unit& unit);
   Intervention ablation() const;
+
+  TestNeuronAnalysis hypothesis_;
+  NeuronTab tab_ = NeuronTab::Strongest;
+  std::string text_;
 
   QLabel* name_;
   QLineEdit* label_;
   QLineEdit* note_;
   QPushButton* ablate_;
-  QPlainTextEdit* editor_;
-  QLineEdit* regex_;
-  QSpinBox* matches_;
+  QPlainTextEdit* editor_ = nullptr;
   std::array<AnalysisPanel*, 2> snippets_{};  // strongest, by interval
   AnalysisPanel* histogram_;
   AnalysisPanel* edited_;
@@ -45,7 +49,7 @@ class NeuronTabs : public AnalysisPage {
   AnalysisPanel* links_;
   AnalysisPanel* similar_;
 
-  QString shown_;  // the unit and view that the next two belong to
+  QString shown_;  // the unit and tab that the next two belong to
   std::set<Index> expanded_;
   Index picked_ = 0;
   std::string edited_ids_;  // a snippet's own tokens, until the text is changed

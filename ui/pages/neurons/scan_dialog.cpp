@@ -101,7 +101,7 @@ void ScanDialog::start() try {
                       .index = index,
                       .window = window_->value(),
                       .start_token = bench_.prompt.start_token(),
-                      .seed = bench_.circuits.source().seed,
+                      .seed = bench_.seed,
                       .overwrite = overwrite_->isChecked()};
   request.corpus.paths = paths;
   if (space_->currentData().isValid())

@@ -138,7 +138,7 @@ void UnitList::search() {
                              : mode == FiresOn ? "A token"
                                                : "A token, with its leading space");
   const Search wanted{neurons.index(),
-                      neurons.has_its_model() ? bench_.circuits.source().model : nullptr,
+                      neurons.has_its_model() ? bench_.circuits.weights() : nullptr,
                       neurons.space(),
                       mode,
                       field_->text().toStdString(),

@@ -13,9 +13,9 @@
 #include "ui/pages/study/study_items.h"
 #include "ui/pages/study/study_steps.h"
 #include "ui/pages/study/study_wizard.h"
+#include "ui/panels/figure_panel.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/controls.h"
-#include "ui/widgets/figure_panel.h"
 #include "ui/widgets/file_dialogs.h"
 
 namespace residua::ui {

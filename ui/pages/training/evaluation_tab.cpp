@@ -6,9 +6,9 @@
 #include <QSpinBox>
 
 #include "engine/checkpoint/checkpoint.h"
+#include "ui/panels/figure_panel.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/corpus_field.h"
-#include "ui/widgets/figure_panel.h"
 
 namespace residua::ui {
 
@@ -82,7 +82,14 @@ void EvaluationTab::start() try {
 void EvaluationTab::refresh() {
   const auto& grid = grid_.value();
   Job& job = grid_.job();
-  chart_->present(grid ? evaluation_chart(*grid, normalized_->isChecked()) : nullptr, {&job},
+  const auto chart = [&] {
+    EvalAnalysis asked{
+        grid->files, {}, {grid->models.begin() + 1, grid->models.end()}, normalized_->isChecked()};
+    if (grid->limit > 0) asked.limit = grid->limit;
+    return figure_of(asked, *grid,
+                     {{grid->models[0]}, {.no_bos = !grid->results[0].provenance.start_token}});
+  };
+  chart_->present(grid ? chart() : nullptr, {&job},
                   "Score models on multiple choice (query, choices, gold), last words (context, "
                   "continuation) or exact answers (context, answer, aliases).");
   chart_->set_hint(grid && job.error() ? job.error()->what() : "");

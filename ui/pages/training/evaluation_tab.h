@@ -2,7 +2,7 @@
 
 #include <QWidget>
 
-#include "ui/figures/training_figures.h"
+#include "engine/analyses/eval.h"
 #include "ui/state/live_job.h"
 #include "ui/state/workbench.h"
 

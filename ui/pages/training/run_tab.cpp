@@ -4,15 +4,15 @@
 #include <QLineEdit>
 #include <QSpinBox>
 
+#include "engine/analyses/curves.h"
 #include "engine/checkpoint/bundled.h"
 #include "engine/core/strings.h"
 #include "engine/core/system.h"
 #include "engine/train/run_folder.h"
-#include "ui/figures/training_figures.h"
 #include "ui/pages/training/score_choice.h"
+#include "ui/panels/figure_panel.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/corpus_field.h"
-#include "ui/widgets/figure_panel.h"
 #include "ui/widgets/file_dialogs.h"
 
 namespace residua::ui {
@@ -204,22 +204,25 @@ void RunTab::show_figures() {
   const QString waiting = run_.is_running() ? "Reading the text, and taking the first steps…"
                                             : "Start a run to see it here.";
   score_->setVisible(!recipe_ || !recipe_->comparison);
+  using Drawn = CurvesAnalysis::Figure;
+  const auto curves = [&](std::optional<HeadScore> score, std::optional<Drawn> figure) {
+    return figure_of(CurvesAnalysis{{shown->folder}, score, figure},
+                     {{shown->log}, figure ? shown->comparison : std::nullopt});
+  };
   if (shown && shown->comparison && !shown->comparison->arms.empty()) {
-    losses_->present(comparison_figure(*shown->comparison, shown->folder, ComparisonFigure::Curves),
-                     {});
+    losses_->present(curves({}, Drawn::Curves), {});
     losses_->set_hint("Bands run from the lowest seed to the highest. Wider models lie lower.");
-    heads_->present(comparison_figure(*shown->comparison, shown->folder, ComparisonFigure::Sizes),
-                    {});
+    heads_->present(curves({}, Drawn::Sizes), {});
     return heads_->set_hint("The size at which the first arm would reach each arm's loss.");
   }
   const bool has_log = shown && !shown->log.empty();
   const bool has_heads = has_log && !shown->log.back().head_scores[0].empty();
-  losses_->present(has_log ? loss_curves({{shown->folder, shown->log}}) : nullptr, {}, waiting);
+  losses_->present(has_log ? curves({}, {}) : nullptr, {}, waiting);
   losses_->set_hint(has_log && recipe_->data.repeated_rows > 0
                         ? "Training rows include repeated spans, and held-out rows do not."
                         : "");
-  heads_->present(has_heads ? score_curves({shown->folder, shown->log}, score_->score()) : nullptr,
-                  {}, has_log ? "This model has no heads." : waiting);
+  heads_->present(has_heads ? curves(score_->score(), {}) : nullptr, {},
+                  has_log ? "This model has no heads." : waiting);
   heads_->set_hint(has_heads ? meaning_of(score_->score()) : "");
 }
 

@@ -10,7 +10,7 @@ class ScoreChoice : public QComboBox {
  public:
   explicit ScoreChoice(const QString& name) {
     setAccessibleName(name);
-    for (const HeadScore each : kHeadScores) addItem(title_of(each));
+    for (const HeadScore each : kHeadScores) addItem(label_of(each));
   }
 
   HeadScore score() const { return kHeadScores.at(currentIndex()); }

@@ -4,11 +4,12 @@
 #include <QSlider>
 #include <QSpinBox>
 
+#include "engine/analyses/heads.h"
+#include "engine/analyses/series.h"
 #include "engine/core/strings.h"
-#include "ui/figures/training_figures.h"
 #include "ui/pages/training/score_choice.h"
+#include "ui/panels/figure_panel.h"
 #include "ui/widgets/controls.h"
-#include "ui/widgets/figure_panel.h"
 #include "ui/widgets/file_dialogs.h"
 
 namespace residua::ui {
@@ -103,11 +104,15 @@ void SeriesTab::refresh() {
   }
   const train::SeriesMember& member = series->members[slider_->value()];
   step_->setText("Step " + qt(grouped(member.step)));
-  curves_->present(series_curves(*series, score_->score(), slider_->value()), {});
+  const ScoresPtr scores = std::make_shared<const HeadScores>(series->scores[slider_->value()]);
+  Inputs inputs{.prompt = {.no_bos = !scores->provenance.start_token}};
+  curves_->present(
+      figure_of(SeriesAnalysis{series->source, score_->score(), series->most, member.step}, *series,
+                inputs),
+      {});
   curves_->set_hint(job.error() ? job.error()->what() : meaning_of(score_->score()));
-  map_->present(head_map(std::make_shared<const HeadScores>(series->scores[slider_->value()]),
-                         score_->score(), {member.model}),
-                {});
+  inputs.open = {member.model};
+  map_->present(figure_of(HeadsAnalysis{.score = score_->score()}, scores, inputs), {});
 }
 
 }  // namespace residua::ui

@@ -1,0 +1,81 @@
+#pragma once
+
+#include "engine/analyses/request/parameters.h"
+#include "engine/checkpoint/open_request.h"
+#include "engine/compute/device.h"
+#include "engine/core/files.h"
+
+namespace residua {
+
+/// Which of the shared inputs a command takes.
+struct Reads {
+  bool model = false;
+  bool text = false;
+  bool interventions = false;
+  bool trace = false;  ///< It breaks the prompt's run into paths.
+  bool text_is_optional = false;
+};
+
+inline constexpr Reads kReadsFiles{};
+inline constexpr Reads kReadsModel{.model = true};
+inline constexpr Reads kReadsText{.model = true, .text = true};
+inline constexpr Reads kReadsRun{.model = true, .text = true, .interventions = true};
+inline constexpr Reads kReadsTrace{
+    .model = true, .text = true, .interventions = true, .trace = true};
+
+// What `-o` may name.
+inline constexpr std::string_view kWritesFigure = "svg, pdf, png, csv";
+inline constexpr std::string_view kWritesFigureOrTensors = "svg, pdf, png, csv, safetensors";
+inline constexpr std::string_view kWritesTable = "csv";
+inline constexpr std::string_view kWritesIndex = "an index";
+inline constexpr std::string_view kWritesFolder = "a folder";
+inline constexpr std::string_view kWritesNothing;
+
+/// A command's name, what it does, and what it reads and writes.
+struct About {
+  const char* name;  ///< Two words for one of a family, as in "study new".
+  const char* summary;
+  Reads reads = kReadsModel;
+  std::string_view writes = kWritesFigure;
+  bool is_cached = true;  ///< False for a result that is large and already held elsewhere.
+
+  constexpr bool draws() const { return writes.starts_with(kWritesFigure); }
+};
+
+/// The text that a model reads, and the interventions on its run.
+struct PromptInputs {
+  std::optional<std::string> text;
+  std::string text_file;
+  std::optional<std::string> ids;
+  std::optional<Index> max_tokens;
+  bool no_bos = false;
+  std::vector<std::string> interventions;
+  std::string reference;
+
+  bool operator==(const PromptInputs&) const = default;
+  bool has_text() const { return text || ids || !text_file.empty(); }
+};
+
+/// The parameters that analyses share: what they are run on, and how.
+struct Inputs {
+  OpenRequest open;
+  PromptInputs prompt;
+  DeviceRequest device;
+  std::optional<Index> seed;
+  bool raw_weights = false;
+
+  /// Lists the model, the text and the interventions, as far as `reads` has them.
+  void list_subject(Parameters& p, const Reads& reads);
+  /// Lists only the text, as the window takes it.
+  void list_text(Parameters& p);
+  /// Lists those that every command takes.
+  void list_settings(Parameters& p);
+  /// Throws unless there is one text, or none where none is needed. Reads a text's file.
+  void take_text(const About& about);
+};
+
+/// Throws if writing `output` would replace a file that one of the parameters has Residua read, by
+/// whatever path or link.
+void require_not_input(const fs::path& output, const Parameters& parameters);
+
+}  // namespace residua

@@ -1,0 +1,50 @@
+#pragma once
+
+// The build writes this header, which includes every one in engine/analyses.
+#include "analysis_headers.h"
+
+namespace residua {
+
+template <class... Types>
+struct TypeList {};
+
+/// Every analysis, a line each, in the order of the help.
+// clang-format off
+using Registry = TypeList<
+    InfoAnalysis,
+    TokenizeAnalysis,
+    RunAnalysis,
+    AttentionAnalysis,
+    HeadsAnalysis,
+    EigenAnalysis,
+    CompositionAnalysis,
+    SkipTrigramsAnalysis,
+    LargestEntriesAnalysis,
+    TokenTableAnalysis,
+    BigramsAnalysis,
+    PositionsAnalysis,
+    SingularAnalysis,
+    VirtualWeightsAnalysis,
+    StreamSpectraAnalysis,
+    CleanUpAnalysis,
+    AttributeAnalysis,
+    LogitLensAnalysis,
+    ScorePathsAnalysis,
+    VirtualHeadsAnalysis,
+    EdgeAnalysis,
+    TermsAnalysis,
+    PatchAnalysis,
+    NeuronAnalysis,
+    NeuronsAnalysis,
+    SimilarAnalysis,
+    TestNeuronAnalysis,
+    NeuronTextAnalysis,
+    NeuronWeightsAnalysis,
+    StudyReportAnalysis,
+    CurvesAnalysis,
+    SeriesAnalysis,
+    EvalAnalysis,
+    CorpusAnalysis>;
+// clang-format on
+
+}  // namespace residua

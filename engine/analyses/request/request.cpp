@@ -1,0 +1,104 @@
+#include "engine/analyses/request/request.h"
+
+#include <fmt/core.h>
+
+#include "engine/analyses/request/command_line.h"
+#include "engine/core/json_reader.h"
+#include "engine/core/strings.h"
+
+namespace residua {
+
+const Analysis& analysis_named(std::string_view name) {
+  for (const Analysis& each : all_analyses()) {
+    if (name == each.about.name) return each;
+  }
+  throw UsageError("'" + excerpt(name) + "' is not an analysis");
+}
+
+Request Request::from_json(const JsonReader& stored) {
+  const std::string name = stored.text("analysis");
+  const Json& given = stored.at("parameters");
+  if (!given.is_object()) throw stored.invalid("parameters", "an object");
+  try {
+    Request request(analysis_named(name));
+    request.parameters().set(given);
+    return request;
+  } catch (const Error& error) {
+    throw Error(stored.source(), error.problem(), "Correct it, or use a later Residua");
+  }
+}
+
+Request Request::from_words(const std::vector<std::string>& words, const Parameters& more) {
+  const bool two =
+      words.size() > 1 && std::ranges::any_of(all_analyses(), [&](const Analysis& each) {
+        return each.about.name == words[0] + " " + words[1];
+      });
+  Request request(analysis_named(words.empty() ? "" : words[0] + (two ? " " + words[1] : "")));
+  if (!parse_command(words, {{}, {request.about().name, {}, request.parameters(), more}})
+           .answer.empty())
+    throw UsageError("it asks only for help");
+  return request;
+}
+
+Parameters Request::own_parameters() {
+  Parameters list;
+  list_own(list);
+  return list;
+}
+
+Parameters Request::parameters() {
+  Parameters list;
+  inputs.list_subject(list, about().reads);
+  list_own(list);
+  inputs.list_settings(list);
+  return list;
+}
+
+Json Request::to_json() const {
+  return {{"analysis", about().name}, {"parameters", Request(*this).parameters().to_json()}};
+}
+
+std::vector<std::string> Request::words() const {
+  std::vector<std::string> all = words_of(std::string("residua ") + about().name);
+  std::ranges::move(words_for(Request(*this).parameters(), Request(*analysis_).parameters()),
+                    std::back_inserter(all));
+  return all;
+}
+
+std::string Request::key() const {
+  std::string text = to_text(to_json());
+  Request(*this).own_parameters().change_paths([&](const std::string& path) {
+    std::error_code ignored;
+    text += fmt::format(" {} {}", fs::file_size(path, ignored),
+                        fs::last_write_time(path, ignored).time_since_epoch().count());
+  });
+  return text;
+}
+
+void Request::resolve(Session& session) {
+  const Parameters all = parameters();
+  all.check_required(about().name);
+  inputs.take_text(about());
+  session.inputs = inputs;
+  for (const Parameter& each : all) {
+    if (each.type != Parameter::Type::Head) continue;
+    for (const Json& head : each.values())
+      parse_head(head.get<std::string>(), session.architecture());
+  }
+  analysis_->resolve(own_, session);
+}
+
+AnyResult Request::run(Session& session) const {
+  // The analysis is run without what is only for presentation, so it cannot depend on that.
+  Request computed = *this;
+  Request blank(*analysis_);
+  const Parameters defaults = blank.own_parameters();
+  for (const Parameter& each : computed.own_parameters()) {
+    if (each.is_presentation) each.write(defaults.find(each.key)->get());
+  }
+  const auto compute = [&] { return analysis_->run(computed.own_, session); };
+  if (!about().is_cached) return compute();
+  return session.cache->find_or(computed.key() + " " + std::to_string(session.revision), compute);
+}
+
+}  // namespace residua

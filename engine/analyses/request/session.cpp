@@ -1,0 +1,173 @@
+#include "engine/analyses/request/session.h"
+
+#include <fmt/core.h>
+
+#include "engine/checkpoint/checkpoint.h"
+#include "engine/core/strings.h"
+#include "engine/units/index/index.h"
+
+namespace residua {
+
+bool Session::writes(std::string_view extension) const {
+  return !output.empty() && ascii_lower(output.string()).ends_with(extension);
+}
+
+Provenance Session::completed(Provenance provenance) const {
+  provenance.folded = provenance.folded && !inputs.raw_weights;
+  provenance.seed = provenance.seed.value_or(seed());
+  return provenance;
+}
+
+Checkpoint Session::open(const OpenRequest& request) const {
+  Checkpoint opened = open_checkpoint(request, task);
+  std::ranges::for_each(opened.notes, note);
+  return opened;
+}
+
+std::shared_ptr<const Model> Session::load(const Checkpoint& opened) const {
+  const DeviceChoice choice = devices->choose(opened.resident_bytes);
+  if (!choice.note.empty()) note(choice.note);
+  return load_model(opened, choice.backend, task);
+}
+
+const Checkpoint& Session::checkpoint() {
+  if (!loaded.checkpoint) loaded.checkpoint = std::make_shared<const Checkpoint>(open(inputs.open));
+  return *loaded.checkpoint;
+}
+
+const Architecture& Session::architecture() {
+  return loaded.model ? loaded.model->architecture : checkpoint().architecture();
+}
+
+const Vocabulary& Session::vocabulary() {
+  return loaded.model ? loaded.model->vocabulary : checkpoint().vocabulary;
+}
+
+const std::shared_ptr<const Model>& Session::model() {
+  if (!loaded.model) loaded.model = load(checkpoint());
+  return loaded.model;
+}
+
+const FoldedModel& Session::weights() {
+  if (!loaded.weights || loaded.weights->folded() == inputs.raw_weights)
+    loaded.weights = std::make_shared<const FoldedModel>(model(), !inputs.raw_weights);
+  return *loaded.weights;
+}
+
+std::shared_ptr<const Model> Session::other_model(const OpenRequest& request) const {
+  return load(open(request));
+}
+
+const TokenCorpus* Session::corpus(const CorpusRequest& request, const Vocabulary* tokenizer) {
+  if (request.paths.empty()) return nullptr;
+  const auto what = [](const CorpusRequest& of) {
+    return std::tie(of.paths, of.column, of.max_tokens);
+  };
+  if (!loaded.corpus || what(loaded.corpus->request) != what(request)) {
+    loaded.corpus = std::make_shared<const TokenCorpus>(
+        tokenize_corpus(tokenizer != nullptr ? *tokenizer : vocabulary(), request, task));
+    std::ranges::for_each(loaded.corpus->report.notes, note);
+    note("The corpus has " + loaded.corpus->summary() + ".");
+  }
+  return loaded.corpus.get();
+}
+
+const NeuronIndex& Session::index(const std::string& path) {
+  for (const IndexPtr& each : loaded.indexes) {
+    if (each && fs::absolute(each->path()) == fs::absolute(path)) return *each;
+  }
+  const NeuronIndex& opened = *loaded.indexes.emplace_back(std::make_shared<NeuronIndex>(path));
+  if (!opened.info().is_complete())
+    note(printable(path) + " is unfinished, or one shard: it has " + opened.info().summary() + ".");
+  return opened;
+}
+
+ScoresPtr Session::scores(Index runs, Index length) {
+  const HeadScoresRequest request{runs, length, seed(), start_token()};
+  const auto what = [](const HeadScoresRequest& of) {
+    return std::tie(of.runs, of.length, of.seed, of.start_token);
+  };
+  if (!loaded.scores || what(loaded.scores_request) != what(request)) {
+    loaded.scores = std::make_shared<const HeadScores>(score_heads(*model(), request, task));
+    loaded.scores_request = request;
+  }
+  return loaded.scores;
+}
+
+PromptRequest Session::prompt_request(Index n_ctx) const {
+  const PromptInputs& given = inputs.prompt;
+  const Index most = given.max_tokens.value_or(0);
+  const bool truncate = most > 0 && (n_ctx == 0 || most <= n_ctx);
+  return {given.text.value_or(given.ids.value_or("")), given.ids.has_value(), start_token(),
+          truncate ? most : n_ctx, truncate};
+}
+
+Prompt Session::encode(const Vocabulary& tokenizer, Index n_ctx) const {
+  const PromptRequest request = prompt_request(n_ctx);
+  if (request.text.starts_with("\xFF\xFE") || request.text.starts_with("\xFE\xFF")) {
+    note("The text looks like UTF-16, but is read byte for byte. Save it as UTF-8.");
+  } else if (request.text.starts_with("\xEF\xBB\xBF")) {
+    note("The text begins with a byte-order mark, which the model reads too.");
+  }
+  Prompt encoded = tokenizer.encode(request);
+  if (encoded.cut > 0) note("Left off the end of the text: " + counted(encoded.cut, "token") + ".");
+  if (start_token() && !encoded.has_start_token) {
+    note(
+        "Neither the tokenizer nor the config names a start token, so none is prepended. To name "
+        "one: --config '{\"bos_token_id\": N}'.");
+  }
+  return encoded;
+}
+
+bool Session::has_run() const {
+  if (!loaded.run || loaded.run_inputs != inputs.prompt) return false;
+  const Interventions& made = loaded.run->interventions;
+  return made.list.empty() || (made.seed == seed() && made.folded != inputs.raw_weights);
+}
+
+const Prompt& Session::prompt() {
+  if (!prompt_)
+    prompt_ = has_run() ? loaded.run->prompt : encode(vocabulary(), architecture().n_ctx);
+  return *prompt_;
+}
+
+Index Session::position(std::optional<Index> position) {
+  const Index last = std::ssize(prompt().ids) - 1;
+  if (position.value_or(last) <= last) return position.value_or(last);
+  throw Error(fmt::format("The text has no position {}", *position),
+              fmt::format("Its positions run from 0 to {}", last));
+}
+
+Interventions Session::interventions() {
+  Interventions all{.seed = seed(), .folded = !inputs.raw_weights};
+  for (const std::string& text : inputs.prompt.interventions)
+    all.list.push_back(Intervention::parse(text, architecture()));
+  if (inputs.prompt.reference.empty()) return all;
+  if (!all.uses_reference())
+    throw UsageError("--reference goes with --intervene mean:… or resample:…");
+  PromptRequest request = prompt_request(architecture().n_ctx);
+  request.text = inputs.prompt.reference;
+  all.reference = vocabulary().encode(request);
+  return all;
+}
+
+const PromptRunPtr& Session::run(PromptRunRequest needs) {
+  if (const PromptRun* last = has_run() ? loaded.run.get() : nullptr) {
+    const Index predicted = last->predictions.empty() ? 0 : std::ssize(last->predictions[0]);
+    if ((last->traced || !needs.traced) && std::ssize(last->attention) >= needs.attention_layers &&
+        predicted >= std::min(needs.top_k, architecture().d_vocab_out) &&
+        (!needs.losses || std::ssize(last->token_losses) == last->length() - 1) &&
+        std::ranges::all_of(needs.sites, [&](Site site) { return last->sites.contains(site); }))
+      return loaded.run;
+  }
+  needs.prompt = prompt();
+  const Interventions changes = interventions();
+  if (!changes.list.empty()) needs.attention_layers = architecture().n_layers;
+  loaded.run = std::make_shared<const PromptRun>(run_prompt(model(), needs, task));
+  if (!changes.list.empty())
+    loaded.run = std::make_shared<const PromptRun>(intervene(loaded.run, needs, changes, task));
+  loaded.run_inputs = inputs.prompt;
+  return loaded.run;
+}
+
+}  // namespace residua

@@ -1,0 +1,110 @@
+#pragma once
+
+#include "engine/analyses/request/inputs.h"
+#include "engine/analyses/request/result_cache.h"
+#include "engine/corpus/corpus.h"
+#include "engine/model/head_scores.h"
+#include "engine/paths/trace.h"
+
+namespace residua {
+
+struct Checkpoint;
+class NeuronIndex;
+
+using PromptRunPtr = std::shared_ptr<const PromptRun>;
+using ScoresPtr = std::shared_ptr<const HeadScores>;
+using IndexPtr = std::shared_ptr<const NeuronIndex>;
+
+/// A result, and if there are interventions, the same without them.
+template <class Result>
+struct Compared {
+  Result now;
+  std::optional<Result> before;
+};
+
+/// Gives an analysis what its inputs name. Each thing is read when it is first asked for, so checks
+/// come before the weights are read. For one thread; a copy shares what has been read so far.
+class Session {
+ public:
+  /// What has been read. The window fills this in from what it has open.
+  struct Loaded {
+    std::shared_ptr<const Checkpoint> checkpoint;
+    std::shared_ptr<const Model> model;
+    std::shared_ptr<const FoldedModel> weights;
+    std::shared_ptr<const TokenCorpus> corpus;
+    std::vector<IndexPtr> indexes;
+    PromptRunPtr run;
+    PromptInputs run_inputs;  ///< Those of `run`.
+    ScoresPtr scores;
+    HeadScoresRequest scores_request;
+  };
+
+  Inputs inputs;
+  Loaded loaded;
+  Task task;
+  fs::path output;  ///< What `-o` names, if anything.
+  std::shared_ptr<Devices> devices;
+  std::shared_ptr<ResultCache> cache = std::make_shared<ResultCache>();
+  /// Tells apart what was loaded from one path at different times, so that results are not mixed.
+  Index revision = 0;
+  /// Takes what the user should know, though it stops nothing.
+  std::function<void(const std::string&)> note = [](const std::string&) {};
+  /// If it is set, a long analysis shows its result as it fills in.
+  std::function<void(const AnyResult&)> show_partial;
+
+  std::uint64_t seed() const { return inputs.seed.value_or(0); }
+  bool start_token() const { return !inputs.prompt.no_bos; }
+  /// Whether `output` has this extension; with none, whether there is any output.
+  bool writes(std::string_view extension = {}) const;
+
+  /// With the folding and the seed that the inputs give.
+  Provenance completed(Provenance provenance) const;
+
+  template <class Result>
+  void show_so_far(const Result& so_far) const {
+    if (show_partial) show_partial(std::make_shared<const Result>(so_far));
+  }
+
+  const Checkpoint& checkpoint();
+  const Architecture& architecture();
+  const Vocabulary& vocabulary();
+  const std::shared_ptr<const Model>& model();
+  const FoldedModel& weights();
+  /// One that is not the inputs' own.
+  std::shared_ptr<const Model> other_model(const OpenRequest& request) const;
+
+  /// Null if it has no paths. With no `tokenizer`, it is read with the model's.
+  const TokenCorpus* corpus(const CorpusRequest& request, const Vocabulary* tokenizer = nullptr);
+  const NeuronIndex& index(const std::string& path);
+  /// With no arguments, the usual scores, which colour the maps.
+  ScoresPtr scores(Index runs = HeadScoresRequest{}.runs, Index length = 0);
+
+  /// The text, for a context of `n_ctx` positions; zero for no limit.
+  PromptRequest prompt_request(Index n_ctx) const;
+  Prompt encode(const Vocabulary& tokenizer, Index n_ctx) const;
+  /// The text, as the model reads it.
+  const Prompt& prompt();
+  /// Throws unless `position`, if given, is in the prompt. By default the last.
+  Index position(std::optional<Index> position);
+  Interventions interventions();
+  /// The prompt's run, under any interventions, with at least what `needs` asks to be kept.
+  const PromptRunPtr& run(PromptRunRequest needs = {});
+  Trace trace() { return {weights(), *run({.traced = true})}; }
+
+  /// `analysis` of the trace, and if there are interventions, of that without them.
+  template <class Analysis>
+  auto compared(Analysis analysis) {
+    Compared<decltype(analysis(trace()))> both{analysis(trace())};
+    if (run()->unchanged) both.before = analysis(Trace(weights(), *run()->unchanged));
+    return both;
+  }
+
+ private:
+  Checkpoint open(const OpenRequest& request) const;
+  std::shared_ptr<const Model> load(const Checkpoint& opened) const;
+  bool has_run() const;
+
+  std::optional<Prompt> prompt_;
+};
+
+}  // namespace residua

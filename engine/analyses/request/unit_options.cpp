@@ -1,0 +1,76 @@
+#include "engine/analyses/request/unit_options.h"
+
+#include <fmt/core.h>
+
+#include "engine/core/strings.h"
+#include "engine/units/unit_weights.h"
+
+namespace residua {
+
+void list_index(Parameters& p, std::string& index) {
+  p("index", index, "What a scan wrote").argument("INDEX").input();
+}
+
+Parameter& list_space(Parameters& p, std::string& space) {
+  return p("space", space, "The space of the units")
+      .shown_as("KEY")
+      .alias("after-ln", kAfterLnSpace, "For SoLU, read the neurons after the LayerNorm")
+      .alias("head", kHeadSpace, "Heads, and not neurons");
+}
+
+const FoldedModel& model_of(const NeuronIndex& index, const std::string& name, Session& session) {
+  if (name.empty()) {
+    session.inputs.open = index.info().source;
+  } else {
+    session.inputs.open.model = name;
+  }
+  require_same_weights(index, *session.model());
+  return session.weights();
+}
+
+void list_model_of_index(Parameters& p, std::string& name) {
+  p("model", name, "Where the model is (default: where it was for the scan)")
+      .shown_as("MODEL")
+      .input(InputKind::Model);
+}
+
+void UnitOptions::parameters(Parameters& p) {
+  p("neuron", name, "Its layer and index, as in 9.652").argument("NEURON");
+  list_space(p, space);
+}
+
+Json snippets_json(const NeuronIndex& index, const std::vector<Snippet>& snippets) {
+  Json list = Json::array();
+  for (const Snippet& snippet : snippets) {
+    const auto ids = std::span(snippet.ids).subspan(snippet.first, snippet.activations.size());
+    Json tokens = Json::array();
+    for (const TokenId id : ids) tokens.push_back(escape_invalid_utf8(index.token_texts()[id]));
+    list.push_back({{"ids", std::vector(ids.begin(), ids.end())},
+                    {"tokens", tokens},
+                    {"activations", tidy(snippet.activations)},
+                    {"peak", snippet.marked - snippet.first},
+                    {"first", snippet.first},
+                    {"window", snippet.ids},
+                    {"source", escape_invalid_utf8(snippet.source)},
+                    {"offset", snippet.offset}});
+  }
+  return list;
+}
+
+std::string snippet_lines(const NeuronIndex& index, const std::string& title,
+                          const std::vector<Snippet>& snippets) {
+  std::string out = "\n" + title + "\n";
+  for (const Snippet& snippet : snippets) {
+    std::string text;
+    for (Index i = std::max<Index>(snippet.marked - 12, 0);
+         i < std::min(snippet.marked + 5, std::ssize(snippet.ids)); ++i) {
+      const std::string token =
+          (index.info().has_tokenizer ? "" : " ") + index.token_texts()[snippet.ids[i]];
+      text += i == snippet.marked ? "[[" + token + "]]" : token;
+    }
+    out += fmt::format("{:10.4f}  {}\n", snippet.at(snippet.marked), printable(text));
+  }
+  return out;
+}
+
+}  // namespace residua

@@ -1,0 +1,324 @@
+// Walks the registry: every analysis's request survives its command, its JSON and its page.
+
+#include <set>
+
+#include "engine/analyses/eigen.h"
+#include "engine/analyses/request/command_line.h"
+#include "engine/core/json_reader.h"
+#include "engine/core/strings.h"
+#include "tests/support/checks.h"
+#include "tests/support/command_runner.h"
+#include "tests/support/fixtures.h"
+#include "tests/support/window_driver.h"
+#include "tests/support/windowed.h"
+#include "ui/pages/analysis_page.h"
+#include "ui/saved/exported_figure.h"
+
+using namespace residua;
+using namespace residua::test;
+using namespace residua::ui;
+
+namespace {
+
+struct Example {
+  const char* command;  // % is the folder of inputs
+  /// What the page itself would ask differently, having no control for it in that panel.
+  const char* without_control;
+};
+
+constexpr const char* kNoPage = nullptr;
+
+// Between them, they have every figure, and every parameter of an analysis off its default.
+// clang-format off
+constexpr auto kExamples = std::to_array<Example>({
+    {"run %/small --text 'the king and the' --figure predictions --position 2 --top 3", "top"},
+    {"run %/small --text 'the king' --figure text --intervene mean:0.1 --reference 'a dog ran' --raw-weights", ""},
+    {"run %/small --ids '5 6 7 8' --max-tokens 4 --no-bos --figure loss", "ids max-tokens position text"},
+    {"attention %/small --text 'the king' --output-weighted --sqrt-scale", ""},
+    {"attention %/small --text 'the king' --head 1.1 --value-weighted", ""},
+    {"attention %/small --text 'the king' --head 1.1 --through 0.0 --figure pattern", ""},
+    {"attention %/small --text 'the old king' --head 1.0 --head 0.1 --isolate 0.1 --head-color 4 --head-color 2 --key 1", ""},
+    {"attention %/small --text 'the old king' --head 1.0 --head-color 3 --query 2 --figure text", ""},
+    {"heads %/small --score entropy --runs 2 --length 5 --seed 3", "length runs seed"},
+    {"heads %/small --figure loss --tokenizer %/small/tokenizer.json --config '{\"eps\": 0.001}'", ""},
+    {"eigen %/small --circuit qk --head 1.1 --embedding normed --distance 2 --through 0.1", ""},
+    {"eigen %/small --circuit ov --figure grid --head 1.0", "head"},
+    {"eigen %/small --figure histogram", ""},
+    {"eigen %/small --figure tests --tests --head 1.1 --through 0.0", ""},
+    {"eigen %/small --figure induction", ""},
+    {"composition %/small --kind v --no-baseline", ""},
+    {"composition %/small --kind q --head 1.1 --top 1 --figure partners", "top"},
+    {"composition %/small --figure wiring --top 2 --score entropy", ""},
+    {"skip-trigrams %/small --head 1.1 --head 1.0 --destination ' the' --embedding raw --distance 1 --keys-through 0.1 --baseline mean --top 4", "top"},
+    {"skip-trigrams %/small --head 1.1 --out 9 --by-id --values-through 0.0 --top 12", "by-id out"},
+    {"skip-trigrams %/small --head 0.1 --source ' the' --figure bugs --corpus %/notes.jsonl --column title --corpus-tokens 50 --top 12", "corpus-tokens"},
+    {"largest-entries %/small --head 1.1 --embedding raw --distance 1 --keys-through 0.1 --values-through 0.0 --baseline none --top 3", "top values-through"},
+    {"largest-entries %/small --head 0.1 --corpus %/notes.jsonl --column title --corpus-tokens 9000 --top 12", "corpus-tokens"},
+    {"token-table %/small --text 'the old king' --circuit qk --head 1.1 --embedding raw --distance 1 --keys-through 0.1 --values-through 0.0 --baseline none --top 3", "top values-through"},
+    {"bigrams %/small --token 9 --by-id --embedding normed --top 3", "by-id token top"},
+    {"bigrams %/small --token ' the' --figure corpus --corpus %/notes.jsonl --column title --corpus-tokens 500 --top 12", "corpus-tokens"},
+    {"positions %/small --head 1.1", ""},
+    {"positions %/small --head 0.1 --figure matrix", ""},
+    {"singular %/small --head 1.1 --circuit qk --embedding raw --distance 1 --keys-through 0.1 --values-through 0.0 --directions 2 --top 3", "directions top values-through"},
+    {"virtual-weights %/small --from embed --to 1.1.v --top 3", "top"},
+    {"virtual-weights %/small --from 0.1 --to 1.0.q --figure matrix --top 9", ""},
+    {"stream-spectra %/small", ""},
+    {"stream-spectra %/small --figure joint", ""},
+    {"clean-up %/small --top 2", "top"},
+    {"attribute %/small --text 'the old king' --answer ' the' --versus ' a' --position 1 --top 2", "top"},
+    {"attribute %/small --text 'the old king' --answer 9 --versus 11 --by-id --figure map", "answer by-id versus"},
+    {"attribute %/small --text 'the old king' --head 1.1", ""},
+    {"attribute %/small --text 'the old king' --head 1.1 --figure effect --intervene zero:0.0", ""},
+    {"logit-lens %/small --text 'the old king' --answer 9 --versus 11 --by-id --position 1 --figure answer", "answer by-id versus"},
+    {"logit-lens %/small --text 'the old king'", ""},
+    {"score-paths %/small --text 'the old king' --head 1.1 --query 2 --key 1 --against 2 --top 3", "top"},
+    {"score-paths %/small --text 'the old king' --head 1.1 --no-baseline --figure query --top 8", ""},
+    {"score-paths %/small --text 'the old king' --head 1.0 --figure key --top 8", ""},
+    {"virtual-heads %/small --text 'the old king' --answer 9 --versus 11 --by-id --position 1 --top 2", "answer by-id top versus"},
+    {"edge %/small --text 'the old king' --from 0.1 --to 1.0.v", ""},
+    {"terms %/small --text 'the old king' --split qk", ""},
+    {"terms %/small --corpus %/notes.jsonl --column title --corpus-tokens 40 --window 9 --split layer", "window"},
+    {"patch %/small --clean 'the king' --corrupt 'a king' --answer ' the' --versus ' a' --metric log-prob --receiver 1.0.q --receiver 1.1.k", ""},
+    {"patch %/small --clean '5 6' --corrupt '7 6' --by-id --answer 9 --site resid", "by-id"},
+    {"patch %/small --pairs %/two.csv --site v --metric loss", ""},
+    {"neuron %/small.index 1.3 --after-ln --figure intervals --expand 0,2", "expand"},
+    {"neuron %/small.index 0.1 --head", ""},
+    {"neuron %/small.index 0.2 --figure histogram", ""},
+    {"similar %/small.index 1.3 --after-ln --other %/other.index --top 3", "other top"},
+    {"test-neuron %/small.index 1.3 --regex king --matches 3 --model %/small --after-ln", ""},
+    {"test-neuron %/small.index 1.3 --regex the --no-model --figure misses", "model no-model"},
+    {"neuron-text %/small 1.3 --text 'the king' --index %/small.index --after-ln", "space"},
+    {"neuron-weights %/small 1.3 --top 3 --after-ln", "space top"},
+    {"neuron-weights %/small 0.2 --figure links --top 3", "top"},
+    // The Study and Training pages are about files of their own, and hold no requests.
+    {"study report %/studies/done.study", kNoPage},
+    {"study report %/studies/done.study --figure raters", kNoPage},
+    {"study report %/studies/done.study --figure layers", kNoPage},
+    {"study report %/studies/done.study --figure spectrum", kNoPage},
+    {"study report %/studies/done.study --figure tables", kNoPage},
+    {"curves tiny-attn-2l --score entropy", kNoPage},
+    {"curves %/comparison", kNoPage},
+    {"curves %/comparison --figure losses", kNoPage},
+    {"curves %/comparison --figure sizes", kNoPage},
+    {"series %/series --score entropy --most 2 --mark 6", kNoPage},
+    {"eval %/small %/tasks --limit 2 --with %/series/step-000006 --normalized", kNoPage}});
+// clang-format on
+
+// These two choose a file that is not a figure.
+const std::set<std::string> kNotOfFigures{"run save", "study report marks"};
+
+Json off_default(const Parameter& parameter, const Json& usual) {
+  using enum Parameter::Type;
+  if (parameter.type == Flag) return true;
+  Json value = "-it's \"odd\" \\ $x\n\xFF é " + parameter.key;
+  if (parameter.is_argument) value = "a name's " + parameter.key;
+  if (parameter.type == Head) value = "3.4";
+  if (parameter.type == Whole) value = static_cast<Index>(parameter.least) + (usual == 1 ? 2 : 1);
+  for (const Parameter::Option& option : parameter.options) {
+    if (usual != option.key) value = option.key;
+  }
+  return parameter.is_list ? Json{value, value} : value;
+}
+
+QString text_of(const Request& request) { return qt(to_text(request.to_json())); }
+
+// The keys whose values differ, in order.
+QString differences(const Request& first, const Request& second) {
+  std::set<std::string> keys;
+  for (const Json& step : Json::diff(first.to_json()["parameters"], second.to_json()["parameters"]))
+    keys.insert(QString::fromStdString(step["path"]).section('/', 1, 1).toStdString());
+  return qt(join({keys.begin(), keys.end()}, " "));
+}
+
+QStringList arguments_of(const std::vector<std::string>& words, const fs::path& output) {
+  QStringList arguments;
+  for (const std::string& word : words) arguments << qt(word);
+  return arguments << "-o" << output.c_str();
+}
+
+}  // namespace
+
+class RegistryTest : public QObject {
+  Q_OBJECT
+
+  Sandbox& sandbox_;
+  fs::path inputs_;
+  std::unique_ptr<WindowDriver> user_;
+
+  std::vector<std::string> words_in(const Example& example) const {
+    return words_of("residua " + replace_all(example.command, "%", inputs_.string()));
+  }
+
+  AnalysisPanel* panel_showing(const Request& request) const {
+    for (const AnalysisPage* page : user_->window.findChildren<AnalysisPage*>()) {
+      if (page->isVisible()) return page->panel_for(request);
+    }
+    return nullptr;
+  }
+
+ public:
+  explicit RegistryTest(Sandbox& sandbox) : sandbox_(sandbox) {}
+
+ private slots:
+  // NOLINTNEXTLINE(readability-identifier-naming): Qt Test calls it by this name.
+  void initTestCase() {
+    inputs_ = sandbox_.copy_of("release/inputs");
+    fs::copy_file(inputs_ / "small.index", inputs_ / "other.index");
+    write_atomically(inputs_ / "two.csv", "clean,corrupt\nthe king was,a king was\n");
+    const Outcome trained =
+        residua_with(arguments_of({"train", inputs_ / "comparison.toml"}, inputs_ / "comparison"));
+    QVERIFY2(trained.status == 0, qPrintable(trained.err));
+    user_ = std::make_unique<WindowDriver>();
+  }
+
+  // NOLINTNEXTLINE(readability-identifier-naming): Qt Test calls it by this name.
+  void cleanupTestCase() { user_.reset(); }
+
+  void a_request_survives_its_command_and_its_json() {
+    for (const Analysis& analysis : all_analyses()) {
+      Request request(analysis);
+      std::set<std::string> keys;
+      for (const Parameter& each : request.parameters()) {
+        const Json usual = each.get();
+        each.set(off_default(each, usual));
+        QVERIFY2(each.get() != usual && keys.insert(each.key).second, each.key.c_str());
+      }
+      QCOMPARE(request.to_json()["parameters"].size(), keys.size());
+      QCOMPARE(text_of(Request::from_words(words_of(shell_command(request.words())))),
+               text_of(request));
+      const Json stored = parse_json(to_text(request.to_json()), "stored");
+      Request read = Request::from_json(JsonReader(stored, "stored"));
+      QCOMPARE(text_of(read), text_of(request));
+      // Bytes that are not UTF-8 too.
+      QVERIFY(read.words() == request.words());
+    }
+  }
+
+  void the_examples_leave_out_no_figure_and_no_parameter() {
+    std::set<std::string> covered = kNotOfFigures;
+    for (const Example& example : kExamples) {
+      Request request = Request::from_words(words_in(example));
+      Request blank(request.analysis());
+      const Parameters defaults = blank.own_parameters();
+      const std::string name = request.about().name;
+      for (const Parameter& each : request.own_parameters()) {
+        if (each.get() != defaults.find(each.key)->get()) covered.insert(name + " " + each.key);
+      }
+      Session session;
+      session.devices = std::make_shared<Devices>(DeviceRequest{Device::Cpu});
+      request.resolve(session);
+      const Json resolved = request.to_json()["parameters"];
+      if (resolved.contains("baseline") && resolved["baseline"] == "key")
+        covered.insert(name + " baseline");
+      covered.insert(name + " --figure " + resolved.value("figure", ""));
+    }
+    for (const Analysis& analysis : all_analyses()) {
+      if (!analysis.about.draws()) continue;
+      Request blank(analysis);
+      const std::string name = analysis.about.name;
+      for (const Parameter& each : blank.own_parameters()) {
+        QVERIFY2(covered.contains(name + " " + each.key), (name + " " + each.key).c_str());
+        for (const auto& option : each.key == "figure" ? each.options : decltype(each.options){})
+          QVERIFY2(covered.contains(name + " --figure " + option.key),
+                   (name + " " + option.key).c_str());
+      }
+    }
+  }
+
+  void a_figure_leads_back_to_itself_data() {
+    QTest::addColumn<int>("number");
+    for (int i = 0; i < std::ssize(kExamples); ++i)
+      QTest::addRow("%s-%d", QByteArray(kExamples.at(i).command).split(' ')[0].data(), i) << i;
+  }
+
+  void a_figure_leads_back_to_itself() {
+    QFETCH(int, number);
+    const Example& example = kExamples.at(number);
+    const fs::path folder = sandbox_.folder();
+    const Outcome first = residua_with(arguments_of(words_in(example), folder / "first.svg"));
+    QVERIFY2(first.status == 0, qPrintable(first.err));
+    const FigureRecord record = read_exported_figure(folder / "first.svg");
+    const Request request = request_of(*record.figure).value();
+    // Resolving may fill in what was not given, but must keep what was.
+    const Json given = Request::from_words(words_in(example)).to_json()["parameters"];
+    for (const std::string& key : words_in(example)) {
+      if (key.starts_with("--") && given.contains(key.substr(2)))
+        QVERIFY2(request.to_json()["parameters"][key.substr(2)] == given[key.substr(2)],
+                 key.c_str());
+    }
+
+    // Its command draws the same picture, and embeds the same request.
+    const std::vector<std::string> embedded =
+        words_of(record.figure->caption().command.toStdString());
+    QCOMPARE(residua_with(arguments_of(embedded, folder / "second.svg")).status, 0);
+    QVERIFY(bytes_of(folder / "first.svg") == bytes_of(folder / "second.svg"));
+
+    // So does its page.
+    QCOMPARE(user_->bench.views.show(request, record.figure->caption().provenance.weights_hash),
+             example.without_control != kNoPage);
+    if (example.without_control == kNoPage) return;
+    user_->settle();
+    AnalysisPanel* panel = panel_showing(request);
+    QVERIFY2(panel != nullptr && panel->isVisible() && panel->canvas().figure(),
+             qPrintable(user_->shown_text()));
+    const Figure& shown = *panel->canvas().figure();
+    QCOMPARE(text_of(request_of(shown).value()), text_of(request));
+    export_figure(shown, folder / "page.svg", {.bare = true});
+    export_figure(*record.figure, folder / "command.svg", {.bare = true});
+    QVERIFY(bytes_of(folder / "page.svg") == bytes_of(folder / "command.svg"));
+
+    // And the page's controls and selection now stand for it.
+    Request asked = panel->asked().value();
+    FigureSource session = user_->bench.source();
+    asked.resolve(session);
+    QCOMPARE(differences(asked, request), example.without_control);
+  }
+
+  void an_opened_figure_gives_way_to_the_controls() {
+    user_->bench.views.show(Request::from_words({"clean-up", inputs_ / "small", "--top", "2"}));
+    user_->settle();
+    CHECK_CONTAINS(user_->view("Clean-up").figure()->caption().command, "--top 2");
+    // A saved view keeps it.
+    const SavedView saved = user_->bench.views.capture();
+    WindowDriver other;
+    other.bench.views.restore(read_view(JsonReader(to_json(saved), "view")));
+    other.settle();
+    CHECK_CONTAINS(other.view("Clean-up").figure()->caption().command, "--top 2");
+    other.bench.patterns.set_options({.folded = false});
+    other.settle();
+    CHECK_CONTAINS(other.view("Clean-up").figure()->caption().command, "--top 18 --raw-weights");
+  }
+
+  void panels_share_a_result_and_a_sweep_outlasts_its_tab() {
+    user_ = std::make_unique<WindowDriver>();
+    user_->open(inputs_ / "small");
+    const auto computed = [&] { return user_->bench.circuits.results()->computed(); };
+    user_->press("Stream page");
+    const int before = computed();
+    user_->press("Spectra");
+    QVERIFY(user_->view("Singular values").figure() &&
+            user_->view("Joint principal axes").figure());
+    QCOMPARE(computed(), before + 1);
+
+    user_->press("Patching page");
+    user_->type("Clean prompt", "the king");
+    user_->type("Corrupt prompt", "a king");
+    user_->type("Answer", " the");
+    user_->type("Versus", " a");
+    const QString title = user_->view("Patching").figure()->caption().title;
+    const int swept = computed();
+    user_->press("MLP");
+    QVERIFY(user_->view("Patching").figure()->caption().title != title);
+    user_->press("Heads");
+    QCOMPARE(user_->view("Patching").figure()->caption().title, title);
+    QCOMPARE(computed(), swept + 1);
+  }
+
+  void a_page_s_default_is_stated_by_its_request() {
+    QCOMPARE(EigenAnalysis{}.embedding, Embedding::Raw);
+    QCOMPARE(for_page(EigenAnalysis{}).embedding, Embedding::Auto);
+  }
+};
+
+REGISTER_WINDOW_TEST(RegistryTest)
+#include "registry_test.moc"

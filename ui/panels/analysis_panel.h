@@ -1,0 +1,56 @@
+#pragma once
+
+#include "ui/panels/figure_panel.h"
+
+namespace residua::ui {
+
+/// The figure of a request, made off the GUI thread and only while it is in sight.
+class AnalysisPanel : public FigurePanel {
+  Q_OBJECT
+
+ public:
+  using Show = std::function<void(const FigurePtr&)>;
+  using Make = std::function<FigurePtr(FigureSource&, const Show&)>;
+
+  /// In a later lane than `Analysis`, the work goes on when the panel is hidden.
+  AnalysisPanel(Workbench& bench, const QString& name, const QString& hint = {},
+                Lane lane = Lane::Analysis);
+
+  /// Does nothing if the panel is hidden, or the request and `revision` are as they were last time.
+  /// It waits for the prompt's run if it needs that.
+  void request(const Request& asked, Index revision = 0);
+  /// With the window's model, prompt and settings for its inputs.
+  template <class Own>
+    requires requires { Own::about; }
+  void request(Own own, Index revision = 0) {
+    request(Request(std::move(own), bench_.inputs()), revision);
+  }
+  /// Draws a resolved request's result at once, for a figure that follows the pointer.
+  void show_result(const Request& asked, const AnyResult& result, FigureSource from);
+  /// For a figure that no request draws. `key` stands for all that `make` depends on.
+  void compute(const std::string& key, FigureSource from, const Make& make);
+  /// Shows no figure. The first of `jobs` that has not succeeded is the reason, else `why`.
+  void wait_for(std::initializer_list<Job*> jobs, const QString& why);
+
+  /// Shows exactly this, even what the page has no control for, until the page asks for something
+  /// other than it first does.
+  void open(std::optional<Request> request);
+  const std::optional<Request>& opened() const { return opened_; }
+  /// What the page itself last asked for.
+  const std::optional<Request>& asked() const { return asked_; }
+
+ protected:
+  void hideEvent(QHideEvent* event) override;
+
+ private:
+  void take(const Request& asked);
+  void start(const Request& request, Index revision);
+
+  std::string key_;
+  std::optional<Request> opened_;
+  std::optional<Request> asked_;
+  AnyResult drawn_;  // by `show_result`
+  Computed<FigurePtr> figure_;
+};
+
+}  // namespace residua::ui

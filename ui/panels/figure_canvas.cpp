@@ -1,0 +1,262 @@
+#include "ui/panels/figure_canvas.h"
+
+#include <QApplication>
+#include <QKeyEvent>
+#include <QPainter>
+#include <QToolTip>
+
+#include "ui/widgets/controls.h"
+
+namespace residua::ui {
+namespace {
+
+constexpr double kZoomStep = 1.3;
+constexpr QPointF kCentre(0.5, 0.5);
+
+// The halo keeps the mark visible on any cell colour.
+void draw_mark(QPainter& painter, const QRectF& area, const QColor& color, double width,
+               const Theme& theme) {
+  if (area.isEmpty()) return;
+  const QRectF around = area.adjusted(-0.5, -0.5, 0.5, 0.5);
+  if (width > 1) {
+    painter.setPen(QPen(theme.surface, width + 2));
+    painter.drawRoundedRect(around, 1, 1);
+  }
+  painter.setPen(QPen(color, width));
+  painter.drawRoundedRect(around, 1, 1);
+}
+
+}  // namespace
+
+FigureCanvas::FigureCanvas(Workbench& bench, const QString& name) : bench_(bench) {
+  setAccessibleName(name);
+
+  setMouseTracking(true);
+  setFocusPolicy(Qt::StrongFocus);
+  setAttribute(Qt::WA_OpaquePaintEvent);
+  connect(&bench.appearance, &Appearance::changed, this, &FigureCanvas::redraw);
+  connect(&bench.navigator, &Navigator::moved, this, qOverload<>(&QWidget::update));
+  connect(&bench.navigator, &Navigator::hovered, this, qOverload<>(&QWidget::update));
+  connect(&bench.models, &ModelStore::current_changed, this, &FigureCanvas::reset_zoom);
+}
+
+void FigureCanvas::set_figure(FigurePtr figure) {
+  if (figure == figure_) return;
+  if (!figure || !figure_ || figure->caption().title != figure_->caption().title) cursor_ = {};
+  figure_ = std::move(figure);
+  setAccessibleDescription(figure_ ? figure_->caption().title : QString());
+  if (figure_ && zoom_.width() * figure_->max_zoom() < 0.999) reset_zoom();
+  redraw();
+}
+
+void FigureCanvas::redraw() {
+  cache_ = {};
+  const double height = figure_ ? figure_->height_for(frame()) : 0;
+  if (flows_ || height > 0) setMinimumHeight(static_cast<int>(std::ceil(height)));
+  flows_ = height > 0;
+  update();
+}
+
+void FigureCanvas::resizeEvent(QResizeEvent*) { redraw(); }
+
+void FigureCanvas::paintEvent(QPaintEvent* event) {
+  QPainter painter(this);
+  const Theme& theme = bench_.appearance.theme();
+  painter.fillRect(event->rect(), theme.surface);
+  if (!figure_) return;
+  if (flows_) {
+    // Long text is mostly out of sight, and changes with every move of the pointer.
+    painter.setClipRect(event->rect());
+    figure_->paint(painter, frame());
+  } else {
+    if (cache_.isNull() || cache_.devicePixelRatio() != devicePixelRatio()) {
+      cache_ = QPixmap(size() * devicePixelRatio());
+      cache_.setDevicePixelRatio(devicePixelRatio());
+      cache_.fill(theme.surface);
+      QPainter cache_painter(&cache_);
+      figure_->paint(cache_painter, frame());
+    }
+    painter.drawPixmap(0, 0, cache_);
+  }
+  paint_marks(painter);
+}
+
+void FigureCanvas::paint_marks(QPainter& painter) const {
+  const Theme& theme = bench_.appearance.theme();
+  const Place& place = bench_.navigator.place();
+  painter.setRenderHint(QPainter::Antialiasing);
+  painter.setBrush(Qt::NoBrush);
+  Target hover = linked_ ? bench_.navigator.hover() : hover_;
+  hover.item = hover_.item;
+  if (linked_ && place.partner)
+    draw_mark(painter, figure_->outline({place.partner}, frame()), theme.muted, 1.5, theme);
+  draw_mark(painter, figure_->outline(hover, frame()), theme.text, 1, theme);
+  for (Index slot = 0; linked_ && place.heads.size() > 1 && slot < std::ssize(place.heads);
+       ++slot) {
+    const HeadId id = place.heads[slot];
+    draw_mark(painter, figure_->outline({id}, frame()),
+              Theme::series(bench_.navigator.color_of(id)), id == place.head ? 3 : 2, theme);
+  }
+  Target selected = selection();
+  if (place.heads.size() > 1 && !figure_->outline({place.head}, frame()).isEmpty())
+    selected.head.reset();
+  draw_mark(painter, figure_->outline(selected, frame()), theme.highlight, 1.75, theme);
+  if (hasFocus() && keyboard_in_use_) {
+    painter.setPen(QPen(theme.accent, 1, Qt::DotLine));
+    painter.drawRect(QRectF(rect()).adjusted(0.5, 0.5, -0.5, -0.5));
+  }
+}
+
+Target FigureCanvas::selection() const {
+  const Place& place = bench_.navigator.place();
+  if (!linked_) return hasFocus() ? cursor_ : Target{};
+  return {place.head, place.query, place.key, cursor_.item, place.partner};
+}
+
+void FigureCanvas::hover(const Target& target) {
+  if (target == std::exchange(hover_, target)) return;
+  if (linked_) bench_.navigator.set_hover(target);
+  update();
+}
+
+void FigureCanvas::pick(const Target& target, Gesture gesture) {
+  cursor_ = target;
+  if (linked_) bench_.navigator.pick(target, gesture);
+  emit picked(target, gesture);
+  update();
+}
+
+void FigureCanvas::mousePressEvent(QMouseEvent* event) {
+  keyboard_in_use_ = false;
+  if (event->button() != Qt::LeftButton) {
+    event->ignore();
+    return;
+  }
+  press_ = event->position();
+  dragging_ = false;
+}
+
+void FigureCanvas::mouseMoveEvent(QMouseEvent* event) {
+  if (!figure_) return;
+  if (press_ && zoom_ != kWholeFigure) {
+    const QPointF moved = event->position() - *press_;
+    dragging_ = dragging_ || moved.manhattanLength() >= QApplication::startDragDistance();
+    if (dragging_) {
+      const QRectF area = figure_->zoom_area(frame());
+      set_zoom(zoom_.translated(-moved.x() / area.width() * zoom_.width(),
+                                -moved.y() / area.height() * zoom_.height()));
+      press_ = event->position();
+      setCursor(Qt::ClosedHandCursor);
+      return;
+    }
+  }
+  const std::optional<Target> target = figure_->target_at(event->position(), frame());
+  hover(target.value_or(Target{}));
+  // The hover may have replaced the figure with one of a newer run.
+  const auto shown = figure_ ? figure_->target_at(event->position(), frame()) : std::nullopt;
+  setCursor(shown && linked_ && *shown != Target{.item = shown->item} ? Qt::PointingHandCursor
+                                                                      : Qt::ArrowCursor);
+  QToolTip::showText(event->globalPosition().toPoint(),
+                     shown ? literal_tooltip(figure_->describe(*shown)) : QString(), this);
+}
+
+void FigureCanvas::mouseReleaseEvent(QMouseEvent* event) {
+  if (event->button() != Qt::LeftButton) {
+    event->ignore();
+    return;
+  }
+  const bool clicked = std::exchange(press_, std::nullopt) && !dragging_;
+  if (dragging_) unsetCursor();
+  const auto target =
+      clicked && figure_ ? figure_->target_at(event->position(), frame()) : std::nullopt;
+  if (!target) return;
+  const bool adding = event->modifiers().testAnyFlags(Qt::ControlModifier | Qt::ShiftModifier);
+  pick(*target, adding ? Gesture::Add : click_opens_ ? Gesture::Open : Gesture::Click);
+}
+
+void FigureCanvas::mouseDoubleClickEvent(QMouseEvent* event) {
+  const auto target = figure_ ? figure_->target_at(event->position(), frame()) : std::nullopt;
+  if (event->button() == Qt::LeftButton && event->modifiers() == Qt::NoModifier && target &&
+      (target->head || target->token)) {
+    pick(*target, Gesture::Open);
+  } else {
+    mousePressEvent(event);
+  }
+}
+
+void FigureCanvas::leaveEvent(QEvent*) { hover({}); }
+
+void FigureCanvas::wheelEvent(QWheelEvent* event) {
+  const QRectF area = figure_ ? figure_->zoom_area(frame()) : QRectF();
+  if (area.isEmpty()) {
+    event->ignore();
+    return;
+  }
+  const QPointF inside = event->position() - area.topLeft();
+  zoom_by(std::pow(kZoomStep, event->angleDelta().y() / 120.0),
+          {std::clamp(inside.x() / area.width(), 0.0, 1.0),
+           std::clamp(inside.y() / area.height(), 0.0, 1.0)});
+}
+
+void FigureCanvas::keyPressEvent(QKeyEvent* event) {
+  static const std::map<int, QPoint> arrows{{Qt::Key_Left, {-1, 0}},
+                                            {Qt::Key_Right, {1, 0}},
+                                            {Qt::Key_Up, {0, -1}},
+                                            {Qt::Key_Down, {0, 1}}};
+  if (!figure_) return;
+
+  const int key = event->key();
+  const Target head{selection().head};
+  const bool on_head = !figure_->outline(head, frame()).isEmpty();
+  if (const auto arrow = arrows.find(key); arrow != arrows.end()) {
+    const QPointF pan = QPointF(arrow->second) * zoom_.width() / 4;
+    event->modifiers().testFlag(Qt::ShiftModifier) ? set_zoom(zoom_.translated(pan))
+                                                   : step(arrow->second);
+  } else if (key == Qt::Key_Plus || key == Qt::Key_Equal || key == Qt::Key_Minus) {
+    zoom_by(key == Qt::Key_Minus ? 1 / kZoomStep : kZoomStep, kCentre);
+  } else if (key == Qt::Key_0) {
+    reset_zoom();
+  } else if ((key == Qt::Key_Return || key == Qt::Key_Enter) && on_head) {
+    pick(head, Gesture::Open);
+  } else if ((key == Qt::Key_Return || key == Qt::Key_Enter) && cursor_.token) {
+    pick(Target(cursor_), Gesture::Open);
+  } else if (key == Qt::Key_Space && cursor_.item) {
+    pick(Target(cursor_), Gesture::Click);
+  } else {
+    event->ignore();
+  }
+}
+
+void FigureCanvas::step(QPoint direction) {
+  keyboard_in_use_ = true;
+  const std::optional<Target> next = figure_->step(selection(), direction, frame());
+  if (!next) return;
+  const QString description = figure_->describe(*next);
+  hover({});
+  pick(*next, Gesture::Step);
+  const QRectF area = figure_ ? figure_->outline(*next, frame()) : QRectF();
+  if (area.isEmpty()) {
+    set_zoom(zoom_.translated(QPointF(direction) * zoom_.width() / 2));
+    return;
+  }
+  emit stepped(area);
+  setAccessibleDescription(description);
+  QToolTip::showText(mapToGlobal(area.bottomRight().toPoint()), literal_tooltip(description), this);
+}
+
+void FigureCanvas::zoom_by(double factor, QPointF anchor) {
+  if (figure_->zoom_area(frame()).isEmpty()) return;
+  const double side = std::clamp(zoom_.width() / factor, 1 / figure_->max_zoom(), 1.0);
+  set_zoom({zoom_.topLeft() + anchor * (zoom_.width() - side), QSizeF(side, side)});
+}
+
+void FigureCanvas::set_zoom(QRectF zoom) {
+  zoom.setSize(zoom.size().boundedTo({1, 1}));
+  zoom.moveTo(std::clamp(zoom.x(), 0.0, 1 - zoom.width()),
+              std::clamp(zoom.y(), 0.0, 1 - zoom.height()));
+  if (zoom == std::exchange(zoom_, zoom)) return;
+  redraw();
+  emit zoomed();
+}
+
+}  // namespace residua::ui

@@ -1,0 +1,162 @@
+#include "ui/panels/figure_panel.h"
+
+#include <QMenu>
+#include <QScrollArea>
+#include <QStackedWidget>
+
+#include "ui/panels/export_dialog.h"
+#include "ui/widgets/controls.h"
+
+namespace residua::ui {
+namespace {
+
+// Asks for no room. Its text would otherwise be wrapped anew whenever a title follows the pointer.
+class Placeholder : public QWidget {
+ public:
+  QSize sizeHint() const override { return {0, 0}; }
+  QSize minimumSizeHint() const override { return {0, 0}; }
+  bool hasHeightForWidth() const override { return false; }
+};
+
+}  // namespace
+
+FigurePanel::FigurePanel(Workbench& bench, const QString& name)
+    : bench_(bench),
+      canvas_(new FigureCanvas(bench, name)),
+      title_(new ElidedLabel("title", name)),
+      hint_(new ElidedLabel("hint")),
+      controls_(make_row(6)),
+      export_(make_button("Export", "quiet")),
+      stack_(new QStackedWidget) {
+  setProperty("role", "card");
+  setAccessibleName(name);
+
+  QPushButton* unzoom = make_button("Reset zoom", "link");
+  connect(unzoom, &QPushButton::clicked, canvas_, &FigureCanvas::reset_zoom);
+  connect(canvas_, &FigureCanvas::zoomed, unzoom,
+          [this, unzoom] { unzoom->setVisible(canvas_->zoom() != kWholeFigure); });
+  unzoom->hide();
+  export_->setMenu(make_menu());
+  canvas_->setContextMenuPolicy(Qt::ActionsContextMenu);
+  canvas_->addActions(export_->menu()->actions());
+
+  QHBoxLayout* header = make_row(6);
+  header->addWidget(title_, 1);
+  header->addWidget(unzoom);
+  header->addLayout(controls_);
+  header->addWidget(export_);
+
+  auto* scroll = new QScrollArea;
+  scroll->setFrameShape(QFrame::NoFrame);
+  scroll->setFocusPolicy(Qt::NoFocus);
+  scroll->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+  scroll->setWidgetResizable(true);
+  scroll->setWidget(canvas_);
+  scroll->setMinimumHeight(56);
+  connect(canvas_, &FigureCanvas::stepped, scroll, [scroll](const QRectF& area) {
+    scroll->ensureVisible(0, static_cast<int>(area.center().y()), 0, 16);
+  });
+  stack_->addWidget(scroll);
+  stack_->addWidget(make_placeholder());
+
+  QVBoxLayout* column = make_column(4);
+  column->setContentsMargins(12, 6, 8, 8);
+  column->addLayout(header);
+  column->addWidget(stack_, 1);
+  column->addWidget(hint_);
+  setLayout(column);
+  hint_->hide();
+  present(nullptr, {});
+}
+
+QMenu* FigurePanel::make_menu() {
+  auto* menu = new QMenu(this);
+  const std::array<std::pair<const char*, ExportFormat>, 4> formats{
+      {{"Export SVG…", ExportFormat::Svg},
+       {"Export PDF…", ExportFormat::Pdf},
+       {"Export PNG…", ExportFormat::Png},
+       {"Export data as CSV…", ExportFormat::Csv}}};
+  for (const auto& [text, format] : formats) {
+    menu->addAction(text, this, [this, chosen = format] { ask_to_export(chosen); });
+  }
+  menu->addSeparator();
+  menu->addAction("Copy image", this, [this] {
+    if (canvas_->figure())
+      bench_.exporter.copy_image(canvas_->figure(), {.dpi = 192, .zoom = canvas_->zoom()});
+  });
+  menu->addAction("Copy the command that draws it", this, [this] {
+    if (canvas_->figure()) bench_.exporter.copy_command(*canvas_->figure());
+  });
+  menu->addAction("Pin to the workspace", this, &FigurePanel::pin);
+  return menu;
+}
+
+QWidget* FigurePanel::make_placeholder() {
+  reason_ = make_paragraph({});
+  remedy_ = make_paragraph({});
+  resume_ = make_button("Resume");
+  connect(resume_, &QPushButton::clicked, this, [this] { stopped_job_->retry(); });
+  QVBoxLayout* column = make_column(4);
+  column->addStretch();
+  for (QLabel* label : {reason_, remedy_}) {
+    label->setAlignment(Qt::AlignCenter);
+    column->addWidget(label);
+  }
+  detail_ = make_label({}, "code");
+  column->addWidget(detail_, 0, Qt::AlignHCenter);
+  column->addWidget(resume_, 0, Qt::AlignHCenter);
+  column->addStretch();
+  auto* placeholder = new Placeholder;
+  placeholder->setLayout(column);
+  placeholder->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
+  return placeholder;
+}
+
+void FigurePanel::add_control(QWidget* control) { controls_->addWidget(control); }
+
+void FigurePanel::set_title(const QString& title) { title_->setText(title); }
+
+void FigurePanel::set_hint(const QString& hint) {
+  hint_->setText(hint);
+  hint_->setVisible(!hint.isEmpty());
+}
+
+void FigurePanel::present(const FigurePtr& figure, std::initializer_list<Job*> jobs,
+                          const QString& if_empty) {
+  canvas_->set_figure(figure);
+  // A figure that no command draws is only a stand-in.
+  const bool exportable = figure && !figure->caption().command.isEmpty();
+  export_->setEnabled(exportable);
+  for (QAction* action : canvas_->actions()) action->setEnabled(exportable);
+  title_->setText(figure && !keeps_name_ ? figure->caption().title : accessibleName());
+  stack_->setCurrentIndex(figure ? 0 : 1);
+  if (figure) return;
+
+  const auto* found =
+      std::ranges::find_if(jobs, [](const Job* job) { return job->state() != Job::State::Idle; });
+  Job* job = found == jobs.end() ? nullptr : *found;
+  const Job::State state = job != nullptr ? job->state() : Job::State::Idle;
+  const bool failed = state == Job::State::Failed;
+  stopped_job_ = state == Job::State::Cancelled ? job : nullptr;
+  reason_->setText(state == Job::State::Idle ? if_empty
+                   : failed
+                       ? qt(job->error()->problem())
+                       : job->label() + (state == Job::State::Running ? "…" : " was cancelled."));
+  set_role(reason_, failed ? "" : "muted");
+  remedy_->setText(failed ? qt(job->error()->remedy()) : QString());
+  remedy_->setVisible(failed);
+  detail_->setText(failed ? qt(job->error()->detail()) : QString());
+  detail_->setVisible(!detail_->text().isEmpty());
+  resume_->setVisible(stopped_job_ != nullptr);
+}
+
+void FigurePanel::ask_to_export(ExportFormat format) {
+  if (!export_->isEnabled()) return;
+  (new ExportDialog(bench_, canvas_->figure(), format, canvas_->zoom(), window()))->open();
+}
+
+void FigurePanel::pin() {
+  if (export_->isEnabled()) bench_.workspace.pin(*canvas_->figure(), {.zoom = canvas_->zoom()});
+}
+
+}  // namespace residua::ui

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <QFrame>
+
+#include "ui/charts/export.h"
+#include "ui/panels/figure_canvas.h"
+
+class QHBoxLayout;
+class QLabel;
+class QMenu;
+class QPushButton;
+class QStackedWidget;
+
+namespace residua::ui {
+
+/// A figure on a card, with its title, the menu that every figure has, and a line on how to read
+/// it. While there is no figure, it says why.
+class FigurePanel : public QFrame {
+  Q_OBJECT
+
+ public:
+  FigurePanel(Workbench& bench, const QString& name);
+
+  FigureCanvas& canvas() { return *canvas_; }
+  /// Beside the title.
+  void add_control(QWidget* control);
+  void set_hint(const QString& hint);
+  /// In place of the figure's own, until the next is presented.
+  void set_title(const QString& title);
+  /// The panel's name is then its title, whatever it shows.
+  void keep_name() { keeps_name_ = true; }
+
+  /// Shows the figure. If there is none, the first of the jobs that lead to it and has not
+  /// succeeded is the reason; failing that, `if_empty`.
+  void present(const FigurePtr& figure, std::initializer_list<Job*> jobs,
+               const QString& if_empty = {});
+
+  void ask_to_export(ExportFormat format);
+  void pin();
+
+ protected:
+  Workbench& bench_;
+
+ private:
+  QMenu* make_menu();
+  QWidget* make_placeholder();
+
+  FigureCanvas* canvas_;
+  QLabel* title_;
+  QLabel* hint_;
+  QHBoxLayout* controls_;
+  QPushButton* export_;
+  QStackedWidget* stack_;
+  QLabel* reason_ = nullptr;
+  QLabel* remedy_ = nullptr;
+  QLabel* detail_ = nullptr;
+  QPushButton* resume_ = nullptr;
+  Job* stopped_job_ = nullptr;
+  bool keeps_name_ = false;
+};
+
+}  // namespace residua::ui
