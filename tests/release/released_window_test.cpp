@@ -2,18 +2,23 @@
 // Nothing here names a control, so that all of them can be relabelled.
 
 #include <QAction>
+#include <QApplication>
+#include <QComboBox>
 #include <QDir>
+#include <QScopedValueRollback>
 #include <QTest>
 #include <algorithm>
 #include <map>
 
 #include <nlohmann/json.hpp>
 
+#include "tests/support/checks.h"
 #include "tests/support/fixtures.h"
 #include "tests/support/recorded.h"
 #include "tests/support/window_driver.h"
 #include "tests/support/windowed.h"
 #include "ui/charts/export.h"
+#include "ui/widgets/controls.h"
 #include "ui/window/desk.h"
 
 using namespace residua;
@@ -37,17 +42,39 @@ class ReleasedWindowTest : public QObject {
   fs::path csv_;
   QString first_folder_ = QDir::currentPath();
   std::unique_ptr<WindowDriver> user_;
+  bool relabels_ = false;
+  std::string workspace_ = kWorkspace;
+
+  // Every name and caption is replaced, and every list of choices is turned round.
+  static void relabel_every_control() {
+    int count = 0;
+    for (QWidget* widget : QApplication::allWidgets()) {
+      widget->setAccessibleName(QString("Control %1").arg(++count));
+      if (auto* button = qobject_cast<QAbstractButton*>(widget))
+        button->setText(QString::number(count));
+      auto* list = qobject_cast<QComboBox*>(widget);
+      if (list == nullptr || !list->itemData(0).isValid()) continue;
+      const QSignalBlocker quiet(list);
+      const QVariant chosen = list->currentData();
+      for (int i = list->count() - 1; i >= 0; --i) {
+        list->addItem(QString("Choice %1").arg(i), list->itemData(i));
+        list->removeItem(i);
+      }
+      list->setCurrentIndex(list->findData(chosen));
+    }
+  }
 
   void open_in_a_new_window(const fs::path& path) {
     user_.reset();
     user_ = std::make_unique<WindowDriver>();
+    if (relabels_) relabel_every_control();
     user_->bench.open({inputs_ / path});
     user_->settle();
   }
 
   void choose_tab(Page page, Index tab) {
     auto* desk = user_->window.findChild<Desk*>();
-    desk->show_tab(page, desk->views_of(page).value(tab));
+    desk->tabs_of(page)->choose(static_cast<int>(tab));
     user_->settle();
   }
 
@@ -95,7 +122,7 @@ class ReleasedWindowTest : public QObject {
         {"stream", Page::Stream},     {"composition", Page::Composition},
         {"paths", Page::Paths},       {"patching", Page::Patching},
         {"neurons", Page::Neurons}};
-    open_in_a_new_window(kWorkspace);
+    open_in_a_new_window(workspace_);
     CHECK_AS_RECORDED("On opening", absence_of_any(recorded_["opened"]));
     for (const auto& [key, page] : pages) {
       const Json& shown = recorded_["pages"].at(key);
@@ -109,8 +136,24 @@ class ReleasedWindowTest : public QObject {
     }
   }
 
-  void a_pin_leads_back_to_its_figure() {
+  void so_are_they_after_every_control_is_relabelled() {
+    const QScopedValueRollback relabelling(relabels_, true);
+    every_page_and_tab_is_restored();
+  }
+
+  void it_is_the_same_once_saved_in_the_present_format() {
     open_in_a_new_window(kWorkspace);
+    user_->bench.workspace.save(inputs_ / "again.residua");
+    const QString saved = QString::fromStdString(bytes_of(inputs_ / "again.residua"));
+    CHECK_CONTAINS(saved, R"("format_version": 2)");
+    QVERIFY(!saved.contains(R"("command")") && !saved.contains(R"("controls")"));
+    const QScopedValueRollback saved_again(workspace_, std::string("again.residua"));
+    every_page_and_tab_is_restored();
+    a_pin_leads_back_to_its_figure();
+  }
+
+  void a_pin_leads_back_to_its_figure() {
+    open_in_a_new_window(workspace_);
     for (const Json& pin : recorded_["pins"]) {
       const std::string name = pin["name"];
       // The menu of pins comes before the one that unpins them.

@@ -9,8 +9,8 @@
 #include <algorithm>
 
 #include "tests/support/fixtures.h"
-#include "ui/charts/record.h"
 #include "ui/pages/analysis_page.h"
+#include "ui/saved/exported_figure.h"
 
 namespace residua::test {
 namespace {
@@ -21,7 +21,7 @@ void require(bool holds, const QString& otherwise) {
 
 QString redraw_from_record(const ui::Figure& figure, const fs::path& folder) {
   export_figure(figure, folder / "whole.svg", {});
-  const ui::FigureRecord record = ui::read_record(folder / "whole.svg");
+  const ui::FigureRecord record = ui::read_exported_figure(folder / "whole.svg");
 
   const ui::ExportOptions other{
       .inches = QSizeF(5, 4), .dpi = 72, .font_points = 7, .colors = {ui::Palette::Green, 0.5}};
@@ -31,6 +31,12 @@ QString redraw_from_record(const ui::Figure& figure, const fs::path& folder) {
 }
 
 }  // namespace
+
+ui::FigurePtr figure_for(const std::vector<std::string>& words) {
+  ui::FigureSource source;
+  source.devices = std::make_shared<Devices>(DeviceRequest{Device::Cpu});
+  return source.figure(Request::from_words(words));
+}
 
 WindowDriver::WindowDriver() : bench({Device::Cpu}, 0), window(bench) {
   window.resize(1280, 720);
@@ -94,6 +100,12 @@ void WindowDriver::open(const std::string& model) {
   shortcut("Ctrl+N");
   type("Model name", QString::fromStdString(model));
   press("Open");
+}
+
+void WindowDriver::show(const ui::Figure& figure) {
+  require(bench.views.show(ui::request_of(figure).value()),
+          "no page draws " + figure.caption().command);
+  settle();
 }
 
 void WindowDriver::type(const QString& field, const QString& text) {

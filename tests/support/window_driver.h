@@ -5,6 +5,9 @@
 
 namespace residua::test {
 
+/// The figure of a command's words, drawn here on the CPU.
+ui::FigurePtr figure_for(const std::vector<std::string>& words);
+
 /// The real window, used as a person would use it. Widgets are found by their accessible names.
 class WindowDriver {
  public:
@@ -26,6 +29,8 @@ class WindowDriver {
   /// Waits until no work is running or due.
   void settle();
   void open(const std::string& model);
+  /// Opens the figure's request, as an export from the command line is opened.
+  void show(const ui::Figure& figure);
   /// Replaces a field's text, by keystrokes.
   void type(const QString& field, const QString& text);
   void press(const QString& button);

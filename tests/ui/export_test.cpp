@@ -13,21 +13,19 @@
 #include "ui/charts/interval_plot.h"
 #include "ui/charts/plot.h"
 #include "ui/charts/ranked_lists.h"
-#include "ui/charts/record.h"
 #include "ui/charts/signed_heatmap.h"
 #include "ui/charts/snippet_list.h"
 #include "ui/charts/stored_values.h"
-#include "ui/figures/attention_figures.h"
-#include "ui/figures/command_line.h"
-#include "ui/figures/composition_figures.h"
 #include "ui/figures/head_figures.h"
 #include "ui/figures/patch_figures.h"
-#include "ui/figures/prediction_figures.h"
-#include "ui/figures/training_figures.h"
+#include "ui/saved/exported_figure.h"
 
 using namespace residua;
 using namespace residua::test;
 using namespace residua::ui;
+#include "engine/analyses/curves.h"
+#include "engine/analyses/request/command_line.h"
+#include "tests/support/window_driver.h"
 
 namespace {
 
@@ -62,6 +60,7 @@ class ExportTest : public QObject {
   Q_OBJECT
 
   Sandbox& sandbox_;
+  fs::path model_ = sandbox_.text_model();
 
   fs::path exported(const FigurePtr& figure, const char* name, const ExportOptions& options = {}) {
     fs::path path = sandbox_.folder() / name;
@@ -69,37 +68,28 @@ class ExportTest : public QObject {
     return path;
   }
 
-  static PatternsPtr patterns_of(const std::shared_ptr<const Model>& model,
-                                 const std::vector<TokenId>& ids) {
-    const auto run = std::make_shared<const LabelledRun>(
-        run_prompt(model, {.prompt = {ids}, .attention_layers = 2, .losses = true, .top_k = 3}),
-        OpenRequest{"model"}, PromptRequest{});
-    return std::make_shared<RunPatterns>(
-        RunPatterns{attention_patterns(*run, {all_heads(model->architecture)}), run});
+  /// Of the small model, on three tokens unless `more` has a text.
+  FigurePtr figure_of_text(const char* command, std::vector<std::string> more = {}) {
+    if (std::ranges::count(more, "--text") == 0) more.insert(more.end(), {"--ids", "1 2 3"});
+    more.insert(more.begin(), {command, model_, "--no-bos"});
+    return figure_for(more);
   }
 
   std::vector<FigurePtr> figures_of_text() {
-    const auto model = open_model({sandbox_.text_model()});
+    const auto model = open_model({model_});
     // The third token is part of a character.
     const std::vector<TokenId> ids =
         model->vocabulary.encode({.text = "a ☃ b", .start_token = false}).ids;
-    const PatternsPtr patterns = patterns_of(model, ids);
-    const auto flow = std::make_shared<const TokenFlow>(patterns->run);
+    const auto flow = std::make_shared<const TokenFlow>(
+        std::make_shared<const LabelledRun>(run_prompt(model, {.prompt = {ids}}), PromptInputs{}));
     const ShadedSnippet snippet{ids, {2, -1}, 1, 1, "notes.txt", 7};
-
-    const auto scores =
-        std::make_shared<const HeadScores>(score_heads(*model, {.runs = 1, .length = 3}));
-    const Index heads = scores->n_layers * scores->n_heads;
-    Composition map{CompositionKind::K, scores->n_layers, scores->n_heads,
-                    std::vector(heads * heads, NAN)};
-    map.raw[heads - 1] = 0.5;
-    map.raw[heads - 2] = 0.25;
-    const WeightsSource source{std::make_shared<const FoldedModel>(model, true)};
-    return {wiring_diagram(source, {&map, 1}, {}, 2, scores, HeadScore::Induction),
-            attention_text(flow, patterns, {.focus = 2}),
-            loss_text(flow),
+    return {figure_for({"composition", model_, "--figure", "wiring", "--top", "2"}),
+            figure_of_text("attention",
+                           {"--text", "a ☃ b", "--head", "0.0", "--head", "1.1", "--query", "2"}),
+            figure_of_text("run", {"--text", "a ☃ b", "--figure", "text"}),
             signed_text(flow, {"Signed"}, "Effect", {1, -2}),
-            prediction_bars(patterns->run, 0),
+            figure_of_text("run", {"--text", "a ☃ b", "--figure", "predictions", "--position", "0",
+                                   "--top", "3"}),
             pair_text(model->vocabulary, {.clean = {{1, 2}}, .corrupt = {{1, 3}}}),
             snippet_list({"Snippets"},
                          {.sections = {{"Top", {snippet, snippet}, 2}},
@@ -147,7 +137,8 @@ class ExportTest : public QObject {
                                 .colors = {Palette::Green, 3},
                                 .view = {{"page", "paths"}}};
     for (const char* name : {"a.svg", "a.png"}) {
-      const FigureRecord record = read_record(exported(two_cells(0.1F, -2), name, options));
+      const FigureRecord record =
+          read_exported_figure(exported(two_cells(0.1F, -2), name, options));
       QCOMPARE(to_text(to_json(record.options)), to_text(to_json(options)));
       QCOMPARE(to_text(record.options.view), to_text(options.view));
       QCOMPARE(record.figure->caption().provenance.model, "/home/secret/model");
@@ -161,7 +152,7 @@ class ExportTest : public QObject {
       QByteArray bytes = QByteArray::fromStdString(bytes_of(path)).replace('\0', "");
       QVERIFY2(!bytes.contains("secret") && !bytes.toLower().contains("residua"), name);
       QVERIFY(QImage(path.c_str()).textKeys().isEmpty());
-      CHECK_REFUSED(read_record(path), "holds no figure");
+      CHECK_REFUSED(read_exported_figure(path), "holds no figure");
     }
   }
 
@@ -169,7 +160,7 @@ class ExportTest : public QObject {
     const ExportOptions other{
         .inches = QSizeF(2.5, 3), .dpi = 96, .font_points = 7, .colors = {Palette::Red, 0.25}};
     for (const FigurePtr& figure : figures_of_text()) {
-      const FigurePtr stored = read_record(exported(figure, "a.png")).figure;
+      const FigurePtr stored = read_exported_figure(exported(figure, "a.png")).figure;
       QCOMPARE(render_image(*stored, other), render_image(*figure, other));
       QCOMPARE(bytes_of(exported(stored, "a.csv")), bytes_of(exported(figure, "b.csv")));
       ExportOptions own_range = other;
@@ -191,13 +182,11 @@ class ExportTest : public QObject {
       }
       return count;
     };
-    const auto model = open_model({sandbox_.text_model()});
-    const PatternsPtr patterns = patterns_of(model, {1, 2, 3});
-    const auto flow = std::make_shared<const TokenFlow>(patterns->run);
     const ShadedSnippet snippet{{1, 2, 3}, {2, 1}, 1, 1};
     const PlotSeries line{"Line", PlotSeries::Style::Line, {{0, 0}, {1, 2}}};
     for (const FigurePtr& figure :
-         {loss_text(flow), attention_text(flow, patterns, {.focus = 2, .isolated = HeadId{0, 1}}),
+         {figure_of_text("run", {"--figure", "text"}),
+          figure_of_text("attention", {"--head", "0.0", "--head", "0.1", "--isolate", "0.1"}),
           plot_figure({}, {"x", "y", {line}}),
           snippet_list({}, {.sections = {{"Top", {snippet}, 2}},
                             .text_of = [](TokenId) { return std::string("word"); }})}) {
@@ -205,7 +194,8 @@ class ExportTest : public QObject {
       QCOMPARE(coloured(figure, Palette::Grey), 0);
     }
     // Several are told apart by their colours.
-    QVERIFY(coloured(attention_text(flow, patterns, {.focus = 2}), Palette::Grey) > 0);
+    QVERIFY(coloured(figure_of_text("attention", {"--head", "0.0", "--head", "0.1"}),
+                     Palette::Grey) > 0);
     QVERIFY(coloured(plot_figure({}, {"x", "y", {line, line}}), Palette::Grey) > 0);
   }
 
@@ -235,7 +225,7 @@ class ExportTest : public QObject {
     entry.head_scores.at(static_cast<int>(HeadScore::Induction)) = {0.9F, 0.8F, 0.7F, 0.6F, 0};
     entry.head_scores.at(static_cast<int>(HeadScore::PreviousToken)) = {0, 0.6F, 0.7F, 0.8F, 0.9F};
     const auto color_of_head_3 = [&](HeadScore score) {
-      const Json data = score_curves({"run", {entry}}, score)->data();
+      const Json data = figure_of(CurvesAnalysis{{"run"}, score}, {{{entry}}})->data();
       for (const Json& series : data["series"]) {
         if (series["name"] == "Head 0.3") return series["color"].get<int>();
       }
@@ -269,10 +259,6 @@ class ExportTest : public QObject {
   }
 
   void changed_data_is_drawn_or_refused() {
-    const auto model = open_model({sandbox_.text_model()});
-    const PatternsPtr patterns = patterns_of(model, {1, 2, 3});
-    const auto scores =
-        std::make_shared<const HeadScores>(score_heads(*model, {.runs = 1, .length = 3}));
     const HeadEigenvalues spectrum({0, 1}, {{2, 0}, {-1, 0}});
     QCOMPARE(spectrum.positivity, 1.0 / 3);
     int refused = 0;
@@ -280,8 +266,9 @@ class ExportTest : public QObject {
     std::vector<FigurePtr> figures = figures_of_text();
     figures.insert(
         figures.end(),
-        {two_cells(1, 2), pattern_heatmap(patterns, 0, {}), pattern_grid(patterns, {}),
-         head_map(scores, {}, {}, false), repeated_loss_chart(scores, {}),
+        {two_cells(1, 2), figure_of_text("attention", {"--head", "0.0"}),
+         figure_of_text("attention"), figure_for({"heads", model_, "--runs", "1", "--length", "3"}),
+         figure_for({"heads", model_, "--runs", "1", "--length", "3", "--figure", "loss"}),
          histogram_chart({}, {{-INFINITY, 1, 9, true}, {1, 2, 3}}),
          eigen_plane_chart({}, spectrum, spectrum.eigenvalues),
          eigen_grid_chart({}, 1, 2, {spectrum}), ranked_lists({}, {{"List", {{"a", 1}}}}),
@@ -295,7 +282,7 @@ class ExportTest : public QObject {
                 qCompress(QByteArray::fromStdString(to_text(record))).toBase64().toStdString() +
                 "</metadata></svg>");
         try {
-          render_image(*read_record(path).figure, {.inches = QSizeF(4, 3), .dpi = 24});
+          render_image(*read_exported_figure(path).figure, {.inches = QSizeF(4, 3), .dpi = 24});
           ++drawn;
         } catch (const Error&) {
           ++refused;
@@ -303,7 +290,7 @@ class ExportTest : public QObject {
       });
     }
     QVERIFY(drawn > 100 && refused > 100);
-    CHECK_REFUSED(read_record(sandbox_.file(
+    CHECK_REFUSED(read_exported_figure(sandbox_.file(
                       "a.svg", R"(<svg><metadata id="residua">AAAAAQIDBAU=</metadata></svg>)")),
                   "damaged");
   }
@@ -324,7 +311,7 @@ class ExportTest : public QObject {
   }
 
   void the_released_format_opens() {
-    const FigureRecord record = read_record(fixture("saved/figure_format_1.svg"));
+    const FigureRecord record = read_exported_figure(fixture("saved/figure_format_1.svg"));
     QCOMPARE(record.figure->caption().title, "Attention of head 1.3");
     QCOMPARE(record.options.font_points, 7.0);
     CHECK_CONTAINS(bytes_of(exported(record.figure, "a.csv")).c_str(), "\n3,2,");
@@ -333,9 +320,7 @@ class ExportTest : public QObject {
   void a_command_splits_into_the_words_that_made_it() {
     const std::vector<std::string> words{"run", "a b",    "", "it's", "$HOME `x`", "line\n\\n'\xFF",
                                          "\\",  "--text", "é"};
-    CommandLine line("run", {words[1]}, {});
-    for (const std::string& word : std::span(words).subspan(2)) line.argument(word);
-    QCOMPARE(words_of(line.text()), words);
+    QCOMPARE(words_of(shell_command(words)), words);
     CHECK_REFUSED(words_of("residua run 'a b"), "not a whole command");
   }
 };

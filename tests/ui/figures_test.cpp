@@ -9,15 +9,13 @@
 #include "ui/charts/eigenvalues.h"
 #include "ui/charts/export.h"
 #include "ui/charts/plot.h"
-#include "ui/figures/attention_figures.h"
-#include "ui/figures/eigen_figures.h"
 #include "ui/figures/head_figures.h"
-#include "ui/figures/prediction_figures.h"
 
 using namespace residua;
 using namespace residua::test;
 using namespace residua::ui;
 using namespace std::string_literals;
+#include "tests/support/window_driver.h"
 
 namespace {
 
@@ -38,7 +36,7 @@ class FiguresTest : public QObject {
   Q_OBJECT
 
   Sandbox& sandbox_;
-  PatternsPtr patterns_;
+  Patterns patterns_;
   std::vector<FigurePtr> figures_;
 
   std::string exported(const FigurePtr& figure, const char* name,
@@ -48,7 +46,7 @@ class FiguresTest : public QObject {
     return bytes_of(path);
   }
 
-  FigurePtr heatmap() const { return pattern_heatmap(patterns_, 4, ColorScale::Curve::Linear); }
+  FigurePtr heatmap() const { return figures_[0]; }
 
  public:
   explicit FiguresTest(Sandbox& sandbox) : sandbox_(sandbox) {}
@@ -63,21 +61,21 @@ class FiguresTest : public QObject {
                                              {"id": 392, "content": "&lt;"}, {"id": 393, "content": "=1+1"}]})");
     const auto model = open_model({folder});
     const PromptRequest request{.text = "<b><!--&lt;\0\f=1+1\xFFx"s, .start_token = false};
-    const PromptRunRequest wanted{model->vocabulary.encode(request), 2, true, kShownPredictions};
-    const auto run = std::make_shared<const LabelledRun>(run_prompt(model, wanted),
-                                                         OpenRequest{folder}, request);
-    patterns_ = std::make_shared<const RunPatterns>(
-        RunPatterns{attention_patterns(*run, {all_heads(model->architecture)}), run});
-    const auto scores = std::make_shared<const HeadScores>(score_heads(*model, {}));
-    const auto flow = std::make_shared<const TokenFlow>(run);
-    figures_ = {heatmap(),
-                pattern_grid(patterns_, ColorScale::Curve::SquareRoot),
-                attention_text(flow, patterns_, {3}),
-                loss_text(flow),
-                prediction_bars(run, 0),
-                token_loss_chart(run),
-                head_map(scores, HeadScore::Entropy, {folder}),
-                repeated_loss_chart(scores, {folder})};
+    const PromptRun run = run_prompt(model, {model->vocabulary.encode(request), 2});
+    patterns_ = attention_patterns(run, {all_heads(model->architecture)});
+    const std::string head = patterns_.heads[4].head.name();
+    for (std::vector<std::string> words : std::vector<std::vector<std::string>>{
+             {"attention", "--head", head},
+             {"attention", "--sqrt-scale"},
+             {"attention", "--head", head, "--head", "0.0", "--query", "3"},
+             {"run", "--figure", "text"},
+             {"run", "--figure", "predictions", "--position", "0"},
+             {"run"}}) {
+      words.insert(words.end(), {folder, "--no-bos", "--text", request.text});
+      figures_.push_back(figure_for(words));
+    }
+    figures_.push_back(figure_for({"heads", folder, "--score", "entropy"}));
+    figures_.push_back(figure_for({"heads", folder, "--figure", "loss"}));
   }
 
   void every_figure_exports_in_every_format() {
@@ -90,7 +88,7 @@ class FiguresTest : public QObject {
           QByteArray::fromStdString(exported(figure, "a.png", {QSizeF(5, 3), 100})));
       QCOMPARE(png.size(), QSize(500, 300));
       QVERIFY(!png.isGrayscale());
-      CHECK_CONTAINS(png.text("Provenance"), patterns_->provenance.weights_hash.c_str());
+      CHECK_CONTAINS(png.text("Provenance"), patterns_.provenance.weights_hash.c_str());
       QVERIFY(std::ranges::count(exported(figure, "a.csv"), '\n') > 6);
     }
   }
@@ -101,7 +99,7 @@ class FiguresTest : public QObject {
       QCOMPARE(texts.count(label), 2);
     const QString csv = qt(exported(heatmap(), "a.csv"));
     QVERIFY(csv.contains("\r\n5,1,'=1+1,<!--,"));
-    QCOMPARE(csv.trimmed().section(',', -1).toFloat(), patterns_->heads[4].at(7, 7));
+    QCOMPARE(csv.trimmed().section(',', -1).toFloat(), patterns_.heads[4].at(7, 7));
   }
 
   void a_zoomed_export_draws_only_what_is_in_view() {
@@ -120,9 +118,8 @@ class FiguresTest : public QObject {
          {Target{.query = 0, .key = 0}, {.query = 7, .key = 2}, {.query = 4, .key = 4}}) {
       const QPointF centre = figure->outline(target, frame).center();
       QCOMPARE(figure->target_at(centre, frame), target);
-      QCOMPARE(
-          image.pixel(centre.toPoint()),
-          ColorScale(frame.theme, 1).color(patterns_->heads[4].at(*target.query, *target.key)));
+      QCOMPARE(image.pixel(centre.toPoint()),
+               ColorScale(frame.theme, 1).color(patterns_.heads[4].at(*target.query, *target.key)));
     }
   }
 
@@ -160,7 +157,7 @@ class FiguresTest : public QObject {
     for (const Index layers : {1, 30, 32}) {
       auto scores = std::make_shared<HeadScores>(
           HeadScores{.n_layers = layers, .n_heads = layers == 30 ? 9 : 32, .losses = {1}});
-      const FigurePtr map = head_map(scores, HeadScore::Induction, {});
+      const FigurePtr map = head_map({}, *scores, HeadScore::Induction);
       const Frame frame{Theme::dark(), {800, 420}};
       for (Index i = 0; i < layers * scores->n_heads; ++i) {
         const Target target{HeadId{i / scores->n_heads, i % scores->n_heads}};

@@ -146,9 +146,9 @@ class MonkeyTest : public QObject {
     const Model& model = *user_.bench.models.current()->model;
     if (const RunPtr run = user_.bench.prompt.run()) {
       QCOMPARE(run->model.get(), &model);
-      QCOMPARE(qt(run->request.text), user_.bench.prompt.text());
-      CHECK_NEAR((run->before ? run->before : run)->token_losses, losses_of(model, run->prompt.ids),
-                 1e-3);
+      QCOMPARE(qt(*run->inputs.text), user_.bench.prompt.text());
+      CHECK_NEAR((run->unchanged ? run->unchanged : run)->token_losses,
+                 losses_of(model, run->prompt.ids), 1e-3);
     }
     WindowDriver fresh;
     fresh.bench.views.restore(user_.bench.views.capture());

@@ -7,7 +7,6 @@
 #include "tests/support/scans.h"
 #include "tests/support/window_driver.h"
 #include "tests/support/windowed.h"
-#include "ui/saved/command_view.h"
 
 using namespace residua;
 using namespace residua::test;
@@ -169,14 +168,14 @@ class NeuronsPageTest : public QObject {
       user_->type("Search", "0.3");
       const Caption caption = figure("Strongest examples").caption();
       CHECK_CONTAINS(caption.command, flag);
-      for (const SavedView& view :
-           {read_view({to_json(user_->bench.views.capture_page()), "a view"}),
-            *view_of_command(caption)}) {
-        WindowDriver other;
-        other.bench.views.restore(view);
-        other.settle();
-        QCOMPARE(other.shown_commands(), QStringList{caption.command});
-      }
+      WindowDriver by_view;
+      by_view.bench.views.restore(
+          ui::read_view({to_json(user_->bench.views.capture_page()), "a view"}));
+      by_view.settle();
+      QCOMPARE(by_view.shown_commands(), QStringList{caption.command});
+      WindowDriver by_request;
+      by_request.show(figure("Strongest examples"));
+      QCOMPARE(by_request.shown_commands(), QStringList{caption.command});
     }
     user_->bench.navigator.pick({.neuron = Unit{kNeuronSpace, 0, 7}}, Gesture::Click);
     QCOMPARE(user_->bench.neurons.space(), kNeuronSpace);

@@ -7,7 +7,6 @@
 #include "tests/support/fixtures.h"
 #include "tests/support/window_driver.h"
 #include "tests/support/windowed.h"
-#include "ui/saved/command_view.h"
 
 using namespace residua;
 using namespace residua::test;
@@ -140,13 +139,14 @@ class PathPagesTest : public QObject {
     user_->settle();
     CHECK_CONTAINS(figure("Patching").caption().title, "2 pairs");
     QCOMPARE(user_->redraw_by_command("Patching", sandbox_.folder()), "");
-    for (const SavedView& view :
-         {user_->bench.views.capture(), view_of_command(figure("Patching").caption()).value()}) {
-      WindowDriver other;
-      other.bench.views.restore(view);
-      other.settle();
-      QCOMPARE(other.shown_commands(), user_->shown_commands());
-    }
+    WindowDriver by_view;
+    by_view.bench.views.restore(
+        ui::read_view({to_json(user_->bench.views.capture_page()), "a view"}));
+    by_view.settle();
+    QCOMPARE(by_view.shown_commands(), user_->shown_commands());
+    WindowDriver by_request;
+    by_request.show(figure("Patching"));
+    QCOMPARE(by_request.shown_commands(), user_->shown_commands());
   }
 
   void each_figure_s_command_redraws_it() {

@@ -9,8 +9,7 @@
 #include "tests/support/fixtures.h"
 #include "tests/support/window_driver.h"
 #include "tests/support/windowed.h"
-#include "ui/charts/record.h"
-#include "ui/saved/command_view.h"
+#include "ui/saved/exported_figure.h"
 #include "ui/window/desk.h"
 
 using namespace residua;
@@ -191,8 +190,8 @@ class SavedWorkTest : public QObject {
     const Outcome outcome = residua_with({"redraw", file.c_str(), "-o", project_.c_str(),
                                           "--format", "svg", "--shared-range", "--size", "85mm"});
     QVERIFY2(outcome.status == 0, qPrintable(outcome.err));
-    const FigureRecord q = read_record(project_ / "composition-q.svg");
-    const FigureRecord v = read_record(project_ / "composition-v.svg");
+    const FigureRecord q = read_exported_figure(project_ / "composition-q.svg");
+    const FigureRecord v = read_exported_figure(project_ / "composition-v.svg");
     QCOMPARE(q.options.colors.limit, v.options.colors.limit);
     QCOMPARE(static_cast<float>(*q.options.colors.limit),
              std::max(q.figure->color_range()->limit, v.figure->color_range()->limit));

@@ -24,7 +24,6 @@
 #include "tests/support/studies.h"
 #include "tests/support/window_driver.h"
 #include "tests/support/windowed.h"
-#include "ui/saved/command_view.h"
 
 using namespace residua;
 using namespace residua::test;
@@ -261,13 +260,14 @@ class UnitSpaceTest : public QObject {
     // The program knows nothing of the space, and the index is enough for it.
     QVERIFY(residua_with({"neuron", index_.c_str(), "1.7", "--space", kProbes, "--json"})
                 .json()["kind"] == kProbes);
-    for (const ui::SavedView& view :
-         {user.bench.views.capture_page(), *ui::view_of_command(caption)}) {
-      WindowDriver other;
-      other.bench.views.restore(ui::read_view({to_json(view), "a view"}));
-      other.settle();
-      QCOMPARE(other.shown_commands(), QStringList{caption.command});
-    }
+    WindowDriver by_view;
+    by_view.bench.views.restore(
+        ui::read_view({to_json(user.bench.views.capture_page()), "a view"}));
+    by_view.settle();
+    QCOMPARE(by_view.shown_commands(), QStringList{caption.command});
+    WindowDriver by_request;
+    by_request.show(*user.view("Strongest examples").figure());
+    QCOMPARE(by_request.shown_commands(), QStringList{caption.command});
 
     user.type("Label", "seventh");
     QCOMPARE(read_labels(model_->weights_hash), (Labels{{{kProbes, kLayer, 7}, {"seventh"}}}));
