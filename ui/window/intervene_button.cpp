@@ -48,7 +48,7 @@ void InterveneButton::fill_menu() {
   menu()->clear();
   const Place& place = bench_.navigator.place();
   const auto offer = [this](const Intervention& each) {
-    QAction* action = menu()->addAction(QString(label_of(each)), this,
+    QAction* action = menu()->addAction(title_of(each), this,
                                         [this, each] { bench_.prompt.toggle(each); });
     action->setCheckable(true);
     action->setChecked(std::ranges::count(bench_.prompt.interventions(), each) > 0);
