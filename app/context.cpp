@@ -48,7 +48,10 @@ void Context::print(const std::function<Provenance()>& provenance,
   std::string out;
   if (json) {
     Json object = result();
-    object["provenance"] = to_json(completed(provenance()));
+    Provenance origin = provenance();
+    origin.folded = origin.folded && !inputs.raw_weights;
+    origin.seed = origin.seed.value_or(seed());
+    object["provenance"] = to_json(origin);
     out = to_text(object) + "\n";
   } else if (!writes()) {
     out = text();

@@ -51,7 +51,9 @@ struct NeuronTextAnalysis {
   }
 
   Provenance provenance(const Reading& reading, Session& session) const {
-    return session.model()->provenance(reading.prompt.has_start_token);
+    Provenance origin = session.model()->provenance(reading.prompt.has_start_token);
+    origin.seed = session.seed();
+    return origin;
   }
 
   Json to_json(const Reading& reading, Session& session) const {

@@ -20,7 +20,7 @@ using namespace residua::ui;
 
 namespace {
 
-struct Example {
+struct ExampleCommand {
   const char* command;  // % is the folder of inputs
   /// What the page itself would ask differently, having no control for it in that panel.
   const char* without_control;
@@ -30,7 +30,7 @@ constexpr const char* kNoPage = nullptr;
 
 // Between them, they have every figure, and every parameter of an analysis off its default.
 // clang-format off
-constexpr auto kExamples = std::to_array<Example>({
+constexpr auto kExamples = std::to_array<ExampleCommand>({
     {"run %/small --text 'the king and the' --figure predictions --position 2 --top 3", "top"},
     {"run %/small --text 'the king' --figure text --intervene mean:0.1 --reference 'a dog ran' --raw-weights", ""},
     {"run %/small --ids '5 6 7 8' --max-tokens 4 --no-bos --figure loss", "ids max-tokens position text"},
@@ -50,35 +50,35 @@ constexpr auto kExamples = std::to_array<Example>({
     {"composition %/small --kind q --head 1.1 --top 1 --figure partners", "top"},
     {"composition %/small --figure wiring --top 2 --score entropy", ""},
     {"skip-trigrams %/small --head 1.1 --head 1.0 --destination ' the' --embedding raw --distance 1 --keys-through 0.1 --baseline mean --top 4", "top"},
-    {"skip-trigrams %/small --head 1.1 --out 9 --by-id --values-through 0.0 --top 12", "by-id out"},
+    {"skip-trigrams %/small --head 1.1 --out 9 --by-id --values-through 0.0 --top 12", ""},
     {"skip-trigrams %/small --head 0.1 --source ' the' --figure bugs --corpus %/notes.jsonl --column title --corpus-tokens 50 --top 12", "corpus-tokens"},
-    {"largest-entries %/small --head 1.1 --embedding raw --distance 1 --keys-through 0.1 --values-through 0.0 --baseline none --top 3", "top values-through"},
+    {"largest-entries %/small --head 1.1 --embedding raw --distance 1 --keys-through 0.1 --values-through 0.1 --baseline none --top 3", "top values-through"},
     {"largest-entries %/small --head 0.1 --corpus %/notes.jsonl --column title --corpus-tokens 9000 --top 12", "corpus-tokens"},
-    {"token-table %/small --text 'the old king' --circuit qk --head 1.1 --embedding raw --distance 1 --keys-through 0.1 --values-through 0.0 --baseline none --top 3", "top values-through"},
-    {"bigrams %/small --token 9 --by-id --embedding normed --top 3", "by-id token top"},
+    {"token-table %/small --text 'the old king' --circuit qk --head 1.1 --embedding raw --distance 1 --keys-through 0.1 --values-through 0.1 --baseline none --top 3", "top values-through"},
+    {"bigrams %/small --token 9 --by-id --embedding normed --top 3", "top"},
     {"bigrams %/small --token ' the' --figure corpus --corpus %/notes.jsonl --column title --corpus-tokens 500 --top 12", "corpus-tokens"},
     {"positions %/small --head 1.1", ""},
     {"positions %/small --head 0.1 --figure matrix", ""},
-    {"singular %/small --head 1.1 --circuit qk --embedding raw --distance 1 --keys-through 0.1 --values-through 0.0 --directions 2 --top 3", "directions top values-through"},
+    {"singular %/small --head 1.1 --circuit qk --embedding raw --distance 1 --keys-through 0.1 --values-through 0.1 --directions 2 --top 3", "directions top values-through"},
     {"virtual-weights %/small --from embed --to 1.1.v --top 3", "top"},
     {"virtual-weights %/small --from 0.1 --to 1.0.q --figure matrix --top 9", ""},
     {"stream-spectra %/small", ""},
     {"stream-spectra %/small --figure joint", ""},
     {"clean-up %/small --top 2", "top"},
     {"attribute %/small --text 'the old king' --answer ' the' --versus ' a' --position 1 --top 2", "top"},
-    {"attribute %/small --text 'the old king' --answer 9 --versus 11 --by-id --figure map", "answer by-id versus"},
+    {"attribute %/small --text 'the old king' --answer 311 --versus 320 --by-id --figure map", "answer by-id versus"},
     {"attribute %/small --text 'the old king' --head 1.1", ""},
     {"attribute %/small --text 'the old king' --head 1.1 --figure effect --intervene zero:0.0", ""},
-    {"logit-lens %/small --text 'the old king' --answer 9 --versus 11 --by-id --position 1 --figure answer", "answer by-id versus"},
+    {"logit-lens %/small --text 'the old king' --answer 311 --versus 320 --by-id --position 1 --figure answer", "answer by-id versus"},
     {"logit-lens %/small --text 'the old king'", ""},
     {"score-paths %/small --text 'the old king' --head 1.1 --query 2 --key 1 --against 2 --top 3", "top"},
     {"score-paths %/small --text 'the old king' --head 1.1 --no-baseline --figure query --top 8", ""},
     {"score-paths %/small --text 'the old king' --head 1.0 --figure key --top 8", ""},
-    {"virtual-heads %/small --text 'the old king' --answer 9 --versus 11 --by-id --position 1 --top 2", "answer by-id top versus"},
+    {"virtual-heads %/small --text 'the old king' --answer 311 --versus 320 --by-id --position 1 --top 2", "answer by-id top versus"},
     {"edge %/small --text 'the old king' --from 0.1 --to 1.0.v", ""},
     {"terms %/small --text 'the old king' --split qk", ""},
     {"terms %/small --corpus %/notes.jsonl --column title --corpus-tokens 40 --window 9 --split layer", "window"},
-    {"patch %/small --clean 'the king' --corrupt 'a king' --answer ' the' --versus ' a' --metric log-prob --receiver 1.0.q --receiver 1.1.k", ""},
+    {"patch %/small --clean ' the king' --corrupt ' a king' --answer ' the' --versus ' a' --metric log-prob --receiver 1.0.q --receiver 1.1.k", ""},
     {"patch %/small --clean '5 6' --corrupt '7 6' --by-id --answer 9 --site resid", "by-id"},
     {"patch %/small --pairs %/two.csv --site v --metric loss", ""},
     {"neuron %/small.index 1.3 --after-ln --figure intervals --expand 0,2", "expand"},
@@ -101,7 +101,7 @@ constexpr auto kExamples = std::to_array<Example>({
     {"curves %/comparison --figure losses", kNoPage},
     {"curves %/comparison --figure sizes", kNoPage},
     {"series %/series --score entropy --most 2 --mark 6", kNoPage},
-    {"eval %/small %/tasks --limit 2 --with %/series/step-000006 --normalized", kNoPage}});
+    {"eval %/small %/tasks --limit 2 --with tiny-attn-1l --normalized", kNoPage}});
 // clang-format on
 
 // These two choose a file that is not a figure.
@@ -145,7 +145,7 @@ class RegistryTest : public QObject {
   fs::path inputs_;
   std::unique_ptr<WindowDriver> user_;
 
-  std::vector<std::string> words_in(const Example& example) const {
+  std::vector<std::string> words_in(const ExampleCommand& example) const {
     return words_of("residua " + replace_all(example.command, "%", inputs_.string()));
   }
 
@@ -164,7 +164,7 @@ class RegistryTest : public QObject {
   void initTestCase() {
     inputs_ = sandbox_.copy_of("release/inputs");
     fs::copy_file(inputs_ / "small.index", inputs_ / "other.index");
-    write_atomically(inputs_ / "two.csv", "clean,corrupt\nthe king was,a king was\n");
+    write_atomically(inputs_ / "two.csv", "clean,corrupt\nAnn the king was,Ann a king was\n");
     const Outcome trained =
         residua_with(arguments_of({"train", inputs_ / "comparison.toml"}, inputs_ / "comparison"));
     QVERIFY2(trained.status == 0, qPrintable(trained.err));
@@ -196,7 +196,7 @@ class RegistryTest : public QObject {
 
   void the_examples_leave_out_no_figure_and_no_parameter() {
     std::set<std::string> covered = kNotOfFigures;
-    for (const Example& example : kExamples) {
+    for (const ExampleCommand& example : kExamples) {
       Request request = Request::from_words(words_in(example));
       Request blank(request.analysis());
       const Parameters defaults = blank.own_parameters();
@@ -233,7 +233,7 @@ class RegistryTest : public QObject {
 
   void a_figure_leads_back_to_itself() {
     QFETCH(int, number);
-    const Example& example = kExamples.at(number);
+    const ExampleCommand& example = kExamples.at(number);
     const fs::path folder = sandbox_.folder();
     const Outcome first = residua_with(arguments_of(words_in(example), folder / "first.svg"));
     QVERIFY2(first.status == 0, qPrintable(first.err));
@@ -301,8 +301,8 @@ class RegistryTest : public QObject {
     QCOMPARE(computed(), before + 1);
 
     user_->press("Patching page");
-    user_->type("Clean prompt", "the king");
-    user_->type("Corrupt prompt", "a king");
+    user_->type("Clean prompt", " the king");
+    user_->type("Corrupt prompt", " a king");
     user_->type("Answer", " the");
     user_->type("Versus", " a");
     const QString title = user_->view("Patching").figure()->caption().title;

@@ -10,6 +10,7 @@
 #include "tests/support/window_driver.h"
 #include "tests/support/windowed.h"
 #include "ui/saved/exported_figure.h"
+#include "ui/widgets/controls.h"
 #include "ui/window/desk.h"
 
 using namespace residua;
@@ -108,13 +109,13 @@ class SavedWorkTest : public QObject {
   void a_file_of_pairs_travels_too() {
     WorkspaceFile work;
     const auto controls_with = [](const fs::path& pairs) {
-      return Json{{"patching", Json{{"File of pairs", pairs.c_str()}}}};
+      return Json{{"patching", Json{{"patch", Json{{"pairs", pairs.c_str()}}}}}};
     };
-    work.view.controls = controls_with(project_ / "pairs.csv");
+    work.view.pages = controls_with(project_ / "pairs.csv");
     write_workspace(project_ / "work.residua", work);
     const fs::path moved = sandbox_.folder() / "colleague";
     fs::rename(project_, moved);
-    QCOMPARE(to_text(read_workspace(moved / "work.residua").view.controls),
+    QCOMPARE(to_text(read_workspace(moved / "work.residua").view.pages),
              to_text(controls_with(moved / "pairs.csv")));
   }
 
@@ -203,7 +204,7 @@ class SavedWorkTest : public QObject {
       return sandbox_.file("a.residua",
                            R"({"format": "residua-workspace", "format_version": )" + rest + "}");
     };
-    CHECK_REFUSED(read_workspace(with("2")), "newer Residua");
+    CHECK_REFUSED(read_workspace(with("3")), "newer Residua");
     CHECK_REFUSED(read_workspace(with("1,\n]")), "line 2");
     CHECK_REFUSED(read_workspace(with(R"(1, "prompts": [3])")), "'prompts'");
     CHECK_REFUSED(
@@ -223,6 +224,31 @@ class SavedWorkTest : public QObject {
                            project_.c_str()})
                  .status,
              0);
+  }
+
+  void opening_a_workspace_does_not_rewrite_it() {
+    const fs::path file = saved_and_closed();
+    const std::string before = bytes_of(file);
+    // The same weights are open already, so the workspace is pointed at them.
+    fs::copy(project_ / "model", project_ / "copy");
+    open(project_ / "copy");
+    open(file);
+    user_->bench.workspace.keep_copy();
+    check_work();
+    user_->window.close();
+    QCOMPARE(bytes_of(file), before);
+  }
+
+  void version_2_opens() {
+    open(fixture("saved/workspace_format_2.residua"));
+    QCOMPARE(user_->find<QLineEdit>("Note on this head").text(), "Induction, through 0.0");
+    CHECK_CONTAINS(user_->view("One head").figure()->caption().command, "--head 1.3");
+    QCOMPARE(residua_with({"redraw", fixture("saved/workspace_format_2.residua").c_str(), "-o",
+                           project_.c_str()})
+                 .status,
+             0);
+    open(fixture("saved/figure_format_2.svg"));
+    CHECK_CONTAINS(user_->view("Next token").figure()->caption().command, "--top 3");
   }
 
   void an_export_restores_its_view_or_restyles_without_the_model() {
@@ -262,13 +288,13 @@ class SavedWorkTest : public QObject {
     WindowDriver other;
     int figures = 0;
     for (const PageEntry& entry : page_entries()) {
-      for (const QString& view : user_->window.findChild<Desk*>()->views_of(entry.page)) {
+      const Segments* tabs = user_->window.findChild<Desk*>()->tabs_of(entry.page);
+      for (const QString& view : tabs != nullptr ? tabs->choices() : QStringList()) {
         if (entry.page == Page::Neurons) continue;
-        command(entry.title + (": " + view));
+        command(label_of(entry.page) + (": " + view));
         const FigurePtr figure = user_->largest_figure();
         if (!figure || figure->caption().command.isEmpty()) continue;
-        other.bench.views.restore(view_of_command(figure->caption()).value());
-        other.settle();
+        other.show(*figure);
         QVERIFY2(
             other.shown_commands().contains(figure->caption().command),
             qPrintable(figure->caption().command + " gave " + other.shown_commands().join("\n")));
@@ -286,8 +312,9 @@ class SavedWorkTest : public QObject {
     const Index color = navigator.color_of({1, 1});
     QVERIFY(color != navigator.color_of({0, 0}));
     user_->click("Model map", {HeadId{0, 0}}, Qt::ControlModifier);
-    CHECK_CONTAINS(user_->view("Text").figure()->caption().command,
-                   QString("--head 1.1 --head-color %1 ").arg(color));
+    const Json text = request_of(*user_->view("Text").figure())->to_json()["parameters"];
+    QCOMPARE(to_text(text["head"]), R"(["1.1"])");
+    QCOMPARE(to_text(text["head-color"]), to_text(Json::array({color})));
   }
 
   void the_palette_offers_a_study() {

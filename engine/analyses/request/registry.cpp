@@ -30,8 +30,10 @@ Analysis entry_for() {
         if constexpr (requires { &Own::provenance; }) {
           return own<Own>(request).provenance(typed<Own>(result), session);
         } else {
-          return Own::about.reads.interventions ? session.run()->provenance
-                                                : session.weights().provenance();
+          if (Own::about.reads.interventions) return session.run()->provenance;
+          Provenance origin = session.weights().provenance();
+          origin.seed = session.seed();
+          return origin;
         }
       },
       [](Any request, const AnyResult& result, Session& session) {

@@ -68,7 +68,9 @@ class Request {
   AnyResult run(Session& session) const;
 
   Provenance provenance(const AnyResult& result, Session& session) const {
-    return session.completed(analysis_->provenance(own_, result, session));
+    Provenance origin = analysis_->provenance(own_, result, session);
+    origin.folded = origin.folded && !inputs.raw_weights;
+    return origin;
   }
   Json result_json(const AnyResult& result, Session& session) const {
     return analysis_->to_json(own_, result, session);

@@ -12,12 +12,6 @@ bool Session::writes(std::string_view extension) const {
   return !output.empty() && ascii_lower(output.string()).ends_with(extension);
 }
 
-Provenance Session::completed(Provenance provenance) const {
-  provenance.folded = provenance.folded && !inputs.raw_weights;
-  provenance.seed = provenance.seed.value_or(seed());
-  return provenance;
-}
-
 Checkpoint Session::open(const OpenRequest& request) const {
   Checkpoint opened = open_checkpoint(request, task);
   std::ranges::for_each(opened.notes, note);

@@ -57,9 +57,6 @@ class Session {
   /// Whether `output` has this extension; with none, whether there is any output.
   bool writes(std::string_view extension = {}) const;
 
-  /// With the folding and the seed that the inputs give.
-  Provenance completed(Provenance provenance) const;
-
   template <class Result>
   void show_so_far(const Result& so_far) const {
     if (show_partial) show_partial(std::make_shared<const Result>(so_far));
