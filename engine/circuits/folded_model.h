@@ -24,7 +24,6 @@ constexpr auto choices_of(Embedding) {
                                            {Normed, "normed", "Normed vectors"},
                                            {Mlp0, "mlp0", "MLP 0 vectors"}});
 }
-inline constexpr auto kEmbeddings = values_of<Embedding>();
 
 /// A model's weights as the weight analyses read them. Folded, a norm's gain belongs to the
 /// matrices that read it, and what LayerNorm and the softmax cannot see is centred away. Each

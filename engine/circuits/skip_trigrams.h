@@ -21,7 +21,6 @@ constexpr auto choices_of(QkBaseline) {
                                             {Mean, "mean", "Less mean key"},
                                             {None, "none", "Raw QK"}});
 }
-inline constexpr auto kQkBaselines = values_of<QkBaseline>();
 
 enum class Side { Source, Destination, Out };
 

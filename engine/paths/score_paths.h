@@ -19,7 +19,6 @@ constexpr auto choices_of(ScoreBaseline) {
                                                {None, "none", "Raw score"},
                                                {Key, "key", "Less one key"}});
 }
-inline constexpr auto kScoreBaselines = values_of<ScoreBaseline>();
 
 /// One cell of one head's pattern.
 struct ScoreRequest {
