@@ -1,7 +1,6 @@
 #include "engine/paths/intervention.h"
 
 #include <algorithm>
-#include <array>
 
 #include <fmt/core.h>
 
@@ -13,8 +12,6 @@ namespace residua {
 namespace {
 
 using Kind = Intervention::Kind;
-// In the order of `Kind`.
-constexpr std::array<std::string_view, 5> kKinds{"zero", "mean", "resample", "freeze", "cut"};
 
 std::vector<Index> parse_positions(std::string_view text, Index n_ctx) {
   if (auto positions = parse_indices(text, n_ctx)) return std::move(*positions);
@@ -59,13 +56,13 @@ Intervention Intervention::parse(const std::string& text, const Architecture& a)
   const std::string lower = ascii_lower(trimmed(text));
   const std::size_t colon = lower.find(':');
   const std::size_t at = lower.find('@');
-  const auto* name = std::ranges::find(kKinds, lower.substr(0, colon));
-  if (name == kKinds.end() || colon == lower.npos) {
+  const std::optional<Kind> named = from_key<Kind>(lower.substr(0, colon));
+  if (!named || colon == lower.npos) {
     throw Error("'" + excerpt(text) + "' is not an intervention",
                 "Write zero:5.1, mean:mlp3@4,7-9, resample:mlp9.652, zero:SPACE/9.652, freeze:5.1, "
                 "freeze:all or cut:4.11:5.1.k");
   }
-  Intervention made{static_cast<Kind>(name - kKinds.begin())};
+  Intervention made{*named};
   const std::string target = lower.substr(colon + 1, at - colon - 1);
   if (at != lower.npos) made.positions = parse_positions(lower.substr(at + 1), a.n_ctx);
   if (made.kind == Kind::Cut) {
@@ -88,8 +85,7 @@ std::string Intervention::spelling() const {
                                                            edge.to.name(), key_of(edge.input))
                            : target          ? target->name()
                                              : "all";
-  return fmt::format("{}:{}{}", kKinds.at(static_cast<int>(kind)), what,
-                     spell_positions(positions));
+  return fmt::format("{}:{}{}", key_of(kind), what, spell_positions(positions));
 }
 
 bool Intervention::reaches(Index position) const {

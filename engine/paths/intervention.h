@@ -48,6 +48,12 @@ struct Intervention {
   bool reaches(Index position) const;
 };
 
+constexpr auto choices_of(Intervention::Kind) {
+  using enum Intervention::Kind;
+  return std::to_array<Choice<Intervention::Kind>>(
+      {{Zero, "zero"}, {Mean, "mean"}, {Resample, "resample"}, {Freeze, "freeze"}, {Cut, "cut"}});
+}
+
 struct Interventions {
   std::vector<Intervention> list;
   /// Without one, means are over the prompt, and resampling is from its tokens shuffled.

@@ -66,19 +66,10 @@ Json spelled_out(const std::vector<Passage>& passages) {
 
 }  // namespace
 
-const std::vector<std::string>& task_names() {
-  static const std::vector<std::string> names{"rating", "spectrum", "intruder"};
-  return names;
-}
-
-const std::string& name_of(TaskKind task) { return task_names().at(static_cast<int>(task)); }
-
 TaskKind task_named(const std::string& name) {
-  const auto found = std::ranges::find(task_names(), name);
-  if (found == task_names().end())
-    throw Error(fmt::format("There is no task '{}'", printable(excerpt(name))),
-                "The tasks are " + join(task_names(), ", "));
-  return static_cast<TaskKind>(found - task_names().begin());
+  if (const auto task = from_key<TaskKind>(name)) return *task;
+  throw Error(fmt::format("There is no task '{}'", printable(excerpt(name))),
+              "The tasks are " + join(task_names(), ", "));
 }
 
 std::string instruction_for(TaskKind task) {

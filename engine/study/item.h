@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "engine/core/choices.h"
 #include "engine/core/json.h"
 
 // All that a rater sees and gives. Nothing here can hold an arm, a neuron or an activation.
@@ -12,9 +13,14 @@ namespace residua::study {
 
 enum class TaskKind { Rating, Spectrum, Intruder };
 
-/// "rating", "spectrum", "intruder", in that order.
-const std::vector<std::string>& task_names();
-const std::string& name_of(TaskKind task);
+constexpr auto choices_of(TaskKind) {
+  using enum TaskKind;
+  return std::to_array<Choice<TaskKind>>(
+      {{Rating, "rating"}, {Spectrum, "spectrum"}, {Intruder, "intruder"}});
+}
+
+inline std::vector<std::string> task_names() { return keys_of<TaskKind>(); }
+inline std::string name_of(TaskKind task) { return key_of(task); }
 TaskKind task_named(const std::string& name);
 /// What the rater is to do, in a few sentences.
 std::string instruction_for(TaskKind task);
