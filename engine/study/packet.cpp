@@ -34,6 +34,9 @@ Json answers_in(const fs::path& file) {
 
 }  // namespace
 
+// The names of these fields are their keys in a packet's first entry, which also names the task.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PacketCover, study, key_hash, rater, guide_seconds, guesses)
+
 Packet::Packet(const fs::path& path, Journal::Access access)
     : journal_(path, kPacketFormat, access,
                [&](const Json& entry, const Link& link) { read(entry, link, path); }) {
@@ -44,12 +47,8 @@ Packet::Packet(const fs::path& path, Journal::Access access)
 
 void Packet::read(const Json& entry, const Link& link, const fs::path& path) {
   if (promised_ < 0) {
-    cover_.study = entry.at("study");
-    cover_.key_hash = entry.at("key_hash");
-    cover_.rater = entry.at("rater");
+    entry.get_to(cover_);
     cover_.task = task_named(entry.at("task"));
-    cover_.guide_seconds = entry.at("guide_seconds");
-    entry.at("guesses").get_to(cover_.guesses);
     promised_ = entry.at("items");
   } else if (std::ssize(items_) < promised_) {
     const std::optional<Item> item = item_from(entry);
@@ -69,13 +68,7 @@ void Packet::create(const fs::path& path, const PacketCover& cover,
                     const std::vector<const Item*>& items, const std::vector<Answer>& given) {
   std::vector<Json> entries;
   entries.reserve(1 + items.size() + given.size());
-  entries.push_back({{"study", cover.study},
-                     {"key_hash", cover.key_hash},
-                     {"rater", cover.rater},
-                     {"task", name_of(cover.task)},
-                     {"guide_seconds", cover.guide_seconds},
-                     {"guesses", cover.guesses},
-                     {"items", items.size()}});
+  entries.emplace_back(cover).update({{"task", name_of(cover.task)}, {"items", items.size()}});
   for (const Item* item : items) entries.push_back(to_json(*item));
   for (const Answer& answer : given) entries.push_back(to_json(answer));
   Journal::create(path, kPacketFormat, entries);

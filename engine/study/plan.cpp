@@ -91,50 +91,28 @@ std::string Plan::forecast() const {
       raters_per_neuron() % 2 == 0 ? " An even number of raters can tie, which counts as no." : "");
 }
 
+// The names of these fields are their keys in a study's file. The functions below add the rest.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Arm, name, index)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, arms, raters, neurons, layers, least_windows, overlap,
+                                   guide_seconds, tokens_before, tokens_after, whole_words,
+                                   asks_guess, seed)
+
 Json to_json(const Plan& plan) {
-  Json arms = Json::array();
-  for (const Arm& arm : plan.arms) arms.push_back({{"name", arm.name}, {"index", arm.index}});
-  return {{"arms", arms},
-          {"raters", plan.raters},
-          {"neurons", plan.neurons},
-          {"layers", plan.layers},
-          {"space", plan.space},
-          {"after_ln", plan.space == kAfterLnSpace},
-          {"least_windows", plan.least_windows},
-          {"overlap", plan.overlap},
-          {"task", name_of(plan.task)},
-          {"guide_seconds", plan.guide_seconds},
-          {"tokens_before", plan.tokens_before},
-          {"tokens_after", plan.tokens_after},
-          {"whole_words", plan.whole_words},
-          {"asks_guess", plan.asks_guess},
-          {"like_training_data", plan.like_training_data ? Json(*plan.like_training_data) : Json()},
-          {"seed", plan.seed}};
+  Json json = plan;
+  json["space"] = plan.space;
+  json["after_ln"] = plan.space == kAfterLnSpace;
+  json["task"] = name_of(plan.task);
+  json["like_training_data"] = plan.like_training_data ? Json(*plan.like_training_data) : Json();
+  return json;
 }
 
 Plan plan_from(const Json& json) {
-  Plan plan;
-  for (const Json& stored : json.at("arms")) {
-    Arm& arm = plan.arms.emplace_back();
-    arm.name = stored.at("name");
-    arm.index = stored.at("index");
-  }
-  json.at("raters").get_to(plan.raters);
-  plan.neurons = json.at("neurons");
-  json.at("layers").get_to(plan.layers);
+  auto plan = json.get<Plan>();
   // Format 1 names no space.
   plan.space = json.value("space", json.at("after_ln").get<bool>() ? kAfterLnSpace : kNeuronSpace);
-  plan.least_windows = json.at("least_windows");
-  plan.overlap = json.at("overlap");
   plan.task = task_named(json.at("task"));
-  plan.guide_seconds = json.at("guide_seconds");
-  plan.tokens_before = json.at("tokens_before");
-  plan.tokens_after = json.at("tokens_after");
-  plan.whole_words = json.at("whole_words");
-  plan.asks_guess = json.at("asks_guess");
   if (!json.at("like_training_data").is_null())
     plan.like_training_data = json.at("like_training_data").get<bool>();
-  plan.seed = json.at("seed");
   plan.validate();
   return plan;
 }

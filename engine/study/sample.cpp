@@ -127,17 +127,12 @@ ArmRecord draw_arm(const Plan& plan, Index arm, const NeuronIndex& index,
 
 }  // namespace
 
+// The names of these fields are their keys in a study's file.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ArmRecord, model, weights_hash, layers, has_ln, tokens, dead,
+                                   too_few_examples)
+
 Json to_json(const Key& key) {
-  Json json{{"arms", Json::array()}, {"items", Json::array()}};
-  for (const ArmRecord& arm : key.arms) {
-    json["arms"].push_back({{"model", arm.model},
-                            {"weights_hash", arm.weights_hash},
-                            {"layers", arm.layers},
-                            {"has_ln", arm.has_ln},
-                            {"tokens", arm.tokens},
-                            {"dead", arm.dead},
-                            {"too_few_examples", arm.too_few_examples}});
-  }
+  Json json{{"arms", key.arms}, {"items", Json::array()}};
   for (const Secret& item : key.items) {
     Json examples = Json::array();
     for (const Drawn& each : item.examples) examples.push_back({each.after_ln, each.share});
@@ -153,16 +148,7 @@ Json to_json(const Key& key) {
 
 Key key_from(const Json& json) {
   Key key;
-  for (const Json& stored : json.at("arms")) {
-    ArmRecord& arm = key.arms.emplace_back();
-    arm.model = stored.at("model");
-    arm.weights_hash = stored.at("weights_hash");
-    stored.at("layers").get_to(arm.layers);
-    arm.has_ln = stored.at("has_ln");
-    arm.tokens = stored.at("tokens");
-    arm.dead = stored.at("dead");
-    arm.too_few_examples = stored.at("too_few_examples");
-  }
+  json.at("arms").get_to(key.arms);
   for (const Json& stored : json.at("items")) {
     Secret& item = key.items.emplace_back();
     item.arm = stored.at("arm");
