@@ -225,38 +225,27 @@ Recipe read_recipe(const fs::path& path) try {
               "Compare it with one of the recipes that come with Residua");
 }
 
+// The names of these fields are their keys. They are only written this way: reading checks them.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelRecipe, n_layers, d_model, n_heads, d_head, d_mlp, n_ctx,
+                                   positions, sinusoids, activation, solu_blocks)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Schedule, steps, rows, learning_rate, warmup_steps, final_rate,
+                                   weight_decay, beta1, beta2, clip, growth_steps, log_every,
+                                   checkpoint_every)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ComparisonRecipe, activations, widths, seeds)
+
 Json to_json(const Recipe& recipe) {
-  const ModelRecipe& m = recipe.model;
   const DataRecipe& d = recipe.data;
-  const Schedule& s = recipe.training;
   Json json{{"format", kRecipeFormat},
             {"description", recipe.description},
             {"seed", recipe.seed},
             {"half_precision", recipe.half_precision}};
-  json["model"] = {{"n_layers", m.n_layers},     {"d_model", m.d_model},
-                   {"n_heads", m.n_heads},       {"d_head", m.d_head},
-                   {"d_mlp", m.d_mlp},           {"n_ctx", m.n_ctx},
-                   {"positions", m.positions},   {"sinusoids", m.sinusoids},
-                   {"activation", m.activation}, {"solu_blocks", m.solu_blocks}};
+  json["model"] = recipe.model;
   json["data"] = {{"corpus", d.corpus.paths},          {"column", d.corpus.column},
                   {"max_tokens", d.corpus.max_tokens}, {"tokenizer", d.tokenizer},
                   {"vocabulary", d.vocabulary},        {"held_out_rows", d.held_out_rows},
                   {"repeated_rows", d.repeated_rows}};
-  json["training"] = {{"steps", s.steps},
-                      {"rows", s.rows},
-                      {"learning_rate", s.learning_rate},
-                      {"warmup_steps", s.warmup_steps},
-                      {"final_rate", s.final_rate},
-                      {"weight_decay", s.weight_decay},
-                      {"beta1", s.beta1},
-                      {"beta2", s.beta2},
-                      {"clip", s.clip},
-                      {"growth_steps", s.growth_steps},
-                      {"log_every", s.log_every},
-                      {"checkpoint_every", s.checkpoint_every}};
-  if (const auto& c = recipe.comparison)
-    json["comparison"] = {
-        {"activations", c->activations}, {"widths", c->widths}, {"seeds", c->seeds}};
+  json["training"] = recipe.training;
+  if (recipe.comparison) json["comparison"] = *recipe.comparison;
   return json;
 }
 
