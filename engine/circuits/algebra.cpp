@@ -73,6 +73,12 @@ Matrix side_by_side(std::span<const Matrix> parts) {
   return Matrix::of(backend, out);
 }
 
+std::vector<float> lengths_of(const Matrix& rows) {
+  const Tensor lengths = rows.backend->tensor(rows.rows, 1);
+  rows.backend->run(ops::BlockNorms{rows.col_stride == 1 ? rows : rows.scaled_by({}), lengths});
+  return rows.backend->download(lengths);
+}
+
 Matrix LowRank::reduced_on_left() const {
   return Matrix::of(*left.backend, gram_root(gram_of(left))) * right.transposed();
 }

@@ -41,6 +41,8 @@ struct Matrix : Weight {
 };
 
 Matrix side_by_side(std::span<const Matrix> parts);
+/// The Euclidean length of each row.
+std::vector<float> lengths_of(const Matrix& rows);
 
 /// Where a matrix's entry is, and its value.
 struct Entry {

@@ -5,7 +5,6 @@
 
 #include "engine/circuits/eigenvalues.h"
 #include "engine/circuits/head_structure.h"
-#include "engine/circuits/row_lengths.h"
 #include "engine/core/disk_cache.h"
 #include "engine/core/strings.h"
 

@@ -5,7 +5,6 @@
 
 #include <fmt/core.h>
 
-#include "engine/circuits/row_lengths.h"
 #include "engine/model/fingerprint.h"
 #include "engine/model/forward.h"
 #include "engine/units/spaces/registry.h"

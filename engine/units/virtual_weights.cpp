@@ -4,7 +4,6 @@
 
 #include <fmt/core.h>
 
-#include "engine/circuits/row_lengths.h"
 #include "engine/core/error.h"
 #include "engine/units/spaces/registry.h"
 
