@@ -44,16 +44,6 @@ Spectrum eigenvalues_of(const SmallMatrix& square) {
   return values;
 }
 
-double positivity_of(const Spectrum& eigenvalues) {
-  double real = 0;
-  double size = 0;
-  for (const std::complex<double> z : eigenvalues) {
-    real += z.real();
-    size += std::abs(z);
-  }
-  return size > 0 ? real / size : NAN;
-}
-
 SymmetricEigen symmetric_eigen(const SmallMatrix& symmetric, bool with_vectors) {
   const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(
       dense(symmetric), with_vectors ? Eigen::ComputeEigenvectors : Eigen::EigenvaluesOnly);

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <complex>
 #include <vector>
 
+#include "engine/core/spectrum.h"
 #include "engine/core/types.h"
 
 /// Small decompositions, on the host and in double. Only their one source file includes Eigen.
@@ -18,13 +18,8 @@ struct SmallMatrix {
   SmallMatrix operator*(const SmallMatrix& right) const;
 };
 
-using Spectrum = std::vector<std::complex<double>>;
-
 /// Largest in size first; of a conjugate pair, the upper.
 Spectrum eigenvalues_of(const SmallMatrix& square);
-
-/// Re Σλ / Σ|λ|: 1 if all are positive and -1 if all are negative. NaN if all are zero.
-double positivity_of(const Spectrum& eigenvalues);
 
 struct SymmetricEigen {
   std::vector<double> values;  ///< Largest first.

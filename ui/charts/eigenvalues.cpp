@@ -11,17 +11,6 @@ namespace {
 constexpr int kDecades = 3;
 constexpr double kTint = 0.45;
 
-// An export stores only the eigenvalues, so the chart works this out for itself.
-double positivity_of(const ComplexValues& eigenvalues) {
-  double real = 0;
-  double size = 0;
-  for (const std::complex<double> z : eigenvalues) {
-    real += z.real();
-    size += std::abs(z);
-  }
-  return size > 0 ? real / size : NAN;
-}
-
 void write_spectrum(CsvWriter& csv, const HeadEigenvalues& each) {
   for (const std::complex<double> z : each.eigenvalues) {
     csv.row(each.head.layer, each.head.head, static_cast<float>(each.positivity),
@@ -41,14 +30,14 @@ HeadEigenvalues stored_spectrum(const JsonReader& data) {
   const std::vector<float> parts = read_values(data, "eigenvalues");
   if (parts.size() < 2 || std::ranges::any_of(parts, [](float part) { return std::isnan(part); }))
     throw data.invalid("eigenvalues", "pairs of numbers");
-  ComplexValues values;
+  Spectrum values;
   for (std::size_t i = 0; i + 1 < parts.size(); i += 2) values.emplace_back(parts[i], parts[i + 1]);
   return {head, std::move(values)};
 }
 
 class EigenPlane final : public Figure {
  public:
-  EigenPlane(Caption caption, HeadEigenvalues head, ComplexValues random)
+  EigenPlane(Caption caption, HeadEigenvalues head, Spectrum random)
       : Figure(std::move(caption)),
         head_(std::move(head)),
         unit_random_(std::move(random)),
@@ -91,7 +80,7 @@ class EigenPlane final : public Figure {
       }
       draw_text(painter, centre + QPointF(radius + 4, 0), "+", Qt::AlignLeft);
       draw_text(painter, centre - QPointF(radius + 4, 0), "−", Qt::AlignRight);
-      const ComplexValues& values = side == 0 ? head_.eigenvalues : random_;
+      const Spectrum& values = side == 0 ? head_.eigenvalues : random_;
       painter.setFont(text_font(11));
       painter.setPen(side == 0 ? theme.text : theme.muted);
       draw_text(painter, centre + QPointF(0, radius + 16),
@@ -147,8 +136,8 @@ class EigenPlane final : public Figure {
   }
 
   HeadEigenvalues head_;
-  ComplexValues unit_random_;
-  ComplexValues random_;
+  Spectrum unit_random_;
+  Spectrum random_;
   double largest_ = 0;
 };
 
@@ -208,7 +197,7 @@ class EigenGrid final : public HeadGrid {
 
 }  // namespace
 
-HeadEigenvalues::HeadEigenvalues(HeadId of, ComplexValues values)
+HeadEigenvalues::HeadEigenvalues(HeadId of, Spectrum values)
     : head(of), eigenvalues(std::move(values)), positivity(positivity_of(eigenvalues)) {}
 
 QPointF on_disc(std::complex<double> z, double largest) {
@@ -217,7 +206,7 @@ QPointF on_disc(std::complex<double> z, double largest) {
   return radius > 0 ? QPointF(z.real(), -z.imag()) * (radius / size) : QPointF();
 }
 
-FigurePtr eigen_plane_chart(Caption caption, HeadEigenvalues head, ComplexValues random) {
+FigurePtr eigen_plane_chart(Caption caption, HeadEigenvalues head, Spectrum random) {
   return std::make_shared<EigenPlane>(std::move(caption), std::move(head), std::move(random));
 }
 

@@ -1,25 +1,21 @@
 #pragma once
 
-#include <complex>
-
+#include "engine/core/spectrum.h"
 #include "ui/charts/figure.h"
 
 namespace residua::ui {
 
-/// The largest in size comes first.
-using ComplexValues = std::vector<std::complex<double>>;
-
 struct HeadEigenvalues {
-  HeadEigenvalues(HeadId of, ComplexValues values);
+  HeadEigenvalues(HeadId of, Spectrum values);
 
   HeadId head;
-  ComplexValues eigenvalues;
+  Spectrum eigenvalues;
   double positivity;  ///< Their sum over the sum of their sizes.
 };
 
 /// One head's eigenvalues in the complex plane, beside a random head's, whose mean size is one. The
 /// radius is logarithmic.
-FigurePtr eigen_plane_chart(Caption caption, HeadEigenvalues head, ComplexValues random);
+FigurePtr eigen_plane_chart(Caption caption, HeadEigenvalues head, Spectrum random);
 /// The same for many heads, each on its own scale and tinted by its positivity.
 FigurePtr eigen_grid_chart(Caption caption, Index n_layers, Index n_heads,
                            std::vector<HeadEigenvalues> heads);
