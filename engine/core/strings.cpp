@@ -4,7 +4,8 @@
 #include <charconv>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <utf8proc.h>
 
 namespace residua {
@@ -105,12 +106,7 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
 }
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {
-  std::string out;
-  for (const std::string& part : parts) {
-    if (&part != parts.data()) out += separator;
-    out += part;
-  }
-  return out;
+  return fmt::to_string(fmt::join(parts, separator));
 }
 
 std::string excerpt(std::string_view text) {

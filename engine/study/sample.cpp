@@ -47,6 +47,9 @@ void check_match(const Plan& plan, const Arm& arm, const NeuronIndex& index,
                             plan.arms[0].name, arm.name, what),
                 remedy);
   };
+  const std::string other_text =
+      fmt::format("were scanned on different text ({} of {}, and {} of {})", a.summary(),
+                  corpus_names(a), b.summary(), corpus_names(b));
   // Models pad their vocabularies to different sizes.
   const auto [ours, theirs] = std::ranges::mismatch(first.token_texts(), index.token_texts());
   const bool same_tokens = ours == first.token_texts().end() || theirs == index.token_texts().end();
@@ -54,8 +57,7 @@ void check_match(const Plan& plan, const Arm& arm, const NeuronIndex& index,
       a.window == b.window && a.provenance.start_token == b.provenance.start_token;
   if (same_tokens && same_cuts) {
     if (windows_of(a) == windows_of(b)) return;
-    refuse(fmt::format("were scanned on different text ({} of {}, and {} of {})", a.summary(),
-                       corpus_names(a), b.summary(), corpus_names(b)),
+    refuse(other_text,
            "Scan each model to the end of the same corpus, with the same limit on tokens");
   }
   if (!plan.whole_words) {
@@ -65,9 +67,7 @@ void check_match(const Plan& plan, const Arm& arm, const NeuronIndex& index,
   // Tokens cannot be compared here, so the files' names and their documents stand for the text.
   if (corpus_names(a) != corpus_names(b) || a.documents() != b.documents() || !a.is_complete() ||
       !b.is_complete()) {
-    refuse(fmt::format("were scanned on different text ({} of {}, and {} of {})", a.summary(),
-                       corpus_names(a), b.summary(), corpus_names(b)),
-           "Scan each model on the whole of the same corpus, with no limit on tokens");
+    refuse(other_text, "Scan each model on the whole of the same corpus, with no limit on tokens");
   }
 }
 
