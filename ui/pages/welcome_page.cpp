@@ -5,11 +5,9 @@
 
 #include "engine/checkpoint/bundled.h"
 #include "engine/core/strings.h"
-#include "ui/pages/study/study_page.h"
-#include "ui/pages/study/study_wizard.h"
+#include "ui/pages/study/parts.h"
 #include "ui/state/examples.h"
 #include "ui/state/recent_models.h"
-#include "ui/widgets/controls.h"
 
 namespace residua::ui {
 namespace {
@@ -21,61 +19,34 @@ QPushButton* make_entry(const QString& name, const QString& detail) {
   QPushButton* entry = make_button({}, "entry");
   entry->setAccessibleName(name);
   entry->setCursor(Qt::PointingHandCursor);
-  QVBoxLayout* lines = make_column(0);
-  lines->setContentsMargins(8, 4, 8, 4);
-  lines->addWidget(new ElidedLabel("link", name));
-  lines->addWidget(new ElidedLabel("hint", detail));
-  entry->setLayout(lines);
+  entry->setLayout(make_column(0, {new ElidedLabel("link", name), new ElidedLabel("hint", detail)},
+                               {8, 4, 8, 4}));
   entry->setFixedHeight(42);
   return entry;
 }
 
 QWidget* make_list_card(QLabel* title, QLayout* entries) {
   title->setIndent(8);
-  QVBoxLayout* column = make_column(6, 10);
-  column->addWidget(title);
-  column->addLayout(entries);
-  column->addStretch();
-  QFrame* card = make_card();
-  card->setLayout(column);
-  return card;
+  return make_card(make_column(6, {title, entries, Stretch{}}, 10));
 }
 
 }  // namespace
 
-WelcomePage::WelcomePage(Workbench& bench)
-    : bench_(bench),
-      name_(new QLineEdit),
-      recent_title_(make_label({}, "title")),
-      recent_(make_column(0)) {
+WelcomePage::WelcomePage(Workbench& bench) : bench_(bench) {
   auto* logo = new QLabel;
   logo->setPixmap(bench.appearance.icon("logo").pixmap(52));
-  QVBoxLayout* words = make_column(0);
-  words->addWidget(make_label("Residua", "display"));
-  words->addWidget(make_label("Look inside a transformer language model.", "muted"));
-  QHBoxLayout* heading = make_row(14);
-  heading->addWidget(logo);
-  heading->addLayout(words, 1);
+  QVBoxLayout* words =
+      make_column(0, {make_label("Residua", "display"),
+                      make_label("Look inside a transformer language model.", "muted")});
+  QHBoxLayout* heading = make_row(14, {logo, {words, 1}});
 
-  QHBoxLayout* lists = make_row(12);
-  lists->addWidget(make_list_card(recent_title_, recent_), 1);
-  lists->addWidget(make_examples_card(), 1);
+  QHBoxLayout* lists =
+      make_row(12, {{make_list_card(recent_title_, recent_), 1}, {make_examples_card(), 1}});
 
-  QVBoxLayout* column = make_column(12);
-  column->addStretch(2);
-  column->addLayout(heading);
-  column->addSpacing(8);
-  column->addWidget(make_open_card());
-  column->addLayout(lists);
-  column->addLayout(make_other_jobs());
-  column->addStretch(3);
-  auto* content = new QWidget;
-  content->setLayout(column);
+  QWidget* content = make_box(make_column(
+      12, {Stretch{2}, heading, Gap{8}, make_open_card(), lists, make_other_jobs(), Stretch{3}}));
   content->setMaximumWidth(860);
-  QHBoxLayout* centred = make_row(0, 8);
-  centred->addStretch();
-  centred->addWidget(content, 100);
-  centred->addStretch();
+  QHBoxLayout* centred = make_row(0, {Stretch{}, {content, 100}, Stretch{}}, 8);
   auto* scroll = new QScrollArea;
   scroll->setFrameShape(QFrame::NoFrame);
   scroll->setFocusPolicy(Qt::NoFocus);
@@ -87,9 +58,6 @@ WelcomePage::WelcomePage(Workbench& bench)
 }
 
 QWidget* WelcomePage::make_open_card() {
-  name_->setAccessibleName("Model name");
-  name_->setPlaceholderText(
-      "A Hugging Face name, such as gpt2 or EleutherAI/pythia-70m, or a path");
   QPushButton* open = make_button("Open", "primary");
   const auto open_named = [this] {
     const QString name = name_->text().trimmed();
@@ -97,26 +65,16 @@ QWidget* WelcomePage::make_open_card() {
   };
   connect(open, &QPushButton::clicked, this, open_named);
   connect(name_, &QLineEdit::returnPressed, this, open_named);
-  QHBoxLayout* named = make_row(8);
-  named->addWidget(name_, 1);
-  named->addWidget(open);
+  QHBoxLayout* named = make_row(8, {{name_, 1}, open});
 
   QPushButton* folder = make_button("Open a folder…");
   QPushButton* file = make_button("Open a weights file…");
   connect(folder, &QPushButton::clicked, this, &WelcomePage::folder_wanted);
   connect(file, &QPushButton::clicked, this, &WelcomePage::file_wanted);
-  QHBoxLayout* local = make_row(8);
-  local->addWidget(folder);
-  local->addWidget(file);
-  local->addWidget(new ElidedLabel("muted", "or drop either on this window"), 1);
+  QHBoxLayout* local =
+      make_row(8, {folder, file, {new ElidedLabel("muted", "or drop either on this window"), 1}});
 
-  QVBoxLayout* column = make_column(10, 18);
-  column->addWidget(make_label("Open a model", "title"));
-  column->addLayout(named);
-  column->addLayout(local);
-  QFrame* card = make_card();
-  card->setLayout(column);
-  return card;
+  return make_card(make_column(10, {make_label("Open a model", "title"), named, local}, 18));
 }
 
 QWidget* WelcomePage::make_examples_card() {
@@ -142,13 +100,12 @@ QWidget* WelcomePage::make_examples_card() {
 void WelcomePage::try_a_study() {
   bench_.navigator.go_to(Page::Study);
   emit dismissed();
-  auto* wizard = new StudyWizard(bench_, window());
-  wizard->propose(
+  propose_study(
+      bench_, window(),
       {.arms = {{"GELU", "tiny-gelu"}, {"SoLU", "tiny-solu"}, {"GELU+LN", "tiny-gelu-ln"}},
        .raters = {"Me"},
        .neurons = 10},
       text_on_this_machine(), 300'000);
-  wizard->open();
 }
 
 QLayout* WelcomePage::make_other_jobs() {
@@ -157,9 +114,7 @@ QLayout* WelcomePage::make_other_jobs() {
                        const std::function<void()>& action) {
     QPushButton* entry = make_entry(name, detail);
     connect(entry, &QPushButton::clicked, this, action);
-    QFrame* card = make_card();
-    card->setLayout(make_column(0, 6));
-    card->layout()->addWidget(entry);
+    QFrame* card = make_card(make_column(0, {entry}, 6));
     row->addWidget(card, 1);
   };
   const auto go_to = [this](Page page) {

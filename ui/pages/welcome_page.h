@@ -1,12 +1,7 @@
 #pragma once
 
-#include <QWidget>
-
 #include "ui/state/workbench.h"
-
-class QLabel;
-class QLineEdit;
-class QVBoxLayout;
+#include "ui/widgets/controls.h"
 
 namespace residua::ui {
 
@@ -38,9 +33,10 @@ class WelcomePage : public QWidget {
   void list_recent();
 
   Workbench& bench_;
-  QLineEdit* name_;
-  QLabel* recent_title_;
-  QVBoxLayout* recent_;
+  QLineEdit* name_ = make_field(
+      "Model name", "A Hugging Face name, such as gpt2 or EleutherAI/pythia-70m, or a path");
+  QLabel* recent_title_ = make_label({}, "title");
+  QVBoxLayout* recent_ = make_column(0);
 };
 
 }  // namespace residua::ui

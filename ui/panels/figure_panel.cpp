@@ -40,11 +40,7 @@ FigurePanel::FigurePanel(Workbench& bench, const QString& name)
   canvas_->setContextMenuPolicy(Qt::ActionsContextMenu);
   canvas_->addActions(export_->menu()->actions());
 
-  QHBoxLayout* header = make_row(6);
-  header->addWidget(title_, 1);
-  header->addWidget(unzoom);
-  header->addLayout(controls_);
-  header->addWidget(export_);
+  QHBoxLayout* header = make_row(6, {{title_, 1}, unzoom, controls_, export_});
 
   auto* scroll = new QScrollArea;
   scroll->setFrameShape(QFrame::NoFrame);
@@ -59,12 +55,7 @@ FigurePanel::FigurePanel(Workbench& bench, const QString& name)
   stack_->addWidget(scroll);
   stack_->addWidget(make_placeholder());
 
-  QVBoxLayout* column = make_column(4);
-  column->setContentsMargins(12, 6, 8, 8);
-  column->addLayout(header);
-  column->addWidget(stack_, 1);
-  column->addWidget(hint_);
-  setLayout(column);
+  setLayout(make_column(4, {header, {stack_, 1}, hint_}, {12, 6, 8, 8}));
   hint_->hide();
   present(nullptr, {});
 }
@@ -96,8 +87,7 @@ QWidget* FigurePanel::make_placeholder() {
   remedy_ = make_paragraph({});
   resume_ = make_button("Resume");
   connect(resume_, &QPushButton::clicked, this, [this] { stopped_job_->retry(); });
-  QVBoxLayout* column = make_column(4);
-  column->addStretch();
+  QVBoxLayout* column = make_column(4, {Stretch{}});
   for (QLabel* label : {reason_, remedy_}) {
     label->setAlignment(Qt::AlignCenter);
     column->addWidget(label);
@@ -152,7 +142,7 @@ void FigurePanel::present(const FigurePtr& figure, std::initializer_list<Job*> j
 
 void FigurePanel::ask_to_export(ExportFormat format) {
   if (!export_->isEnabled()) return;
-  (new ExportDialog(bench_, canvas_->figure(), format, canvas_->zoom(), window()))->open();
+  ask_to_export_figure(bench_, canvas_->figure(), format, canvas_->zoom(), window());
 }
 
 void FigurePanel::pin() {

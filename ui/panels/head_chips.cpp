@@ -1,6 +1,5 @@
 #include "ui/panels/head_chips.h"
 
-#include <QLineEdit>
 #include <QPainter>
 #include <QToolTip>
 

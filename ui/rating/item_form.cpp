@@ -1,11 +1,9 @@
 #include "ui/rating/item_form.h"
 
 #include <QLineEdit>
-#include <QScrollArea>
 #include <QScrollBar>
 
 #include "ui/rating/passage_board.h"
-#include "ui/widgets/controls.h"
 
 namespace residua::ui {
 namespace {
@@ -20,35 +18,21 @@ QString recalled(const study::Answer& answer) {
 }  // namespace
 
 ItemForm::ItemForm(const Appearance& appearance, study::TaskKind task)
-    : task_(task),
-      board_(new PassageBoard(appearance)),
-      scroll_(new QScrollArea),
-      question_(new ElidedLabel("title")),
-      field_(new QLineEdit),
-      buttons_(make_row(6)) {
+    : task_(task), board_(new PassageBoard(appearance)) {
   scroll_->setFrameShape(QFrame::NoFrame);
   scroll_->setFocusPolicy(Qt::NoFocus);
   scroll_->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
   scroll_->setWidgetResizable(true);
   scroll_->setWidget(board_);
-  QFrame* card = make_card();
-  card->setLayout(make_column(0, 5));
-  card->layout()->addWidget(scroll_);
-  question_->setAccessibleName("Question");
+  QFrame* card = make_card(make_column(0, {scroll_}, 5));
   field_->setMaxLength(500);
   QSizePolicy keeps_its_room = field_->sizePolicy();
   keeps_its_room.setRetainSizeWhenHidden(true);
   field_->setSizePolicy(keeps_its_room);
   field_->setMinimumWidth(0);
 
-  QHBoxLayout* row = make_row(8);
-  row->addWidget(field_, 1);
-  row->addLayout(buttons_);
-  QVBoxLayout* column = make_column(7);
-  column->addWidget(card, 1);
-  column->addWidget(question_);
-  column->addLayout(row);
-  setLayout(column);
+  QHBoxLayout* row = make_row(8, {{field_, 1}, buttons_});
+  setLayout(make_column(7, {{card, 1}, question_, row}));
   setFocusProxy(board_);
   connect(field_, &QLineEdit::returnPressed, this, &ItemForm::enter_pressed);
   connect(board_, &PassageBoard::clicked, this, &ItemForm::row_clicked);

@@ -1,14 +1,10 @@
 #pragma once
 
-#include <QWidget>
+#include <QScrollArea>
 
 #include "engine/study/packet.h"
 #include "ui/state/appearance.h"
-
-class QHBoxLayout;
-class QLabel;
-class QLineEdit;
-class QScrollArea;
+#include "ui/widgets/controls.h"
 
 namespace residua::ui {
 
@@ -62,10 +58,10 @@ class ItemForm : public QWidget {
   Step step_ = Step::Judge;
   std::vector<Choice> choices_;
   PassageBoard* board_;
-  QScrollArea* scroll_;
-  QLabel* question_;
-  QLineEdit* field_;
-  QHBoxLayout* buttons_;
+  QScrollArea* scroll_ = new QScrollArea;
+  QLabel* question_ = with_name("Question", new ElidedLabel("title"));
+  QLineEdit* field_ = new QLineEdit;
+  QHBoxLayout* buttons_ = make_row(6);
 };
 
 }  // namespace residua::ui

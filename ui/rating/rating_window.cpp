@@ -2,15 +2,12 @@
 
 #include <QApplication>
 #include <QKeyEvent>
-#include <QProgressBar>
 #include <QScreen>
-#include <QStackedWidget>
 #include <QTimer>
 
 #include "engine/core/strings.h"
 #include "ui/rating/item_form.h"
 #include "ui/widgets/banner.h"
-#include "ui/widgets/controls.h"
 
 namespace residua::ui {
 namespace {
@@ -27,19 +24,8 @@ QString keys_of(study::TaskKind task) {
 
 RatingWindow::RatingWindow(Appearance& appearance, std::shared_ptr<study::Packet> packet)
     : packet_(std::move(packet)),
-      practice_(study::practice_for(packet_->cover().task)),
       form_(new ItemForm(appearance, packet_->cover().task)),
-      banner_(new Banner(appearance, "Message")),
-      body_(new QStackedWidget),
-      place_(make_label({}, "title")),
-      done_(make_label({}, "muted")),
-      time_(make_label({}, "muted")),
-      progress_(new QProgressBar),
-      pause_(make_button("Pause  (P)", "plain")),
-      notice_title_(make_paragraph({}, "display")),
-      notice_text_(make_paragraph({}, "prose")),
-      next_(make_button({}, "primary")),
-      other_(make_button({})) {
+      banner_(new Banner(appearance, "Message")) {
   setWindowTitle("Rating – Residua");
   setWindowIcon(appearance.icon("logo"));
   setStyleSheet(appearance.style_sheet());
@@ -47,12 +33,8 @@ RatingWindow::RatingWindow(Appearance& appearance, std::shared_ptr<study::Packet
           [this, &appearance] { setStyleSheet(appearance.style_sheet()); });
   body_->addWidget(make_notice());
   body_->addWidget(form_);
-  QVBoxLayout* column = make_column(8, 12);
-  column->addLayout(make_top_bar(appearance));
-  column->addWidget(banner_);
-  column->addWidget(body_, 1);
-  setCentralWidget(new QWidget);
-  centralWidget()->setLayout(column);
+  QVBoxLayout* column = make_column(8, {make_top_bar(appearance), banner_, {body_, 1}}, 12);
+  setCentralWidget(make_box(column));
   resize(QSize(1360, 820).boundedTo(screen()->availableSize() * 0.96));
 
   connect(form_, &ItemForm::answered, this, &RatingWindow::take);
@@ -68,53 +50,27 @@ RatingWindow::RatingWindow(Appearance& appearance, std::shared_ptr<study::Packet
 }
 
 QLayout* RatingWindow::make_top_bar(Appearance& appearance) {
-  place_->setAccessibleName("Place");
   place_->setMinimumWidth(120);
-  time_->setAccessibleName("Time");
   time_->setMinimumWidth(210);
   time_->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
-  progress_->setAccessibleName("Progress");
   progress_->setTextVisible(false);
   progress_->setMaximum(static_cast<int>(packet_->items().size()));
-  pause_->setAccessibleName("Pause");
   QToolButton* theme = make_icon_button(appearance, "theme", "Light or dark");
   theme->setFocusPolicy(Qt::TabFocus);
   connect(theme, &QToolButton::clicked, this,
           [&appearance] { appearance.set_dark(!appearance.theme().is_dark); });
-  QHBoxLayout* row = make_row(12);
-  row->addWidget(place_);
-  row->addWidget(progress_, 1);
-  for (QWidget* each : std::initializer_list<QWidget*>{done_, time_, pause_, theme})
-    row->addWidget(each);
-  return row;
+  return make_row(12, {place_, {progress_, 1}, done_, time_, pause_, theme});
 }
 
 QWidget* RatingWindow::make_notice() {
   // An action replaces itself, so a copy is run.
   connect(next_, &QPushButton::clicked, this, [this] { std::invoke(std::function(on_next_)); });
   connect(other_, &QPushButton::clicked, this, [this] { std::invoke(std::function(on_other_)); });
-  QHBoxLayout* buttons = make_row(8);
-  buttons->addWidget(next_);
-  buttons->addWidget(other_);
-  buttons->addStretch();
-  QVBoxLayout* words = make_column(18, 32);
-  words->addWidget(notice_title_);
-  words->addWidget(notice_text_);
-  words->addLayout(buttons);
-  QFrame* card = make_card();
-  card->setLayout(words);
+  QHBoxLayout* buttons = make_row(8, {next_, other_, Stretch{}});
+  QFrame* card = make_card(make_column(18, {notice_title_, notice_text_, buttons}, 32));
   card->setFixedWidth(680);
-  QHBoxLayout* centred = make_row(0);
-  centred->addStretch();
-  centred->addWidget(card);
-  centred->addStretch();
-  QVBoxLayout* column = make_column(0);
-  column->addStretch(2);
-  column->addLayout(centred);
-  column->addStretch(3);
-  auto* notice = new QWidget;
-  notice->setLayout(column);
-  return notice;
+  QHBoxLayout* centred = make_row(0, {Stretch{}, card, Stretch{}});
+  return make_box(make_column(0, {Stretch{2}, centred, Stretch{3}}));
 }
 
 void RatingWindow::show_notice(const QString& title, const QString& text, const QString& next,

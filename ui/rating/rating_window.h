@@ -2,16 +2,14 @@
 
 #include <QElapsedTimer>
 #include <QMainWindow>
+#include <QProgressBar>
+#include <QStackedWidget>
 
 #include "engine/study/packet.h"
 #include "engine/study/practice.h"
 #include "ui/rating/active_clock.h"
 #include "ui/state/appearance.h"
-
-class QLabel;
-class QProgressBar;
-class QPushButton;
-class QStackedWidget;
+#include "ui/widgets/controls.h"
 
 namespace residua::ui {
 
@@ -52,7 +50,7 @@ class RatingWindow : public QMainWindow {
   bool handle_key(const QKeyEvent& event);
 
   std::shared_ptr<study::Packet> packet_;
-  std::vector<study::Practice> practice_;
+  std::vector<study::Practice> practice_{study::practice_for(packet_->cover().task)};
   std::optional<Index> practising_;
   Index at_ = -1;
   ActiveClock clock_;
@@ -61,16 +59,16 @@ class RatingWindow : public QMainWindow {
   std::function<void()> on_other_;
   ItemForm* form_;
   Banner* banner_;
-  QStackedWidget* body_;
-  QLabel* place_;
-  QLabel* done_;
-  QLabel* time_;
-  QProgressBar* progress_;
-  QPushButton* pause_;
-  QLabel* notice_title_;
-  QLabel* notice_text_;
-  QPushButton* next_;
-  QPushButton* other_;
+  QStackedWidget* body_ = new QStackedWidget;
+  QLabel* place_ = with_name("Place", make_label({}, "title"));
+  QLabel* done_ = make_label({}, "muted");
+  QLabel* time_ = with_name("Time", make_label({}, "muted"));
+  QProgressBar* progress_ = with_name("Progress", new QProgressBar);
+  QPushButton* pause_ = with_name("Pause", make_button("Pause  (P)", "plain"));
+  QLabel* notice_title_ = make_paragraph({}, "display");
+  QLabel* notice_text_ = make_paragraph({}, "prose");
+  QPushButton* next_ = make_button({}, "primary");
+  QPushButton* other_ = make_button({});
 };
 
 }  // namespace residua::ui

@@ -1,20 +1,11 @@
 #include "ui/widgets/banner.h"
 
-#include "ui/widgets/controls.h"
-
 namespace residua::ui {
 
-Banner::Banner(const Appearance& appearance, const QString& name)
-    : label_(make_paragraph({}, "")), button_(make_button({})), other_button_(make_button({})) {
+Banner::Banner(const Appearance& appearance, const QString& name) {
   setAccessibleName(name);
   QToolButton* close = make_icon_button(appearance, "close", "Dismiss");
-  QHBoxLayout* row = make_row(8);
-  row->setContentsMargins(12, 6, 6, 6);
-  row->addWidget(label_, 1);
-  row->addWidget(button_);
-  row->addWidget(other_button_);
-  row->addWidget(close);
-  setLayout(row);
+  setLayout(make_row(8, {{label_, 1}, button_, other_button_, close}, {12, 6, 6, 6}));
   connect(close, &QToolButton::clicked, this, &QWidget::hide);
   for (const auto& [button, own] :
        {std::pair(button_, &action_), std::pair(other_button_, &other_action_)}) {

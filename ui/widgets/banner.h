@@ -1,13 +1,10 @@
 #pragma once
 
-#include <QFrame>
 #include <functional>
 
 #include "engine/core/error.h"
 #include "ui/state/appearance.h"
-
-class QLabel;
-class QPushButton;
+#include "ui/widgets/controls.h"
 
 namespace residua::ui {
 
@@ -31,9 +28,9 @@ class Banner : public QFrame {
  private:
   void present(const QString& text, const char* role);
 
-  QLabel* label_;
-  QPushButton* button_;
-  QPushButton* other_button_;
+  QLabel* label_ = make_paragraph({}, "");
+  QPushButton* button_ = make_button({});
+  QPushButton* other_button_ = make_button({});
   std::function<void()> action_;
   std::function<void()> other_action_;
 };

@@ -1,7 +1,6 @@
 #include "ui/widgets/controls.h"
 
 #include <QHelpEvent>
-#include <QLineEdit>
 #include <QPainter>
 #include <QPlainTextEdit>
 #include <QSplitter>
@@ -12,10 +11,11 @@ namespace residua::ui {
 namespace {
 
 template <class Layout>
-Layout* make_layout(int spacing, int margin) {
+Layout* make_layout(int spacing, LayoutParts parts, const QMargins& margins) {
   auto* layout = new Layout;
   layout->setSpacing(spacing);
-  layout->setContentsMargins(margin, margin, margin, margin);
+  layout->setContentsMargins(margins);
+  for (const LayoutPart& part : parts) part.add_to(*layout);
   return layout;
 }
 
@@ -54,20 +54,31 @@ QToolButton* make_icon_button(const Appearance& appearance, const QString& icon,
   return button;
 }
 
-QLineEdit* make_token_field(const QString& name, const QString& placeholder, int width) {
-  auto* field = new QLineEdit;
-  field->setAccessibleName(name);
+QLineEdit* make_field(const QString& name, const QString& placeholder) {
+  QLineEdit* field = with_name(name, new QLineEdit);
   field->setPlaceholderText(placeholder);
+  return field;
+}
+
+QLineEdit* make_token_field(const QString& name, const QString& placeholder, int width) {
+  QLineEdit* field = make_field(name, placeholder);
   field->setProperty("role", "token");
   field->setMaximumWidth(width);
   field->setMinimumWidth(90);
   return field;
 }
 
-QFrame* make_card() {
+QFrame* make_card(QLayout* layout) {
   auto* card = new QFrame;
   card->setProperty("role", "card");
+  if (layout != nullptr) card->setLayout(layout);
   return card;
+}
+
+QWidget* make_box(QLayout* layout) {
+  auto* box = new QWidget;
+  box->setLayout(layout);
+  return box;
 }
 
 QFrame* make_invitation_card(const QString& title, const QString& text,
@@ -79,17 +90,11 @@ QFrame* make_invitation_card(const QString& title, const QString& text,
   row->addStretch();
   for (QPushButton* button : buttons) row->addWidget(button);
   row->addStretch();
-  QHBoxLayout* centred = make_row(0);
-  centred->addWidget(words);
-  QVBoxLayout* column = make_column(14);
-  column->addStretch(2);
-  column->addWidget(make_label(title, "heading"), 0, Qt::AlignHCenter);
-  column->addLayout(centred);
-  column->addLayout(row);
-  column->addStretch(3);
-  QFrame* card = make_card();
-  card->setLayout(column);
-  return card;
+  return make_card(make_column(14, {Stretch{2},
+                                    {make_label(title, "heading"), 0, Qt::AlignHCenter},
+                                    make_row(0, {words}),
+                                    row,
+                                    Stretch{3}}));
 }
 
 void set_themed_icon(QAbstractButton* button, const Appearance& appearance, const QString& icon) {
@@ -106,10 +111,35 @@ void set_role(QWidget* widget, const char* role) {
   widget->style()->polish(widget);
 }
 
-QHBoxLayout* make_row(int spacing, int margin) { return make_layout<QHBoxLayout>(spacing, margin); }
+LayoutPart::LayoutPart(QWidget* widget, int share, Qt::Alignment alignment)
+    : add_to([=](QBoxLayout& box) { box.addWidget(widget, share, alignment); }) {}
 
-QVBoxLayout* make_column(int spacing, int margin) {
-  return make_layout<QVBoxLayout>(spacing, margin);
+LayoutPart::LayoutPart(QLayout* layout, int share)
+    : add_to([=](QBoxLayout& box) { box.addLayout(layout, share); }) {}
+
+LayoutPart::LayoutPart(Stretch stretch)
+    : add_to([=](QBoxLayout& box) { box.addStretch(stretch.share); }) {}
+
+LayoutPart::LayoutPart(Gap gap) : add_to([=](QBoxLayout& box) { box.addSpacing(gap.pixels); }) {}
+
+QHBoxLayout* make_row(int spacing, int margin) { return make_row(spacing, {}, margin); }
+
+QHBoxLayout* make_row(int spacing, LayoutParts parts, int margin) {
+  return make_row(spacing, parts, {margin, margin, margin, margin});
+}
+
+QHBoxLayout* make_row(int spacing, LayoutParts parts, const QMargins& margins) {
+  return make_layout<QHBoxLayout>(spacing, parts, margins);
+}
+
+QVBoxLayout* make_column(int spacing, int margin) { return make_column(spacing, {}, margin); }
+
+QVBoxLayout* make_column(int spacing, LayoutParts parts, int margin) {
+  return make_column(spacing, parts, {margin, margin, margin, margin});
+}
+
+QVBoxLayout* make_column(int spacing, LayoutParts parts, const QMargins& margins) {
+  return make_layout<QVBoxLayout>(spacing, parts, margins);
 }
 
 QWidget* make_splitter(Qt::Orientation orientation,

@@ -4,12 +4,12 @@
 #include <QButtonGroup>
 #include <QFrame>
 #include <QLabel>
+#include <QLineEdit>
 #include <QPushButton>
 #include <QToolButton>
 
 #include "ui/state/appearance.h"
 
-class QLineEdit;
 class QPlainTextEdit;
 
 namespace residua::ui {
@@ -20,9 +20,12 @@ QLabel* make_paragraph(const QString& text, const char* role = "muted");
 QPushButton* make_button(const QString& text, const char* role = "");
 QToolButton* make_icon_button(const Appearance& appearance, const QString& icon,
                               const QString& name);
+QLineEdit* make_field(const QString& name, const QString& placeholder = {});
 /// In the fixed-width font, so that a leading space shows.
 QLineEdit* make_token_field(const QString& name, const QString& placeholder, int width);
-QFrame* make_card();
+QFrame* make_card(QLayout* layout = nullptr);
+/// A plain widget round a layout.
+QWidget* make_box(QLayout* layout);
 /// An empty page: what it is for, and the actions that fill it.
 QFrame* make_invitation_card(const QString& title, const QString& text,
                              const std::vector<QPushButton*>& buttons);
@@ -31,8 +34,38 @@ QFrame* make_invitation_card(const QString& title, const QString& text,
 void set_themed_icon(QAbstractButton* button, const Appearance& appearance, const QString& icon);
 void set_role(QWidget* widget, const char* role);
 
+/// Gives a widget the name that a screen reader says.
+template <class Widget>
+Widget* with_name(const QString& name, Widget* widget) {
+  widget->setAccessibleName(name);
+  return widget;
+}
+
+struct Stretch {
+  int share = 0;
+};
+
+struct Gap {
+  int pixels;
+};
+
+/// What a row or a column holds: a widget or a layout with its share of the spare room, or a space.
+struct LayoutPart {
+  LayoutPart(QWidget* widget, int share = 0, Qt::Alignment alignment = {});
+  LayoutPart(QLayout* layout, int share = 0);
+  LayoutPart(Stretch stretch);
+  LayoutPart(Gap gap);
+
+  std::function<void(QBoxLayout&)> add_to;
+};
+using LayoutParts = std::initializer_list<LayoutPart>;
+
 QHBoxLayout* make_row(int spacing, int margin = 0);
+QHBoxLayout* make_row(int spacing, LayoutParts parts, int margin = 0);
+QHBoxLayout* make_row(int spacing, LayoutParts parts, const QMargins& margins);
 QVBoxLayout* make_column(int spacing, int margin = 0);
+QVBoxLayout* make_column(int spacing, LayoutParts parts, int margin = 0);
+QVBoxLayout* make_column(int spacing, LayoutParts parts, const QMargins& margins);
 /// Each part comes with its share of the space.
 QWidget* make_splitter(Qt::Orientation orientation,
                        std::initializer_list<std::pair<QWidget*, int>> parts);

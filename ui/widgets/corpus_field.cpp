@@ -1,7 +1,5 @@
 #include "ui/widgets/corpus_field.h"
 
-#include <QLineEdit>
-
 #include "engine/core/files.h"
 #include "engine/core/system.h"
 #include "ui/widgets/controls.h"
@@ -13,8 +11,7 @@ CorpusField::CorpusField(const QString& name, const QString& hint) : line_(new Q
   line_->setAccessibleName(name);
   line_->setPlaceholderText(hint);
   connect(line_, &QLineEdit::textEdited, this, [this] { chosen_.clear(); });
-  QHBoxLayout* row = make_row(6);
-  row->addWidget(line_, 1);
+  QHBoxLayout* row = make_row(6, {{line_, 1}});
   for (const Wanted wanted : {Wanted::Files, Wanted::Folder}) {
     QPushButton* button = make_button(wanted == Wanted::Files ? "Files…" : "Folder…");
     button->setAutoDefault(false);

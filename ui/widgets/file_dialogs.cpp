@@ -32,15 +32,9 @@ void confirm(QWidget* parent, const QString& question, const QString& detail, co
   dialog->setMinimumWidth(440);
   QPushButton* cancel = make_button("Cancel");
   QPushButton* yes = make_button(verb, "primary");
-  QHBoxLayout* buttons = make_row(8);
-  buttons->addStretch();
-  buttons->addWidget(cancel);
-  buttons->addWidget(yes);
-  QVBoxLayout* column = make_column(12, 18);
-  column->addWidget(make_label(question, "heading"));
-  column->addWidget(make_paragraph(detail, ""));
-  column->addLayout(buttons);
-  dialog->setLayout(column);
+  QHBoxLayout* buttons = make_row(8, {Stretch{}, cancel, yes});
+  dialog->setLayout(
+      make_column(12, {make_label(question, "heading"), make_paragraph(detail, ""), buttons}, 18));
   QObject::connect(cancel, &QPushButton::clicked, dialog, &QDialog::reject);
   QObject::connect(yes, &QPushButton::clicked, dialog, &QDialog::accept);
   QObject::connect(dialog, &QDialog::accepted, parent, action);

@@ -1,8 +1,6 @@
-#include "ui/window/command_palette.h"
-
 #include <QApplication>
+#include <QDialog>
 #include <QKeyEvent>
-#include <QLineEdit>
 #include <QListWidget>
 #include <QMainWindow>
 #include <QMenuBar>
@@ -14,6 +12,7 @@
 #include "ui/state/examples.h"
 #include "ui/state/recent_models.h"
 #include "ui/widgets/controls.h"
+#include "ui/window/parts.h"
 
 namespace residua::ui {
 namespace {
@@ -28,122 +27,130 @@ void add_keys(QGridLayout* grid, int column, int& row, const QString& keys,
   grid->addWidget(make_label(keys, "muted"), row++, column + 1, Qt::AlignRight);
 }
 
-}  // namespace
+/// Finds any command, page, tab, example, head or neuron by typing part of its name.
+class CommandPalette final : public QDialog {
+ public:
+  /// `more` come after the window's menus.
+  CommandPalette(Workbench& bench, QMainWindow& window, const std::vector<PaletteEntry>& more)
+      : QDialog(&window, Qt::Popup), bench_(bench) {
+    setAttribute(Qt::WA_DeleteOnClose);
+    setProperty("role", "popup");
+    list_->setFocusPolicy(Qt::NoFocus);
+    list_->setFrameShape(QFrame::NoFrame);
+    setLayout(make_column(6, 8));
+    layout()->addWidget(field_);
+    layout()->addWidget(list_);
+    setGeometry({window.mapToGlobal(QPoint(window.width() / 2 - 290, 70)), QSize(580, 400)});
 
-CommandPalette::CommandPalette(Workbench& bench, QMainWindow& window,
-                               const std::vector<Entry>& more)
-    : QDialog(&window, Qt::Popup), bench_(bench), field_(new QLineEdit), list_(new QListWidget) {
-  setAttribute(Qt::WA_DeleteOnClose);
-  setProperty("role", "popup");
-  field_->setAccessibleName("Command");
-  field_->setPlaceholderText("A command, a page, or a head such as 5.1");
-  list_->setAccessibleName("Commands");
-  list_->setFocusPolicy(Qt::NoFocus);
-  list_->setFrameShape(QFrame::NoFrame);
-  setLayout(make_column(6, 8));
-  layout()->addWidget(field_);
-  layout()->addWidget(list_);
-  setGeometry({window.mapToGlobal(QPoint(window.width() / 2 - 290, 70)), QSize(580, 400)});
-
-  add_menu(window.menuBar()->actions(), {});
-  entries_.insert(entries_.end(), more.begin(), more.end());
-  for (const Example& example : examples()) {
-    if (bench.models.current() && bench.models.current()->model->vocabulary.tokenizer)
-      entries_.push_back({"Example: " + example.name, {}, [&bench, &example] {
-                            bench.prompt.set_text(example.text);
-                          }});
+    add_menu(window.menuBar()->actions(), {});
+    entries_.insert(entries_.end(), more.begin(), more.end());
+    for (const Example& example : examples()) {
+      if (bench.models.current() && bench.models.current()->model->vocabulary.tokenizer)
+        entries_.push_back({"Example: " + example.name, {}, [&bench, &example] {
+                              bench.prompt.set_text(example.text);
+                            }});
+    }
+    for (const OpenRequest& source : recent_models())
+      entries_.push_back({"Open " + short_name(source), "Recent",
+                          [&bench, source] { bench.models.open(source); }});
+    connect(field_, &QLineEdit::textChanged, this, &CommandPalette::refresh);
+    connect(list_, &QListWidget::itemClicked, this, &CommandPalette::run_chosen);
+    field_->setFocus();
+    refresh();
   }
-  for (const OpenRequest& source : recent_models())
-    entries_.push_back(
-        {"Open " + short_name(source), "Recent", [&bench, source] { bench.models.open(source); }});
-  connect(field_, &QLineEdit::textChanged, this, &CommandPalette::refresh);
-  connect(list_, &QListWidget::itemClicked, this, &CommandPalette::run_chosen);
-  field_->setFocus();
-  refresh();
-}
 
-void CommandPalette::add_menu(const QList<QAction*>& actions, const QString& prefix) {
-  for (QAction* action : actions) {
-    if (action->isSeparator() || !action->isEnabled()) continue;
-    if (const QMenu* menu = action->menu()) {
-      const bool in_bar =
-          action->associatedObjects().contains(qobject_cast<QMainWindow*>(parent())->menuBar());
-      // The list of recent models is filled only when it is shown.
-      if (plain_name(*action) != "Open recent")
-        add_menu(menu->actions(), in_bar ? "" : plain_name(*action) + ": ");
+ private:
+  void keyPressEvent(QKeyEvent* event) override {
+    const int step = event->key() == Qt::Key_Down ? 1 : event->key() == Qt::Key_Up ? -1 : 0;
+    if (step != 0 && !shown_.empty()) {
+      list_->setCurrentRow((list_->currentRow() + step + list_->count()) % list_->count());
+    } else if (event->key() == Qt::Key_Return || event->key() == Qt::Key_Enter) {
+      run_chosen();
     } else {
-      entries_.push_back(
-          {prefix + plain_name(*action), action->shortcut().toString(), [alive = QPointer(action)] {
-             if (alive) alive->trigger();
-           }});
+      QDialog::keyPressEvent(event);
     }
   }
-}
 
-void CommandPalette::add_named_unit(const QString& typed) {
-  const std::optional<HeadId> id = head_named(typed.section(' ', -1).toStdString());
-  if (!id || !bench_.models.current()) return;
-  const Architecture& a = bench_.models.current()->architecture();
-  const auto add = [&](const QString& kind, const Target& target) {
-    if (!kind.startsWith(typed.section(' ', 0, -2), Qt::CaseInsensitive) && typed.contains(' '))
-      return;
-    shown_.push_back({kind + " " + qt(id->name()),
-                      target.head ? bench_.workspace.note_on(*id).left(50) : QString(),
-                      [&navigator = bench_.navigator, target] {
-                        navigator.pick(target, navigator.place().page < Page::Neurons
-                                                   ? Gesture::Click
-                                                   : Gesture::Open);
-                      }});
-  };
-  if (id->layer < a.n_layers && id->head < a.n_heads) add("Head", {id});
-  for (const UnitSpace* space : spaces_in(a)) {
-    const Unit unit{space->traits().key, id->layer, id->head};
-    if (const Target target = target_of(unit); target.neuron == unit && space->has(unit, a))
-      add(capitalised(space->traits().noun), target);
+  void add_menu(const QList<QAction*>& actions, const QString& prefix) {
+    for (QAction* action : actions) {
+      if (action->isSeparator() || !action->isEnabled()) continue;
+      if (const QMenu* menu = action->menu()) {
+        const bool in_bar =
+            action->associatedObjects().contains(qobject_cast<QMainWindow*>(parent())->menuBar());
+        // The list of recent models is filled only when it is shown.
+        if (plain_name(*action) != "Open recent")
+          add_menu(menu->actions(), in_bar ? "" : plain_name(*action) + ": ");
+      } else {
+        entries_.push_back({prefix + plain_name(*action), action->shortcut().toString(),
+                            [alive = QPointer(action)] {
+                              if (alive) alive->trigger();
+                            }});
+      }
+    }
   }
-}
 
-void CommandPalette::refresh() {
-  const QString typed = field_->text().simplified();
-  shown_.clear();
-  add_named_unit(typed);
-  const Index units = std::ssize(shown_);
-  std::ranges::copy_if(entries_, std::back_inserter(shown_), [&](const Entry& entry) {
-    return std::ranges::all_of(typed.split(' '), [&](const QString& word) {
-      return entry.name.contains(word, Qt::CaseInsensitive);
+  void add_named_unit(const QString& typed) {
+    const std::optional<HeadId> id = head_named(typed.section(' ', -1).toStdString());
+    if (!id || !bench_.models.current()) return;
+    const Architecture& a = bench_.models.current()->architecture();
+    const auto add = [&](const QString& kind, const Target& target) {
+      if (!kind.startsWith(typed.section(' ', 0, -2), Qt::CaseInsensitive) && typed.contains(' '))
+        return;
+      shown_.push_back({kind + " " + qt(id->name()),
+                        target.head ? bench_.workspace.note_on(*id).left(50) : QString(),
+                        [&navigator = bench_.navigator, target] {
+                          navigator.pick(target, navigator.place().page < Page::Neurons
+                                                     ? Gesture::Click
+                                                     : Gesture::Open);
+                        }});
+    };
+    if (id->layer < a.n_layers && id->head < a.n_heads) add("Head", {id});
+    for (const UnitSpace* space : spaces_in(a)) {
+      const Unit unit{space->traits().key, id->layer, id->head};
+      if (const Target target = target_of(unit); target.neuron == unit && space->has(unit, a))
+        add(capitalised(space->traits().noun), target);
+    }
+  }
+
+  void refresh() {
+    const QString typed = field_->text().simplified();
+    shown_.clear();
+    add_named_unit(typed);
+    const Index units = std::ssize(shown_);
+    std::ranges::copy_if(entries_, std::back_inserter(shown_), [&](const PaletteEntry& entry) {
+      return std::ranges::all_of(typed.split(' '), [&](const QString& word) {
+        return entry.name.contains(word, Qt::CaseInsensitive);
+      });
     });
-  });
-  std::stable_partition(shown_.begin() + units, shown_.end(), [&](const Entry& entry) {
-    return entry.name.startsWith(typed, Qt::CaseInsensitive);
-  });
-  list_->clear();
-  for (const Entry& entry : shown_) {
-    auto* item = new QListWidgetItem(entry.name, list_);
-    QLabel* detail = make_label(entry.detail, "hint");
-    detail->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
-    list_->setItemWidget(item, detail);
+    std::stable_partition(shown_.begin() + units, shown_.end(), [&](const PaletteEntry& entry) {
+      return entry.name.startsWith(typed, Qt::CaseInsensitive);
+    });
+    list_->clear();
+    for (const PaletteEntry& entry : shown_) {
+      auto* item = new QListWidgetItem(entry.name, list_);
+      QLabel* detail = make_label(entry.detail, "hint");
+      detail->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
+      list_->setItemWidget(item, detail);
+    }
+    if (shown_.empty()) (new QListWidgetItem("Nothing has that name", list_))->setFlags({});
+    list_->setCurrentRow(shown_.empty() ? -1 : 0);
   }
-  if (shown_.empty()) (new QListWidgetItem("Nothing has that name", list_))->setFlags({});
-  list_->setCurrentRow(shown_.empty() ? -1 : 0);
-}
 
-void CommandPalette::keyPressEvent(QKeyEvent* event) {
-  const int step = event->key() == Qt::Key_Down ? 1 : event->key() == Qt::Key_Up ? -1 : 0;
-  if (step != 0 && !shown_.empty()) {
-    list_->setCurrentRow((list_->currentRow() + step + list_->count()) % list_->count());
-  } else if (event->key() == Qt::Key_Return || event->key() == Qt::Key_Enter) {
-    run_chosen();
-  } else {
-    QDialog::keyPressEvent(event);
+  void run_chosen() {
+    if (shown_.empty() || list_->currentRow() < 0) return;
+    const std::function<void()> run = shown_[list_->currentRow()].run;
+    accept();
+    run();
   }
-}
 
-void CommandPalette::run_chosen() {
-  if (shown_.empty() || list_->currentRow() < 0) return;
-  const std::function<void()> run = shown_[list_->currentRow()].run;
-  accept();
-  run();
-}
+  Workbench& bench_;
+  QLineEdit* field_ = make_field("Command", "A command, a page, or a head such as 5.1");
+  QListWidget* list_ = with_name("Commands", new QListWidget);
+  std::vector<PaletteEntry> entries_;
+  std::vector<PaletteEntry> shown_;
+};
+
+}  // namespace
 
 void show_shortcuts(QMainWindow& window) {
   auto* dialog = new QDialog(&window);
@@ -181,6 +188,11 @@ void show_shortcuts(QMainWindow& window) {
            {"Menu key", "Export, copy or pin"}})
     add_keys(grid, 6, rows[2], keys, meaning);
   dialog->open();
+}
+
+void show_command_palette(Workbench& bench, QMainWindow& window,
+                          const std::vector<PaletteEntry>& more) {
+  (new CommandPalette(bench, window, more))->show();
 }
 
 }  // namespace residua::ui

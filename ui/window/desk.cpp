@@ -2,25 +2,18 @@
 
 #include <QScrollArea>
 
-#include "ui/pages/neurons/neurons_page.h"
+#include "ui/pages/neurons/parts.h"
 #include "ui/pages/pages.h"
-#include "ui/pages/study/study_page.h"
-#include "ui/pages/training/training_page.h"
+#include "ui/pages/study/parts.h"
+#include "ui/pages/training/parts.h"
 #include "ui/widgets/controls.h"
-#include "ui/window/inspector.h"
-#include "ui/window/intervention_bar.h"
 #include "ui/window/model_map.h"
-#include "ui/window/prompt_bar.h"
+#include "ui/window/parts.h"
 
 namespace residua::ui {
 namespace {
 
 constexpr int kSideWidth = 252;
-
-template <class PageWidget>
-QWidget* make_page(Workbench& bench) {
-  return new PageWidget(bench);
-}
 
 Page shown_page(const Workbench& bench) {
   const Page page = bench.navigator.place().page;
@@ -64,21 +57,21 @@ bool can_show(const Workbench& bench, Page page) {
 }
 
 const std::vector<PageEntry>& page_entries() {
-  static const std::vector<PageEntry> entries{{Page::Heads, make_heads_page},
-                                              {Page::Attention, make_attention_page},
-                                              {Page::Circuits, make_circuits_page},
-                                              {Page::Eigenvalues, make_eigen_page},
-                                              {Page::Composition, make_composition_page},
-                                              {Page::Stream, make_stream_page},
-                                              {Page::Paths, make_paths_page},
-                                              {Page::Patching, make_patching_page},
-                                              {Page::Neurons, make_page<NeuronsPage>},
-                                              {Page::Study, make_page<StudyPage>},
-                                              {Page::Training, make_page<TrainingPage>}};
+  static const std::vector<PageEntry> entries{{Page::Heads, '1', make_heads_page},
+                                              {Page::Attention, '2', make_attention_page},
+                                              {Page::Circuits, '3', make_circuits_page},
+                                              {Page::Eigenvalues, '4', make_eigen_page},
+                                              {Page::Composition, '5', make_composition_page},
+                                              {Page::Stream, '6', make_stream_page},
+                                              {Page::Paths, '7', make_paths_page},
+                                              {Page::Patching, '8', make_patching_page},
+                                              {Page::Neurons, '9', make_neurons_page},
+                                              {Page::Study, '0', make_study_page},
+                                              {Page::Training, 'T', make_training_page}};
   return entries;
 }
 
-Desk::Desk(Workbench& bench) : prompt_(new PromptBar(bench)), stage_(new QWidget) {
+Desk::Desk(Workbench& bench) : prompt_(make_prompt_bar(bench)), stage_(new QWidget) {
   stage_->setLayout(make_column(0));
   for (const PageEntry& entry : page_entries()) {
     QWidget* page = entry.make(bench);
@@ -95,7 +88,7 @@ Desk::Desk(Workbench& bench) : prompt_(new PromptBar(bench)), stage_(new QWidget
   auto* map = new ModelMap(bench);
   // In a low window its end is scrolled out of sight, rather than squeeze the map.
   auto* inspector = new QScrollArea;
-  inspector->setWidget(new Inspector(bench));
+  inspector->setWidget(make_inspector(bench));
   inspector->setWidgetResizable(true);
   inspector->setProperty("role", "card");
   inspector->setFocusPolicy(Qt::NoFocus);
@@ -106,20 +99,13 @@ Desk::Desk(Workbench& bench) : prompt_(new PromptBar(bench)), stage_(new QWidget
   map->setMinimumHeight(190);
   auto* side = new QWidget;
   side->setFixedWidth(kSideWidth);
-  QVBoxLayout* cards = make_column(8);
-  cards->addWidget(inspector, 1000);
-  cards->addWidget(map, 1);
-  side->setLayout(cards);
+  side->setLayout(make_column(8, {{inspector, 1000}, {map, 1}}));
 
   auto* grid = new QGridLayout(this);
   grid->setContentsMargins(0, 0, 0, 0);
   grid->setSpacing(8);
   grid->addWidget(make_rail(bench), 0, 0, 2, 1);
-  QVBoxLayout* top = make_column(6);
-  top->addWidget(prompt_);
-  top->addWidget(new InterventionBar(bench));
-  auto* prompt_area = new QWidget;
-  prompt_area->setLayout(top);
+  QWidget* prompt_area = make_box(make_column(6, {prompt_, make_intervention_bar(bench)}));
   grid->addWidget(prompt_area, 0, 1, 1, 2);
   grid->addWidget(stage_, 1, 1);
   grid->addWidget(side, 1, 2);

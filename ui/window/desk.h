@@ -11,6 +11,7 @@ class Segments;
 
 struct PageEntry {
   Page page;
+  char shortcut;  ///< The key that, with Ctrl, goes there.
   std::function<QWidget*(Workbench&)> make;
 };
 

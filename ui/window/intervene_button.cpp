@@ -1,24 +1,127 @@
-#include "ui/window/intervene_button.h"
-
 #include <QDialog>
 #include <QDialogButtonBox>
 #include <QFormLayout>
-#include <QLineEdit>
 #include <QMenu>
 
 #include "engine/units/spaces/registry.h"
 #include "ui/figures/breakdowns.h"
 #include "ui/widgets/controls.h"
+#include "ui/window/parts.h"
 
 namespace residua::ui {
 namespace {
 
 using Kind = Intervention::Kind;
 
-const QStringList& kind_names() {
-  static const QStringList names{"Zero", "Mean", "Resample", "Freeze", "Cut"};
-  return names;
+const char* name_of_kind(Kind kind) {
+  switch (kind) {
+    case Kind::Zero:
+      return "Zero";
+    case Kind::Mean:
+      return "Mean";
+    case Kind::Resample:
+      return "Resample";
+    case Kind::Freeze:
+      return "Freeze";
+    case Kind::Cut:
+      return "Cut";
+  }
+  return "";
 }
+
+constexpr std::array kOfferedKinds{Kind::Zero, Kind::Mean, Kind::Resample, Kind::Freeze, Kind::Cut};
+
+/// A menu of interventions on the selected head, and a dialog for any other.
+class InterveneButton final : public QPushButton {
+ public:
+  explicit InterveneButton(Workbench& bench) : QPushButton("Intervene"), bench_(bench) {
+    setProperty("role", "quiet");
+    setFocusPolicy(Qt::TabFocus);
+    setToolTip("Change the model's run on this prompt (Ctrl+I)");
+    setMenu(new QMenu(this));
+    setShortcut({"Ctrl+I"});
+    connect(menu(), &QMenu::aboutToShow, this, &InterveneButton::fill_menu);
+  }
+
+ private:
+  void fill_menu() {
+    menu()->clear();
+    const Place& place = bench_.navigator.place();
+    const auto offer = [this](const Intervention& each) {
+      QAction* action =
+          menu()->addAction(title_of(each), this, [this, each] { bench_.prompt.toggle(each); });
+      action->setCheckable(true);
+      action->setChecked(std::ranges::count(bench_.prompt.interventions(), each) > 0);
+    };
+    if (place.head) {
+      const Component head = Component::of(*place.head);
+      for (const Kind kind : {Kind::Zero, Kind::Mean, Kind::Resample}) offer({kind, head});
+      if (place.query) offer({.target = head, .positions = {*place.query}});
+      offer({Kind::Freeze, head});
+      menu()->addSeparator();
+    }
+    if (place.head && place.partner && place.partner->layer < place.head->layer) {
+      for (const HeadInput input : kHeadInputs)
+        offer({.kind = Kind::Cut, .edge = {*place.partner, *place.head, input}});
+      menu()->addSeparator();
+    }
+    offer({Kind::Freeze});
+    menu()->addAction("Any heads, MLPs or neurons…", this, &InterveneButton::ask);
+  }
+
+  void ask() {
+    auto* dialog = new QDialog(this);
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    dialog->setWindowTitle("Intervene");
+    dialog->setMinimumWidth(480);
+    QStringList names;
+    for (const Kind each : kOfferedKinds) names << name_of_kind(each);
+    auto* kind = new Segments("Kind of intervention", names);
+    QLineEdit* targets = make_field("Targets");
+    QLineEdit* positions = make_field("Positions", "Everywhere, or such as 4, 7-9");
+    QLabel* problem = make_paragraph({}, "warning");
+
+    const auto suggest = [kind, targets] {
+      const Kind chosen = kOfferedKinds.at(kind->current());
+      targets->setPlaceholderText(chosen == Kind::Cut ? "Edges, such as 4.11:5.1.k"
+                                  : chosen == Kind::Freeze
+                                      ? "Heads, such as 5.1 5.5, or all"
+                                      : "Such as 5.1 5.5, mlp3, or the neuron mlp9.652");
+    };
+    kind->on_choice(suggest);
+    suggest();
+    auto* buttons = new QDialogButtonBox;
+    buttons->addButton(make_button("Add", "primary"), QDialogButtonBox::AcceptRole);
+    buttons->addButton(make_button("Cancel"), QDialogButtonBox::RejectRole);
+    auto* form = new QFormLayout(dialog);
+    form->addRow("Kind", kind);
+    form->addRow("Of", targets);
+    form->addRow("Positions", positions);
+    form->addRow(problem);
+    form->addRow(buttons);
+    connect(buttons, &QDialogButtonBox::rejected, dialog, &QDialog::reject);
+    connect(buttons, &QDialogButtonBox::accepted, dialog, [=, this] {
+      try {
+        std::vector<Intervention> list = bench_.prompt.interventions();
+        const QString at = positions->text().trimmed().isEmpty() ? "" : "@" + positions->text();
+        for (const QString& target : targets->text().replace(',', ' ').simplified().split(' ')) {
+          const Intervention each =
+              Intervention::parse((names[kind->current()] + ":" + target + at).toStdString(),
+                                  bench_.models.current()->architecture());
+          if (std::ranges::count(list, each) == 0) list.push_back(each);
+        }
+        bench_.prompt.set_interventions(list);
+        dialog->accept();
+      } catch (const Error& error) {
+        problem->setText(error.what());
+      }
+    });
+    targets->setFocus();
+    dialog->open();
+  }
+
+  Workbench& bench_;
+};
 
 }  // namespace
 
@@ -31,93 +134,10 @@ QString title_of(const Intervention& each) {
                        : each.target->as_unit()    ? qt(phrase_for(*each.target->as_unit()))
                                                    : title_of(*each.target);
   const QString positions = qt(each.spelling()).section('@', 1).replace(",", ", ");
-  return kind_names()[static_cast<int>(each.kind)] + (each.kind == Kind::Mean ? " for " : " ") +
-         what + (positions.isEmpty() ? "" : " at " + positions);
+  return QString(name_of_kind(each.kind)) + (each.kind == Kind::Mean ? " for " : " ") + what +
+         (positions.isEmpty() ? "" : " at " + positions);
 }
 
-InterveneButton::InterveneButton(Workbench& bench) : QPushButton("Intervene"), bench_(bench) {
-  setProperty("role", "quiet");
-  setFocusPolicy(Qt::TabFocus);
-  setToolTip("Change the model's run on this prompt (Ctrl+I)");
-  setMenu(new QMenu(this));
-  setShortcut({"Ctrl+I"});
-  connect(menu(), &QMenu::aboutToShow, this, &InterveneButton::fill_menu);
-}
-
-void InterveneButton::fill_menu() {
-  menu()->clear();
-  const Place& place = bench_.navigator.place();
-  const auto offer = [this](const Intervention& each) {
-    QAction* action = menu()->addAction(title_of(each), this,
-                                        [this, each] { bench_.prompt.toggle(each); });
-    action->setCheckable(true);
-    action->setChecked(std::ranges::count(bench_.prompt.interventions(), each) > 0);
-  };
-  if (place.head) {
-    const Component head = Component::of(*place.head);
-    for (const Kind kind : {Kind::Zero, Kind::Mean, Kind::Resample}) offer({kind, head});
-    if (place.query) offer({.target = head, .positions = {*place.query}});
-    offer({Kind::Freeze, head});
-    menu()->addSeparator();
-  }
-  if (place.head && place.partner && place.partner->layer < place.head->layer) {
-    for (const HeadInput input : kHeadInputs)
-      offer({.kind = Kind::Cut, .edge = {*place.partner, *place.head, input}});
-    menu()->addSeparator();
-  }
-  offer({Kind::Freeze});
-  menu()->addAction("Any heads, MLPs or neurons…", this, &InterveneButton::ask);
-}
-
-void InterveneButton::ask() {
-  auto* dialog = new QDialog(this);
-  dialog->setAttribute(Qt::WA_DeleteOnClose);
-  dialog->setWindowTitle("Intervene");
-  dialog->setMinimumWidth(480);
-  auto* kind = new Segments("Kind of intervention", kind_names());
-  auto* targets = new QLineEdit;
-  auto* positions = new QLineEdit;
-  QLabel* problem = make_paragraph({}, "warning");
-  targets->setAccessibleName("Targets");
-  positions->setAccessibleName("Positions");
-  positions->setPlaceholderText("Everywhere, or such as 4, 7-9");
-  const auto suggest = [kind, targets] {
-    targets->setPlaceholderText(kind->current() == static_cast<int>(Kind::Cut)
-                                    ? "Edges, such as 4.11:5.1.k"
-                                : kind->current() == static_cast<int>(Kind::Freeze)
-                                    ? "Heads, such as 5.1 5.5, or all"
-                                    : "Such as 5.1 5.5, mlp3, or the neuron mlp9.652");
-  };
-  kind->on_choice(suggest);
-  suggest();
-  auto* buttons = new QDialogButtonBox;
-  buttons->addButton(make_button("Add", "primary"), QDialogButtonBox::AcceptRole);
-  buttons->addButton(make_button("Cancel"), QDialogButtonBox::RejectRole);
-  auto* form = new QFormLayout(dialog);
-  form->addRow("Kind", kind);
-  form->addRow("Of", targets);
-  form->addRow("Positions", positions);
-  form->addRow(problem);
-  form->addRow(buttons);
-  connect(buttons, &QDialogButtonBox::rejected, dialog, &QDialog::reject);
-  connect(buttons, &QDialogButtonBox::accepted, dialog, [=, this] {
-    try {
-      std::vector<Intervention> list = bench_.prompt.interventions();
-      const QString at = positions->text().trimmed().isEmpty() ? "" : "@" + positions->text();
-      for (const QString& target : targets->text().replace(',', ' ').simplified().split(' ')) {
-        const Intervention each =
-            Intervention::parse((kind_names()[kind->current()] + ":" + target + at).toStdString(),
-                                bench_.models.current()->architecture());
-        if (std::ranges::count(list, each) == 0) list.push_back(each);
-      }
-      bench_.prompt.set_interventions(list);
-      dialog->accept();
-    } catch (const Error& error) {
-      problem->setText(error.what());
-    }
-  });
-  targets->setFocus();
-  dialog->open();
-}
+QWidget* make_intervene_button(Workbench& bench) { return new InterveneButton(bench); }
 
 }  // namespace residua::ui

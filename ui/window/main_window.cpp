@@ -9,24 +9,19 @@
 #include <QSettings>
 #include <QStackedWidget>
 
-#include "ui/pages/neurons/index_bar.h"
-#include "ui/pages/study/study_page.h"
+#include "ui/pages/neurons/parts.h"
+#include "ui/pages/study/parts.h"
 #include "ui/pages/welcome_page.h"
 #include "ui/panels/figure_panel.h"
 #include "ui/rating/rating_window.h"
 #include "ui/state/recent_models.h"
 #include "ui/widgets/controls.h"
-#include "ui/window/command_palette.h"
 #include "ui/window/desk.h"
-#include "ui/window/model_banner.h"
-#include "ui/window/model_bar.h"
 #include "ui/window/model_map.h"
 #include "ui/window/open_dialogs.h"
-#include "ui/window/saved_work_banner.h"
+#include "ui/window/parts.h"
 #include "ui/window/start_bar.h"
-#include "ui/window/status_bar.h"
 #include "ui/window/tour_bar.h"
-#include "ui/window/workspace_menu.h"
 
 namespace residua::ui {
 namespace {
@@ -69,21 +64,17 @@ MainWindow::MainWindow(Workbench& bench)
     });
   });
   const QList<QAction*> model_actions = add_file_menu();
-  auto* workspace = new WorkspaceMenu(bench, this);
-  menuBar()->addMenu(workspace);
-  connect(workspace, &WorkspaceMenu::pin_wanted, this, [this] {
-    if (FigurePanel* panel = figure_in_view()) panel->pin();
-  });
+  menuBar()->addMenu(make_workspace_menu(bench, this, [this] {
+    if (FigurePanel* panel = current_figure()) panel->pin();
+  }));
   add_view_menu();
   add_go_menu();
   add_help_menu();
 
   body_->addWidget(desk_);
   body_->addWidget(welcome_);
-  QVBoxLayout* padded = make_column(8);
-  padded->setContentsMargins(8, 4, 8, 0);
-  padded->addLayout(make_top_bar(model_actions));
-  padded->addWidget(new ModelBanner(bench));
+  QVBoxLayout* padded =
+      make_column(8, {make_top_bar(model_actions), make_model_banner(bench)}, {8, 4, 8, 0});
   auto* start = new StartBar(bench);
   connect(start, &StartBar::welcome_wanted, this, [this] { show_welcome(true); });
   connect(body_, &QStackedWidget::currentChanged, start, [this, start] {
@@ -91,15 +82,12 @@ MainWindow::MainWindow(Workbench& bench)
   });
   connect(start, &StartBar::tour_wanted, tour_, &TourBar::start);
   connect(welcome_, &WelcomePage::tour_wanted, tour_, &TourBar::start);
-  padded->addWidget(new SavedWorkBanner(bench));
+  padded->addWidget(make_saved_work_banner(bench));
   padded->addWidget(tour_);
   padded->addWidget(start);
   padded->addWidget(body_, 1);
-  QVBoxLayout* column = make_column(0);
-  column->addLayout(padded, 1);
-  column->addWidget(new StatusBar(bench));
-  setCentralWidget(new QWidget);
-  centralWidget()->setLayout(column);
+  QVBoxLayout* column = make_column(0, {{padded, 1}, make_status_bar(bench)});
+  setCentralWidget(make_box(column));
 
   connect(welcome_, &WelcomePage::folder_wanted, this,
           [this] { ask_for_model_folder(bench_.models, this); });
@@ -171,7 +159,7 @@ QList<QAction*> MainWindow::add_file_menu() {
   QList<QAction*> model_actions = menu->actions();
   menu->addSeparator();
   needs_model(add_action(menu, "&Export figure…", {"Ctrl+E"}, [this] {
-    if (FigurePanel* panel = figure_in_view()) panel->ask_to_export(ExportFormat::Svg);
+    if (FigurePanel* panel = current_figure()) panel->ask_to_export(ExportFormat::Svg);
   }));
   menu->addSeparator();
   add_action(menu, "&Quit", {"Ctrl+Q"}, [this] { close(); });
@@ -201,7 +189,7 @@ void MainWindow::add_go_menu() {
   forward_->setEnabled(false);
   menu->addSeparator();
   for (const PageEntry& entry : page_entries()) {
-    const QKeySequence keys(QString("Ctrl+") + "1234567890T"[static_cast<int>(entry.page)]);
+    const QKeySequence keys(QString("Ctrl+") + entry.shortcut);
     QAction* go = add_action(menu, label_of(entry.page), keys, [this, &entry] {
       bench_.navigator.go_to(entry.page);
       show_welcome(false);
@@ -238,11 +226,11 @@ void MainWindow::add_help_menu() {
 }
 
 void MainWindow::show_palette() {
-  std::vector<CommandPalette::Entry> views;
+  std::vector<PaletteEntry> entries;
   for (const PageEntry& entry : page_entries()) {
     Segments* tabs = can_show(bench_, entry.page) ? desk_->tabs_of(entry.page) : nullptr;
     for (int i = 0; tabs != nullptr && i < tabs->choices().size(); ++i) {
-      views.push_back(
+      entries.push_back(
           {label_of(entry.page) + (": " + tabs->choices()[i]), {}, [this, &entry, tabs, i] {
              bench_.navigator.go_to(entry.page);
              tabs->choose(i);
@@ -250,7 +238,7 @@ void MainWindow::show_palette() {
            }});
     }
   }
-  (new CommandPalette(bench_, *this, views))->show();
+  show_command_palette(bench_, *this, entries);
 }
 
 QLayout* MainWindow::make_top_bar(const QList<QAction*>& model_actions) {
@@ -263,12 +251,8 @@ QLayout* MainWindow::make_top_bar(const QList<QAction*>& model_actions) {
     connect(button, &QToolButton::clicked, action, &QAction::trigger);
     return button;
   };
-  QHBoxLayout* history = make_row(2);
-  history->addWidget(button_for(back_, "back"));
-  history->addWidget(button_for(forward_, "forward"));
-  history->addStretch();
-  auto* corner = new QWidget;
-  corner->setLayout(history);
+  QWidget* corner = make_box(
+      make_row(2, {button_for(back_, "back"), button_for(forward_, "forward"), Stretch{}}));
   corner->setFixedWidth(Desk::kRailWidth);
 
   QPushButton* resume = make_button("Back to the model", "link");
@@ -279,12 +263,8 @@ QLayout* MainWindow::make_top_bar(const QList<QAction*>& model_actions) {
   };
   connect(body_, &QStackedWidget::currentChanged, this, follow);
 
-  QHBoxLayout* row = make_row(8);
-  row->addWidget(corner);
-  row->addWidget(new ModelBar(bench_, model_actions), 1);
-  row->addWidget(resume);
-  row->addWidget(button_for(dark_, "theme"));
-  return row;
+  return make_row(
+      8, {corner, {make_model_bar(bench_, model_actions), 1}, resume, button_for(dark_, "theme")});
 }
 
 void MainWindow::show_title() {
@@ -318,7 +298,7 @@ void MainWindow::rate(const std::shared_ptr<study::Packet>& packet) {
 }
 
 // The page's figure with the keyboard's focus, else the largest.
-FigurePanel* MainWindow::figure_in_view() const {
+FigurePanel* MainWindow::current_figure() const {
   FigurePanel* chosen = nullptr;
   const auto rank = [this](const FigurePanel* panel) {
     const bool on_page = qobject_cast<const ModelMap*>(panel) == nullptr;

@@ -37,7 +37,7 @@ class MainWindow : public QMainWindow {
   void show_welcome(bool welcome);
   void show_title();
   void show_palette();
-  FigurePanel* figure_in_view() const;
+  FigurePanel* current_figure() const;
   void rate(const std::shared_ptr<study::Packet>& packet);
 
   Workbench& bench_;

@@ -4,7 +4,6 @@
 #include <QDialog>
 #include <QFileDialog>
 #include <QFormLayout>
-#include <QLineEdit>
 
 #include <nlohmann/json.hpp>
 
@@ -33,17 +32,9 @@ struct FormDialog : QDialog {
     setMinimumWidth(560);
     form->setSpacing(8);
     QPushButton* cancel = make_button("Cancel");
-    QHBoxLayout* buttons = make_row(8);
-    buttons->addWidget(from_file);
-    buttons->addStretch();
-    buttons->addWidget(cancel);
-    buttons->addWidget(confirm);
-    QVBoxLayout* column = make_column(14, 18);
-    column->addWidget(make_label(title, "heading"));
-    column->addWidget(make_paragraph(explanation));
-    column->addLayout(form);
-    column->addLayout(buttons);
-    setLayout(column);
+    QHBoxLayout* buttons = make_row(8, {from_file, Stretch{}, cancel, confirm});
+    setLayout(make_column(
+        14, {make_label(title, "heading"), make_paragraph(explanation), form, buttons}, 18));
     confirm->setDefault(true);
     confirm->setEnabled(false);
     connect(cancel, &QPushButton::clicked, this, &QDialog::reject);
@@ -119,11 +110,8 @@ void ask_for_settings(ModelStore& models, const OpenRequest& request,
   std::map<std::string, QComboBox*> boxes;
   for (const Question& question : missing.questions()) {
     boxes[question.key] = make_answer_box(question);
-    QVBoxLayout* words = make_column(0);
-    words->addWidget(make_label(qt(question.key)));
-    words->addWidget(make_label(qt(question.meaning), "hint"));
-    auto* label = new QWidget;
-    label->setLayout(words);
+    QWidget* label = make_box(
+        make_column(0, {make_label(qt(question.key)), make_label(qt(question.meaning), "hint")}));
     dialog->form->addRow(label, boxes[question.key]);
   }
   const auto answers = [boxes] {
@@ -158,9 +146,7 @@ void ask_for_tokenizer(ModelStore& models, const OpenRequest& request, QWidget* 
   auto* dialog = new FormDialog(
       parent, "Tokenizer for " + short_name(request),
       "Name the tokenizer that the model was trained with. Without one, it reads token ids.");
-  auto* name = new QLineEdit;
-  name->setAccessibleName("Tokenizer");
-  name->setPlaceholderText("A Hugging Face name, such as gpt2, or a path");
+  QLineEdit* name = make_field("Tokenizer", "A Hugging Face name, such as gpt2, or a path");
   dialog->form->addRow(name);
   const auto reopen = [&models, request](const std::string& tokenizer) {
     models.open({request.model, request.config, tokenizer});

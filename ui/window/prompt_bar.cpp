@@ -1,5 +1,3 @@
-#include "ui/window/prompt_bar.h"
-
 #include <QAbstractTextDocumentLayout>
 #include <QCheckBox>
 #include <QMenu>
@@ -10,7 +8,7 @@
 #include "ui/charts/painting.h"
 #include "ui/state/examples.h"
 #include "ui/widgets/controls.h"
-#include "ui/window/intervene_button.h"
+#include "ui/window/parts.h"
 
 namespace residua::ui {
 namespace {
@@ -18,143 +16,152 @@ namespace {
 constexpr int kMinLines = 2;
 constexpr int kMaxLines = 3;
 
-}  // namespace
+/// The text that the model reads. It grows with the text, up to a few lines.
+class PromptBar final : public QWidget {
+ public:
+  explicit PromptBar(Workbench& bench) : bench_(bench) {
+    editor_->setTabChangesFocus(true);
+    // A dropped file is a model to open.
+    editor_->setAcceptDrops(false);
+    editor_->viewport()->setAcceptDrops(false);
+    setFocusProxy(editor_);
+    start_token_->setChecked(bench.prompt.start_token());
+    start_token_->setToolTip("Put the model's start token before the text");
 
-PromptBar::PromptBar(Workbench& bench)
-    : bench_(bench),
-      editor_(new QPlainTextEdit),
-      start_token_(new QCheckBox("Start token")),
-      count_(make_label({}, "hint")) {
-  editor_->setAccessibleName("Prompt");
-  editor_->setTabChangesFocus(true);
-  // A dropped file is a model to open.
-  editor_->setAcceptDrops(false);
-  editor_->viewport()->setAcceptDrops(false);
-  setFocusProxy(editor_);
-  start_token_->setChecked(bench.prompt.start_token());
-  start_token_->setToolTip("Put the model's start token before the text");
+    QPushButton* choose = make_button("Prompts", "quiet");
+    choose->setMenu(new QMenu(choose));
+    list_prompts(*choose->menu());
+    connect(choose->menu(), &QMenu::aboutToShow, this,
+            [this, choose] { list_prompts(*choose->menu()); });
 
-  QPushButton* choose = make_button("Prompts", "quiet");
-  choose->setMenu(new QMenu(choose));
-  list_prompts(*choose->menu());
-  connect(choose->menu(), &QMenu::aboutToShow, this,
-          [this, choose] { list_prompts(*choose->menu()); });
+    auto* grid = new QGridLayout(this);
+    grid->setContentsMargins(0, 0, 0, 0);
+    grid->setHorizontalSpacing(10);
+    grid->setVerticalSpacing(0);
+    grid->addWidget(editor_, 0, 0, 3, 1);
+    grid->addWidget(start_token_, 0, 1);
+    grid->addWidget(choose, 0, 2);
+    grid->addWidget(count_, 1, 1);
+    grid->addWidget(make_intervene_button(bench), 1, 2);
+    grid->setColumnStretch(0, 1);
+    grid->setRowStretch(2, 1);
+    setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Maximum);
 
-  auto* grid = new QGridLayout(this);
-  grid->setContentsMargins(0, 0, 0, 0);
-  grid->setHorizontalSpacing(10);
-  grid->setVerticalSpacing(0);
-  grid->addWidget(editor_, 0, 0, 3, 1);
-  grid->addWidget(start_token_, 0, 1);
-  grid->addWidget(choose, 0, 2);
-  grid->addWidget(count_, 1, 1);
-  grid->addWidget(new InterveneButton(bench), 1, 2);
-  grid->setColumnStretch(0, 1);
-  grid->setRowStretch(2, 1);
-  setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Maximum);
+    connect(editor_, &QPlainTextEdit::textChanged, this, [this] {
+      if (syncing_) return;
+      const QScopedValueRollback guard(syncing_, true);
+      bench_.prompt.set_text(exact_text(*editor_));
+    });
+    connect(editor_->document()->documentLayout(),
+            &QAbstractTextDocumentLayout::documentSizeChanged, this, &PromptBar::fit_height);
+    connect(start_token_, &QCheckBox::toggled, &bench.prompt, &PromptStore::set_start_token);
+    connect(&bench.prompt, &PromptStore::start_token_changed, this,
+            [this] { start_token_->setChecked(bench_.prompt.start_token()); });
+    connect(&bench.prompt, &PromptStore::text_changed, this, &PromptBar::show_text);
+    connect(&bench.prompt.job(), &Job::changed, this, &PromptBar::show_count);
+    connect(&bench.navigator, &Navigator::hovered, this, &PromptBar::mark_tokens);
+    connect(&bench.appearance, &Appearance::changed, this, &PromptBar::mark_tokens);
+    connect(&bench.models, &ModelStore::current_changed, this, [this] {
+      if (!bench_.models.current()) return;
+      const Vocabulary& vocabulary = bench_.models.current()->model->vocabulary;
+      start_token_->setEnabled(vocabulary.start_token.has_value());
+      editor_->setPlaceholderText(vocabulary.tokenizer ? "Type or paste a prompt"
+                                                       : "Token ids, separated by spaces");
+    });
+    show_text();
+    fit_height();
+  }
 
-  connect(editor_, &QPlainTextEdit::textChanged, this, [this] {
+ private:
+  void list_prompts(QMenu& menu) {
+    const auto add = [&](const QString& name, const QString& text) {
+      return menu.addAction(literal_caption(name), this,
+                            [this, text] { bench_.prompt.set_text(text); });
+    };
+    menu.clear();
+    const ModelPtr& open = bench_.models.current();
+    for (const Example& example : examples())
+      add(example.name, example.text)
+          ->setEnabled(!open || open->model->vocabulary.tokenizer != nullptr);
+    menu.addSeparator();
+    const QStringList& kept = bench_.workspace.contents().prompts;
+    for (const QString& text : kept) add("“" + shortened(text.simplified(), 50) + "”", text);
+    menu.addAction(kept.contains(bench_.prompt.text()) ? "Forget this prompt"
+                                                       : "Keep this prompt in the workspace",
+                   this, [this] { bench_.workspace.toggle_prompt(bench_.prompt.text()); });
+  }
+
+  void show_text() {
     if (syncing_) return;
     const QScopedValueRollback guard(syncing_, true);
-    bench_.prompt.set_text(exact_text(*editor_));
-  });
-  connect(editor_->document()->documentLayout(), &QAbstractTextDocumentLayout::documentSizeChanged,
-          this, &PromptBar::fit_height);
-  connect(start_token_, &QCheckBox::toggled, &bench.prompt, &PromptStore::set_start_token);
-  connect(&bench.prompt, &PromptStore::start_token_changed, this,
-          [this] { start_token_->setChecked(bench_.prompt.start_token()); });
-  connect(&bench.prompt, &PromptStore::text_changed, this, &PromptBar::show_text);
-  connect(&bench.prompt.job(), &Job::changed, this, &PromptBar::show_count);
-  connect(&bench.navigator, &Navigator::hovered, this, &PromptBar::mark_tokens);
-  connect(&bench.appearance, &Appearance::changed, this, &PromptBar::mark_tokens);
-  connect(&bench.models, &ModelStore::current_changed, this, [this] {
-    if (!bench_.models.current()) return;
-    const Vocabulary& vocabulary = bench_.models.current()->model->vocabulary;
-    start_token_->setEnabled(vocabulary.start_token.has_value());
-    editor_->setPlaceholderText(vocabulary.tokenizer ? "Type or paste a prompt"
-                                                     : "Token ids, separated by spaces");
-  });
-  show_text();
-  fit_height();
-}
+    // As an edit, so that Undo brings back what the user had written.
+    QTextCursor all(editor_->document());
+    all.select(QTextCursor::Document);
+    all.insertText(bench_.prompt.text());
+    editor_->moveCursor(QTextCursor::Start);
+  }
 
-void PromptBar::list_prompts(QMenu& menu) {
-  const auto add = [&](const QString& name, const QString& text) {
-    return menu.addAction(literal_caption(name), this,
-                          [this, text] { bench_.prompt.set_text(text); });
-  };
-  menu.clear();
-  const ModelPtr& open = bench_.models.current();
-  for (const Example& example : examples())
-    add(example.name, example.text)
-        ->setEnabled(!open || open->model->vocabulary.tokenizer != nullptr);
-  menu.addSeparator();
-  const QStringList& kept = bench_.workspace.contents().prompts;
-  for (const QString& text : kept) add("“" + shortened(text.simplified(), 50) + "”", text);
-  menu.addAction(kept.contains(bench_.prompt.text()) ? "Forget this prompt"
-                                                     : "Keep this prompt in the workspace",
-                 this, [this] { bench_.workspace.toggle_prompt(bench_.prompt.text()); });
-}
+  void show_count() {
+    const RunPtr run = bench_.prompt.run();
+    const Index cut = run ? run->prompt.cut : 0;
+    count_->setText(
+        !run      ? QString()
+        : cut > 0 ? qt("Read " + grouped(run->length()) + "; " + counted(cut, "token") + " cut")
+                  : qt(counted(run->length(), "token")));
+    count_->setToolTip(cut > 0 ? "The text is longer than can be read at once, so its end is left "
+                                 "out. Shorten it to see the rest."
+                               : "");
+    set_role(count_, cut > 0 ? "warning" : "hint");
+    mark_tokens();
+  }
 
-void PromptBar::show_text() {
-  if (syncing_) return;
-  const QScopedValueRollback guard(syncing_, true);
-  // As an edit, so that Undo brings back what the user had written.
-  QTextCursor all(editor_->document());
-  all.select(QTextCursor::Document);
-  all.insertText(bench_.prompt.text());
-  editor_->moveCursor(QTextCursor::Start);
-}
+  void fit_height() {
+    const int lines =
+        std::clamp(static_cast<int>(editor_->document()->size().height()), kMinLines, kMaxLines);
+    editor_->setFixedHeight(lines * editor_->fontMetrics().lineSpacing() + 16);
+  }
 
-void PromptBar::fit_height() {
-  const int lines =
-      std::clamp(static_cast<int>(editor_->document()->size().height()), kMinLines, kMaxLines);
-  editor_->setFixedHeight(lines * editor_->fontMetrics().lineSpacing() + 16);
-}
-
-void PromptBar::show_count() {
-  const RunPtr run = bench_.prompt.run();
-  const Index cut = run ? run->prompt.cut : 0;
-  count_->setText(!run ? QString()
-                  : cut > 0
-                      ? qt("Read " + grouped(run->length()) + "; " + counted(cut, "token") + " cut")
-                      : qt(counted(run->length(), "token")));
-  count_->setToolTip(cut > 0 ? "The text is longer than can be read at once, so its end is left "
-                               "out. Shorten it to see the rest."
-                             : "");
-  set_role(count_, cut > 0 ? "warning" : "hint");
-  mark_tokens();
-}
-
-void PromptBar::mark_tokens() {
-  const Theme& theme = bench_.appearance.theme();
-  // The editor holds a Windows line end as one character.
-  const auto in_editor = [&](int index) {
-    return std::min(index - static_cast<int>(bench_.prompt.text().left(index).count("\r\n")),
-                    editor_->document()->characterCount() - 1);
-  };
-  QList<QTextEdit::ExtraSelection> marks;
-  const auto add = [&](int begin, int end) -> QTextCharFormat& {
-    QTextCursor cursor(editor_->document());
-    cursor.setPosition(in_editor(begin));
-    cursor.setPosition(in_editor(end), QTextCursor::KeepAnchor);
-    marks.append({cursor, {}});
-    return marks.back().format;
-  };
-  const Target& hover = bench_.navigator.hover();
-  for (const auto& [position, color] :
-       {std::pair(hover.key, theme.highlight), std::pair(hover.query, theme.accent)}) {
-    if (const auto span = position ? bench_.prompt.span_of(*position) : std::nullopt) {
-      add(span->first, span->second).setBackground(mix(theme.surface, color, 0.3));
+  /// Marks the token under the pointer, and greys what was cut.
+  void mark_tokens() {
+    const Theme& theme = bench_.appearance.theme();
+    // The editor holds a Windows line end as one character.
+    const auto in_editor = [&](int index) {
+      return std::min(index - static_cast<int>(bench_.prompt.text().left(index).count("\r\n")),
+                      editor_->document()->characterCount() - 1);
+    };
+    QList<QTextEdit::ExtraSelection> marks;
+    const auto add = [&](int begin, int end) -> QTextCharFormat& {
+      QTextCursor cursor(editor_->document());
+      cursor.setPosition(in_editor(begin));
+      cursor.setPosition(in_editor(end), QTextCursor::KeepAnchor);
+      marks.append({cursor, {}});
+      return marks.back().format;
+    };
+    const Target& hover = bench_.navigator.hover();
+    for (const auto& [position, color] :
+         {std::pair(hover.key, theme.highlight), std::pair(hover.query, theme.accent)}) {
+      if (const auto span = position ? bench_.prompt.span_of(*position) : std::nullopt) {
+        add(span->first, span->second).setBackground(mix(theme.surface, color, 0.3));
+      }
     }
+    const RunPtr run = bench_.prompt.run();
+    if (const auto last =
+            run && run->prompt.cut > 0 ? bench_.prompt.span_of(run->length() - 1) : std::nullopt) {
+      add(last->second, static_cast<int>(bench_.prompt.text().size()))
+          .setForeground(mix(theme.muted, theme.surface, 0.4));
+    }
+    editor_->setExtraSelections(marks);
   }
-  const RunPtr run = bench_.prompt.run();
-  if (const auto last =
-          run && run->prompt.cut > 0 ? bench_.prompt.span_of(run->length() - 1) : std::nullopt) {
-    add(last->second, static_cast<int>(bench_.prompt.text().size()))
-        .setForeground(mix(theme.muted, theme.surface, 0.4));
-  }
-  editor_->setExtraSelections(marks);
-}
+
+  Workbench& bench_;
+  QPlainTextEdit* editor_ = with_name("Prompt", new QPlainTextEdit);
+  QCheckBox* start_token_ = new QCheckBox("Start token");
+  QLabel* count_ = make_label({}, "hint");
+  bool syncing_ = false;
+};
+
+}  // namespace
+
+QWidget* make_prompt_bar(Workbench& bench) { return new PromptBar(bench); }
 
 }  // namespace residua::ui

@@ -1,118 +1,135 @@
-#include "ui/window/saved_work_banner.h"
-
 #include <QDialog>
 #include <QFileInfo>
-#include <QLineEdit>
 
 #include "engine/core/strings.h"
+#include "ui/charts/record.h"
 #include "ui/panels/export_dialog.h"
 #include "ui/saved/exported_figure.h"
+#include "ui/widgets/banner.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/file_dialogs.h"
+#include "ui/window/parts.h"
 
 namespace residua::ui {
+namespace {
 
-SavedWorkBanner::SavedWorkBanner(Workbench& bench)
-    : Banner(bench.appearance, "Saved work"), bench_(bench), figure_(bench.jobs, Lane::Files) {
-  connect(&bench.workspace, &WorkspaceStore::failed, this, &Banner::show_error);
-  connect(&bench.views, &ViewKeeper::failed, this, &Banner::show_error);
-  connect(&bench.views, &ViewKeeper::relinked, this, &QWidget::hide);
-  connect(&bench.views, &ViewKeeper::unlinked, this,
-          [this](const ModelLink& link, const Error& why) {
-            show_error({"The saved model is not as it was. " + why.problem(), why.remedy()});
-            offer("Relink…", [this, link] { ask_to_relink(link); });
-            if (std::exchange(restoring_figure_, false)) restyle();
-          });
-  connect(&bench.views, &ViewKeeper::restored, this, [this] {
-    if (!std::exchange(restoring_figure_, false)) return;
-    show_note("This is the view that made " + qt(printable(figure_path_.filename().string())) +
-              ".");
-    offer("Restyle that figure…", [this] { restyle(); });
-  });
-  connect(&bench.exporter, &Exporter::opening_wanted, this, &SavedWorkBanner::open_figure);
-  connect(&figure_, &Job::changed, this, [this] {
-    if (figure_.error()) show_error(*figure_.error());
-    if (figure_.state() != Job::State::Idle || !figure_.value()) return;
-    const FigureRecord& record = *figure_.value();
-    try {
-      const std::optional<Request> request = request_of(*record.figure);
-      const SavedView view = read_view(JsonReader::of_saved(record.options.view, figure_path_));
-      const bool has_view = !record.options.view.empty();
-      restoring_figure_ = !has_view || view.place.page != Page::Training;
-      if (has_view && restoring_figure_) return bench_.views.restore(view);
-      if (!has_view && request &&
-          bench_.views.show(*request, record.figure->caption().provenance.weights_hash))
-        return;
-      restoring_figure_ = false;
-      restyle();
-    } catch (const Error& error) {
-      show_error(error);
-      restyle();
-    }
-  });
-  offer_recovery();
-}
-
-void SavedWorkBanner::offer_recovery() {
-  const std::optional<fs::path> copy = bench_.workspace.left_behind();
-  if (!copy) return hide();
-  show_note("Work from " + QFileInfo(qt(copy->string())).lastModified().toString("d MMMM, HH:mm") +
-            " was not saved, but Residua kept a copy.");
-  offer("Restore it", [this, copy] {
-    hide();
-    bench_.workspace.recover(*copy);
-  });
-  offer_also("Discard it",
-             [this, copy] { QFile::remove(qt(copy->string())) ? offer_recovery() : hide(); });
-}
-
-void SavedWorkBanner::open_figure(const fs::path& path) {
-  hide();
-  figure_path_ = path;
-  figure_.compute("Opening the figure", [path](const Task&) { return read_exported_figure(path); });
-}
-
-void SavedWorkBanner::restyle() {
-  if (!figure_.value()) return;
-  (new ExportDialog(bench_, *figure_.value(), *format_of(figure_path_), window()))->open();
-}
-
-void SavedWorkBanner::ask_to_relink(const ModelLink& link) {
-  auto* dialog = new QDialog(window());
-  dialog->setAttribute(Qt::WA_DeleteOnClose);
-  dialog->setWindowTitle("Relink the model");
-  dialog->setMinimumWidth(600);
-  auto* name = new QLineEdit(qt(link.source.model));
-  name->setAccessibleName("Where the model is");
-  QHBoxLayout* buttons = make_row(8);
-  for (const auto& [text, wanted] :
-       {std::pair("A folder…", Wanted::Folder), std::pair("A file…", Wanted::File)}) {
-    QPushButton* browse = make_button(text);
-    connect(browse, &QPushButton::clicked, dialog, [dialog, name, kind = wanted] {
-      ask_for_paths(dialog, "Find the model", kind,
-                    [name](const QStringList& paths) { name->setText(paths[0]); });
+/// What there is to say of workspaces and opened figures: work to recover, and models to relink.
+class SavedWorkBanner final : public Banner {
+ public:
+  explicit SavedWorkBanner(Workbench& bench)
+      : Banner(bench.appearance, "Saved work"), bench_(bench) {
+    connect(&bench.workspace, &WorkspaceStore::failed, this, &Banner::show_error);
+    connect(&bench.views, &ViewKeeper::failed, this, &Banner::show_error);
+    connect(&bench.views, &ViewKeeper::relinked, this, &QWidget::hide);
+    connect(&bench.views, &ViewKeeper::unlinked, this,
+            [this](const ModelLink& link, const Error& why) {
+              show_error({"The saved model is not as it was. " + why.problem(), why.remedy()});
+              offer("Relink…", [this, link] { ask_to_relink(link); });
+              if (std::exchange(restoring_figure_, false)) restyle();
+            });
+    connect(&bench.views, &ViewKeeper::restored, this, [this] {
+      if (!std::exchange(restoring_figure_, false)) return;
+      show_note("This is the view that made " + qt(printable(figure_path_.filename().string())) +
+                ".");
+      offer("Restyle that figure…", [this] { restyle(); });
     });
-    buttons->addWidget(browse);
+    connect(&bench.exporter, &Exporter::opening_wanted, this, &SavedWorkBanner::open_figure);
+    connect(&figure_, &Job::changed, this, [this] {
+      if (figure_.error()) show_error(*figure_.error());
+      if (figure_.state() != Job::State::Idle || !figure_.value()) return;
+      const FigureRecord& record = *figure_.value();
+      try {
+        const std::optional<Request> request = request_of(*record.figure);
+        const SavedView view = read_view(JsonReader::of_saved(record.options.view, figure_path_));
+        const bool has_view = !record.options.view.empty();
+        restoring_figure_ = !has_view || view.place.page != Page::Training;
+        if (has_view && restoring_figure_) return bench_.views.restore(view);
+        if (!has_view && request &&
+            bench_.views.show(*request, record.figure->caption().provenance.weights_hash))
+          return;
+        restoring_figure_ = false;
+        restyle();
+      } catch (const Error& error) {
+        show_error(error);
+        restyle();
+      }
+    });
+    offer_recovery();
   }
-  QPushButton* cancel = make_button("Cancel");
-  QPushButton* relink = make_button("Relink", "primary");
-  buttons->addStretch();
-  buttons->addWidget(cancel);
-  buttons->addWidget(relink);
-  QVBoxLayout* column = make_column(12, 18);
-  column->addWidget(make_label("Where is the model now?", "heading"));
-  column->addWidget(make_paragraph(
-      "Give its folder, its weights file or its Hugging Face name. Its notes and pinned "
-      "figures will belong to what you give, even if the weights differ."));
-  column->addWidget(name);
-  column->addLayout(buttons);
-  dialog->setLayout(column);
-  relink->setDefault(true);
-  connect(cancel, &QPushButton::clicked, dialog, &QDialog::reject);
-  connect(relink, &QPushButton::clicked, dialog, &QDialog::accept);
-  connect(dialog, &QDialog::accepted, this,
-          [this, link, name] { bench_.views.relink(link, name->text().trimmed().toStdString()); });
-  dialog->open();
-}
+
+ private:
+  void offer_recovery() {
+    const std::optional<fs::path> copy = bench_.workspace.left_behind();
+    if (!copy) return hide();
+    show_note("Work from " +
+              QFileInfo(qt(copy->string())).lastModified().toString("d MMMM, HH:mm") +
+              " was not saved, but Residua kept a copy.");
+    offer("Restore it", [this, copy] {
+      hide();
+      bench_.workspace.recover(*copy);
+    });
+    offer_also("Discard it",
+               [this, copy] { QFile::remove(qt(copy->string())) ? offer_recovery() : hide(); });
+  }
+
+  void open_figure(const fs::path& path) {
+    hide();
+    figure_path_ = path;
+    figure_.compute("Opening the figure",
+                    [path](const Task&) { return read_exported_figure(path); });
+  }
+
+  void restyle() {
+    if (!figure_.value()) return;
+    ask_to_restyle(bench_, *figure_.value(), *format_of(figure_path_), window());
+  }
+
+  void ask_to_relink(const ModelLink& link) {
+    auto* dialog = new QDialog(window());
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    dialog->setWindowTitle("Relink the model");
+    dialog->setMinimumWidth(600);
+    auto* name = new QLineEdit(qt(link.source.model));
+    name->setAccessibleName("Where the model is");
+    QHBoxLayout* buttons = make_row(8);
+    for (const auto& [text, wanted] :
+         {std::pair("A folder…", Wanted::Folder), std::pair("A file…", Wanted::File)}) {
+      QPushButton* browse = make_button(text);
+      connect(browse, &QPushButton::clicked, dialog, [dialog, name, kind = wanted] {
+        ask_for_paths(dialog, "Find the model", kind,
+                      [name](const QStringList& paths) { name->setText(paths[0]); });
+      });
+      buttons->addWidget(browse);
+    }
+    QPushButton* cancel = make_button("Cancel");
+    QPushButton* relink = make_button("Relink", "primary");
+    buttons->addStretch();
+    buttons->addWidget(cancel);
+    buttons->addWidget(relink);
+    dialog->setLayout(make_column(
+        12,
+        {make_label("Where is the model now?", "heading"),
+         make_paragraph("Give its folder, its weights file or its Hugging Face name. Its notes and "
+                        "pinned figures will belong to what you give, even if the weights differ."),
+         name, buttons},
+        18));
+    relink->setDefault(true);
+    connect(cancel, &QPushButton::clicked, dialog, &QDialog::reject);
+    connect(relink, &QPushButton::clicked, dialog, &QDialog::accept);
+    connect(dialog, &QDialog::accepted, this, [this, link, name] {
+      bench_.views.relink(link, name->text().trimmed().toStdString());
+    });
+    dialog->open();
+  }
+
+  Workbench& bench_;
+  Computed<FigureRecord> figure_{bench_.jobs, Lane::Files};
+  fs::path figure_path_;
+  bool restoring_figure_ = false;
+};
+
+}  // namespace
+
+QWidget* make_saved_work_banner(Workbench& bench) { return new SavedWorkBanner(bench); }
 
 }  // namespace residua::ui

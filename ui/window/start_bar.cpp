@@ -25,15 +25,17 @@ StartBar::StartBar(Workbench& bench) {
   connect(&bench.views, &ViewKeeper::restored, this, &QWidget::hide);
   QPushButton* more = make_button("Other models, or a study…");
   QToolButton* dismiss = make_icon_button(bench.appearance, "close", "Hide this bar");
-  QHBoxLayout* row = make_row(8);
-  row->setContentsMargins(12, 4, 6, 4);
-  row->addWidget(new ElidedLabel("",
+  setLayout(
+      make_row(8,
+               {{new ElidedLabel("",
                                  "This small model comes with Residua: two attention-only layers, "
                                  "as in the Framework paper."),
-                 1);
-  for (QWidget* each : std::initializer_list<QWidget*>{circuit, tour, more, dismiss})
-    row->addWidget(each);
-  setLayout(row);
+                 1},
+                circuit,
+                tour,
+                more,
+                dismiss},
+               {12, 4, 6, 4}));
   connect(circuit, &QPushButton::clicked, this, [this, &bench] {
     show_induction_circuit(bench);
     hide();

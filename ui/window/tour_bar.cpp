@@ -5,7 +5,6 @@
 #include "engine/analyses/request/command_line.h"
 #include "engine/core/system.h"
 #include "ui/state/examples.h"
-#include "ui/widgets/controls.h"
 
 namespace residua::ui {
 namespace {
@@ -66,23 +65,12 @@ constexpr int kLastStep = kSteps.size() - 1;
 
 }  // namespace
 
-TourBar::TourBar(Workbench& bench)
-    : bench_(bench),
-      title_(make_label({}, "title")),
-      text_(make_paragraph({}, "")),
-      back_(make_button("Previous")),
-      next_(make_button("Next", "primary")) {
+TourBar::TourBar(Workbench& bench) : bench_(bench) {
   setProperty("role", "note");
   setAccessibleName("Tour");
   QToolButton* end = make_icon_button(bench.appearance, "close", "End the tour");
-  QVBoxLayout* words = make_column(1);
-  words->addWidget(title_);
-  words->addWidget(text_);
-  QHBoxLayout* row = make_row(8);
-  row->setContentsMargins(12, 6, 6, 6);
-  row->addLayout(words, 1);
-  for (QWidget* each : std::initializer_list<QWidget*>{back_, next_, end}) row->addWidget(each);
-  setLayout(row);
+  QVBoxLayout* words = make_column(1, {title_, text_});
+  setLayout(make_row(8, {{words, 1}, back_, next_, end}, {12, 6, 6, 6}));
   connect(back_, &QPushButton::clicked, this, [this] { go_to(step_ - 1); });
   connect(next_, &QPushButton::clicked, this,
           [this] { step_ == kLastStep ? hide() : go_to(step_ + 1); });

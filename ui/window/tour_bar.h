@@ -1,11 +1,7 @@
 #pragma once
 
-#include <QFrame>
-
 #include "ui/state/workbench.h"
-
-class QLabel;
-class QPushButton;
+#include "ui/widgets/controls.h"
 
 namespace residua::ui {
 
@@ -23,10 +19,10 @@ class TourBar : public QFrame {
   void scan_if_needed();
 
   Workbench& bench_;
-  QLabel* title_;
-  QLabel* text_;
-  QPushButton* back_;
-  QPushButton* next_;
+  QLabel* title_ = make_label({}, "title");
+  QLabel* text_ = make_paragraph({}, "");
+  QPushButton* back_ = make_button("Previous");
+  QPushButton* next_ = make_button("Next", "primary");
   int step_ = 0;
   bool arriving_ = false;
 };

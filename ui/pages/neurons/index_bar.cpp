@@ -1,14 +1,109 @@
-#include "ui/pages/neurons/index_bar.h"
-
 #include <QMenu>
 #include <QProgressBar>
 
 #include "engine/core/strings.h"
-#include "ui/pages/neurons/scan_dialog.h"
+#include "ui/pages/neurons/parts.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/file_dialogs.h"
 
 namespace residua::ui {
+namespace {
+
+/// Which index is open, how a scan is going, and the one thing to do next.
+class IndexBar final : public QFrame {
+ public:
+  explicit IndexBar(Workbench& bench) : bench_(bench) {
+    setProperty("role", "card");
+    progress_->setTextVisible(false);
+    progress_->setFixedWidth(200);
+    QPushButton* more = make_button("Index", "quiet");
+    more->setMenu(new QMenu(more));
+    QAction* scan = more->menu()->addAction("Scan a corpus…", this, &IndexBar::ask_to_scan);
+    more->menu()->addAction("Open an index…", this,
+                            [this] { ask_for_index(bench_.neurons, this); });
+    QAction* close =
+        more->menu()->addAction("Close this index", this, [this] { bench_.neurons.close(); });
+    more->menu()->addSeparator();
+    more->menu()->addAction("Export labels as CSV…", this, &IndexBar::ask_to_export_labels);
+    connect(more->menu(), &QMenu::aboutToShow, this, [this, scan, close] {
+      scan->setEnabled(bench_.models.current() &&
+                       bench_.neurons.scanning().state() != Job::State::Running);
+      close->setEnabled(bench_.neurons.index() != nullptr);
+    });
+    setLayout(make_row(10, {{text_, 1}, progress_, next_, more}, {12, 0, 6, 0}));
+    setFixedHeight(38);
+    connect(next_, &QPushButton::clicked, this, [this] {
+      // The step leads to a refresh, which replaces it.
+      const std::function<void()> step = next_step_;
+      step();
+    });
+    connect(&bench.neurons, &NeuronStore::changed, this, &IndexBar::refresh);
+    connect(&bench.jobs, &JobRunner::activity, this, &IndexBar::refresh);
+    refresh();
+  }
+
+ private:
+  void refresh() {
+    NeuronStore& neurons = bench_.neurons;
+    const auto show = [this](const QString& text, const QString& button, std::function<void()> step,
+                             const char* role = "muted") {
+      text_->setText(text);
+      set_role(text_, role);
+      next_->setText(button);
+      next_->setVisible(!button.isEmpty());
+      next_step_ = std::move(step);
+    };
+    const bool scanning = neurons.scanning().state() == Job::State::Running;
+    progress_->setVisible(scanning);
+    if (scanning) {
+      const Progress& progress = neurons.scanning().progress();
+      progress_->setValue(
+          progress.total > 0 ? static_cast<int>(100 * progress.done / progress.total) : 0);
+      return show(progress.stage.empty() ? "Waiting to scan" : qt(printable(progress.stage)),
+                  "Cancel the scan", [&neurons] { neurons.scanning().cancel(); });
+    }
+    if (neurons.is_saving()) return show("Saving the scan…", {}, {});
+    if (!neurons.index())
+      return show("A scan finds what each neuron fires on in your own text.", "Scan a corpus…",
+                  [this] { ask_to_scan(); });
+    const IndexInfo& info = neurons.index()->info();
+    const QString about = qt(printable(neurons.index()->path().filename().string() + "  ·  " +
+                                       info.provenance.model + "  ·  " + info.summary()));
+    if (!neurons.has_its_model()) {
+      const bool other = bench_.models.current() != nullptr;
+      return show((other ? "From other weights than the open model's:  " : "") + about,
+                  "Open its model", [this, source = info.source] { bench_.models.open(source); },
+                  other ? "warning" : "muted");
+    }
+    show(about, info.is_complete() || info.corpora.size() > 1 ? "" : "Resume the scan",
+         [&neurons] { neurons.resume(); });
+  }
+
+  void ask_to_scan() {
+    if (bench_.models.current()) ask_what_to_scan(bench_, this);
+  }
+
+  void ask_to_export_labels() {
+    const auto write = [this](const QStringList& paths) {
+      try {
+        export_labels(bench_.neurons.labels(), paths[0].toStdString());
+        emit bench_.exporter.done(
+            qt("Exported " + counted(std::ssize(bench_.neurons.labels()), "label")));
+      } catch (const Error& error) {
+        emit bench_.exporter.failed(error);
+      }
+    };
+    ask_for_paths(this, "Export labels", Wanted::NewFile, write, "labels.csv");
+  }
+
+  Workbench& bench_;
+  QLabel* text_ = with_name("Open index", new ElidedLabel("muted"));
+  QProgressBar* progress_ = with_name("Scan progress", new QProgressBar);
+  QPushButton* next_ = make_button({});
+  std::function<void()> next_step_;
+};
+
+}  // namespace
 
 void ask_for_index(NeuronStore& neurons, QWidget* parent, bool as_other) {
   ask_for_paths(parent,
@@ -19,98 +114,6 @@ void ask_for_index(NeuronStore& neurons, QWidget* parent, bool as_other) {
                 });
 }
 
-IndexBar::IndexBar(Workbench& bench)
-    : bench_(bench),
-      text_(new ElidedLabel("muted")),
-      progress_(new QProgressBar),
-      next_(make_button({})) {
-  setProperty("role", "card");
-  text_->setAccessibleName("Open index");
-  progress_->setAccessibleName("Scan progress");
-  progress_->setTextVisible(false);
-  progress_->setFixedWidth(200);
-  QPushButton* more = make_button("Index", "quiet");
-  more->setMenu(new QMenu(more));
-  QAction* scan = more->menu()->addAction("Scan a corpus…", this, &IndexBar::ask_to_scan);
-  more->menu()->addAction("Open an index…", this, [this] { ask_for_index(bench_.neurons, this); });
-  QAction* close =
-      more->menu()->addAction("Close this index", this, [this] { bench_.neurons.close(); });
-  more->menu()->addSeparator();
-  more->menu()->addAction("Export labels as CSV…", this, &IndexBar::ask_to_export_labels);
-  connect(more->menu(), &QMenu::aboutToShow, this, [this, scan, close] {
-    scan->setEnabled(bench_.models.current() &&
-                     bench_.neurons.scanning().state() != Job::State::Running);
-    close->setEnabled(bench_.neurons.index() != nullptr);
-  });
-  QHBoxLayout* row = make_row(10);
-  row->setContentsMargins(12, 0, 6, 0);
-  row->addWidget(text_, 1);
-  row->addWidget(progress_);
-  row->addWidget(next_);
-  row->addWidget(more);
-  setLayout(row);
-  setFixedHeight(38);
-  connect(next_, &QPushButton::clicked, this, [this] {
-    // The step leads to a refresh, which replaces it.
-    const std::function<void()> step = next_step_;
-    step();
-  });
-  connect(&bench.neurons, &NeuronStore::changed, this, &IndexBar::refresh);
-  connect(&bench.jobs, &JobRunner::activity, this, &IndexBar::refresh);
-  refresh();
-}
-
-void IndexBar::refresh() {
-  NeuronStore& neurons = bench_.neurons;
-  const auto show = [this](const QString& text, const QString& button, std::function<void()> step,
-                           const char* role = "muted") {
-    text_->setText(text);
-    set_role(text_, role);
-    next_->setText(button);
-    next_->setVisible(!button.isEmpty());
-    next_step_ = std::move(step);
-  };
-  const bool scanning = neurons.scanning().state() == Job::State::Running;
-  progress_->setVisible(scanning);
-  if (scanning) {
-    const Progress& progress = neurons.scanning().progress();
-    progress_->setValue(progress.total > 0 ? static_cast<int>(100 * progress.done / progress.total)
-                                           : 0);
-    return show(progress.stage.empty() ? "Waiting to scan" : qt(printable(progress.stage)),
-                "Cancel the scan", [&neurons] { neurons.scanning().cancel(); });
-  }
-  if (neurons.is_saving()) return show("Saving the scan…", {}, {});
-  if (!neurons.index())
-    return show("A scan finds what each neuron fires on in your own text.", "Scan a corpus…",
-                [this] { ask_to_scan(); });
-  const IndexInfo& info = neurons.index()->info();
-  const QString about = qt(printable(neurons.index()->path().filename().string() + "  ·  " +
-                                     info.provenance.model + "  ·  " + info.summary()));
-  if (!neurons.has_its_model()) {
-    const bool other = bench_.models.current() != nullptr;
-    return show((other ? "From other weights than the open model's:  " : "") + about,
-                "Open its model", [this, source = info.source] { bench_.models.open(source); },
-                other ? "warning" : "muted");
-  }
-  show(about, info.is_complete() || info.corpora.size() > 1 ? "" : "Resume the scan",
-       [&neurons] { neurons.resume(); });
-}
-
-void IndexBar::ask_to_scan() {
-  if (bench_.models.current()) (new ScanDialog(bench_, this))->open();
-}
-
-void IndexBar::ask_to_export_labels() {
-  const auto write = [this](const QStringList& paths) {
-    try {
-      export_labels(bench_.neurons.labels(), paths[0].toStdString());
-      emit bench_.exporter.done(
-          qt("Exported " + counted(std::ssize(bench_.neurons.labels()), "label")));
-    } catch (const Error& error) {
-      emit bench_.exporter.failed(error);
-    }
-  };
-  ask_for_paths(this, "Export labels", Wanted::NewFile, write, "labels.csv");
-}
+QWidget* make_index_bar(Workbench& bench) { return new IndexBar(bench); }
 
 }  // namespace residua::ui

@@ -13,7 +13,7 @@
 #include "ui/charts/snippet_list.h"
 #include "ui/figures/index_figures.h"
 #include "ui/figures/unit_names.h"
-#include "ui/pages/neurons/index_bar.h"
+#include "ui/pages/neurons/parts.h"
 
 namespace residua::ui {
 namespace {

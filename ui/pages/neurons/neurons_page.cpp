@@ -1,22 +1,19 @@
-#include "ui/pages/neurons/neurons_page.h"
-
 #include "engine/core/strings.h"
-#include "ui/pages/neurons/index_bar.h"
 #include "ui/pages/neurons/neuron_tabs.h"
-#include "ui/pages/neurons/unit_list.h"
+#include "ui/pages/neurons/parts.h"
 #include "ui/widgets/banner.h"
 
 namespace residua::ui {
 
-NeuronsPage::NeuronsPage(Workbench& bench) {
+QWidget* make_neurons_page(Workbench& bench) {
   auto* notes = new Banner(bench.appearance, "Notes on the corpus");
-  QVBoxLayout* column = make_column(8);
-  column->addWidget(new IndexBar(bench));
-  column->addWidget(notes);
-  column->addWidget(
-      make_splitter(Qt::Horizontal, {{new UnitList(bench), 27}, {new NeuronTabs(bench), 73}}), 1);
-  setLayout(column);
-  connect(&bench.neurons.scanning(), &Job::changed, notes, [notes, &bench] {
+  QVBoxLayout* column = make_column(
+      8,
+      {make_index_bar(bench),
+       notes,
+       {make_splitter(Qt::Horizontal, {{make_unit_list(bench), 27}, {new NeuronTabs(bench), 73}}),
+        1}});
+  QObject::connect(&bench.neurons.scanning(), &Job::changed, notes, [notes, &bench] {
     std::vector<std::string> shown = bench.neurons.notes();
     constexpr Index kMost = 4;
     if (const Index more = std::ssize(shown) - kMost; more > 0) {
@@ -25,6 +22,7 @@ NeuronsPage::NeuronsPage(Workbench& bench) {
     }
     shown.empty() ? notes->hide() : notes->show_note(qt(join(shown, "\n")));
   });
+  return make_box(column);
 }
 
 }  // namespace residua::ui

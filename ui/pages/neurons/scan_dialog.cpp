@@ -1,118 +1,128 @@
-#include "ui/pages/neurons/scan_dialog.h"
-
 #include <QCheckBox>
 #include <QComboBox>
+#include <QDialog>
 #include <QDialogButtonBox>
 #include <QFileDialog>
 #include <QFormLayout>
-#include <QLineEdit>
 #include <QSpinBox>
 
 #include "engine/core/system.h"
 #include "engine/units/spaces/registry.h"
+#include "ui/pages/neurons/parts.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/corpus_field.h"
 
 namespace residua::ui {
+namespace {
 
-ScanDialog::ScanDialog(Workbench& bench, QWidget* parent)
-    : QDialog(parent),
-      bench_(bench),
-      corpus_(new CorpusField("Text")),
-      column_(new QLineEdit),
-      index_(new QLineEdit),
-      layers_(new QLineEdit),
-      space_(new QComboBox),
-      window_(new QSpinBox),
-      tokens_(new QSpinBox),
-      overwrite_(new QCheckBox("Start afresh, in place of any index there")),
-      problem_(make_paragraph({}, "warning")) {
-  const OpenModel& open = *bench.models.current();
-  setAttribute(Qt::WA_DeleteOnClose);
-  setWindowTitle("Scan a corpus with " + short_name(open.source));
-  setMinimumWidth(560);
-  QStringList paths;
-  for (const std::string& path : bench.circuits.corpus_request().paths) paths << qt(path);
-  corpus_->set_paths(paths);
-  column_->setPlaceholderText("Found");
-  layers_->setPlaceholderText("All, or such as 0, 3-5");
-  space_->addItem("Neurons and heads");
-  for (const UnitSpace* space : spaces_in(open.architecture()))
-    space_->addItem(qt(space->traits().label), qt(space->traits().key));
-  index_->setText(QDir::home().filePath(short_name(open.source).section('/', -1) + ".index"));
-  window_->setRange(2, static_cast<int>(open.architecture().n_ctx));
-  window_->setValue(128);
-  tokens_->setRange(0, 2'000'000'000);
-  tokens_->setSpecialValueText("All");
-  tokens_->setGroupSeparatorShown(true);
-  tokens_->setValue(open.model->backend->name() == "cpu" ? 100'000 : 10'000'000);
-  tokens_->setToolTip("0 for all of it");
+/// Asks what to scan, and where to keep the index.
+class ScanDialog final : public QDialog {
+ public:
+  ScanDialog(Workbench& bench, QWidget* parent) : QDialog(parent), bench_(bench) {
+    const OpenModel& open = *bench.models.current();
+    setAttribute(Qt::WA_DeleteOnClose);
+    setWindowTitle("Scan a corpus with " + short_name(open.source));
+    setMinimumWidth(560);
+    QStringList paths;
+    for (const std::string& path : bench.circuits.corpus_request().paths) paths << qt(path);
+    corpus_->set_paths(paths);
+    column_->setPlaceholderText("Found");
+    layers_->setPlaceholderText("All, or such as 0, 3-5");
+    space_->addItem("Neurons and heads");
+    for (const UnitSpace* space : spaces_in(open.architecture()))
+      space_->addItem(qt(space->traits().label), qt(space->traits().key));
+    index_->setText(QDir::home().filePath(short_name(open.source).section('/', -1) + ".index"));
+    window_->setRange(2, static_cast<int>(open.architecture().n_ctx));
+    window_->setValue(128);
+    tokens_->setRange(0, 2'000'000'000);
+    tokens_->setSpecialValueText("All");
+    tokens_->setGroupSeparatorShown(true);
+    tokens_->setValue(open.model->backend->name() == "cpu" ? 100'000 : 10'000'000);
+    tokens_->setToolTip("0 for all of it");
 
-  auto* form = new QFormLayout(this);
-  const auto add =
-      [&](const QString& name, QWidget* field,
-          std::initializer_list<std::pair<const char*, std::function<void()>>> buttons = {}) {
-        field->setAccessibleName(name);
-        QHBoxLayout* row = make_row(6);
-        row->addWidget(field, 1);
-        for (const auto& [text, action] : buttons) {
-          QPushButton* button = make_button(text);
-          button->setAutoDefault(false);
-          connect(button, &QPushButton::clicked, this, action);
-          row->addWidget(button);
-        }
-        form->addRow(name, row);
-      };
-  form->addRow("Text", corpus_);
-  add("Text column", column_);
-  add("Most tokens", tokens_);
-  add("Window", window_);
-  add("Layers", layers_);
-  add("Units", space_);
-  add("Save as", index_, {{"Choose…", [this] { choose_index(); }}});
-  form->addRow("", overwrite_);
-  form->addRow(problem_);
-  auto* buttons = new QDialogButtonBox;
-  buttons->addButton(make_button("Scan", "primary"), QDialogButtonBox::AcceptRole);
-  buttons->addButton(make_button("Cancel"), QDialogButtonBox::RejectRole);
-  form->addRow(buttons);
-  connect(buttons, &QDialogButtonBox::accepted, this, &ScanDialog::start);
-  connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
-}
+    auto* form = new QFormLayout(this);
+    const auto add =
+        [&](const QString& name, QWidget* field,
+            std::initializer_list<std::pair<const char*, std::function<void()>>> buttons = {}) {
+          field->setAccessibleName(name);
+          QHBoxLayout* row = make_row(6, {{field, 1}});
+          for (const auto& [text, action] : buttons) {
+            QPushButton* button = make_button(text);
+            button->setAutoDefault(false);
+            connect(button, &QPushButton::clicked, this, action);
+            row->addWidget(button);
+          }
+          form->addRow(name, row);
+        };
+    form->addRow("Text", corpus_);
+    add("Text column", column_);
+    add("Most tokens", tokens_);
+    add("Window", window_);
+    add("Layers", layers_);
+    add("Units", space_);
+    add("Save as", index_, {{"Choose…", [this] { choose_index(); }}});
+    form->addRow("", overwrite_);
+    form->addRow(problem_);
+    auto* buttons = new QDialogButtonBox;
+    buttons->addButton(make_button("Scan", "primary"), QDialogButtonBox::AcceptRole);
+    buttons->addButton(make_button("Cancel"), QDialogButtonBox::RejectRole);
+    form->addRow(buttons);
+    connect(buttons, &QDialogButtonBox::accepted, this, &ScanDialog::start);
+    connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
+  }
 
-void ScanDialog::choose_index() {
-  auto* dialog = new QFileDialog(this, "Save the index as", index_->text());
-  dialog->setAttribute(Qt::WA_DeleteOnClose);
-  dialog->setAcceptMode(QFileDialog::AcceptSave);
-  // The scan itself resumes or refuses a file that is there.
-  dialog->setOption(QFileDialog::DontConfirmOverwrite);
-  connect(dialog, &QFileDialog::fileSelected, index_, &QLineEdit::setText);
-  dialog->open();
-}
+ private:
+  void choose_index() {
+    auto* dialog = new QFileDialog(this, "Save the index as", index_->text());
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    dialog->setAcceptMode(QFileDialog::AcceptSave);
+    // The scan itself resumes or refuses a file that is there.
+    dialog->setOption(QFileDialog::DontConfirmOverwrite);
+    connect(dialog, &QFileDialog::fileSelected, index_, &QLineEdit::setText);
+    dialog->open();
+  }
 
-void ScanDialog::start() try {
-  const std::vector<std::string> paths = corpus_->paths();
-  if (paths.empty() || index_->text().isEmpty() || !bench_.models.current())
-    throw Error("Choose the text, and a name for the index", "");
-  const fs::path index = expand_path(index_->text().toStdString());
-  ScanRequest request{.corpus = {{},
-                                 column_->text().toStdString(),
-                                 tokens_->value() > 0 ? tokens_->value() : kAllTokens},
-                      .index = index,
-                      .window = window_->value(),
-                      .start_token = bench_.prompt.start_token(),
-                      .seed = bench_.seed,
-                      .overwrite = overwrite_->isChecked()};
-  request.corpus.paths = paths;
-  if (space_->currentData().isValid())
-    request.spaces = {space_->currentData().toString().toStdString()};
-  if (!layers_->text().trimmed().isEmpty())
-    request.layers =
-        parse_layers(layers_->text().toStdString(), bench_.models.current()->architecture());
-  bench_.neurons.scan(request);
-  accept();
-} catch (const Error& error) {
-  problem_->setText(error.what());
+  void start() try {
+    const std::vector<std::string> paths = corpus_->paths();
+    if (paths.empty() || index_->text().isEmpty() || !bench_.models.current())
+      throw Error("Choose the text, and a name for the index", "");
+    const fs::path index = expand_path(index_->text().toStdString());
+    ScanRequest request{.corpus = {{},
+                                   column_->text().toStdString(),
+                                   tokens_->value() > 0 ? tokens_->value() : kAllTokens},
+                        .index = index,
+                        .window = window_->value(),
+                        .start_token = bench_.prompt.start_token(),
+                        .seed = bench_.seed,
+                        .overwrite = overwrite_->isChecked()};
+    request.corpus.paths = paths;
+    if (space_->currentData().isValid())
+      request.spaces = {space_->currentData().toString().toStdString()};
+    if (!layers_->text().trimmed().isEmpty())
+      request.layers =
+          parse_layers(layers_->text().toStdString(), bench_.models.current()->architecture());
+    bench_.neurons.scan(request);
+    accept();
+  } catch (const Error& error) {
+    problem_->setText(error.what());
+  }
+
+  Workbench& bench_;
+  CorpusField* corpus_ = new CorpusField("Text");
+  QLineEdit* column_ = new QLineEdit;
+  QLineEdit* index_ = new QLineEdit;
+  QLineEdit* layers_ = new QLineEdit;
+  QComboBox* space_ = new QComboBox;
+  QSpinBox* window_ = new QSpinBox;
+  QSpinBox* tokens_ = new QSpinBox;
+  QCheckBox* overwrite_ = new QCheckBox("Start afresh, in place of any index there");
+  QLabel* problem_ = make_paragraph({}, "warning");
+};
+
+}  // namespace
+
+void ask_what_to_scan(Workbench& bench, QWidget* parent) {
+  (new ScanDialog(bench, parent))->open();
 }
 
 }  // namespace residua::ui

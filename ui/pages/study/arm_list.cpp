@@ -1,7 +1,5 @@
 #include "ui/pages/study/arm_list.h"
 
-#include <QLineEdit>
-
 #include "engine/core/error.h"
 #include "engine/core/system.h"
 #include "ui/widgets/controls.h"
@@ -13,20 +11,14 @@ ArmList::ArmList() : column_(make_column(6)) {
   QPushButton* more = make_button("Add an arm", "link");
   more->setAutoDefault(false);
   connect(more, &QPushButton::clicked, this, [this] { add(); });
-  QVBoxLayout* outer = make_column(6);
-  outer->addLayout(column_);
-  outer->addWidget(more, 0, Qt::AlignLeft);
-  outer->addStretch();
-  setLayout(outer);
+  setLayout(make_column(6, {column_, {more, 0, Qt::AlignLeft}, Stretch{}}));
 }
 
 void ArmList::add(const study::Arm& arm) {
   const QString name = QString("Arm %1 ").arg(rows_.size() + 1);
   QHBoxLayout* line = make_row(6);
   const auto field = [&](const char* part, const char* hint, int width) {
-    auto* edit = new QLineEdit;
-    edit->setAccessibleName(name + part);
-    edit->setPlaceholderText(hint);
+    QLineEdit* edit = make_field(name + part, hint);
     if (width > 0) edit->setFixedWidth(width);
     connect(edit, &QLineEdit::textChanged, this, &ArmList::changed);
     line->addWidget(edit);

@@ -1,7 +1,6 @@
 #include "ui/pages/study/study_items.h"
 
 #include <QHeaderView>
-#include <QLineEdit>
 #include <QSortFilterProxyModel>
 #include <QStandardItemModel>
 
@@ -31,9 +30,7 @@ StudyItems::StudyItems(Workbench& bench)
   header->setDefaultSectionSize(130);
   header->setStretchLastSection(true);
 
-  auto* search = new QLineEdit;
-  search->setAccessibleName("Filter");
-  search->setPlaceholderText("Filter");
+  QLineEdit* search = make_field("Filter", "Filter");
   connect(search, &QLineEdit::textChanged, filter_, &QSortFilterProxyModel::setFilterFixedString);
   QPushButton* open = make_button("Open the neuron");
   QPushButton* label = make_button("Use the rule as its label");
@@ -46,14 +43,8 @@ StudyItems::StudyItems(Workbench& bench)
   };
   connect(table_->selectionModel(), &QItemSelectionModel::selectionChanged, this, follow);
   follow();
-  QHBoxLayout* row = make_row(8);
-  row->addWidget(search, 1);
-  row->addWidget(open);
-  row->addWidget(label);
-  QVBoxLayout* column = make_column(8, 10);
-  column->addLayout(row);
-  column->addWidget(table_, 1);
-  setLayout(column);
+  QHBoxLayout* row = make_row(8, {{search, 1}, open, label});
+  setLayout(make_column(8, {row, {table_, 1}}, 10));
 }
 
 void StudyItems::show_study(const StudyPtr& study) {

@@ -1,16 +1,16 @@
-#include "ui/pages/training/run_tab.h"
-
 #include <QDir>
-#include <QLineEdit>
 #include <QSpinBox>
 
 #include "engine/analyses/curves.h"
 #include "engine/checkpoint/bundled.h"
 #include "engine/core/strings.h"
 #include "engine/core/system.h"
+#include "engine/train/comparison.h"
 #include "engine/train/run_folder.h"
+#include "ui/pages/training/parts.h"
 #include "ui/pages/training/score_choice.h"
 #include "ui/panels/figure_panel.h"
+#include "ui/state/live_job.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/corpus_field.h"
 #include "ui/widgets/file_dialogs.h"
@@ -25,205 +25,217 @@ QString unused_folder(const QString& stem) {
   }
 }
 
+/// A recipe, a corpus and a folder; start, pause and resume; and the curves as they grow.
+class RunTab final : public QWidget {
+ public:
+  RunTab(Workbench& bench, const FolderAction& show_checkpoints)
+      : bench_(bench), show_checkpoints_(show_checkpoints) {
+    heads_->add_control(score_);
+    for (FigurePanel* panel : {losses_, heads_}) panel->canvas().unlink();
+    QFrame* card = make_card(make_column(8, {make_form(), make_actions()}, 12));
+    setLayout(
+        make_column(8, {card, {make_splitter(Qt::Horizontal, {{losses_, 50}, {heads_, 50}}), 1}}));
+    connect(score_, &QComboBox::currentIndexChanged, this, &RunTab::show_figures);
+  }
+
+ private:
+  void showEvent(QShowEvent*) override {
+    if (recipes_->count() > 0) return;
+    for (const std::string& name : bundled_recipes()) recipes_->addItem(qt(name), qt(name));
+    choose("tiny-attn-2l");
+  }
+
+  struct Shown {
+    std::string folder;
+    train::Log log;
+    std::optional<train::Comparison> comparison;
+  };
+
+  QWidget* make_form() {
+    steps_->setRange(1, 100'000'000);
+    steps_->setGroupSeparatorShown(true);
+    connect(recipes_, &QComboBox::activated, this,
+            [this] { choose(recipes_->currentData().toString()); });
+    const auto asking = [this](const QString& text, const QString& title, Wanted wanted,
+                               const std::function<void(const QString&)>& use) {
+      QPushButton* button = make_button(text);
+      connect(button, &QPushButton::clicked, this, [=, this] {
+        ask_for_paths(this, title, wanted, [use](const QStringList& paths) { use(paths[0]); });
+      });
+      return button;
+    };
+    const auto chosen = [this](const QString& path) { choose(path); };
+    QHBoxLayout* recipe =
+        make_row(6, {{recipes_, 1},
+                     asking("A file…", "Choose a recipe", Wanted::File, chosen),
+                     asking("An earlier run…", "Choose a run's folder", Wanted::Folder, chosen)});
+    QHBoxLayout* folder = make_row(6, {{folder_, 1}});
+    folder->addWidget(asking("Choose…", "Choose an empty folder", Wanted::Folder,
+                             [this](const QString& path) { folder_->setText(path); }));
+    fields_ = new QWidget;
+    auto* grid = new QGridLayout(fields_);
+    grid->setContentsMargins(0, 0, 0, 0);
+    grid->setHorizontalSpacing(10);
+    int cell = 0;
+    for (const char* name : {"Recipe", "Steps", "Text", "Save in"}) {
+      grid->addWidget(make_label(name, "muted"), cell / 2, cell % 2 * 2);
+      ++cell;
+    }
+    grid->addLayout(recipe, 0, 1);
+    grid->addWidget(steps_, 0, 3);
+    grid->addWidget(corpus_, 1, 1);
+    grid->addLayout(folder, 1, 3);
+    grid->setColumnStretch(1, 5);
+    grid->setColumnStretch(3, 4);
+    return fields_;
+  }
+
+  QLayout* make_actions() {
+    connect(go_, &QPushButton::clicked, this,
+            [this] { run_.is_running() ? run_.job().cancel() : start(); });
+    connect(open_, &QPushButton::clicked, this,
+            [this] { bench_.models.open({run_.value()->folder}); });
+    connect(checkpoints_, &QPushButton::clicked, this,
+            [this] { show_checkpoints_(qt(run_.value()->folder)); });
+    go_->setMinimumWidth(90);
+    QHBoxLayout* row = make_row(6, {{about_, 1}});
+    for (QPushButton* button : {checkpoints_, open_, go_})
+      row->addWidget(button, 0, Qt::AlignBottom);
+    return row;
+  }
+
+  void choose(const QString& source) try {
+    const std::string path = source.toStdString();
+    const bool is_run = is_folder(path);
+    if (is_run && !train::RunFolder::is_run(path))
+      throw Error(path, "it is not a training run", "");
+    recipe_ = is_run ? train::RunFolder::recipe_of(path) : train::read_recipe(recipe_path(path));
+    const QFileInfo file(source);
+    if (recipes_->findData(source) < 0) recipes_->addItem(file.fileName(), source);
+    recipes_->setCurrentIndex(recipes_->findData(source));
+    steps_->setValue(static_cast<int>(recipe_->training.steps));
+    folder_->setText(is_run ? source : unused_folder(file.completeBaseName()));
+    QStringList corpus;
+    for (const std::string& each : recipe_->data.corpus.paths) {
+      if (QFileInfo::exists(qt(each))) corpus << qt(each);
+    }
+    if (!corpus.isEmpty()) corpus_->set_paths(corpus);
+    // A bundled recipe shows the run that made its model.
+    const std::optional<fs::path> logged = is_run ? fs::path(path) : bundled_model(path);
+    run_.start("Reading the log",
+               [=, compares = recipe_->comparison.has_value()](const Task&, const auto& show) {
+                 if (logged && compares) show({path, {}, train::read_comparison(*logged)});
+                 if (logged && is_file(*logged / "log.jsonl"))
+                   show({path, train::read_log(*logged)});
+               });
+  } catch (const Error& error) {
+    about_->setText(error.what());
+    set_role(about_, "warning");
+  }
+
+  void start() try {
+    if (!recipe_) throw Error("Choose a recipe", "");
+    train::Recipe recipe = *recipe_;
+    recipe.set_corpus(corpus_->paths());
+    recipe.training.set_steps(steps_->value());
+    if (recipe.data.corpus.paths.empty() || folder_->text().isEmpty())
+      throw Error("Choose the text to train on, and a folder for the run", "");
+    const std::string folder = fs::absolute(expand_path(folder_->text().toStdString()));
+    train::RunFolder::check(folder, recipe);
+    const auto work = [=, device = bench_.models.device()](const Task& task, const auto& show) {
+      train::Dataset text(recipe.data, recipe.model.n_ctx, task);
+      const auto backend = Devices(device).choose(0).backend;
+      if (recipe.comparison) {
+        compare(recipe, text, folder, backend, task,
+                [&](const train::Comparison& so_far) { show({folder, {}, so_far}); });
+      } else {
+        train::train(recipe, text, folder, backend, task,
+                     [&](const train::Log& log) { show({folder, log}); });
+      }
+    };
+    run_.start("Training", work,
+               run_.value() && run_.value()->folder == folder ? run_.value() : std::nullopt);
+  } catch (const Error& error) {
+    about_->setText(error.what());
+    set_role(about_, "warning");
+  }
+
+  void refresh() {
+    const Job& job = run_.job();
+    const std::optional<Shown>& shown = run_.value();
+    const bool is_own = shown && is_folder(shown->folder);
+    const bool has_log = shown && !shown->log.empty();
+    const bool finished = is_own && has_log && shown->log.back().step == steps_->value();
+    fields_->setEnabled(!run_.is_running());
+    go_->setText(run_.is_running()                                               ? "Pause"
+                 : !finished && (is_own || job.state() == Job::State::Cancelled) ? "Resume"
+                                                                                 : "Start");
+    open_->setEnabled(has_log);
+    checkpoints_->setEnabled(is_own && has_log && recipe_->model.n_layers > 0);
+    QString about = recipe_ ? qt(printable(recipe_->description)) : QString();
+    if (has_log && !is_own) about += " Below is the run that made the bundled model.";
+    if (has_log && is_own) {
+      about = (finished            ? "Finished at step "
+               : run_.is_running() ? "Step "
+                                   : "Paused after step ") +
+              qt(grouped(shown->log.back().step) + ", after " +
+                 counted(shown->log.back().tokens, "token")) +
+              ". The held-out loss is " + decimal(shown->log.back().held_out_loss, 3) + ".";
+    }
+    about_->setText(job.error() ? job.error()->what() : about);
+    set_role(about_, job.error() ? "warning" : "muted");
+    show_figures();
+  }
+
+  void show_figures() {
+    const std::optional<Shown>& shown = run_.value();
+    const QString waiting = run_.is_running() ? "Reading the text, and taking the first steps…"
+                                              : "Start a run to see it here.";
+    score_->setVisible(!recipe_ || !recipe_->comparison);
+    using Drawn = CurvesAnalysis::Figure;
+    const auto curves = [&](std::optional<HeadScore> score, std::optional<Drawn> figure) {
+      return figure_of(CurvesAnalysis{{shown->folder}, score, figure},
+                       {{shown->log}, figure ? shown->comparison : std::nullopt});
+    };
+    if (shown && shown->comparison && !shown->comparison->arms.empty()) {
+      losses_->present(curves({}, Drawn::Curves), {});
+      losses_->set_hint("Bands run from the lowest seed to the highest. Wider models lie lower.");
+      heads_->present(curves({}, Drawn::Sizes), {});
+      return heads_->set_hint("The size at which the first arm would reach each arm's loss.");
+    }
+    const bool has_log = shown && !shown->log.empty();
+    const bool has_heads = has_log && !shown->log.back().head_scores[0].empty();
+    losses_->present(has_log ? curves({}, {}) : nullptr, {}, waiting);
+    losses_->set_hint(has_log && recipe_->data.repeated_rows > 0
+                          ? "Training rows include repeated spans, and held-out rows do not."
+                          : "");
+    heads_->present(has_heads ? curves(score_->score(), {}) : nullptr, {},
+                    has_log ? "This model has no heads." : waiting);
+    heads_->set_hint(has_heads ? meaning_of(score_->score()) : "");
+  }
+
+  Workbench& bench_;
+  FolderAction show_checkpoints_;
+  std::optional<train::Recipe> recipe_;
+  QComboBox* recipes_ = with_name("Recipe", new QComboBox);
+  CorpusField* corpus_ = new CorpusField("Training text");
+  QLineEdit* folder_ = make_field("Run folder");
+  QSpinBox* steps_ = with_name("Steps", new QSpinBox);
+  QLabel* about_ = make_paragraph({});
+  QWidget* fields_ = nullptr;
+  QPushButton* go_ = make_button("Start", "primary");
+  QPushButton* open_ = make_button("Open the model");
+  QPushButton* checkpoints_ = make_button("Its checkpoints");
+  FigurePanel* losses_ = new FigurePanel(bench_, "Loss");
+  FigurePanel* heads_ = new FigurePanel(bench_, "Head scores");
+  ScoreChoice* score_ = new ScoreChoice("Score during training");
+  LiveJob<Shown> run_{bench_.jobs, Lane::Training, [this] { refresh(); }};
+};
+
 }  // namespace
 
-RunTab::RunTab(Workbench& bench)
-    : bench_(bench),
-      recipes_(new QComboBox),
-      corpus_(new CorpusField("Training text")),
-      folder_(new QLineEdit),
-      steps_(new QSpinBox),
-      about_(make_paragraph({})),
-      go_(make_button("Start", "primary")),
-      open_(make_button("Open the model")),
-      checkpoints_(make_button("Its checkpoints")),
-      losses_(new FigurePanel(bench, "Loss")),
-      heads_(new FigurePanel(bench, "Head scores")),
-      score_(new ScoreChoice("Score during training")),
-      run_(bench.jobs, Lane::Training, [this] { refresh(); }) {
-  heads_->add_control(score_);
-  for (FigurePanel* panel : {losses_, heads_}) panel->canvas().unlink();
-  QVBoxLayout* form = make_column(8, 12);
-  form->addWidget(make_form());
-  form->addLayout(make_actions());
-  QFrame* card = make_card();
-  card->setLayout(form);
-  QVBoxLayout* column = make_column(8);
-  column->addWidget(card);
-  column->addWidget(make_splitter(Qt::Horizontal, {{losses_, 50}, {heads_, 50}}), 1);
-  setLayout(column);
-  connect(score_, &QComboBox::currentIndexChanged, this, &RunTab::show_figures);
-}
-
-void RunTab::showEvent(QShowEvent*) {
-  if (recipes_->count() > 0) return;
-  for (const std::string& name : bundled_recipes()) recipes_->addItem(qt(name), qt(name));
-  choose("tiny-attn-2l");
-}
-
-QWidget* RunTab::make_form() {
-  recipes_->setAccessibleName("Recipe");
-  folder_->setAccessibleName("Run folder");
-  steps_->setAccessibleName("Steps");
-  steps_->setRange(1, 100'000'000);
-  steps_->setGroupSeparatorShown(true);
-  connect(recipes_, &QComboBox::activated, this,
-          [this] { choose(recipes_->currentData().toString()); });
-  const auto asking = [this](const QString& text, const QString& title, Wanted wanted,
-                             const std::function<void(const QString&)>& use) {
-    QPushButton* button = make_button(text);
-    connect(button, &QPushButton::clicked, this, [=, this] {
-      ask_for_paths(this, title, wanted, [use](const QStringList& paths) { use(paths[0]); });
-    });
-    return button;
-  };
-  const auto chosen = [this](const QString& path) { choose(path); };
-  QHBoxLayout* recipe = make_row(6);
-  recipe->addWidget(recipes_, 1);
-  recipe->addWidget(asking("A file…", "Choose a recipe", Wanted::File, chosen));
-  recipe->addWidget(asking("An earlier run…", "Choose a run's folder", Wanted::Folder, chosen));
-  QHBoxLayout* folder = make_row(6);
-  folder->addWidget(folder_, 1);
-  folder->addWidget(asking("Choose…", "Choose an empty folder", Wanted::Folder,
-                           [this](const QString& path) { folder_->setText(path); }));
-  fields_ = new QWidget;
-  auto* grid = new QGridLayout(fields_);
-  grid->setContentsMargins(0, 0, 0, 0);
-  grid->setHorizontalSpacing(10);
-  int cell = 0;
-  for (const char* name : {"Recipe", "Steps", "Text", "Save in"}) {
-    grid->addWidget(make_label(name, "muted"), cell / 2, cell % 2 * 2);
-    ++cell;
-  }
-  grid->addLayout(recipe, 0, 1);
-  grid->addWidget(steps_, 0, 3);
-  grid->addWidget(corpus_, 1, 1);
-  grid->addLayout(folder, 1, 3);
-  grid->setColumnStretch(1, 5);
-  grid->setColumnStretch(3, 4);
-  return fields_;
-}
-
-QLayout* RunTab::make_actions() {
-  connect(go_, &QPushButton::clicked, this,
-          [this] { run_.is_running() ? run_.job().cancel() : start(); });
-  connect(open_, &QPushButton::clicked, this,
-          [this] { bench_.models.open({run_.value()->folder}); });
-  connect(checkpoints_, &QPushButton::clicked, this,
-          [this] { emit checkpoints_wanted(qt(run_.value()->folder)); });
-  go_->setMinimumWidth(90);
-  QHBoxLayout* row = make_row(6);
-  row->addWidget(about_, 1);
-  for (QPushButton* button : {checkpoints_, open_, go_}) row->addWidget(button, 0, Qt::AlignBottom);
-  return row;
-}
-
-void RunTab::choose(const QString& source) try {
-  const std::string path = source.toStdString();
-  const bool is_run = is_folder(path);
-  if (is_run && !train::RunFolder::is_run(path)) throw Error(path, "it is not a training run", "");
-  recipe_ = is_run ? train::RunFolder::recipe_of(path) : train::read_recipe(recipe_path(path));
-  const QFileInfo file(source);
-  if (recipes_->findData(source) < 0) recipes_->addItem(file.fileName(), source);
-  recipes_->setCurrentIndex(recipes_->findData(source));
-  steps_->setValue(static_cast<int>(recipe_->training.steps));
-  folder_->setText(is_run ? source : unused_folder(file.completeBaseName()));
-  QStringList corpus;
-  for (const std::string& each : recipe_->data.corpus.paths) {
-    if (QFileInfo::exists(qt(each))) corpus << qt(each);
-  }
-  if (!corpus.isEmpty()) corpus_->set_paths(corpus);
-  // A bundled recipe shows the run that made its model.
-  const std::optional<fs::path> logged = is_run ? fs::path(path) : bundled_model(path);
-  run_.start("Reading the log",
-             [=, compares = recipe_->comparison.has_value()](const Task&, const auto& show) {
-               if (logged && compares) show({path, {}, train::read_comparison(*logged)});
-               if (logged && is_file(*logged / "log.jsonl")) show({path, train::read_log(*logged)});
-             });
-} catch (const Error& error) {
-  about_->setText(error.what());
-  set_role(about_, "warning");
-}
-
-void RunTab::start() try {
-  if (!recipe_) throw Error("Choose a recipe", "");
-  train::Recipe recipe = *recipe_;
-  recipe.set_corpus(corpus_->paths());
-  recipe.training.set_steps(steps_->value());
-  if (recipe.data.corpus.paths.empty() || folder_->text().isEmpty())
-    throw Error("Choose the text to train on, and a folder for the run", "");
-  const std::string folder = fs::absolute(expand_path(folder_->text().toStdString()));
-  train::RunFolder::check(folder, recipe);
-  const auto work = [=, device = bench_.models.device()](const Task& task, const auto& show) {
-    train::Dataset text(recipe.data, recipe.model.n_ctx, task);
-    const auto backend = Devices(device).choose(0).backend;
-    if (recipe.comparison) {
-      compare(recipe, text, folder, backend, task,
-              [&](const train::Comparison& so_far) { show({folder, {}, so_far}); });
-    } else {
-      train::train(recipe, text, folder, backend, task,
-                   [&](const train::Log& log) { show({folder, log}); });
-    }
-  };
-  run_.start("Training", work,
-             run_.value() && run_.value()->folder == folder ? run_.value() : std::nullopt);
-} catch (const Error& error) {
-  about_->setText(error.what());
-  set_role(about_, "warning");
-}
-
-void RunTab::refresh() {
-  const Job& job = run_.job();
-  const std::optional<Shown>& shown = run_.value();
-  const bool is_own = shown && is_folder(shown->folder);
-  const bool has_log = shown && !shown->log.empty();
-  const bool finished = is_own && has_log && shown->log.back().step == steps_->value();
-  fields_->setEnabled(!run_.is_running());
-  go_->setText(run_.is_running()                                               ? "Pause"
-               : !finished && (is_own || job.state() == Job::State::Cancelled) ? "Resume"
-                                                                               : "Start");
-  open_->setEnabled(has_log);
-  checkpoints_->setEnabled(is_own && has_log && recipe_->model.n_layers > 0);
-  QString about = recipe_ ? qt(printable(recipe_->description)) : QString();
-  if (has_log && !is_own) about += " Below is the run that made the bundled model.";
-  if (has_log && is_own) {
-    about = (finished            ? "Finished at step "
-             : run_.is_running() ? "Step "
-                                 : "Paused after step ") +
-            qt(grouped(shown->log.back().step) + ", after " +
-               counted(shown->log.back().tokens, "token")) +
-            ". The held-out loss is " + decimal(shown->log.back().held_out_loss, 3) + ".";
-  }
-  about_->setText(job.error() ? job.error()->what() : about);
-  set_role(about_, job.error() ? "warning" : "muted");
-  show_figures();
-}
-
-void RunTab::show_figures() {
-  const std::optional<Shown>& shown = run_.value();
-  const QString waiting = run_.is_running() ? "Reading the text, and taking the first steps…"
-                                            : "Start a run to see it here.";
-  score_->setVisible(!recipe_ || !recipe_->comparison);
-  using Drawn = CurvesAnalysis::Figure;
-  const auto curves = [&](std::optional<HeadScore> score, std::optional<Drawn> figure) {
-    return figure_of(CurvesAnalysis{{shown->folder}, score, figure},
-                     {{shown->log}, figure ? shown->comparison : std::nullopt});
-  };
-  if (shown && shown->comparison && !shown->comparison->arms.empty()) {
-    losses_->present(curves({}, Drawn::Curves), {});
-    losses_->set_hint("Bands run from the lowest seed to the highest. Wider models lie lower.");
-    heads_->present(curves({}, Drawn::Sizes), {});
-    return heads_->set_hint("The size at which the first arm would reach each arm's loss.");
-  }
-  const bool has_log = shown && !shown->log.empty();
-  const bool has_heads = has_log && !shown->log.back().head_scores[0].empty();
-  losses_->present(has_log ? curves({}, {}) : nullptr, {}, waiting);
-  losses_->set_hint(has_log && recipe_->data.repeated_rows > 0
-                        ? "Training rows include repeated spans, and held-out rows do not."
-                        : "");
-  heads_->present(has_heads ? curves(score_->score(), {}) : nullptr, {},
-                  has_log ? "This model has no heads." : waiting);
-  heads_->set_hint(has_heads ? meaning_of(score_->score()) : "");
+QWidget* make_run_tab(Workbench& bench, const FolderAction& show_checkpoints) {
+  return new RunTab(bench, show_checkpoints);
 }
 
 }  // namespace residua::ui

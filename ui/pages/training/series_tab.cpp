@@ -1,38 +1,18 @@
 #include "ui/pages/training/series_tab.h"
 
 #include <QLineEdit>
-#include <QSlider>
-#include <QSpinBox>
 
 #include "engine/analyses/heads.h"
 #include "engine/analyses/series.h"
 #include "engine/core/strings.h"
-#include "ui/pages/training/score_choice.h"
-#include "ui/panels/figure_panel.h"
-#include "ui/widgets/controls.h"
 #include "ui/widgets/file_dialogs.h"
 
 namespace residua::ui {
 
-SeriesTab::SeriesTab(Workbench& bench)
-    : bench_(bench),
-      source_(new QLineEdit),
-      most_(new QSpinBox),
-      slider_(new QSlider(Qt::Horizontal)),
-      step_(make_label({}, "title")),
-      open_(make_button("Open this checkpoint")),
-      score_(new ScoreChoice("Score by checkpoint")),
-      curves_(new FigurePanel(bench, "Scores by checkpoint")),
-      map_(new FigurePanel(bench, "Heads at the checkpoint")),
-      series_(bench.jobs, Lane::Background, [this] { refresh(); }) {
-  source_->setAccessibleName("Series");
-  source_->setPlaceholderText(
-      "A folder of checkpoints, or a hub id such as EleutherAI/pythia-70m@step0,step512,step1000");
-  most_->setAccessibleName("Most checkpoints");
+SeriesTab::SeriesTab(Workbench& bench) : bench_(bench) {
   most_->setRange(1, 1000);
   most_->setValue(train::kUsualMembers);
   most_->setPrefix("At most ");
-  slider_->setAccessibleName("Checkpoint");
   slider_->setPageStep(1);
   slider_->setRange(0, 0);
   step_->setMinimumWidth(110);
@@ -40,22 +20,11 @@ SeriesTab::SeriesTab(Workbench& bench)
   for (FigurePanel* panel : {curves_, map_}) panel->canvas().unlink();
   QPushButton* browse = make_button("A folder…");
   QPushButton* go = make_button("Score", "primary");
-  QHBoxLayout* top = make_row(6);
-  top->addWidget(source_, 1);
-  for (QWidget* each : std::initializer_list<QWidget*>{browse, most_, go}) top->addWidget(each);
-  QHBoxLayout* bottom = make_row(12);
-  bottom->addWidget(step_);
-  bottom->addWidget(slider_, 1);
-  bottom->addWidget(open_);
-  QVBoxLayout* form = make_column(8, 12);
-  form->addLayout(top);
-  form->addLayout(bottom);
-  QFrame* card = make_card();
-  card->setLayout(form);
-  QVBoxLayout* column = make_column(8);
-  column->addWidget(card);
-  column->addWidget(make_splitter(Qt::Horizontal, {{curves_, 60}, {map_, 40}}), 1);
-  setLayout(column);
+  QHBoxLayout* top = make_row(6, {{source_, 1}, browse, most_, go});
+  QHBoxLayout* bottom = make_row(12, {step_, {slider_, 1}, open_});
+  QFrame* card = make_card(make_column(8, {top, bottom}, 12));
+  setLayout(
+      make_column(8, {card, {make_splitter(Qt::Horizontal, {{curves_, 60}, {map_, 40}}), 1}}));
 
   connect(browse, &QPushButton::clicked, this, [this] {
     ask_for_paths(this, "Choose a folder of checkpoints", Wanted::Folder,

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <QWidget>
+
+#include "ui/state/workbench.h"
+
+namespace residua::ui {
+
+/// The index, its list of neurons, and the selected one.
+QWidget* make_neurons_page(Workbench& bench);
+QWidget* make_index_bar(Workbench& bench);
+QWidget* make_unit_list(Workbench& bench);
+
+void ask_what_to_scan(Workbench& bench, QWidget* parent);
+/// Opens a file dialog, and then the index that is chosen: as the open one, or as the other.
+void ask_for_index(NeuronStore& neurons, QWidget* parent, bool as_other = false);
+
+}  // namespace residua::ui
