@@ -1,8 +1,5 @@
 #include "ui/pages/welcome_page.h"
 
-#include <QLineEdit>
-#include <QScrollArea>
-
 #include "engine/checkpoint/bundled.h"
 #include "engine/core/strings.h"
 #include "ui/pages/study/parts.h"
@@ -47,14 +44,7 @@ WelcomePage::WelcomePage(Workbench& bench) : bench_(bench) {
       12, {Stretch{2}, heading, Gap{8}, make_open_card(), lists, make_other_jobs(), Stretch{3}}));
   content->setMaximumWidth(860);
   QHBoxLayout* centred = make_row(0, {Stretch{}, {content, 100}, Stretch{}}, 8);
-  auto* scroll = new QScrollArea;
-  scroll->setFrameShape(QFrame::NoFrame);
-  scroll->setFocusPolicy(Qt::NoFocus);
-  scroll->setWidgetResizable(true);
-  scroll->setWidget(new QWidget);
-  scroll->widget()->setLayout(centred);
-  setLayout(make_column(0));
-  layout()->addWidget(scroll);
+  setLayout(make_column(0, {make_scroll_area(make_box(centred))}));
 }
 
 QWidget* WelcomePage::make_open_card() {
@@ -63,14 +53,14 @@ QWidget* WelcomePage::make_open_card() {
     const QString name = name_->text().trimmed();
     name.isEmpty() ? name_->setFocus() : bench_.models.open({name.toStdString()});
   };
-  connect(open, &QPushButton::clicked, this, open_named);
+  on_click(open, this, open_named);
   connect(name_, &QLineEdit::returnPressed, this, open_named);
   QHBoxLayout* named = make_row(8, {{name_, 1}, open});
 
   QPushButton* folder = make_button("Open a folder…");
   QPushButton* file = make_button("Open a weights file…");
-  connect(folder, &QPushButton::clicked, this, &WelcomePage::folder_wanted);
-  connect(file, &QPushButton::clicked, this, &WelcomePage::file_wanted);
+  on_click(folder, this, &WelcomePage::folder_wanted);
+  on_click(file, this, &WelcomePage::file_wanted);
   QHBoxLayout* local =
       make_row(8, {folder, file, {new ElidedLabel("muted", "or drop either on this window"), 1}});
 
@@ -81,7 +71,7 @@ QWidget* WelcomePage::make_examples_card() {
   QVBoxLayout* entries = make_column(0);
   for (const Example& example : examples()) {
     QPushButton* entry = make_entry(example.name, example.shows);
-    connect(entry, &QPushButton::clicked, this, [this, &example] {
+    on_click(entry, this, [this, &example] {
       bench_.prompt.set_text(example.text);
       if (bench_.models.current())
         emit dismissed();
@@ -113,9 +103,8 @@ QLayout* WelcomePage::make_other_jobs() {
   const auto add = [&](const QString& name, const QString& detail,
                        const std::function<void()>& action) {
     QPushButton* entry = make_entry(name, detail);
-    connect(entry, &QPushButton::clicked, this, action);
-    QFrame* card = make_card(make_column(0, {entry}, 6));
-    row->addWidget(card, 1);
+    on_click(entry, this, action);
+    row->addWidget(make_card(make_column(0, {entry}, 6)), 1);
   };
   const auto go_to = [this](Page page) {
     bench_.navigator.go_to(page);
@@ -148,8 +137,7 @@ void WelcomePage::list_recent() {
   clear_layout(recent_);
   for (const auto& [source, detail] : listed) {
     QPushButton* entry = make_entry(short_name(source), detail);
-    connect(entry, &QPushButton::clicked, this,
-            [this, chosen = source] { bench_.models.open(chosen); });
+    on_click(entry, this, [this, chosen = source] { bench_.models.open(chosen); });
     recent_->addWidget(entry);
   }
 }

@@ -1,6 +1,5 @@
 #include "ui/panels/export_dialog.h"
 
-#include <QDialog>
 #include <QFileDialog>
 #include <QImage>
 #include <QSettings>
@@ -42,15 +41,13 @@ class ExportDialog final : public QDialog {
     preview_->setAlignment(Qt::AlignCenter);
     pin_->setToolTip("Keep it in the workspace, to come back to or to redraw");
 
-    QPushButton* cancel = make_button("Cancel");
-    QHBoxLayout* buttons = make_row(8, {{summary_, 1}, pin_, cancel, save_});
+    QHBoxLayout* buttons = make_row(8, {{summary_, 1}, pin_, make_cancel_button(this), save_});
     QHBoxLayout* body = make_row(18, {{preview_, 1}, {form_, 0, Qt::AlignTop}});
     setLayout(make_column(14, {{body, 1}, make_file_row(), buttons}, 16));
     pin_->hide();
     save_->setDefault(true);
-    connect(cancel, &QPushButton::clicked, this, &QDialog::reject);
-    connect(save_, &QPushButton::clicked, this, &ExportDialog::accept);
-    connect(pin_, &QPushButton::clicked, this, [this] {
+    on_click(save_, this, &ExportDialog::accept);
+    on_click(pin_, this, [this] {
       form_->remember();
       bench_.workspace.pin(*figure_, form_->options());
       reject();
@@ -87,7 +84,7 @@ class ExportDialog final : public QDialog {
     QPushButton* browse = make_button("Browse…");
     QHBoxLayout* row = make_row(8, {format_, {path_, 1}, browse});
     format_->on_choice([this](int index) { set_format(index); });
-    connect(browse, &QPushButton::clicked, this, &ExportDialog::browse);
+    on_click(browse, this, &ExportDialog::browse);
     connect(path_, &QLineEdit::textChanged, this, &ExportDialog::refresh);
     return row;
   }

@@ -1,11 +1,8 @@
 #include "ui/panels/figure_panel.h"
 
 #include <QMenu>
-#include <QScrollArea>
-#include <QStackedWidget>
 
 #include "ui/panels/export_dialog.h"
-#include "ui/widgets/controls.h"
 
 namespace residua::ui {
 namespace {
@@ -23,16 +20,12 @@ class Placeholder : public QWidget {
 FigurePanel::FigurePanel(Workbench& bench, const QString& name)
     : bench_(bench),
       canvas_(new FigureCanvas(bench, name)),
-      title_(new ElidedLabel("title", name)),
-      hint_(new ElidedLabel("hint")),
-      controls_(make_row(6)),
-      export_(make_button("Export", "quiet")),
-      stack_(new QStackedWidget) {
+      title_(new ElidedLabel("title", name)) {
   setProperty("role", "card");
   setAccessibleName(name);
 
   QPushButton* unzoom = make_button("Reset zoom", "link");
-  connect(unzoom, &QPushButton::clicked, canvas_, &FigureCanvas::reset_zoom);
+  on_click(unzoom, canvas_, &FigureCanvas::reset_zoom);
   connect(canvas_, &FigureCanvas::zoomed, unzoom,
           [this, unzoom] { unzoom->setVisible(canvas_->zoom() != kWholeFigure); });
   unzoom->hide();
@@ -42,12 +35,8 @@ FigurePanel::FigurePanel(Workbench& bench, const QString& name)
 
   QHBoxLayout* header = make_row(6, {{title_, 1}, unzoom, controls_, export_});
 
-  auto* scroll = new QScrollArea;
-  scroll->setFrameShape(QFrame::NoFrame);
-  scroll->setFocusPolicy(Qt::NoFocus);
+  QScrollArea* scroll = make_scroll_area(canvas_);
   scroll->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
-  scroll->setWidgetResizable(true);
-  scroll->setWidget(canvas_);
   scroll->setMinimumHeight(56);
   connect(canvas_, &FigureCanvas::stepped, scroll, [scroll](const QRectF& area) {
     scroll->ensureVisible(0, static_cast<int>(area.center().y()), 0, 16);
@@ -86,7 +75,7 @@ QWidget* FigurePanel::make_placeholder() {
   reason_ = make_paragraph({});
   remedy_ = make_paragraph({});
   resume_ = make_button("Resume");
-  connect(resume_, &QPushButton::clicked, this, [this] { stopped_job_->retry(); });
+  on_click(resume_, this, [this] { stopped_job_->retry(); });
   QVBoxLayout* column = make_column(4, {Stretch{}});
   for (QLabel* label : {reason_, remedy_}) {
     label->setAlignment(Qt::AlignCenter);

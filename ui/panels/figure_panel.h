@@ -1,15 +1,12 @@
 #pragma once
 
-#include <QFrame>
+#include <QStackedWidget>
 
 #include "ui/charts/export.h"
 #include "ui/panels/figure_canvas.h"
+#include "ui/widgets/controls.h"
 
-class QHBoxLayout;
-class QLabel;
 class QMenu;
-class QPushButton;
-class QStackedWidget;
 
 namespace residua::ui {
 
@@ -47,10 +44,10 @@ class FigurePanel : public QFrame {
 
   FigureCanvas* canvas_;
   QLabel* title_;
-  QLabel* hint_;
-  QHBoxLayout* controls_;
-  QPushButton* export_;
-  QStackedWidget* stack_;
+  QLabel* hint_ = new ElidedLabel("hint");
+  QHBoxLayout* controls_ = make_row(6);
+  QPushButton* export_ = make_button("Export", "quiet");
+  QStackedWidget* stack_ = new QStackedWidget;
   QLabel* reason_ = nullptr;
   QLabel* remedy_ = nullptr;
   QLabel* detail_ = nullptr;

@@ -32,8 +32,8 @@ HeadChips::HeadChips(Workbench& bench) : bench_(bench), field_(new QLineEdit) {
     chip.name->setToolTip("Show this head alone");
     chip.remove->setIconSize({10, 10});
     chip.remove->setProperty("role", "chip");
-    connect(chip.name, &QPushButton::clicked, this, [this, slot] { isolate(slot); });
-    connect(chip.remove, &QToolButton::clicked, this, [this, slot] {
+    on_click(chip.name, this, [this, slot] { isolate(slot); });
+    on_click(chip.remove, this, [this, slot] {
       bench_.navigator.pick({bench_.navigator.place().heads[slot]}, Gesture::Add);
     });
     layout()->addWidget(chip.name);

@@ -1,9 +1,6 @@
 #include "ui/rating/item_form.h"
 
-#include <QLineEdit>
 #include <QScrollBar>
-
-#include "ui/rating/passage_board.h"
 
 namespace residua::ui {
 namespace {
@@ -19,11 +16,7 @@ QString recalled(const study::Answer& answer) {
 
 ItemForm::ItemForm(const Appearance& appearance, study::TaskKind task)
     : task_(task), board_(new PassageBoard(appearance)) {
-  scroll_->setFrameShape(QFrame::NoFrame);
-  scroll_->setFocusPolicy(Qt::NoFocus);
   scroll_->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
-  scroll_->setWidgetResizable(true);
-  scroll_->setWidget(board_);
   QFrame* card = make_card(make_column(0, {scroll_}, 5));
   field_->setMaxLength(500);
   QSizePolicy keeps_its_room = field_->sizePolicy();
@@ -60,7 +53,7 @@ void ItemForm::ask(const QString& question, std::vector<Choice> choices, const Q
         choice.key_name.isEmpty() ? choice.text : choice.text + "  (" + choice.key_name + ")",
         choice.role);
     button->setAccessibleName(choice.text);
-    connect(button, &QPushButton::clicked, this, [action = choice.action] { action(); });
+    on_click(button, this, [action = choice.action] { action(); });
     buttons_->addWidget(button);
     button->show();
   }

@@ -1,14 +1,10 @@
 #pragma once
 
-#include <QScrollArea>
-
 #include "engine/study/packet.h"
-#include "ui/state/appearance.h"
+#include "ui/rating/passage_board.h"
 #include "ui/widgets/controls.h"
 
 namespace residua::ui {
-
-class PassageBoard;
 
 /// One item, and the questions about it in turn.
 class ItemForm : public QWidget {
@@ -58,7 +54,7 @@ class ItemForm : public QWidget {
   Step step_ = Step::Judge;
   std::vector<Choice> choices_;
   PassageBoard* board_;
-  QScrollArea* scroll_ = new QScrollArea;
+  QScrollArea* scroll_ = make_scroll_area(board_);
   QLabel* question_ = with_name("Question", new ElidedLabel("title"));
   QLineEdit* field_ = new QLineEdit;
   QHBoxLayout* buttons_ = make_row(6);

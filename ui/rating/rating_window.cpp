@@ -40,7 +40,7 @@ RatingWindow::RatingWindow(Appearance& appearance, std::shared_ptr<study::Packet
   connect(form_, &ItemForm::answered, this, &RatingWindow::take);
   connect(form_, &ItemForm::back_wanted, this, &RatingWindow::go_back);
   connect(form_, &ItemForm::continued, this, [this] { practise(*practising_ + 1); });
-  connect(pause_, &QPushButton::clicked, this, &RatingWindow::pause);
+  on_click(pause_, this, &RatingWindow::pause);
   auto* timer = new QTimer(this);
   connect(timer, &QTimer::timeout, this, &RatingWindow::tick);
   timer->start(250);
@@ -53,19 +53,17 @@ QLayout* RatingWindow::make_top_bar(Appearance& appearance) {
   place_->setMinimumWidth(120);
   time_->setMinimumWidth(210);
   time_->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
-  progress_->setTextVisible(false);
   progress_->setMaximum(static_cast<int>(packet_->items().size()));
   QToolButton* theme = make_icon_button(appearance, "theme", "Light or dark");
   theme->setFocusPolicy(Qt::TabFocus);
-  connect(theme, &QToolButton::clicked, this,
-          [&appearance] { appearance.set_dark(!appearance.theme().is_dark); });
+  on_click(theme, this, [&appearance] { appearance.set_dark(!appearance.theme().is_dark); });
   return make_row(12, {place_, {progress_, 1}, done_, time_, pause_, theme});
 }
 
 QWidget* RatingWindow::make_notice() {
   // An action replaces itself, so a copy is run.
-  connect(next_, &QPushButton::clicked, this, [this] { std::invoke(std::function(on_next_)); });
-  connect(other_, &QPushButton::clicked, this, [this] { std::invoke(std::function(on_other_)); });
+  on_click(next_, this, [this] { std::invoke(std::function(on_next_)); });
+  on_click(other_, this, [this] { std::invoke(std::function(on_other_)); });
   QHBoxLayout* buttons = make_row(8, {next_, other_, Stretch{}});
   QFrame* card = make_card(make_column(18, {notice_title_, notice_text_, buttons}, 32));
   card->setFixedWidth(680);

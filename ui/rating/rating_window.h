@@ -2,7 +2,6 @@
 
 #include <QElapsedTimer>
 #include <QMainWindow>
-#include <QProgressBar>
 #include <QStackedWidget>
 
 #include "engine/study/packet.h"
@@ -50,7 +49,7 @@ class RatingWindow : public QMainWindow {
   bool handle_key(const QKeyEvent& event);
 
   std::shared_ptr<study::Packet> packet_;
-  std::vector<study::Practice> practice_{study::practice_for(packet_->cover().task)};
+  std::vector<study::Practice> practice_ = study::practice_for(packet_->cover().task);
   std::optional<Index> practising_;
   Index at_ = -1;
   ActiveClock clock_;
@@ -63,7 +62,7 @@ class RatingWindow : public QMainWindow {
   QLabel* place_ = with_name("Place", make_label({}, "title"));
   QLabel* done_ = make_label({}, "muted");
   QLabel* time_ = with_name("Time", make_label({}, "muted"));
-  QProgressBar* progress_ = with_name("Progress", new QProgressBar);
+  QProgressBar* progress_ = make_progress_bar("Progress");
   QPushButton* pause_ = with_name("Pause", make_button("Pause  (P)", "plain"));
   QLabel* notice_title_ = make_paragraph({}, "display");
   QLabel* notice_text_ = make_paragraph({}, "prose");

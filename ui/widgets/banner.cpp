@@ -6,10 +6,10 @@ Banner::Banner(const Appearance& appearance, const QString& name) {
   setAccessibleName(name);
   QToolButton* close = make_icon_button(appearance, "close", "Dismiss");
   setLayout(make_row(8, {{label_, 1}, button_, other_button_, close}, {12, 6, 6, 6}));
-  connect(close, &QToolButton::clicked, this, &QWidget::hide);
+  on_click(close, this, &QWidget::hide);
   for (const auto& [button, own] :
        {std::pair(button_, &action_), std::pair(other_button_, &other_action_)}) {
-    connect(button, &QPushButton::clicked, this, [current = own] {
+    on_click(button, this, [current = own] {
       // A copy, since the action may replace this message.
       const std::function<void()> action = *current;
       action();

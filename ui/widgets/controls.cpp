@@ -75,6 +75,33 @@ QFrame* make_card(QLayout* layout) {
   return card;
 }
 
+QScrollArea* make_scroll_area(QWidget* content) {
+  auto* scroll = new QScrollArea;
+  scroll->setFrameShape(QFrame::NoFrame);
+  scroll->setFocusPolicy(Qt::NoFocus);
+  scroll->setWidgetResizable(true);
+  scroll->setWidget(content);
+  return scroll;
+}
+
+QProgressBar* make_progress_bar(const QString& name) {
+  QProgressBar* bar = with_name(name, new QProgressBar);
+  bar->setTextVisible(false);
+  return bar;
+}
+
+QDialog* make_dialog(QWidget* parent, const QString& title, int least_width) {
+  auto* dialog = new QDialog(parent);
+  dialog->setAttribute(Qt::WA_DeleteOnClose);
+  dialog->setWindowTitle(title);
+  dialog->setMinimumWidth(least_width);
+  return dialog;
+}
+
+QPushButton* make_cancel_button(QDialog* dialog) {
+  return on_click(make_button("Cancel"), dialog, &QDialog::reject);
+}
+
 QWidget* make_box(QLayout* layout) {
   auto* box = new QWidget;
   box->setLayout(layout);

@@ -2,10 +2,13 @@
 
 #include <QBoxLayout>
 #include <QButtonGroup>
+#include <QDialog>
 #include <QFrame>
 #include <QLabel>
 #include <QLineEdit>
+#include <QProgressBar>
 #include <QPushButton>
+#include <QScrollArea>
 #include <QToolButton>
 
 #include "ui/state/appearance.h"
@@ -24,6 +27,12 @@ QLineEdit* make_field(const QString& name, const QString& placeholder = {});
 /// In the fixed-width font, so that a leading space shows.
 QLineEdit* make_token_field(const QString& name, const QString& placeholder, int width);
 QFrame* make_card(QLayout* layout = nullptr);
+/// Without a frame or a place in the tab order.
+QScrollArea* make_scroll_area(QWidget* content);
+QProgressBar* make_progress_bar(const QString& name);
+/// It deletes itself when it is closed.
+QDialog* make_dialog(QWidget* parent, const QString& title, int least_width = 0);
+QPushButton* make_cancel_button(QDialog* dialog);
 /// A plain widget round a layout.
 QWidget* make_box(QLayout* layout);
 /// An empty page: what it is for, and the actions that fill it.
@@ -39,6 +48,13 @@ template <class Widget>
 Widget* with_name(const QString& name, Widget* widget) {
   widget->setAccessibleName(name);
   return widget;
+}
+
+/// Connects a button's click, and returns the button.
+template <class Button, class Receiver, class Slot>
+Button* on_click(Button* button, Receiver* receiver, const Slot& slot) {
+  QObject::connect(button, &QAbstractButton::clicked, receiver, slot);
+  return button;
 }
 
 struct Stretch {

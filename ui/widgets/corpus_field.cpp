@@ -7,15 +7,13 @@
 
 namespace residua::ui {
 
-CorpusField::CorpusField(const QString& name, const QString& hint) : line_(new QLineEdit) {
-  line_->setAccessibleName(name);
-  line_->setPlaceholderText(hint);
+CorpusField::CorpusField(const QString& name, const QString& hint) : line_(make_field(name, hint)) {
   connect(line_, &QLineEdit::textEdited, this, [this] { chosen_.clear(); });
   QHBoxLayout* row = make_row(6, {{line_, 1}});
   for (const Wanted wanted : {Wanted::Files, Wanted::Folder}) {
     QPushButton* button = make_button(wanted == Wanted::Files ? "Files…" : "Folder…");
     button->setAutoDefault(false);
-    connect(button, &QPushButton::clicked, this, [this, wanted, name] {
+    on_click(button, this, [this, wanted, name] {
       ask_for_paths(this, name, wanted, [this](const QStringList& paths) { set_paths(paths); });
     });
     row->addWidget(button);

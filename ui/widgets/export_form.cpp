@@ -1,12 +1,7 @@
 #include "ui/widgets/export_form.h"
 
-#include <QCheckBox>
-#include <QComboBox>
 #include <QFormLayout>
 #include <QSettings>
-#include <QSpinBox>
-
-#include "ui/widgets/controls.h"
 
 namespace residua::ui {
 namespace {
@@ -14,13 +9,6 @@ namespace {
 // The choices of size: the figure's own, the presets, and any other.
 constexpr int kOwnSize = 0;
 constexpr int kCustomSize = kPresets.size() + 1;
-
-template <class Control>
-Control* named(const QString& name) {
-  auto* control = new Control;
-  control->setAccessibleName(name);
-  return control;
-}
 
 QString range_setting(const QString& quantity) {
   return "export/range_" + QString(quantity.toUtf8().toHex());
@@ -45,20 +33,7 @@ Palette last_palette(const QSettings& last) {
 }  // namespace
 
 ExportForm::ExportForm(FigurePtr figure, const ExportOptions& start)
-    : figure_(std::move(figure)),
-      start_(start),
-
-      preset_(named<QComboBox>("Preset")),
-      width_(named<QDoubleSpinBox>("Width")),
-      height_(named<QDoubleSpinBox>("Height")),
-      unit_(new Segments("Unit", {"in", "mm"})),
-      font_(named<QDoubleSpinBox>("Font size")),
-      dpi_(named<QSpinBox>("Resolution")),
-      title_(named<QLineEdit>("Title")),
-      palette_(named<QComboBox>("Colour scale")),
-      fixed_range_(new QCheckBox("Fixed, to")),
-      range_(named<QDoubleSpinBox>("Colour range")),
-      embed_(new QCheckBox("Embed its provenance, view and data")) {
+    : figure_(std::move(figure)), start_(start) {
   lay_out();
   const QSettings last;
   const bool fresh = !start.inches;

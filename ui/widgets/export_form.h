@@ -1,18 +1,14 @@
 #pragma once
 
-#include <QWidget>
+#include <QCheckBox>
+#include <QComboBox>
+#include <QDoubleSpinBox>
+#include <QSpinBox>
 
 #include "ui/charts/export.h"
-
-class QCheckBox;
-class QComboBox;
-class QDoubleSpinBox;
-class QLineEdit;
-class QSpinBox;
+#include "ui/widgets/controls.h"
 
 namespace residua::ui {
-
-class Segments;
 
 /// The controls for an export's size, type and colours.
 class ExportForm : public QWidget {
@@ -40,17 +36,17 @@ class ExportForm : public QWidget {
   FigurePtr figure_;
   ExportOptions start_;
   QSizeF inches_;
-  QComboBox* preset_;
-  QDoubleSpinBox* width_;
-  QDoubleSpinBox* height_;
-  Segments* unit_;
-  QDoubleSpinBox* font_;
-  QSpinBox* dpi_;
-  QLineEdit* title_;
-  QComboBox* palette_;
-  QCheckBox* fixed_range_;
-  QDoubleSpinBox* range_;
-  QCheckBox* embed_;
+  QComboBox* preset_ = with_name("Preset", new QComboBox);
+  QDoubleSpinBox* width_ = with_name("Width", new QDoubleSpinBox);
+  QDoubleSpinBox* height_ = with_name("Height", new QDoubleSpinBox);
+  Segments* unit_ = new Segments("Unit", {"in", "mm"});
+  QDoubleSpinBox* font_ = with_name("Font size", new QDoubleSpinBox);
+  QSpinBox* dpi_ = with_name("Resolution", new QSpinBox);
+  QLineEdit* title_ = with_name("Title", new QLineEdit);
+  QComboBox* palette_ = with_name("Colour scale", new QComboBox);
+  QCheckBox* fixed_range_ = new QCheckBox("Fixed, to");
+  QDoubleSpinBox* range_ = with_name("Colour range", new QDoubleSpinBox);
+  QCheckBox* embed_ = new QCheckBox("Embed its provenance, view and data");
 };
 
 }  // namespace residua::ui

@@ -26,17 +26,12 @@ void ask_for_paths(QWidget* parent, const QString& title, Wanted wanted,
 
 void confirm(QWidget* parent, const QString& question, const QString& detail, const QString& verb,
              const std::function<void()>& action) {
-  auto* dialog = new QDialog(parent);
-  dialog->setAttribute(Qt::WA_DeleteOnClose);
-  dialog->setWindowTitle(question);
-  dialog->setMinimumWidth(440);
-  QPushButton* cancel = make_button("Cancel");
+  QDialog* dialog = make_dialog(parent, question, 440);
   QPushButton* yes = make_button(verb, "primary");
-  QHBoxLayout* buttons = make_row(8, {Stretch{}, cancel, yes});
+  QHBoxLayout* buttons = make_row(8, {Stretch{}, make_cancel_button(dialog), yes});
   dialog->setLayout(
       make_column(12, {make_label(question, "heading"), make_paragraph(detail, ""), buttons}, 18));
-  QObject::connect(cancel, &QPushButton::clicked, dialog, &QDialog::reject);
-  QObject::connect(yes, &QPushButton::clicked, dialog, &QDialog::accept);
+  on_click(yes, dialog, &QDialog::accept);
   QObject::connect(dialog, &QDialog::accepted, parent, action);
   dialog->open();
 }

@@ -1,8 +1,6 @@
 #include <QApplication>
-#include <QDialog>
 #include <QKeyEvent>
 #include <QListWidget>
-#include <QMainWindow>
 #include <QMenuBar>
 #include <QPointer>
 #include <algorithm>
@@ -30,16 +28,13 @@ void add_keys(QGridLayout* grid, int column, int& row, const QString& keys,
 /// Finds any command, page, tab, example, head or neuron by typing part of its name.
 class CommandPalette final : public QDialog {
  public:
-  /// `more` come after the window's menus.
   CommandPalette(Workbench& bench, QMainWindow& window, const std::vector<PaletteEntry>& more)
       : QDialog(&window, Qt::Popup), bench_(bench) {
     setAttribute(Qt::WA_DeleteOnClose);
     setProperty("role", "popup");
     list_->setFocusPolicy(Qt::NoFocus);
     list_->setFrameShape(QFrame::NoFrame);
-    setLayout(make_column(6, 8));
-    layout()->addWidget(field_);
-    layout()->addWidget(list_);
+    setLayout(make_column(6, {field_, list_}, 8));
     setGeometry({window.mapToGlobal(QPoint(window.width() / 2 - 290, 70)), QSize(580, 400)});
 
     add_menu(window.menuBar()->actions(), {});
@@ -99,9 +94,9 @@ class CommandPalette final : public QDialog {
       shown_.push_back({kind + " " + qt(id->name()),
                         target.head ? bench_.workspace.note_on(*id).left(50) : QString(),
                         [&navigator = bench_.navigator, target] {
-                          navigator.pick(target, navigator.place().page < Page::Neurons
-                                                     ? Gesture::Click
-                                                     : Gesture::Open);
+                          const Page page = navigator.place().page;
+                          const bool leaves = page == Page::Neurons || stands_alone(page);
+                          navigator.pick(target, leaves ? Gesture::Open : Gesture::Click);
                         }});
     };
     if (id->layer < a.n_layers && id->head < a.n_heads) add("Head", {id});
@@ -153,9 +148,7 @@ class CommandPalette final : public QDialog {
 }  // namespace
 
 void show_shortcuts(QMainWindow& window) {
-  auto* dialog = new QDialog(&window);
-  dialog->setAttribute(Qt::WA_DeleteOnClose);
-  dialog->setWindowTitle("Keyboard shortcuts");
+  QDialog* dialog = make_dialog(&window, "Keyboard shortcuts");
   auto* grid = new QGridLayout(dialog);
   grid->setContentsMargins(22, 18, 22, 20);
   grid->setHorizontalSpacing(22);

@@ -1,13 +1,10 @@
 #include "ui/window/desk.h"
 
-#include <QScrollArea>
-
 #include "ui/pages/neurons/parts.h"
 #include "ui/pages/pages.h"
 #include "ui/pages/study/parts.h"
 #include "ui/pages/training/parts.h"
 #include "ui/widgets/controls.h"
-#include "ui/window/model_map.h"
 #include "ui/window/parts.h"
 
 namespace residua::ui {
@@ -36,7 +33,7 @@ QWidget* make_rail(Workbench& bench) {
     };
     QObject::connect(&bench.navigator, &Navigator::moved, button, follow);
     QObject::connect(&bench.neurons, &NeuronStore::changed, button, follow);
-    QObject::connect(button, &QPushButton::clicked, button, [&bench, &entry, follow] {
+    on_click(button, button, [&bench, &entry, follow] {
       bench.navigator.go_to(entry.page);
       follow();
     });
@@ -85,7 +82,7 @@ Desk::Desk(Workbench& bench) : prompt_(make_prompt_bar(bench)), stage_(new QWidg
                          [this](const Request& request) { return page_of(request); }});
   connect(this, &QObject::destroyed, &bench.views, [&bench] { bench.views.set_pages({}); });
 
-  auto* map = new ModelMap(bench);
+  QWidget* map = make_model_map(bench);
   // In a low window its end is scrolled out of sight, rather than squeeze the map.
   auto* inspector = new QScrollArea;
   inspector->setWidget(make_inspector(bench));
@@ -97,9 +94,8 @@ Desk::Desk(Workbench& bench) : prompt_(make_prompt_bar(bench)), stage_(new QWidg
   inspector->viewport()->setAutoFillBackground(false);
   inspector->setMaximumHeight(350);
   map->setMinimumHeight(190);
-  auto* side = new QWidget;
+  QWidget* side = make_box(make_column(8, {{inspector, 1000}, {map, 1}}));
   side->setFixedWidth(kSideWidth);
-  side->setLayout(make_column(8, {{inspector, 1000}, {map, 1}}));
 
   auto* grid = new QGridLayout(this);
   grid->setContentsMargins(0, 0, 0, 0);

@@ -1,4 +1,3 @@
-#include <QProgressBar>
 #include <numeric>
 
 #include "engine/core/strings.h"
@@ -88,8 +87,8 @@ class Inspector final : public QFrame {
     QGridLayout* keys = make_grid();
     for (Index i = 0; i < kShownKeys; ++i) {
       QPushButton* key = make_button({}, "token");
-      connect(key, &QPushButton::clicked, this,
-              [this, i] { bench_.navigator.pick(Target(key_targets_[i]), Gesture::Click); });
+      on_click(key, this,
+               [this, i] { bench_.navigator.pick(Target(key_targets_[i]), Gesture::Click); });
       keys_.push_back(add_meter(keys, key));
       keys_.back().bar->setAccessibleName("Attention");
     }

@@ -1,4 +1,3 @@
-#include <QDialog>
 #include <QDialogButtonBox>
 #include <QFormLayout>
 #include <QMenu>
@@ -13,20 +12,13 @@ namespace {
 
 using Kind = Intervention::Kind;
 
-const char* name_of_kind(Kind kind) {
-  switch (kind) {
-    case Kind::Zero:
-      return "Zero";
-    case Kind::Mean:
-      return "Mean";
-    case Kind::Resample:
-      return "Resample";
-    case Kind::Freeze:
-      return "Freeze";
-    case Kind::Cut:
-      return "Cut";
-  }
-  return "";
+QString name_of_kind(Kind kind) {
+  return std::map<Kind, QString>{{Kind::Zero, "Zero"},
+                                 {Kind::Mean, "Mean"},
+                                 {Kind::Resample, "Resample"},
+                                 {Kind::Freeze, "Freeze"},
+                                 {Kind::Cut, "Cut"}}
+      .at(kind);
 }
 
 constexpr std::array kOfferedKinds{Kind::Zero, Kind::Mean, Kind::Resample, Kind::Freeze, Kind::Cut};
@@ -70,10 +62,7 @@ class InterveneButton final : public QPushButton {
   }
 
   void ask() {
-    auto* dialog = new QDialog(this);
-    dialog->setAttribute(Qt::WA_DeleteOnClose);
-    dialog->setWindowTitle("Intervene");
-    dialog->setMinimumWidth(480);
+    QDialog* dialog = make_dialog(this, "Intervene", 480);
     QStringList names;
     for (const Kind each : kOfferedKinds) names << name_of_kind(each);
     auto* kind = new Segments("Kind of intervention", names);
@@ -134,7 +123,7 @@ QString title_of(const Intervention& each) {
                        : each.target->as_unit()    ? qt(phrase_for(*each.target->as_unit()))
                                                    : title_of(*each.target);
   const QString positions = qt(each.spelling()).section('@', 1).replace(",", ", ");
-  return QString(name_of_kind(each.kind)) + (each.kind == Kind::Mean ? " for " : " ") + what +
+  return name_of_kind(each.kind) + (each.kind == Kind::Mean ? " for " : " ") + what +
          (positions.isEmpty() ? "" : " at " + positions);
 }
 

@@ -27,7 +27,7 @@ class InterventionBar final : public QFrame {
     QHBoxLayout* row = make_row(10, {chips_, {effect_, 1}, side_, clear});
     setLayout(make_column(4, {row, reference_}, 4));
 
-    connect(clear, &QPushButton::clicked, this, [this] { bench_.prompt.set_interventions({}); });
+    on_click(clear, this, [this] { bench_.prompt.set_interventions({}); });
     connect(reference_, &QLineEdit::textEdited, &bench.prompt, &PromptStore::set_reference);
     side_->on_choice([this](int index) { bench_.prompt.show_before(index == 0); });
     connect(&bench.prompt, &PromptStore::interventions_changed, this, &InterventionBar::show_chips);
@@ -46,8 +46,7 @@ class InterventionBar final : public QFrame {
       chip->setLayoutDirection(Qt::RightToLeft);
       set_themed_icon(chip, bench_.appearance, "close");
       chip->setIconSize({10, 10});
-      connect(chip, &QPushButton::clicked, this,
-              [this, own = list[i]] { bench_.prompt.toggle(own); });
+      on_click(chip, this, [this, own = list[i]] { bench_.prompt.toggle(own); });
       chips_->addWidget(chip, i / kChipsInRow, i % kChipsInRow);
     }
     if (reference_->text() != bench_.prompt.reference())

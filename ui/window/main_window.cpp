@@ -17,7 +17,6 @@
 #include "ui/state/recent_models.h"
 #include "ui/widgets/controls.h"
 #include "ui/window/desk.h"
-#include "ui/window/model_map.h"
 #include "ui/window/open_dialogs.h"
 #include "ui/window/parts.h"
 #include "ui/window/start_bar.h"
@@ -86,8 +85,7 @@ MainWindow::MainWindow(Workbench& bench)
   padded->addWidget(tour_);
   padded->addWidget(start);
   padded->addWidget(body_, 1);
-  QVBoxLayout* column = make_column(0, {{padded, 1}, make_status_bar(bench)});
-  setCentralWidget(make_box(column));
+  setCentralWidget(make_box(make_column(0, {{padded, 1}, make_status_bar(bench)})));
 
   connect(welcome_, &WelcomePage::folder_wanted, this,
           [this] { ask_for_model_folder(bench_.models, this); });
@@ -248,7 +246,7 @@ QLayout* MainWindow::make_top_bar(const QList<QAction*>& model_actions) {
     button->setFocusPolicy(Qt::NoFocus);
     button->setEnabled(action->isEnabled());
     connect(action, &QAction::enabledChanged, button, &QWidget::setEnabled);
-    connect(button, &QToolButton::clicked, action, &QAction::trigger);
+    on_click(button, action, &QAction::trigger);
     return button;
   };
   QWidget* corner = make_box(
@@ -256,7 +254,7 @@ QLayout* MainWindow::make_top_bar(const QList<QAction*>& model_actions) {
   corner->setFixedWidth(Desk::kRailWidth);
 
   QPushButton* resume = make_button("Back to the model", "link");
-  connect(resume, &QPushButton::clicked, this, [this] { show_welcome(false); });
+  on_click(resume, this, [this] { show_welcome(false); });
   const auto follow = [this, resume, corner] {
     corner->setVisible(bench_.models.current() || body_->currentWidget() != welcome_);
     resume->setVisible(bench_.models.current() && body_->currentWidget() == welcome_);
@@ -301,7 +299,7 @@ void MainWindow::rate(const std::shared_ptr<study::Packet>& packet) {
 FigurePanel* MainWindow::current_figure() const {
   FigurePanel* chosen = nullptr;
   const auto rank = [this](const FigurePanel* panel) {
-    const bool on_page = qobject_cast<const ModelMap*>(panel) == nullptr;
+    const bool on_page = panel->accessibleName() != kModelMapName;
     return std::tuple(on_page, panel->isAncestorOf(focusWidget()),
                       panel->width() * panel->height());
   };

@@ -19,7 +19,6 @@ std::string parameter_count(Index count) {
 /// The current model's name and size. Its menu switches between the open models.
 class ModelBar final : public QWidget {
  public:
-  /// `actions` go in the menu, below the open models.
   ModelBar(Workbench& bench, QList<QAction*> actions)
       : bench_(bench), actions_(std::move(actions)) {
     name_->setMenu(new QMenu(name_));

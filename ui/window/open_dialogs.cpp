@@ -1,7 +1,6 @@
 #include "ui/window/open_dialogs.h"
 
 #include <QComboBox>
-#include <QDialog>
 #include <QFileDialog>
 #include <QFormLayout>
 
@@ -31,14 +30,12 @@ struct FormDialog : QDialog {
     setAttribute(Qt::WA_DeleteOnClose);
     setMinimumWidth(560);
     form->setSpacing(8);
-    QPushButton* cancel = make_button("Cancel");
-    QHBoxLayout* buttons = make_row(8, {from_file, Stretch{}, cancel, confirm});
+    QHBoxLayout* buttons = make_row(8, {from_file, Stretch{}, make_cancel_button(this), confirm});
     setLayout(make_column(
         14, {make_label(title, "heading"), make_paragraph(explanation), form, buttons}, 18));
     confirm->setDefault(true);
     confirm->setEnabled(false);
-    connect(cancel, &QPushButton::clicked, this, &QDialog::reject);
-    connect(confirm, &QPushButton::clicked, this, &QDialog::accept);
+    on_click(confirm, this, &QDialog::accept);
   }
 
   QFormLayout* form = new QFormLayout;
@@ -135,7 +132,7 @@ void ask_for_settings(ModelStore& models, const OpenRequest& request,
       reopen(request.config);
     }
   });
-  QObject::connect(dialog->from_file, &QPushButton::clicked, parent, [dialog, parent, reopen] {
+  on_click(dialog->from_file, parent, [dialog, parent, reopen] {
     dialog->reject();
     ask_for_path(parent, "Choose a config", "Configs (*.json);;All files (*)", reopen);
   });
@@ -156,7 +153,7 @@ void ask_for_tokenizer(ModelStore& models, const OpenRequest& request, QWidget* 
   });
   QObject::connect(dialog, &QDialog::accepted, parent,
                    [reopen, name] { reopen(name->text().trimmed().toStdString()); });
-  QObject::connect(dialog->from_file, &QPushButton::clicked, parent, [dialog, parent, reopen] {
+  on_click(dialog->from_file, parent, [dialog, parent, reopen] {
     dialog->reject();
     ask_for_path(parent, "Choose a tokenizer", "Tokenizers (*.json);;All files (*)", reopen);
   });

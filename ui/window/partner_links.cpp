@@ -17,7 +17,7 @@ class PartnerLinks final : public QWidget {
       for (int col = 0; col < 3; ++col) {
         Link& link = links_[row][col];
         link.button = make_button({}, "link");
-        connect(link.button, &QPushButton::clicked, this, [this, &link] {
+        on_click(link.button, this, [this, &link] {
           bench_.navigator.pick(Target(link.pair), Gesture::Click);
           bench_.navigator.go_to(Page::Composition);
         });

@@ -21,6 +21,10 @@ QWidget* make_model_bar(Workbench& bench, const QList<QAction*>& actions);
 QMenu* make_workspace_menu(Workbench& bench, QWidget* window,
                            const std::function<void()>& pin_figure);
 
+constexpr const char* kModelMapName = "Model map";
+/// Layers by heads, beside every page: where the selection is, and the quickest way to move it.
+QWidget* make_model_map(Workbench& bench);
+
 struct PaletteEntry {
   QString name;
   QString detail;  ///< Its shortcut, or where it is from.

@@ -1,4 +1,3 @@
-#include <QDialog>
 #include <QFileInfo>
 
 #include "engine/core/strings.h"
@@ -85,26 +84,21 @@ class SavedWorkBanner final : public Banner {
   }
 
   void ask_to_relink(const ModelLink& link) {
-    auto* dialog = new QDialog(window());
-    dialog->setAttribute(Qt::WA_DeleteOnClose);
-    dialog->setWindowTitle("Relink the model");
-    dialog->setMinimumWidth(600);
-    auto* name = new QLineEdit(qt(link.source.model));
-    name->setAccessibleName("Where the model is");
+    QDialog* dialog = make_dialog(window(), "Relink the model", 600);
+    QLineEdit* name = with_name("Where the model is", new QLineEdit(qt(link.source.model)));
     QHBoxLayout* buttons = make_row(8);
     for (const auto& [text, wanted] :
          {std::pair("A folder…", Wanted::Folder), std::pair("A file…", Wanted::File)}) {
       QPushButton* browse = make_button(text);
-      connect(browse, &QPushButton::clicked, dialog, [dialog, name, kind = wanted] {
+      on_click(browse, dialog, [dialog, name, kind = wanted] {
         ask_for_paths(dialog, "Find the model", kind,
                       [name](const QStringList& paths) { name->setText(paths[0]); });
       });
       buttons->addWidget(browse);
     }
-    QPushButton* cancel = make_button("Cancel");
     QPushButton* relink = make_button("Relink", "primary");
     buttons->addStretch();
-    buttons->addWidget(cancel);
+    buttons->addWidget(make_cancel_button(dialog));
     buttons->addWidget(relink);
     dialog->setLayout(make_column(
         12,
@@ -114,8 +108,7 @@ class SavedWorkBanner final : public Banner {
          name, buttons},
         18));
     relink->setDefault(true);
-    connect(cancel, &QPushButton::clicked, dialog, &QDialog::reject);
-    connect(relink, &QPushButton::clicked, dialog, &QDialog::accept);
+    on_click(relink, dialog, &QDialog::accept);
     connect(dialog, &QDialog::accepted, this, [this, link, name] {
       bench_.views.relink(link, name->text().trimmed().toStdString());
     });

@@ -20,31 +20,23 @@ void show_induction_circuit(Workbench& bench) {
 StartBar::StartBar(Workbench& bench) {
   setProperty("role", "note");
   QPushButton* circuit = make_button("Show its induction circuit", "primary");
-  QPushButton* tour = make_button("Take the tour");
-  connect(tour, &QPushButton::clicked, this, &StartBar::tour_wanted);
+  QPushButton* tour = on_click(make_button("Take the tour"), this, &StartBar::tour_wanted);
   connect(&bench.views, &ViewKeeper::restored, this, &QWidget::hide);
   QPushButton* more = make_button("Other models, or a study…");
   QToolButton* dismiss = make_icon_button(bench.appearance, "close", "Hide this bar");
-  setLayout(
-      make_row(8,
-               {{new ElidedLabel("",
-                                 "This small model comes with Residua: two attention-only layers, "
-                                 "as in the Framework paper."),
-                 1},
-                circuit,
-                tour,
-                more,
-                dismiss},
-               {12, 4, 6, 4}));
-  connect(circuit, &QPushButton::clicked, this, [this, &bench] {
+  auto* about = new ElidedLabel(
+      "",
+      "This small model comes with Residua: two attention-only layers, as in the Framework paper.");
+  setLayout(make_row(8, {{about, 1}, circuit, tour, more, dismiss}, {12, 4, 6, 4}));
+  on_click(circuit, this, [this, &bench] {
     show_induction_circuit(bench);
     hide();
   });
-  connect(more, &QPushButton::clicked, this, [this] {
+  on_click(more, this, [this] {
     hide();
     emit welcome_wanted();
   });
-  connect(dismiss, &QToolButton::clicked, this, &QWidget::hide);
+  on_click(dismiss, this, &QWidget::hide);
   connect(&bench.models, &ModelStore::current_changed, this, [this, &bench] {
     setVisible(!bench.views.is_busy() && bench.models.current() &&
                bench.models.current()->source.model == kFirstModel);

@@ -1,4 +1,3 @@
-#include <QProgressBar>
 #include <QTimer>
 
 #include "engine/core/strings.h"
@@ -12,7 +11,6 @@ namespace {
 class StatusBar final : public QFrame {
  public:
   explicit StatusBar(Workbench& bench) : bench_(bench) {
-    progress_->setTextVisible(false);
     progress_->setFixedWidth(140);
     setLayout(make_row(
         10, {progress_, cancel_, {message_, 1}, settings_, make_device_button(bench.models)},
@@ -31,7 +29,7 @@ class StatusBar final : public QFrame {
       notice_life_.start();
       show_activity();
     });
-    connect(cancel_, &QPushButton::clicked, this, [this] {
+    on_click(cancel_, this, [this] {
       if (Job* job = shown_job()) job->cancel();
     });
     connect(&bench.models, &ModelStore::current_changed, this, &StatusBar::show_settings);
@@ -85,7 +83,7 @@ class StatusBar final : public QFrame {
 
   Workbench& bench_;
   QLabel* message_ = with_name("Status", new ElidedLabel("hint"));
-  QProgressBar* progress_ = with_name("Progress", new QProgressBar);
+  QProgressBar* progress_ = make_progress_bar("Progress");
   QPushButton* cancel_ = make_button("Cancel", "link");
   QLabel* settings_ = new ElidedLabel("hint");
   QString notice_;

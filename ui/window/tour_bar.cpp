@@ -71,10 +71,9 @@ TourBar::TourBar(Workbench& bench) : bench_(bench) {
   QToolButton* end = make_icon_button(bench.appearance, "close", "End the tour");
   QVBoxLayout* words = make_column(1, {title_, text_});
   setLayout(make_row(8, {{words, 1}, back_, next_, end}, {12, 6, 6, 6}));
-  connect(back_, &QPushButton::clicked, this, [this] { go_to(step_ - 1); });
-  connect(next_, &QPushButton::clicked, this,
-          [this] { step_ == kLastStep ? hide() : go_to(step_ + 1); });
-  connect(end, &QToolButton::clicked, this, &QWidget::hide);
+  on_click(back_, this, [this] { go_to(step_ - 1); });
+  on_click(next_, this, [this] { step_ == kLastStep ? hide() : go_to(step_ + 1); });
+  on_click(end, this, &QWidget::hide);
   connect(&bench.views, &ViewKeeper::restored, this, [this] {
     if (!std::exchange(arriving_, false)) return;
     if (bench_.navigator.place().page == Page::Heads)

@@ -1,5 +1,4 @@
 #include <QMenu>
-#include <QProgressBar>
 
 #include "engine/core/strings.h"
 #include "ui/pages/neurons/parts.h"
@@ -14,7 +13,6 @@ class IndexBar final : public QFrame {
  public:
   explicit IndexBar(Workbench& bench) : bench_(bench) {
     setProperty("role", "card");
-    progress_->setTextVisible(false);
     progress_->setFixedWidth(200);
     QPushButton* more = make_button("Index", "quiet");
     more->setMenu(new QMenu(more));
@@ -32,7 +30,7 @@ class IndexBar final : public QFrame {
     });
     setLayout(make_row(10, {{text_, 1}, progress_, next_, more}, {12, 0, 6, 0}));
     setFixedHeight(38);
-    connect(next_, &QPushButton::clicked, this, [this] {
+    on_click(next_, this, [this] {
       // The step leads to a refresh, which replaces it.
       const std::function<void()> step = next_step_;
       step();
@@ -98,7 +96,7 @@ class IndexBar final : public QFrame {
 
   Workbench& bench_;
   QLabel* text_ = with_name("Open index", new ElidedLabel("muted"));
-  QProgressBar* progress_ = with_name("Scan progress", new QProgressBar);
+  QProgressBar* progress_ = make_progress_bar("Scan progress");
   QPushButton* next_ = make_button({});
   std::function<void()> next_step_;
 };

@@ -7,12 +7,9 @@ namespace residua::ui {
 
 QWidget* make_neurons_page(Workbench& bench) {
   auto* notes = new Banner(bench.appearance, "Notes on the corpus");
-  QVBoxLayout* column = make_column(
-      8,
-      {make_index_bar(bench),
-       notes,
-       {make_splitter(Qt::Horizontal, {{make_unit_list(bench), 27}, {new NeuronTabs(bench), 73}}),
-        1}});
+  QWidget* bar = make_index_bar(bench);
+  QWidget* body =
+      make_splitter(Qt::Horizontal, {{make_unit_list(bench), 27}, {new NeuronTabs(bench), 73}});
   QObject::connect(&bench.neurons.scanning(), &Job::changed, notes, [notes, &bench] {
     std::vector<std::string> shown = bench.neurons.notes();
     constexpr Index kMost = 4;
@@ -22,7 +19,7 @@ QWidget* make_neurons_page(Workbench& bench) {
     }
     shown.empty() ? notes->hide() : notes->show_note(qt(join(shown, "\n")));
   });
-  return make_box(column);
+  return make_box(make_column(8, {bar, notes, {body, 1}}));
 }
 
 }  // namespace residua::ui

@@ -1,6 +1,5 @@
 #include <QCheckBox>
 #include <QComboBox>
-#include <QDialog>
 #include <QDialogButtonBox>
 #include <QFileDialog>
 #include <QFormLayout>
@@ -41,26 +40,18 @@ class ScanDialog final : public QDialog {
     tokens_->setToolTip("0 for all of it");
 
     auto* form = new QFormLayout(this);
-    const auto add =
-        [&](const QString& name, QWidget* field,
-            std::initializer_list<std::pair<const char*, std::function<void()>>> buttons = {}) {
-          field->setAccessibleName(name);
-          QHBoxLayout* row = make_row(6, {{field, 1}});
-          for (const auto& [text, action] : buttons) {
-            QPushButton* button = make_button(text);
-            button->setAutoDefault(false);
-            connect(button, &QPushButton::clicked, this, action);
-            row->addWidget(button);
-          }
-          form->addRow(name, row);
-        };
+    const auto add = [form](const QString& name, QWidget* field) {
+      form->addRow(name, make_row(6, {{with_name(name, field), 1}}));
+    };
     form->addRow("Text", corpus_);
     add("Text column", column_);
     add("Most tokens", tokens_);
     add("Window", window_);
     add("Layers", layers_);
     add("Units", space_);
-    add("Save as", index_, {{"Choose…", [this] { choose_index(); }}});
+    QPushButton* choose = on_click(make_button("Choose…"), this, &ScanDialog::choose_index);
+    choose->setAutoDefault(false);
+    form->addRow("Save as", make_row(6, {{with_name("Save as", index_), 1}, choose}));
     form->addRow("", overwrite_);
     form->addRow(problem_);
     auto* buttons = new QDialogButtonBox;

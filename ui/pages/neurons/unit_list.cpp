@@ -81,7 +81,7 @@ class UnitList final : public QFrame {
     connect(&bench.neurons, &NeuronStore::labels_changed, table_->viewport(),
             qOverload<>(&QWidget::update));
     connect(&rows_, &Job::changed, this, &UnitList::show_rows);
-    connect(resume_, &QPushButton::clicked, &rows_, &Job::retry);
+    on_click(resume_, &rows_, &Job::retry);
     connect(&bench.navigator, &Navigator::moved, this, &UnitList::follow_selection);
     connect(units_, &QAbstractItemModel::modelReset, this, &UnitList::follow_selection);
     connect(table_->selectionModel(), &QItemSelectionModel::currentRowChanged, this,

@@ -10,7 +10,7 @@ namespace residua::ui {
 ArmList::ArmList() : column_(make_column(6)) {
   QPushButton* more = make_button("Add an arm", "link");
   more->setAutoDefault(false);
-  connect(more, &QPushButton::clicked, this, [this] { add(); });
+  on_click(more, this, [this] { add(); });
   setLayout(make_column(6, {column_, {more, 0, Qt::AlignLeft}, Stretch{}}));
 }
 
@@ -29,7 +29,7 @@ void ArmList::add(const study::Arm& arm) {
   fill(row, arm);
   QPushButton* browse = make_button("Index…");
   browse->setAutoDefault(false);
-  connect(browse, &QPushButton::clicked, this, [this, row] {
+  on_click(browse, this, [this, row] {
     ask_for_paths(this, "Choose a neuron index", Wanted::File,
                   [row](const QStringList& paths) { row.source->setText(paths[0]); });
   });

@@ -34,9 +34,9 @@ StudyItems::StudyItems(Workbench& bench)
   connect(search, &QLineEdit::textChanged, filter_, &QSortFilterProxyModel::setFilterFixedString);
   QPushButton* open = make_button("Open the neuron");
   QPushButton* label = make_button("Use the rule as its label");
-  connect(open, &QPushButton::clicked, this, &StudyItems::open_neuron);
+  on_click(open, this, &StudyItems::open_neuron);
   connect(table_, &QTableView::activated, this, &StudyItems::open_neuron);
-  connect(label, &QPushButton::clicked, this, &StudyItems::adopt);
+  on_click(label, this, &StudyItems::adopt);
   const auto follow = [this, open, label] {
     for (QPushButton* button : {open, label})
       button->setEnabled(table_->selectionModel()->hasSelection());

@@ -82,15 +82,15 @@ class StudyPage final : public QWidget {
   QWidget* make_invitation() {
     QPushButton* create = make_button("New study…", "primary");
     QPushButton* open = make_button("Open a study or a packet…");
-    connect(create, &QPushButton::clicked, this, [this] { ask_for_new_study(bench_, window()); });
-    connect(open, &QPushButton::clicked, this, [this] { ask_for_study(bench_, window()); });
+    on_click(create, this, [this] { ask_for_new_study(bench_, window()); });
+    on_click(open, this, [this] { ask_for_study(bench_, window()); });
     connect(&bench_.study, &StudyStore::changed, create,
             [this, create] { create->setEnabled(!bench_.study.is_busy()); });
     std::vector<QPushButton*> buttons{create, open};
     if (const QFileInfo last(QSettings().value("last_study").toString()); last.isFile()) {
       buttons.push_back(make_button("Reopen " + last.fileName()));
-      connect(buttons.back(), &QPushButton::clicked, this,
-              [this, last] { bench_.study.open(last.filePath().toStdString()); });
+      on_click(buttons.back(), this,
+               [this, last] { bench_.study.open(last.filePath().toStdString()); });
     }
     return make_invitation_card(
         "Which model's neurons are easier to read?",
@@ -101,22 +101,17 @@ class StudyPage final : public QWidget {
   }
 
   QWidget* make_header() {
-    exports_ = new QWidget;
-    exports_->setLayout(make_row(2));
-    const auto add = [this](QLayout* row, const QString& text,
-                            const std::function<void()>& action) {
-      QPushButton* button = make_button(text, "link");
-      connect(button, &QPushButton::clicked, this, action);
-      row->addWidget(button);
-      return button;
+    const auto link = [this](const QString& text, const std::function<void()>& action) {
+      return on_click(make_button(text, "link"), this, action);
     };
-    add(exports_->layout(), "Report as PDF…", [this] { ask_to_export("pdf"); });
-    add(exports_->layout(), "Answers as CSV…", [this] { ask_to_export("csv"); });
-    marks_ = add(exports_->layout(), "Marks…", [this] { ask_to_export("csv", true); });
-    QHBoxLayout* row = make_row(2, {{name_, 1}, tabs_, Gap{8}, exports_}, {12, 0, 8, 0});
-    add(row, "New…", [this] { ask_for_new_study(bench_, window()); });
-    add(row, "Open…", [this] { ask_for_study(bench_, window()); });
-    header_ = make_card(row);
+    marks_ = link("Marks…", [this] { ask_to_export("csv", true); });
+    exports_ =
+        make_box(make_row(2, {link("Report as PDF…", [this] { ask_to_export("pdf"); }),
+                              link("Answers as CSV…", [this] { ask_to_export("csv"); }), marks_}));
+    QPushButton* create = link("New…", [this] { ask_for_new_study(bench_, window()); });
+    QPushButton* open = link("Open…", [this] { ask_for_study(bench_, window()); });
+    header_ =
+        make_card(make_row(2, {{name_, 1}, tabs_, Gap{8}, exports_, create, open}, {12, 0, 8, 0}));
     header_->setFixedHeight(42);
     connect(&bench_.study, &StudyStore::changed, header_,
             [this] { header_->setEnabled(!bench_.study.is_busy()); });
@@ -126,14 +121,9 @@ class StudyPage final : public QWidget {
   QWidget* make_methods() {
     methods_->setMaximumWidth(860);
     QPushButton* copy = make_button("Copy");
-    connect(copy, &QPushButton::clicked, this,
-            [this] { QGuiApplication::clipboard()->setText(methods_->text()); });
-    return make_card(make_column(12,
-                                 {make_label("Methods, for a paper", "title"),
-                                  methods_,
-                                  {copy, 0, Qt::AlignLeft},
-                                  Stretch{}},
-                                 18));
+    on_click(copy, this, [this] { QGuiApplication::clipboard()->setText(methods_->text()); });
+    QLabel* title = make_label("Methods, for a paper", "title");
+    return make_card(make_column(12, {title, methods_, {copy, 0, Qt::AlignLeft}, Stretch{}}, 18));
   }
 
   void refresh() {

@@ -1,5 +1,4 @@
-#include <QProgressBar>
-#include <QScrollArea>
+
 
 #include "engine/core/strings.h"
 #include "engine/study/report_text.h"
@@ -38,12 +37,8 @@ class StudySteps final : public QWidget {
     raters_->setColumnStretch(1, 1);
     QWidget* list = make_box(make_column(0, {raters_, Stretch{}}));
     list->setBackgroundRole(QPalette::Base);
-    auto* scroll = new QScrollArea;
-    scroll->setFrameShape(QFrame::NoFrame);
-    scroll->setFocusPolicy(Qt::NoFocus);
-    scroll->setWidgetResizable(true);
-    scroll->setWidget(list);
-    QVBoxLayout* raters = make_column(8, {{scroll, 1}}, 14);
+
+    QVBoxLayout* raters = make_column(8, {{make_scroll_area(list), 1}}, 14);
 
     setLayout(make_column(
         8, {make_steps(), {titled_card("Progress", raters), 1}, titled_card("Plan", plan)}));
@@ -65,13 +60,13 @@ class StudySteps final : public QWidget {
     }
     hints_[Packets]->setText("One file for each rater. Rating needs Residua, but no model.");
     const auto folder = [this] { return qt(shown_->study.path().parent_path().string()); };
-    connect(buttons_[Packets], &QPushButton::clicked, this, [this, folder] {
+    on_click(buttons_[Packets], this, [this, folder] {
       ask_for_paths(
           this, "Choose a folder for the packets", Wanted::Folder,
           [this](const QStringList& paths) { store_.write_packets(paths[0].toStdString()); },
           folder());
     });
-    connect(buttons_[Import], &QPushButton::clicked, this, [this, folder] {
+    on_click(buttons_[Import], this, [this, folder] {
       const auto import = [this](const QStringList& paths) {
         std::vector<fs::path> packets(paths.size());
         std::ranges::transform(paths, packets.begin(),
@@ -81,8 +76,8 @@ class StudySteps final : public QWidget {
       ask_for_paths(this, "Choose the packets that have come back", Wanted::Files, import,
                     folder());
     });
-    connect(buttons_[Lock], &QPushButton::clicked, this, &StudySteps::ask_to_lock);
-    connect(buttons_[Unblind], &QPushButton::clicked, this, [this] {
+    on_click(buttons_[Lock], this, &StudySteps::ask_to_lock);
+    on_click(buttons_[Unblind], this, [this] {
       confirm(this, "Unblind the study?",
               "You will see every item's arm. This is done once, and goes on the record.",
               "Unblind", [this] { store_.unblind(); });
@@ -132,16 +127,14 @@ class StudySteps final : public QWidget {
       }
       if (row == 0) continue;
       const study::RaterProgress& rater = progress[row - 1];
-      auto* bar = new QProgressBar;
-      bar->setAccessibleName("Progress of " + qt(rater.name));
-      bar->setTextVisible(false);
+      QProgressBar* bar = make_progress_bar("Progress of " + qt(rater.name));
       bar->setMaximum(static_cast<int>(rater.assigned));
       bar->setValue(static_cast<int>(rater.answered + rater.skipped));
       raters_->addWidget(bar, row, 1);
       if (!study.locked().empty()) continue;
       QPushButton* rate = make_button("Rate here");
       rate->setAccessibleName("Rate as " + qt(rater.name));
-      connect(rate, &QPushButton::clicked, this, [this, row] { store_.rate_here(row - 1); });
+      on_click(rate, this, [this, row] { store_.rate_here(row - 1); });
       raters_->addWidget(rate, row, columns + 1);
     }
   }

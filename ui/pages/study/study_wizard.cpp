@@ -1,10 +1,8 @@
 #include <QCheckBox>
 #include <QComboBox>
-#include <QDialog>
 #include <QDir>
 #include <QFormLayout>
 #include <QRandomGenerator>
-#include <QScrollArea>
 #include <QSpinBox>
 #include <QStackedWidget>
 
@@ -83,13 +81,11 @@ class StudyWizard final : public QDialog {
                              : bench.models.current()->source.model});
     arms_->add();
 
-    QPushButton* cancel = make_button("Cancel");
-    QHBoxLayout* buttons = make_row(8, {cancel, Stretch{}, back_, next_});
+    QHBoxLayout* buttons = make_row(8, {make_cancel_button(this), Stretch{}, back_, next_});
     setLayout(make_column(12, {heading_, {steps_, 1}, forecast_, problem_, buttons}, 18));
     next_->setDefault(true);
-    connect(cancel, &QPushButton::clicked, this, &QDialog::reject);
-    connect(back_, &QPushButton::clicked, this, [this] { go_to(steps_->currentIndex() - 1); });
-    connect(next_, &QPushButton::clicked, this, &StudyWizard::advance);
+    on_click(back_, this, [this] { go_to(steps_->currentIndex() - 1); });
+    on_click(next_, this, &StudyWizard::advance);
     connect(arms_, &ArmList::changed, this, &StudyWizard::refresh);
     connect(raters_, &QLineEdit::textChanged, this, &StudyWizard::refresh);
     for (QSpinBox* box : {neurons_, overlap_, seconds_})
@@ -132,13 +128,9 @@ class StudyWizard final : public QDialog {
     form->addRow("Text", corpus_);
     tokens_ = add_number(form, "Most tokens", 1000, 2'000'000'000, 1'000'000);
     whole_words_ = new QCheckBox("Shade whole words, so that the models' tokenizers may differ");
-    return make_box(make_column(
-        10,
-        {make_paragraph(
-             "Each arm is one model, and all are scanned on the same text. Sizes are optional."),
-         {scroll, 1},
-         scan_,
-         whole_words_}));
+    QLabel* about = make_paragraph(
+        "Each arm is one model, and all are scanned on the same text. Sizes are optional.");
+    return make_box(make_column(10, {about, {scroll, 1}, scan_, whole_words_}));
   }
 
   QWidget* make_sample_step() {
@@ -177,17 +169,15 @@ class StudyWizard final : public QDialog {
     seconds_ =
         add_number(form, "Guide for one item", 5, 3600, study::Plan().guide_seconds, " seconds");
     guess_ = add_choice(form, "Ask raters to guess the arm, to measure the blinding");
-    file_ = new QLineEdit(unused_name());
-    file_->setAccessibleName("Save as");
+    file_ = with_name("Save as", new QLineEdit(unused_name()));
     QPushButton* choose = make_button("Choose…");
     choose->setAutoDefault(false);
-    connect(choose, &QPushButton::clicked, this, [this] {
+    on_click(choose, this, [this] {
       ask_for_paths(
           this, "Save the study as", Wanted::NewFile,
           [this](const QStringList& paths) { file_->setText(paths[0]); }, file_->text());
     });
-    QHBoxLayout* row = make_row(6, {{file_, 1}, choose});
-    form->addRow("Save as", row);
+    form->addRow("Save as", make_row(6, {{file_, 1}, choose}));
     form->addRow(
         "", make_label("The plan is then frozen. This file holds the key: whoever has it, or the\n"
                        "models, can unblind themselves by going looking.",

@@ -33,7 +33,7 @@ class EvaluationTab final : public QWidget {
     form->addRow(make_label("Tasks", "muted"), tasks_);
     form->addRow(make_label("Models", "muted"), row);
     setLayout(make_column(8, {card, {chart_, 1}}));
-    connect(go, &QPushButton::clicked, this, &EvaluationTab::start);
+    on_click(go, this, &EvaluationTab::start);
     connect(normalized_, &QCheckBox::toggled, this, &EvaluationTab::refresh);
     refresh();
   }

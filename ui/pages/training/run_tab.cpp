@@ -59,7 +59,7 @@ class RunTab final : public QWidget {
     const auto asking = [this](const QString& text, const QString& title, Wanted wanted,
                                const std::function<void(const QString&)>& use) {
       QPushButton* button = make_button(text);
-      connect(button, &QPushButton::clicked, this, [=, this] {
+      on_click(button, this, [=, this] {
         ask_for_paths(this, title, wanted, [use](const QStringList& paths) { use(paths[0]); });
       });
       return button;
@@ -91,12 +91,9 @@ class RunTab final : public QWidget {
   }
 
   QLayout* make_actions() {
-    connect(go_, &QPushButton::clicked, this,
-            [this] { run_.is_running() ? run_.job().cancel() : start(); });
-    connect(open_, &QPushButton::clicked, this,
-            [this] { bench_.models.open({run_.value()->folder}); });
-    connect(checkpoints_, &QPushButton::clicked, this,
-            [this] { show_checkpoints_(qt(run_.value()->folder)); });
+    on_click(go_, this, [this] { run_.is_running() ? run_.job().cancel() : start(); });
+    on_click(open_, this, [this] { bench_.models.open({run_.value()->folder}); });
+    on_click(checkpoints_, this, [this] { show_checkpoints_(qt(run_.value()->folder)); });
     go_->setMinimumWidth(90);
     QHBoxLayout* row = make_row(6, {{about_, 1}});
     for (QPushButton* button : {checkpoints_, open_, go_})

@@ -1,7 +1,5 @@
 #include "ui/pages/training/series_tab.h"
 
-#include <QLineEdit>
-
 #include "engine/analyses/heads.h"
 #include "engine/analyses/series.h"
 #include "engine/core/strings.h"
@@ -26,16 +24,16 @@ SeriesTab::SeriesTab(Workbench& bench) : bench_(bench) {
   setLayout(
       make_column(8, {card, {make_splitter(Qt::Horizontal, {{curves_, 60}, {map_, 40}}), 1}}));
 
-  connect(browse, &QPushButton::clicked, this, [this] {
+  on_click(browse, this, [this] {
     ask_for_paths(this, "Choose a folder of checkpoints", Wanted::Folder,
                   [this](const QStringList& paths) { open(paths[0]); });
   });
-  connect(go, &QPushButton::clicked, this, [this] { open(source_->text()); });
+  on_click(go, this, [this] { open(source_->text()); });
   connect(source_, &QLineEdit::returnPressed, go, &QPushButton::click);
   connect(slider_, &QSlider::valueChanged, this, &SeriesTab::refresh);
   connect(score_, &QComboBox::currentIndexChanged, this, &SeriesTab::refresh);
-  connect(open_, &QPushButton::clicked, this,
-          [this] { bench_.models.open({series_.value()->members.at(slider_->value()).model}); });
+  on_click(open_, this,
+           [this] { bench_.models.open({series_.value()->members.at(slider_->value()).model}); });
   refresh();
 }
 
