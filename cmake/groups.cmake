@@ -9,6 +9,11 @@ set(compiled_alone
     engine/compute/cpu/multiply.cpp
     engine/compute/cpu/simd.cpp
     engine/compute/cpu/survey.cpp
+    # It calls specialisations that its neighbours define.
+    ui/figures/figure_source.cpp
+    # These two are slow to compile, and can then go side by side.
+    engine/analyses/request/command_line.cpp
+    engine/analyses/request/registry.cpp
     # Each family has functions of the same names.
     engine/checkpoint/families/gpt2.cpp
     engine/checkpoint/families/gpt_neo.cpp
@@ -24,8 +29,6 @@ set(compiled_alone
     tests/paths/paths_test.cpp
     tests/support/brute_force.cpp
     # These share a private name with a neighbour.
-    app/commands/info.cpp
-    app/commands/tokenize.cpp
     engine/checkpoint/torch/zip_archive.cpp
     engine/paths/intervention.cpp
     engine/paths/intervention_plan.cpp
@@ -35,7 +38,6 @@ set(compiled_alone
     ui/charts/signed_heatmap.cpp
     ui/charts/snippet_list.cpp
     ui/charts/token_text.cpp
-    ui/pages/stream_page.cpp
     ui/pages/welcome_page.cpp)
 
 # Applies to every target that the CMakeLists.txt in this folder defines.

@@ -2,9 +2,6 @@
 function(engine_library folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/compute/cuda/")
-  if(NOT sources)
-    set(sources ${PROJECT_BINARY_DIR}/empty.cpp)
-  endif()
   add_library(residua_${folder} STATIC ${sources})
   target_link_libraries(residua_${folder} ${ARGN})
   # The kernels are optimised in every build, and a precompiled header fits only one set of flags.

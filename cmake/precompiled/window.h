@@ -9,8 +9,6 @@
 #include <QDir>
 #include <QFormLayout>
 #include <QFrame>
-#include <QJsonArray>
-#include <QJsonObject>
 #include <QLabel>
 #include <QLineEdit>
 #include <QMainWindow>

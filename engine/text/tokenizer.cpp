@@ -13,7 +13,7 @@
 namespace residua {
 namespace {
 
-std::optional<TokenId> read_start_token(JsonReader processor, Index vocabulary) {
+std::optional<TokenId> read_start_token(const JsonReader& processor, Index vocabulary) {
   const std::string type = processor.text("type");
   if (type == "ByteLevel") return std::nullopt;
   if (type == "Sequence") {
