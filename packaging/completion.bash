@@ -11,7 +11,7 @@ _residua() {
   if [[ $word == -* ]]; then
     words=$(grep -oE '^  (-[a-z],)?--[a-z-]+' <<<"$help" | grep -oE -- '--[a-z-]+')
   elif [[ $previous =~ ^--[a-z-]+$ ]]; then
-    words=$(sed -n "s/^  $previous :{\([^}]*\)}.*/\1/p" <<<"$help" | tr , ' ')
+    words=$(sed -n "s/^  $previous {\([^}]*\)}.*/\1/p" <<<"$help" | tr , ' ')
   elif ((depth == COMP_CWORD)); then
     words=$(_residua_commands)
     [[ $help == *"MODEL "* ]] && words+=" tiny-0l tiny-attn-1l tiny-attn-2l tiny-gelu tiny-gelu-ln tiny-solu gpt2"

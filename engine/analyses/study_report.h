@@ -16,13 +16,13 @@ struct StudyReportAnalysis {
                                "Results; with -o, the whole report as PDF or the answers as CSV",
                                kReadsFiles};
 
-  enum class Figure { Arms, Raters, Layers, Spectrum, Tables };
+  enum class Figure { Arms, Raters, Layers, SpectrumTask, Tables };
   friend constexpr auto choices_of(Figure) {
     using enum Figure;
     return std::to_array<Choice<Figure>>({{Arms, "arms"},
                                           {Raters, "raters"},
                                           {Layers, "layers"},
-                                          {Spectrum, "spectrum"},
+                                          {SpectrumTask, "spectrum"},
                                           {Tables, "tables"}});
   }
 

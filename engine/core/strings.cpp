@@ -4,8 +4,7 @@
 #include <charconv>
 #include <set>
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 #include <utf8proc.h>
 
 namespace residua {
@@ -106,7 +105,12 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
 }
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {
-  return fmt::to_string(fmt::join(parts, separator));
+  std::string out;
+  for (const std::string& part : parts) {
+    if (&part != parts.data()) out += separator;
+    out += part;
+  }
+  return out;
 }
 
 std::string excerpt(std::string_view text) {

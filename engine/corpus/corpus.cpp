@@ -117,9 +117,10 @@ class Reader {
     while (const auto line = lines.next()) {
       const bool may_cut =
           piece.size() >= kPieceBytes && visible(piece[piece.size() - 2]) && visible(line->front());
-      if ((may_cut || piece.size() >= 16 * kPieceBytes) &&
-          !give(std::exchange(piece, {}), std::exchange(starts, false)))
-        return;
+      if (may_cut || piece.size() >= 16 * kPieceBytes) {
+        if (!give(piece, std::exchange(starts, false))) return;
+        piece.clear();
+      }
       piece += *line;
     }
     if (!trimmed(piece).empty()) give(piece, starts);

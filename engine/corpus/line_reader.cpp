@@ -141,7 +141,7 @@ class LineReader::Source {
     if (status != Z_OK && status != Z_STREAM_END && status != Z_BUF_ERROR) throw damaged();
     between_frames_ = status == Z_STREAM_END;
     stored_.erase(0, stored_.size() - zlib_.avail_in);
-    out.resize(out.size() - zlib_.avail_out);
+    out.erase(out.size() - zlib_.avail_out);
     // Several members may follow each other.
     if (between_frames_) inflateReset(&zlib_);
     return out;

@@ -198,8 +198,9 @@ FigurePtr stored_pattern(Caption caption, const JsonReader& data) {
                          static_cast<float>(data.optional_number("largest", 0).value_or(1))};
   const ColorScale::Curve curve = read_curve(data);
   const auto token_text = [tokens](Index position) { return tokens[position].toStdString(); };
+  const PatternCells cells{square, side};
   return pattern_chart(std::move(caption),
-                       {{square, side}, {labels.begin(), labels.end()}, token_text, range, curve});
+                       {cells, {labels.begin(), labels.end()}, token_text, range, curve});
 }
 
 }  // namespace residua::ui

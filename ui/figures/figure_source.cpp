@@ -54,7 +54,7 @@ FigurePtr FigureSource::draw(Request request, const AnyResult& result) {
 
 void FigureSource::use_run(const RunPtr& run, const TokenFlowPtr& flow) {
   loaded.run = labelled_ = run;
-  loaded.run_inputs = inputs.prompt = run->inputs;
+  if (run) loaded.run_inputs = inputs.prompt = run->inputs;
   flow_ = flow;
 }
 

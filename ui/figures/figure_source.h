@@ -16,7 +16,7 @@ class FigureSource : public Session {
   /// Draws the result of a resolved request, which the figure's caption then holds.
   FigurePtr draw(Request request, const AnyResult& result);
 
-  /// Makes this the prompt's run. Its `flow` is made again if it is not given.
+  /// Makes this the prompt's run; null lets go of it. Its `flow` is made again if it is not given.
   void use_run(const RunPtr& run, const TokenFlowPtr& flow = nullptr);
   /// Patterns that are at hand, to be drawn in place of new ones.
   PatternsPtr patterns;

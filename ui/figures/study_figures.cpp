@@ -111,7 +111,7 @@ FigurePtr draw_figure(const StudyReportAnalysis& request,
       {StudyFigure::Arms, {outcome + " by arm", plot_arms}},
       {StudyFigure::Raters, {outcome + " by rater", plot_raters}},
       {StudyFigure::Layers, {outcome + " by layer", plot_layers}},
-      {StudyFigure::Spectrum, {"How far down the rule holds", plot_spectrum}},
+      {StudyFigure::SpectrumTask, {"How far down the rule holds", plot_spectrum}},
       {StudyFigure::Tables, {"Results", nullptr}}};
   const auto& [title, fill] = figures.at(which);
   const Caption caption = from.caption(title, QString("study-") + key_of(which));
@@ -154,7 +154,7 @@ void write_study_report(const study::Report& report, const fs::path& path) {
     layout.add_space(16);
     for (const TextTable& table : study::tables_of(report)) layout.add_table(table);
     if (study.plan().task == study::TaskKind::Spectrum)
-      layout.add_figure(study_figure(report, StudyFigure::Spectrum), 270);
+      layout.add_figure(study_figure(report, StudyFigure::SpectrumTask), 270);
     for (const StudyFigure which : {StudyFigure::Raters, StudyFigure::Layers})
       layout.add_figure(study_figure(report, which), 250);
   });

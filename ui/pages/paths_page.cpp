@@ -68,8 +68,13 @@ class PathsPage final : public AnalysisPage {
       place.virtual_head = true;
       bench_.navigator.go(place);
     });
+    // A corpus that is chosen here is put to use, but one that comes with a saved view is not.
+    connect(&bench.views, &ViewKeeper::restored, this,
+            [this] { known_corpus_ = bench_.circuits.corpus_request().paths; });
     connect(&bench.circuits.corpus(), &Job::changed, this, [this] {
-      if (isVisible()) form_.set(on_corpus_, !corpus().paths.empty());
+      const std::vector<std::string> read = corpus().paths;
+      if (!read.empty() && std::exchange(known_corpus_, read) != read && isVisible())
+        form_.set(on_corpus_, true);
     });
   }
 
@@ -195,6 +200,7 @@ class PathsPage final : public AnalysisPage {
   TermsAnalysis terms_;
   PathsTab tab_ = PathsTab::Logit;
   bool on_corpus_ = false;
+  std::vector<std::string> known_corpus_;
 
   QLineEdit* answer_;
   QLineEdit* versus_;

@@ -45,6 +45,8 @@ void AnalysisPanel::start(const Request& request, Index revision) {
   if (lacks_trace) bench_.prompt.keep_trace();
   if (reads.interventions && (!from.loaded.run || lacks_trace))
     return wait_for({&bench_.prompt.job()}, {});
+  // A job keeps its session, and a long prompt's run is large.
+  if (!reads.interventions) from.use_run(nullptr);
   from.revision = revision;
   compute(
       request.key() + " " + std::to_string(revision), std::move(from),

@@ -13,6 +13,7 @@
 
 namespace residua::ui {
 
+/// Their order is their priority, and they index the runner's queues.
 enum class Lane {
   Files,        ///< Opening, downloading and exporting.
   Interactive,  ///< What the user is waiting to see. One at a time.

@@ -14,6 +14,7 @@
 namespace residua::ui {
 namespace {
 
+// In the order in which the list of searches offers them.
 enum Mode { ByName, FiresOn, Promotes };
 
 struct Search {

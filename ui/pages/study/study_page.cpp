@@ -43,7 +43,7 @@ constexpr auto kFigureTabs = std::to_array<FigureTab>(
       "Raters differ in how strict they are; the arms' order within each rater is what matters."},
      {LayersTab, StudyFigure::Layers,
       "A layer holds few of the sampled neurons, so its interval is wide."},
-     {SpectrumTab, StudyFigure::Spectrum,
+     {SpectrumTab, StudyFigure::SpectrumTask,
       "Only neurons with a rule are here. The further left a line stays low, the more of a "
       "neuron's range its rule explains."},
      {TablesTab, StudyFigure::Tables, ""}});
