@@ -142,7 +142,8 @@ std::optional<std::vector<Index>> parse_indices(std::string_view text, Index lim
 
 std::string grouped(Index value) {
   std::string digits = std::to_string(value);
-  for (Index at = std::ssize(digits) - 3; at > (value < 0 ? 1 : 0); at -= 3) digits.insert(at, ",");
+  for (Index at = std::ssize(digits) - 3; at > (value < 0 ? 1 : 0); at -= 3)
+    digits.insert(at, 1, ',');
   return digits;
 }
 
