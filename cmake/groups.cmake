@@ -5,6 +5,10 @@ set(compiled_alone
     # The CUDA module links these, and must not get the rest of the core with them.
     engine/core/error.cpp
     engine/core/strings.cpp
+    # The check of a card links the rest, and must not need the libraries of these.
+    engine/core/database.cpp
+    engine/core/digest.cpp
+    engine/core/disk_cache.cpp
     # Highway includes each of these once for each instruction set.
     engine/compute/cpu/multiply.cpp
     engine/compute/cpu/simd.cpp

@@ -31,8 +31,11 @@ struct SimilarAnalysis {
   Similar run(Session& session) const {
     const NeuronIndex& from = session.index(index);
     Similar found{similar_units(from, unit.in(from), from, top, session.task)};
-    if (!other.empty())
-      found.there = similar_units(from, unit.in(from), session.index(other), top, session.task);
+    if (other.empty()) return found;
+    // An index that is named twice is opened twice, so that the unit finds itself in the other.
+    const NeuronIndex& among = session.index(other);
+    const auto again = &among == &from ? std::make_unique<NeuronIndex>(other) : nullptr;
+    found.there = similar_units(from, unit.in(from), again ? *again : among, top, session.task);
     return found;
   }
 
