@@ -57,8 +57,12 @@ class AttentionPage final : public AnalysisPage {
     connect(&bench.prompt, &PromptStore::interventions_changed, this,
             [this] { form_.set(compares_, true); });
     connect(&bench.navigator, &Navigator::hovered, this, &AttentionPage::draw_focus);
-    for (Job* job : {&bench.patterns.thumbnails(), &bench.patterns.selected()})
-      connect(job, &Job::changed, this, [this] { schedule(); });
+    for (Job* job : {&bench.patterns.thumbnails(), &bench.patterns.selected()}) {
+      connect(job, &Job::changed, this, [this] {
+        if (isVisible() && tab_ != AttentionTab::Predictions) draw_patterns();
+        schedule();
+      });
+    }
   }
 
   AnalysisPanel* panel_for(const Request& request) const override {
