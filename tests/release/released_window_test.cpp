@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <map>
 
+#include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
 #include "tests/support/checks.h"
@@ -108,8 +109,10 @@ class ReleasedWindowTest : public QObject {
 
  private slots:
   // The commands in the exports name their files from here.
+  // NOLINTNEXTLINE(readability-identifier-naming): Qt Test calls it by this name.
   void initTestCase() { QDir::setCurrent(inputs_.c_str()); }
 
+  // NOLINTNEXTLINE(readability-identifier-naming): Qt Test calls it by this name.
   void cleanupTestCase() {
     user_.reset();
     QDir::setCurrent(first_folder_);
@@ -131,7 +134,7 @@ class ReleasedWindowTest : public QObject {
       CHECK_AS_RECORDED(key, absence_of_any(shown["restored"]));
       for (Index tab = 0; tab < std::ssize(shown["tabs"]); ++tab) {
         choose_tab(page, tab);
-        CHECK_AS_RECORDED(key + ", tab " + std::to_string(tab), absence_of_any(shown["tabs"][tab]));
+        CHECK_AS_RECORDED(fmt::format("{}, tab {}", key, tab), absence_of_any(shown["tabs"][tab]));
       }
     }
   }

@@ -104,9 +104,6 @@ constexpr auto kExamples = std::to_array<ExampleCommand>({
     {"eval %/small %/tasks --limit 2 --with tiny-attn-1l --normalized", kNoPage}});
 // clang-format on
 
-// These two choose a file that is not a figure.
-const std::set<std::string> kNotOfFigures{"run save", "study report marks"};
-
 Json off_default(const Parameter& parameter, const Json& usual) {
   using enum Parameter::Type;
   if (parameter.type == Flag) return true;
@@ -195,7 +192,8 @@ class RegistryTest : public QObject {
   }
 
   void the_examples_leave_out_no_figure_and_no_parameter() {
-    std::set<std::string> covered = kNotOfFigures;
+    // These two choose a file that is not a figure.
+    std::set<std::string> covered{"run save", "study report marks"};
     for (const ExampleCommand& example : kExamples) {
       Request request = Request::from_words(words_in(example));
       Request blank(request.analysis());

@@ -145,6 +145,7 @@ class UnitSpaceTest : public QObject {
   explicit UnitSpaceTest(Sandbox& sandbox) : sandbox_(sandbox) {}
 
  private slots:
+  // NOLINTNEXTLINE(readability-identifier-naming): Qt Test calls it by this name.
   void initTestCase() {
     register_space(std::make_unique<Probes>());
     CHECK_REFUSED(register_space(std::make_unique<Probes>()), "cannot be the key");

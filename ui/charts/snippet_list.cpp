@@ -246,9 +246,10 @@ class SnippetFigure final : public Figure {
     while (first > (list_.has_start_token ? 1 : 0) && x - width(first - 1) >= kLeft)
       x -= width(--first);
     for (Index i = first;
-         i < std::ssize(snippet.ids) && (i <= snippet.marked || x + width(i) <= right);
-         x += width(i++))
+         i < std::ssize(snippet.ids) && (i <= snippet.marked || x + width(i) <= right); ++i) {
       at.boxes.emplace_back(row * kItemsInSnippet + i, QRectF(x, at.height, width(i), kBox));
+      x += width(i);
+    }
     at.height += kLine;
   }
 

@@ -9,7 +9,7 @@ FigureRecord read_exported_figure(const fs::path& path) {
     if (record.contains("view")) upgrade_view(record["view"]);
     const Json command = record.value("command", Json());
     FigureOptions unused;
-    if (!command.is_string() || command == "") return;
+    if (!command.is_string() || command == Json("")) return;
     if (const auto request = request_of_command(command, unused))
       record["request"] = request->to_json();
   });

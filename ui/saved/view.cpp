@@ -11,7 +11,7 @@ namespace {
 Json without_blanks(const Json& json) {
   Json kept = Json::object();
   for (const auto& [key, value] : json.items()) {
-    if (!value.empty() && value != "") kept[key] = value;
+    if (!value.empty() && value != Json("")) kept[key] = value;
   }
   return kept;
 }

@@ -123,7 +123,7 @@ class Segments : public QFrame {
   /// Called when the user chooses, and not by `set_current`.
   template <class Slot>
   void on_choice(Slot slot) {
-    connect(&group_, &QButtonGroup::idClicked, this, slot);
+    connect(&group_, &QButtonGroup::idClicked, this, std::move(slot));
   }
 
  private:

@@ -83,7 +83,8 @@ std::optional<HeadId> head_named(std::string_view name) {
 }
 
 void Parameter::set(const Json& value) const {
-  if (is_optional && (value.is_null() || (type == Type::Head && value == ""))) return write({});
+  if (is_optional && (value.is_null() || (type == Type::Head && value == Json(""))))
+    return write({});
   if (!is_list) return write(checked(*this, from_storable(value)));
   Json list = Json::array();
   for (const Json& item : value.is_array() ? value : Json::array({value}))
@@ -94,7 +95,7 @@ void Parameter::set(const Json& value) const {
 std::vector<Json> Parameter::values() const {
   const Json value = get();
   if (is_list) return value.get<std::vector<Json>>();
-  return std::vector<Json>(value.is_null() || (value == "" && !is_optional) ? 0 : 1, value);
+  return std::vector<Json>(value.is_null() || (value == Json("") && !is_optional) ? 0 : 1, value);
 }
 
 Parameter& Parameter::shown_as(const char* name) {

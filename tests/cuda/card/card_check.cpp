@@ -57,12 +57,13 @@ double seconds_for(Backend& backend, const std::function<void()>& work) {
   using Clock = std::chrono::steady_clock;
   const Tensor marker = backend.upload(std::array{0.0F}, 1);
   std::vector<double> times;
-  for (double total = 0; times.size() < 3 || (total < 1 && times.size() < 101);
-       total += times.back()) {
+  double total = 0;
+  while (times.size() < 3 || (total < 1 && times.size() < 101)) {
     const auto start = Clock::now();
     work();
     backend.download(marker);
     times.push_back(std::chrono::duration<double>(Clock::now() - start).count());
+    total += times.back();
   }
   std::sort(times.begin() + 1, times.end());
   return times[(times.size() + 1) / 2];
