@@ -93,13 +93,13 @@ struct PatchAnalysis {
     TextTable table{fmt::format("Site {}, {}: {:.4f} clean, {:.4f} corrupt\n", key_of(*site),
                                 key_of(*metric), result.clean, result.corrupt),
                     {{is_by_position(*site) ? "pos" : "head"}}};
-    for (Index col = 0; col < result.cols; ++col) table.rows[0].push_back(fmt::format("{:6}", col));
+    for (Index col = 0; col < result.cols; ++col) table.rows[0].push_back(std::to_string(col));
     for (Index row = 0; row < result.rows; ++row) {
       table.rows.push_back({site == PatchSite::HeadByPosition
                                 ? HeadId{row / n_heads, row % n_heads}.name()
                                 : fmt::format("L{}", row)});
       for (const float effect : std::span(result.effects).subspan(row * result.cols, result.cols))
-        table.rows.back().push_back(std::isnan(effect) ? "     –" : fmt::format("{:6.3f}", effect));
+        table.rows.back().push_back(std::isnan(effect) ? "–" : fmt::format("{:.3f}", effect));
     }
     return to_text(table);
   }

@@ -33,16 +33,23 @@ std::string to_text(const TextTable& table) {
         std::ranges::count_if(printable(cell), [](char c) { return (c & 0xC0) != 0x80; }));
   };
   std::vector<std::size_t> widths(table.rows.at(0).size());
+  std::vector<bool> numeric(widths.size(), true);
   for (const auto& row : table.rows) {
-    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], width_of(row[i]));
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      widths[i] = std::max(widths[i], width_of(row[i]));
+      if (&row != table.rows.data() && row[i] != "–" &&
+          row[i].find_first_not_of("0123456789.-e") != std::string::npos)
+        numeric[i] = false;
+    }
   }
   std::string out = table.title.empty() ? "" : table.title + "\n";
   for (const auto& row : table.rows) {
     for (std::size_t i = 0; i < row.size(); ++i) {
-      out += "  " + printable(row[i]);
-      if (i + 1 < row.size()) out.append(widths[i] - width_of(row[i]), ' ');
+      const std::string padding(widths[i] - width_of(row[i]), ' ');
+      out.append("  ").append(numeric[i] ? padding + printable(row[i])
+                                         : printable(row[i]) + padding);
     }
-    out += '\n';
+    out.erase(out.find_last_not_of(' ') + 1) += '\n';
   }
   return out + (table.note.empty() ? "" : printable(table.note) + "\n");
 }
@@ -59,7 +66,11 @@ TextTable table_of(const std::string& title, const Json& list, std::vector<std::
   for (const Json& entry : list) {
     std::vector<std::string>& row = table.rows.emplace_back();
     for (const std::string& key : keys) {
-      const std::string cell = cell_of(entry.value(key, Json()));
+      const Json value = entry.value(key, Json());
+      // Decimal points line up, except where that would leave a small number no digits.
+      const bool fixed =
+          value.is_number_float() && (value == 0 || std::abs(value.get<double>()) >= 1e-3);
+      const std::string cell = fixed ? fmt::format("{:.4f}", value.get<double>()) : cell_of(value);
       row.push_back(key == "text" ? "'" + cell + "'" : cell);
     }
   }

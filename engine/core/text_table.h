@@ -14,7 +14,7 @@ struct TextTable {
   std::string note;
 };
 
-/// With its columns aligned, for a terminal.
+/// For a terminal, with columns of numbers aligned on the right.
 std::string to_text(const TextTable& table);
 
 /// A result for a terminal: a line for each plain value, and a table for each list.

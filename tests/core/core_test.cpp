@@ -6,6 +6,7 @@
 #include "engine/core/json.h"
 #include "engine/core/strings.h"
 #include "engine/core/system.h"
+#include "engine/core/text_table.h"
 #include "tests/support/checks.h"
 #include "tests/support/fixtures.h"
 
@@ -19,6 +20,14 @@ class CoreTest : public QObject {
   Sandbox sandbox_;
 
  private slots:
+  void a_table_aligns_its_numbers_on_the_right() {
+    const Json rows = parse_json(
+        R"([{"loss": 12.5, "token": "a"}, {"loss": 3.25, "token": "long"}, {"loss": 2e-6, "token": ""}])",
+        "rows");
+    QCOMPARE(to_text(table_of("", rows, {"loss", "token"})),
+             "     loss  token\n  12.5000  a\n   3.2500  long\n    2e-06\n");
+  }
+
   void the_comparison_itself_can_fail() {
     QCOMPARE(distance(std::array{1.0F, 2.0F}, std::array{1.0F, 2.5F}), 0.5);
     QVERIFY(std::isinf(distance(std::array{NAN, 1.0F}, std::array{NAN, 1.0F})));

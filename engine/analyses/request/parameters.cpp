@@ -42,7 +42,7 @@ Json checked(const Parameter& of, const Json& value) {
   if (!value.is_string()) throw unlike("text");
   if (of.type == Type::Head && !head_named(word))
     throw Error("There is no head '" + excerpt(word) + "'",
-                "Heads are named layer.head, as in 5.1");
+                "Heads are named layer.head, and the first is 0.0");
   if (of.options.empty() || std::ranges::count(of.options, word, &Parameter::Option::key) > 0)
     return value;
   std::vector<std::string> keys(of.options.size());
