@@ -128,7 +128,9 @@ ParsedCommand parse_command(std::vector<std::string> words, const std::vector<Sy
   add_parameters(app, syntaxes[0]);
   for (std::size_t i = 1; i < syntaxes.size(); ++i) {
     CLI::App& command = add_command(app, syntaxes[i]);
-    add_parameters(command, syntaxes[i]);
+    // Most of a short command's time would go on describing the others.
+    if (std::ranges::count(words, command.get_name()) + std::ranges::count(words, "--man") > 0)
+      add_parameters(command, syntaxes[i]);
     command.callback([&parsed, i] { parsed.chosen = i; });
   }
   const bool starts_with_two_names =
