@@ -46,7 +46,7 @@ constexpr auto kSteps = std::to_array<Step>({
     {"Paths through two heads matter least",
      "The model is a sum of paths. With its patterns frozen, most of the gain comes from paths "
      "through one head, and less from virtual heads.",
-     "residua terms tiny-attn-2l"},
+     "residua terms tiny-attn-2l --text 'red fox, old map, ten cats; red fox, old map, ten cats'"},
     {"Now the neurons, first with GELU",
      "Residua scans some text from this machine for what each neuron fires on. Click through a "
      "few: can you state a rule for each?",
