@@ -26,8 +26,6 @@ struct ExampleCommand {
   const char* without_control;
 };
 
-constexpr const char* kNoPage = nullptr;
-
 // Between them, they have every figure, and every parameter of an analysis off its default.
 // clang-format off
 constexpr auto kExamples = std::to_array<ExampleCommand>({
@@ -90,18 +88,17 @@ constexpr auto kExamples = std::to_array<ExampleCommand>({
     {"neuron-text %/small 1.3 --text 'the king' --index %/small.index --after-ln", "space"},
     {"neuron-weights %/small 1.3 --top 3 --after-ln", "space top"},
     {"neuron-weights %/small 0.2 --figure links --top 3", "top"},
-    // The Study and Training pages are about files of their own, and hold no requests.
-    {"study report %/studies/done.study", kNoPage},
-    {"study report %/studies/done.study --figure raters", kNoPage},
-    {"study report %/studies/done.study --figure layers", kNoPage},
-    {"study report %/studies/done.study --figure spectrum", kNoPage},
-    {"study report %/studies/done.study --figure tables", kNoPage},
-    {"curves tiny-attn-2l --score entropy", kNoPage},
-    {"curves %/comparison", kNoPage},
-    {"curves %/comparison --figure losses", kNoPage},
-    {"curves %/comparison --figure sizes", kNoPage},
-    {"series %/series --score entropy --most 2 --mark 6", kNoPage},
-    {"eval %/small %/tasks --limit 2 --with tiny-attn-1l --normalized", kNoPage}});
+    {"study report %/studies/done.study", ""},
+    {"study report %/studies/done.study --figure raters", ""},
+    {"study report %/studies/done.study --figure layers", ""},
+    {"study report %/studies/done.study --figure spectrum", ""},
+    {"study report %/studies/done.study --figure tables", ""},
+    {"curves tiny-attn-2l --score entropy", ""},
+    {"curves %/comparison", ""},
+    {"curves %/comparison --figure losses", ""},
+    {"curves %/comparison --figure sizes", ""},
+    {"series %/series --score entropy --most 2 --mark 6", ""},
+    {"eval %/small %/tasks --limit 2 --with tiny-attn-1l --normalized", ""}});
 // clang-format on
 
 Json off_default(const Parameter& parameter, const Json& usual) {
@@ -146,8 +143,8 @@ class RegistryTest : public QObject {
     return words_of("residua " + replace_all(example.command, "%", inputs_.string()));
   }
 
-  AnalysisPanel* panel_showing(const Request& request) const {
-    for (const AnalysisPage* page : user_->window.findChildren<AnalysisPage*>()) {
+  FigurePanel* panel_showing(const Request& request) const {
+    for (const RequestPage* page : user_->window.findChildren<RequestPage*>()) {
       if (page->isVisible()) return page->panel_for(request);
     }
     return nullptr;
@@ -252,11 +249,9 @@ class RegistryTest : public QObject {
     QVERIFY(bytes_of(folder / "first.svg") == bytes_of(folder / "second.svg"));
 
     // So does its page.
-    QCOMPARE(user_->bench.views.show(request, record.figure->caption().provenance.weights_hash),
-             example.without_control != kNoPage);
-    if (example.without_control == kNoPage) return;
+    QVERIFY(user_->bench.views.show(request, record.figure->caption().provenance.weights_hash));
     user_->settle();
-    AnalysisPanel* panel = panel_showing(request);
+    FigurePanel* panel = panel_showing(request);
     QVERIFY2(panel != nullptr && panel->isVisible() && panel->canvas().figure(),
              qPrintable(user_->shown_text()));
     const Figure& shown = *panel->canvas().figure();
@@ -265,11 +260,47 @@ class RegistryTest : public QObject {
     export_figure(*record.figure, folder / "command.svg", {.bare = true});
     QVERIFY(bytes_of(folder / "page.svg") == bytes_of(folder / "command.svg"));
 
-    // And the page's controls and selection now stand for it.
-    Request asked = panel->asked().value();
+    // And the page's controls and selection now stand for it. A plain panel has drawn from them.
+    const auto* analysis_panel = qobject_cast<AnalysisPanel*>(panel);
+    Request asked =
+        analysis_panel != nullptr ? analysis_panel->asked().value() : request_of(shown).value();
     FigureSource session = user_->bench.source();
     asked.resolve(session);
     QCOMPARE(differences(asked, request), example.without_control);
+  }
+
+  void pins_and_saved_views_of_studies_and_training_come_back_data() {
+    QTest::addColumn<int>("number");
+    for (int i = 0; i < std::ssize(kExamples); ++i) {
+      const QByteArray name = QByteArray(kExamples.at(i).command).split(' ')[0];
+      if (QByteArrayList{"study", "curves", "series", "eval"}.contains(name))
+        QTest::addRow("%s-%d", name.data(), i) << i;
+    }
+  }
+
+  void pins_and_saved_views_of_studies_and_training_come_back() {
+    QFETCH(int, number);
+    Request request = Request::from_words(words_in(kExamples.at(number)));
+    Session session;
+    request.resolve(session);
+    user_ = std::make_unique<WindowDriver>();
+    QVERIFY(user_->bench.views.show(request));
+    user_->settle();
+    const QString command = panel_showing(request)->canvas().figure()->caption().command;
+    panel_showing(request)->pin();
+    const fs::path saved = sandbox_.folder() / "pinned.residua";
+    user_->bench.workspace.save(saved);
+
+    user_ = std::make_unique<WindowDriver>();
+    user_->bench.open({saved});
+    user_->settle();
+    QVERIFY2(user_->shown_commands().contains(command), qPrintable(user_->shown_text()));
+
+    const Pin pin = user_->bench.workspace.contents().pins.at(0);
+    user_ = std::make_unique<WindowDriver>();
+    QVERIFY(user_->bench.views.reopen(pin.view, pin.request, pin.weights_hash));
+    user_->settle();
+    QVERIFY2(user_->shown_commands().contains(command), qPrintable(user_->shown_text()));
   }
 
   void an_opened_figure_gives_way_to_the_controls() {

@@ -38,6 +38,9 @@ class TrainingPageTest : public QObject {
     auto& button = user_->find<QPushButton>("Start");
     button.click();
     QVERIFY(QTest::qWaitFor([&] { return user_->shown_text().contains(", after "); }, 60'000));
+    // Another run's curves would take the place of this one, and stop it.
+    QVERIFY(user_->bench.views.show(Request::from_words({"curves", "tiny-gelu"})));
+    CHECK_CONTAINS(user_->shown_text(), "Another run is being trained");
     user_->press("Pause");
     CHECK_CONTAINS(user_->shown_text(), "Paused after step");
     user_->press("Resume");

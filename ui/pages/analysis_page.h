@@ -3,31 +3,25 @@
 #include <QStackedWidget>
 #include <QTimer>
 
+#include "ui/pages/request_page.h"
 #include "ui/panels/analysis_panel.h"
-#include "ui/panels/form.h"
 
 namespace residua::ui {
 
-/// A page of analyses, whose controls are bound to their requests. While it is in sight, any change
-/// of state or of its controls leads to one `refresh`, in which it asks for its figures.
-class AnalysisPage : public QWidget {
+/// A page of analyses of what the window has open. While it is in sight, any change of state or of
+/// its controls leads to one `refresh`, in which it asks for its figures.
+class AnalysisPage : public RequestPage {
   Q_OBJECT
 
  public:
   /// A change has been made, and its figures have not been asked for yet.
   bool is_pausing() const { return pending_.isActive(); }
-  /// Null if it has none.
-  Segments* tabs() const { return tabs_; }
 
-  Json save() const { return form_.save(); }
-  void restore(const Json& saved);
-
-  /// The panel that draws this request; null if none here does.
-  virtual AnalysisPanel* panel_for(const Request& request) const = 0;
-  /// Sets the tab, the controls and the selection to a request that has a panel here, and shows it.
-  void open(Request request);
+  void restore(const Json& saved) override;
+  AnalysisPanel* panel_for(const Request& request) const override = 0;
+  void open(Request request) override;
   /// The request that a panel in sight was opened with, if it is still showing it.
-  std::optional<Request> opened() const;
+  std::optional<Request> opened() const override;
 
  protected:
   explicit AnalysisPage(Workbench& bench);
@@ -70,10 +64,8 @@ class AnalysisPage : public QWidget {
   CorpusRequest corpus() const;
 
   Workbench& bench_;
-  Form form_;
 
  private:
-  Segments* tabs_ = nullptr;
   QStackedWidget* stack_;
   QTimer pending_;
 };

@@ -139,6 +139,7 @@ SavedView view_of(const Request& request, const std::string& weights_hash) {
                  .reference = qt(inputs.prompt.reference),
                  .corpus = {own.texts("corpus"), own.text("column", "")},
                  .index = own.text("index", ""),
+                 .study = own.text("study", ""),
                  .request = request};
   if (own.has("model"))
     view.model = {{own.text("model"), inputs.open.config, inputs.open.tokenizer}, weights_hash};

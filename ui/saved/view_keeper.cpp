@@ -70,9 +70,19 @@ bool ViewKeeper::show(const Request& request, const std::string& weights_hash) {
   const std::optional<Page> page = pages_.page_of ? pages_.page_of(request) : std::nullopt;
   if (!page) return false;
   SavedView view = view_of(request, weights_hash);
+  if (stands_alone(*page)) view.model = {};
   view.place.page = *page;
   view.pages[key_of(*page)] = Json::object();
   restore(std::move(view));
+  return true;
+}
+
+bool ViewKeeper::reopen(std::optional<SavedView> view, const std::optional<Request>& request,
+                        const std::string& weights_hash) {
+  // The figures of these two pages depend on nothing but their requests and the study's file.
+  if (!view || view->place.page == Page::Training) return request && show(*request, weights_hash);
+  if (view->place.page == Page::Study) view->request = request;
+  restore(std::move(*view));
   return true;
 }
 

@@ -36,6 +36,10 @@ class ViewKeeper : public QObject {
   void restore(SavedView view, const std::vector<ModelLink>& others = {});
   /// Opens what the request needs, and shows its figure. False if no page draws it.
   bool show(const Request& request, const std::string& weights_hash = {});
+  /// Brings back a pinned or exported figure, from whichever of the two says most. False if neither
+  /// leads to a page.
+  bool reopen(std::optional<SavedView> view, const std::optional<Request>& request,
+              const std::string& weights_hash);
   /// Opens `name` in the place of a model that was not found as it was, and tries its view again.
   void relink(const ModelLink& link, const std::string& name);
   bool is_busy() const { return !due_.empty(); }

@@ -73,9 +73,8 @@ Desk::Desk(Workbench& bench) : prompt_(make_prompt_bar(bench)), stage_(new QWidg
   for (const PageEntry& entry : page_entries()) {
     QWidget* page = entry.make(bench);
     pages_[entry.page].reset(page);
-    auto* analyses = qobject_cast<AnalysisPage*>(page);
-    if (analyses == nullptr) analyses = page->findChild<AnalysisPage*>();
-    if (analyses != nullptr) analysis_pages_[entry.page] = analyses;
+    auto* own = qobject_cast<RequestPage*>(page);
+    request_pages_[entry.page] = own != nullptr ? own : page->findChild<RequestPage*>();
   }
   bench.views.set_pages({[this](SavedView& view) { save(view); },
                          [this](const SavedView& view) { restore(view); },
@@ -119,30 +118,28 @@ Desk::Desk(Workbench& bench) : prompt_(make_prompt_bar(bench)), stage_(new QWidg
 }
 
 void Desk::save(SavedView& view) const {
-  for (const auto& [key, page] : analysis_pages_) {
+  for (const auto& [key, page] : request_pages_) {
     view.pages[key_of(key)] = page->save();
     if (key == view.place.page) view.request = page->opened();
   }
 }
 
 void Desk::restore(const SavedView& view) {
-  for (const auto& [key, page] : analysis_pages_) {
+  for (const auto& [key, page] : request_pages_) {
     if (view.pages.contains(key_of(key))) page->restore(view.pages[key_of(key)]);
   }
-  if (view.request && page_of(*view.request))
-    analysis_pages_.at(*page_of(*view.request))->open(*view.request);
+  RequestPage* page = request_pages_.at(view.place.page);
+  if (view.request && page->panel_for(*view.request) != nullptr) page->open(*view.request);
 }
 
 std::optional<Page> Desk::page_of(const Request& request) const {
-  for (const auto& [key, page] : analysis_pages_) {
+  for (const auto& [key, page] : request_pages_) {
     if (page->panel_for(request) != nullptr) return key;
   }
   return std::nullopt;
 }
 
-Segments* Desk::tabs_of(Page page) const {
-  return analysis_pages_.contains(page) ? analysis_pages_.at(page)->tabs() : nullptr;
-}
+Segments* Desk::tabs_of(Page page) const { return request_pages_.at(page)->tabs(); }
 
 void Desk::show_page(Page page) {
   QWidget* wanted = pages_.at(page).get();

@@ -6,7 +6,7 @@
 
 namespace residua::ui {
 
-class AnalysisPage;
+class RequestPage;
 class Segments;
 
 struct PageEntry {
@@ -43,7 +43,7 @@ class Desk : public QWidget {
   QWidget* stage_;
   /// Only the page on show is in the window, so a change of theme does not grow with their number.
   std::map<Page, std::unique_ptr<QWidget>> pages_;
-  std::map<Page, AnalysisPage*> analysis_pages_;
+  std::map<Page, RequestPage*> request_pages_;
 };
 
 }  // namespace residua::ui

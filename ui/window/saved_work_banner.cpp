@@ -28,7 +28,7 @@ class SavedWorkBanner final : public Banner {
             });
     connect(&bench.views, &ViewKeeper::restored, this, [this] {
       if (!std::exchange(restoring_figure_, false)) return;
-      show_note("This is the view that made " + qt(printable(figure_path_.filename().string())) +
+      show_note("Opened the view that made " + qt(printable(figure_path_.filename().string())) +
                 ".");
       offer("Restyle that figure…", [this] { restyle(); });
     });
@@ -38,17 +38,17 @@ class SavedWorkBanner final : public Banner {
       if (figure_.state() != Job::State::Idle || !figure_.value()) return;
       const FigureRecord& record = *figure_.value();
       try {
-        const std::optional<Request> request = request_of(*record.figure);
-        const SavedView view = read_view(JsonReader::of_saved(record.options.view, figure_path_));
-        const bool has_view = !record.options.view.empty();
-        restoring_figure_ = !has_view || view.place.page != Page::Training;
-        if (has_view && restoring_figure_) return bench_.views.restore(view);
-        if (!has_view && request &&
-            bench_.views.show(*request, record.figure->caption().provenance.weights_hash))
+        std::optional<SavedView> view;
+        if (!record.options.view.empty())
+          view = read_view(JsonReader::of_saved(record.options.view, figure_path_));
+        restoring_figure_ = true;
+        if (bench_.views.reopen(view, request_of(*record.figure),
+                                record.figure->caption().provenance.weights_hash))
           return;
         restoring_figure_ = false;
         restyle();
       } catch (const Error& error) {
+        restoring_figure_ = false;
         show_error(error);
         restyle();
       }

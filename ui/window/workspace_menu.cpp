@@ -57,7 +57,10 @@ class WorkspaceMenu final : public QMenu {
     unpin_->clear();
     for (const Pin& pin : pins) {
       const QString text = literal_caption(shortened(pin.title, 60) + "  (" + pin.name + ")");
-      pins_->addAction(text, this, [this, view = pin.view] { bench_.views.restore(view); });
+      pins_->addAction(text, this, [this, pin] {
+        if (!bench_.views.reopen(pin.view, pin.request, pin.weights_hash))
+          bench_.views.restore(pin.view);
+      });
       unpin_->addAction(text, this, [this, name = pin.name] { bench_.workspace.unpin(name); });
     }
     for (QAction* action : {pins_->menuAction(), unpin_->menuAction(), redraw_})

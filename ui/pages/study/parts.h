@@ -2,11 +2,12 @@
 
 #include <QWidget>
 
+#include "ui/pages/request_page.h"
 #include "ui/state/workbench.h"
 
 namespace residua::ui {
 
-QWidget* make_study_page(Workbench& bench);
+RequestPage* make_study_page(Workbench& bench);
 QWidget* make_study_steps(Workbench& bench);
 
 /// Opens a file dialog, and then the study or the packet that is chosen.

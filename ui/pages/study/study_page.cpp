@@ -10,7 +10,6 @@
 #include "ui/figures/study_figures.h"
 #include "ui/pages/study/parts.h"
 #include "ui/pages/study/study_items.h"
-#include "ui/panels/figure_panel.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/file_dialogs.h"
@@ -18,17 +17,20 @@
 namespace residua::ui {
 namespace {
 
-// These two follow the order in which the page adds its tabs and its panes.
-enum StudyTab {
-  StepsTab,
-  ArmsTab,
-  RatersTab,
-  LayersTab,
-  SpectrumTab,
-  TablesTab,
-  MethodsTab,
-  ItemsTab
-};
+enum class StudyTab { Steps, Arms, Raters, Layers, Spectrum, Tables, Methods, Items };
+constexpr auto choices_of(StudyTab) {
+  using enum StudyTab;
+  return std::to_array<Choice<StudyTab>>({{Steps, "steps", "Steps"},
+                                          {Arms, "arms", "Arms"},
+                                          {Raters, "raters", "Raters"},
+                                          {Layers, "layers", "Layers"},
+                                          {Spectrum, "spectrum", "Spectrum"},
+                                          {Tables, "tables", "Tables"},
+                                          {Methods, "methods", "Methods"},
+                                          {Items, "items", "Items"}});
+}
+
+// In the order in which the page adds its panes.
 enum StudyPane { InvitationPane, StepsPane, FigurePane, MethodsPane, ItemsPane };
 
 struct FigureTab {
@@ -38,18 +40,19 @@ struct FigureTab {
 };
 
 constexpr auto kFigureTabs = std::to_array<FigureTab>(
-    {{ArmsTab, StudyFigure::Arms, "Each neuron counts once, by the strict majority of its raters."},
-     {RatersTab, StudyFigure::Raters,
+    {{StudyTab::Arms, StudyFigure::Arms,
+      "Each neuron counts once, by the strict majority of its raters."},
+     {StudyTab::Raters, StudyFigure::Raters,
       "Raters differ in how strict they are; the arms' order within each rater is what matters."},
-     {LayersTab, StudyFigure::Layers,
+     {StudyTab::Layers, StudyFigure::Layers,
       "A layer holds few of the sampled neurons, so its interval is wide."},
-     {SpectrumTab, StudyFigure::SpectrumTask,
+     {StudyTab::Spectrum, StudyFigure::SpectrumTask,
       "Only neurons with a rule are here. The further left a line stays low, the more of a "
       "neuron's range its rule explains."},
-     {TablesTab, StudyFigure::Tables, ""}});
+     {StudyTab::Tables, StudyFigure::Tables, ""}});
 
 /// The coordinator's page: the steps while the study is blind, and its report afterwards.
-class StudyPage final : public QWidget {
+class StudyPage final : public RequestPage {
  public:
   explicit StudyPage(Workbench& bench) : bench_(bench) {
     figure_->canvas().unlink();
@@ -59,11 +62,16 @@ class StudyPage final : public QWidget {
     auto* notes = new Banner(bench.appearance, "Study message");
     setLayout(make_column(8, {make_header(), notes, {stack_, 1}}));
 
-    tabs_->on_choice([this] { refresh(); });
+    form_.on_change(&tab_, [this] { refresh(); });
     connect(&bench.study, &StudyStore::changed, this, [this] {
       const StudyPtr& now = bench_.study.current();
-      if (now != shown_) tabs_->set_current(now->report ? ArmsTab : StepsTab);
-      if (std::exchange(shown_, now) != now) refresh();
+      const StudyPtr before = std::exchange(shown_, now);
+      if (before == now) return;
+      const bool was_unblinded =
+          before && !before->report && now->report && before->study.path() == now->study.path();
+      if (was_unblinded || (tab_ == StudyTab::Spectrum && !has_spectrum()))
+        form_.set(tab_, StudyTab::Arms);
+      refresh();
     });
     connect(&bench.study, &StudyStore::opened, notes, &QWidget::hide);
     connect(&bench.study, &StudyStore::failed, notes, &QWidget::hide);
@@ -78,7 +86,22 @@ class StudyPage final : public QWidget {
     refresh();
   }
 
+  FigurePanel* panel_for(const Request& request) const override {
+    const auto* own = request.as<StudyReportAnalysis>();
+    return own != nullptr && own->figure ? figure_ : nullptr;
+  }
+
+  // The view that holds the request has opened its study.
+  void open(Request request) override {
+    const StudyFigure figure = request.as<StudyReportAnalysis>()->figure.value();
+    form_.set(tab_, std::ranges::find(kFigureTabs, figure, &FigureTab::figure)->tab);
+  }
+
+  std::optional<Request> opened() const override { return std::nullopt; }
+
  private:
+  bool has_spectrum() const { return shown_->study.plan().task == study::TaskKind::Spectrum; }
+
   QWidget* make_invitation() {
     QPushButton* create = make_button("New study…", "primary");
     QPushButton* open = make_button("Open a study or a packet…");
@@ -110,8 +133,8 @@ class StudyPage final : public QWidget {
                               link("Answers as CSV…", [this] { ask_to_export("csv"); }), marks_}));
     QPushButton* create = link("New…", [this] { ask_for_new_study(bench_, window()); });
     QPushButton* open = link("Open…", [this] { ask_for_study(bench_, window()); });
-    header_ =
-        make_card(make_row(2, {{name_, 1}, tabs_, Gap{8}, exports_, create, open}, {12, 0, 8, 0}));
+    header_ = make_card(
+        make_row(2, {{name_, 1}, report_tabs_, Gap{8}, exports_, create, open}, {12, 0, 8, 0}));
     header_->setFixedHeight(42);
     connect(&bench_.study, &StudyStore::changed, header_,
             [this] { header_->setEnabled(!bench_.study.is_busy()); });
@@ -129,20 +152,21 @@ class StudyPage final : public QWidget {
   void refresh() {
     header_->setVisible(shown_ != nullptr);
     if (!shown_) return stack_->setCurrentIndex(InvitationPane);
-    const bool spectrum = shown_->study.plan().task == study::TaskKind::Spectrum;
     name_->setText(qt(printable(shown_->study.path().filename().string())) +
                    (shown_->report ? "" : "  ·  blind"));
-    tabs_->setVisible(shown_->report.has_value());
-    tabs_->set_offered(SpectrumTab, spectrum);
+    report_tabs_->setVisible(shown_->report.has_value());
+    // The tabs are in the order of the enum.
+    report_tabs_->set_offered(static_cast<int>(StudyTab::Spectrum), has_spectrum());
     exports_->setVisible(shown_->report.has_value());
-    marks_->setVisible(spectrum);
-    const auto tab = static_cast<StudyTab>(tabs_->current());
-    if (tab == StepsTab) return stack_->setCurrentIndex(StepsPane);
-    if (tab == MethodsTab) {
+    marks_->setVisible(has_spectrum());
+    const bool is_offered = shown_->report && (tab_ != StudyTab::Spectrum || has_spectrum());
+    const StudyTab tab = is_offered ? tab_ : StudyTab::Steps;
+    if (tab == StudyTab::Steps) return stack_->setCurrentIndex(StepsPane);
+    if (tab == StudyTab::Methods) {
       methods_->setText(qt(methods_of(*shown_->report)));
       return stack_->setCurrentIndex(MethodsPane);
     }
-    if (tab == ItemsTab) {
+    if (tab == StudyTab::Items) {
       items_->show_study(shown_);
       return stack_->setCurrentIndex(ItemsPane);
     }
@@ -180,8 +204,8 @@ class StudyPage final : public QWidget {
   QWidget* header_ = nullptr;
   QLabel* name_ = new ElidedLabel("title");
   QLabel* methods_ = with_name("Methods paragraph", make_paragraph({}, "prose"));
-  Segments* tabs_ = new Segments(
-      "Report", {"Steps", "Arms", "Raters", "Layers", "Spectrum", "Tables", "Methods", "Items"});
+  StudyTab tab_ = StudyTab::Arms;
+  Segments* report_tabs_ = form_.segments("Report", form_.option("tab", tab_));
   FigurePanel* figure_ = new FigurePanel(bench_, "Study figure");
   StudyItems* items_ = new StudyItems(bench_);
   QWidget* exports_ = nullptr;
@@ -199,6 +223,6 @@ void ask_for_study(Workbench& bench, QWidget* parent) {
                 });
 }
 
-QWidget* make_study_page(Workbench& bench) { return new StudyPage(bench); }
+RequestPage* make_study_page(Workbench& bench) { return new StudyPage(bench); }
 
 }  // namespace residua::ui

@@ -3,26 +3,23 @@
 #include <QSpinBox>
 
 #include "engine/analyses/eval.h"
-#include "engine/checkpoint/checkpoint.h"
 #include "ui/pages/training/parts.h"
-#include "ui/panels/figure_panel.h"
-#include "ui/state/live_job.h"
-#include "ui/widgets/controls.h"
 #include "ui/widgets/corpus_field.h"
 
 namespace residua::ui {
 namespace {
 
 /// Models against tasks, as a chart that fills in.
-class EvaluationTab final : public QWidget {
+class EvaluationTab final : public RequestPage {
  public:
   explicit EvaluationTab(Workbench& bench) : bench_(bench) {
+    form_.hold(wanted_);
     limit_->setRange(0, 1'000'000'000);
     limit_->setValue(200);
     limit_->setSuffix(" rows of each");
     limit_->setSpecialValueText("All rows");
     start_token_->setChecked(true);
-    chart_->add_control(normalized_);
+    chart_->add_control(form_.check("Rank choices by character", &wanted_.normalized));
     chart_->canvas().unlink();
     QPushButton* go = make_button("Evaluate", "primary");
     go->setAccessibleName("Start evaluating");
@@ -33,9 +30,33 @@ class EvaluationTab final : public QWidget {
     form->addRow(make_label("Tasks", "muted"), tasks_);
     form->addRow(make_label("Models", "muted"), row);
     setLayout(make_column(8, {card, {chart_, 1}}));
-    on_click(go, this, &EvaluationTab::start);
-    connect(normalized_, &QCheckBox::toggled, this, &EvaluationTab::refresh);
+    on_click(go, this, &EvaluationTab::evaluate);
+    form_.on_change(&wanted_.normalized, [this] { refresh(); });
     refresh();
+  }
+
+  FigurePanel* panel_for(const Request& request) const override {
+    return request.as<EvalAnalysis>() != nullptr ? chart_ : nullptr;
+  }
+
+  void open(Request request) override {
+    form_.take(request);
+    wanted_ = *request.as<EvalAnalysis>();
+    QStringList tasks;
+    for (const std::string& file : wanted_.files) tasks << qt(file);
+    tasks_->set_paths(tasks);
+    QStringList models(qt(request.inputs.open.model));
+    for (const std::string& name : wanted_.others) models << qt(name);
+    models_->setText(models.join("; "));
+    models_->setModified(true);
+    limit_->setValue(static_cast<int>(wanted_.limit.value_or(0)));
+    start_token_->setChecked(!request.inputs.prompt.no_bos);
+    start(request.inputs);
+  }
+
+  std::optional<Request> opened() const override {
+    if (!grid_.value()) return std::nullopt;
+    return Request(wanted_, inputs_);
   }
 
  private:
@@ -46,57 +67,48 @@ class EvaluationTab final : public QWidget {
     models_->setText(names.join("; "));
   }
 
-  void start() try {
-    train::EvaluationGrid empty{.files = tasks_->paths(), .limit = limit_->value()};
+  void evaluate() try {
+    std::vector<std::string> files = tasks_->paths();
+    std::vector<std::string> models;
     for (const QString& name : models_->text().split(';')) {
-      if (!name.trimmed().isEmpty()) empty.models.push_back(name.trimmed().toStdString());
+      if (!name.trimmed().isEmpty()) models.push_back(name.trimmed().toStdString());
     }
-    if (empty.files.empty() || empty.models.empty())
-      throw Error("Name at least one task and one model", "");
-    grid_.start("Evaluating", [empty, device = bench_.models.device(),
-                               start_token = start_token_->isChecked()](const Task& task,
-                                                                        const auto& show) {
-      Devices devices(device);
-      const auto load = [&](const std::string& name) {
-        const Checkpoint checkpoint = open_checkpoint({name}, task);
-        return load_model(checkpoint, devices.choose(checkpoint.resident_bytes).backend, task);
-      };
-      evaluate_all(empty, start_token, load, show, task);
-    });
+    if (files.empty() || models.empty()) throw Error("Name at least one task and one model", "");
+    wanted_.files = std::move(files);
+    wanted_.others.assign(models.begin() + 1, models.end());
+    wanted_.limit = limit_->value() > 0 ? std::optional<Index>(limit_->value()) : std::nullopt;
+    start({{models[0]}, {.no_bos = !start_token_->isChecked()}});
   } catch (const Error& error) {
     chart_->present(nullptr, {}, error.what());
+  }
+
+  void start(const Inputs& inputs) {
+    inputs_ = inputs;
+    start_analysis(grid_, "Evaluating", wanted_, inputs_, bench_.models.device());
   }
 
   void refresh() {
     const auto& grid = grid_.value();
     Job& job = grid_.job();
-    const auto chart = [&] {
-      EvalAnalysis asked{grid->files,
-                         {},
-                         {grid->models.begin() + 1, grid->models.end()},
-                         normalized_->isChecked()};
-      if (grid->limit > 0) asked.limit = grid->limit;
-      return figure_of(asked, *grid,
-                       {{grid->models[0]}, {.no_bos = !grid->results[0].provenance.start_token}});
-    };
-    chart_->present(grid ? chart() : nullptr, {&job},
+    chart_->present(grid ? figure_of(wanted_, *grid, inputs_) : nullptr, {&job},
                     "Score models on multiple choice (query, choices, gold), last words (context, "
                     "continuation) or exact answers (context, answer, aliases).");
     chart_->set_hint(grid && job.error() ? job.error()->what() : "");
   }
 
   Workbench& bench_;
+  EvalAnalysis wanted_;
+  Inputs inputs_;
   CorpusField* tasks_ = new CorpusField("Tasks", "JSON Lines of questions");
   QLineEdit* models_ = make_field("Models", "Names or folders, with semicolons between them");
   QSpinBox* limit_ = with_name("Rows of each task", new QSpinBox);
   QCheckBox* start_token_ = new QCheckBox("Start token");
-  QCheckBox* normalized_ = new QCheckBox("Rank choices by character");
   FigurePanel* chart_ = new FigurePanel(bench_, "Accuracy");
   LiveJob<train::EvaluationGrid> grid_{bench_.jobs, Lane::Scan, [this] { refresh(); }};
 };
 
 }  // namespace
 
-QWidget* make_evaluation_tab(Workbench& bench) { return new EvaluationTab(bench); }
+RequestPage* make_evaluation_tab(Workbench& bench) { return new EvaluationTab(bench); }
 
 }  // namespace residua::ui

@@ -1,22 +1,25 @@
+#include <QCheckBox>
+#include <QComboBox>
 #include <QDir>
 #include <QSpinBox>
 
 #include "engine/analyses/curves.h"
+#include "engine/analyses/series.h"
 #include "engine/checkpoint/bundled.h"
 #include "engine/core/strings.h"
 #include "engine/core/system.h"
 #include "engine/train/comparison.h"
 #include "engine/train/run_folder.h"
+#include "ui/figures/head_figures.h"
 #include "ui/pages/training/parts.h"
-#include "ui/pages/training/score_choice.h"
-#include "ui/panels/figure_panel.h"
-#include "ui/state/live_job.h"
-#include "ui/widgets/controls.h"
+#include "ui/saved/exported_figure.h"
 #include "ui/widgets/corpus_field.h"
 #include "ui/widgets/file_dialogs.h"
 
 namespace residua::ui {
 namespace {
+
+constexpr const char* kTraining = "Training";
 
 QString unused_folder(const QString& stem) {
   for (int i = 1;; ++i) {
@@ -26,23 +29,52 @@ QString unused_folder(const QString& stem) {
 }
 
 /// A recipe, a corpus and a folder; start, pause and resume; and the curves as they grow.
-class RunTab final : public QWidget {
+class RunTab final : public RequestPage {
  public:
-  RunTab(Workbench& bench, const FolderAction& show_checkpoints)
-      : bench_(bench), show_checkpoints_(show_checkpoints) {
+  RunTab(Workbench& bench, std::function<void(const Request&)> open_elsewhere)
+      : bench_(bench), open_elsewhere_(std::move(open_elsewhere)) {
+    form_.hold(wanted_);
+    score_ = form_.list("Score during training", &wanted_.score);
+    by_size_ = form_.check("Loss by size", form_.option("loss-by-size", shows_loss_by_size_));
     heads_->add_control(score_);
+    heads_->add_control(by_size_);
     for (FigurePanel* panel : {losses_, heads_}) panel->canvas().unlink();
     QFrame* card = make_card(make_column(8, {make_form(), make_actions()}, 12));
     setLayout(
         make_column(8, {card, {make_splitter(Qt::Horizontal, {{losses_, 50}, {heads_, 50}}), 1}}));
-    connect(score_, &QComboBox::currentIndexChanged, this, &RunTab::show_figures);
+    connect(&form_, &Form::changed, this, &RunTab::show_figures);
+  }
+
+  FigurePanel* panel_for(const Request& request) const override {
+    const auto* own = request.as<CurvesAnalysis>();
+    if (own == nullptr || own->runs.size() != 1) return nullptr;
+    const std::string& run = own->runs[0];
+    if (is_folder(run) ? !train::RunFolder::is_run(run) : !bundled_model(run)) return nullptr;
+    return own->score || own->figure.value_or(Drawn::Curves) != Drawn::Curves ? heads_ : losses_;
+  }
+
+  void open(Request request) override {
+    const CurvesAnalysis& own = *request.as<CurvesAnalysis>();
+    if (!run_.value() || run_.value()->folder != own.runs[0]) {
+      if (run_.is_running() && run_.job().label() == kTraining)
+        throw Error("Another run is being trained", "Pause it to see this one's curves");
+      choose(qt(own.runs[0]));
+    }
+    form_.take(request);
+    form_.set(shows_loss_by_size_, own.figure == Drawn::Losses);
+  }
+
+  std::optional<Request> opened() const override {
+    const FigurePtr& figure =
+        heads_->canvas().figure() ? heads_->canvas().figure() : losses_->canvas().figure();
+    return figure ? request_of(*figure) : std::nullopt;
   }
 
  private:
+  using Drawn = CurvesAnalysis::Figure;
+
   void showEvent(QShowEvent*) override {
-    if (recipes_->count() > 0) return;
-    for (const std::string& name : bundled_recipes()) recipes_->addItem(qt(name), qt(name));
-    choose("tiny-attn-2l");
+    if (recipes_->count() == 0) choose("tiny-attn-2l");
   }
 
   struct Shown {
@@ -93,7 +125,10 @@ class RunTab final : public QWidget {
   QLayout* make_actions() {
     on_click(go_, this, [this] { run_.is_running() ? run_.job().cancel() : start(); });
     on_click(open_, this, [this] { bench_.models.open({run_.value()->folder}); });
-    on_click(checkpoints_, this, [this] { show_checkpoints_(qt(run_.value()->folder)); });
+    on_click(checkpoints_, this, [this] {
+      open_elsewhere_({SeriesAnalysis{run_.value()->folder},
+                       {.prompt = {.no_bos = !bench_.prompt.start_token()}}});
+    });
     go_->setMinimumWidth(90);
     QHBoxLayout* row = make_row(6, {{about_, 1}});
     for (QPushButton* button : {checkpoints_, open_, go_})
@@ -102,6 +137,9 @@ class RunTab final : public QWidget {
   }
 
   void choose(const QString& source) try {
+    if (recipes_->count() == 0) {
+      for (const std::string& name : bundled_recipes()) recipes_->addItem(qt(name), qt(name));
+    }
     const std::string path = source.toStdString();
     const bool is_run = is_folder(path);
     if (is_run && !train::RunFolder::is_run(path))
@@ -150,7 +188,7 @@ class RunTab final : public QWidget {
                      [&](const train::Log& log) { show({folder, log}); });
       }
     };
-    run_.start("Training", work,
+    run_.start(kTraining, work,
                run_.value() && run_.value()->folder == folder ? run_.value() : std::nullopt);
   } catch (const Error& error) {
     about_->setText(error.what());
@@ -188,8 +226,9 @@ class RunTab final : public QWidget {
     const std::optional<Shown>& shown = run_.value();
     const QString waiting = run_.is_running() ? "Reading the text, and taking the first steps…"
                                               : "Start a run to see it here.";
-    score_->setVisible(!recipe_ || !recipe_->comparison);
-    using Drawn = CurvesAnalysis::Figure;
+    const bool compares = recipe_ && recipe_->comparison;
+    score_->setVisible(!compares);
+    by_size_->setVisible(compares);
     const auto curves = [&](std::optional<HeadScore> score, std::optional<Drawn> figure) {
       return figure_of(CurvesAnalysis{{shown->folder}, score, figure},
                        {{shown->log}, figure ? shown->comparison : std::nullopt});
@@ -197,8 +236,10 @@ class RunTab final : public QWidget {
     if (shown && shown->comparison && !shown->comparison->arms.empty()) {
       losses_->present(curves({}, Drawn::Curves), {});
       losses_->set_hint("Bands run from the lowest seed to the highest. Wider models lie lower.");
-      heads_->present(curves({}, Drawn::Sizes), {});
-      return heads_->set_hint("The size at which the first arm would reach each arm's loss.");
+      heads_->present(curves({}, shows_loss_by_size_ ? Drawn::Losses : Drawn::Sizes), {});
+      return heads_->set_hint(shows_loss_by_size_
+                                  ? ""
+                                  : "The size at which the first arm would reach each arm's loss.");
     }
     const bool has_log = shown && !shown->log.empty();
     const bool has_heads = has_log && !shown->log.back().head_scores[0].empty();
@@ -206,13 +247,15 @@ class RunTab final : public QWidget {
     losses_->set_hint(has_log && recipe_->data.repeated_rows > 0
                           ? "Training rows include repeated spans, and held-out rows do not."
                           : "");
-    heads_->present(has_heads ? curves(score_->score(), {}) : nullptr, {},
+    heads_->present(has_heads ? curves(wanted_.score, {}) : nullptr, {},
                     has_log ? "This model has no heads." : waiting);
-    heads_->set_hint(has_heads ? meaning_of(score_->score()) : "");
+    heads_->set_hint(has_heads ? meaning_of(*wanted_.score) : "");
   }
 
   Workbench& bench_;
-  FolderAction show_checkpoints_;
+  std::function<void(const Request&)> open_elsewhere_;
+  CurvesAnalysis wanted_;
+  bool shows_loss_by_size_ = false;
   std::optional<train::Recipe> recipe_;
   QComboBox* recipes_ = with_name("Recipe", new QComboBox);
   CorpusField* corpus_ = new CorpusField("Training text");
@@ -225,14 +268,15 @@ class RunTab final : public QWidget {
   QPushButton* checkpoints_ = make_button("Its checkpoints");
   FigurePanel* losses_ = new FigurePanel(bench_, "Loss");
   FigurePanel* heads_ = new FigurePanel(bench_, "Head scores");
-  ScoreChoice* score_ = new ScoreChoice("Score during training");
+  QComboBox* score_ = nullptr;
+  QCheckBox* by_size_ = nullptr;
   LiveJob<Shown> run_{bench_.jobs, Lane::Training, [this] { refresh(); }};
 };
 
 }  // namespace
 
-QWidget* make_run_tab(Workbench& bench, const FolderAction& show_checkpoints) {
-  return new RunTab(bench, show_checkpoints);
+RequestPage* make_run_tab(Workbench& bench, const std::function<void(const Request&)>& open) {
+  return new RunTab(bench, open);
 }
 
 }  // namespace residua::ui

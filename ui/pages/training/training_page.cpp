@@ -1,23 +1,54 @@
 #include <QStackedWidget>
 
 #include "ui/pages/training/parts.h"
-#include "ui/pages/training/series_tab.h"
-#include "ui/widgets/controls.h"
 
 namespace residua::ui {
+namespace {
 
-QWidget* make_training_page(Workbench& bench) {
-  auto* tabs = new Segments("Training view", {"Train", "Checkpoints", "Evaluate"});
-  auto* stack = new QStackedWidget;
-  auto* series = new SeriesTab(bench);
-  stack->addWidget(make_run_tab(bench, [=](const QString& folder) {
-    tabs->choose(stack->indexOf(series));
-    series->open(folder);
-  }));
-  stack->addWidget(series);
-  stack->addWidget(make_evaluation_tab(bench));
-  tabs->on_choice([stack](int index) { stack->setCurrentIndex(index); });
-  return make_box(make_column(8, {tabs, {stack, 1}}));
+enum class TrainingTab { Train, Checkpoints, Evaluate };
+constexpr auto choices_of(TrainingTab) {
+  using enum TrainingTab;
+  return std::to_array<Choice<TrainingTab>>({{Train, "train", "Train"},
+                                             {Checkpoints, "checkpoints", "Checkpoints"},
+                                             {Evaluate, "evaluate", "Evaluate"}});
 }
+
+class TrainingPage final : public RequestPage {
+ public:
+  explicit TrainingPage(Workbench& bench)
+      : parts_{make_run_tab(bench, [this](const Request& request) { open(request); }),
+               make_series_tab(bench), make_evaluation_tab(bench)} {
+    tabs_ = form_.segments("Training view", form_.option("tab", tab_));
+    auto* stack = new QStackedWidget;
+    for (RequestPage* part : parts_) stack->addWidget(part);
+    form_.on_change(&tab_, [this, stack] { stack->setCurrentIndex(tabs_->current()); });
+    setLayout(make_column(8, {tabs_, {stack, 1}}));
+  }
+
+  FigurePanel* panel_for(const Request& request) const override {
+    for (const RequestPage* part : parts_) {
+      if (FigurePanel* panel = part->panel_for(request)) return panel;
+    }
+    return nullptr;
+  }
+
+  void open(Request request) override {
+    for (int i = 0; i < std::ssize(parts_); ++i) {
+      if (parts_.at(i)->panel_for(request) == nullptr) continue;
+      tabs_->choose(i);
+      parts_.at(i)->open(request);
+    }
+  }
+
+  std::optional<Request> opened() const override { return parts_.at(tabs_->current())->opened(); }
+
+ private:
+  TrainingTab tab_ = TrainingTab::Train;
+  std::array<RequestPage*, 3> parts_;  // in the order of the tabs' table of choices
+};
+
+}  // namespace
+
+RequestPage* make_training_page(Workbench& bench) { return new TrainingPage(bench); }
 
 }  // namespace residua::ui

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "ui/panels/figure_panel.h"
+#include "ui/panels/form.h"
+
+namespace residua::ui {
+
+/// A page whose controls are bound to requests. It can be saved, and opened on a request.
+class RequestPage : public QWidget {
+  Q_OBJECT
+
+ public:
+  /// Null if it has none to offer from elsewhere.
+  Segments* tabs() const { return tabs_; }
+
+  Json save() const { return form_.save(); }
+  virtual void restore(const Json& saved) { form_.restore(saved); }
+
+  /// The panel that draws this request; null if none here does.
+  virtual FigurePanel* panel_for(const Request& request) const = 0;
+  /// Sets the tab, the controls and the selection to a request that has a panel here, and shows it.
+  virtual void open(Request request) = 0;
+  /// The request in sight, if `save` alone would not bring it back.
+  virtual std::optional<Request> opened() const = 0;
+
+ protected:
+  Form form_;
+  Segments* tabs_ = nullptr;
+};
+
+}  // namespace residua::ui
