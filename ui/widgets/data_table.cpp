@@ -20,6 +20,7 @@ DataTable::DataTable(const QString& name, QAbstractItemModel* model) {
   verticalHeader()->setDefaultSectionSize(24);
   horizontalHeader()->setSectionResizeMode(QHeaderView::Stretch);
   horizontalHeader()->setHighlightSections(false);
+  horizontalHeader()->setTextElideMode(Qt::ElideRight);
   horizontalHeader()->setDefaultAlignment(Qt::AlignRight | Qt::AlignVCenter);
 
   auto* copy_rows = new QAction("Copy rows", this);
