@@ -27,6 +27,9 @@
 #include <variant>
 #include <vector>
 
+// In an unoptimised build, fmt asks GCC to optimise its own code. A precompiled header would leave
+// __OPTIMIZE__ defined after that, and the intrinsics that Eigen uses would not compile.
+#define FMT_GCC_PRAGMA(text)
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
