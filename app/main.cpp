@@ -4,6 +4,7 @@
 #include "app/command.h"
 #include "app/window.h"
 #include "engine/analyses/request/command_line.h"
+#include "engine/analyses/request/input_files.h"
 #include "engine/core/strings.h"
 #include "engine/units/scan/launch.h"
 

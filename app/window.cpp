@@ -51,6 +51,7 @@ int run_window(Inputs inputs, char* program) {
         "Run it from a desktop or through 'ssh -X', or use a command: see 'residua --help'");
   }
 
+  const std::string text_file = inputs.prompt.text_file;
   inputs.take_text({"The window", ""});
   const std::optional<std::string>& text = inputs.prompt.text;
 
@@ -65,6 +66,7 @@ int run_window(Inputs inputs, char* program) {
   if (study::Packet::is_packet(inputs.open.model)) return rate(inputs.open.model);
 
   ui::Workbench bench(inputs.device, inputs.seed.value_or(0));
+  bench.prompt_file = text_file;
   if (text) bench.prompt.set_text(ui::qt(escape_invalid_utf8(*text)));
   bench.prompt.set_start_token(!inputs.prompt.no_bos);
   bench.patterns.set_options({.folded = !inputs.raw_weights});

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "app/command.h"
+#include "engine/analyses/request/input_files.h"
 #include "engine/core/strings.h"
 #include "ui/charts/export.h"
 #include "ui/saved/exported_figure.h"
@@ -27,6 +28,7 @@ struct Restyle {
     Context::with_qt([&] {
       const ui::FigureRecord record = ui::read_exported_figure(file);
       caption = record.figure->caption();
+      ui::require_not_source(context.output, record);
       context.write_figure(*record.figure, record.options);
     });
     const std::string title = caption.title.toStdString();
@@ -98,7 +100,7 @@ class Redraw {
     if (const Index failures = std::ssize(workspace_.pins) - std::ssize(written_); failures > 0) {
       throw Error(fmt::format("{} of {} could not be drawn", failures,
                               counted(std::ssize(workspace_.pins), "figure")),
-                  "The reasons are above; a moved model or file needs --relink OLD=NEW");
+                  "The reasons are above. If a model or file has moved, use --relink OLD=NEW");
     }
     context.print({}, {{"figures", written_}});
   }

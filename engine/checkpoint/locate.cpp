@@ -60,6 +60,12 @@ Location locate_model(const std::string& name, bool with_weights, const Task& ta
   return location;
 }
 
+std::optional<fs::path> find_locally(const std::string& name) {
+  if (auto path = existing_path(name)) return path;
+  const auto repo = hub::parse_repo_id(name);
+  return repo ? hub::cached_snapshot(*repo) : std::nullopt;
+}
+
 fs::path locate_tokenizer(const std::string& name, const Task& task) {
   const auto path = existing_path(name);
   if (path && !is_folder(*path)) {

@@ -21,6 +21,10 @@ struct Location {
 /// config and tokenizer are fetched.
 Location locate_model(const std::string& name, bool with_weights, const Task& task);
 
+/// The file or folder that `name` stands for on this machine: a path, a bundled model, or one in
+/// the hub's cache. No network call is made.
+std::optional<fs::path> find_locally(const std::string& name);
+
 /// A file that `read_tokenizer` takes, from a file, a folder or a hub id.
 fs::path locate_tokenizer(const std::string& name, const Task& task);
 

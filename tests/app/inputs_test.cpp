@@ -1,5 +1,8 @@
 // No command or export replaces one of its own inputs, by whatever path or link.
 
+#include <QAction>
+#include <QDir>
+#include <QFileDialog>
 #include <QLineEdit>
 
 #include "engine/analyses/request/command_line.h"
@@ -88,6 +91,46 @@ class InputsTest : public QObject {
     QCOMPARE(outcome.status, 1);
     CHECK_CONTAINS(outcome.err, "it is an input");
     QVERIFY(bytes_of(path) == before);
+  }
+
+  void what_an_input_was_made_from_is_spared_too() {
+    write_atomically(folder_ / "rows.csv", "text\nthe king and the queen\n");
+    const std::string rows = bytes_of(folder_ / "rows.csv");
+    QCOMPARE(run("scan %/small %/rows.csv -o %/rows.index").status, 0);
+    QCOMPARE(run("bigrams %/small --token a --corpus %/rows.csv -o %/rows.svg").status, 0);
+    for (const std::string command :
+         {"neurons %/rows.index", "labels %/rows.index", "restyle %/rows.svg"})
+      CHECK_CONTAINS(run(command + " -o %/rows.csv").err, "it is an input");
+    CHECK_CONTAINS(run("neurons %/rows.index -o %/config.csv").err, "the model of an index");
+
+    WindowDriver user;
+    user.open(folder_ / "small");
+    user.bench.workspace.save(folder_ / "rows.csv");
+    CHECK_CONTAINS(user.shown_text(), "it is not a workspace");
+    user.bench.open({folder_ / "rows.index"});
+    user.settle();
+    for (QAction* action : user.window.findChildren<QAction*>()) {
+      if (action->text().startsWith("Export labels")) action->trigger();
+    }
+    emit user.window.findChild<QFileDialog*>()->filesSelected({(folder_ / "rows.csv").c_str()});
+    CHECK_CONTAINS(user.shown_text(), "the corpus of an index");
+    QVERIFY(bytes_of(folder_ / "rows.csv") == rows);
+  }
+
+  void an_export_s_relative_paths_are_found_from_another_folder() {
+    fs::create_directory(folder_ / "drawn");
+    write_atomically(folder_ / "pairs.csv", "clean,corrupt\nAnn the king was,Ann a king was\n");
+    const QString first_folder = QDir::currentPath();
+    QDir::setCurrent(folder_.c_str());
+    const Outcome drawn = run("patch small --pairs pairs.csv --metric loss -o drawn/sweep.svg");
+    QDir::setCurrent(first_folder);
+    QVERIFY2(drawn.status == 0, qPrintable(drawn.err));
+    CHECK_CONTAINS(run("restyle %/drawn/sweep.svg -o %/pairs.csv").err, "it is an input");
+
+    WindowDriver user;
+    user.bench.open({folder_ / "drawn/sweep.svg"});
+    user.settle();
+    CHECK_CONTAINS(user.shown_commands().join("\n"), (folder_ / "pairs.csv").c_str());
   }
 
   void an_output_beside_the_inputs_can_be_written_again() {

@@ -1,5 +1,7 @@
 // Walks the registry: every analysis's request survives its command, its JSON and its page.
 
+#include "engine/units/spaces/registry.h"
+
 #include <set>
 
 #include "engine/analyses/eigen.h"
@@ -316,6 +318,24 @@ class RegistryTest : public QObject {
     other.bench.patterns.set_options({.folded = false});
     other.settle();
     CHECK_CONTAINS(other.view("Clean-up").figure()->caption().command, "--top 18 --raw-weights");
+  }
+
+  void a_figure_says_when_the_rest_of_its_page_has_other_inputs() {
+    user_ = std::make_unique<WindowDriver>();
+    user_->bench.views.show(
+        Request::from_words({"attention", inputs_ / "small", "--ids", "5 6 7", "--head", "1.1"}));
+    user_->settle();
+    CHECK_CONTAINS(user_->shown_text(), "Only this figure uses its saved token ids.");
+    user_->type("Prompt", "the king");
+    QVERIFY(!user_->shown_text().contains("Only this figure"));
+  }
+
+  void a_unit_s_figure_chooses_its_space_before_the_index_is_open() {
+    user_ = std::make_unique<WindowDriver>();
+    user_->bench.views.show(
+        Request::from_words({"neuron", inputs_ / "small.index", "1.3", "--after-ln"}));
+    user_->settle();
+    QCOMPARE(user_->bench.neurons.space(), kAfterLnSpace);
   }
 
   void panels_share_a_result_and_a_sweep_outlasts_its_tab() {

@@ -3,10 +3,24 @@
 #include <QHideEvent>
 
 namespace residua::ui {
+namespace {
+
+// The shared inputs that the window has no control for, so that its other panels cannot take them.
+QString inputs_not_followed(const Inputs& saved, const Inputs& page) {
+  QStringList names;
+  if (saved.prompt.ids && saved.prompt.ids != page.prompt.ids) names << "token ids";
+  if (saved.prompt.max_tokens) names << "limit on tokens";
+  if (saved.seed.value_or(0) != page.seed.value_or(0)) names << "seed";
+  return names.join(" and ");
+}
+
+}  // namespace
 
 AnalysisPanel::AnalysisPanel(Workbench& bench, const QString& name, const QString& hint, Lane lane)
     : FigurePanel(bench, name), figure_(bench.jobs, lane) {
   set_hint(hint);
+  layout()->addWidget(kept_);
+  kept_->hide();
   connect(&figure_, &Job::changed, this,
           [this] { present(figure_.value() ? *figure_.value() : nullptr, {&figure_}); });
   connect(&bench.models, &ModelStore::current_changed, this, [this] {
@@ -18,6 +32,7 @@ AnalysisPanel::AnalysisPanel(Workbench& bench, const QString& name, const QStrin
 void AnalysisPanel::open(std::optional<Request> request) {
   opened_ = std::move(request);
   asked_.reset();
+  kept_->hide();
 }
 
 void AnalysisPanel::take(const Request& asked) {
@@ -30,6 +45,9 @@ void AnalysisPanel::take(const Request& asked) {
     if (asked_ && *asked_ != asked) opened_.reset();
   }
   asked_ = asked;
+  const QString options = opened_ ? inputs_not_followed(opened_->inputs, asked.inputs) : "";
+  kept_->setText("Only this figure uses its saved " + options + ".");
+  kept_->setVisible(!options.isEmpty());
 }
 
 void AnalysisPanel::request(const Request& asked, Index revision) {

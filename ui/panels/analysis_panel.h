@@ -46,6 +46,7 @@ class AnalysisPanel : public FigurePanel {
   void take(const Request& asked);
   void start(const Request& request, Index revision);
 
+  QLabel* kept_ = make_paragraph({}, "warning");
   std::string key_;
   std::optional<Request> opened_;
   std::optional<Request> asked_;

@@ -5,7 +5,9 @@
 #include <QSettings>
 #include <QTimer>
 
+#include "engine/analyses/request/input_files.h"
 #include "engine/core/system.h"
+#include "ui/saved/exported_figure.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/export_form.h"
 
@@ -43,7 +45,7 @@ class ExportDialog final : public QDialog {
 
     QHBoxLayout* buttons = make_row(8, {{summary_, 1}, pin_, make_cancel_button(this), save_});
     QHBoxLayout* body = make_row(18, {{preview_, 1}, {form_, 0, Qt::AlignTop}});
-    setLayout(make_column(14, {{body, 1}, make_file_row(), buttons}, 16));
+    setLayout(make_column(14, {{body, 1}, make_file_row(), refusal_, buttons}, 16));
     pin_->hide();
     save_->setDefault(true);
     on_click(save_, this, &ExportDialog::accept);
@@ -70,13 +72,19 @@ class ExportDialog final : public QDialog {
 
   void offer_pin() { pin_->show(); }
 
-  void accept() override {
+  void accept() override try {
     if (!save_->isEnabled()) return;
     const QFileInfo file(path());
+    const fs::path output = path().toStdString();
+    require_not_source(output, {figure_, {}, source_});
+    require_not_input(output, bench_.prompt_file, InputKind::File, "the prompt");
     QSettings().setValue("export_folder", file.absolutePath());
     form_->remember();
-    bench_.exporter.save(figure_, file.absoluteFilePath(), form_->options(), source_);
+    bench_.exporter.save(figure_, file.absoluteFilePath(), form_->options());
     QDialog::accept();
+  } catch (const Error& error) {
+    refusal_->setText(error.what());
+    refusal_->show();
   }
 
  private:
@@ -86,6 +94,7 @@ class ExportDialog final : public QDialog {
     format_->on_choice([this](int index) { set_format(index); });
     on_click(browse, this, &ExportDialog::browse);
     connect(path_, &QLineEdit::textChanged, this, &ExportDialog::refresh);
+    connect(path_, &QLineEdit::textChanged, refusal_, &QWidget::hide);
     return row;
   }
 
@@ -162,6 +171,7 @@ class ExportDialog final : public QDialog {
   QLineEdit* path_ = make_field("File");
   ExportForm* form_;
   QLabel* summary_ = new ElidedLabel("hint");
+  QLabel* refusal_ = make_paragraph({}, "warning");
   QLabel* preview_ = with_name("Preview", make_paragraph({}, "preview"));
   QPushButton* pin_ = make_button("Pin in this style");
   QPushButton* save_ = make_button("Export", "primary");

@@ -1,5 +1,7 @@
 #include "ui/saved/exported_figure.h"
 
+#include "engine/analyses/request/input_files.h"
+#include "engine/checkpoint/locate.h"
 #include "ui/saved/format_1.h"
 
 namespace residua::ui {
@@ -20,6 +22,30 @@ std::optional<Request> request_of(const Figure& figure) {
   const std::string source = "The figure's request";
   return Request::from_json(
       JsonReader::of_saved(parse_json(figure.caption().request, source), source));
+}
+
+std::optional<Request> request_of(const FigureRecord& record) {
+  std::optional<Request> request = request_of(*record.figure);
+  if (!request || record.path.empty()) return request;
+  request->parameters().change_paths([&](std::string& name) {
+    if (name.empty() || find_locally(name)) return;
+    for (fs::path folder = fs::absolute(record.path); folder.has_relative_path();) {
+      folder = folder.parent_path();
+      const fs::path path = folder / name;
+      if (is_file(path) || is_folder(path)) {
+        name = path.lexically_normal();
+        return;
+      }
+    }
+  });
+  return request;
+}
+
+void require_not_source(const fs::path& output, const FigureRecord& record) {
+  // A figure can be restyled to a new file even if its request cannot be read.
+  if (!is_file(output)) return;
+  require_not_input(output, record.path, InputKind::File, "the figure");
+  if (auto request = request_of(record)) require_not_input(output, request->parameters());
 }
 
 }  // namespace residua::ui

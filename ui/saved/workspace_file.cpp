@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "engine/analyses/request/input_files.h"
 #include "engine/core/strings.h"
 #include "ui/charts/stored_values.h"
 #include "ui/saved/format_1.h"

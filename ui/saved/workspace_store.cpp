@@ -95,6 +95,9 @@ void WorkspaceStore::save(const fs::path& path) {
     if (fs::absolute(path) == path_ && is_file(path_) && stamp_of(path_) != stamp_)
       throw Error(path, "something else has changed it since it was opened here",
                   "Save the workspace under another name, or open it again");
+    if (fs::absolute(path) != path_ && is_file(path) &&
+        fs::canonical(path).extension() != kWorkspaceExtension)
+      throw Error(path, "it is not a workspace, and is not replaced", "Choose another name");
     write_workspace(path, snapshot());
     path_ = fs::absolute(path);
     stamp_ = stamp_of(path_);

@@ -4,18 +4,10 @@
 #include <QGuiApplication>
 #include <QImage>
 
-#include "ui/saved/exported_figure.h"
-
 namespace residua::ui {
 
-void Exporter::save(const FigurePtr& figure, const QString& path, const ExportOptions& options,
-                    const fs::path& source) {
-  start([this, figure, path, options, source](const Task&) {
-    std::string opened = source;
-    std::optional<Request> request = source.empty() ? request_of(*figure) : std::nullopt;
-    Parameters inputs = request ? request->parameters() : Parameters();
-    inputs("figure", opened).argument("FIGURE").input();
-    require_not_input(path.toStdString(), inputs);
+void Exporter::save(const FigurePtr& figure, const QString& path, const ExportOptions& options) {
+  start([this, figure, path, options](const Task&) {
     export_figure(*figure, path.toStdString(), options);
     return [this, path] { emit done("Saved " + path); };
   });

@@ -12,10 +12,7 @@ class Exporter : public QObject {
  public:
   explicit Exporter(JobRunner& runner) : runner_(runner) {}
 
-  /// It refuses to replace one of the figure's inputs, or `source`, the export that it was read
-  /// from.
-  void save(const FigurePtr& figure, const QString& path, const ExportOptions& options,
-            const fs::path& source = {});
+  void save(const FigurePtr& figure, const QString& path, const ExportOptions& options);
   void copy_image(const FigurePtr& figure, const ExportOptions& options);
   void copy_command(const Figure& figure);
 

@@ -23,7 +23,7 @@ NeuronStore::NeuronStore(JobRunner& runner, ModelStore& models, CircuitStore& ci
   // Whoever picks a unit, on any page, wants to see it.
   connect(&navigator, &Navigator::moved, this, [this, last = std::optional<Unit>()]() mutable {
     const std::optional<Unit>& now = navigator_.place().neuron;
-    if (std::exchange(last, now) != now && now && base_of(space()) != now->space)
+    if (std::exchange(last, now) != now && now && base_of(wanted_space_) != now->space)
       set_space(now->space);
   });
   for (Job* job : {&opening_, &scanning_}) {

@@ -28,6 +28,8 @@ struct Workbench {
   bool is_reading_inputs();
 
   const std::uint64_t seed;
+  /// The file that the first prompt came from, if any. No export replaces it.
+  std::string prompt_file;
   JobRunner jobs;
   Appearance appearance;
   ModelStore models;

@@ -42,7 +42,7 @@ class SavedWorkBanner final : public Banner {
         if (!record.options.view.empty())
           view = read_view(JsonReader::of_saved(record.options.view, figure_path_));
         restoring_figure_ = true;
-        if (bench_.views.reopen(view, request_of(*record.figure),
+        if (bench_.views.reopen(view, request_of(record),
                                 record.figure->caption().provenance.weights_hash))
           return;
         restoring_figure_ = false;

@@ -1,52 +1,8 @@
 #include "engine/analyses/request/inputs.h"
 
-#include <set>
-
-#include "engine/checkpoint/locate.h"
-#include "engine/checkpoint/weight_files.h"
 #include "engine/text/tokenizer.h"
-#include "engine/units/index/index.h"
 
 namespace residua {
-namespace {
-
-// Residua exports none of these, so a folder's own figures are not taken for its inputs.
-bool is_data_file(const fs::path& path) {
-  static const std::set<fs::path> kExtensions{".json", ".jsonl", ".txt", ".toml", ".gz", ".zst"};
-  return kExtensions.contains(path.extension());
-}
-
-void add_files(const fs::path& path, bool everything, std::vector<fs::path>& files) {
-  files.push_back(path);
-  std::error_code failure;
-  const auto options = fs::directory_options::skip_permission_denied;
-  for (fs::recursive_directory_iterator each(path, options, failure), end; each != end;
-       each.increment(failure)) {
-    if (everything || is_data_file(each->path())) files.push_back(each->path());
-    if (!everything) each.disable_recursion_pending();
-  }
-}
-
-std::vector<fs::path> files_read(const std::string& name, InputKind kind) {
-  std::vector<fs::path> files;
-  add_files(name, kind == InputKind::Corpus, files);
-  if (kind != InputKind::Model) return files;
-  try {
-    const Location model = locate_model(name, false, {});
-    add_files(model.folder, false, files);
-    const fs::path weights = model.weights();
-    files.push_back(weights);
-    if (!is_shard_index(weights)) return files;
-    for (const std::string& shard : shard_names(weights))
-      files.push_back(weights.parent_path() / shard);
-    return files;
-  } catch (const Error&) {
-    // What cannot be found is not read, and opening the model says why.
-    return files;
-  }
-}
-
-}  // namespace
 
 void Inputs::list_subject(Parameters& p, const Reads& reads) {
   if (reads.model) {
@@ -101,23 +57,6 @@ void Inputs::take_text(const About& about) {
     throw UsageError(std::string(about.name) + " needs --text, --text-file or --ids");
   const std::string file = std::exchange(prompt.text_file, {});
   if (!file.empty()) prompt.text = read_file(file == "-" ? "/dev/stdin" : file, kMaxTextBytes);
-}
-
-void require_not_input(const fs::path& output, const Parameters& parameters) {
-  if (!is_file(output)) return;
-  std::error_code ignored;
-  for (const Parameter& each : parameters) {
-    // An index that is kept in its corpus's folder is not read as text, and a scan resumes it.
-    if (each.input_kind == InputKind::Corpus && NeuronIndex::is_index(output)) continue;
-    for (const Json& value : each.input_kind ? each.values() : std::vector<Json>()) {
-      const std::string name = each.key == "text-file" && value == "-" ? Json("/dev/stdin") : value;
-      for (const fs::path& file : files_read(name, *each.input_kind)) {
-        if (fs::equivalent(file, output, ignored))
-          throw Error(output, "it is an input (" + each.spelling() + "), and would be replaced",
-                      "Write to another file");
-      }
-    }
-  }
 }
 
 }  // namespace residua

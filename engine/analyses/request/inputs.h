@@ -74,8 +74,4 @@ struct Inputs {
   void take_text(const About& about);
 };
 
-/// Throws if writing `output` would replace a file that one of the parameters has Residua read, by
-/// whatever path or link.
-void require_not_input(const fs::path& output, const Parameters& parameters);
-
 }  // namespace residua

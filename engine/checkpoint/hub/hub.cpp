@@ -185,6 +185,14 @@ std::optional<fs::path> snapshot_in(const fs::path& repo_folder, const std::stri
   return is_hex(commit, 40) && is_folder(snapshot) ? std::optional(snapshot) : std::nullopt;
 }
 
+std::optional<fs::path> cached_snapshot(const RepoId& repo) {
+  const fs::path cache = HubSettings::from_environment().cache;
+  for (const std::string& name : equivalent_names(repo.name)) {
+    if (auto snapshot = snapshot_in(cache / folder_name(name), repo.revision)) return snapshot;
+  }
+  return std::nullopt;
+}
+
 fs::path fetch(const RepoId& repo, Want want, const Task& task) {
   const HubSettings settings = HubSettings::from_environment();
   std::optional<fs::path> weights_only;

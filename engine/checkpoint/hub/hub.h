@@ -17,6 +17,9 @@ enum class Want {
 /// already, no network call is made.
 fs::path fetch(const RepoId& repo, Want want, const Task& task);
 
+/// Its snapshot in the cache, whole or not. No network call is made.
+std::optional<fs::path> cached_snapshot(const RepoId& repo);
+
 /// The snapshot of `revision` in one repository's folder of the cache.
 std::optional<fs::path> snapshot_in(const fs::path& repo_folder, const std::string& revision);
 

@@ -1,5 +1,6 @@
 #include <QMenu>
 
+#include "engine/analyses/request/input_files.h"
 #include "engine/core/strings.h"
 #include "ui/pages/neurons/parts.h"
 #include "ui/widgets/controls.h"
@@ -84,7 +85,12 @@ class IndexBar final : public QFrame {
   void ask_to_export_labels() {
     const auto write = [this](const QStringList& paths) {
       try {
-        export_labels(bench_.neurons.labels(), paths[0].toStdString());
+        const fs::path output = paths[0].toStdString();
+        if (const IndexPtr& index = bench_.neurons.index())
+          require_not_input(output, index->path(), InputKind::File, "the index");
+        require_not_input(output, bench_.inputs().open.model, InputKind::Model, "the model");
+        require_not_input(output, labels_file(), InputKind::File, "the labels");
+        export_labels(bench_.neurons.labels(), output);
         emit bench_.exporter.done(
             qt("Exported " + counted(std::ssize(bench_.neurons.labels()), "label")));
       } catch (const Error& error) {

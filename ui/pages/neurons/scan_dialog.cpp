@@ -5,6 +5,7 @@
 #include <QFormLayout>
 #include <QSpinBox>
 
+#include "engine/analyses/request/input_files.h"
 #include "engine/core/system.h"
 #include "engine/units/spaces/registry.h"
 #include "ui/pages/neurons/parts.h"
@@ -78,6 +79,9 @@ class ScanDialog final : public QDialog {
     if (paths.empty() || index_->text().isEmpty() || !bench_.models.current())
       throw Error("Choose the text, and a name for the index", "");
     const fs::path index = expand_path(index_->text().toStdString());
+    for (const std::string& path : paths)
+      require_not_input(index, path, InputKind::Corpus, "the text");
+    require_not_input(index, bench_.inputs().open.model, InputKind::Model, "the model");
     ScanRequest request{.corpus = {{},
                                    column_->text().toStdString(),
                                    tokens_->value() > 0 ? tokens_->value() : kAllTokens},

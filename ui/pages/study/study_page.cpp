@@ -4,6 +4,7 @@
 #include <QSettings>
 #include <QStackedWidget>
 
+#include "engine/analyses/request/input_files.h"
 #include "engine/core/strings.h"
 #include "engine/study/report_data.h"
 #include "engine/study/report_text.h"
@@ -183,6 +184,7 @@ class StudyPage final : public RequestPage {
         if (study::Study::is_study(path) || study::Packet::is_packet(path))
           throw Error(path, "it is a study or a packet, and is not overwritten",
                       "Choose another name");
+        require_not_input(path, open.study.path(), InputKind::File, "the study");
         if (pdf) {
           write_study_report(*open.report, path);
         } else {
