@@ -61,6 +61,8 @@ InterventionPlan::InterventionPlan(const PromptRun& before, const Interventions&
                   fmt::format("the prompt has no position {}", each.positions.back()),
                   fmt::format("Its positions run from 0 to {}", before.length() - 1));
     }
+    // It may have been made for another model. Parsing refuses a part that this one lacks.
+    Intervention::parse(each.spelling(), model.architecture);
     if (each.kind == Kind::Resample)
       require_equal_length(model.vocabulary, before.prompt, drawn_from, "prompt", "reference");
     if (!each.ablates()) continue;

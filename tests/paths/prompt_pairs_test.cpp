@@ -106,6 +106,22 @@ class PromptPairsTest : public QObject {
         intervene(before, request, {{Intervention::parse("resample:1.0", a)}, Prompt{{1, 2}}}),
         "do not match");
   }
+
+  void an_intervention_on_a_part_that_the_model_lacks_is_refused() {
+    Architecture larger = model_->architecture;
+    larger.n_layers = larger.n_heads = larger.d_mlp = 12;
+    const PromptRunRequest request{pair(induction_).clean, 2};
+    const auto before = std::make_shared<const PromptRun>(run_prompt(model_, request));
+    const auto apply = [&](const char* text) {
+      return intervene(before, request, {{Intervention::parse(text, larger)}});
+    };
+    CHECK_REFUSED(apply("freeze:9.0"), "9.0");
+    CHECK_REFUSED(apply("cut:8.0:9.0.k"), "8.0");
+    CHECK_REFUSED(apply("cut:0.11:1.0.k"), "0.11");
+    CHECK_REFUSED(apply("zero:9.0"), "9.0");
+    CHECK_REFUSED(apply("mean:mlp0"), "no MLPs");
+    CHECK_REFUSED(apply("zero:mlp0.3"), "no MLPs");
+  }
 };
 
 REGISTER_TEST(PromptPairsTest)

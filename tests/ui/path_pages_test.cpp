@@ -102,6 +102,17 @@ class PathPagesTest : public QObject {
     QVERIFY(!user_->shown_text().contains("Loss 0"));
   }
 
+  void an_edge_of_one_model_cannot_be_cut_in_the_next() {
+    user_->open("tiny-0l");
+    const ModelPtr without_heads = user_->bench.models.current();
+    user_->open(sandbox_.planted_model());
+    user_->press("Composition page");
+    const auto& cut = user_->find<QPushButton>("Cut this edge");
+    // The page has not yet had its turn to refresh.
+    user_->bench.models.select(without_heads);
+    QVERIFY(!cut.isVisible());
+  }
+
   void the_dialog_adds_any_intervention() {
     user_->open(sandbox_.text_model());
     user_->type("Prompt", "the cat sat");

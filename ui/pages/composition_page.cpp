@@ -35,6 +35,7 @@ class CompositionPage final : public AnalysisPage {
     on_prompt_->add_control(cut_);
     layout()->addWidget(on_prompt_);
     connect(cut_, &QPushButton::clicked, this, [this] { bench_.prompt.toggle(edge_cut_); });
+    connect(&bench.models, &ModelStore::current_changed, cut_, &QWidget::hide);
     connect(&bench.circuits.summary(), &Job::changed, this, [this] { schedule(); });
   }
 
