@@ -31,7 +31,11 @@ class ReleasedCommandsTest : public QObject {
 
   static Json recorded_result(const QString& section, const QString& name) {
     const fs::path path = fixture("release/results") / (section.toStdString() + ".json");
-    return Json::parse(bytes_of(path)).at(name.toStdString());
+    Json result = Json::parse(bytes_of(path)).at(name.toStdString());
+    // The release gave this grid of one head the title "of every head".
+    if (section == "eigen" && name == "grid-of-head")
+      result.at("figure").at("title") = "Full OV eigenvalues of head 1.0, raw vectors";
+    return result;
   }
 
  private slots:

@@ -147,6 +147,13 @@ class WeightPagesTest : public QObject {
     user_->press("Induction");
     CHECK_CONTAINS(user_->shown_text(), "needs two layers");
   }
+
+  void the_title_of_an_eigenvalue_grid_says_which_heads_it_shows() {
+    std::vector<std::string> words{"eigen", "tiny-attn-2l", "--figure", "grid"};
+    CHECK_CONTAINS(figure_for(words)->caption().title, "of every head");
+    words.insert(words.end(), {"--head", "1.3"});
+    CHECK_CONTAINS(figure_for(words)->caption().title, "of head 1.3");
+  }
 };
 
 REGISTER_WINDOW_TEST(WeightPagesTest)

@@ -26,13 +26,14 @@ FigurePtr eigen_plane(FigureSource& from, const Spectra& spectra, HeadId head) {
                            {head, spectra.find(head)->eigenvalues}, spectra.random);
 }
 
-FigurePtr eigen_grid(FigureSource& from, const Spectra& spectra) {
+FigurePtr eigen_grid(FigureSource& from, const Spectra& spectra, std::optional<HeadId> only) {
   const EigenRequest& request = spectra.request;
   std::vector<HeadEigenvalues> heads;
   heads.reserve(spectra.heads.size());
   for (const HeadSpectrum& each : spectra.heads) heads.emplace_back(each.head, each.eigenvalues);
   const Architecture& a = from.architecture();
-  return eigen_grid_chart(from.weights_caption(name_of(request) + " eigenvalues of every head" +
+  const QString shown = only ? "head " + qt(only->name()) : QString("every head");
+  return eigen_grid_chart(from.weights_caption(name_of(request) + " eigenvalues of " + shown +
                                                    settings_of(from, request),
                                                "eigenvalues"),
                           a.n_layers, a.n_heads, std::move(heads));
@@ -108,7 +109,8 @@ FigurePtr draw_figure(const EigenAnalysis& request, const Spectra& spectra, Figu
   if (request.figure == Tests) return copying_list(from, spectra.heads[0], request.copying(from));
   if (request.figure == Induction)
     return induction_scatter(from, spectra, *request.full_ov(from), *from.scores());
-  return request.figure == Grid ? eigen_grid(from, spectra) : positivity_histogram(from, spectra);
+  return request.figure == Grid ? eigen_grid(from, spectra, request.head)
+                                : positivity_histogram(from, spectra);
 }
 
 }  // namespace residua::ui
