@@ -111,6 +111,8 @@ class PathPagesTest : public QObject {
     // The page has not yet had its turn to refresh.
     user_->bench.models.select(without_heads);
     QVERIFY(!cut.isVisible());
+    user_->open("tiny-attn-2l");
+    QVERIFY(cut.isVisible());
   }
 
   void the_dialog_adds_any_intervention() {
