@@ -10,7 +10,7 @@ class RequestPage : public QWidget {
   Q_OBJECT
 
  public:
-  /// Null if it has none to offer from elsewhere.
+  /// The tabs that the window lists among its commands. Null if there are none.
   Segments* tabs() const { return tabs_; }
 
   Json save() const { return form_.save(); }
@@ -20,7 +20,7 @@ class RequestPage : public QWidget {
   virtual FigurePanel* panel_for(const Request& request) const = 0;
   /// Sets the tab, the controls and the selection to a request that has a panel here, and shows it.
   virtual void open(Request request) = 0;
-  /// The request in sight, if `save` alone would not bring it back.
+  /// The request being shown, if the controls that `save` records do not describe it fully.
   virtual std::optional<Request> opened() const = 0;
 
  protected:

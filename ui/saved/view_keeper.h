@@ -36,8 +36,8 @@ class ViewKeeper : public QObject {
   void restore(SavedView view, const std::vector<ModelLink>& others = {});
   /// Opens what the request needs, and shows its figure. False if no page draws it.
   bool show(const Request& request, const std::string& weights_hash = {});
-  /// Brings back a pinned or exported figure, from whichever of the two says most. False if neither
-  /// leads to a page.
+  /// Shows a pinned or exported figure again, from its saved view or else from its request. False
+  /// if no page can show it.
   bool reopen(std::optional<SavedView> view, const std::optional<Request>& request,
               const std::string& weights_hash);
   /// Opens `name` in the place of a model that was not found as it was, and tries its view again.
