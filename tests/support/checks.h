@@ -15,6 +15,11 @@ double distance(std::span<const float> actual, std::span<const float> expected);
 /// The message of the `Error` that `call` throws, or a sentence saying that it threw none.
 QString refusal(const std::function<void()>& call);
 
+/// Empty if `whole` contains `part`.
+inline QString complaint_if_missing(const QString& whole, const QString& part) {
+  return whole.contains(part) ? QString() : part + " is not in: " + whole;
+}
+
 }  // namespace residua::test
 
 /// For numbers or lists of them. Fails on NaN.
@@ -25,10 +30,10 @@ QString refusal(const std::function<void()>& call);
     QVERIFY2(gap <= (tolerance), qPrintable(QString(#actual " is off by %1").arg(gap)));   \
   } while (false)
 
-#define CHECK_CONTAINS(text, part)                                                      \
-  do {                                                                                  \
-    const QString& whole = (text);                                                      \
-    QVERIFY2(whole.contains(part), qPrintable(QString(part) + " is not in: " + whole)); \
+#define CHECK_CONTAINS(text, part)                                             \
+  do {                                                                         \
+    const QString complaint = residua::test::complaint_if_missing(text, part); \
+    QVERIFY2(complaint.isEmpty(), qPrintable(complaint));                      \
   } while (false)
 
 /// For a list of conformance outcomes.
