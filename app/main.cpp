@@ -1,10 +1,14 @@
 #include <csignal>
 #include <cstdio>
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "app/command.h"
 #include "app/window.h"
 #include "engine/analyses/request/command_line.h"
 #include "engine/analyses/request/input_files.h"
+#include "engine/core/atomic_file.h"
 #include "engine/core/strings.h"
 #include "engine/units/scan/launch.h"
 
@@ -77,7 +81,7 @@ void check_output(const About& about, const Syntax& syntax, const Context& conte
                      "': its formats are " + formats);
   require_not_input(context.output, syntax.parameters);
   require_not_input(context.output, syntax.shared);
-  const AtomicFile trial(context.output);
+  writable_target(context.output);
 }
 
 int run(int argc, char** argv) {
@@ -103,6 +107,8 @@ int run(int argc, char** argv) {
   syntax.parameters.check_required(syntax.name);
   context.output = output;
   check_output(command.about, syntax, context);
+  std::optional<OutputClaim> claim;
+  if (context.writes()) claim.emplace(context.output);
   if (const auto launch = Launch::current(); command.runs_in_ranks) {
     launch.claim_gpu();
     if (device.threads == 0) device.threads = launch.threads();
@@ -113,10 +119,19 @@ int run(int argc, char** argv) {
   return 0;
 }
 
+// Otherwise the next file to be opened would take a closed descriptor's number, and with it all
+// that is printed.
+void fill_standard_descriptors() {
+  for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(descriptor, F_GETFD) < 0 && open("/dev/null", O_RDWR) != descriptor) _exit(kBadInput);
+  }
+}
+
 }  // namespace
 }  // namespace residua::app
 
 int main(int argc, char** argv) {
+  residua::app::fill_standard_descriptors();
   // A limit on file sizes is then an error to report, like a full disk.
   std::signal(SIGXFSZ, SIG_IGN);
   try {

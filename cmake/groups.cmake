@@ -9,6 +9,8 @@ set(compiled_alone
     engine/core/database.cpp
     engine/core/digest.cpp
     engine/core/disk_cache.cpp
+    engine/core/json_file.cpp
+    engine/core/text_decoder.cpp
     # Highway includes each of these once for each instruction set.
     engine/compute/cpu/multiply.cpp
     engine/compute/cpu/simd.cpp

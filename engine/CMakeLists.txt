@@ -13,7 +13,7 @@ endfunction()
 add_precompiled_header(engine)
 
 engine_library(core PUBLIC fmt::fmt nlohmann_json::nlohmann_json
-               PRIVATE OpenSSL::Crypto PkgConfig::Utf8proc SQLite::SQLite3)
+               PRIVATE ICU::i18n ICU::uc OpenSSL::Crypto PkgConfig::Utf8proc SQLite::SQLite3 ZLIB::ZLIB)
 set_source_files_properties(core/provenance.cpp PROPERTIES
                             COMPILE_DEFINITIONS RESIDUA_VERSION="${PROJECT_VERSION}")
 engine_library(compute PUBLIC residua_core
@@ -30,7 +30,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_FLAGS MATCHES "sanitize=.*ad
                               COMPILE_OPTIONS -fno-sanitize-address-use-after-scope)
 endif()
 engine_library(text PUBLIC residua_core PRIVATE PkgConfig::Pcre2 PkgConfig::Utf8proc)
-engine_library(corpus PUBLIC residua_text PRIVATE ZLIB::ZLIB PkgConfig::Zstd)
+engine_library(corpus PUBLIC residua_text PRIVATE ZLIB::ZLIB PkgConfig::Zstd Snappy::snappy)
 engine_library(model PUBLIC residua_compute residua_text)
 engine_library(checkpoint PUBLIC residua_model PRIVATE CURL::libcurl PkgConfig::Zip Eigen3::Eigen)
 set_source_files_properties(checkpoint/bundled.cpp PROPERTIES

@@ -41,7 +41,7 @@ set(CPACK_DEBIAN_PROGRAM_PACKAGE_SHLIBDEPS ON)
 # Loaded at run time, so the linker's list lacks them.
 set(CPACK_DEBIAN_PROGRAM_PACKAGE_DEPENDS
     "qt6-qpa-plugins, ca-certificates, fonts-dejavu-core, fonts-droid-fallback")
-set(CPACK_DEBIAN_PROGRAM_PACKAGE_RECOMMENDS "fonts-noto-core, fonts-symbola, qt6-wayland")
+set(CPACK_DEBIAN_PROGRAM_PACKAGE_RECOMMENDS "qt6-svg-plugins, fonts-noto-core, fonts-symbola, qt6-wayland")
 set(CPACK_DEBIAN_PROGRAM_PACKAGE_SUGGESTS residua-cuda)
 if(TARGET residua_cuda)
   find_package(CUDAToolkit REQUIRED)

@@ -1,8 +1,12 @@
 #include <map>
+#include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <unistd.h>
 
 #include "app/command.h"
+#include "engine/analyses/eval.h"
+#include "engine/analyses/request/downloads.h"
 #include "engine/analyses/request/input_files.h"
 #include "engine/core/strings.h"
 #include "ui/charts/export.h"
@@ -52,7 +56,7 @@ void relink(ui::WorkspaceFile& workspace, const std::string& change, const fs::p
 }
 
 // The workspace may be a stranger's. A request only draws, and writes nothing.
-ui::FigurePtr draw(const ui::Pin& pin, const Context& context) {
+ui::FigurePtr draw(const ui::Pin& pin, const Context& context) try {
   if (!pin.request || !pin.request->about().draws())
     throw Error("Its command draws no figure", "Unpin it");
   DeviceRequest device = pin.request->inputs.device;
@@ -63,6 +67,9 @@ ui::FigurePtr draw(const ui::Pin& pin, const Context& context) {
   source.devices = std::make_shared<Devices>(device);
   source.cache = std::make_shared<ResultCache>();
   return source.figure(*pin.request);
+} catch (const hub::DownloadNeeded& needed) {
+  throw Error(needed.repo.text(), "it is not on this machine",
+              "To fetch it from the hub, give --download");
 }
 
 class Redraw {
@@ -76,6 +83,7 @@ class Redraw {
     p("shared-range", shared_range_, "Figures of one quantity share a colour range");
     p("relink", relinks_, "Where a model or file is now; may be repeated").shown_as("OLD=NEW");
     p("accept-changes", accept_changes_, "Draw even if a model's weights have changed");
+    p("download", download_, "Download the models that it names without asking");
     style_.parameters(p);
   }
 
@@ -86,6 +94,7 @@ class Redraw {
       relink(workspace_, change, fs::path(file_).parent_path());
     if (workspace_.pins.empty())
       throw Error(file_, "it has no pinned figures", "Pin some in the window, with Ctrl+P");
+    if (!download_) ask_before_downloading(context);
     std::error_code failure;
     fs::create_directories(context.output, failure);
     if (failure) throw Error(context.output, "it cannot be made (" + failure.message() + ")", "");
@@ -106,6 +115,29 @@ class Redraw {
   }
 
  private:
+  // Without a yes, the figures that need no download are still drawn.
+  void ask_before_downloading(Context& context) const {
+    Downloads downloads;
+    std::set<std::string> checked;
+    for (const ui::Pin& pin : workspace_.pins) {
+      // Most figures are of the same few models.
+      if (!pin.request) continue;
+      const OpenRequest& open = pin.request->inputs.open;
+      const bool is_new =
+          checked.insert(join({open.model, open.config, open.tokenizer}, "\n")).second;
+      if (is_new || open.model.empty() || pin.request->as<EvalAnalysis>() != nullptr)
+        find_downloads(*pin.request, downloads, context.task);
+    }
+    context.task.may_download = false;
+    if (downloads.empty()) return;
+    context.note(
+        "The workspace needs downloads from the hub: " + with_sizes(downloads, context.task) + ".");
+    if (isatty(STDIN_FILENO) == 0 || isatty(STDERR_FILENO) == 0) return;
+    std::fputs("Download them? [y/N] ", stderr);
+    const int answer = std::getchar();
+    context.task.may_download = answer == 'y' || answer == 'Y';
+  }
+
   static void attempt(const ui::Pin& pin, const Context& context,
                       const std::function<void()>& step) {
     try {
@@ -146,6 +178,7 @@ class Redraw {
   std::vector<std::string> relinks_;
   bool shared_range_ = false;
   bool accept_changes_ = false;
+  bool download_ = false;
   ui::FigureOptions style_;
 
   ui::WorkspaceFile workspace_;

@@ -6,6 +6,7 @@
 #include "app/interruption.h"
 #include "engine/core/strings.h"
 #include "engine/units/index/index_writer.h"
+#include "engine/units/scan/index_lock.h"
 
 namespace residua::app {
 namespace {
@@ -39,9 +40,10 @@ struct Scan {
   std::optional<Index> max_tokens;
   std::string layers;
   std::string shard;
+  bool no_ranks = false;
 
   void parameters(Parameters& p) {
-    p("corpus", request.corpus.paths, "Files and folders of text, JSON Lines, CSV or TSV")
+    p("corpus", request.corpus.paths, "Files and folders of text, JSON Lines, CSV, TSV or Parquet")
         .argument("CORPUS")
         .input(InputKind::Corpus);
     p("window", window, "Positions read at once, with the start token (default: 128)")
@@ -57,6 +59,11 @@ struct Scan {
     p("batch-tokens", request.batch_tokens, "Run this many together").range(1, 1'000'000);
     p("save-every", request.save_seconds, "Between saves (default: 40 times as long as one takes)")
         .shown_as("SECONDS");
+    p("no-ranks", no_ranks, "Scan everything in this process, even under mpirun or srun");
+    p("rank-timeout", request.rank_timeout_seconds,
+      "Give up on a rank that has shown no sign of life for this long")
+        .shown_as("SECONDS")
+        .range(2, 1'000'000);
     list_overwrite(p, request.overwrite);
   }
 
@@ -68,7 +75,9 @@ struct Scan {
     request.window = window.value_or(0);
     request.start_token = context.start_token();
     request.seed = context.seed();
-    request.rank = Launch::current().rank;
+    // A shard is one process's work, so that each task of a job can be given its own.
+    if (shard.empty() && !no_ranks) request.rank = Launch::current().rank;
+    request.note = context.note;
     if (!layers.empty()) request.layers = parse_layers(layers, context.architecture());
     const FoldedModel& weights = context.weights();
     const ScanResult result = scan(weights, request, until_interrupted(context.task));
@@ -81,6 +90,9 @@ struct Scan {
             {"files", result.report.files},
             {"skipped_files", result.report.skipped_files},
             {"bad_rows", result.report.bad_rows}});
+  } catch (const IndexBusy&) {
+    if (shard.empty() || Launch::current().rank.count == 1) throw;
+    context.note("Another rank is scanning this shard, so this one has nothing to do.");
   } catch (const Cancelled&) {
     throw Error("The scan was stopped, and what it had done is saved",
                 request.overwrite && request.rank.count == 1
@@ -101,8 +113,9 @@ struct Merge {
     list_overwrite(p, overwrite);
   }
 
-  void run(Context& context) const {
+  void run(Context& context) const try {
     const fs::path& destination = context.output;
+    const IndexLock lock(destination);
     std::error_code ignored;
     if (is_file(destination) && fs::file_size(destination, ignored) > 0 &&
         !(overwrite && NeuronIndex::is_index(destination)))
@@ -110,8 +123,8 @@ struct Merge {
                   NeuronIndex::is_index(destination)
                       ? "Choose another name, or replace it with --overwrite"
                       : "Choose another name");
-    const IndexInfo info =
-        merge_indexes({indexes.begin(), indexes.end()}, destination, context.task);
+    const IndexInfo info = merge_indexes({indexes.begin(), indexes.end()}, destination,
+                                         until_interrupted(context.task));
     std::set<std::string> seen;
     for (const Coverage& corpus : info.corpora) {
       for (const std::string& path : corpus.request.paths) {
@@ -121,6 +134,8 @@ struct Merge {
       }
     }
     report(context, info, Json::object());
+  } catch (const Cancelled&) {
+    throw Error("The merge was stopped, and nothing was written", "");
   }
 };
 

@@ -119,7 +119,13 @@ struct TakeAnswers {
 
   void run(Context& context) const {
     study::Packet packet(file, kAppend);
-    const Index recorded = packet.record_file(answers, by);
+    std::set<std::string> unread;
+    const Index recorded = packet.record_file(answers, by, unread);
+    if (!unread.empty()) {
+      context.note(
+          printable(answers) + ": keys not read: " + quoted_list({unread.begin(), unread.end()}) +
+          ". An answer's keys are id, interpretable, rule, fits, intruder, skip and guess.");
+    }
     const Index remaining = std::ssize(packet.items()) - packet.answered();
     context.print(
         {}, {{"answered", packet.answered()}, {"recorded", recorded}, {"remaining", remaining}},

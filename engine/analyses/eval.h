@@ -14,17 +14,27 @@ struct EvalAnalysis {
   std::optional<Index> limit;
   std::vector<std::string> others;
   bool normalized = false;
+  train::TaskOptions options;
 
   void parameters(Parameters& p) {
-    p("file", files, "Tasks in JSON Lines, or folders of them").argument("FILE").input();
+    p("file", files, "Tasks in JSON Lines, Parquet or CSV, or folders of them")
+        .argument("FILE")
+        .input();
     p("limit", limit, "Only the first rows of each").range(1, 1'000'000'000);
     p("with", others, "Another model; may be repeated").shown_as("MODEL").input(InputKind::Model);
+    p("cue", options.cue,
+      "What follows each query, with \\n for a new line (default: \\nAnswer: if they are "
+      "questions)");
+    p("wording", options.wording,
+      "For the layout that ARC and OpenBookQA share (default: guessed)");
     p("normalized", normalized, "Chart choices by log-probability for each character")
         .presentation();
   }
 
   train::EvaluationGrid run(Session& session) const {
     train::EvaluationGrid grid{others, files, limit.value_or(0)};
+    grid.options = options;
+    if (options.cue) grid.options.cue = replace_all(*options.cue, "\\n", "\n");
     grid.models.insert(grid.models.begin(), session.inputs.open.model);
     bool is_first = true;
     const auto load = [&](const std::string& name) {
@@ -32,6 +42,7 @@ struct EvalAnalysis {
                                                                 : OpenRequest{name});
     };
     const auto report = [&](const train::EvaluationGrid& so_far) {
+      if (so_far.results.size() == 1) std::ranges::for_each(so_far.notes, session.note);
       if (const Index cut = so_far.results.back().cut; cut > 0)
         session.note("To fit the context, " + counted(cut, "question") +
                      " lost their first tokens.");

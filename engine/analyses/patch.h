@@ -1,9 +1,10 @@
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/analyses/request/options.h"
 #include "engine/core/strings.h"
+#include "engine/paths/pair_file.h"
 #include "engine/paths/patching.h"
 
 namespace residua {
@@ -13,6 +14,7 @@ struct PatchAnalysis {
 
   PairText pair;  ///< With a file, its answers stand in for those that a row lacks.
   std::string file;
+  std::vector<std::string> columns;
   std::optional<PatchSite> site;
   std::optional<PatchMetric> metric;
   std::vector<std::string> receivers;
@@ -26,9 +28,13 @@ struct PatchAnalysis {
     p("answer", pair.answer, "With its leading space; with --pairs, for rows that have none")
         .shown_as("TOKEN");
     p("versus", pair.versus, "To set it against").shown_as("TOKEN");
-    p("pairs", file, "CSV or JSON Lines with the columns clean, corrupt, answer and versus")
+    p("pairs", file, "CSV, JSON or Parquet with the columns clean, corrupt, answer and versus")
         .shown_as("FILE")
         .input();
+    p("column", columns,
+      "Which column of --pairs is clean, corrupt, answer, versus, answer_id or versus_id; may be "
+      "repeated")
+        .shown_as("ROLE=NAME");
     p("site", site, "What each cell patches (default: head, or with --receiver, path)")
         .on_page(key_of(PatchSite::Head));
     p("metric", metric, "By default, the first that the answers allow")
@@ -38,9 +44,7 @@ struct PatchAnalysis {
     p("by-id", by_id, "Prompts and answers are token ids");
   }
 
-  std::vector<PairText> texts() const {
-    return file.empty() ? std::vector{pair} : read_pairs(file);
-  }
+  PairFile texts() const { return file.empty() ? PairFile{{pair}} : read_pairs(file, columns); }
 
   PromptPair encode(const PairText& text, Session& session) const {
     return encode_pair(session.vocabulary(), text,
@@ -55,13 +59,22 @@ struct PatchAnalysis {
               "patch needs --clean and --corrupt, or else --pairs");
     site = site.value_or(receivers.empty() ? PatchSite::Head : PatchSite::Path);
     refuse_if(!receivers.empty() && site != PatchSite::Path, "--receiver goes with --site path");
+    refuse_if(file.empty() && !columns.empty(), "--column goes with --pairs");
     PatchRequest made{.site = *site};
-    for (PairText text : texts()) {
+    const PairFile given = texts();
+    std::ranges::for_each(given.notes, session.note);
+    for (PairText text : given.pairs) {
       if (text.answer.empty()) text.answer = pair.answer;
       if (text.versus.empty()) text.versus = pair.versus;
       made.pairs.push_back(encode(text, session));
     }
     const PromptPair& first = made.pairs.front();
+    if (!metric && !file.empty() && !first.versus) {
+      session.note(
+          first.answer
+              ? "The first pair has no versus, so the metric is the answer's log-probability."
+              : "The first pair has no answer, so the metric is the loss.");
+    }
     metric = made.metric = metric.value_or(first.versus   ? PatchMetric::LogitDifference
                                            : first.answer ? PatchMetric::LogProb
                                                           : PatchMetric::Loss);

@@ -1,29 +1,63 @@
 #include "engine/checkpoint/checkpoint.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "engine/checkpoint/adapter.h"
 #include "engine/checkpoint/locate.h"
+#include "engine/checkpoint/model_tokenizer.h"
 #include "engine/checkpoint/weights_hash.h"
+#include "engine/checkpoint/wrappers.h"
 #include "engine/core/strings.h"
-#include "engine/text/tokenizer_files.h"
 
 namespace residua {
 namespace {
+
+// Settings of `--config` that say which weights to read, and are no part of the model's config.
+constexpr const char* kBaseKey = "base_model_name_or_path";
+constexpr const char* kPrefixKey = "tensor_prefix";
+
+bool is_in_place(const OpenRequest& request) { return trimmed(request.config).starts_with('{'); }
+
+Json overlay_of(const OpenRequest& request) {
+  return is_in_place(request) ? parse_json(request.config, "--config") : Json::object();
+}
+
+// Where the model is. If an adapter was named, that is where its base model is.
+Location locate(const OpenRequest& request, bool with_weights, const Task& task) {
+  Location named = locate_model(request.model, with_weights, task);
+  const std::string given = JsonReader(overlay_of(request), "--config").text(kBaseKey, "");
+  if (!named.adapter || (named.has_weights() && given.empty())) return named;
+  const std::string name = given.empty() ? base_model_of(*named.adapter) : given;
+  try {
+    Location base = locate_model(name, with_weights, task);
+    if (with_weights) base.weights_file = base.weights();
+    base.adapter = named.adapter;
+    base.notes = named.notes;
+    return base;
+  } catch (const Error& error) {
+    throw Error(request.model,
+                "this is a LoRA adapter, and its base model cannot be opened. " + error.problem(),
+                fmt::format(R"(Say where that is with --config '{{"{}": "FOLDER"}}')", kBaseKey));
+  }
+}
 
 struct ConfigDocument {
   Json json;  // null if there is none
   std::string source;
   bool whole = false;  // a file's, and not only the user's answers
-  Json overlay = Json::object();
+
+  JsonReader reader() const {
+    static const Json empty = Json::object();
+    return JsonReader::of_model(json.is_null() ? empty : json, source);
+  }
 };
 
 // A config saved inside the weights file comes before the folder's, which may be another run's.
 ConfigDocument read_config(const OpenRequest& request, const Location& location,
                            const WeightFiles& files) {
-  const bool in_place = trimmed(request.config).starts_with('{');
   ConfigDocument config{Json(), files.path.empty() ? location.folder : files.path};
-  if (!request.config.empty() && !in_place) {
+  if (!request.config.empty() && !is_in_place(request)) {
     config = {read_json_object(request.config), request.config};
   } else if (!files.config.empty()) {
     config.json = parse_json(files.config, config.source);
@@ -31,61 +65,70 @@ ConfigDocument read_config(const OpenRequest& request, const Location& location,
     config = {read_json_object(path), path};
   }
   config.whole = !config.json.is_null();
-  if (in_place) {
-    if (!config.whole) config.json = Json::object();
-    config.overlay = parse_json(request.config, "--config");
-    config.json.update(config.overlay);
-  }
+  config.json = text_config_of(config.json);
+  if (config.whole)
+    families::modernize_toy_config(config.json, config.source, files.tensors, location.origin);
+  Json overlay = overlay_of(request);
+  for (const char* key : {kBaseKey, kPrefixKey}) overlay.erase(key);
+  if (overlay.empty()) return config;
+  families::modernize_toy_config(overlay, "--config", files.tensors, "");
+  if (!config.whole) config.json = Json::object();
+  config.json.update(overlay);
   return config;
 }
 
-std::string named_tokenizer(const ConfigDocument& config) {
-  return config.json.is_null() ? ""
-                               : JsonReader(config.json, config.source).text("tokenizer_name", "");
+TokenizerSearch tokenizer_search(const OpenRequest& request, const Location& location) {
+  TokenizerSearch search{request.tokenizer, {location.folder}};
+  if (location.adapter)
+    search.folders.insert(search.folders.begin(), location.adapter->parent_path());
+  // A Trainer may save the tokenizer once, above its checkpoints.
+  if (location.folder.filename().string().starts_with("checkpoint-"))
+    search.folders.push_back(location.folder / "..");
+  return search;
 }
 
-std::optional<fs::path> own_tokenizer(const OpenRequest& request, const Location& location,
-                                      const Task& task) {
-  return request.tokenizer.empty() ? find_tokenizer(location.folder)
-                                   : locate_tokenizer(request.tokenizer, task);
-}
-
-// The tokenizer that a TransformerLens config names. The model is still of use without it.
-TokenizerFiles fetch_named_tokenizer(const std::string& name, std::vector<std::string>& notes,
-                                     const Task& task) {
-  try {
-    return read_tokenizer(locate_tokenizer(name, task));
-  } catch (const Error& error) {
-    notes.push_back("The model's tokenizer could not be had. " + error.problem());
-    return {};
+void vet_ignored_settings(const OpenRequest& request, Checkpoint& checkpoint) {
+  const std::vector<std::string>& ignored = checkpoint.config.ignored_settings;
+  const Json overlay = overlay_of(request);
+  for (const std::string& key : ignored) {
+    if (overlay.contains(key))
+      throw Error("--config", "this model has no setting '" + key + "'", "Check its spelling");
   }
+  if (ignored.empty()) return;
+  checkpoint.notes.push_back("Settings that Residua does not know, and takes to be bookkeeping: " +
+                             printable(join(ignored, ", ")) + ".");
 }
 
-std::optional<TokenId> start_token_of(const TokenizerFiles& files, std::optional<Index> configured,
-                                      Index vocabulary) {
-  if (files.start_token) return files.start_token;
-  // A tokenizer borrowed from another model may have its start token in that model's config.
-  if (const fs::path beside = files.path.parent_path() / "config.json";
-      configured.value_or(-1) < 0 && files.tokenizer && is_file(beside)) {
-    const Json id = read_json_object(beside).value("bos_token_id", Json());
-    if (id.is_number_integer()) configured = id.get<Index>();
+// Makes one language model of the files' tensors, and reads its config.
+ConfigDocument assemble(const OpenRequest& request, const Location& location,
+                        Checkpoint& checkpoint) {
+  WeightFiles& files = checkpoint.files;
+  const Json overlay = overlay_of(request);
+  const JsonReader answers(overlay, "--config");
+  TensorMap left_out = unwrap(
+      files.tensors,
+      answers.has(kPrefixKey) ? std::optional(answers.text(kPrefixKey)) : std::nullopt, files.path);
+  ConfigDocument config = read_config(request, location, files);
+  if (!config.json.is_null())
+    families::modernize_old_solu(files.tensors, config.json, location.origin);
+  std::optional<Adapter> adapter;
+  if (location.adapter) {
+    if (const auto size = adapter.emplace(*location.adapter).replace_whole_tensors(files.tensors))
+      config.json["vocab_size"] = *size;
   }
-  if (configured && *configured >= 0 && *configured < vocabulary)
-    return static_cast<TokenId>(*configured);
-  return std::nullopt;
-}
-
-void attach_tokenizer(const TokenizerFiles& files, Checkpoint& checkpoint) {
-  const Index size = checkpoint.architecture().d_vocab;
-  if (files.tokenizer && files.tokenizer->size() > size) {
-    throw Error(files.path,
-                fmt::format("the tokenizer has {}, but the model's embedding has only {}",
-                            counted(files.tokenizer->size(), "token"), counted(size, "row")),
-                "Name the tokenizer that the model was trained with (--tokenizer)");
+  checkpoint.config = read_model_config(config.json, config.source, files.tensors, config.whole);
+  vet_ignored_settings(request, checkpoint);
+  std::vector<std::string>& notes = checkpoint.notes;
+  std::ranges::copy(checkpoint.config.blueprint.notes, std::back_inserter(notes));
+  if (adapter) {
+    left_out.merge(adapter->merge_into(files.tensors, checkpoint.config.blueprint.has_conv1d));
+    std::ranges::copy(adapter->files.files, std::back_inserter(files.files));
+    notes.push_back(printable("The LoRA adapter " + location.adapter->string() +
+                              " is merged into " + files.path.string() + "."));
   }
-  checkpoint.tokenizer_path = files.path;
-  checkpoint.vocabulary = {size, files.tokenizer,
-                           start_token_of(files, checkpoint.config.start_token, size)};
+  if (std::string note = note_on_left_out(left_out, checkpoint.architecture()); !note.empty())
+    notes.push_back(std::move(note));
+  return config;
 }
 
 Weights import_weights(const Checkpoint& checkpoint, WeightLoader& loader) {
@@ -99,55 +142,46 @@ Weights import_weights(const Checkpoint& checkpoint, WeightLoader& loader) {
 }  // namespace
 
 Checkpoint open_checkpoint(const OpenRequest& request, const Task& task) {
-  const Location location = locate_model(request.model, true, task);
+  const Location location = locate(request, true, task);
   task.report({"Reading the checkpoint"});
-  Checkpoint checkpoint{.name = request.model, .files = open_weight_files(location.weights())};
-  const ConfigDocument config = read_config(request, location, checkpoint.files);
-  if (!config.json.is_null()) {
-    families::modernize_old_solu(checkpoint.files.tensors, config.json, location.origin);
-  }
-  checkpoint.config =
-      read_model_config(config.json, config.source, checkpoint.files.tensors, config.whole);
-  for (const std::string& key : checkpoint.config.ignored_settings) {
-    if (config.overlay.contains(key))
-      throw Error("--config", "this model has no setting '" + key + "'", "Check its spelling");
-  }
-  if (const auto& ignored = checkpoint.config.ignored_settings; !ignored.empty()) {
-    checkpoint.notes.push_back(
-        "Settings that Residua does not know, and takes to be bookkeeping: " +
-        printable(join(ignored, ", ")) + ".");
-  }
+  Checkpoint checkpoint{.name = request.model};
+  checkpoint.files = open_weight_files(location.weights());
+  checkpoint.notes = location.notes;
+  if (!location.weights_file && is_untrained(checkpoint.files.path))
+    checkpoint.notes.emplace_back(
+        "The folder's only weights are, by their name, those before training.");
+  const ConfigDocument config = assemble(request, location, checkpoint);
 
   WeightLoader measure;
   import_weights(checkpoint, measure);
   checkpoint.parameters = measure.parameters();
   checkpoint.resident_bytes = measure.bytes();
 
-  TokenizerFiles tokenizer;
-  if (const auto path = own_tokenizer(request, location, task)) {
-    tokenizer = read_tokenizer(*path);
-  } else if (const std::string name = named_tokenizer(config); !name.empty()) {
-    tokenizer = fetch_named_tokenizer(name, checkpoint.notes, task);
-  } else if (is_file(location.folder / "tokenizer.model")) {
-    checkpoint.notes.emplace_back(
-        "Its tokenizer.model is a SentencePiece file, which Residua does "
-        "not read. transformers can save it as a tokenizer.json.");
-  }
-  attach_tokenizer(tokenizer, checkpoint);
+  ModelTokenizer found =
+      open_tokenizer(tokenizer_search(request, location), config.reader(),
+                     checkpoint.config.start_token, checkpoint.architecture().d_vocab, task);
+  checkpoint.vocabulary = std::move(found.vocabulary);
+  checkpoint.tokenizer_path = std::move(found.path);
+  std::ranges::move(found.notes, std::back_inserter(checkpoint.notes));
   return checkpoint;
 }
 
 Vocabulary open_vocabulary(const OpenRequest& request, const Task& task) {
-  const Location location = locate_model(request.model, false, task);
-  const auto path = own_tokenizer(request, location, task);
-  if (!path) return open_checkpoint(request, task).vocabulary;
-  const TokenizerFiles files = read_tokenizer(*path);
+  const Location location = locate(request, false, task);
+  const TokenizerSearch search = tokenizer_search(request, location);
+  // A PyTorch file may carry the config that says whether a start token is prepended.
+  const bool config_may_be_inside = location.has_weights() &&
+                                    !is_file(location.folder / "config.json") &&
+                                    request.tokenizer.empty();
+  try {
+    if (!search.has_own() || config_may_be_inside) return open_checkpoint(request, task).vocabulary;
+  } catch (const Error&) {
+    if (!search.has_own()) throw;
+  }
   const ConfigDocument config = read_config(request, location, {});
-  std::optional<Index> configured;
-  if (!config.json.is_null())
-    configured = JsonReader(config.json, config.source).integer("bos_token_id", -1);
-  const Index size = files.tokenizer->size();
-  return {size, files.tokenizer, start_token_of(files, configured, size)};
+  const JsonReader settings = config.reader();
+  return open_tokenizer(search, settings, settings.integer("bos_token_id", -1), std::nullopt, task)
+      .vocabulary;
 }
 
 std::shared_ptr<const Model> load_model(const Checkpoint& checkpoint,

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/core/strings.h"
 
@@ -10,6 +10,8 @@ namespace residua {
 namespace {
 
 constexpr const char* kMatchConfig = "Check that the config and the weights belong to one model";
+
+}  // namespace
 
 void require_floats(const StoredTensor& tensor) {
   if (!tensor.needs.empty()) {
@@ -28,14 +30,9 @@ void require_floats(const StoredTensor& tensor) {
               "Open its F32, F16 or BF16 original");
 }
 
-}  // namespace
-
 Importer::Importer(const TensorMap& tensors, std::string source, std::string_view prefix,
                    WeightLoader& loader)
-    : left_(without_prefix(tensors, prefix)),
-      source_(std::move(source)),
-
-      loader_(loader) {}
+    : left_(without_prefix(tensors, prefix)), source_(std::move(source)), loader_(loader) {}
 
 StoredTensor Importer::take(const std::string& name, const Shape& shape) {
   auto node = left_.extract(name);
@@ -47,6 +44,10 @@ StoredTensor Importer::take(const std::string& name, const Shape& shape) {
                 fmt::format("'{}' has the shape {}, but the config implies {}", tensor.name,
                             to_text(tensor.shape), to_text(shape)),
                 kMatchConfig);
+  }
+  if (tensor.compute && !loader_.only_measures()) {
+    tensor.inflated = std::make_shared<const std::string>(tensor.compute());
+    tensor.data = tensor.inflated->data();
   }
   return std::move(tensor);
 }
@@ -96,9 +97,17 @@ Norm Importer::layer_norm(const std::string& name, Index size) {
 void Importer::embeddings(const std::string& embed, const std::string& unembed, bool tied,
                           const Architecture& architecture, Weights& weights) {
   const Shape shape{architecture.d_vocab, architecture.d_model};
+  if (!tied && !has(unembed)) {
+    throw Error(
+        source_, fmt::format("the tensor '{}' is missing", unembed),
+        "A classifier or a bare base model is saved without it. To look inside one all the same, "
+        "give --config '{\"tie_word_embeddings\": true}'; its predictions then mean nothing");
+  }
+  const bool is_shared = !has(embed) || !has(unembed);
   const StoredTensor in = take(tied && !has(embed) && has(unembed) ? unembed : embed, shape);
   const StoredTensor out = tied && !has(unembed) ? in : take(unembed, shape);
-  const bool same = out.data == in.data && out.strides == in.strides && out.negated == in.negated;
+  const bool same = is_shared || (out.data == in.data && out.strides == in.strides &&
+                                  out.negated == in.negated && !in.compute && !out.compute);
   weights.embed = loader_.matrix(in);
   weights.unembed.matrix = (same ? weights.embed : loader_.matrix(out)).transposed();
 }

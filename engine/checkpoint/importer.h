@@ -43,6 +43,9 @@ class Importer {
   WeightLoader& loader_;
 };
 
+/// Throws unless the tensor holds plain floating-point numbers.
+void require_floats(const StoredTensor& tensor);
+
 /// `tensors` without `prefix` on the names that have it.
 TensorMap without_prefix(const TensorMap& tensors, std::string_view prefix);
 

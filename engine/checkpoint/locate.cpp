@@ -1,5 +1,8 @@
 #include "engine/checkpoint/locate.h"
 
+#include <map>
+
+#include "engine/checkpoint/adapter.h"
 #include "engine/checkpoint/bundled.h"
 #include "engine/checkpoint/hub/hub.h"
 #include "engine/checkpoint/weight_files.h"
@@ -27,13 +30,45 @@ Location at_file(const fs::path& file) {
   Location location{file.has_parent_path() ? file.parent_path() : "."};
   const std::string name = file.filename();
   // The config, a tokenizer file or one shard stands for the model that it is part of.
-  const bool part =
-      name == "config.json" || name == "tokenizer.json" || name.find("-of-0") != name.npos;
+  const bool part = name == "config.json" || name == "tokenizer.json" || name == kAdapterConfig ||
+                    find_adapter(location.folder) == location.folder / name ||
+                    name.find("-of-0") != name.npos;
   if (!part) location.weights_file = file;
   return location;
 }
 
+// A Trainer's output folder may hold nothing but its checkpoints.
+void enter_latest_checkpoint(Location& location) {
+  constexpr std::string_view kStart = "checkpoint-";
+  std::map<Index, std::string> by_step;
+  for (const std::string& name : list_folder(location.folder)) {
+    const auto step =
+        name.starts_with(kStart) ? parse_index(name.substr(kStart.size())) : std::nullopt;
+    const Location inner{location.folder / name};
+    if (step && (inner.has_weights() || find_adapter(inner.folder))) by_step[*step] = name;
+  }
+  if (by_step.empty()) return;
+  location.folder /= by_step.rbegin()->second;
+  location.notes.push_back("The folder has " + counted(std::ssize(by_step), "checkpoint") +
+                           ", and the latest, " + by_step.rbegin()->second + ", is opened.");
+}
+
+void look_for_adapter(Location& location) {
+  location.adapter = find_adapter(location.folder);
+  if (!location.adapter || !location.weights_file) return;
+  location.adapter.reset();
+  location.notes.emplace_back(
+      "The LoRA adapter beside these weights is left out. To merge it, open their folder.");
+}
+
 }  // namespace
+
+bool Location::has_weights() const try {
+  return weights_file || choose_weights(list_folder(folder), folder);
+} catch (const Error&) {
+  // It has too many, which `weights` reports.
+  return true;
+}
 
 fs::path Location::weights() const {
   if (weights_file) return *weights_file;
@@ -48,8 +83,10 @@ Location locate_model(const std::string& name, bool with_weights, const Task& ta
   const auto path = existing_path(name);
   if (!path) {
     const hub::RepoId repo = repo_named(name);
-    return {
+    Location fetched{
         hub::fetch(repo, with_weights ? hub::Want::Model : hub::Want::Text, task), {}, repo.name};
+    look_for_adapter(fetched);
+    return fetched;
   }
   Location location = is_folder(*path) ? Location{*path} : at_file(*path);
   std::error_code ignored;
@@ -57,6 +94,8 @@ Location locate_model(const std::string& name, bool with_weights, const Task& ta
   const bool in_cache = real.parent_path().filename() == "snapshots";
   location.origin = (in_cache ? real.parent_path().parent_path() : real).filename();
   if (const auto snapshot = hub::snapshot_in(location.folder, "main")) location.folder = *snapshot;
+  if (!location.has_weights() && !find_adapter(location.folder)) enter_latest_checkpoint(location);
+  look_for_adapter(location);
   return location;
 }
 

@@ -12,7 +12,11 @@ struct Location {
   fs::path folder;
   std::optional<fs::path> weights_file;  ///< If one was named.
   std::string origin;                    ///< The repository's or the folder's own name.
+  /// A LoRA adapter's weights file, if the folder has one and no other file was named.
+  std::optional<fs::path> adapter;
+  std::vector<std::string> notes;  ///< What was chosen, or passed over.
 
+  bool has_weights() const;
   /// The weights file or index. Throws if the folder has none.
   fs::path weights() const;
 };

@@ -1,6 +1,6 @@
 #include "engine/checkpoint/missing_settings.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/core/strings.h"
 

@@ -5,25 +5,21 @@
 #include <set>
 #include <sstream>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "engine/checkpoint/wrappers.h"
 #include "engine/core/strings.h"
 
 namespace residua {
 namespace {
 
+using families::all_families;
 using families::Family;
 
 constexpr const char* kSupported =
-    "Residua opens GPT-2, GPT-Neo, GPT-NeoX, Llama, Qwen2, Qwen3, Gemma 2 and TransformerLens "
-    "models";
-
-const std::array<Family, 5>& all_families() {
-  static const std::array all{families::gpt2(), families::gpt_neo(), families::gpt_neox(),
-                              families::llama(), families::transformer_lens()};
-  return all;
-}
+    "Residua opens GPT-2, GPT-Neo, GPT-NeoX, nanoGPT, Llama, Mistral, Qwen2, Qwen3, Gemma 2, Gemma "
+    "3, SmolLM3, Phi-3, OLMo 2, OLMo 3 and TransformerLens models";
 
 const Family* family_of_type(const std::string& type) {
   for (const Family& family : all_families()) {
@@ -116,6 +112,30 @@ std::vector<std::string> vet_unread(JsonReader& config) {
   return ignored;
 }
 
+void resolve_aliases(const Family& family, Json& config, const std::string& source) {
+  for (const auto& [alias, key] : family.aliases) {
+    const Json value = config.value(alias, Json());
+    config.erase(alias);
+    if (value.is_null()) continue;
+    if (const Json own = config.value(key, Json()); !own.is_null() && own != value) {
+      throw Error(source,
+                  fmt::format("'{}' is {} and '{}' is {}, but they are one setting", alias,
+                              excerpt(to_text(value)), key, excerpt(to_text(own))),
+                  "Remove the one that is wrong");
+    }
+    config[key] = value;
+  }
+}
+
+std::string assumed_of(const Family& family, const Json& given, const Architecture& a) {
+  std::vector<std::string> clauses{"this is a " + a.family + " model"};
+  for (const auto& [key, meaning] : family.assumptions) {
+    if (!given.contains(key)) clauses.push_back(fmt::format("{} ({})", meaning, key));
+  }
+  return "No config came with the weights, so these are assumed: " + join(clauses, "; ") +
+         ". If one is wrong, give its setting with --config.";
+}
+
 std::string list_settings(const Json& config, const Json& except) {
   std::vector<std::string> parts;
   for (auto item = config.begin(); item != config.end(); ++item) {
@@ -127,12 +147,12 @@ std::string list_settings(const Json& config, const Json& except) {
 }  // namespace
 
 void check_model_kind(const Json& config, const std::string& source) {
-  JsonReader settings(config, source);
+  const JsonReader settings = JsonReader::of_model(config, source);
   if (settings.find("quantization_config") != nullptr || settings.find("quantization") != nullptr) {
     throw Error(source, "this is a quantised model", "Open its F32, F16 or BF16 original");
   }
   const std::string type = settings.text("model_type", "");
-  if (type.empty() || family_of_type(type) != nullptr) return;
+  if (type.empty() || is_multimodal(config) || family_of_type(type) != nullptr) return;
   const bool encoder =
       type.find("bert") != type.npos || type == "electra" || type == "mpnet" || type == "vit";
   const char* kind = settings.flag("is_encoder_decoder", false)
@@ -148,6 +168,7 @@ ModelConfig read_model_config(Json config, const std::string& source, const Tens
   check_model_kind(config, source);
   const Family& family = choose_family(config, source, tensors);
 
+  resolve_aliases(family, config, source);
   const Json given = config;
   std::vector<Question> open = family.infer(without_prefix(tensors, family.prefix), config);
   std::erase_if(open, [&](const Question& question) {
@@ -155,12 +176,15 @@ ModelConfig read_model_config(Json config, const std::string& source, const Tens
   });
   if (!open.empty()) throw MissingSettings(source, list_settings(config, given), std::move(open));
 
-  JsonReader settings(config, source);
+  JsonReader settings = JsonReader::of_model(config, source);
   settings.ignore({"model_type"});
   settings.require_off({"add_cross_attention", "is_encoder_decoder"});
   ModelConfig result{.blueprint = family.read(settings), .tensor_prefix = family.prefix};
   if (settings.find("bos_token_id") != nullptr)
     result.start_token = settings.integer("bos_token_id");
+  settings.ignore({"default_prepend_bos"});
+  if (!whole)
+    result.blueprint.notes.push_back(assumed_of(family, given, result.blueprint.architecture));
   result.ignored_settings = vet_unread(settings);
   return result;
 }

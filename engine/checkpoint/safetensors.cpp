@@ -5,9 +5,10 @@
 #include <cstring>
 
 #include <Eigen/Core>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "engine/core/atomic_file.h"
 #include "engine/core/json.h"
 #include "engine/core/strings.h"
 

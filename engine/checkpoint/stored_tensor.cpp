@@ -45,6 +45,13 @@ StoredTensor StoredTensor::select(int axis, Index index) const {
   return out;
 }
 
+StoredTensor StoredTensor::rows(Index first, Index count) const {
+  StoredTensor out = *this;
+  out.data += first * strides[0] * width();
+  out.shape[0] = count;
+  return out;
+}
+
 std::string_view StoredTensor::copy_to(char* out, Index first, Index count) const {
   const Index bytes = width();
   const Index row_length = shape.empty() ? 1 : shape.back();

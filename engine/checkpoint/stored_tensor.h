@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -33,6 +34,8 @@ struct StoredTensor {
 
   std::shared_ptr<const MappedFile> file;       ///< Holds `data` if it is mapped,
   std::shared_ptr<const std::string> inflated;  ///< and this if it was compressed.
+  /// If it is set, the values are not yet at `data`. It computes them, as row-major float32.
+  std::function<std::string()> compute;
 
   Index size() const;
   Index width() const;
@@ -44,6 +47,9 @@ struct StoredTensor {
   StoredTensor split(int axis, const Shape& sizes) const;
   /// One slice along an axis, which disappears.
   StoredTensor select(int axis, Index index) const;
+
+  /// Some slices along the first axis.
+  StoredTensor rows(Index first, Index count) const;
 
   /// Copies elements in row-major order. Returns the part of the storage that it touched.
   std::string_view copy_to(char* out, Index first, Index count) const;

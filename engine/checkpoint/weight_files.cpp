@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "engine/checkpoint/safetensors.h"
@@ -54,6 +54,13 @@ void strip_wrapper_prefixes(TensorMap& tensors) {
   tensors = std::move(stripped);
 }
 
+// What a Trainer, Accelerate or PEFT saves beside a model's weights.
+bool is_not_a_model(const std::string& name) {
+  return std::ranges::any_of(std::array{"training_args.", "optimizer", "scheduler", "rng_state",
+                                        "random_states", "scaler.", "adapter_model."},
+                             [&](const char* start) { return name.starts_with(start); });
+}
+
 }  // namespace
 
 bool is_shard_index(const fs::path& path) { return path.string().ends_with(".index.json"); }
@@ -63,16 +70,16 @@ bool has_weights_extension(const fs::path& path) {
   return known.contains(ascii_lower(path.extension().string()));
 }
 
+bool is_untrained(const fs::path& path) { return path.stem().string().ends_with("init"); }
+
 std::optional<std::string> choose_weights(const std::vector<std::string>& names,
                                           const std::string& source) {
   for (const char* usual : kUsualWeightNames) {
     if (std::ranges::count(names, usual) > 0) return usual;
   }
-  static const std::set<std::string> training_state{"training_args.bin", "optimizer.pt",
-                                                    "scheduler.pt", "rng_state.pth", "scaler.pt"};
   std::vector<std::string> candidates;
   for (const std::string& name : names) {
-    if (name.starts_with('.') || training_state.contains(name)) continue;
+    if (name.starts_with('.') || is_not_a_model(name)) continue;
     if (name.ends_with("final.pth")) return name;
     if (has_weights_extension(name)) candidates.push_back(name);
   }
@@ -86,20 +93,9 @@ std::optional<std::string> choose_weights(const std::vector<std::string>& names,
               "Open the file that you want, rather than its folder");
 }
 
-std::vector<std::string> list_folder(const fs::path& folder) {
-  std::vector<std::string> names;
-  std::error_code failure;
-  for (fs::directory_iterator at(folder, failure), end; !failure && at != end;
-       at.increment(failure)) {
-    names.push_back(at->path().filename());
-  }
-  std::ranges::sort(names);
-  return names;
-}
-
 std::vector<std::string> shard_names(const fs::path& index) {
   const Json document = read_json_object(index);
-  JsonReader settings(document, index);
+  JsonReader settings = JsonReader::of_model(document, index);
   const Json& map = settings.at("weight_map");
   const auto is_text = [](const Json& name) { return name.is_string(); };
   if (!map.is_object() || map.empty() || !std::all_of(map.begin(), map.end(), is_text)) {

@@ -27,12 +27,12 @@ struct WeightFiles {
 
 bool is_shard_index(const fs::path& path);
 bool has_weights_extension(const fs::path& path);
+/// By its name, such as model_init.pth.
+bool is_untrained(const fs::path& path);
 
 /// Which of a folder's file names holds the weights. Throws if several could.
 std::optional<std::string> choose_weights(const std::vector<std::string>& names,
                                           const std::string& source);
-/// The names of a folder's entries, sorted; none if it cannot be listed.
-std::vector<std::string> list_folder(const fs::path& folder);
 
 /// The files that an index names, each of which stays inside the index's folder.
 std::vector<std::string> shard_names(const fs::path& index);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/compute/parallel.h"
 #include "engine/core/mapped_file.h"

@@ -19,6 +19,7 @@ class WeightLoader {
   /// One float32 row, with `offset` added.
   Weight vector(const StoredTensor& tensor, float offset = 0);
 
+  bool only_measures() const { return backend_ == nullptr; }
   Index bytes() const { return bytes_; }
   Index parameters() const { return parameters_; }
 

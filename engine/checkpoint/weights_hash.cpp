@@ -1,7 +1,8 @@
 #include "engine/checkpoint/weights_hash.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
+#include "engine/core/atomic_file.h"
 #include "engine/core/digest.h"
 #include "engine/core/system.h"
 
@@ -40,19 +41,21 @@ std::string hash_file(const MappedFile& file, const Task& task) {
   std::error_code ignored;
   const std::string key = fmt::format("{}\n{}\n{}", fs::canonical(file.path(), ignored).string(),
                                       file.stamp().size, file.stamp().modified_ns);
-  const fs::path record = user_cache_folder() / "residua" / "hashes-v1" / sha256(key);
-  std::string hash;
-  // The record only saves time: if it is damaged or cannot be written, the hash is still right.
+  const fs::path record = user_cache_folder() / "residua" / "hashes-v2" / sha256(key);
+  // The record is the hash and then its checksum. It only saves time: if it is damaged or cannot be
+  // written, the hash is still right.
+  std::string stored;
   try {
-    hash = read_file(record, kHashDigits);
+    stored = read_file(record, 2 * kHashDigits);
   } catch (const Error&) {
-    hash.clear();
+    stored.clear();
   }
-  if (is_hex(hash, kHashDigits)) return hash;
+  std::string hash = stored.substr(0, kHashDigits);
+  if (stored == hash + sha256(key + hash)) return hash;
   hash = hash_contents(file, task);
   try {
     fs::create_directories(record.parent_path(), ignored);
-    write_atomically(record, hash);
+    write_atomically(record, hash + sha256(key + hash));
   } catch (const Error&) {
     return hash;
   }

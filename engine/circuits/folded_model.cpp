@@ -51,7 +51,7 @@ Matrix FoldedModel::head_columns(HeadId head, HeadInput input, Index position) c
       as_reader(matrix(reader.projection.matrix).transposed(), reader.norm, architecture().norm)
           .transposed();
   if (folded_ && reader.has_own_norm) columns = columns.scaled_by(reader.own_norm.gain);
-  if (reader.rotary == nullptr || position == 0) return columns;
+  if (reader.rotary == nullptr || (position == 0 && reader.rotary->magnitude == 1)) return columns;
   const Tensor turned = model_->backend->clone(columns);
   reader.rotate(turned, std::vector(turned.rows, static_cast<std::int32_t>(position)));
   return Matrix::of(*model_->backend, turned);
@@ -63,9 +63,9 @@ Matrix FoldedModel::as_reader(const Matrix& directions, const Norm& norm, NormKi
 
 Matrix FoldedModel::as_writer(const Matrix& directions, const Norm& output_norm) const {
   const Architecture& a = architecture();
-  const bool normed = folded_ && a.output_norms && output_norm.gain;
+  const bool normed = folded_ && a.has_output_norms() && output_norm.gain;
   const Matrix scaled =
-      normed ? after_norm(directions, output_norm, a.norm) : directions.scaled_by({});
+      normed ? after_norm(directions, output_norm, a.output_norm) : directions.scaled_by({});
   return folded_ && centres_writes(a) ? scaled.centred() : scaled;
 }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/core/error.h"
 #include "engine/core/strings.h"
@@ -67,11 +67,12 @@ std::vector<TokenValue> top_tokens(const Matrix& row, const Vocabulary& vocabula
 
 TokenId single_token(const Vocabulary& vocabulary, const std::string& text, bool as_id) {
   // A SentencePiece tokenizer would put a space before the text, so the spelling comes first.
-  const auto spelled = vocabulary.tokenizer && !as_id && !text.empty()
-                           ? vocabulary.tokenizer->id_of(text)
-                           : std::nullopt;
-  const Prompt split = vocabulary.encode(
-      {.text = text, .as_ids = as_id, .start_token = false, .limit = 12, .truncate = true});
+  const auto spelled = as_id ? std::nullopt : vocabulary.id_of(text);
+  const Prompt split = vocabulary.encode({.text = text,
+                                          .as_ids = as_id || !vocabulary.tokenizer,
+                                          .start_token = false,
+                                          .limit = 12,
+                                          .truncate = true});
   if (split.ids.size() == 1 && (!spelled || vocabulary.text_of(split.ids[0]) == text))
     return split.ids[0];
   if (spelled) return *spelled;

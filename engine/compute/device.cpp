@@ -1,6 +1,6 @@
 #include "engine/compute/device.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/compute/check/conformance.h"
 #include "engine/compute/cpu/cpu_backend.h"

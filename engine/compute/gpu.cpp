@@ -1,7 +1,7 @@
 #include "engine/compute/gpu.h"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/compute/cuda/module.h"
 #include "engine/compute/source_hashes.h"

@@ -92,6 +92,7 @@ struct Rotate {
   std::span<const std::int32_t> positions;
   std::span<const float> frequencies;
   bool adjacent_pairs = false;  ///< Pair 2j with 2j + 1, rather than j with j + pairs.
+  float magnitude = 1;          ///< Each pair that turns is also multiplied by this.
 };
 
 /// One sequence. Its queries stand at the positions after its prefix, which rows may share.

@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "engine/core/atomic_file.h"
 #include "engine/core/files.h"
 
 namespace residua {

@@ -1,14 +1,46 @@
 #include "engine/core/database.h"
 
 #include <array>
+#include <bit>
 #include <cmath>
 #include <cstring>
+#include <span>
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sqlite3.h>
+#include <zlib.h>
 
 namespace residua {
+namespace {
+
+void checksum(sqlite3_context* call, int count, sqlite3_value** values) {
+  uLong sum = 0;
+  const auto add = [&](const void* bytes, std::size_t size) {
+    if (size > 0) sum = crc32_z(sum, static_cast<const Bytef*>(bytes), size);
+  };
+  for (sqlite3_value* value : std::span(values, count)) {
+    const Index type = sqlite3_value_type(value);
+    // SQLite may store a real number as an integer, and so lose the sign of a zero.
+    const Index head = type == SQLITE_INTEGER ? sqlite3_value_int64(value)
+                       : type == SQLITE_FLOAT
+                           ? std::bit_cast<Index>(sqlite3_value_double(value) + 0.0)
+                           : sqlite3_value_bytes(value);
+    const std::array both{type, head};
+    add(both.data(), sizeof both);
+    if (type == SQLITE_TEXT || type == SQLITE_BLOB) add(sqlite3_value_blob(value), head);
+  }
+  sqlite3_result_int64(call, static_cast<Index>(sum));
+}
+
+// Which of SQLite's ways of locking to use; null for its usual one.
+const char* locking_for(const fs::path& path, const DatabaseFormat& format) {
+  if (format.is_written_once) return "unix-none";
+  struct flock probe{.l_type = F_RDLCK};
+  return fcntl(File(path, O_RDONLY).descriptor(), F_GETLK, &probe) == 0 ? nullptr : "unix-dotfile";
+}
+
+}  // namespace
 
 Statement::Statement(const Database& database, const char* sql)
     : database_(database), handle_(nullptr, sqlite3_finalize) {
@@ -71,14 +103,19 @@ Database::Database(fs::path path, const DatabaseFormat& format, const char* sche
   const int status = sqlite3_open_v2(
       fs::absolute(path_).c_str(), &opened,
       SQLITE_OPEN_FULLMUTEX | (schema != nullptr ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY),
-      nullptr);
+      locking_for(path_, format));
   handle_.reset(opened);
   check(status);
   sqlite3_busy_timeout(opened, 3000);
+  check(sqlite3_create_function(opened, "checksum", -1, SQLITE_UTF8, nullptr, checksum, nullptr,
+                                nullptr));
   // A file from elsewhere must not run its own queries.
   for (const int feature : {SQLITE_DBCONFIG_ENABLE_VIEW, SQLITE_DBCONFIG_ENABLE_TRIGGER,
                             SQLITE_DBCONFIG_TRUSTED_SCHEMA})
     sqlite3_db_config(opened, feature, 0, nullptr);
+  // Nobody sees such a file until it is whole.
+  if (schema != nullptr && format.is_written_once)
+    execute("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;");
   if (schema != nullptr && version() == 0) {
     execute(fmt::format(
         "BEGIN IMMEDIATE; PRAGMA application_id = {}; PRAGMA user_version = {}; {} COMMIT;",

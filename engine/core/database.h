@@ -18,7 +18,8 @@ struct Blob {
 struct DatabaseFormat {
   const char* name;  ///< "neuron index"
   std::int32_t application_id;
-  Index version;  ///< That of new files. Those of every earlier version open too.
+  Index version;                 ///< That of new files. Those of every earlier version open too.
+  bool is_written_once = false;  ///< Then it needs no locks.
 };
 
 class Database;
@@ -56,6 +57,8 @@ class Statement {
 };
 
 /// One SQLite file. Any thread may use it, each with statements of its own. Failures are `Error`s.
+/// Its SQL has the function `checksum(value, ...)`, a CRC-32 of the values with their types and
+/// lengths.
 class Database {
  public:
   /// Throws unless the file is of this format, and no newer. With a `schema` it is writable, and is

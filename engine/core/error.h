@@ -26,6 +26,12 @@ class Error : public std::runtime_error {
   std::string remedy_;
 };
 
+/// The host or the GPU has no room. A caller that knows what asked for it can advise better.
+class OutOfMemory : public Error {
+ public:
+  using Error::Error;
+};
+
 /// Thrown by `Task::check` once a stop has been requested.
 class Cancelled : public std::exception {
  public:

@@ -2,49 +2,17 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <cerrno>
 #include <system_error>
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "engine/core/strings.h"
 
 namespace residua {
-namespace {
-
-std::string from_utf16(std::string_view bytes, bool big_endian) {
-  const auto unit = [&](std::size_t at) -> char32_t {
-    const auto first = static_cast<unsigned char>(bytes[at]);
-    const auto second = static_cast<unsigned char>(bytes[at + 1]);
-    return big_endian ? first << 8 | second : second << 8 | first;
-  };
-  std::string text;
-  for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
-    char32_t point = unit(at);
-    if (point >= 0xD800 && point < 0xDC00 && at + 3 < bytes.size()) {
-      at += 2;
-      point = 0x10000 + ((point & 0x3FF) << 10) + (unit(at) & 0x3FF);
-    }
-    text += to_utf8(point);
-  }
-  return text;
-}
-
-fs::path scratch_beside(const fs::path& destination) {
-  const fs::path folder = destination.has_parent_path() ? destination.parent_path() : ".";
-  if (!is_folder(folder)) {
-    throw Error(destination, "its folder does not exist", "Create the folder, or choose another");
-  }
-  if (access(folder.c_str(), W_OK) != 0) throw file_error(destination, "be written");
-  static std::atomic<int> serial;
-  return folder / fmt::format(".residua-{}-{}.tmp", getpid(), serial++);
-}
-
-}  // namespace
 
 Error file_error(const fs::path& path, std::string_view action) {
   const int code = errno;
@@ -63,6 +31,23 @@ bool is_file(const fs::path& path) {
 bool is_folder(const fs::path& path) {
   std::error_code ignored;
   return fs::is_directory(path, ignored);
+}
+
+bool is_read_only(const fs::path& path) {
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0 &&
+         ((status.st_mode & 0222) == 0 || access(path.c_str(), W_OK) != 0);
+}
+
+std::vector<std::string> list_folder(const fs::path& folder) {
+  std::vector<std::string> names;
+  std::error_code failure;
+  for (fs::directory_iterator at(folder, failure), end; !failure && at != end;
+       at.increment(failure)) {
+    names.push_back(at->path().filename());
+  }
+  std::ranges::sort(names);
+  return names;
 }
 
 bool stays_inside(std::string_view name) {
@@ -122,48 +107,6 @@ std::string read_file(const fs::path& path, Index limit) {
     check_size(std::ssize(bytes));
   }
   return bytes;
-}
-
-std::string read_text_file(const fs::path& path, Index limit) {
-  std::string bytes = read_file(path, limit);
-  if (bytes.starts_with("\xEF\xBB\xBF")) return bytes.substr(3);
-  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
-    return from_utf16(std::string_view(bytes).substr(2), bytes[0] == '\xFE');
-  }
-  return bytes;
-}
-
-AtomicFile::AtomicFile(const fs::path& destination)
-    : destination_(destination), file_(scratch_beside(destination), O_WRONLY | O_CREAT | O_TRUNC) {}
-
-AtomicFile::~AtomicFile() { unlink(file_.path().c_str()); }
-
-void AtomicFile::write(std::string_view bytes) {
-  constexpr std::size_t kBlock = 1 << 20;
-  if (pending_.size() + bytes.size() > kBlock) flush();
-  if (bytes.size() > kBlock) {
-    file_.write(bytes);
-  } else {
-    pending_ += bytes;
-  }
-}
-
-void AtomicFile::flush() {
-  file_.write(pending_);
-  pending_.clear();
-}
-
-void AtomicFile::commit() {
-  flush();
-  if (fsync(file_.descriptor()) != 0 || rename(file_.path().c_str(), destination_.c_str()) != 0) {
-    throw file_error(destination_, "be written");
-  }
-}
-
-void write_atomically(const fs::path& destination, std::string_view bytes) {
-  AtomicFile file(destination);
-  file.write(bytes);
-  file.commit();
 }
 
 }  // namespace residua

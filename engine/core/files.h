@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "engine/core/error.h"
 #include "engine/core/types.h"
@@ -18,6 +19,12 @@ Error file_error(const fs::path& path, std::string_view action);
 /// These follow links, and answer false where a path cannot be examined.
 bool is_file(const fs::path& path);
 bool is_folder(const fs::path& path);
+
+/// Asks the file's mode too, since root may write anywhere. False for a file that does not exist.
+bool is_read_only(const fs::path& path);
+
+/// The names of a folder's entries, sorted; none if it cannot be listed.
+std::vector<std::string> list_folder(const fs::path& folder);
 
 /// True for a relative name that cannot leave the folder it is joined to.
 bool stays_inside(std::string_view name);
@@ -34,6 +41,8 @@ class File {
  public:
   /// `flags` as for `open(2)`.
   File(fs::path path, int flags);
+  /// Takes over an open descriptor. Errors name `path`.
+  File(int descriptor, fs::path path) : path_(std::move(path)), descriptor_(descriptor) {}
   File(const File&) = delete;
   File& operator=(const File&) = delete;
   ~File();
@@ -53,28 +62,5 @@ class File {
 
 /// Refuses a file of more than `limit` bytes.
 std::string read_file(const fs::path& path, Index limit);
-/// A text file as UTF-8, whether it was saved so or as UTF-16, without its byte-order mark.
-std::string read_text_file(const fs::path& path, Index limit);
-
-/// Written beside its destination and renamed by `commit`, so a failure leaves the old file whole.
-class AtomicFile {
- public:
-  explicit AtomicFile(const fs::path& destination);
-  AtomicFile(const AtomicFile&) = delete;
-  AtomicFile& operator=(const AtomicFile&) = delete;
-  ~AtomicFile();
-
-  void write(std::string_view bytes);
-  void commit();
-
- private:
-  void flush();
-
-  fs::path destination_;
-  File file_;
-  std::string pending_;
-};
-
-void write_atomically(const fs::path& destination, std::string_view bytes);
 
 }  // namespace residua

@@ -14,13 +14,13 @@ struct Signature {
   const char* remedy;
 };
 
-constexpr const char* kDownloadAgain = "Download the raw file again, or open the model by hub id";
+constexpr const char* kDownloadAgain = "Download the raw file again";
 constexpr const char* kUseOriginal = "Open the model's safetensors or PyTorch checkpoint instead";
 constexpr const char* kUnpack = "Unpack it first";
 
 constexpr std::array kSignatures{
     Signature{"version https://git-lfs", "a Git LFS pointer, not the file that it points to",
-              "Run 'git lfs pull' in its repository, or open the model by hub id"},
+              "Run 'git lfs pull' in its repository"},
     Signature{"<!doctype", "an HTML page, probably an error page from a download", kDownloadAgain},
     Signature{"<html", "an HTML page, probably an error page from a download", kDownloadAgain},
     Signature{"<?xml", "an XML page, probably an error page from a download", kDownloadAgain},

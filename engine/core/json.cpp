@@ -1,6 +1,6 @@
 #include "engine/core/json.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "engine/core/files.h"
@@ -11,18 +11,22 @@ namespace residua {
 namespace {
 
 // Bounds the nesting, since copying and printing recurse, and replaces Python's own literals.
-std::string vetted(std::string_view text, const std::string& source) {
+std::string vetted(std::string_view text, Index most_values, std::string& fault) {
   std::string out;
   std::size_t copied = 0;
   Index depth = 0;
+  Index commas = 0;
   for (std::size_t at = 0; at < text.size(); ++at) {
     const char c = text[at];
     if (c == '"') {
       for (++at; at < text.size() && text[at] != '"';) at += text[at] == '\\' ? 2 : 1;
     } else if (c == '[' || c == '{') {
       if (++depth <= kMaxJsonDepth) continue;
-      throw Error(source, fmt::format("JSON is nested past the limit of {} levels", kMaxJsonDepth),
-                  "Check that it is the right file");
+      fault = fmt::format("its JSON is nested past the limit of {} levels", kMaxJsonDepth);
+      return {};
+    } else if (c == ',' && ++commas >= most_values) {
+      fault = "it has more than the limit of " + counted(most_values, "value");
+      return {};
     } else if (c == ']' || c == '}') {
       --depth;
     } else if (c == 'N' || c == 'I' || c == '-') {
@@ -38,27 +42,38 @@ std::string vetted(std::string_view text, const std::string& source) {
   return out.append(text.substr(copied));
 }
 
+std::string cause_of(const Json::exception& error) {
+  std::string_view detail = error.what();
+  if (detail.find("invalid string: surrogate") != detail.npos)
+    return R"(it holds half of a character, a lone surrogate such as \ud83d)";
+  detail.remove_prefix(detail.find(']') + 2);
+  return excerpt(detail.substr(0, detail.find(';')));
+}
+
 }  // namespace
 
 Json parse_json(std::string_view text, const std::string& source) {
+  std::string fault;
+  const std::string plain = vetted(text, INT64_MAX, fault);
+  if (!fault.empty()) throw Error(source, fault, "Check that it is the right file");
   try {
-    return Json::parse(vetted(text, source));
+    return Json::parse(plain);
   } catch (const Json::exception& error) {
     reject_foreign_file(text, source);
-    std::string_view detail = error.what();
-    detail.remove_prefix(detail.find(']') + 2);
-    throw Error(source, "the JSON is not valid: " + excerpt(detail.substr(0, detail.find(';'))),
-                "Correct it, or download the file again");
+    throw Error(source, "the JSON is not valid: " + cause_of(error),
+                "Correct it, or use another copy of the file");
   }
 }
 
-Json read_json_object(const fs::path& path) {
-  Json value = parse_json(read_text_file(path, kMaxJsonBytes), path);
-  if (!value.is_object()) {
-    throw Error(path, fmt::format("holds a JSON {}, not an object", value.type_name()),
-                "Check that it is the right file");
+Json parse_json_row(std::string_view text, Index most_values, std::string& fault) {
+  const std::string plain = vetted(text, most_values, fault);
+  try {
+    if (fault.empty()) return Json::parse(plain);
+  } catch (const Json::exception& error) {
+    // The row's own first line is not the file's.
+    fault = "it is not one JSON value (" + replace_all(cause_of(error), "line 1, ", "") + ")";
   }
-  return value;
+  return {};
 }
 
 std::string to_text(const Json& value, int indent) {

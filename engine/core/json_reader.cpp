@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "engine/core/strings.h"
@@ -21,7 +21,10 @@ const Json* typed(const JsonReader& settings, const std::string& key, bool requi
 }
 
 bool is_whole_in(const Json& value, Index least, Index most) {
-  const double real = value.is_number() ? value.get<double>() : NAN;
+  if (value.is_number_unsigned() && value.get<Index>() < 0) return false;
+  if (value.is_number_integer()) return value.get<Index>() >= least && value.get<Index>() <= most;
+  const double real =
+      value.is_number() && std::abs(value.get<double>()) < 1e18 ? value.get<double>() : NAN;
   return real == std::floor(real) && real >= static_cast<double>(least) &&
          real <= static_cast<double>(most);
 }
@@ -31,9 +34,22 @@ bool is_whole_in(const Json& value, Index least, Index most) {
 JsonReader::JsonReader(const Json& object, std::string source, std::string prefix)
     : object_(&object), source_(std::move(source)), prefix_(std::move(prefix)) {}
 
+JsonReader JsonReader::of_model(const Json& object, std::string source) {
+  JsonReader reader(object, std::move(source));
+  reader.otherwise_ = ", or use the file that came with the model";
+  return reader;
+}
+
 JsonReader JsonReader::of_saved(const Json& object, std::string source) {
   JsonReader reader(object, std::move(source));
-  reader.good_copy_ = "an earlier copy";
+  reader.otherwise_ = ", or use an earlier copy";
+  return reader;
+}
+
+JsonReader JsonReader::of_row(const Json& object, std::string source) {
+  JsonReader reader(object, std::move(source));
+  reader.noun_ = "field";
+  reader.otherwise_ = ", or remove the row";
   return reader;
 }
 
@@ -63,14 +79,17 @@ const Json* JsonReader::find(const std::string& key) const {
 
 const Json& JsonReader::at(const std::string& key) const {
   if (const Json* value = find(key)) return *value;
-  throw Error(source_, fmt::format("the setting '{}{}' is missing", prefix_, key),
-              std::string("Add it, or use ") + good_copy_);
+  throw Error(source_, fmt::format("the {} '{}{}' is missing", noun_, prefix_, key),
+              std::string("Add it") + otherwise_);
 }
 
 Index JsonReader::integer(const std::string& key, std::optional<Index> fallback) const {
   constexpr const char* kExpected = "a whole number";
   const Json* value = typed(*this, key, !fallback, Json::value_t::number_float, kExpected);
   if (value == nullptr) return *fallback;
+  // Past 2^53 a double would lose digits, as of a seed.
+  if (value->is_number_integer() && (!value->is_number_unsigned() || value->get<Index>() >= 0))
+    return value->get<Index>();
   const auto real = value->get<double>();
   if (real != std::floor(real) || std::abs(real) > 1e15) throw invalid(key, kExpected);
   return static_cast<Index>(real);
@@ -174,7 +193,8 @@ JsonReader JsonReader::section_or_empty(const std::string& key) const {
 
 JsonReader JsonReader::inner(const Json& object, const std::string& name) const {
   JsonReader reader(object, source_, prefix_ + name + ".");
-  reader.good_copy_ = good_copy_;
+  reader.noun_ = noun_;
+  reader.otherwise_ = otherwise_;
   return reader;
 }
 
@@ -204,7 +224,7 @@ std::string JsonReader::quoted(const std::string& key) const {
 
 Error JsonReader::invalid(const std::string& key, const std::string& expected) const {
   return {source_, fmt::format("{}, but must be {}", quoted(key), expected),
-          std::string("Correct it, or use ") + good_copy_};
+          std::string("Correct it") + otherwise_};
 }
 
 Error JsonReader::unsupported(const std::string& key, const std::string& supported) const {

@@ -18,8 +18,12 @@ namespace residua {
 class JsonReader {
  public:
   JsonReader(const Json& object, std::string source, std::string prefix = {});
-  /// For what Residua itself wrote, where errors advise an earlier copy and not the model's file.
+  /// For a model's config or tokenizer, where errors advise the file that came with the model.
+  static JsonReader of_model(const Json& object, std::string source);
+  /// For what Residua itself wrote, where errors advise an earlier copy.
   static JsonReader of_saved(const Json& object, std::string source);
+  /// For a row of a data file, which has fields and not settings.
+  static JsonReader of_row(const Json& object, std::string source);
 
   /// Returns the version. Refuses another format, and a version of this one past `newest`.
   Index require_format(const std::string& format, Index newest) const;
@@ -78,7 +82,8 @@ class JsonReader {
   const Json* object_;
   std::string source_;
   std::string prefix_;
-  const char* good_copy_ = "the file that came with the model";
+  const char* noun_ = "setting";
+  const char* otherwise_ = "";  // ends each remedy
   mutable std::set<std::string> read_;
 };
 

@@ -21,6 +21,7 @@ Json to_json(const Provenance& provenance) {
           {"folded", provenance.folded},
           {"start_token", provenance.start_token ? Json(*provenance.start_token) : Json()},
           {"interventions", provenance.interventions},
+          {"tokens_left_off", provenance.tokens_left_off},
           {"seed", provenance.seed ? Json(*provenance.seed) : Json()}};
 }
 

@@ -21,6 +21,7 @@ struct Provenance {
   std::optional<TokenId> start_token;  ///< Absent if none was prepended.
   std::optional<std::uint64_t> seed;   ///< Absent if nothing was random.
   std::vector<std::string> interventions;
+  Index tokens_left_off = 0;  ///< The end of the text, by a limit on its tokens.
 };
 
 Json to_json(const Provenance& provenance);

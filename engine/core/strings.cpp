@@ -3,8 +3,9 @@
 #include <array>
 #include <charconv>
 #include <set>
+#include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <utf8proc.h>
 
 namespace residua {
@@ -64,7 +65,13 @@ std::string escape_invalid_utf8(std::string_view bytes) {
 
 std::string printable(std::string_view bytes) {
   return respell(bytes, [](char32_t c) {
-    return c < 0x20 || (c >= 0x7F && c < 0xA0) ? hex_byte(c) : std::string();
+    // Each byte is escaped, so that a shell's $'...' gives back the same character. XML allows
+    // neither U+FFFE nor U+FFFF.
+    std::string escaped;
+    if (c < 0x20 || (c >= 0x7F && c < 0xA0) || c == 0xFFFE || c == 0xFFFF) {
+      for (const unsigned char byte : to_utf8(c)) escaped += hex_byte(byte);
+    }
+    return escaped;
   });
 }
 
@@ -95,6 +102,14 @@ std::string ascii_lower(std::string_view text) {
   return out;
 }
 
+std::string capitalized(std::string_view text) {
+  bool is_first = true;
+  return respell(text, [&](char32_t c) {
+    const auto change = std::exchange(is_first, false) ? utf8proc_totitle : utf8proc_tolower;
+    return to_utf8(static_cast<char32_t>(change(static_cast<utf8proc_int32_t>(c))));
+  });
+}
+
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
   std::string out;
   for (auto at = text.find(from); !from.empty() && at != text.npos; at = text.find(from)) {
@@ -111,6 +126,16 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
     out += part;
   }
   return out;
+}
+
+std::string quoted_list(const std::vector<std::string>& names) {
+  constexpr std::size_t kMost = 20;
+  std::vector<std::string> parts(std::min(names.size(), kMost));
+  for (std::size_t i = 0; i < parts.size(); ++i)
+    parts[i] = "'" + printable(excerpt(names[i])) + "'";
+  if (names.size() > kMost) parts.push_back(std::to_string(names.size() - kMost) + " more");
+  if (parts.size() < 2) return join(parts, "");
+  return join({parts.begin(), parts.end() - 1}, ", ") + " and " + parts.back();
 }
 
 std::string excerpt(std::string_view text) {

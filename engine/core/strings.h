@@ -28,8 +28,12 @@ std::string token_label(std::string_view bytes);
 
 std::string_view trimmed(std::string_view text);
 std::string ascii_lower(std::string_view text);
+/// The first character in title case and the rest in lower case, as Python's `str.capitalize`.
+std::string capitalized(std::string_view text);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
+/// "'a', 'b' and 'c'", or the first few and a count of the rest.
+std::string quoted_list(const std::vector<std::string>& names);
 /// The start of `text`, for quoting a file's content in a message.
 std::string excerpt(std::string_view text);
 

@@ -21,6 +21,12 @@ std::filesystem::path user_cache_folder();
 /// Bytes that this process could still fill without swapping, within any container limit.
 Index available_memory();
 
+/// What the tightest of this process's control groups has left; nothing if none has a limit. `root`
+/// stands for "/".
+std::optional<Index> container_memory(const std::filesystem::path& root = "/");
+/// Processors that this process shares with the others of its cpuset, within any quota.
+Index container_cores(const std::filesystem::path& root = "/");
+
 /// Processors that this process may use, within any affinity mask or container quota.
 int available_cores();
 

@@ -21,6 +21,8 @@ struct Task {
   std::function<void(const Progress&)> on_progress;
   /// Called at every `check`; may block, to let more urgent work have the processor.
   std::function<void()> yield;
+  /// False for work that someone else's file has asked for, until the user agrees.
+  bool may_download = true;
 
   void check() const {
     if (yield) yield();

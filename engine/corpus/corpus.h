@@ -9,8 +9,8 @@
 namespace residua {
 
 struct CorpusRequest {
-  /// Files, and folders to search. By extension, less any .gz or .zst: .jsonl, .ndjson and .json
-  /// are JSON Lines, .csv and .tsv tables, and anything else one document of text.
+  /// Files, and folders to search. A file has a document in each row, or is one document of plain
+  /// text: see `DataFile`.
   std::vector<std::string> paths;
   std::string column;  ///< Of the text. If empty, it is found.
   Index max_tokens = 20'000'000;
@@ -26,13 +26,31 @@ struct CorpusReport {
   std::vector<std::string> notes;
 };
 
-/// Streams the documents. A long one comes in pieces, cut at line ends where tokenizers cut too.
+/// Called as each file is begun.
+using OnCorpusFile = std::function<void(const std::filesystem::path&, bool has_rows)>;
+
+/// Streams the documents. A long one comes in pieces of at most 2 MB, cut where tokenizers cut too.
 /// `use` returns whether to go on. A named file that cannot be read is an error; one found in a
 /// folder is counted and reported.
 CorpusReport read_corpus(
     const CorpusRequest& request,
     const std::function<bool(std::string_view text, bool starts_document)>& use,
-    const Task& task = {}, const std::function<void(const std::filesystem::path&)>& on_file = {});
+    const Task& task = {}, const OnCorpusFile& on_file = {});
+
+/// Throws if the corpus has a pipe, for work that must read it twice.
+void require_rereadable(const CorpusRequest& request);
+
+/// A run of one document's tokens, within a piece of text.
+struct TokenRun {
+  std::span<const TokenId> ids;
+  std::span<const ByteRange> ranges;
+  bool follows_separator = false;
+};
+
+/// Splits a piece's tokens at the vocabulary's separator, which is left out. So is mere white space
+/// beside one.
+std::vector<TokenRun> runs_between_separators(const Vocabulary& vocabulary, const Prompt& tokens,
+                                              std::string_view text);
 
 /// For a corpus that gave no tokens.
 Error no_text_in(const CorpusReport& report);
@@ -49,7 +67,8 @@ struct TokenCorpus {
   std::string summary() const;
 };
 
-/// The first `max_tokens` tokens, with no start tokens. Throws if there are none.
+/// The first `max_tokens` tokens, with no start tokens: one in the text ends a document. Throws if
+/// there are none.
 TokenCorpus tokenize_corpus(const Vocabulary& vocabulary, const CorpusRequest& request,
                             const Task& task = {});
 

@@ -1,47 +1,50 @@
 #pragma once
 
-#include <memory>
 #include <optional>
 
-#include "engine/core/files.h"
+#include "engine/core/text_decoder.h"
+#include "engine/corpus/decompressor.h"
 
 namespace residua {
 
-enum class RowFormat { Text, JsonLines, Table };
-
-/// By extension, less any .gz or .zst.
-RowFormat row_format_of(const fs::path& path);
-
-/// A text file's lines as UTF-8, however it was saved: plain, gzip or zstd; UTF-8, UTF-16 or
-/// Windows-1252; with any line ends. It holds one buffer and one line at a time.
+/// A text file as UTF-8 with "\n" for its line ends, however it was saved: plain, gzip or zstd, in
+/// any encoding that `TextDecoder` knows. It holds one block and one line at a time.
 class LineReader {
  public:
   static constexpr Index kMaxLineBytes = 64'000'000;
 
   /// Throws for a file that is not text, saying what it is.
   explicit LineReader(const fs::path& path, Index buffer_bytes = 1 << 16);
-  ~LineReader();
 
-  /// With "\n" for whatever line end it had; the last may have none. Throws if the file is damaged.
+  const fs::path& path() const { return file_.path(); }
+
+  /// With its "\n"; the last may have none. Throws if the file is damaged, or the line too long.
   std::optional<std::string> next();
+  /// The next stretch of text, wherever it ends. Empty at the end of the file.
+  std::string next_block();
+  /// At least `bytes` of what comes next, unless the file ends first. It is still to be read.
+  std::string_view peek(std::size_t bytes);
 
-  /// Lines that were not UTF-8, and were read as Windows-1252.
-  Index legacy_lines() const { return legacy_lines_; }
+  /// What the user should know of the encoding, as a clause; empty if nothing.
+  std::string encoding_note() const;
   /// Of the file as it is stored.
-  Index bytes_read() const;
+  Index bytes_read() const { return bytes_read_; }
 
  private:
-  class Source;
-
+  bool fetch();
+  bool unpack_into(std::string& bytes);
   bool refill();
-  void decode_utf16(std::string& bytes, bool at_end);
 
-  std::unique_ptr<Source> source_;
+  File file_;
+  Index buffer_bytes_;
+  Index bytes_read_ = 0;
+  std::string stored_;
+  std::optional<Decompressor> decompressor_;
+  TextDecoder decoder_;
+  bool has_ended_ = false;
+  bool is_after_return_ = false;
   std::string text_;
   std::size_t at_ = 0;
-  std::optional<bool> utf16_big_endian_;
-  std::string undecoded_;
-  Index legacy_lines_ = 0;
 };
 
 }  // namespace residua

@@ -4,7 +4,7 @@
 #include <array>
 #include <map>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/core/error.h"
 #include "engine/core/strings.h"
@@ -56,7 +56,9 @@ std::string describe(const Architecture& a) {
                                                       {Activation::Relu, "ReLU"},
                                                       {Activation::Silu, "SiLU"},
                                                       {Activation::Solu, "SoLU"}};
-  std::vector<std::string> parts{norms.at(a.norm), positions.at(a.positions)};
+  const bool only_after = a.norm == NormKind::None && a.has_output_norms();
+  const NormKind norm = only_after ? a.output_norm : a.norm;
+  std::vector<std::string> parts{norms.at(norm), positions.at(a.positions)};
   parts.push_back(a.mlp == MlpKind::None
                       ? "attention only"
                       : fmt::format("{}{}{} MLP", a.mlp == MlpKind::Gated ? "gated " : "",
@@ -64,9 +66,11 @@ std::string describe(const Architecture& a) {
   if (a.solu_blocks > 1) parts.push_back(counted(a.solu_blocks, "SoLU block"));
   if (a.parallel) parts.emplace_back("parallel attention and MLP");
   if (a.n_kv_heads != a.n_heads) parts.push_back(counted(a.n_kv_heads, "key-value head"));
-  if (a.final_norm != a.norm) parts.emplace_back("final RMSNorm");
-  if (a.qk_norm) parts.emplace_back("query and key norms");
-  if (a.output_norms) parts.emplace_back("output norms");
+  if (a.final_norm != norm) parts.emplace_back("final RMSNorm");
+  if (a.qk_norm)
+    parts.emplace_back(a.qk_norm_spans_heads ? "query and key norms across heads"
+                                             : "query and key norms");
+  if (a.has_output_norms()) parts.emplace_back(only_after ? "output norms only" : "output norms");
   if (a.score_cap > 0 || a.logit_cap > 0) parts.emplace_back("soft caps");
   if (std::ranges::any_of(a.attention, [](const auto& layer) { return layer.window > 0; })) {
     parts.emplace_back("sliding windows");

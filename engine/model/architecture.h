@@ -33,19 +33,19 @@ enum class MlpKind {
 struct Rotary {
   std::vector<float> frequencies;  ///< Radians a position, for each pair that turns; may be empty.
   bool adjacent_pairs = false;
+  float magnitude = 1;  ///< A factor on the pairs that turn, as in YaRN.
 
   bool operator==(const Rotary&) const = default;
 };
 
 /// What may differ between one layer's attention and the next.
 struct LayerAttention {
-  float scale =
-      1;  ///< Of the scores. A factor on both queries and keys, as in YaRN, comes squared.
+  float scale = 1;   ///< Of the scores.
   Index window = 0;  ///< Keys that a query sees, its own included; zero for all.
   Rotary rotary;
 };
 
-/// Every family is a setting of this one description of a pre-norm, decoder-only transformer.
+/// Every family is a setting of this one description of a decoder-only transformer.
 struct Architecture {
   std::string family;  ///< For display. Nothing branches on it.
 
@@ -62,11 +62,12 @@ struct Architecture {
   float embedding_scale = 1;
   Positions positions = Positions::Learned;
 
-  NormKind norm = NormKind::Layer;
+  NormKind norm = NormKind::Layer;  ///< On what attention and the MLP read.
   NormKind final_norm = NormKind::Layer;
   float epsilon = 1e-5F;
-  bool qk_norm = false;       ///< An RMS norm on each head's queries and keys.
-  bool output_norms = false;  ///< A norm on what attention and the MLP write, too.
+  bool qk_norm = false;              ///< An RMS norm on each head's queries and keys.
+  bool qk_norm_spans_heads = false;  ///< That norm is taken over all of a layer's heads at once.
+  NormKind output_norm = NormKind::None;  ///< On what attention and the MLP write.
 
   std::vector<LayerAttention> attention;  ///< One for each layer.
   float score_cap = 0;                    ///< Soft caps; zero for none.
@@ -78,6 +79,7 @@ struct Architecture {
   Index solu_blocks = 1;  ///< SoLU's softmax and its LayerNorm act within this many equal groups.
   bool parallel = false;  ///< The MLP reads the layer's input, not attention's output.
 
+  bool has_output_norms() const { return output_norm != NormKind::None; }
   Index kv_head_of(Index head) const { return head / (n_heads / n_kv_heads); }
 };
 

@@ -141,7 +141,7 @@ class Pass {
     Tensor out = backend_.tensor(z.rows, a_.d_model);
     backend_.run(ops::Product{.a = z, .b = w.o.matrix, .out = out, .bias = w.o.bias});
     if (batch_.touches({Result, layer_})) visit_head_results(w, z, out);
-    if (a_.output_norms) normalize(out, out, a_.norm, w.ln1_post, Ln1PostScale);
+    if (a_.has_output_norms()) normalize(out, out, a_.output_norm, w.ln1_post, Ln1PostScale);
     visit(AttnOut, out);
     return out;
   }
@@ -172,7 +172,7 @@ class Pass {
     activate(w, neurons, multiplier);
     visit(MlpPost, neurons);
     Tensor out = linear(neurons, w.mlp_out);
-    if (a_.output_norms) normalize(out, out, a_.norm, w.ln2_post, Ln2PostScale);
+    if (a_.has_output_norms()) normalize(out, out, a_.output_norm, w.ln2_post, Ln2PostScale);
     visit(MlpOut, out);
     return out;
   }

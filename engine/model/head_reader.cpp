@@ -34,6 +34,9 @@ HeadReader::HeadReader(const Model& of, HeadId head, HeadInput which)
   for (Weight* weight : {&projection.matrix, &projection.bias}) {
     if (*weight) *weight = {weight->col_range(col, a.d_head), weight->buffer};
   }
+  if (!has_own_norm || !a.qk_norm_spans_heads) return;
+  column_in_layer_ = col;
+  own_norm.gain = {own_norm.gain.col_range(col, a.d_head), own_norm.gain.buffer};
 }
 
 Tensor HeadReader::prepared(const ConstMatrixRef& residual,
@@ -56,10 +59,14 @@ Tensor HeadReader::projected(const ConstMatrixRef& x) const {
   return out;
 }
 
+Tensor HeadReader::own_norm_input(const ConstMatrixRef& x) const {
+  return column_in_layer_ ? HeadReader(model, layer, input).projected(x) : projected(x);
+}
+
 void HeadReader::rotate(const MatrixRef& x, std::span<const std::int32_t> positions) const {
   if (rotary == nullptr) return;
   model.backend->run(ops::Rotate{x, model.architecture.d_head, positions, rotary->frequencies,
-                                 rotary->adjacent_pairs});
+                                 rotary->adjacent_pairs, rotary->magnitude});
 }
 
 void HeadReader::rotate_back(const MatrixRef& x, std::span<const std::int32_t> positions) const {
@@ -70,11 +77,16 @@ void HeadReader::rotate_back(const MatrixRef& x, std::span<const std::int32_t> p
 
 Tensor HeadReader::read_prepared(const ConstMatrixRef& x, std::span<const std::int32_t> positions,
                                  const Batch& batch) const {
+  const Architecture& a = model.architecture;
+  if (column_in_layer_) {
+    const Tensor all = HeadReader(model, layer, input).read_prepared(x, positions, batch);
+    return model.backend->clone(all.col_range(*column_in_layer_, a.d_head));
+  }
   Tensor out = projected(x);
   const Site first{of_input(input, Q, K, V), layer};
   batch.visit(first, out);
   if (has_own_norm) {
-    const MatrixRef heads = out.reshaped(model.architecture.d_head);
+    const MatrixRef heads = out.reshaped(a.qk_norm_spans_heads ? out.cols : a.d_head);
     batch.normalize(heads, heads, NormKind::Rms, own_norm,
                     {input == HeadInput::Q ? QNormScale : KNormScale, layer});
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "engine/model/batch.h"
@@ -11,7 +12,7 @@ namespace residua {
 ///  1. the layer's norm;
 ///  2. a shortformer's position embeddings, which are added;
 ///  3. the projection, which a group of heads may share if it makes keys or values;
-///  4. each head's own RMS norm;
+///  4. an RMS norm of each head's own, or one over all the layer's heads;
 ///  5. the layer's rotation.
 ///
 /// Values take only the first and the third. The forward and backward passes and every analysis
@@ -36,7 +37,9 @@ struct HeadReader {
   Tensor prepared(const ConstMatrixRef& residual, std::span<const std::int32_t> positions) const;
   /// Step 3.
   Tensor projected(const ConstMatrixRef& x) const;
-  /// Step 5, in place, and its transpose, which is also its inverse.
+  /// The rows whose root mean square step 4 divides by: `projected`, or that of the whole layer.
+  Tensor own_norm_input(const ConstMatrixRef& x) const;
+  /// Step 5, in place, and its transpose.
   void rotate(const MatrixRef& x, std::span<const std::int32_t> positions) const;
   void rotate_back(const MatrixRef& x, std::span<const std::int32_t> positions) const;
 
@@ -47,6 +50,10 @@ struct HeadReader {
   Tensor read(const ConstMatrixRef& residual, std::span<const std::int32_t> positions) const;
   /// The site that holds the result. A model with query and key norms has one only if it is rotary.
   Site last_site() const;
+
+ private:
+  /// Set if this reads one head, and step 4 needs the others too.
+  std::optional<Index> column_in_layer_;
 };
 
 /// Gives each query head its own copy of its keys and values.

@@ -4,7 +4,7 @@
 #include <array>
 #include <tuple>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <fnmatch.h>
 
 #include "engine/core/error.h"
@@ -80,7 +80,7 @@ bool has_kind(const Architecture& a, SiteKind kind) {
     case Ln1PostNormalized:
     case Ln2PostScale:
     case Ln2PostNormalized:
-      return a.output_norms;
+      return a.has_output_norms();
     case ResidMid:
       return !a.parallel;
     case MlpPreLinear:
@@ -160,12 +160,14 @@ std::vector<Index> site_shape(const Architecture& a, Site site, Index positions)
     case V:
       return {n, a.n_kv_heads, a.d_head};
     case QNormScale:
-      return {n * a.n_heads, 1};
+      return {a.qk_norm_spans_heads ? n : n * a.n_heads, 1};
     case KNormScale:
-      return {n * a.n_kv_heads, 1};
+      return {a.qk_norm_spans_heads ? n : n * a.n_kv_heads, 1};
     case QNormNormalized:
+      if (a.qk_norm_spans_heads) return {n, a.n_heads * a.d_head};
       return {n * a.n_heads, a.d_head};
     case KNormNormalized:
+      if (a.qk_norm_spans_heads) return {n, a.n_kv_heads * a.d_head};
       return {n * a.n_kv_heads, a.d_head};
     case Scores:
     case Pattern:

@@ -58,7 +58,7 @@ enum class SiteKind {
 
 /// As a matrix, a site has a row for each position, with heads side by side. Scores and patterns
 /// are stacked instead: [head * query, key]. The query and key norms have a row for each head of
-/// each position.
+/// each position, unless they span the heads.
 struct Site {
   SiteKind kind = SiteKind::Embed;
   Index layer = 0;  ///< Zero for the sites outside the layers.

@@ -1,6 +1,6 @@
 #include "engine/model/unit.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/core/strings.h"
 

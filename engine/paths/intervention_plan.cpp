@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/core/random.h"
 #include "engine/core/strings.h"
@@ -106,12 +106,12 @@ void InterventionPlan::cut(const Intervention& each, RowPlan& plan) const {
     backend.run(ops::Product{own, w.o.matrix.row_range(col, d_head), removed});
   };
   plan.keep.push_back({{SiteKind::Z, from.layer}, negate});
-  if (a.output_norms) {
+  if (a.has_output_norms()) {
     plan.keep.push_back(
         {{SiteKind::Ln1PostScale, from.layer}, [&model, &w, removed](const ConstMatrixRef& scale) {
            model.backend->run(ops::Normalize{removed,
                                              removed,
-                                             model.architecture.norm,
+                                             model.architecture.output_norm,
                                              0,
                                              w.ln1_post.gain,
                                              {},

@@ -2,11 +2,10 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/circuits/head_circuit.h"
 #include "engine/core/strings.h"
-#include "engine/corpus/named_rows.h"
 
 namespace residua {
 namespace {
@@ -25,11 +24,12 @@ PromptPair encode_pair(const Vocabulary& vocabulary, const PairText& text, Promp
     how.text = own;
     return vocabulary.encode(how);
   };
-  const auto token = [&](const std::string& own) {
-    return own.empty() ? std::nullopt : std::optional(single_token(vocabulary, own, how.as_ids));
+  const auto token = [&](const std::string& own, bool is_id) {
+    return own.empty() ? std::nullopt
+                       : std::optional(single_token(vocabulary, own, is_id || how.as_ids));
   };
-  return {prompt(text.clean), prompt(text.corrupt), token(text.answer), token(text.versus),
-          text.origin};
+  return {prompt(text.clean), prompt(text.corrupt), token(text.answer, text.answer_is_id),
+          token(text.versus, text.versus_is_id), text.origin};
 } catch (const Error& error) {
   if (text.origin.empty()) throw;
   throw Error(text.origin, error.problem(), error.remedy());
@@ -48,26 +48,6 @@ std::string spacing_note(const Vocabulary& vocabulary, const std::vector<PromptP
     }
   }
   return {};
-}
-
-std::vector<PairText> read_pairs(const fs::path& path) {
-  const std::vector<WantedColumn> columns{
-      {{"clean", "clean_prompt", "clean_text", "prompt"}},
-      {{"corrupt", "corrupted", "corrupt_prompt", "corrupted_prompt", "corrupt_text"}},
-      {{"answer", "correct", "correct_answer"}, false},
-      {{"versus", "wrong", "incorrect", "wrong_answer", "incorrect_answer"}, false}};
-  std::vector<PairText> pairs;
-  read_named_rows(path, columns,
-                  [&](const std::vector<std::string>& row, const std::string& origin) {
-                    if (std::ssize(pairs) == kMaxPairs)
-                      throw Error(path, "it has more than " + counted(kMaxPairs, "pair"),
-                                  "Use a sample of them");
-                    pairs.push_back({row[0], row[1], row[2], row[3], origin});
-                  });
-  if (pairs.empty())
-    throw Error(path, "it has no pairs",
-                "Give it the columns clean, corrupt, answer and versus, and a row for each pair");
-  return pairs;
 }
 
 std::vector<AlignedTokens> align(const Prompt& first, const Prompt& second) {

@@ -21,6 +21,8 @@ struct PairText {
   std::string answer;
   std::string versus;
   std::string origin;
+  bool answer_is_id = false;
+  bool versus_is_id = false;
 };
 
 /// `how` gives all but the text. Throws for an answer of several tokens, showing its split.
@@ -28,12 +30,6 @@ PromptPair encode_pair(const Vocabulary& vocabulary, const PairText& text, Promp
 
 /// A warning if answers look like words that have lost their leading space; else empty.
 std::string spacing_note(const Vocabulary& vocabulary, const std::vector<PromptPair>& pairs);
-
-constexpr Index kMaxPairs = 10'000;
-
-/// CSV, TSV or JSON Lines with the columns clean and corrupt, and perhaps answer and versus. Throws
-/// at the first bad row, naming its line.
-std::vector<PairText> read_pairs(const fs::path& path);
 
 /// A column of two prompts side by side. Where one is shorter, it has no position.
 struct AlignedTokens {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/core/strings.h"
 #include "engine/model/forward.h"
@@ -42,12 +42,11 @@ class Side {
         weights_(Matrix::of(backend_, backend_.upload(weights, span.count))) {
     const Matrix stream = trace_.residual(head.layer, span);
     scale_ = trace_.scale_of(stream, a_.norm);
-    own_scale_ =
-        reader_.has_own_norm
-            ? trace_.scale_of(
-                  Matrix::of(backend_, reader_.projected(reader_.prepared(stream, positions_))),
-                  NormKind::Rms)
-            : Matrix::of(backend_, backend_.upload(std::vector<float>(span.count, 1), 1));
+    own_scale_ = reader_.has_own_norm
+                     ? trace_.scale_of(Matrix::of(backend_, reader_.own_norm_input(reader_.prepared(
+                                                                stream, positions_))),
+                                       NormKind::Rms)
+                     : Matrix::of(backend_, backend_.upload(std::vector<float>(span.count, 1), 1));
     columns_ = Matrix::of(backend_, reader_.projection.matrix).scaled_by(reader_.own_norm.gain);
     directions_ = through_norm(columns_.transposed(), reader_.norm, a_.norm);
   }

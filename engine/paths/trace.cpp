@@ -109,7 +109,7 @@ Matrix Trace::constant(Index layer) const {
 }
 
 Matrix Trace::over_output_scale(const Matrix& x, Index layer, Span span) const {
-  return a_.output_norms ? divided(x, site({SiteKind::Ln1PostScale, layer}, span)) : x;
+  return a_.has_output_norms() ? divided(x, site({SiteKind::Ln1PostScale, layer}, span)) : x;
 }
 
 Matrix Trace::mixed(Index layer, Span span) const {
@@ -132,8 +132,9 @@ Matrix Trace::mixed(HeadId head, Span span) const {
 }
 
 Matrix Trace::before_output_norm(Index layer, const Matrix& directions) const {
-  return a_.output_norms ? through_norm(directions, model().weights.layers[layer].ln1_post, a_.norm)
-                         : directions;
+  return a_.has_output_norms()
+             ? through_norm(directions, model().weights.layers[layer].ln1_post, a_.output_norm)
+             : directions;
 }
 
 Matrix Trace::through_output(Index layer, const Matrix& directions) const {
@@ -151,7 +152,7 @@ Matrix Trace::output(HeadId head, Span span) const {
   const LayerWeights& w = model().weights.layers[head.layer];
   const Matrix out =
       mixed(head, span) * matrix(w.o.matrix).row_range(head.head * a_.d_head, a_.d_head);
-  return a_.output_norms ? after_norm(out, w.ln1_post, a_.norm) : out;
+  return a_.has_output_norms() ? after_norm(out, w.ln1_post, a_.output_norm) : out;
 }
 
 void Trace::project(const Matrix& directions, Index layer, Span span, const Use& use) const {

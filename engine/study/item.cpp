@@ -166,6 +166,16 @@ Answer answer_from(const Json& json, const std::string& source) {
   return answer;
 }
 
+std::vector<std::string> keys_not_in_answers(const Json& json) {
+  constexpr std::array kKeys{"id",   "interpretable", "rule", "fits",    "intruder",
+                             "skip", "guess",         "by",   "seconds", "time"};
+  std::vector<std::string> others;
+  for (const auto& item : json.items()) {
+    if (std::ranges::count(kKeys, item.key()) == 0) others.push_back(item.key());
+  }
+  return others;
+}
+
 std::string fault_in(const Answer& answer, const Item& item, TaskKind task,
                      const std::vector<std::string>& guesses) {
   if (std::max({answer.rule.size(), answer.skipped.value_or("").size(), answer.by.size()}) >

@@ -79,6 +79,8 @@ struct Answer {
 Json to_json(const Answer& answer);
 /// `source` names it in errors.
 Answer answer_from(const Json& json, const std::string& source);
+/// Those of the object that `answer_from` does not read.
+std::vector<std::string> keys_not_in_answers(const Json& json);
 /// Why it cannot be an answer to `item`; empty if it can.
 std::string fault_in(const Answer& answer, const Item& item, TaskKind task,
                      const std::vector<std::string>& guesses);

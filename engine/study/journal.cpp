@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "engine/core/atomic_file.h"
 #include "engine/core/digest.h"
 #include "engine/core/strings.h"
 
@@ -47,10 +48,7 @@ std::string_view kind_in(std::string_view line) {
 
 File open_journal(const fs::path& path, Journal::Access access) {
   if (access == Journal::Access::Read) return {path, O_RDONLY};
-  // The mode is asked too, since root may write anywhere.
-  struct stat status{};
-  if (stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
-      ((status.st_mode & 0222) == 0 || ::access(path.c_str(), W_OK) != 0)) {
+  if (is_file(path) && is_read_only(path)) {
     throw Error(path, "it is read-only, so nothing could be saved in it",
                 "Save a copy in a folder of your own, make it writable, and open that");
   }
@@ -128,6 +126,7 @@ void Journal::hold() {
 
 void Journal::create(const fs::path& path, const JournalFormat& format,
                      std::span<const Json> entries) {
+  const OutputClaim claim(path);
   if (is_file(path) || is_folder(path))
     throw Error(path, "it exists already, and is not overwritten", "Choose another name");
   AtomicFile file(path);

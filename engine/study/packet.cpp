@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "engine/core/strings.h"
+#include "engine/core/text_decoder.h"
 
 namespace residua::study {
 namespace {
@@ -11,7 +12,7 @@ namespace {
 constexpr JournalFormat kPacketFormat{"packet", 1};
 
 // One list, a list under "answers", or one object on each line.
-Json answers_in(const fs::path& file) {
+Json answers_in(const fs::path& file, std::set<std::string>& unread) {
   const std::string text = read_text_file(file, kMaxJsonBytes);
   const std::string_view first = trimmed(std::string_view(text).substr(0, text.find('\n')));
   Json list = Json::array();
@@ -26,6 +27,11 @@ Json answers_in(const fs::path& file) {
     return list;
   }
   list = parse_json(text, file);
+  if (list.contains("answers")) {
+    for (const auto& item : list.items()) {
+      if (item.key() != "answers") unread.insert(item.key());
+    }
+  }
   if (list.is_object())
     list = list.contains("answers") ? Json(list["answers"]) : Json::array({list});
   if (list.is_array()) return list;
@@ -112,11 +118,13 @@ Index Packet::record(std::vector<Answer> answers) {
   return std::ssize(entries);
 }
 
-Index Packet::record_file(const fs::path& file, const std::string& by) {
+Index Packet::record_file(const fs::path& file, const std::string& by,
+                          std::set<std::string>& unread) {
   std::vector<Answer> answers;
-  for (const Json& each : answers_in(file)) {
+  for (const Json& each : answers_in(file, unread)) {
     answers.push_back(
         answer_from(each, fmt::format("{}, answer {}", file.string(), answers.size() + 1)));
+    std::ranges::copy(keys_not_in_answers(each), std::inserter(unread, unread.end()));
     answers.back().by = trimmed(by).empty() ? "a script" : printable(by);
   }
   return record(std::move(answers));

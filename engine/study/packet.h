@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "engine/study/item.h"
 #include "engine/study/journal.h"
@@ -42,8 +43,9 @@ class Packet {
   /// Checks them all, stamps them, and returns once they are on disk. One that repeats the standing
   /// answer is left out. Returns how many were written.
   Index record(std::vector<Answer> answers);
-  /// A script's answers, from a JSON list. They are recorded as not a person's.
-  Index record_file(const fs::path& file, const std::string& by);
+  /// A script's answers, from a JSON list. They are recorded as not a person's. `unread` gets the
+  /// keys that were passed over.
+  Index record_file(const fs::path& file, const std::string& by, std::set<std::string>& unread);
 
  private:
   void read(const Json& entry, const Link& link, const fs::path& path);

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "engine/core/atomic_file.h"
 #include "engine/core/digest.h"
 #include "engine/core/provenance.h"
 #include "engine/core/strings.h"
@@ -44,7 +45,7 @@ std::string Imported::summary() const {
 void Study::check_name(const fs::path& path) {
   if (is_file(path) || is_folder(path))
     throw Error(path, "it exists already, and is not overwritten", "Choose another name");
-  const AtomicFile trial(path);
+  writable_target(path);
 }
 
 void Study::create(const fs::path& path, Plan plan, const Task& task) {

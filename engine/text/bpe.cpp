@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <queue>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "engine/core/strings.h"

@@ -56,7 +56,7 @@ struct Tokenizer::Stages {
 
 Tokenizer::Tokenizer(const Json& document, const std::string& source)
     : stages_(std::make_unique<Stages>()) {
-  JsonReader file(document, source);
+  JsonReader file = JsonReader::of_model(document, source);
   const auto model = file.section("model");
   if (!model) {
     throw Error(source, "this is not a tokenizer: it has no 'model'",

@@ -1,5 +1,7 @@
 #include "engine/text/tokenizer_files.h"
 
+#include <map>
+#include <set>
 #include <sstream>
 
 #include <nlohmann/json.hpp>
@@ -7,6 +9,7 @@
 #include "engine/core/foreign_files.h"
 #include "engine/core/json_reader.h"
 #include "engine/core/strings.h"
+#include "engine/core/text_decoder.h"
 
 namespace residua {
 namespace {
@@ -26,10 +29,9 @@ Json read_side_files(const fs::path& folder) {
 }
 
 // A token is named by a string, or by an object with a `content`.
-std::string named_token(const Json& settings, const char* key) {
-  Json token = settings.value(key, Json());
-  if (token.is_object()) token = token.value("content", Json());
-  return token.is_string() ? token.get<std::string>() : "";
+std::string content_of(const Json& token) {
+  const Json content = token.is_object() ? token.value("content", Json()) : token;
+  return content.is_string() ? content.get<std::string>() : "";
 }
 
 Json read_merges(const fs::path& path) {
@@ -44,33 +46,69 @@ Json read_merges(const fs::path& path) {
   return merges;
 }
 
-Json added_tokens(const Json& vocabulary, const Json& side, const fs::path& folder) {
-  Json added = Json::array();
-  const auto add_special = [&](const std::string& content) {
-    if (content.empty() || !vocabulary.contains(content)) return;
-    added.push_back({{"id", vocabulary[content]}, {"content", content}, {"special", true}});
-  };
-  add_special("<|endoftext|>");
-  for (const char* key : {"bos_token", "eos_token", "unk_token", "pad_token"}) {
-    add_special(named_token(side, key));
-  }
+// The tokens that the side files list with their ids.
+Json listed_tokens(const Json& side, const fs::path& folder) {
+  Json listed = Json::array();
   const Json extra = read_if_present(folder / "added_tokens.json");
   for (auto item = extra.begin(); item != extra.end(); ++item) {
-    added.push_back({{"id", *item}, {"content", item.key()}});
+    listed.push_back({{"id", *item}, {"content", item.key()}});
   }
   const Json described = side.value("added_tokens_decoder", Json());
   for (auto item = described.begin(); described.is_object() && item != described.end(); ++item) {
     if (!item->is_object()) continue;
-    added.push_back(*item);
-    added.back()["id"] = parse_index(item.key()).value_or(-1);
+    listed.push_back(*item);
+    listed.back()["id"] = parse_index(item.key()).value_or(-1);
   }
-  return added;
+  return listed;
+}
+
+// Those that they name by their role alone.
+std::vector<std::string> special_tokens(const Json& side) {
+  std::vector<std::string> names;
+  for (const char* key :
+       {"bos_token", "eos_token", "unk_token", "sep_token", "pad_token", "cls_token", "mask_token"})
+    names.push_back(content_of(side.value(key, Json())));
+  for (const char* key : {"additional_special_tokens", "extra_special_tokens"}) {
+    for (const Json& token : side.value(key, Json())) names.push_back(content_of(token));
+  }
+  std::erase(names, "");
+  return names;
+}
+
+// As transformers does, adds to the tokenizer what only its side files have. A special token that
+// has no id anywhere gets the next one.
+void add_side_tokens(Json& document, const Json& side, const fs::path& folder) {
+  const Json::json_pointer vocabulary_at("/model/vocab");
+  if (document.value("added_tokens", Json()).is_null()) document["added_tokens"] = Json::array();
+  Json& added = document["added_tokens"];
+  if (!added.is_array() || !document.contains(vocabulary_at)) return;
+  const Json& vocabulary = document[vocabulary_at];
+  std::set<std::string> known;
+  for (const Json& token : added) known.insert(content_of(token));
+  std::map<std::string, Json> listed;
+  for (const Json& token : listed_tokens(side, folder)) listed[content_of(token)] = token;
+  const std::vector<std::string> special = special_tokens(side);
+  for (auto& [content, token] : listed) {
+    if (!token.contains("special")) token["special"] = std::ranges::count(special, content) > 0;
+    if (known.insert(content).second) added.push_back(token);
+  }
+  auto next = static_cast<Index>(vocabulary.size());
+  for (const Json& token : added) {
+    const Json id = token.is_object() ? token.value("id", Json()) : Json();
+    if (id.is_number_integer() && id < INT32_MAX) next = std::max(next, id.get<Index>() + 1);
+  }
+  for (const std::string& content : special) {
+    if (!known.insert(content).second) continue;
+    added.push_back({{"id", vocabulary.contains(content) ? vocabulary[content] : Json(next++)},
+                     {"content", content},
+                     {"special", true}});
+  }
 }
 
 // vocab.json and merges.txt leave the pipeline to the tokenizer's class.
 Json document_from_parts(const fs::path& path, const Json& side) {
   const fs::path folder = path.parent_path();
-  JsonReader settings(side, folder / "tokenizer_config.json");
+  const JsonReader settings = JsonReader::of_model(side, folder / "tokenizer_config.json");
   const std::string kind = settings.text("tokenizer_class", "GPT2Tokenizer");
   Json document;
   document["pre_tokenizer"] = {{"type", "ByteLevel"},
@@ -89,7 +127,9 @@ Json document_from_parts(const fs::path& path, const Json& side) {
     throw settings.unsupported("tokenizer_class", "this tokenizer only as a tokenizer.json");
   }
   Json vocabulary = read_json_object(path);
-  document["added_tokens"] = added_tokens(vocabulary, side, folder);
+  if (constexpr const char* kEnd = "<|endoftext|>"; vocabulary.contains(kEnd))
+    document["added_tokens"].push_back(
+        {{"id", vocabulary[kEnd]}, {"content", kEnd}, {"special", true}});
   document["model"]["vocab"] = std::move(vocabulary);
   document["model"]["merges"] = read_merges(folder / "merges.txt");
   return document;
@@ -111,11 +151,13 @@ TokenizerFiles read_tokenizer(const fs::path& path) {
   }
   const Json side = read_side_files(path.parent_path());
   const bool in_parts = path.filename() == "vocab.json";
+  Json document = in_parts ? document_from_parts(path, side) : read_json_object(path);
+  add_side_tokens(document, side, path.parent_path());
   const auto tokenizer = std::make_shared<const Tokenizer>(
-      in_parts ? document_from_parts(path, side) : read_json_object(path),
-      path.string() + (in_parts ? " and merges.txt" : ""));
+      document, path.string() + (in_parts ? " and merges.txt" : ""));
   const auto start = tokenizer->start_token();
-  return {path, tokenizer, start ? start : tokenizer->id_of(named_token(side, "bos_token"))};
+  return {path, tokenizer,
+          start ? start : tokenizer->id_of(content_of(side.value("bos_token", Json())))};
 }
 
 }  // namespace residua

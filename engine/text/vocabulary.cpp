@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/core/error.h"
 #include "engine/core/strings.h"
@@ -21,6 +21,10 @@ std::vector<Token> parse_ids(std::string_view text, const Vocabulary& vocabulary
     if (id && *id >= vocabulary.size) {
       throw Error(fmt::format("The model has no token {}", *id),
                   fmt::format("Its ids run from 0 to {}", vocabulary.size - 1));
+    }
+    if (!id && vocabulary.tokenizer_fault) {
+      throw Error("Text needs the model's tokenizer. " + vocabulary.tokenizer_fault->problem(),
+                  "Give token ids (--ids), or name another tokenizer (--tokenizer)");
     }
     if (!id) {
       throw Error(
@@ -46,7 +50,8 @@ Prompt Vocabulary::encode(const PromptRequest& request) const {
                 "Give the model something to read");
   }
   Prompt prompt{.has_start_token = request.start_token && start_token};
-  if (prompt.has_start_token) tokens.insert(tokens.begin(), {*start_token, {}});
+  if (prompt.has_start_token && tokens[0].id != *start_token)
+    tokens.insert(tokens.begin(), {*start_token, {}});
   if (request.limit > 0 && std::ssize(tokens) > request.limit) {
     if (!request.truncate) {
       throw Error(
@@ -60,10 +65,21 @@ Prompt Vocabulary::encode(const PromptRequest& request) const {
     tokens.resize(request.limit);
   }
   for (const Token& token : tokens) {
+    if (token.id >= size) {
+      throw Error(
+          fmt::format("The text holds '{}', token {}, but the model's embedding has only {}",
+                      excerpt(text_of(token.id)), token.id, counted(size, "row")),
+          "Leave it out, or check that this is the model's own tokenizer");
+    }
     prompt.ids.push_back(token.id);
     prompt.ranges.push_back(token.range);
   }
   return prompt;
+}
+
+std::optional<TokenId> Vocabulary::id_of(std::string_view bytes) const {
+  const std::optional<TokenId> id = tokenizer ? tokenizer->id_of(bytes) : std::nullopt;
+  return id && *id < size ? id : std::nullopt;
 }
 
 std::string Vocabulary::text_of(TokenId id) const {
@@ -75,7 +91,7 @@ std::string Vocabulary::text_of(TokenId id) const {
 std::vector<TokenId> Vocabulary::ordinary_tokens() const {
   std::vector<TokenId> ids;
   for (TokenId id = 0; id < size; ++id) {
-    if (id == start_token) continue;
+    if (id == separator()) continue;
     if (tokenizer && (tokenizer->is_special(id) || tokenizer->bytes_of(id).empty())) continue;
     ids.push_back(id);
   }

@@ -24,6 +24,7 @@ Dataset::Dataset(const DataRecipe& recipe, Index n_ctx, const Task& task)
     : n_ctx_(n_ctx), repeated_rows_(recipe.repeated_rows) {
   if (recipe.corpus.paths.empty())
     throw Error("The recipe names no corpus", "Set data.corpus, or give one with --corpus");
+  require_rereadable(recipe.corpus);
   for (const std::string& path : recipe.corpus.paths) {
     if (!is_file(path) && !is_folder(path)) {
       throw Error(path, "there is no such file or folder",
@@ -32,7 +33,9 @@ Dataset::Dataset(const DataRecipe& recipe, Index n_ctx, const Task& task)
     }
   }
   choose_tokenizer(recipe, task);
-  const TokenCorpus corpus = tokenize_corpus(vocabulary_, recipe.corpus, task);
+  // A start token in the text is trained on where it stands, like those put between documents.
+  const TokenCorpus corpus =
+      tokenize_corpus({vocabulary_.size, vocabulary_.tokenizer}, recipe.corpus, task);
   notes_ = corpus.report.notes;
   ids_.reserve(corpus.ids.size() + corpus.ends.size());
   for (Index i = 0; i < std::ssize(corpus.ends); ++i) {

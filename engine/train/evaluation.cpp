@@ -3,11 +3,8 @@
 #include <algorithm>
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
-#include "engine/core/json_reader.h"
 #include "engine/core/strings.h"
-#include "engine/corpus/json_rows.h"
 #include "engine/model/forward.h"
 
 namespace residua::train {
@@ -15,33 +12,6 @@ namespace {
 
 constexpr Index kTokensInABatch = 1024;
 constexpr Index kLogitRows = 256;
-
-Question question_from(const Json& row, const std::string& where) {
-  constexpr const char* kShapes =
-      "A row has query, choices and gold; context and continuation; or context, answer and aliases";
-  if (!row.is_object()) throw Error(where, "it is not a JSON object", kShapes);
-  JsonReader fields(row, where);
-  Question question;
-  if (row.contains("choices")) {
-    question.context = fields.text("query");
-    if (!trimmed(question.context).ends_with("Answer:")) question.context += "\nAnswer:";
-    question.continuations = fields.texts("choices");
-    question.gold = fields.integer("gold");
-    if (*question.gold < 0 || *question.gold >= std::ssize(question.continuations))
-      throw fields.invalid("gold", "the place of one of the choices, from 0");
-  } else if (row.contains("continuation") || row.contains("answer")) {
-    question.context = fields.text("context");
-    question.continuations = {
-        fields.text(row.contains("continuation") ? "continuation" : "answer")};
-    for (const std::string& alias : fields.texts("aliases")) {
-      if (!alias.empty() && std::ranges::count(question.continuations, alias) == 0)
-        question.continuations.push_back(alias);
-    }
-  } else {
-    throw Error(where, "it is no kind of question", kShapes);
-  }
-  return question;
-}
 
 struct Encoded {
   std::vector<TokenId> context;
@@ -55,12 +25,15 @@ Encoded encode(const Model& model, const Question& question, bool start_token, I
                         : model.vocabulary.encode({.text = text, .start_token = false}).ids;
   };
   // A tokenizer joins a space to the word after it.
-  const std::string context =
-      question.context.substr(0, question.context.find_last_not_of(' ') + 1);
+  const std::string context = question.context.substr(
+      0, question.context.find_last_not_of(question.keeps_spaces ? " \t\n" : " ") + 1);
   Encoded out{ids_of(context)};
   Index longest = 0;
   for (const std::string& each : question.continuations) {
-    const std::string spaced = each.starts_with(' ') ? each : " " + each;
+    const std::string spaced = question.keeps_spaces
+                                   ? question.context.substr(context.size()) + " " + each
+                               : each.starts_with(' ') ? each
+                                                       : " " + each;
     std::vector<TokenId> ids = ids_of(context + spaced);
     const bool splits = ids.size() > out.context.size() &&
                         std::equal(out.context.begin(), out.context.end(), ids.begin());
@@ -70,6 +43,8 @@ Encoded encode(const Model& model, const Question& question, bool start_token, I
   }
   const auto start =
       start_token || out.context.empty() ? model.vocabulary.start_token : std::nullopt;
+  if (start && !out.context.empty() && out.context[0] == *start)
+    out.context.erase(out.context.begin());
   const Index room = model.architecture.n_ctx + 1 - longest - (start ? 1 : 0);
   if (room < (start ? 0 : 1) || (!start && out.context.empty())) {
     throw Error(
@@ -84,6 +59,18 @@ Encoded encode(const Model& model, const Question& question, bool start_token, I
   return out;
 }
 
+// A question whose choices are contexts is scored as a question for each.
+std::vector<Question> parts_of(const Question& question) {
+  if (question.endings.empty()) return {question};
+  std::vector<Question> parts(question.endings.size());
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    parts[i] = {.context = question.context + question.endings[i],
+                .continuations = {question.continuations[i]},
+                .keeps_spaces = question.keeps_spaces};
+  }
+  return parts;
+}
+
 // Runs each context but for its last token, if several continuations can then share it.
 std::vector<RowResult> run_contexts(const Model& model, std::span<const Encoded> batch,
                                     const Task& task) {
@@ -96,8 +83,8 @@ std::vector<RowResult> run_contexts(const Model& model, std::span<const Encoded>
   return forward(model, plans, task);
 }
 
-void score_batch(const Model& model, std::span<const Encoded> batch,
-                 std::vector<std::vector<Scored>>& scores, const Task& task) {
+void score_batch(const Model& model, std::span<const Encoded> batch, std::vector<Scored>& scores,
+                 const Task& task) {
   Backend& backend = *model.backend;
   const std::vector<RowResult> contexts = run_contexts(model, batch, task);
   std::vector<RowPlan> plans;
@@ -133,9 +120,8 @@ void score_batch(const Model& model, std::span<const Encoded> batch,
   }
   std::size_t at = 0;
   for (const Encoded& question : batch) {
-    scores.emplace_back();
     for (const std::vector<TokenId>& continuation : question.continuations) {
-      Scored& scored = scores.back().emplace_back();
+      Scored& scored = scores.emplace_back();
       for (const std::size_t end = at + continuation.size(); at < end; ++at) {
         scored.log_prob += log_probs[at];
         scored.greedy = scored.greedy && likeliest[at] == targets[at];
@@ -155,44 +141,7 @@ bool picks_gold(const Question& question, const std::vector<Scored>& scores, boo
   return std::ranges::max_element(merits) - merits.begin() == question.gold;
 }
 
-std::vector<std::string> task_files(const std::vector<std::string>& paths) {
-  std::vector<std::string> files;
-  for (const std::string& path : paths) {
-    if (!is_folder(path)) {
-      files.push_back(path);
-      continue;
-    }
-    const Index first = std::ssize(files);
-    std::error_code unreadable;
-    for (const fs::path& file : fs::directory_iterator(path, unreadable)) {
-      if (file.extension() == ".jsonl" && !file.filename().string().starts_with('.'))
-        files.push_back(file);
-    }
-    if (std::ssize(files) == first)
-      throw Error(printable(path) + ": the folder has no .jsonl files", "Name a file of tasks");
-    std::sort(files.begin() + first, files.end());
-  }
-  return files;
-}
-
 }  // namespace
-
-std::vector<Question> read_questions(const fs::path& path, Index limit) {
-  const auto where = [&](Index line) { return fmt::format("{}, line {}", path.string(), line); };
-  std::vector<Question> questions;
-  LineReader lines(path);
-  for_each_json_row(
-      lines, path,
-      [&](const Json& row, Index line) {
-        questions.push_back(question_from(row, where(line)));
-        return std::ssize(questions) != limit;
-      },
-      [&](Index line, const std::string& why) {
-        throw Error(where(line), why, "A task is JSON Lines");
-      });
-  if (questions.empty()) throw Error(path, "it has no questions", "");
-  return questions;
-}
 
 Evaluation evaluate(const Model& model, std::span<const Question> questions, bool start_token,
                     const Task& task) {
@@ -200,16 +149,26 @@ Evaluation evaluate(const Model& model, std::span<const Question> questions, boo
   result.provenance = model.provenance(start_token);
   const Task quiet{.stop = task.stop, .yield = task.yield};
   std::vector<Encoded> batch;
+  std::vector<Scored> scored;
   Index tokens = 0;
   for (Index i = 0; i < std::ssize(questions); ++i) {
-    const Encoded& added = batch.emplace_back(encode(model, questions[i], start_token, i + 1));
-    result.cut += added.cut ? 1 : 0;
-    tokens += std::ssize(added.context);
-    for (const auto& continuation : added.continuations) tokens += std::ssize(continuation);
+    bool cut = false;
+    for (const Question& part : parts_of(questions[i])) {
+      const Encoded& added = batch.emplace_back(encode(model, part, start_token, i + 1));
+      cut = cut || added.cut;
+      tokens += std::ssize(added.context);
+      for (const auto& continuation : added.continuations) tokens += std::ssize(continuation);
+    }
+    result.cut += cut ? 1 : 0;
     if (tokens < kTokensInABatch && i + 1 < std::ssize(questions)) continue;
-    task.report({"Evaluating", std::ssize(result.scores), std::ssize(questions)});
-    score_batch(model, std::exchange(batch, {}), result.scores, quiet);
+    task.report({"Evaluating", i, std::ssize(questions)});
+    score_batch(model, std::exchange(batch, {}), scored, quiet);
     tokens = 0;
+  }
+  auto next = scored.begin();
+  for (const Question& question : questions) {
+    result.scores.emplace_back(next, next + std::ssize(question.continuations));
+    next += std::ssize(question.continuations);
   }
 
   double right = 0;
@@ -238,10 +197,13 @@ EvaluationGrid evaluate_all(
     EvaluationGrid grid, bool start_token,
     const std::function<std::shared_ptr<const Model>(const std::string&)>& load,
     const std::function<void(const EvaluationGrid&)>& on_result, const Task& task) {
-  grid.files = task_files(grid.files);
+  grid.files = task_files(grid.files, grid.notes);
   std::vector<std::vector<Question>> tasks(grid.files.size());
-  for (std::size_t i = 0; i < tasks.size(); ++i)
-    tasks[i] = read_questions(grid.files[i], grid.limit);
+  for (std::size_t i = 0; i < tasks.size(); ++i) {
+    TaskFile read = read_questions(grid.files[i], grid.limit, grid.options);
+    tasks[i] = std::move(read.questions);
+    std::ranges::move(read.notes, std::back_inserter(grid.notes));
+  }
   for (const std::string& name : grid.models) {
     const auto model = load(name);
     for (const std::vector<Question>& questions : tasks) {

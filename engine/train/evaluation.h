@@ -6,19 +6,9 @@
 #include "engine/core/files.h"
 #include "engine/core/task.h"
 #include "engine/model/model.h"
+#include "engine/train/questions.h"
 
 namespace residua::train {
-
-struct Question {
-  std::string context;
-  std::vector<std::string> continuations;  ///< Each as the file has it.
-  std::optional<Index>
-      gold;  ///< Of a choice. Otherwise any continuation is right, if it is greedy.
-};
-
-/// JSON Lines, with `query`, `choices` and `gold`; `context` and `continuation`; or `context`,
-/// `answer` and `aliases`. A limit of zero reads all.
-std::vector<Question> read_questions(const fs::path& path, Index limit = 0);
 
 struct Scored {
   double log_prob = 0;
@@ -41,9 +31,11 @@ Evaluation evaluate(const Model& model, std::span<const Question> questions, boo
 
 struct EvaluationGrid {
   std::vector<std::string> models;
-  std::vector<std::string> files;  ///< A folder stands for the `.jsonl` files in it.
+  std::vector<std::string> files;  ///< A folder stands for the tasks in it.
   Index limit = 0;
   std::vector<Evaluation> results;  ///< Model by model, as far as they have come.
+  TaskOptions options;
+  std::vector<std::string> notes;  ///< On how the tasks were read.
 };
 
 /// Scores every model on every task, holding one model at a time. The tasks are all read first, so

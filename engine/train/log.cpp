@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "engine/core/atomic_file.h"
 #include "engine/core/json.h"
 #include "engine/corpus/json_rows.h"
 
@@ -11,12 +12,16 @@ namespace residua::train {
 Log read_log(const fs::path& folder) {
   const fs::path path = folder / "log.jsonl";
   if (!is_file(path)) throw Error(folder, "it has no log.jsonl, so it is not a training run", "");
-  const auto damaged = [&](Index line, const std::string&) {
-    throw Error(path, fmt::format("line {} is not an entry of a training log", line), "");
+  const auto damaged = [&](const DataRow& row) {
+    return Error(path, row.place + " is not an entry of a training log", "");
   };
   const auto number = [](const Json& value) { return value.is_null() ? NAN : value.get<double>(); };
   Log log;
-  const auto read = [&](const Json& row, Index line) {
+  LineReader lines(path);
+  const std::unique_ptr<RowReader> rows =
+      read_json_rows(lines, {.knows_names = [](const Fields&) { return true; }});
+  while (const std::optional<DataRow> each = rows->next()) {
+    const Json& row = each->value;
     try {
       LogEntry& entry = log.emplace_back();
       entry.step = row.at("step");
@@ -31,14 +36,11 @@ Log read_log(const fs::path& folder) {
           entry.head_scores.at(static_cast<int>(score))
               .push_back(static_cast<float>(number(value)));
       }
-      if (entry.n_heads < 1) damaged(line, "");
+      if (entry.n_heads < 1) throw damaged(*each);
     } catch (const Json::exception&) {
-      damaged(line, "");
+      throw damaged(*each);
     }
-    return true;
-  };
-  LineReader lines(path);
-  for_each_json_row(lines, path, read, damaged);
+  }
   if (log.empty()) throw Error(path, "the log is empty", "");
   return log;
 }

@@ -10,6 +10,7 @@
 #include "engine/core/json_reader.h"
 #include "engine/core/strings.h"
 #include "engine/core/system.h"
+#include "engine/core/text_decoder.h"
 
 namespace residua::train {
 namespace {
@@ -215,8 +216,14 @@ Recipe recipe_from(const Json& json, const fs::path& source) {
 }
 
 Recipe read_recipe(const fs::path& path) try {
+  const std::string text = read_text_file(path, 100'000);
+  // The TOML library recurses once for each dot in a key.
+  if (constexpr Index kMaxDots = 3000; std::ranges::count(text, '.') > kMaxDots) {
+    throw Error(path, "the recipe has more than the limit of " + counted(kMaxDots, "dot"),
+                "Check that it is the right file. For many files of text, name their folder");
+  }
   std::ostringstream json;
-  json << toml::json_formatter(toml::parse(read_text_file(path, 100'000)));
+  json << toml::json_formatter(toml::parse(text));
   return recipe_from(parse_json(json.str(), path), path);
 } catch (const toml::parse_error& error) {
   throw Error(path,

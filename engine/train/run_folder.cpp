@@ -8,7 +8,10 @@
 #include <sys/file.h>
 
 #include "engine/checkpoint/safetensors.h"
+#include "engine/core/atomic_file.h"
+#include "engine/core/digest.h"
 #include "engine/core/json_reader.h"
+#include "engine/core/mapped_file.h"
 #include "engine/core/provenance.h"
 #include "engine/core/strings.h"
 
@@ -25,6 +28,39 @@ void make_folder(const fs::path& path) {
     throw Error(path, "the folder cannot be made (" + failure.message() + ")", "Choose another");
 }
 
+// Files of the first version have no checksum.
+constexpr const char* kStateVersion = "2";
+constexpr const char* kChecksumTensor = "sha256";
+
+std::string_view bytes_of(const std::vector<float>& values) {
+  return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float)};
+}
+
+// A number for each of its hexadecimal digits.
+std::vector<float> as_tensor(Digest& digest) {
+  const std::string digits = digest.finish();
+  return {digits.begin(), digits.end()};
+}
+
+// Whether anything in a run's folder, or in those of a comparison's arms, cost a step of training.
+bool has_trained(const fs::path& folder) try {
+  if (is_file(folder / "model.safetensors") || is_file(folder / "log.jsonl")) {
+    const MappedFile state(folder / kStateFile);
+    const TensorMap tensors = parse_safetensors(state.bytes(), state.path());
+    const auto counters = tensors.find("counters");
+    if (counters == tensors.end() || counters->second.size() != 4 ||
+        counters->second.width() != 4 ||
+        std::any_of(counters->second.data, counters->second.data + 8, std::identity()) ||
+        list_folder(folder / "checkpoints").size() > 1)
+      return true;
+  }
+  return std::ranges::any_of(list_folder(folder), [&](const std::string& name) {
+    return RunFolder::is_run(folder / name) && has_trained(folder / name);
+  });
+} catch (const Error&) {
+  return true;
+}
+
 // The text may move: its hash stands for it.
 Json settings_that_matter(const Recipe& recipe) {
   Json json = to_json(recipe);
@@ -39,7 +75,7 @@ bool RunFolder::is_run(const fs::path& path) { return is_file(path / kRunFile); 
 
 Recipe RunFolder::recipe_of(const fs::path& path) {
   const Json run = read_json_object(path / kRunFile);
-  JsonReader settings(run, path / kRunFile);
+  const JsonReader settings = JsonReader::of_saved(run, path / kRunFile);
   if (const Index format = settings.integer("format_version"); format != kRunFormat) {
     throw Error(path,
                 fmt::format("it is a run of format {}, and this Residua reads format {}", format,
@@ -54,7 +90,7 @@ void RunFolder::check(const fs::path& path, const Recipe& recipe) {
   if (is_run(path)) {
     const Json changes =
         Json::diff(settings_that_matter(recipe_of(path)), settings_that_matter(recipe));
-    if (changes.empty()) return;
+    if (changes.empty() || !has_trained(path)) return;
     throw Error(path,
                 fmt::format("it holds a run of another recipe ({} differs)",
                             replace_all(changes[0]["path"].get<std::string>().substr(1), "/", ".")),
@@ -73,9 +109,14 @@ void RunFolder::check(const fs::path& path, const Recipe& recipe) {
 void RunFolder::write_recipe(const fs::path& path, const Recipe& recipe,
                              const std::string& data_hash) {
   check(path, recipe);
-  if (is_run(path) &&
-      JsonReader(read_json_object(path / kRunFile), path / kRunFile).text("data_hash") !=
-          data_hash) {
+  // A run that never took a step is begun afresh, by whatever recipe.
+  if (is_run(path) && !has_trained(path)) {
+    std::error_code ignored;
+    for (const char* name : {"model.safetensors", "log.jsonl", kStateFile})
+      fs::remove(path / name, ignored);
+  } else if (is_run(path) &&
+             JsonReader::of_saved(read_json_object(path / kRunFile), path / kRunFile)
+                     .text("data_hash") != data_hash) {
     throw Error(path, "its run began on other text, or with another tokenizer",
                 "Give it the same corpus, or choose another folder");
   }
@@ -103,13 +144,19 @@ std::optional<RunState> RunFolder::resume(const Optimizer& optimizer) const {
   if (!is_file(path)) return std::nullopt;
   const std::string bytes = read_file(path, Index{1} << 40);
   const TensorMap tensors = parse_safetensors(bytes, path);
-  const auto values_of = [&](const char* name, Index size) {
+  Digest digest(Digest::Kind::Sha256);
+  const auto stored = [&](const char* name, Index size) {
     const auto found = tensors.find(name);
     if (found == tensors.end() || found->second.shape != Shape{size} ||
         found->second.dtype != "F32")
       throw Error(path, "it is damaged, or of another model", "Delete it to train from the start");
     std::vector<float> values(size);
     std::memcpy(values.data(), found->second.data, size * 4);
+    return values;
+  };
+  const auto values_of = [&](const char* name, Index size) {
+    std::vector<float> values = stored(name, size);
+    digest.add(bytes_of(values));
     return values;
   };
   const Parameters& parameters = optimizer.parameters;
@@ -122,6 +169,10 @@ std::optional<RunState> RunFolder::resume(const Optimizer& optimizer) const {
     std::ranges::copy(values_of("counters", 4), raw.begin());
     return raw;
   }());
+  if (tensors.size() > 4 && stored(kChecksumTensor, 64) != as_tensor(digest)) {
+    throw Error(path, "it is damaged, and fails its checksum",
+                "Use another copy, or delete it to train from the start");
+  }
   if (!(counters[0] >= 0 && counters[0] <= static_cast<double>(recipe_.training.steps)))
     throw Error(path, "it is damaged", "Delete it to train from the start");
   RunState state{static_cast<Index>(counters[0]), counters[1]};
@@ -134,8 +185,14 @@ std::optional<RunState> RunFolder::resume(const Optimizer& optimizer) const {
 void RunFolder::save_state(const Optimizer& optimizer, const RunState& state) const {
   write_log(path_, state.log);
   Backend& backend = *optimizer.parameters.model().backend;
+  Digest digest(Digest::Kind::Sha256);
+  const auto digested = [&](std::vector<float> values) {
+    digest.add(bytes_of(values));
+    return values;
+  };
   const auto whole = [&](const char* name, const Tensor& block) {
-    return TensorToWrite{name, {block.rows * block.cols}, [&] { return backend.download(block); }};
+    return TensorToWrite{
+        name, {block.rows * block.cols}, [&] { return digested(backend.download(block)); }};
   };
   // Two doubles, bit for bit.
   const auto raw = std::bit_cast<std::array<float, 4>>(
@@ -144,8 +201,9 @@ void RunFolder::save_state(const Optimizer& optimizer, const RunState& state) co
                     {whole("weights", optimizer.parameters.weights()),
                      whole("mean", optimizer.mean),
                      whole("square", optimizer.square),
-                     {"counters", {4}, [&] { return std::vector(raw.begin(), raw.end()); }}},
-                    {{"step", std::to_string(state.step)}});
+                     {"counters", {4}, [&] { return digested({raw.begin(), raw.end()}); }},
+                     {kChecksumTensor, {64}, [&] { return as_tensor(digest); }}},
+                    {{"format_version", kStateVersion}, {"step", std::to_string(state.step)}});
 }
 
 void RunFolder::save_model(const Parameters& parameters, Index step) const {

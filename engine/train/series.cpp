@@ -86,6 +86,12 @@ Members on_the_hub(const std::string& source, const Task& task) {
 
 std::vector<SeriesMember> find_series(const std::string& source, Index most, const Task& task) {
   const fs::path folder = expand_path(source);
+  if (is_file(folder)) {
+    throw Error(
+        source,
+        "it is one file, and a series is a folder with a file or a folder for each checkpoint",
+        "Save each checkpoint by itself, with a name like step-1000.pth, and give their folder");
+  }
   Members all = is_folder(folder) ? in_folder(folder) : on_the_hub(source, task);
   if (all.empty())
     throw Error(source, "it has no checkpoints with a step in their names",

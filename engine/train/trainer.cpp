@@ -68,7 +68,7 @@ class Trainer {
     throw;
   }
 
-  double step() {
+  double step() try {
     const std::vector<Row> rows =
         data_.batch(recipe_.seed, state_.step + 1, schedule_.rows,
                     schedule_.pieces_at(state_.step + 1, recipe_.model.n_ctx));
@@ -79,6 +79,16 @@ class Trainer {
     if (!std::isfinite(length)) diverged("its gradient is not finite");
     state_.loss_sum += loss;
     return length;
+  } catch (const OutOfMemory&) {
+    throw step_too_large();
+  } catch (const std::bad_alloc&) {
+    throw step_too_large();
+  }
+
+  Error step_too_large() const {
+    return {fmt::format("There is not enough memory for a step of {} of {}",
+                        counted(schedule_.rows, "row"), counted(recipe_.model.n_ctx, "token")),
+            "Lower training.rows in the recipe, or make the model smaller"};
   }
 
   // Guessing at random loses the log of the vocabulary's size.

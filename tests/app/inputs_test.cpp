@@ -6,6 +6,7 @@
 #include <QLineEdit>
 
 #include "engine/analyses/request/command_line.h"
+#include "engine/core/atomic_file.h"
 #include "engine/core/strings.h"
 #include "tests/support/checks.h"
 #include "tests/support/command_runner.h"

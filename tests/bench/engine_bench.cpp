@@ -4,7 +4,7 @@
 #include <chrono>
 #include <map>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "engine/checkpoint/checkpoint.h"

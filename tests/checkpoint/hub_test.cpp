@@ -1,6 +1,7 @@
 #include "engine/checkpoint/checkpoint.h"
 #include "engine/checkpoint/hub/hub_settings.h"
 #include "engine/checkpoint/hub/repo_id.h"
+#include "engine/core/atomic_file.h"
 #include "engine/core/digest.h"
 #include "engine/core/error.h"
 #include "tests/support/checks.h"

@@ -4,6 +4,7 @@
 #include "engine/checkpoint/safetensors.h"
 #include "engine/checkpoint/torch/torch_file.h"
 #include "engine/compute/device.h"
+#include "engine/core/atomic_file.h"
 #include "engine/core/digest.h"
 #include "engine/core/error.h"
 #include "engine/core/random.h"

@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "engine/core/atomic_file.h"
 #include "engine/core/csv.h"
 #include "engine/core/digest.h"
 #include "engine/core/disk_cache.h"

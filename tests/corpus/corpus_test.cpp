@@ -4,6 +4,7 @@
 #include <zstd.h>
 
 #include "engine/checkpoint/checkpoint.h"
+#include "engine/core/atomic_file.h"
 #include "engine/core/strings.h"
 #include "tests/support/checks.h"
 #include "tests/support/fixtures.h"

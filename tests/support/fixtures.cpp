@@ -5,6 +5,7 @@
 #include "engine/checkpoint/checkpoint.h"
 #include "engine/checkpoint/safetensors.h"
 #include "engine/compute/device.h"
+#include "engine/core/atomic_file.h"
 #include "engine/core/json.h"
 #include "engine/model/forward.h"
 

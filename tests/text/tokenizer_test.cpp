@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "engine/core/atomic_file.h"
 #include "engine/core/json.h"
 #include "engine/core/random.h"
 #include "engine/core/strings.h"

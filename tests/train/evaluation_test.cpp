@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "engine/core/atomic_file.h"
 #include "engine/model/forward.h"
 #include "tests/support/checks.h"
 #include "tests/support/command_runner.h"

@@ -4,6 +4,7 @@
 
 #include "engine/checkpoint/bundled.h"
 #include "engine/circuits/folded_model.h"
+#include "engine/core/atomic_file.h"
 #include "engine/core/random.h"
 #include "engine/core/strings.h"
 #include "engine/train/backward.h"

@@ -6,6 +6,7 @@
 
 #include "engine/analyses/eigen.h"
 #include "engine/analyses/request/command_line.h"
+#include "engine/core/atomic_file.h"
 #include "engine/core/json_reader.h"
 #include "engine/core/strings.h"
 #include "tests/support/checks.h"

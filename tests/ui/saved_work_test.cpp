@@ -4,6 +4,7 @@
 #include <QLineEdit>
 #include <QSpinBox>
 
+#include "engine/core/atomic_file.h"
 #include "tests/support/checks.h"
 #include "tests/support/command_runner.h"
 #include "tests/support/fixtures.h"

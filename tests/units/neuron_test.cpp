@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "engine/core/atomic_file.h"
 #include "engine/core/database.h"
 #include "engine/core/random.h"
 #include "engine/core/strings.h"

@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include "engine/compute/device.h"
+#include "engine/core/atomic_file.h"
 #include "engine/model/forward.h"
 #include "engine/units/index/index_writer.h"
 #include "tests/support/brute_force.h"

@@ -5,6 +5,7 @@
 #include <QPdfWriter>
 #include <QTextLayout>
 
+#include "engine/core/atomic_file.h"
 #include "engine/core/strings.h"
 #include "ui/charts/export.h"
 #include "ui/charts/painting.h"

@@ -7,9 +7,10 @@
 #include <QRegularExpression>
 #include <QSvgGenerator>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "engine/core/atomic_file.h"
 #include "engine/core/strings.h"
 #include "ui/charts/glyphs.h"
 #include "ui/charts/painting.h"
@@ -123,11 +124,12 @@ QByteArray svg_bytes(const Figure& figure, const ExportOptions& options) {
   // Qt rounds the size to whole pixels.
   QString text = QString::fromUtf8(buffer.data());
   const auto size = QRegularExpression(R"(<svg width="[^"]*" height="[^"]*")").match(text);
-  QByteArray svg = text.replace(size.capturedStart(), size.capturedLength(),
-                                QString(R"(<svg width="%1mm" height="%2mm")")
-                                    .arg(inches.width() * kMillimetresAnInch)
-                                    .arg(inches.height() * kMillimetresAnInch))
-                       .toUtf8();
+  QByteArray svg =
+      text.replace(size.capturedStart(), size.capturedLength(),
+                   QString(R"(<svg width="%1mm" height="%2mm" style="font-variant-ligatures:none")")
+                       .arg(inches.width() * kMillimetresAnInch)
+                       .arg(inches.height() * kMillimetresAnInch))
+          .toUtf8();
   const auto fill = [&](const QByteArray& tag, const char* placeholder, const QString& words) {
     svg.replace("<" + tag + ">" + placeholder, "<" + tag + ">" + words.toHtmlEscaped().toUtf8());
   };
@@ -139,6 +141,8 @@ QByteArray svg_bytes(const Figure& figure, const ExportOptions& options) {
   svg.replace(R"(font-family="Inter")", R"(font-family="Inter, Helvetica, Arial, sans-serif")");
   svg.replace(R"(font-family="DejaVu Sans Mono")",
               R"(font-family="DejaVu Sans Mono, Menlo, Consolas, monospace")");
+  // XML has no way to write these two.
+  for (const char* forbidden : {"\uFFFE", "\uFFFF"}) svg.replace(forbidden, "\uFFFD");
   svg.replace("<image ", R"(<image style="image-rendering:pixelated" )");
   return svg;
 }

@@ -50,6 +50,7 @@ Provenance read_provenance(const JsonReader& fields) {
   if (const Json* seed = fields.find("seed"))
     provenance.seed = seed->is_number_integer() ? seed->get<std::uint64_t>() : 0;
   provenance.interventions = fields.texts("interventions");
+  provenance.tokens_left_off = fields.optional_integer("tokens_left_off", 0, INT64_MAX).value_or(0);
   return provenance;
 }
 

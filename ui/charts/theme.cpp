@@ -71,6 +71,9 @@ void install_fonts() {
 
 QFont text_font(int size, bool bold) {
   QFont font = font_of("Inter", size);
+  // Inter's contextual forms would turn "->" into an arrow, and a PDF has no character for them, so
+  // its text would lose the minus before a number.
+  font.setStyleStrategy(QFont::PreferNoShaping);
   if (bold) font.setWeight(QFont::DemiBold);
   return font;
 }

@@ -60,7 +60,9 @@ void FigureSource::use_run(const RunPtr& run, const TokenFlowPtr& flow) {
 
 Caption FigureSource::caption(const QString& title, const QString& file_stem) const {
   Caption made = caption_;
-  made.title = title;
+  const Index left_off = made.provenance.tokens_left_off;
+  made.title =
+      title + (left_off > 0 ? qt(" (" + counted(left_off, "token") + " left off the end)") : "");
   made.file_stem = file_stem;
   return made;
 }

@@ -24,7 +24,7 @@ FigurePtr pair_to_check(const PatchAnalysis& patch, FigureSource& from) {
   const auto encode = [&](const PairText& text) {
     return patch.encode({text.clean, text.corrupt, {}, {}, text.origin}, from);
   };
-  const std::vector<PairText> pairs = patch.texts();
+  const std::vector<PairText> pairs = patch.texts().pairs;
   for (const PairText& text : pairs) {
     const PromptPair pair = encode(text);
     if (pair.clean.ids.size() != pair.corrupt.ids.size()) return pair_text(from.vocabulary(), pair);
@@ -49,6 +49,12 @@ class PatchingPage final : public AnalysisPage {
     explore_->setToolTip("Give the clean prompt to the other pages");
     connect(explore_, &QPushButton::clicked, this,
             [this] { bench_.prompt.set_text(qt(patch_.pair.clean)); });
+    columns_ = form_.field("Columns", &patch_.columns, "Columns: clean=…, answer=…", 260, kPause);
+    columns_->setMinimumWidth(260);
+    columns_->setToolTip(
+        "For a file with other names: which column is clean, corrupt, answer or versus. Use "
+        "answer_id and versus_id for token ids.");
+    pair_->add_control(columns_);
     pair_->add_control(explore_);
     pair_->add_control(make_pairs_button());
 
@@ -98,7 +104,7 @@ class PatchingPage final : public AnalysisPage {
   QPushButton* make_pairs_button() {
     QPushButton* button = make_button("Pairs", "quiet");
     button->setMenu(new QMenu(button));
-    button->menu()->addAction("From a CSV or JSON Lines file…", this, [this] {
+    button->menu()->addAction("From a CSV, JSON or Parquet file…", this, [this] {
       ask_for_paths(this, "Choose a file with the columns clean, corrupt, answer and versus",
                     Wanted::File,
                     [this](const QStringList& paths) { set_pair({}, paths[0].toStdString()); });
@@ -131,6 +137,8 @@ class PatchingPage final : public AnalysisPage {
     PatchAnalysis patch = patch_;
     receivers_->setVisible(patch.site == PatchSite::Path);
     if (patch.site != PatchSite::Path) patch.receivers.clear();
+    columns_->setVisible(!patch.file.empty());
+    if (patch.file.empty()) patch.columns.clear();
     versus_->setEnabled(patch.metric == PatchMetric::LogitDifference);
     explore_->setEnabled(!patch.pair.clean.empty());
     clean_->setPlaceholderText(patch.file.empty() ? "A prompt that the model gets right"
@@ -146,7 +154,9 @@ class PatchingPage final : public AnalysisPage {
       return sweep_->wait_for({},
                               "Type a clean and a corrupt prompt, or choose a file under Pairs.");
     }
-    const PatchAnalysis prompts{.pair = {patch.pair.clean, patch.pair.corrupt}, .file = patch.file};
+    const PatchAnalysis prompts{.pair = {patch.pair.clean, patch.pair.corrupt},
+                                .file = patch.file,
+                                .columns = patch.columns};
     pair_->compute(Request(prompts, bench_.inputs()).key(), bench_.source(),
                    [prompts](FigureSource& from, const AnalysisPanel::Show&) {
                      return pair_to_check(prompts, from);
@@ -161,6 +171,7 @@ class PatchingPage final : public AnalysisPage {
   QLineEdit* clean_ = nullptr;
   QLineEdit* versus_ = nullptr;
   QLineEdit* receivers_;
+  QLineEdit* columns_;
   QPushButton* explore_ = make_button("Use as the prompt", "link");
   AnalysisPanel* pair_ = new AnalysisPanel(bench_, "The pair");
   AnalysisPanel* sweep_ = new AnalysisPanel(bench_, "Patching", {}, Lane::Sweep);

@@ -21,6 +21,8 @@ AnalysisPanel::AnalysisPanel(Workbench& bench, const QString& name, const QStrin
   set_hint(hint);
   layout()->addWidget(kept_);
   kept_->hide();
+  layout()->addWidget(notes_);
+  notes_->hide();
   connect(&figure_, &Job::changed, this,
           [this] { present(figure_.value() ? *figure_.value() : nullptr, {&figure_}); });
   connect(&bench.models, &ModelStore::current_changed, this, [this] {
@@ -86,12 +88,21 @@ void AnalysisPanel::compute(const std::string& key, FigureSource from, const Mak
   const std::string whole = std::to_string(bench_.circuits.revision()) + " " + key;
   if (!isVisible() || std::exchange(key_, whole) == whole) return;
   drawn_.reset();
+  show_note({});
   figure_.compute(accessibleName(),
                   [this, runner = &bench_.jobs, first = std::move(from), make](const Task& task) {
                     FigureSource source = first;
                     source.task = task;
                     // A job that is gone or has moved on has asked for a stop, so `this` is safe
                     // behind that check.
+                    source.note = [this, runner, stop = task.stop](const std::string& text) {
+                      QMetaObject::invokeMethod(
+                          runner,
+                          [this, text, stop] {
+                            if (!stop.stop_requested()) show_note(qt(text));
+                          },
+                          Qt::QueuedConnection);
+                    };
                     return make(source, [&](const FigurePtr& so_far) {
                       QMetaObject::invokeMethod(
                           runner,
@@ -103,7 +114,14 @@ void AnalysisPanel::compute(const std::string& key, FigureSource from, const Mak
                   });
 }
 
+// An empty note takes away those before it.
+void AnalysisPanel::show_note(const QString& note) {
+  notes_->setText(note.isEmpty() ? note : (notes_->text() + " " + note).trimmed());
+  notes_->setHidden(note.isEmpty());
+}
+
 void AnalysisPanel::wait_for(std::initializer_list<Job*> jobs, const QString& why) {
+  show_note({});
   key_.clear();
   drawn_.reset();
   figure_.set(nullptr);

@@ -43,10 +43,12 @@ class AnalysisPanel : public FigurePanel {
   void hideEvent(QHideEvent* event) override;
 
  private:
+  void show_note(const QString& note);
   void take(const Request& asked);
   void start(const Request& request, Index revision);
 
   QLabel* kept_ = make_paragraph({}, "warning");
+  QLabel* notes_ = make_paragraph({}, "warning");  // what a command would print beside its result
   std::string key_;
   std::optional<Request> opened_;
   std::optional<Request> asked_;

@@ -22,7 +22,7 @@ CorpusButton::CorpusButton(CircuitStore& circuits) : circuits_(circuits) {
     setText(corpus ? qt("Corpus: " + counted(std::ssize(corpus->ids), "token")) : "Corpus");
     setToolTip(literal_tooltip(
         corpus ? qt(corpus->summary() + "\n" + join(corpus->report.notes, "\n")).trimmed()
-               : "Text, JSON Lines, CSV or TSV, to check the tables against"));
+               : "Text, JSON Lines, CSV, TSV or Parquet, to check the tables against"));
   };
   connect(&circuits.corpus(), &Job::changed, this, refresh);
   refresh();

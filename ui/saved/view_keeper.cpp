@@ -2,13 +2,14 @@
 
 #include <algorithm>
 
+#include "engine/core/strings.h"
 #include "ui/state/workbench.h"
 
 namespace residua::ui {
 
 ModelLink link_to(const OpenModel& model) { return {model.source, model.model->weights_hash}; }
 
-ViewKeeper::ViewKeeper(Workbench& bench) : bench_(bench) {
+ViewKeeper::ViewKeeper(Workbench& bench) : bench_(bench), checking_(bench.jobs, Lane::Files) {
   // Queued, so that all else has followed the new model first.
   connect(&bench.models.opening(), &Job::changed, this, &ViewKeeper::follow_opening,
           Qt::QueuedConnection);
@@ -56,13 +57,49 @@ SavedView ViewKeeper::capture_page() const {
 }
 
 void ViewKeeper::restore(SavedView view, const std::vector<ModelLink>& others) {
-  due_.assign(others.begin(), others.end());
-  std::erase(due_, view.model);
-  if (!view.model.source.model.empty()) due_.push_back(view.model);
+  std::deque<ModelLink> links(others.begin(), others.end());
+  std::erase(links, view.model);
+  if (!view.model.source.model.empty()) links.push_back(view.model);
+  withheld_.reset();
+  checking_.drop();
+  // The Training page opens the models of its request by itself.
+  const std::optional<Request> request =
+      view.place.page == Page::Training ? view.request : std::nullopt;
+  if (!request && std::ranges::all_of(
+                      links, [&](const ModelLink& link) { return open_already(link) != nullptr; }))
+    return begin(std::move(view), std::move(links));
+  std::vector<ModelLink> closed(links.begin(), links.end());
+  std::erase_if(closed, [&](const ModelLink& link) { return open_already(link) != nullptr; });
+  due_.clear();
+  wanted_ = view;
+  checking_.start("Looking for the models",
+                  [this, view, links, closed, request](const Task& task) -> Job::Delivery {
+                    Withheld all{view, links};
+                    std::deque<ModelLink> local = links;
+                    for (const ModelLink& link : closed) {
+                      if (find_downloads(link.source, all.downloads, task)) std::erase(local, link);
+                    }
+                    const bool lacks_request =
+                        request && find_downloads(*request, all.downloads, task);
+                    return [this, all, local, lacks_request] {
+                      SavedView shown = all.view;
+                      if (lacks_request) shown.request.reset();
+                      if (!all.downloads.empty()) withheld_ = all;
+                      begin(std::move(shown), local);
+                    };
+                  });
+}
+
+void ViewKeeper::allow_downloads() {
+  if (auto all = std::exchange(withheld_, {})) begin(std::move(all->view), std::move(all->links));
+}
+
+void ViewKeeper::begin(SavedView view, std::deque<ModelLink> links) {
+  due_ = std::move(links);
   has_its_model_ = view.model.source.model.empty();
   wanted_ = std::move(view);
   replacing_.reset();
-  problem_.reset();
+  problems_.clear();
   open_next();
 }
 
@@ -89,22 +126,26 @@ bool ViewKeeper::reopen(std::optional<SavedView> view, const std::optional<Reque
 void ViewKeeper::relink(const ModelLink& link, const std::string& name) {
   due_ = {{{name, link.source.config, link.source.tokenizer}}};
   replacing_ = link;
-  problem_.reset();
+  std::erase_if(problems_, [&](const auto& each) { return each.first == link; });
   open_next();
 }
 
-void ViewKeeper::open_next() {
-  if (due_.empty()) return finish();
-  const ModelLink& link = due_.front();
-  // The same weights will do, wherever they were opened from.
+// The same weights will do, wherever they were opened from.
+ModelPtr ViewKeeper::open_already(const ModelLink& link) const {
   const auto same = std::ranges::find_if(bench_.models.all(), [&](const ModelPtr& open) {
     return open->model->weights_hash == link.weights_hash &&
            open->source.config == link.source.config &&
            open->source.tokenizer == link.source.tokenizer;
   });
-  if (same != bench_.models.all().end()) {
+  return same == bench_.models.all().end() ? nullptr : *same;
+}
+
+void ViewKeeper::open_next() {
+  if (due_.empty()) return finish();
+  const ModelLink& link = due_.front();
+  if (const ModelPtr same = open_already(link)) {
     bench_.models.opening().drop();
-    bench_.models.select(*same);
+    bench_.models.select(same);
     return take(bench_.models.current());
   }
   bench_.models.open(link.source);
@@ -117,7 +158,7 @@ void ViewKeeper::follow_opening() {
   if (bench_.models.last_request() != asked_ || opening.state() == Job::State::Cancelled) {
     due_.clear();
   } else if (opening.error()) {
-    problem_.emplace(replacing_.value_or(due_.front()), *opening.error());
+    problems_.emplace_back(replacing_.value_or(due_.front()), *opening.error());
     due_.pop_front();
     open_next();
   } else if (bench_.models.current()) {
@@ -134,7 +175,7 @@ void ViewKeeper::take(const ModelPtr& model) {
     if (wanted_ && link == wanted_->model) wanted_->model = found;
     emit relinked(link, found, replacing_.has_value());
   } else if (!link.weights_hash.empty() && link.weights_hash != found.weights_hash) {
-    problem_.emplace(
+    problems_.emplace_back(
         link,
         Error(link.source.model, "its weights have changed since this was saved",
               "Relink it to the earlier weights, or to these to carry its notes and figures over"));
@@ -149,8 +190,19 @@ void ViewKeeper::finish() {
     wanted_.reset();
     emit restored();
   }
-  if (const auto problem = std::exchange(problem_, {}))
-    emit unlinked(problem->first, problem->second);
+  // The banner has room for one thing, and a download is the first to settle.
+  if (withheld_) return emit downloads_wanted(withheld_->downloads);
+  if (problems_.empty()) return;
+  // The view's own model is the last, and is offered first.
+  const auto [link, why] = problems_.back();
+  std::vector<std::string> others;
+  for (const auto& [other, ignored] : problems_) {
+    if (other != link) others.push_back(other.source.model);
+  }
+  emit unlinked(link, others.empty() ? why
+                                     : Error(why.problem() +
+                                                 " Also missing or changed: " + quoted_list(others),
+                                             why.remedy()));
 }
 
 // Less what the model lacks.

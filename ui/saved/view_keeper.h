@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "engine/analyses/request/downloads.h"
 #include "ui/saved/view.h"
 #include "ui/state/model_store.h"
 
@@ -32,7 +33,8 @@ class ViewKeeper : public QObject {
   SavedView capture() const;
   /// With no more than the page on show depends on.
   SavedView capture_page() const;
-  /// `others` are opened first. A later call, or opening another model, takes over.
+  /// `others` are opened first. What would need a download is left out, and `downloads_wanted` says
+  /// so. A later call, or opening another model, takes over.
   void restore(SavedView view, const std::vector<ModelLink>& others = {});
   /// Opens what the request needs, and shows its figure. False if no page draws it.
   bool show(const Request& request, const std::string& weights_hash = {});
@@ -42,17 +44,30 @@ class ViewKeeper : public QObject {
               const std::string& weights_hash);
   /// Opens `name` in the place of a model that was not found as it was, and tries its view again.
   void relink(const ModelLink& link, const std::string& name);
-  bool is_busy() const { return !due_.empty(); }
+  /// Restores the last view again, now with the downloads that it wanted.
+  void allow_downloads();
+  bool is_busy() const { return !due_.empty() || checking_.state() == Job::State::Running; }
 
  signals:
   void restored();
-  /// A model is missing, or has other weights. The rest has been restored.
+  /// A model is missing, or has other weights; `why` speaks of any others too. The rest has been
+  /// restored.
   void unlinked(const residua::ui::ModelLink& link, const residua::Error& why);
   /// Unless `by_user`, the same weights were open already, from another place.
   void relinked(const residua::ui::ModelLink& from, const residua::ui::ModelLink& to, bool by_user);
+  void downloads_wanted(const residua::Downloads& downloads);
   void failed(const residua::Error& error);
 
  private:
+  /// A view that was restored in part.
+  struct Withheld {
+    SavedView view;
+    std::deque<ModelLink> links;
+    Downloads downloads;
+  };
+
+  void begin(SavedView view, std::deque<ModelLink> links);
+  ModelPtr open_already(const ModelLink& link) const;
   void open_next();
   void follow_opening();
   void take(const ModelPtr& model);
@@ -67,7 +82,9 @@ class ViewKeeper : public QObject {
   std::optional<ModelLink> replacing_;
   std::optional<SavedView> wanted_;  // kept while its model is missing
   bool has_its_model_ = false;
-  std::optional<std::pair<ModelLink, Error>> problem_;
+  std::vector<std::pair<ModelLink, Error>> problems_;
+  Job checking_;
+  std::optional<Withheld> withheld_;
 };
 
 }  // namespace residua::ui

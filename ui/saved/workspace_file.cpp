@@ -4,7 +4,9 @@
 #include <set>
 
 #include "engine/analyses/request/input_files.h"
+#include "engine/core/atomic_file.h"
 #include "engine/core/strings.h"
+#include "engine/core/text_decoder.h"
 #include "ui/charts/stored_values.h"
 #include "ui/saved/format_1.h"
 

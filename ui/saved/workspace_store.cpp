@@ -8,6 +8,7 @@
 
 #include <fcntl.h>
 
+#include "engine/checkpoint/locate.h"
 #include "ui/saved/exported_figure.h"
 
 namespace residua::ui {
@@ -47,7 +48,9 @@ WorkspaceStore::WorkspaceStore(ModelStore& models, ViewKeeper& views)
   timer_.start(kCopyInterval);
   connect(&views, &ViewKeeper::relinked, this,
           [this](const ModelLink& from, const ModelLink& to, bool by_user) {
-            // Opening a file never rewrites it.
+            // A link that still leads to its model is left alone, and opening a file never rewrites
+            // it.
+            if (!by_user && find_locally(from.source.model)) return;
             if (contents_.relink(from, to) && by_user) edited();
           });
   connect(&models, &ModelStore::closed, this, [this](const ModelPtr& model) {
@@ -62,6 +65,12 @@ WorkspaceStore::~WorkspaceStore() = default;
 WorkspaceFile WorkspaceStore::snapshot() const {
   WorkspaceFile all = contents_;
   all.view = views_.capture();
+  // The weights on show may be a copy of those that the file names.
+  for (const NotedModel& each : all.models) {
+    if (ModelLink& shown = all.view.model;
+        !shown.weights_hash.empty() && each.link.weights_hash == shown.weights_hash)
+      shown.source.model = each.link.source.model;
+  }
   for (const ModelPtr& open : models_.all()) {
     if (entry_for(all.models, *open) == nullptr) all.models.push_back({link_to(*open)});
   }

@@ -11,7 +11,8 @@ class CorpusField : public QWidget {
   Q_OBJECT
 
  public:
-  explicit CorpusField(const QString& name, const QString& hint = "Text, JSON Lines, CSV or TSV");
+  explicit CorpusField(const QString& name,
+                       const QString& hint = "Text, JSON Lines, CSV, TSV or Parquet");
 
   void set_paths(const QStringList& paths);
   /// Throws for one that is not there.

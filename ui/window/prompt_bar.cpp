@@ -1,6 +1,7 @@
 #include <QAbstractTextDocumentLayout>
 #include <QCheckBox>
 #include <QMenu>
+#include <QMimeData>
 #include <QPlainTextEdit>
 #include <QScopedValueRollback>
 
@@ -15,6 +16,40 @@ namespace {
 
 constexpr int kMinLines = 2;
 constexpr int kMaxLines = 3;
+
+// Qt lays a line out whole at every key, so a very long one would freeze the window. This many
+// characters hold more tokens than the window reads.
+constexpr qsizetype kLongestLine = 32'000;
+
+// Up to the point where a line grows too long.
+QString editable_part(const QString& text) {
+  for (qsizetype begin = 0; text.size() - begin > kLongestLine;) {
+    const qsizetype end = QStringView(text).sliced(begin, kLongestLine).lastIndexOf('\n');
+    if (end < 0)
+      return text.first(begin + kLongestLine -
+                        (text[begin + kLongestLine].isLowSurrogate() ? 1 : 0));
+    begin += end + 1;
+  }
+  return text;
+}
+
+class PromptEditor final : public QPlainTextEdit {
+ public:
+  /// Characters that the last paste, or the last text from elsewhere, had past `editable_part`.
+  qsizetype left_out = 0;
+
+  void put(QTextCursor where, const QString& text) {
+    const QString part = editable_part(text);
+    where.insertText(part);
+    left_out = text.size() - part.size();
+  }
+
+ private:
+  void insertFromMimeData(const QMimeData* source) override {
+    put(textCursor(), source->text());
+    ensureCursorVisible();
+  }
+};
 
 /// The text that the model reads. It grows with the text, up to a few lines.
 class PromptBar final : public QWidget {
@@ -50,6 +85,7 @@ class PromptBar final : public QWidget {
     connect(editor_, &QPlainTextEdit::textChanged, this, [this] {
       if (syncing_) return;
       const QScopedValueRollback guard(syncing_, true);
+      editor_->left_out = 0;
       bench_.prompt.set_text(exact_text(*editor_));
     });
     connect(editor_->document()->documentLayout(),
@@ -97,7 +133,7 @@ class PromptBar final : public QWidget {
     // As an edit, so that Undo brings back what the user had written.
     QTextCursor all(editor_->document());
     all.select(QTextCursor::Document);
-    all.insertText(bench_.prompt.text());
+    editor_->put(all, bench_.prompt.text());
     editor_->moveCursor(QTextCursor::Start);
   }
 
@@ -111,7 +147,13 @@ class PromptBar final : public QWidget {
     count_->setToolTip(cut > 0 ? "The text is longer than can be read at once, so its end is left "
                                  "out. Shorten it to see the rest."
                                : "");
-    set_role(count_, cut > 0 ? "warning" : "hint");
+    if (editor_->left_out > 0) {
+      count_->setText(qt((run ? "Read " + grouped(run->length()) + "; " : "") + "long line cut"));
+      count_->setToolTip(qt("A line may have " + counted(kLongestLine, "character") +
+                            " here, so the last " + grouped(editor_->left_out) +
+                            " of the text are left out."));
+    }
+    set_role(count_, cut > 0 || editor_->left_out > 0 ? "warning" : "hint");
     mark_tokens();
   }
 
@@ -154,7 +196,7 @@ class PromptBar final : public QWidget {
   }
 
   Workbench& bench_;
-  QPlainTextEdit* editor_ = with_name("Prompt", new QPlainTextEdit);
+  PromptEditor* editor_ = with_name("Prompt", new PromptEditor);
   QCheckBox* start_token_ = new QCheckBox("Start token");
   QLabel* count_ = make_label({}, "hint");
   bool syncing_ = false;

@@ -26,6 +26,10 @@ class SavedWorkBanner final : public Banner {
               offer("Relink…", [this, link] { ask_to_relink(link); });
               if (std::exchange(restoring_figure_, false)) restyle();
             });
+    connect(&bench.views, &ViewKeeper::downloads_wanted, this, &SavedWorkBanner::look_up_sizes);
+    connect(&sizes_, &Job::changed, this, [this] {
+      if (sizes_.state() == Job::State::Idle && sizes_.value()) ask_to_download(*sizes_.value());
+    });
     connect(&bench.views, &ViewKeeper::restored, this, [this] {
       if (!std::exchange(restoring_figure_, false)) return;
       show_note("Opened the view that made " + qt(printable(figure_path_.filename().string())) +
@@ -69,6 +73,22 @@ class SavedWorkBanner final : public Banner {
     });
     offer_also("Discard it",
                [this, copy] { QFile::remove(qt(copy->string())) ? offer_recovery() : hide(); });
+  }
+
+  void look_up_sizes(const Downloads& downloads) {
+    sizes_.compute("Asking the hub for sizes",
+                   [downloads](const Task& task) { return with_sizes(downloads, task); });
+  }
+
+  void ask_to_download(const std::string& named) {
+    show_note(qt(
+        "Nothing has been downloaded. To open all of it, Residua would fetch from Hugging Face: " +
+        named + "."));
+    offer("Download", [this] {
+      hide();
+      bench_.views.allow_downloads();
+    });
+    if (restoring_figure_) offer_also("Restyle the figure without it…", [this] { restyle(); });
   }
 
   void open_figure(const fs::path& path) {
@@ -117,6 +137,7 @@ class SavedWorkBanner final : public Banner {
 
   Workbench& bench_;
   Computed<FigureRecord> figure_{bench_.jobs, Lane::Files};
+  Computed<std::string> sizes_{bench_.jobs, Lane::Files};
   fs::path figure_path_;
   bool restoring_figure_ = false;
 };

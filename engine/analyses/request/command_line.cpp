@@ -1,7 +1,7 @@
 #include "engine/analyses/request/command_line.h"
 
 #include <CLI/CLI.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/core/provenance.h"
 #include "engine/core/strings.h"
@@ -15,6 +15,24 @@ std::string word_for(const Json& value) {
   return value.is_string() ? value.get<std::string>() : to_text(value);
 }
 
+// CLI11 reads "[a,b]" as a list, and has meanings of its own for a few other words. A zero byte,
+// which no argument can hold, hides them from it.
+std::string hidden_from_parser(const std::string& word) {
+  const bool is_syntax =
+      word.ends_with(']') || word.ends_with("{}") || word.ends_with("%%") || word == "++";
+  return is_syntax ? word + '\0' : word;
+}
+
+std::string as_typed(std::string word) {
+  if (word.ends_with('\0')) word.pop_back();
+  return word;
+}
+
+std::vector<std::string> as_typed(std::vector<std::string> words) {
+  for (std::string& word : words) word = as_typed(word);
+  return words;
+}
+
 void add_parameter(CLI::App& app, const Parameter& each) {
   const std::string name = (each.key == "output" ? "-o," : "") + each.spelling();
   if (each.type == Parameter::Type::Flag) {
@@ -25,7 +43,7 @@ void add_parameter(CLI::App& app, const Parameter& each) {
   const std::string help =
       each.help + (has_default ? " (default: " + word_for(each.get()) + ")" : "");
   // All is read as text, since CLI11 would take 010 for eight, and wrap -1 round.
-  const auto set = [&each](const auto& words) { each.set(words); };
+  const auto set = [&each](const auto& words) { each.set(as_typed(words)); };
   CLI::Option* option = each.is_list
                             ? app.add_option_function<std::vector<std::string>>(name, set, help)
                                   ->allow_extra_args(each.takes_several)
@@ -138,6 +156,7 @@ ParsedCommand parse_command(std::vector<std::string> words, const std::vector<Sy
   const std::string first = words.empty() ? "" : words[0];
   try {
     std::ranges::reverse(words);
+    std::ranges::transform(words, words.begin(), hidden_from_parser);
     app.parse(words);
   } catch (const CLI::Success& done) {
     std::ostringstream answer;

@@ -2,9 +2,11 @@
 
 #include <set>
 
+#include "engine/checkpoint/adapter.h"
 #include "engine/checkpoint/locate.h"
 #include "engine/checkpoint/weight_files.h"
 #include "engine/study/study.h"
+#include "engine/train/task_layouts.h"
 #include "engine/units/index/index.h"
 
 namespace residua {
@@ -12,8 +14,9 @@ namespace {
 
 // Residua exports none of these, so a folder's own figures are not taken for its inputs.
 bool is_data_file(const fs::path& path) {
-  static const std::set<fs::path> kExtensions{".json", ".jsonl", ".txt", ".toml", ".gz", ".zst"};
-  return kExtensions.contains(path.extension());
+  static const std::set<fs::path> kExtensions{".json", ".jsonl", ".txt",    ".toml",
+                                              ".gz",   ".zst",   ".parquet"};
+  return kExtensions.contains(path.extension()) || !train::mmlu_subject(path).empty();
 }
 
 void add_files(const fs::path& path, bool everything, std::vector<fs::path>& files) {
@@ -27,7 +30,7 @@ void add_files(const fs::path& path, bool everything, std::vector<fs::path>& fil
   }
 }
 
-std::vector<fs::path> files_read(const std::string& name, InputKind kind) {
+std::vector<fs::path> files_read(const std::string& name, InputKind kind, bool is_base = false) {
   std::vector<fs::path> files;
   add_files(name, kind == InputKind::Corpus, files);
   const auto local = kind == InputKind::Model ? find_locally(name) : std::nullopt;
@@ -35,6 +38,10 @@ std::vector<fs::path> files_read(const std::string& name, InputKind kind) {
   try {
     const Location model = locate_model(*local, false, {});
     add_files(model.folder, false, files);
+    if (model.adapter) files.push_back(*model.adapter);
+    if (model.adapter && !model.has_weights() && !is_base)
+      std::ranges::move(files_read(base_model_of(*model.adapter), kind, true),
+                        std::back_inserter(files));
     const fs::path weights = model.weights();
     files.push_back(weights);
     if (!is_shard_index(weights)) return files;

@@ -23,8 +23,9 @@ void list_distance(Parameters& p, Index& distance) {
 void list_by_id(Parameters& p, bool& by_id) { p("by-id", by_id, "Tokens are given as ids"); }
 
 Parameter& list_corpus(Parameters& p, CorpusRequest& corpus) {
-  Parameter& paths = p("corpus", corpus.paths,
-                       "A file or folder of text, JSON Lines, CSV or TSV; may be repeated");
+  Parameter& paths =
+      p("corpus", corpus.paths,
+        "A file or folder of text, JSON Lines, CSV, TSV or Parquet; may be repeated");
   p("column", corpus.column, "The corpus's text column (default: found)").shown_as("NAME");
   p("corpus-tokens", corpus.max_tokens, "Read this much of it").range(1, Index{1} << 50);
   return paths.shown_as("PATH").input(InputKind::Corpus);

@@ -1,6 +1,6 @@
 #include "engine/analyses/request/request.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/analyses/request/command_line.h"
 #include "engine/core/json_reader.h"

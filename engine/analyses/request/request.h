@@ -70,6 +70,8 @@ class Request {
   Provenance provenance(const AnyResult& result, Session& session) const {
     Provenance origin = analysis_->provenance(own_, result, session);
     origin.folded = origin.folded && !inputs.raw_weights;
+    if (about().reads.text && inputs.prompt.has_text())
+      origin.tokens_left_off = session.tokens_left_off();
     return origin;
   }
   Json result_json(const AnyResult& result, Session& session) const {

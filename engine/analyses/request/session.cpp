@@ -1,6 +1,6 @@
 #include "engine/analyses/request/session.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/checkpoint/checkpoint.h"
 #include "engine/core/strings.h"
@@ -104,8 +104,9 @@ Prompt Session::encode(const Vocabulary& tokenizer, Index n_ctx) const {
     note("The text begins with a byte-order mark, which the model reads too.");
   }
   Prompt encoded = tokenizer.encode(request);
+  left_off_ = encoded.cut;
   if (encoded.cut > 0) note("Left off the end of the text: " + counted(encoded.cut, "token") + ".");
-  if (start_token() && !encoded.has_start_token) {
+  if (start_token() && !tokenizer.separator()) {
     note(
         "Neither the tokenizer nor the config names a start token, so none is prepended. To name "
         "one: --config '{\"bos_token_id\": N}'.");

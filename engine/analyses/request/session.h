@@ -81,6 +81,8 @@ class Session {
   Prompt encode(const Vocabulary& tokenizer, Index n_ctx) const;
   /// The text, as the model reads it.
   const Prompt& prompt();
+  /// By --max-tokens, of the text as it was last encoded.
+  Index tokens_left_off() const { return has_run() ? loaded.run->prompt.cut : left_off_; }
   /// Throws unless `position`, if given, is in the prompt. By default the last.
   Index position(std::optional<Index> position);
   Interventions interventions();
@@ -102,6 +104,7 @@ class Session {
   bool has_run() const;
 
   std::optional<Prompt> prompt_;
+  mutable Index left_off_ = 0;
 };
 
 }  // namespace residua

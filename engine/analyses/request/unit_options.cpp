@@ -1,6 +1,6 @@
 #include "engine/analyses/request/unit_options.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/core/strings.h"
 #include "engine/units/unit_weights.h"

@@ -3,12 +3,18 @@
 #include <algorithm>
 #include <cmath>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "engine/core/strings.h"
 
 namespace residua::families {
+
+const std::vector<Family>& all_families() {
+  static const std::vector all{gpt2(),  gpt_neo(),          gpt_neox(),
+                               llama(), transformer_lens(), transformer_bridge()};
+  return all;
+}
 
 Index read_size(JsonReader& config, const std::string& key, std::optional<Index> fallback,
                 Index limit) {

@@ -14,6 +14,15 @@ namespace residua::families {
 struct Blueprint {
   Architecture architecture;
   std::function<Weights(Importer&)> import;
+  /// The layers' matrices are stored as [in, out], as GPT-2's are, and not as [out, in].
+  bool has_conv1d = false;
+  std::vector<std::string> notes;
+};
+
+/// A setting that is seldom changed, and so is not asked about.
+struct Assumption {
+  std::string key;
+  std::string meaning;  ///< Of leaving it out, as a clause.
 };
 
 /// One way of naming a model's settings and tensors. Each lives in its own file.
@@ -25,17 +34,35 @@ struct Family {
   /// they leave open. Tensors are named without the prefix.
   std::vector<Question> (*infer)(const TensorMap& tensors, Json& config);
   Blueprint (*read)(JsonReader& config);
+  /// The user is told of these if the model has no config.
+  std::vector<Assumption> assumptions;
+  /// transformers' common name for a setting, and the family's own.
+  std::vector<std::pair<std::string, std::string>> aliases;
 };
 
+const std::vector<Family>& all_families();
+
+/// With nanoGPT, which uses its names.
 Family gpt2();
 Family gpt_neo();
 Family gpt_neox();
-/// With Qwen2, Qwen3 and Gemma 2, which use its names.
+/// With the many that use its names: see llama_variants.cpp.
 Family llama();
 Family transformer_lens();
+/// TransformerLens 4.
+Family transformer_bridge();
 
+/// What both versions of TransformerLens mean by the keys of their configs.
+Architecture read_lens_architecture(JsonReader& config);
+/// Those that shapes do not show, for a model with or without position embeddings.
+std::vector<Question> lens_questions(const Json& config, bool has_position_embeddings);
+std::vector<Assumption> lens_assumptions();
+
+/// Leaves in a toy model's config only what describes the model, and not its training. `origin` is
+/// the name of the model's repository or folder.
+void modernize_toy_config(Json& config, const std::string& source, const TensorMap& tensors,
+                          const std::string& origin);
 /// Renames and transposes the tensors of the oldest SoLU toy models, if that is what they are.
-/// `origin` is the name of the model's repository or folder.
 void modernize_old_solu(TensorMap& tensors, const Json& config, const std::string& origin);
 
 // What the families share.

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "engine/checkpoint/families/family.h"
@@ -92,7 +92,13 @@ std::vector<Question> infer_config(const TensorMap& tensors, Json& config) {
 }  // namespace
 
 Family gpt_neo() {
-  return {{"gpt_neo"}, "transformer.", "h.0.attn.attention.q_proj.weight", infer_config, read};
+  return {{"gpt_neo"},
+          "transformer.",
+          "h.0.attn.attention.q_proj.weight",
+          infer_config,
+          read,
+          {},
+          {{"num_attention_heads", "num_heads"}, {"num_hidden_layers", "num_layers"}}};
 }
 
 }  // namespace residua::families

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "engine/checkpoint/families/family.h"
@@ -51,7 +51,7 @@ Blueprint read(JsonReader& config) {
   a.epsilon = read_epsilon(config, "layer_norm_eps", 1e-5);
   a.parallel = config.flag("use_parallel_residual", true);
   set_attention_scale(a);
-  set_rotary(a, read_rotary(config, 0.25, a.d_head));
+  set_rotary(a, read_rotary(config, {.fraction = 0.25}, a));
   const bool tied = config.flag("tie_word_embeddings", false);
   const bool bias = config.flag("attention_bias", true);
   return {a, [a, tied, bias](Importer& file) { return import(file, a, tied, bias); }};
@@ -74,6 +74,9 @@ std::vector<Question> infer_config(const TensorMap& tensors, Json& config) {
 
 }  // namespace
 
-Family gpt_neox() { return {{"gpt_neox"}, "gpt_neox.", "embed_in.weight", infer_config, read}; }
+Family gpt_neox() {
+  return {{"gpt_neox"}, "gpt_neox.", "embed_in.weight",
+          infer_config, read,        {{"rope_scaling", "rotary positions are not stretched"}}};
+}
 
 }  // namespace residua::families

@@ -14,9 +14,20 @@ std::vector<float> rotary_frequencies(double base, Index dimensions);
 void stretch_like_llama3(std::vector<float>& frequencies, double factor, double low, double high,
                          double original_context);
 
-/// Reads rotary settings as transformers 4 or 5 writes them. `fraction` is the share of each head
-/// that turns if the config does not say.
-Rotary read_rotary(JsonReader& config, double fraction, Index d_head);
+/// What a family's library takes where a config does not say.
+struct RotaryDefaults {
+  double base = 10000;
+  double fraction = 1;  ///< The share of each head that turns.
+};
+
+/// Reads rotary settings as transformers 4 or 5 writes them. LongRoPE shortens the context to where
+/// its frequencies would change.
+Rotary read_rotary(JsonReader& config, RotaryDefaults usual, Architecture& a);
+
+/// The same, for a family whose layers with a sliding window have settings of their own. The
+/// windows must be set. With no `sliding_base`, those layers have the others' base.
+void read_rotary_by_window(JsonReader& config, double full_base, std::optional<double> sliding_base,
+                           Architecture& a);
 
 /// Makes the model's positions rotary, with the same settings in every layer.
 void set_rotary(Architecture& a, const Rotary& rotary);

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "engine/checkpoint/families/family.h"
@@ -47,7 +47,7 @@ class Reader {
       layer.q_norm = norm(attn + "q_norm", a_.d_head, NormKind::Rms, true);
       layer.k_norm = norm(attn + "k_norm", a_.d_head, NormKind::Rms, true);
     }
-    if (a_.output_norms) layer.ln1_post = norm(block + "ln1_post", a_.d_model, a_.norm, true);
+    if (a_.has_output_norms()) layer.ln1_post = norm(block + "ln1_post", a_.d_model, a_.norm, true);
   }
 
   void read_mlp(const std::string& block, LayerWeights& layer) {
@@ -63,7 +63,7 @@ class Reader {
     }
     layer.mlp_out = {file_.matrix(mlp + "W_out", a_.d_mlp, a_.d_model),
                      bias(mlp + "b_out", {a_.d_model})};
-    if (a_.output_norms) layer.ln2_post = norm(block + "ln2_post", a_.d_model, a_.norm, true);
+    if (a_.has_output_norms()) layer.ln2_post = norm(block + "ln2_post", a_.d_model, a_.norm, true);
   }
 
   // Grouped keys and values are saved as _W_K and _W_V.
@@ -89,9 +89,12 @@ class Reader {
   bool has_gains_;
 };
 
-// Returns whether the norms must have gains.
-bool read_norms(JsonReader& config, Architecture& a) {
-  const char* key = config.mentions("normalization") ? "normalization" : "normalization_type";
+const char* norm_key(const JsonReader& config) {
+  return config.mentions("normalization") ? "normalization" : "normalization_type";
+}
+
+void read_norms(JsonReader& config, Architecture& a) {
+  const char* key = norm_key(config);
   config.ignore({"normalization_type"});
   const std::string type = config.text(key, "");
   if (type == "LN" || type == "LNPre") {
@@ -106,8 +109,7 @@ bool read_norms(JsonReader& config, Architecture& a) {
   a.final_norm = config.flag("final_rms", false) && !type.empty() ? NormKind::Rms : a.norm;
   a.epsilon = read_epsilon(config, "eps", config.number("ln_eps", 1e-5));
   a.qk_norm = config.flag("use_qk_norm", false);
-  a.output_norms = config.flag("use_normalization_before_and_after", false) && !type.empty();
-  return type == "LN" || type == "RMS";
+  if (config.flag("use_normalization_before_and_after", false)) a.output_norm = a.norm;
 }
 
 void read_positions(JsonReader& config, Architecture& a) {
@@ -215,7 +217,6 @@ void account_for_other_settings(JsonReader& config) {
                  "uses_rms_norm",
                  "layer_norm_folding",
                  "tie_word_embeddings",
-                 "default_prepend_bos",
                  "tokenizer_prepends_bos",
                  "model_name",
                  "n_params",
@@ -231,20 +232,8 @@ void account_for_other_settings(JsonReader& config) {
 }
 
 Blueprint read(JsonReader& config) {
-  account_for_other_settings(config);
-  Architecture a{.family = "TransformerLens"};
-  a.n_layers = read_layer_count(config, "n_layers");
-  a.d_model = read_size(config, "d_model");
-  a.d_head = read_size(config, "d_head", a.n_layers == 0 ? std::optional(a.d_model) : std::nullopt);
-  a.n_heads = read_size(config, "n_heads", a.d_model / a.d_head, kMaxHeads);
-  a.n_kv_heads = read_kv_heads(config, "n_key_value_heads", a);
-  a.d_vocab = read_size(config, "d_vocab");
-  a.d_vocab_out = read_size(config, "d_vocab_out", a.d_vocab);
-  a.n_ctx = read_size(config, "n_ctx");
-  const bool has_gains = read_norms(config, a);
-  read_positions(config, a);
-  read_attention(config, a);
-  read_mlp(config, a);
+  const Architecture a = read_lens_architecture(config);
+  const bool has_gains = !config.text(norm_key(config), "").ends_with("Pre");
   return {a, [a, has_gains](Importer& file) { return Reader(file, a, has_gains).read(); }};
 }
 
@@ -281,24 +270,51 @@ std::vector<Question> infer_config(const TensorMap& tensors, Json& config) {
     if (has("ln1.b") && !final_bias) infer(config, "final_rms", true);
   }
 
+  const bool has_positions = tensors.contains("pos_embed.W_pos");
+  if (!has_positions) {
+    infer(config, "positional_embedding_type", "rotary");
+    infer_size(config, "rotary_dim", tensors, "blocks.0.attn.rotary_sin", 1);
+  }
+  return lens_questions(config, has_positions);
+}
+
+}  // namespace
+
+Architecture read_lens_architecture(JsonReader& config) {
+  account_for_other_settings(config);
+  Architecture a{.family = "TransformerLens"};
+  a.n_layers = read_layer_count(config, "n_layers");
+  a.d_model = read_size(config, "d_model");
+  a.d_head = read_size(config, "d_head", a.n_layers == 0 ? std::optional(a.d_model) : std::nullopt);
+  a.n_heads = read_size(config, "n_heads", a.d_model / a.d_head, kMaxHeads);
+  a.n_kv_heads = read_kv_heads(config, "n_key_value_heads", a);
+  a.d_vocab = read_size(config, "d_vocab");
+  a.d_vocab_out = read_size(config, "d_vocab_out", a.d_vocab);
+  a.n_ctx = read_size(config, "n_ctx");
+  read_norms(config, a);
+  read_positions(config, a);
+  read_attention(config, a);
+  read_mlp(config, a);
+  return a;
+}
+
+std::vector<Question> lens_questions(const Json& config, bool has_position_embeddings) {
   std::vector<Question> questions;
   if (!config.contains("normalization")) {
     questions.push_back({"normalization_type", "Norms", {R"("LNPre")", R"("RMSPre")", "null"}});
   }
-  if (config["attn_only"] != true) {
+  if (config.value("attn_only", Json()) != true) {
     questions.push_back(activation_question("act_fn", ""));
     questions.back().choices.insert(questions.back().choices.end(), {R"("solu_ln")", R"("solu")"});
     questions.push_back(
         {"parallel_attn_mlp", "Attention and MLP in parallel", {"false", "true"}, "false"});
   }
-  if (tensors.contains("pos_embed.W_pos")) {
+  if (has_position_embeddings) {
     questions.push_back({"positional_embedding_type",
                          "Positions",
                          {R"("standard")", R"("shortformer")"},
                          R"("standard")"});
   } else {
-    infer(config, "positional_embedding_type", "rotary");
-    infer_size(config, "rotary_dim", tensors, "blocks.0.attn.rotary_sin", 1);
     questions.push_back(context_question("n_ctx"));
     questions.push_back({"rotary_base", "Rotary base", {}, "10000"});
     questions.push_back(
@@ -309,8 +325,17 @@ std::vector<Question> infer_config(const TensorMap& tensors, Json& config) {
   return questions;
 }
 
-}  // namespace
+std::vector<Assumption> lens_assumptions() {
+  return {{"attention_dir", "attention is causal, not bidirectional"},
+          {"use_local_attn", "no layer has a local window"},
+          {"attn_scale", "scores have no scale of their own"},
+          {"scale_attn_by_inverse_layer_idx", "scores are not divided by the layer's number"},
+          {"attn_scores_soft_cap", "scores have no soft cap"},
+          {"output_logits_soft_cap", "logits have no soft cap"}};
+}
 
-Family transformer_lens() { return {{}, "model.", "embed.W_E", infer_config, read}; }
+Family transformer_lens() {
+  return {{}, "model.", "embed.W_E", infer_config, read, lens_assumptions()};
+}
 
 }  // namespace residua::families

@@ -4,7 +4,7 @@
 #include <exception>
 
 #include <curl/curl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/core/provenance.h"
 #include "engine/core/strings.h"

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <utility>
 
 #include "engine/checkpoint/hub/hub_settings.h"
 #include "engine/core/task.h"
@@ -36,6 +37,8 @@ class Http {
   Http(HubSettings settings, Task task);
 
   Response send(const Request& request);
+  /// Stops sending the token. Returns whether there was one.
+  bool forget_token() { return !std::exchange(settings_.token, {}).empty(); }
   bool is_on_hub(const std::string& url) const;
 
  private:

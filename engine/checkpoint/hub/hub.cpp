@@ -3,14 +3,17 @@
 #include <algorithm>
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 #include <sys/file.h>
 
+#include "engine/checkpoint/adapter.h"
 #include "engine/checkpoint/hub/hub_client.h"
 #include "engine/checkpoint/model_config.h"
 #include "engine/checkpoint/weight_files.h"
+#include "engine/core/atomic_file.h"
 #include "engine/core/digest.h"
+#include "engine/core/scratch_files.h"
 #include "engine/core/strings.h"
 #include "engine/text/tokenizer_files.h"
 
@@ -29,29 +32,74 @@ void make_folder(const fs::path& folder) {
               "Set HF_HOME to a folder that you can write to");
 }
 
+fs::path absent_folder(const fs::path& snapshot) {
+  return snapshot.parent_path().parent_path() / ".no_exist" / snapshot.filename();
+}
+
+// Whether one file of some other name looks like the model. It may not be the one that the
+// repository would be opened by.
+bool has_other_weights(const fs::path& snapshot) try {
+  const auto name = choose_weights(list_folder(snapshot), snapshot);
+  return name && is_file(snapshot / *name) && !is_shard_index(*name) && !is_untrained(*name);
+} catch (const Error&) {
+  return false;
+}
+
 bool has_weights(const fs::path& snapshot) {
-  const std::vector<std::string> names = list_folder(snapshot);
-  const auto complete = [&](const std::string& name) {
-    if (!is_file(snapshot / name)) return false;
-    return !is_shard_index(name) ||
-           std::ranges::all_of(shard_names(snapshot / name),
-                               [&](const auto& shard) { return is_file(snapshot / shard); });
+  const auto is_there = [&](const std::string& name) { return is_file(snapshot / name); };
+  const auto is_whole = [&](const std::string& name) {
+    return is_there(name) &&
+           (!is_shard_index(name) || std::ranges::all_of(shard_names(snapshot / name), is_there));
   };
-  return std::ranges::any_of(names, [&](const std::string& name) {
-    const bool whole = has_weights_extension(name) && name.find("-of-0") == name.npos;
-    return (whole || is_shard_index(name)) && complete(name);
-  });
+  const auto is_absent = [&](const char* name) { return is_file(absent_folder(snapshot) / name); };
+  const auto is_final = [&](const std::string& name) {
+    return name.ends_with("final.pth") && is_there(name);
+  };
+  if (std::ranges::any_of(kUsualWeightNames, is_whole) ||
+      std::ranges::any_of(list_folder(snapshot), is_final))
+    return true;
+  // An adapter with no config.json beside it names a base model, and needs no other weights here.
+  if (find_adapter(snapshot) && !is_there("config.json")) return true;
+  return std::ranges::all_of(kUsualWeightNames, is_absent) &&
+         (find_adapter(snapshot) || has_other_weights(snapshot));
 }
 
 // A TransformerLens config names its tokenizer's repository; other models may be known to have
 // none.
 bool has_text(const fs::path& snapshot, Want want) {
+  if (find_adapter(snapshot)) return true;
   if (find_tokenizer(snapshot)) return want == Want::Text || is_file(snapshot / "config.json");
   if (!is_file(snapshot / "config.json")) return false;
-  const fs::path absent = snapshot.parent_path().parent_path() / ".no_exist" / snapshot.filename();
-  return is_file(absent / "tokenizer.json") ||
+  return is_file(absent_folder(snapshot) / "tokenizer.json") ||
          read_json_object(snapshot / "config.json").contains("tokenizer_name");
 }
+
+// Each process downloads to a file of its own, since the lock does nothing on some file systems. It
+// carries on from one that was given up, and leaves its own to be taken over if it fails.
+class PartialDownload {
+ public:
+  explicit PartialDownload(const fs::path& blob) : given_up_(blob.string() + ".incomplete") {
+    const ScratchName name{blob.filename().string() + ".", ".incomplete"};
+    path_ = blob.parent_path() / name.fresh();
+    std::error_code ignored;
+    for (const fs::path& left : name.abandoned_in(blob.parent_path(), std::chrono::minutes(30)))
+      fs::rename(left, given_up_, ignored);
+    fs::rename(given_up_, path_, ignored);
+  }
+  PartialDownload(const PartialDownload&) = delete;
+  PartialDownload& operator=(const PartialDownload&) = delete;
+  ~PartialDownload() {
+    std::error_code ignored;
+    fs::rename(path_, given_up_, ignored);
+  }
+
+  const fs::path& path() const { return path_; }
+  Index size() const { return is_file(path_) ? static_cast<Index>(fs::file_size(path_)) : 0; }
+
+ private:
+  fs::path given_up_;
+  fs::path path_;
+};
 
 // Brings one repository's files into the cache, laid out as `huggingface_hub` lays them out.
 class Fetcher {
@@ -70,15 +118,19 @@ class Fetcher {
     }
     const bool tokenizer = fetch("tokenizer.json") || (fetch("vocab.json") && fetch("merges.txt"));
     if (tokenizer) {
-      for (const char* name : {"tokenizer_config.json", "special_tokens_map.json"}) fetch(name);
-      if (!is_file(snapshot() / "tokenizer.json")) fetch("added_tokens.json");
+      for (const char* name :
+           {"tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"})
+        fetch(name);
     }
-    if (want == Want::Model) fetch_weights();
+    const bool adapter =
+        fetch(kAdapterConfig) &&
+        std::ranges::any_of(kAdapterWeightNames, [&](const char* name) { return fetch(name); });
+    if (want == Want::Model) fetch_weights(adapter);
     if (client_.commit().empty()) {
       client_.list();  // throws if the repository itself is missing
       throw Error(repo_.text(), "the repository has no config or tokenizer", "Check the name");
     }
-    if (!tokenizer) write(folder_ / ".no_exist" / client_.commit() / "tokenizer.json", "");
+    if (!tokenizer) write(absent_folder(snapshot()) / "tokenizer.json", "");
     if (repo_.revision != client_.commit())
       write(folder_ / "refs" / repo_.revision, client_.commit());
     return snapshot();
@@ -92,7 +144,7 @@ class Fetcher {
     write_atomically(path, bytes);
   }
 
-  void fetch_weights() {
+  void fetch_weights(bool has_adapter) {
     if (!client_.commit().empty() && has_weights(snapshot())) return;
     const auto* usual =
         std::ranges::find_if(kUsualWeightNames, [&](const char* name) { return fetch(name); });
@@ -102,7 +154,10 @@ class Fetcher {
         throw Error(repo_.text(), "it has only GGUF weights, which Residua does not read",
                     "Open the model that they were made from");
       }
-      if (name && fetch(*name)) return;
+      if (name ? fetch(*name) : has_adapter) {
+        for (const char* each : kUsualWeightNames) write(absent_folder(snapshot()) / each, "");
+        return;
+      }
       throw Error(repo_.text(), "the repository has no safetensors or PyTorch weights",
                   "Check the name");
     }
@@ -125,10 +180,14 @@ class Fetcher {
     fetch_blob(*file, blob);
     make_folder(link.parent_path());
     std::error_code failure;
-    fs::remove(link, failure);
+    // Another process may be making the same link, so only one that leads nowhere is removed.
+    if (fs::is_symlink(link, failure) && !is_file(link)) fs::remove(link, failure);
     fs::create_symlink(blob.lexically_relative(link.parent_path()), link, failure);
     // Some file systems have no links.
-    if (!is_file(link)) fs::rename(blob, link);
+    if (failure && failure != std::errc::file_exists) fs::rename(blob, link, failure);
+    if (!is_file(link))
+      throw Error(link, "the downloaded file cannot be put there",
+                  "Check the cache folder's permissions");
     return true;
   }
 
@@ -143,17 +202,16 @@ class Fetcher {
     }
     if (is_file(blob) || borrow(file, blob)) return;
 
-    const fs::path partial = blob.string() + ".incomplete";
-    const auto had = static_cast<Index>(is_file(partial) ? fs::file_size(partial) : 0);
+    const PartialDownload partial(blob);
     const auto room = static_cast<Index>(fs::space(blob.parent_path()).available);
-    if (file.size - had > room) {
+    if (const Index needed = file.size.value_or(0) - partial.size(); needed > room) {
       throw Error(cache_,
                   fmt::format("'{}' needs {} of disk space, and {} is free", file.name,
-                              byte_size(file.size - had), byte_size(room)),
+                              byte_size(needed), byte_size(room)),
                   "Free some space, or set HF_HOME to a folder on another disk");
     }
-    client_.download(file, partial);
-    fs::rename(partial, blob);
+    client_.download(file, partial.path());
+    fs::rename(partial.path(), blob);
   }
 
   // Another repository of the cache may hold the same bytes: a shared tokenizer, or a renamed
@@ -193,16 +251,44 @@ std::optional<fs::path> cached_snapshot(const RepoId& repo) {
   return std::nullopt;
 }
 
+std::optional<Index> download_size(const DownloadNeeded& download, const Task& task) {
+  HubClient client(HubSettings::from_environment(), download.repo, task);
+  std::map<std::string, Index> sizes = client.sizes();
+  std::vector<std::string> names;
+  names.reserve(sizes.size());
+  for (const auto& [name, size] : sizes) names.push_back(name);
+  const std::string weights =
+      download.want == Want::Model ? choose_weights(names, download.repo.text()).value_or("") : "";
+  // Shards are named as their index is: model-00001-of-00002.safetensors.
+  const fs::path whole = is_shard_index(weights) ? replace_all(weights, ".index.json", "") : "";
+  Index total = 0;
+  for (const auto& [name, size] : sizes) {
+    const bool is_shard = !whole.empty() && name.starts_with(whole.stem().string() + "-") &&
+                          name.ends_with(whole.extension().string());
+    if (is_shard || name == weights || name == "config.json" || name == "tokenizer.json" ||
+        name == kAdapterWeightNames[0])
+      total += size;
+  }
+  return total > 0 ? std::optional(total) : std::nullopt;
+}
+
 fs::path fetch(const RepoId& repo, Want want, const Task& task) {
   const HubSettings settings = HubSettings::from_environment();
   std::optional<fs::path> weights_only;
   for (const std::string& name : equivalent_names(repo.name)) {
     const auto snapshot = snapshot_in(settings.cache / folder_name(name), repo.revision);
-    if (!snapshot || (want == Want::Model && !has_weights(*snapshot))) continue;
-    if (has_text(*snapshot, want)) return *snapshot;
-    if (want == Want::Model) weights_only = snapshot;
+    if (!snapshot) continue;
+    const bool is_enough = want == Want::Text || has_weights(*snapshot);
+    if (is_enough && has_text(*snapshot, want)) return *snapshot;
+    if (want == Want::Model && (is_enough || has_other_weights(*snapshot))) weights_only = snapshot;
   }
-  if (!settings.offline) return Fetcher(settings, repo, task).run(want);
+  if (!settings.offline && !task.may_download) throw DownloadNeeded(repo, want);
+  try {
+    if (!settings.offline) return Fetcher(settings, repo, task).run(want);
+  } catch (const Error&) {
+    // The hub may be down, and the cached weights are of use without a tokenizer.
+    if (!weights_only) throw;
+  }
   if (weights_only) return *weights_only;
   throw Error(
       repo.text(),

@@ -13,6 +13,19 @@ enum class Want {
   Model,  ///< The weights too.
 };
 
+/// Thrown in place of any network call, for a task that may not download. It is no `Error`, so that
+/// nothing takes it for a fault of the model's and goes on without the file.
+struct DownloadNeeded : std::exception {
+  DownloadNeeded(RepoId of, Want which) : repo(std::move(of)), want(which) {}
+  const char* what() const noexcept override { return "This needs a download from the hub."; }
+
+  RepoId repo;
+  Want want;
+};
+
+/// Bytes, from the hub's list of the repository's files. Nothing is downloaded.
+std::optional<Index> download_size(const DownloadNeeded& download, const Task& task);
+
 /// A snapshot folder, in Hugging Face's own cache, that holds what is wanted. If the cache has it
 /// already, no network call is made.
 fs::path fetch(const RepoId& repo, Want want, const Task& task);

@@ -5,7 +5,7 @@
 #include <thread>
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "engine/core/digest.h"
@@ -41,13 +41,14 @@ bool matches_checksum(const RemoteFile& file, const fs::path& path, const Task& 
   // A mirror may give tags that are not checksums; then the size is all there is to check.
   if (!git_blob && !is_hex(file.etag, 64)) return true;
   Digest digest(git_blob ? Digest::Kind::Sha1 : Digest::Kind::Sha256);
-  if (git_blob) digest.add(fmt::format("blob {}", file.size) + '\0');
   File input(path, O_RDONLY);
+  const Index size = input.stamp().size;
+  if (git_blob) digest.add(fmt::format("blob {}", size) + '\0');
   std::string block(1 << 20, '\0');
   Index done = 0;
   while (const Index count = input.read(block.data(), std::ssize(block))) {
     digest.add(std::string_view(block).substr(0, count));
-    task.report({"Checking " + file.name, done += count, file.size});
+    task.report({"Checking " + file.name, done += count, size});
   }
   return digest.finish() == file.etag;
 }
@@ -78,15 +79,14 @@ std::optional<RemoteFile> HubClient::find(const std::string& name) {
   const auto size =
       parse_index(either("x-linked-size", reply.redirect.empty() ? "content-length" : ""));
   const std::string commit = reply.header("x-repo-commit");
-  if (!size || etag.empty() || etag.front() == '.' || url_escape(etag) != etag ||
-      !is_hex(commit, 40)) {
+  if (etag.empty() || etag.front() == '.' || url_escape(etag) != etag || !is_hex(commit, 40)) {
     throw Error(settings_.endpoint,
-                fmt::format("its reply for '{}' has no size, checksum or commit", name),
+                fmt::format("its reply for '{}' has no checksum or commit", name),
                 "Check HF_ENDPOINT, and whether a proxy or a login page is answering instead");
   }
   if (commit_.empty()) commit_ = commit;
   // The hub's own address is kept, because the one that it redirects to expires.
-  return RemoteFile{name, url, etag, *size};
+  return RemoteFile{name, url, etag, size};
 }
 
 Response HubClient::get(const std::string& url, std::string& body) {
@@ -115,6 +115,12 @@ std::vector<std::string> HubClient::branches() {
 
 std::vector<std::string> HubClient::list() {
   std::vector<std::string> names;
+  for (const auto& [name, size] : sizes()) names.push_back(name);
+  return names;
+}
+
+std::map<std::string, Index> HubClient::sizes() {
+  std::map<std::string, Index> files;
   std::string url =
       fmt::format("{}/api/models/{}/tree/{}", settings_.endpoint, repo_.name, revision());
   for (int page = 0; page < kMaxPages && !url.empty(); ++page) {
@@ -122,22 +128,25 @@ std::vector<std::string> HubClient::list() {
     const Response reply = get(url, body);
     for (const Json& entry : parse_json(body, url)) {
       const Json path = entry.is_object() ? entry.value("path", Json()) : Json();
-      if (path.is_string() && stays_inside(path.get<std::string>()))
-        names.push_back(path.get<std::string>());
+      if (!path.is_string() || !stays_inside(path.get<std::string>())) continue;
+      const Json size = entry.value("size", Json());
+      files[path] = size.is_number_unsigned() && size < Index{1} << 50 ? size.get<Index>() : 0;
     }
     const std::string link = reply.header("link");
     url = link.starts_with('<') && link.find("rel=\"next\"") != link.npos
               ? link.substr(1, link.find('>') - 1)
               : "";
   }
-  return names;
+  return files;
 }
 
 void HubClient::download(const RemoteFile& file, const fs::path& partial) {
   File output(partial, O_WRONLY | O_CREAT | O_APPEND);
-  if (output.stamp().size > file.size) output.truncate();
+  const Index size = file.size.value_or(INT64_MAX);
+  if (output.stamp().size > file.size.value_or(0)) output.truncate();
   Index done = output.stamp().size;
-  const std::string stage = fmt::format("Downloading {} ({})", file.name, byte_size(file.size));
+  const std::string stage =
+      "Downloading " + file.name + (file.size ? " (" + byte_size(size) + ")" : "");
   bool beginning = true;
   const auto append = [&](const Response& reply, std::string_view bytes) {
     // A server that ignores the range sends everything again.
@@ -145,26 +154,27 @@ void HubClient::download(const RemoteFile& file, const fs::path& partial) {
       output.truncate();
       done = 0;
     }
-    if (done + std::ssize(bytes) > file.size) {
+    if (done + std::ssize(bytes) > size) {
       output.truncate();
       throw Error(repo_.text(), fmt::format("'{}' is longer than the hub said", file.name),
                   "Try again");
     }
     output.write(bytes);
-    task_.report({stage, done += std::ssize(bytes), file.size});
+    task_.report({stage, done += std::ssize(bytes), file.size.value_or(0)});
   };
-  if (done < file.size) {
+  if (done < size) {
     const Response reply = send({file.url, 0, append}, [&](Request& request) {
       request.from_byte = done;
       beginning = true;
     });
     if (!reply.ok()) throw failure(reply);
   }
-  if (done == file.size && matches_checksum(file, partial, task_)) return;
-  if (done == file.size) fs::remove(partial);
+  const bool is_whole = done == file.size.value_or(done);
+  if (is_whole && matches_checksum(file, partial, task_)) return;
+  if (is_whole) fs::remove(partial);
   throw Error(repo_.text(),
               fmt::format("the download of '{}' {}", file.name,
-                          done == file.size ? "fails its checksum" : "ended early"),
+                          is_whole ? "fails its checksum" : "ended early"),
               "Try again; if it happens again, check your proxy or mirror");
 }
 
@@ -178,11 +188,17 @@ Response HubClient::send(Request request, const std::function<void(Request&)>& p
     Response reply = http_.send(request);
     if (!reply.redirect.empty()) {
       // A HEAD stops where the hub hands over to its storage: that reply has the file's details.
+      // A mirror's redirect to the hub itself has none, and is followed.
       const bool handover =
-          reply.headers.contains("x-linked-etag") || !http_.is_on_hub(reply.redirect);
+          reply.headers.contains("x-linked-etag") ||
+          (!http_.is_on_hub(reply.redirect) && reply.headers.contains("x-repo-commit") &&
+           reply.headers.contains("etag"));
       if (handover && !request.on_body) return reply;
       if (++redirects > kMaxRedirects) return {.failure = "too many redirects"};
       request.url = reply.redirect;
+    } else if (reply.status == 401 && http_.forget_token()) {
+      // An expired login must not shut out public models.
+      token_refusal_ = reply.header("x-error-message");
     } else if (worth_retrying(reply) && attempt < kRetries) {
       const Index seconds = seconds_to_wait(reply, attempt++);
       task_.report({fmt::format("The hub did not answer in full; trying again in {} s", seconds)});
@@ -208,21 +224,33 @@ Error HubClient::failure(const Response& response) const {
     return {name, "the model has no revision '" + repo_.revision + "'",
             "Check the text after the @"};
   }
+  const bool is_denied = response.status == 401 || response.status == 403 || response.status == 404;
+  const auto quoted = [](const std::string& said) {
+    return said.empty() ? "" : ": " + excerpt(said);
+  };
+  const std::string said = quoted(response.header("x-error-message"));
+  if (token_refusal_ && is_denied) {
+    return {name,
+            fmt::format("there is no such file or folder, the hub rejected your token (HTTP "
+                        "401{}), and without a token it {}",
+                        quoted(*token_refusal_),
+                        code == "GatedRepo" ? "says that the model is gated" : "has no such model"),
+            "Check the name; for a private or gated model, log in again or set HF_TOKEN to a valid "
+            "token"};
+  }
   if (code == "GatedRepo") {
     return {name, "the model is gated",
             "Accept its terms on its hub page, and set HF_TOKEN to your token"};
   }
-  if (response.header("x-error-message").starts_with("Invalid credentials")) {
-    return {name, "the hub rejected your token", "Set HF_TOKEN to a valid token, or unset it"};
-  }
-  if (response.status == 401 || response.status == 403 || response.status == 404) {
+  if (is_denied) {
     return {name,
             fmt::format("there is no such file or folder, and the hub has no such model or refuses "
-                        "access to it (HTTP {})",
-                        response.status),
+                        "access to it (HTTP {}{})",
+                        response.status, said),
             "Check the name; for a private model, set HF_TOKEN"};
   }
-  return {name, fmt::format("the hub answered with HTTP {}", response.status), "Try again later"};
+  return {name, fmt::format("the hub answered with HTTP {}{}", response.status, said),
+          "Try again later"};
 }
 
 void pause_for(double seconds, const Task& task) {

@@ -12,8 +12,8 @@ namespace residua::hub {
 struct RemoteFile {
   std::string name;
   std::string url;
-  std::string etag;  ///< SHA-256 for large files, else git's SHA-1. Safe as a file name.
-  Index size = 0;
+  std::string etag;           ///< SHA-256 for large files, else git's SHA-1. Safe as a file name.
+  std::optional<Index> size;  ///< A mirror may not say.
 };
 
 /// The hub's protocol, for one repository. After the first reply that names a commit, it keeps to
@@ -29,6 +29,8 @@ class HubClient {
   std::optional<RemoteFile> find(const std::string& name);
   /// The files at the top of the repository.
   std::vector<std::string> list();
+  /// The same, with the size of each; zero where the hub does not say.
+  std::map<std::string, Index> sizes();
   std::vector<std::string> branches();
   /// Carries on from whatever `partial` holds, and verifies the whole. A file that fails its
   /// checksum is removed; one that is cut short is kept.
@@ -46,6 +48,7 @@ class HubClient {
   Task task_;
   Http http_;
   std::string commit_;
+  std::optional<std::string> token_refusal_;  // what the hub said when it refused the token
 };
 
 /// Sleeps, but notices a cancellation.

@@ -2,6 +2,7 @@
 
 #include "engine/core/strings.h"
 #include "engine/core/system.h"
+#include "engine/core/text_decoder.h"
 
 namespace residua::hub {
 namespace {
@@ -34,7 +35,7 @@ HubSettings HubSettings::from_environment() {
     // In a shared HF_HOME the token is someone else's, and unreadable. Public models need none.
     token = "";
   }
-  settings.token = trimmed(*token);
+  if (!is_on("HF_HUB_DISABLE_IMPLICIT_TOKEN")) settings.token = trimmed(*token);
 
   const fs::path authorities =
       path_setting({"REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"}, "");

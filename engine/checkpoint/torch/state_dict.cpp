@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "engine/checkpoint/stored_tensor.h"
@@ -162,15 +162,22 @@ class Search {
     for (const char* key : {"cfg", "config"}) {
       const Value* config = find(holder, key);
       // A training script's own settings may sit under these names too, and mean something else.
-      if (config == nullptr || find(*config, "d_head") == nullptr ||
-          find(*config, "normalization_type") == nullptr) {
-        continue;
-      }
-      Json settings = Json::object();
-      for (const auto& [name, value] : entries(config))
-        settings[joined("", name)] = to_json(*value, true);
-      found_.config = to_text(settings);
+      if (config != nullptr && find(*config, "d_head") != nullptr &&
+          find(*config, "normalization_type") != nullptr)
+        found_.config = to_text(settings_in(*config, true));
     }
+    // nanoGPT keeps its sizes here.
+    const Value* sizes = find(holder, "model_args");
+    if (sizes != nullptr && find(*sizes, "n_head") != nullptr &&
+        find(*sizes, "block_size") != nullptr)
+      found_.config = to_text(settings_in(*sizes, true));
+  }
+
+  Json settings_in(const Value& mapping, bool open_lists) {
+    Json settings = Json::object();
+    for (const auto& [name, value] : entries(&mapping))
+      settings[joined("", name)] = to_json(*value, open_lists);
+    return settings;
   }
 
   Json to_json(const Value& value, bool open_lists) {
@@ -185,6 +192,7 @@ class Search {
       for (const Value* item : value.items) list.push_back(to_json(*item, false));
       return list;
     }
+    if (value.kind == Kind::Dict && open_lists) return settings_in(value, false);
     // Anything else keeps its name, so a setting that matters fails rather than takes a default.
     const bool scalar = value.kind == Kind::Object && value.callable->text == "scalar";
     const Json number = scalar ? numpy_scalar(value) : Json();

@@ -10,7 +10,7 @@ namespace residua::torch {
 struct StateDict {
   /// Objects by parameter name. They are not yet known to be tensors.
   std::map<std::string, const Value*> entries;
-  /// A HookedTransformerConfig saved with the weights, as JSON; empty if there is none.
+  /// TransformerLens's or nanoGPT's config, as JSON, if one was saved with the weights.
   std::string config;
 };
 

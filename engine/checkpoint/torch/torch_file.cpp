@@ -4,7 +4,7 @@
 #include <cstring>
 #include <functional>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/checkpoint/torch/state_dict.h"
 #include "engine/checkpoint/torch/zip_archive.h"

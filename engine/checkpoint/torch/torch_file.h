@@ -8,7 +8,7 @@ namespace residua::torch {
 
 struct TorchFile {
   TensorMap tensors;
-  std::string config;  ///< JSON, if a HookedTransformer's config was saved with them.
+  std::string config;  ///< JSON, if a config was saved with them.
 };
 
 bool looks_like_torch_file(std::string_view bytes);

@@ -108,7 +108,8 @@ void rotate(Trial& t, Index n) {
     const Index d_head = pairs == 3 ? 9 : 66;
     for (const bool adjacent : {false, true}) {
       const auto positions = draw_indices(t, n, 100'000);
-      t.run(ops::Rotate{t.output(n, 2 * d_head, -1, 1), d_head, positions, frequencies, adjacent});
+      t.run(ops::Rotate{t.output(n, 2 * d_head, -1, 1), d_head, positions, frequencies, adjacent,
+                        1.25F});
     }
   }
 }

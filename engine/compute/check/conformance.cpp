@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/compute/check/cases.h"
 #include "engine/compute/check/reference_backend.h"

@@ -213,8 +213,8 @@ class ReferenceBackend final : public Backend {
         const double angle = static_cast<float>(op.positions[i]) *
                              op.frequencies[op.adjacent_pairs ? d / 2 : d % pairs];
         const Index gap = op.adjacent_pairs ? 1 : pairs;
-        return x[j] * std::cos(angle) +
-               (d / gap % 2 == 0 ? -x[j + gap] : x[j - gap]) * std::sin(angle);
+        return op.magnitude * (x[j] * std::cos(angle) +
+                               (d / gap % 2 == 0 ? -x[j + gap] : x[j - gap]) * std::sin(angle));
       });
     }
   }

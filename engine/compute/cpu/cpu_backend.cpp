@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 
 #include "engine/compute/cpu/kernels.h"
@@ -28,8 +28,8 @@ Buffer allocate_host(Index bytes) {
   void* block = nullptr;
   if ((bytes >= kCheckedSize && bytes > available_memory()) ||
       posix_memalign(&block, huge ? kHugePage : 64, bytes) != 0) {
-    throw Error(fmt::format("There is not enough memory for another {}", byte_size(bytes)),
-                "Close other models or programs, or use a shorter text");
+    throw OutOfMemory(fmt::format("There is not enough memory for another {}", byte_size(bytes)),
+                      "Close other models or programs, or use a shorter text");
   }
   if (huge) madvise(block, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
   return {block, std::free};

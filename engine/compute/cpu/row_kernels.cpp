@@ -123,8 +123,8 @@ void rotate(const ops::Rotate& op, int threads) {
     for (Index pair = 0; pair < pairs; ++pair) {
       // A float32 angle, as the models were trained with.
       const float angle = static_cast<float>(op.positions[row]) * op.frequencies[pair];
-      const float cosine = std::cos(angle);
-      const float sine = std::sin(angle);
+      const float cosine = std::cos(angle) * op.magnitude;
+      const float sine = std::sin(angle) * op.magnitude;
       for (Index col = pair * step; col < op.x.cols; col += op.d_head) {
         float* const x = op.x.row(row) + col;
         const float a = x[0];

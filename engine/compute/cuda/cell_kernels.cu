@@ -54,12 +54,13 @@ __global__ void activate_kernel(ops::Activate op) {
 }
 
 __global__ void rotate_kernel(MatrixRef x, Index d_head, const std::int32_t* positions,
-                              const float* frequencies, Index pairs, bool adjacent) {
+                              const float* frequencies, Index pairs, bool adjacent,
+                              float magnitude) {
   for_each_cell(x.rows, pairs, [&](Index row, Index pair) {
     // A float32 angle, as the models were trained with.
     const float angle = static_cast<float>(positions[row]) * frequencies[pair];
-    const float cosine = cosf(angle);
-    const float sine = sinf(angle);
+    const float cosine = cosf(angle) * magnitude;
+    const float sine = sinf(angle) * magnitude;
     for (Index col = adjacent ? 2 * pair : pair; col < x.cols; col += d_head) {
       float& first = row_of(x, row)[col];
       float& second = row_of(x, row)[col + (adjacent ? 1 : pairs)];
@@ -135,7 +136,7 @@ void rotate(const ops::Rotate& op, const Stream& stream) {
   const DeviceArray<float> frequencies(stream, op.frequencies);
   const auto pairs = static_cast<Index>(op.frequencies.size());
   launch(rotate_kernel, cell_grid(op.x.rows, pairs, stream), stream, op.x, op.d_head,
-         positions.data(), frequencies.data(), pairs, op.adjacent_pairs);
+         positions.data(), frequencies.data(), pairs, op.adjacent_pairs, op.magnitude);
 }
 
 void max_pool(const ops::MaxPool& op, const Stream& stream) {

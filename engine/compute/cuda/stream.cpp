@@ -16,9 +16,10 @@ Buffer allocate(Index bytes) {
   if (status == cudaErrorMemoryAllocation) {
     // The card is still sound, so the next caller must not find this error waiting.
     cudaGetLastError();
-    throw Error("The GPU has no room for another " + byte_size(bytes),
-                "Close other models or GPU programs, use a shorter text, or switch to the CPU "
-                "(--device cpu)");
+    throw OutOfMemory(
+        "The GPU has no room for another " + byte_size(bytes),
+        "Close other models or GPU programs, use a shorter text, or switch to the CPU "
+        "(--device cpu)");
   }
   check(status, "allocating memory");
   return {block, [](void* freed) {

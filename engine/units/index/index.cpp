@@ -4,6 +4,8 @@
 #include <cmath>
 #include <ranges>
 
+#include <fmt/format.h>
+
 #include "engine/units/index/index_format.h"
 
 namespace residua {
@@ -11,7 +13,20 @@ namespace {
 
 using namespace index_format;
 
-constexpr const char* kRecordQuery = "SELECT counts, strongest, samples FROM records WHERE id = ?";
+constexpr Index kFirstWithChecksums = 3;
+
+struct IndexTable {
+  const char* name;
+  const char* columns;
+  const char* counter = nullptr;  // a column that came with the checksums
+};
+
+constexpr IndexTable kScan{"scan", "info, ones, done", "windows"};
+constexpr IndexTable kTokens{"tokens", "id, bytes"};
+constexpr IndexTable kWindows{"windows", "id, source, first_token, ids", "number"};
+constexpr IndexTable kUnits{"units", "id, kind, layer, number, max, density, peaks"};
+constexpr IndexTable kRecords{"records", "id, counts, strongest, samples"};
+constexpr IndexTable kSketches{"sketches", "id, sketch"};
 
 Interval interval_of(int level, std::span<const Index> counts) {
   const float near = levels::level_edge(std::abs(level));
@@ -26,15 +41,56 @@ Interval interval_of(int level, std::span<const Index> counts) {
 
 }  // namespace
 
+// Rows of one table. None is given unless it is as it was written.
+class NeuronIndex::Rows : public Statement {
+ public:
+  Rows(const NeuronIndex& index, const IndexTable& table, const char* condition)
+      : Statement(index.database_, query(table, condition, index.has_checksums_).c_str()),
+        file_(index.database_),
+        checked_column_(static_cast<int>(std::ranges::count(std::string_view(table.columns), ',')) +
+                        1) {}
+
+  bool next() {
+    if (!step()) return false;
+    if (integer(checked_column_) != 1) throw file_.damaged("a row fails its checksum");
+    return true;
+  }
+  /// For the condition "WHERE id = ?". Damage could lead to another row, which is sound in itself.
+  bool find(Index id) {
+    with(id);
+    return next() && integer(0) == id;
+  }
+  /// Nothing in a file from before there were any.
+  std::optional<Index> counter() const {
+    return integer(checked_column_ + 1) < 0 ? std::nullopt
+                                            : std::optional(integer(checked_column_ + 1));
+  }
+
+ private:
+  static std::string query(const IndexTable& table, const char* condition, bool has_checksums) {
+    const std::string more = table.counter != nullptr ? std::string(", ") + table.counter : "";
+    return fmt::format("SELECT {}, {} FROM {} {}", table.columns,
+                       has_checksums
+                           ? fmt::format("checksum IS checksum({0}{1}){1}", table.columns, more)
+                           : "1, -1",
+                       table.name, condition);
+  }
+
+  const Database& file_;
+  int checked_column_;
+};
+
 float Snippet::at(Index position) const {
   return position >= first && position - first < std::ssize(activations)
              ? activations[position - first]
              : NAN;
 }
 
-NeuronIndex::NeuronIndex(const fs::path& path) : database_(path, kIndexFormat) {
-  Statement scan(database_, "SELECT info, ones, done FROM scan");
-  if (!scan.step()) throw database_.damaged("it describes no scan");
+NeuronIndex::NeuronIndex(const fs::path& path)
+    : database_(path, kIndexFormat), has_checksums_(database_.version() >= kFirstWithChecksums) {
+  Rows scan(*this, kScan, "");
+  if (!scan.next()) throw database_.damaged("it describes no scan");
+  window_count_ = scan.counter();
   info_ = index_info_from(scan.bytes(0), database_.version(), path);
   info_.ones = numbers_in<double>(scan.bytes(1));
   const std::string_view done = scan.bytes(2);
@@ -45,8 +101,9 @@ NeuronIndex::NeuronIndex(const fs::path& path) : database_(path, kIndexFormat) {
       corpus.done[i] = (done[bit / 8] >> bit % 8 & 1) != 0;
     }
   }
-  for (Statement tokens(database_, "SELECT bytes FROM tokens ORDER BY id"); tokens.step();)
-    token_texts_.emplace_back(tokens.bytes(0));
+  for (Rows tokens(*this, kTokens, "ORDER BY id");
+       tokens.next() && tokens.integer(0) == std::ssize(token_texts_);)
+    token_texts_.emplace_back(tokens.bytes(1));
   if (std::ssize(info_.ones) != kSketchRows ||
       !(info_.ones.back() >= 0 && info_.ones.back() < 1e18) ||
       std::ssize(token_texts_) != info_.d_vocab || info_.spaces.empty() ||
@@ -58,25 +115,29 @@ bool NeuronIndex::is_index(const fs::path& path) { return Database::is_of(path, 
 
 std::vector<UnitSummary> NeuronIndex::summaries(const std::string& space) const {
   std::vector<UnitSummary> all;
-  Statement query(database_,
-                  "SELECT id, max, density, peaks FROM units WHERE id >> 48 = ? ORDER BY id");
-  for (query.with(id_of({info_.space(space).key}, info_) >> 48); query.step();) {
-    all.push_back({unit_with(space, query.integer(0)), static_cast<float>(query.real(1)),
-                   static_cast<float>(query.real(2)),
-                   ids_in(query.bytes(3), info_.d_vocab, database_)});
+  Rows query(*this, kUnits, "WHERE id >> 48 = ? ORDER BY id");
+  for (query.with(id_of({info_.space(space).key}, info_) >> 48); query.next();) {
+    const Unit unit = unit_with(space, query.integer(0));
+    if (!all.empty() &&
+        std::pair(unit.layer, unit.index) <= std::pair(all.back().id.layer, all.back().id.index))
+      break;
+    all.push_back({unit, static_cast<float>(query.real(4)), static_cast<float>(query.real(5)),
+                   ids_in(query.bytes(6), info_.d_vocab, database_)});
   }
+  if (std::ssize(all) != info_.space(space).units())
+    throw database_.damaged("some of its units are missing");
   return all;
 }
 
-UnitRecord NeuronIndex::record_in(Statement& query, Index id) const {
-  if (!query.with(id).step()) throw database_.damaged(unit_with({}, id).name() + " is missing");
-  return {examples_in(query.bytes(1), database_), examples_in(query.bytes(2), database_),
-          counts_in(query.bytes(0), database_)};
+UnitRecord NeuronIndex::record_in(Rows& query, Index id) const {
+  if (!query.find(id)) throw database_.damaged(unit_with({}, id).name() + " is missing");
+  return {examples_in(query.bytes(2), database_), examples_in(query.bytes(3), database_),
+          counts_in(query.bytes(1), database_)};
 }
 
 UnitReport NeuronIndex::report(const Unit& unit) const {
   info_.parse_unit(unit.space, unit.name());
-  Statement query(database_, kRecordQuery);
+  Rows query(*this, kRecords, "WHERE id = ?");
   const UnitRecord record = record_in(query, id_of({unit.space, unit.layer}, info_) + unit.index);
   UnitReport out{unit, record.strongest.empty() ? NAN : record.strongest[0].value, record.density(),
                  record.counts};
@@ -101,7 +162,7 @@ UnitReport NeuronIndex::report(const Unit& unit) const {
 
 GroupRecord NeuronIndex::record(const Group& group) const {
   GroupRecord out{.sketch = sketch(group)};
-  Statement query(database_, kRecordQuery);
+  Rows query(*this, kRecords, "WHERE id = ?");
   const Index size = info_.space(group.space).size;
   const Index first = id_of(group, info_);
   out.units.reserve(size);
@@ -110,28 +171,32 @@ GroupRecord NeuronIndex::record(const Group& group) const {
 }
 
 std::vector<float> NeuronIndex::sketch(const Group& group) const {
-  Statement query(database_, "SELECT sketch FROM sketches WHERE id = ?");
+  Rows query(*this, kSketches, "WHERE id = ?");
   std::vector<float> values =
-      numbers_in<float>(query.with(id_of(group, info_)).step() ? query.bytes(0) : "");
+      numbers_in<float>(query.find(id_of(group, info_)) ? query.bytes(1) : "");
   if (std::ssize(values) != kSketchRows * info_.space(group.space).size)
     throw database_.damaged("a sketch cannot be read");
   return values;
 }
 
 Window NeuronIndex::window_in(const Statement& row) const {
-  return {ids_in(row.bytes(0), info_.d_vocab, database_), std::string(row.bytes(1)),
+  return {ids_in(row.bytes(3), info_.d_vocab, database_), std::string(row.bytes(1)),
           row.integer(2)};
 }
 
 std::optional<Window> NeuronIndex::window(Index id) const {
-  Statement query(database_, "SELECT ids, source, first_token FROM windows WHERE id = ?");
-  return query.with(id).step() ? std::optional(window_in(query)) : std::nullopt;
+  Rows query(*this, kWindows, "WHERE id = ?");
+  return query.find(id) ? std::optional(window_in(query)) : std::nullopt;
 }
 
 void NeuronIndex::for_each_window(const std::function<bool(const Window&)>& use) const {
-  Statement query(database_, "SELECT ids, source, first_token FROM windows ORDER BY id");
-  while (query.step() && use(window_in(query))) {
+  Index count = 0;
+  for (Rows query(*this, kWindows, "ORDER BY id");
+       query.next() && query.counter().value_or(count) == count; ++count) {
+    if (!use(window_in(query))) return;
   }
+  if (window_count_.value_or(count) != count)
+    throw database_.damaged("some of its text is missing");
 }
 
 Snippet NeuronIndex::snippet_of(const Example& example) const {

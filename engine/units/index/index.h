@@ -63,11 +63,15 @@ class NeuronIndex {
   void for_each_window(const std::function<bool(const Window&)>& use) const;
 
  private:
-  UnitRecord record_in(Statement& query, Index id) const;
+  class Rows;
+
+  UnitRecord record_in(Rows& query, Index id) const;
   Window window_in(const Statement& row) const;
   Snippet snippet_of(const Example& example) const;
 
   Database database_;
+  bool has_checksums_;
+  std::optional<Index> window_count_;
   IndexInfo info_;
   std::vector<std::string> token_texts_;
 };

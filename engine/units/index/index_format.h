@@ -8,15 +8,16 @@
 /// How a neuron index stores its lists: as BLOBs of little-endian numbers. See docs/neurons.md.
 namespace residua::index_format {
 
-constexpr DatabaseFormat kIndexFormat{"neuron index", 0x52734E49, 2};
+constexpr DatabaseFormat kIndexFormat{"neuron index", 0x52734E49, 3, true};
 
+/// From format 3, each row ends with a checksum of all else in it, and the windows are counted.
 constexpr const char* kIndexSchema = R"(
-CREATE TABLE scan(info TEXT, ones BLOB, done BLOB);
-CREATE TABLE tokens(id INTEGER PRIMARY KEY, bytes BLOB);
-CREATE TABLE windows(id INTEGER PRIMARY KEY, source TEXT, first_token INTEGER, ids BLOB);
-CREATE TABLE units(id INTEGER PRIMARY KEY, kind TEXT, layer INTEGER, number INTEGER, max REAL, density REAL, peaks BLOB);
-CREATE TABLE records(id INTEGER PRIMARY KEY, counts BLOB, strongest BLOB, samples BLOB);
-CREATE TABLE sketches(id INTEGER PRIMARY KEY, sketch BLOB);
+CREATE TABLE scan(info TEXT, ones BLOB, done BLOB, windows INTEGER, checksum INTEGER);
+CREATE TABLE tokens(id INTEGER PRIMARY KEY, bytes BLOB, checksum INTEGER);
+CREATE TABLE windows(id INTEGER PRIMARY KEY, source TEXT, first_token INTEGER, ids BLOB, number INTEGER, checksum INTEGER);
+CREATE TABLE units(id INTEGER PRIMARY KEY, kind TEXT, layer INTEGER, number INTEGER, max REAL, density REAL, peaks BLOB, checksum INTEGER);
+CREATE TABLE records(id INTEGER PRIMARY KEY, counts BLOB, strongest BLOB, samples BLOB, checksum INTEGER);
+CREATE TABLE sketches(id INTEGER PRIMARY KEY, sketch BLOB, checksum INTEGER);
 )";
 
 /// The id of a group's row in `sketches`. In `units` and `records`, a unit's index is added to it.

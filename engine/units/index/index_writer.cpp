@@ -4,9 +4,10 @@
 #include <cmath>
 #include <deque>
 
-#include <fcntl.h>
-#include <unistd.h>
+#include <fmt/format.h>
 
+#include "engine/core/atomic_file.h"
+#include "engine/core/strings.h"
 #include "engine/units/index/index_format.h"
 
 namespace residua {
@@ -26,19 +27,23 @@ std::string done_bits(const IndexInfo& info) {
   return bytes;
 }
 
+Statement inserter(const Database& database, const char* table, int columns) {
+  std::vector<std::string> places(columns);
+  for (int i = 0; i < columns; ++i) places[i] = fmt::format("?{}", i + 1);
+  return {database,
+          fmt::format("INSERT INTO {0} VALUES ({1}, checksum({1}))", table, join(places, ", "))
+              .c_str()};
+}
+
 void fill(const Database& database, const IndexContents& contents, const Task& task) {
   const IndexInfo& info = contents.info;
-  // Nobody sees the file until it is whole.
-  database.execute("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN;");
-  Statement(database, "INSERT INTO scan VALUES (?, ?, ?)")
-      .with(to_text(info), blob_of(info.ones), Blob{done_bits(info)})
-      .step();
-  Statement add_token(database, "INSERT INTO tokens VALUES (?, ?)");
+  database.execute("BEGIN");
+  Statement add_token = inserter(database, "tokens", 2);
   for (Index id = 0; id < std::ssize(contents.token_texts); ++id)
     add_token.with(id, Blob{contents.token_texts[id]}).step();
 
-  Statement add_unit(database, "INSERT INTO units VALUES (?, ?, ?, ?, ?, ?, ?)");
-  Statement add_record(database, "INSERT INTO records VALUES (?, ?, ?, ?)");
+  Statement add_unit = inserter(database, "units", 7);
+  Statement add_record = inserter(database, "records", 4);
   std::vector<Index> windows;
   const std::vector<Group> groups = info.groups();
   for (Index i = 0; i < std::ssize(groups); ++i) {
@@ -46,9 +51,7 @@ void fill(const Database& database, const IndexContents& contents, const Task& t
     const Group& group = groups[i];
     const Index first = id_of(group, info);
     const GroupRecord& record = contents.record(group);
-    Statement(database, "INSERT INTO sketches VALUES (?, ?)")
-        .with(first, blob_of(record.sketch))
-        .step();
+    inserter(database, "sketches", 2).with(first, blob_of(record.sketch)).step();
     const Index known = std::ssize(windows);
     for (Index index = 0; index < std::ssize(record.units); ++index) {
       const UnitRecord& unit = record.units[index];
@@ -70,15 +73,21 @@ void fill(const Database& database, const IndexContents& contents, const Task& t
     std::ranges::inplace_merge(windows, windows.begin() + known);
     windows.erase(std::unique(windows.begin(), windows.end()), windows.end());
   }
-  Statement add_window(database, "INSERT INTO windows VALUES (?, ?, ?, ?)");
+  Statement add_window = inserter(database, "windows", 5);
+  Index count = 0;
   for (const Index id : windows) {
     const std::optional<Window> window = contents.window(id);
     if (!window)
       throw Error("An index that this one is made from has lost some of its text",
                   "Scan again, with --overwrite");
-    add_window.with(id, window->source, window->offset, Blob{pack_ids(window->ids, info.d_vocab)})
+    add_window
+        .with(id, window->source, window->offset, Blob{pack_ids(window->ids, info.d_vocab)},
+              count++)
         .step();
   }
+  inserter(database, "scan", 4)
+      .with(to_text(info), blob_of(info.ones), Blob{done_bits(info)}, count)
+      .step();
   database.execute("COMMIT");
 }
 
@@ -110,21 +119,15 @@ bool absorb(IndexInfo& all, const NeuronIndex& more) {
 }  // namespace
 
 void write_index(const fs::path& destination, const IndexContents& contents, const Task& task) {
-  const fs::path draft = destination.string() + ".writing";
-  const auto discard = [&] {
-    std::error_code ignored;
-    for (const char* suffix : {"", "-journal"}) fs::remove(draft.string() + suffix, ignored);
-  };
-  discard();
+  Draft draft(destination, Draft::Name::Hidden);
   try {
-    fill(Database(draft, kIndexFormat, kIndexSchema), contents, task);
-    if (fsync(File(draft, O_RDONLY).descriptor()) != 0 ||
-        rename(draft.c_str(), destination.c_str()) != 0)
-      throw file_error(destination, "be written");
-  } catch (...) {
-    discard();
-    throw;
+    fill(Database(draft.path(), kIndexFormat, kIndexSchema), contents, task);
+  } catch (const Error& error) {
+    throw Error(
+        replace_all(error.problem(), printable(draft.path().string()), destination.string()),
+        error.remedy());
   }
+  draft.commit();
 }
 
 IndexInfo merge_indexes(const std::vector<fs::path>& inputs, const fs::path& destination,

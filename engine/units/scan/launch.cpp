@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
-#include <thread>
 
-#include "engine/core/error.h"
+#include "engine/core/files.h"
 #include "engine/core/strings.h"
 #include "engine/core/system.h"
 
@@ -16,6 +15,14 @@ namespace {
 std::optional<Index> number_in(const char* variable) {
   const std::string text = environment({variable}).value_or("");
   return parse_index(text.substr(0, text.find_first_of("(,")));
+}
+
+// Without loading the driver, which would fix the choice of GPU.
+std::optional<Index> count_gpus() {
+  const auto count = std::ranges::count_if(list_folder("/dev"), [](const std::string& name) {
+    return name.starts_with("nvidia") && parse_index(name.substr(6));
+  });
+  return count > 0 ? std::optional<Index>(count) : std::nullopt;
 }
 
 }  // namespace
@@ -31,6 +38,7 @@ Share Share::parse(std::string_view text) {
 }
 
 Launch Launch::current() {
+  if (environment({"RESIDUA_NO_RANKS"}).value_or("0") != "0") return {};
   // mpirun inside a Slurm job sets both kinds, and its own are the right ones.
   constexpr std::array<std::array<const char*, 4>, 3> kLaunchers{
       {{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK",
@@ -41,6 +49,7 @@ Launch Launch::current() {
     const auto rank = number_in(names[0]);
     const auto size = number_in(names[1]);
     if (!rank || !size || *rank >= *size) continue;
+    if (&names == &kLaunchers.back() && environment({"SLURM_PTY_PORT"})) break;
     const auto& local = number_in(names[2]) ? names : kLaunchers.back();
     return {{*rank, *size},
             {number_in(local[2]).value_or(0), std::max<Index>(number_in(local[3]).value_or(1), 1)}};
@@ -51,15 +60,17 @@ Launch Launch::current() {
 void Launch::claim_gpu() const {
   if (on_node.count == 1) return;
   const char* given = std::getenv("CUDA_VISIBLE_DEVICES");
-  std::string own = given == nullptr ? std::to_string(on_node.index) : given;
+  std::string own = given == nullptr
+                        ? std::to_string(on_node.index % count_gpus().value_or(on_node.count))
+                        : given;
   for (Index skip = on_node.index % (std::ranges::count(own, ',') + 1); skip > 0; --skip)
     own.erase(0, own.find(',') + 1);
   setenv("CUDA_VISIBLE_DEVICES", own.substr(0, own.find(',')).c_str(), 1);
 }
 
 int Launch::threads() const {
-  return std::clamp(static_cast<int>(std::thread::hardware_concurrency() / on_node.count), 1,
-                    available_cores());
+  const Index shared = number_in("SLURM_CPUS_ON_NODE").value_or(container_cores());
+  return static_cast<int>(std::clamp<Index>(shared / on_node.count, 1, available_cores()));
 }
 
 }  // namespace residua

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <chrono>
+#include <map>
 #include <numeric>
+#include <set>
 #include <thread>
 
 #include <fmt/format.h>
@@ -102,7 +104,7 @@ void scan_own(Scanner& scanner, const Vocabulary& vocabulary, const WindowReques
   Index done = 0;
   const auto changed = [] {
     return Error("The corpus changed while it was being scanned",
-                 "Scan files that stay as they are, and not a pipe");
+                 "Scan files that stay as they are");
   };
   const auto take = [&](CutWindow&& window) {
     if (window.ordinal >= outline.windows) throw changed();
@@ -131,10 +133,51 @@ void scan_own(Scanner& scanner, const Vocabulary& vocabulary, const WindowReques
   scanner.save();
 }
 
+std::string ranks_named(const std::set<Index>& ranks, Index count) {
+  return fmt::format("rank{} {} of {}", ranks.size() > 1 ? "s" : "",
+                     excerpt(fmt::format("{}", fmt::join(ranks, ", "))), count);
+}
+
+void wait_for_ranks(const ScanFiles& files, const ScanRequest& request, const Task& task,
+                    const std::function<std::set<Index>()>& unfinished) {
+  struct Sign {
+    std::string heartbeat;
+    Clock::time_point seen = Clock::now();
+  };
+  std::map<Index, Sign> signs;
+  std::set<Index> told;
+  const auto start = Clock::now();
+  for (auto pause = 20ms;; pause = std::min(2 * pause, 1000ms)) {
+    const std::set<Index> awaited = unfinished();
+    if (awaited.empty()) return;
+    std::set<Index> silent;
+    for (const Index rank : awaited) {
+      Sign& sign = signs[rank];
+      if (std::string now = files.heartbeat_of({rank, request.rank.count}); now != sign.heartbeat)
+        sign = {std::move(now)};
+      if (Clock::now() - sign.seen > std::chrono::seconds(request.rank_timeout_seconds))
+        silent.insert(rank);
+    }
+    if (!silent.empty()) {
+      throw Error(
+          fmt::format("There has been no sign of {} for {} s. What was scanned is saved",
+                      ranks_named(silent, request.rank.count), request.rank_timeout_seconds),
+          "Start every rank with the same command on a shared file system, or finish the scan in "
+          "one process with --no-ranks");
+    }
+    const std::string stage = "Waiting for " + ranks_named(awaited, request.rank.count);
+    if (Clock::now() - start > 500ms && std::exchange(told, awaited) != awaited)
+      request.note(stage + ".");
+    task.report({stage});
+    std::this_thread::sleep_for(pause);
+  }
+}
+
 }  // namespace
 
 ScanResult scan(const FoldedModel& model, const ScanRequest& request, const Task& task) {
   IndexInfo info = info_for(model, request);
+  require_rereadable(request.corpus);
   ScanFiles files(request.index, request.rank, request.overwrite);
   files.check_settings(info);
   const Vocabulary& vocabulary = model.model().vocabulary;
@@ -167,11 +210,14 @@ ScanResult scan(const FoldedModel& model, const ScanRequest& request, const Task
   }
   ScanResult result{.report = outline.report, .resumed_tokens = before.tokens};
   if (request.rank.index > 0) return result;
-  for (auto pause = 20ms; any(missing(files.progress(info), {}));
-       pause = std::min(2 * pause, 2000ms)) {
-    task.report({"Waiting for the other ranks"});
-    std::this_thread::sleep_for(pause);
-  }
+  wait_for_ranks(files, request, task, [&] {
+    const ScanFiles::Progress now = files.progress(info);
+    std::set<Index> ranks;
+    for (Index i = request.shard.index; i < outline.windows; i += request.shard.count) {
+      if (!now.done[i]) ranks.insert(i / request.shard.count % request.rank.count);
+    }
+    return ranks;
+  });
   result.info = files.gather(info, task);
   return result;
 }

@@ -27,6 +27,10 @@ struct ScanRequest {
   Index batch_tokens = 1024;
   /// Between saves. By default 40 times as long as a save takes, and at least 10.
   std::optional<Index> save_seconds;
+  /// The first rank gives up on another that has shown no sign of life for this long.
+  Index rank_timeout_seconds = 45;
+  /// Is told which ranks the first is waiting for.
+  std::function<void(const std::string&)> note = [](const std::string&) {};
 };
 
 struct ScanResult {

@@ -3,37 +3,55 @@
 #include <algorithm>
 #include <regex>
 
-#include <fcntl.h>
-#include <fmt/core.h>
-#include <sys/file.h>
+#include <fmt/format.h>
 
 #include "engine/units/index/index_writer.h"
 
 namespace residua {
+namespace {
+
+constexpr const char* kHeartbeat = ".alive";
+
+std::string part_of(const fs::path& index, Share rank) {
+  return fmt::format("{}.part-{}-of-{}", index.string(), rank.index, rank.count);
+}
+
+// On NFS, a file that another node replaces while it is being read goes stale, and must be opened
+// anew.
+std::optional<IndexInfo> info_if_index(const fs::path& path) {
+  for (int tries = 1;; ++tries) {
+    try {
+      return NeuronIndex::is_index(path) ? std::optional(NeuronIndex(path).info()) : std::nullopt;
+    } catch (const Error&) {
+      if (tries == 3) throw;
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(100 * tries));
+  }
+}
+
+}  // namespace
 
 ScanFiles::ScanFiles(fs::path index, Share rank, bool overwrite)
     : index_(std::move(index)),
-      own_(rank.count > 1 ? fmt::format("{}.part-{}-of-{}", index_.string(), rank.index, rank.count)
-                          : index_.string()),
+      own_(rank.count > 1 ? part_of(index_, rank) : index_.string()),
       overwrite_(overwrite) {
   std::error_code ignored;
   if (fs::exists(index_, ignored) && !NeuronIndex::is_index(index_) &&
       (!is_file(index_) || fs::file_size(index_, ignored) > 0))
     throw Error(index_, "it exists, and is not a neuron index", "Choose another name");
-  if (rank.index > 0) return;
-  lock_ = std::make_unique<File>(index_.string() + ".lock", O_RDWR | O_CREAT);
-  // Some cluster file systems have no locks, which is no reason to stop.
-  if (flock(lock_->descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-    throw Error(index_, "another scan is writing it", "Wait for that one, or choose another name");
+  if (rank.index == 0) {
+    lock_.emplace(index_);
+  } else {
+    heartbeat_.emplace(own_.string() + kHeartbeat);
+  }
 }
 
-ScanFiles::~ScanFiles() {
-  std::error_code ignored;
-  if (lock_) fs::remove(lock_->path(), ignored);
+std::string ScanFiles::heartbeat_of(Share rank) const {
+  return Heartbeat::read(part_of(index_, rank) + kHeartbeat);
 }
 
 std::vector<fs::path> ScanFiles::parts() const {
-  static const std::regex part_name(R"(\.part-\d+-of-\d+(\.writing(-journal)?)?)");
+  static const std::regex part_name(R"(\.part-\d+-of-\d+(\.alive|\.writing(-journal)?)?)");
   std::vector<fs::path> found;
   std::error_code ignored;
   for (const fs::path& path : fs::directory_iterator(fs::absolute(index_).parent_path(), ignored)) {
@@ -49,17 +67,17 @@ std::vector<fs::path> ScanFiles::parts() const {
 // The index comes last: a part that has just gone was merged into it first.
 std::vector<std::pair<fs::path, IndexInfo>> ScanFiles::matching(const IndexInfo& info) const {
   std::vector<fs::path> paths = parts();
-  std::erase_if(paths, [](const fs::path& path) {
-    return path.extension().string().starts_with(".writing");
-  });
+  std::erase_if(
+      paths, [](const fs::path& path) { return !path.extension().string().starts_with(".part"); });
   // Ranks cannot tell this run's parts from an earlier one's, so they resume even when overwriting.
   if (overwrite_ && own_ == index_) paths.clear();
   if (!overwrite_ || (own_ == index_ && has_saved_)) paths.push_back(index_);
   std::vector<std::pair<fs::path, IndexInfo>> found;
   for (const fs::path& path : paths) {
     try {
-      if (!NeuronIndex::is_index(path)) continue;
-      IndexInfo theirs = NeuronIndex(path).info();
+      std::optional<IndexInfo> read = info_if_index(path);
+      if (!read) continue;
+      IndexInfo& theirs = *read;
       std::string why = theirs.difference_from(info);
       if (why.empty() && !info.corpora.empty() &&
           (theirs.corpora.size() > 1 ||

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <memory>
-
 #include "engine/core/files.h"
 #include "engine/units/index/index_info.h"
+#include "engine/units/scan/heartbeat.h"
+#include "engine/units/scan/index_lock.h"
 #include "engine/units/scan/launch.h"
 
 namespace residua {
@@ -18,14 +18,14 @@ class ScanFiles {
     bool has_own = false;
   };
 
-  /// The first rank holds a lock, so that a second scan to the same index is refused.
+  /// The first rank holds the index's lock, and each of the others has a heartbeat.
   ScanFiles(fs::path index, Share rank, bool overwrite);
-  ScanFiles(const ScanFiles&) = delete;
-  ScanFiles& operator=(const ScanFiles&) = delete;
-  ~ScanFiles();
 
   /// Where this process saves: with one rank, the index itself.
   const fs::path& own() const { return own_; }
+
+  /// What another rank's heartbeat now reads.
+  std::string heartbeat_of(Share rank) const;
 
   void note_saved() { has_saved_ = true; }
 
@@ -43,7 +43,8 @@ class ScanFiles {
   fs::path own_;
   bool overwrite_;
   bool has_saved_ = false;
-  std::unique_ptr<File> lock_;
+  std::optional<IndexLock> lock_;
+  std::optional<Heartbeat> heartbeat_;
 };
 
 }  // namespace residua

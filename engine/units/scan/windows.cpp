@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "engine/core/digest.h"
+#include "engine/core/files.h"
 #include "engine/core/strings.h"
-#include "engine/corpus/line_reader.h"
 
 namespace residua {
 
@@ -27,7 +27,9 @@ CorpusOutline cut_windows(const Vocabulary& vocabulary, const WindowRequest& req
   CorpusOutline outline;
   CutWindow open;
   fs::path file;
+  bool has_rows = false;
   Index row = 0;
+  Index in_row = 0;  // documents, where the start token separates several
   Index documents = 0;
   std::string source;
   Index offset = 0;
@@ -44,32 +46,45 @@ CorpusOutline cut_windows(const Vocabulary& vocabulary, const WindowRequest& req
       failure = std::current_exception();
     }
   };
+  const auto add_run = [&](const TokenRun& run, std::uint64_t piece) {
+    for (std::size_t i = 0; i < run.ids.size() && !failure; ++i) {
+      cut = outline.tokens == request.corpus.max_tokens;
+      if (cut) break;
+      if (offset == 0) {
+        ++documents;
+        ++in_row;
+      }
+      if (open.ids.empty()) {
+        open = {{{}, source + (in_row > 1 ? ", document " + grouped(in_row) : ""), offset}};
+        if (request.start_token) open.ids.push_back(*request.start_token);
+      }
+      ++offset;
+      ++outline.tokens;
+      open.ids.push_back(run.ids[i]);
+      open.places.push_back(mixed(piece, run.ranges[i].end));
+      if (std::ssize(open.ids) == request.length) close();
+    }
+  };
   const auto add = [&](std::string_view text, bool starts) {
     if (starts) {
       close();
-      source = file.filename().string() +
-               (row_format_of(file) == RowFormat::Text ? "" : ", row " + grouped(++row));
-      offset = 0;
+      source = file.filename().string() + (has_rows ? ", row " + grouped(++row) : "");
+      offset = in_row = 0;
     }
     const Prompt tokens = vocabulary.encode({.text = std::string(text), .start_token = false});
     const std::uint64_t piece = std::stoull(sha256(text).substr(0, 16), nullptr, 16);
-    for (std::size_t i = 0; i < tokens.ids.size() && !failure; ++i) {
-      cut = outline.tokens == request.corpus.max_tokens;
-      if (cut) break;
-      if (open.ids.empty()) {
-        open = {{{}, source, offset}};
-        if (request.start_token) open.ids.push_back(*request.start_token);
+    for (const TokenRun& run : runs_between_separators(vocabulary, tokens, text)) {
+      if (run.follows_separator) {
+        close();
+        offset = 0;
       }
-      documents += offset++ == 0 ? 1 : 0;
-      ++outline.tokens;
-      open.ids.push_back(tokens.ids[i]);
-      open.places.push_back(mixed(piece, tokens.ranges[i].end));
-      if (std::ssize(open.ids) == request.length) close();
+      add_run(run, piece);
     }
     return !cut && !failure;
   };
-  outline.report = read_corpus(request.corpus, add, task, [&](const fs::path& path) {
+  outline.report = read_corpus(request.corpus, add, task, [&](const fs::path& path, bool rows) {
     file = path;
+    has_rows = rows;
     row = 0;
   });
   close();

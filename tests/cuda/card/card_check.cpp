@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <chrono>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/compute/gpu.h"
 #include "engine/compute/source_hashes.h"

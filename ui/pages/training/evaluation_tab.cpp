@@ -1,8 +1,10 @@
 #include <QCheckBox>
+#include <QComboBox>
 #include <QFormLayout>
 #include <QSpinBox>
 
 #include "engine/analyses/eval.h"
+#include "engine/core/strings.h"
 #include "ui/pages/training/parts.h"
 #include "ui/widgets/corpus_field.h"
 
@@ -28,8 +30,16 @@ class EvaluationTab final : public RequestPage {
     auto* form = new QFormLayout(card);
     form->setContentsMargins(12, 12, 12, 12);
     form->addRow(make_label("Tasks", "muted"), tasks_);
+    cue_->addItem("Cue only after questions");
+    cue_->addItem("Cue “Answer:” after every query", R"(\nAnswer:)");
+    cue_->addItem("No cue", "");
+    cue_->setToolTip("What follows the query in files with query, choices and gold");
+    wording_->addItem("Tell ARC from OpenBookQA by the file");
+    for (const auto& each : kChoices<train::Wording>) wording_->addItem(each.label, each.key);
+    wording_->setToolTip("Their authors lay the two out alike, but the questions are worded apart");
+    form->addRow(make_label("Wording", "muted"), make_row(10, {cue_, wording_, {new QWidget, 1}}));
     form->addRow(make_label("Models", "muted"), row);
-    setLayout(make_column(8, {card, {chart_, 1}}));
+    setLayout(make_column(8, {card, {chart_, 1}, notes_}));
     on_click(go, this, &EvaluationTab::evaluate);
     form_.on_change(&wanted_.normalized, [this] { refresh(); });
     refresh();
@@ -51,6 +61,11 @@ class EvaluationTab final : public RequestPage {
     models_->setModified(true);
     limit_->setValue(static_cast<int>(wanted_.limit.value_or(0)));
     start_token_->setChecked(!request.inputs.prompt.no_bos);
+    const auto& [cue, wording] = wanted_.options;
+    if (cue && cue_->findData(qt(*cue)) < 0)
+      cue_->addItem("Cue “" + qt(printable(*cue)) + "”", qt(*cue));
+    cue_->setCurrentIndex(cue ? cue_->findData(qt(*cue)) : 0);
+    wording_->setCurrentIndex(wording ? wording_->findData(key_of(*wording)) : 0);
     start(request.inputs);
   }
 
@@ -60,6 +75,8 @@ class EvaluationTab final : public RequestPage {
   }
 
  private:
+  static constexpr Index kMostNotes = 4;
+
   void showEvent(QShowEvent*) override {
     if (models_->isModified()) return;
     QStringList names;
@@ -77,6 +94,10 @@ class EvaluationTab final : public RequestPage {
     wanted_.files = std::move(files);
     wanted_.others.assign(models.begin() + 1, models.end());
     wanted_.limit = limit_->value() > 0 ? std::optional<Index>(limit_->value()) : std::nullopt;
+    wanted_.options = {cue_->currentIndex() > 0
+                           ? std::optional(cue_->currentData().toString().toStdString())
+                           : std::nullopt,
+                       from_key<train::Wording>(wording_->currentData().toString().toStdString())};
     start({{models[0]}, {.no_bos = !start_token_->isChecked()}});
   } catch (const Error& error) {
     chart_->present(nullptr, {}, error.what());
@@ -92,16 +113,27 @@ class EvaluationTab final : public RequestPage {
     Job& job = grid_.job();
     chart_->present(grid ? figure_of(wanted_, *grid, inputs_) : nullptr, {&job},
                     "Score models on multiple choice (query, choices, gold), last words (context, "
-                    "continuation) or exact answers (context, answer, aliases).");
+                    "continuation) or exact answers (context, answer, aliases); or on ARC, "
+                    "OpenBookQA, HellaSwag, MMLU and WinoGrande as they are published.");
     chart_->set_hint(grid && job.error() ? job.error()->what() : "");
+    const std::vector<std::string> none;
+    const std::vector<std::string>& notes = grid ? grid->notes : none;
+    const Index shown = std::min(std::ssize(notes), kMostNotes);
+    notes_->setText(qt(join({notes.begin(), notes.begin() + shown}, "\n")) +
+                    (shown < std::ssize(notes) ? " Hover for the rest." : ""));
+    notes_->setToolTip(qt(join(notes, "\n")).toHtmlEscaped().replace('\n', "<br>").prepend("<p>"));
+    notes_->setHidden(notes.empty());
   }
 
   Workbench& bench_;
   EvalAnalysis wanted_;
   Inputs inputs_;
-  CorpusField* tasks_ = new CorpusField("Tasks", "JSON Lines of questions");
+  CorpusField* tasks_ = new CorpusField("Tasks", "Questions in JSON Lines, Parquet or CSV");
   QLineEdit* models_ = make_field("Models", "Names or folders, with semicolons between them");
   QSpinBox* limit_ = with_name("Rows of each task", new QSpinBox);
+  QComboBox* cue_ = with_name("Cue", new QComboBox);
+  QComboBox* wording_ = with_name("Wording", new QComboBox);
+  QLabel* notes_ = make_paragraph({}, "hint");
   QCheckBox* start_token_ = new QCheckBox("Start token");
   FigurePanel* chart_ = new FigurePanel(bench_, "Accuracy");
   LiveJob<train::EvaluationGrid> grid_{bench_.jobs, Lane::Scan, [this] { refresh(); }};

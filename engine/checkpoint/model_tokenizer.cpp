@@ -1,0 +1,81 @@
+#include "engine/checkpoint/model_tokenizer.h"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "engine/checkpoint/locate.h"
+#include "engine/core/strings.h"
+#include "engine/text/tokenizer_files.h"
+
+namespace residua {
+namespace {
+
+TokenizerFiles read_own(const TokenizerSearch& search, const JsonReader& config, const Task& task) {
+  for (const fs::path& folder : search.folders) {
+    if (const auto path = find_tokenizer(folder)) return read_tokenizer(*path);
+  }
+  if (const std::string name = config.text("tokenizer_name", ""); !name.empty())
+    return read_tokenizer(locate_tokenizer(name, task));
+  for (const fs::path& folder : search.folders) {
+    if (is_file(folder / "tokenizer.model")) return read_tokenizer(folder / "tokenizer.model");
+  }
+  return {};
+}
+
+std::optional<TokenId> start_token_of(const TokenizerFiles& files, std::optional<Index> configured,
+                                      Index size) {
+  if (files.start_token && *files.start_token < size) return files.start_token;
+  // A tokenizer borrowed from another model may have its start token in that model's config.
+  if (const fs::path beside = files.path.parent_path() / "config.json";
+      configured.value_or(-1) < 0 && files.tokenizer && is_file(beside)) {
+    const Json id = read_json_object(beside).value("bos_token_id", Json());
+    if (id.is_number_integer()) configured = id.get<Index>();
+  }
+  if (configured && *configured >= 0 && *configured < size)
+    return static_cast<TokenId>(*configured);
+  return std::nullopt;
+}
+
+}  // namespace
+
+bool TokenizerSearch::has_own() const {
+  return !named.empty() || std::ranges::any_of(folders, [](const fs::path& folder) {
+    return find_tokenizer(folder).has_value();
+  });
+}
+
+ModelTokenizer open_tokenizer(const TokenizerSearch& search, const JsonReader& config,
+                              std::optional<Index> configured_start, std::optional<Index> size,
+                              const Task& task) {
+  ModelTokenizer found;
+  Vocabulary& vocabulary = found.vocabulary;
+  TokenizerFiles files;
+  try {
+    files = search.named.empty() ? read_own(search, config, task)
+                                 : read_tokenizer(locate_tokenizer(search.named, task));
+  } catch (const Error& error) {
+    if (!search.named.empty() || !size) throw;
+    vocabulary.tokenizer_fault = std::make_shared<const Error>(error);
+    found.notes.push_back("The model's tokenizer could not be had, so it reads only token ids. " +
+                          error.problem());
+  }
+  found.path = files.path;
+  vocabulary.tokenizer = files.tokenizer;
+  vocabulary.size = size ? *size : files.tokenizer->size();
+  if (files.tokenizer && files.tokenizer->size() > vocabulary.size) {
+    found.notes.push_back(
+        fmt::format("The tokenizer has {}, but the model's embedding has only {}. A text that "
+                    "holds one of the others is refused.",
+                    counted(files.tokenizer->size(), "token"), counted(vocabulary.size, "row")));
+  }
+  vocabulary.start_token = start_token_of(files, configured_start, vocabulary.size);
+  if (vocabulary.start_token && !config.flag("default_prepend_bos", true)) {
+    vocabulary.unused_start_token = std::exchange(vocabulary.start_token, std::nullopt);
+    found.notes.emplace_back(
+        "The model was saved with default_prepend_bos off, so no start token is prepended. To have "
+        "one: --config '{\"default_prepend_bos\": true}'.");
+  }
+  return found;
+}
+
+}  // namespace residua
