@@ -23,8 +23,8 @@ struct EvalAnalysis {
     p("limit", limit, "Only the first rows of each").range(1, 1'000'000'000);
     p("with", others, "Another model; may be repeated").shown_as("MODEL").input(InputKind::Model);
     p("cue", options.cue,
-      "What follows each query, with \\n for a new line (default: \\nAnswer: if they are "
-      "questions)");
+      "What follows each query, with \\n for a new line (default: \\nAnswer:, or nothing after "
+      "unfinished sentences)");
     p("wording", options.wording,
       "For the layout that ARC and OpenBookQA share (default: guessed)");
     p("normalized", normalized, "Chart choices by log-probability for each character")

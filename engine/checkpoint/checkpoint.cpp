@@ -68,9 +68,9 @@ ConfigDocument read_config(const OpenRequest& request, const Location& location,
   config.json = text_config_of(config.json);
   if (config.whole)
     families::modernize_toy_config(config.json, config.source, files.tensors, location.origin);
+  if (!is_in_place(request)) return config;
   Json overlay = overlay_of(request);
   for (const char* key : {kBaseKey, kPrefixKey}) overlay.erase(key);
-  if (overlay.empty()) return config;
   families::modernize_toy_config(overlay, "--config", files.tensors, "");
   if (!config.whole) config.json = Json::object();
   config.json.update(overlay);

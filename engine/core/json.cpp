@@ -42,12 +42,9 @@ std::string vetted(std::string_view text, Index most_values, std::string& fault)
   return out.append(text.substr(copied));
 }
 
-std::string cause_of(const Json::exception& error) {
-  std::string_view detail = error.what();
-  if (detail.find("invalid string: surrogate") != detail.npos)
-    return R"(it holds half of a character, a lone surrogate such as \ud83d)";
-  detail.remove_prefix(detail.find(']') + 2);
-  return excerpt(detail.substr(0, detail.find(';')));
+// Python writes such a string, and reads it back.
+bool has_lone_surrogate(const Json::exception& error) {
+  return std::string_view(error.what()).find("invalid string: surrogate") != std::string_view::npos;
 }
 
 }  // namespace
@@ -60,7 +57,9 @@ Json parse_json(std::string_view text, const std::string& source) {
     return Json::parse(plain);
   } catch (const Json::exception& error) {
     reject_foreign_file(text, source);
-    throw Error(source, "the JSON is not valid: " + cause_of(error),
+    std::string_view detail = error.what();
+    detail.remove_prefix(detail.find(']') + 2);
+    throw Error(source, "the JSON is not valid: " + excerpt(detail.substr(0, detail.find(';'))),
                 "Correct it, or use another copy of the file");
   }
 }
@@ -70,8 +69,9 @@ Json parse_json_row(std::string_view text, Index most_values, std::string& fault
   try {
     if (fault.empty()) return Json::parse(plain);
   } catch (const Json::exception& error) {
-    // The row's own first line is not the file's.
-    fault = "it is not one JSON value (" + replace_all(cause_of(error), "line 1, ", "") + ")";
+    fault = has_lone_surrogate(error)
+                ? R"(it holds half of a character, a lone surrogate such as \ud83d)"
+                : "it is not one JSON value";
   }
   return {};
 }

@@ -14,13 +14,16 @@ constexpr const char* kWindows = "windows-1252";
 
 // ICU gives any bytes a little confidence of being UTF-16, and English in UTF-8 often more of being
 // Latin-1 than of being UTF-8. So its best match is not taken, but its Unicode one.
-const char* encoding_of(std::string_view sample) {
+const char* encoding_of(std::string_view sample, bool is_start) {
   UErrorCode status = U_ZERO_ERROR;
   const icu::LocalUCharsetDetectorPointer detector(ucsdet_open(&status));
   ucsdet_setText(detector.getAlias(), sample.data(), static_cast<int>(sample.size()), &status);
+  // UTF-16 shows from the first bytes on, or not at all.
+  const int wide = is_start ? 30 : 101;
   int count = 0;
   const UCharsetMatch** matches = ucsdet_detectAll(detector.getAlias(), &count, &status);
-  for (const auto& [name, least] : {std::pair("UTF-16LE", 40), {"UTF-16BE", 40}, {"UTF-8", 1}}) {
+  for (const auto& [name, least] :
+       {std::pair("UTF-16LE", wide), {"UTF-16BE", wide}, {"UTF-8", 1}}) {
     for (const UCharsetMatch* match : std::span(matches, count)) {
       if (std::string_view(ucsdet_getName(match, &status)) == name &&
           ucsdet_getConfidence(match, &status) >= least)
@@ -46,7 +49,8 @@ std::string TextDecoder::decode(std::string_view bytes, bool at_end) {
         std::ranges::find_if(bytes, [](char c) { return c == 0 || (c & 0x80) != 0; }) -
         bytes.begin());
     if (first == bytes.size()) return std::string(bytes);
-    const char* name = encoding_of(bytes.substr(first - first % 2, kSampleBytes));
+    const char* name =
+        encoding_of(bytes.substr(first - first % 2, kSampleBytes), is_start && first < 2);
     encoding_ = name;
     converter_ = {ucnv_open(name, &status), ucnv_close};
     ucnv_setToUCallBack(converter_.get(), count_and_replace, &replaced_, nullptr, nullptr, &status);

@@ -50,7 +50,7 @@ Prompt Vocabulary::encode(const PromptRequest& request) const {
                 "Give the model something to read");
   }
   Prompt prompt{.has_start_token = request.start_token && start_token};
-  if (prompt.has_start_token && tokens[0].id != *start_token)
+  if (prompt.has_start_token && (request.as_ids || !tokenizer || tokens[0].id != *start_token))
     tokens.insert(tokens.begin(), {*start_token, {}});
   if (request.limit > 0 && std::ssize(tokens) > request.limit) {
     if (!request.truncate) {

@@ -45,8 +45,8 @@ struct Vocabulary {
   /// The token with these bytes, if the model has it.
   std::optional<TokenId> id_of(std::string_view bytes) const;
 
-  /// A text that begins with the start token does not get a second. Throws if the text is empty or
-  /// too long, or holds a token that the model lacks.
+  /// A text that begins with the start token does not get a second; ids are taken as they are.
+  /// Throws if the text is empty or too long, or holds a token that the model lacks.
   Prompt encode(const PromptRequest& request) const;
   /// A token's bytes; its number, if it has none.
   std::string text_of(TokenId id) const;

@@ -1,6 +1,7 @@
 #include "engine/train/questions.h"
 
 #include <algorithm>
+#include <cctype>
 #include <set>
 
 #include "engine/core/strings.h"
@@ -46,10 +47,12 @@ Question exact_question(const JsonReader& fields) {
   return question;
 }
 
-bool reads_as_question(std::string_view query) {
+// It is then the choices that finish it.
+bool stops_in_mid_sentence(std::string_view query) {
   query = trimmed(query);
-  return query.starts_with("Question:") || query.starts_with("Q:") || query.ends_with("Answer:") ||
-         query.ends_with('?');
+  if (query.starts_with("Question:") || query.starts_with("Q:") || query.find(' ') == query.npos)
+    return false;
+  return std::isalnum(static_cast<unsigned char>(query.back())) != 0 || query.back() == ',';
 }
 
 class TaskReader {
@@ -66,7 +69,7 @@ class TaskReader {
       if (!row) break;
       const Json query = row->value.is_object() ? row->value.value("query", Json()) : Json();
       if (count < kRowsForCue && query.is_string())
-        lead_of_questions_ += reads_as_question(query.get<std::string>()) ? 1 : -1;
+        unfinished_lead_ += stops_in_mid_sentence(query.get<std::string>()) ? 2 : -1;
       if (limit_ == 0 || count < limit_) add(*row);
     }
     if (read_.questions.empty()) throw Error(path_, "it has no questions", kShapes);
@@ -119,7 +122,7 @@ class TaskReader {
   }
 
   void add_cue() {
-    const std::string cue = options_.cue.value_or(lead_of_questions_ >= 0 ? kUsualCue : "");
+    const std::string cue = options_.cue.value_or(unfinished_lead_ > 0 ? "" : kUsualCue);
     bool has_added = false;
     for (const std::size_t place : cued_) {
       std::string& context = read_.questions[place].context;
@@ -131,8 +134,8 @@ class TaskReader {
     if (options_.cue || !has_added) return;
     note(
         cue.empty()
-            ? R"(most queries are not questions, so the choices follow them directly. For a cue, give --cue '\nAnswer:')"
-            : R"(most queries are questions, so '\nAnswer:' is put after each. For no cue, give --cue '')");
+            ? R"(many queries stop in mid-sentence, so the choices follow them directly. For a cue, give --cue '\nAnswer:')"
+            : R"('\nAnswer:' is put after each query. For no cue, give --cue '')");
   }
 
   const fs::path& path_;
@@ -140,7 +143,7 @@ class TaskReader {
   const TaskOptions& options_;
   TaskFile read_;
   std::vector<std::size_t> cued_;  // the questions that are queries
-  Index lead_of_questions_ = 0;    // over queries that are not questions
+  Index unfinished_lead_ = 0;      // above zero if more than a third of them stop in mid-sentence
   Index ties_ = 0;
   std::set<std::string> unread_;
 };

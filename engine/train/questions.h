@@ -28,7 +28,8 @@ constexpr auto choices_of(Wording) {
 }
 
 struct TaskOptions {
-  /// What follows each `query`. By default "\nAnswer:" if the file's queries are mostly questions.
+  /// What follows each `query`. By default "\nAnswer:" unless more than a third of the queries stop
+  /// in mid-sentence.
   std::optional<std::string> cue;
   /// By default it is told from the file's keys, ids and name.
   std::optional<Wording> wording;

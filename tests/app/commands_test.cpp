@@ -171,7 +171,7 @@ class CommandsTest : public QObject {
     row({"composition", fixture("torch/zip.pth").c_str()}, 1, "this model has 1 layer");
     row({"virtual-weights", model_, "--from", "mlp1", "--to", "0.0.q"}, 1, "does not come after");
     row({"corpus", model_, "--corpus", sandbox_.file("a.parquet", "PAR1").c_str()}, 1,
-        "Turn it into JSON Lines");
+        "this Parquet file is damaged");
     row({"run", model_}, 2, "needs --text");
     row({"heads", model_, "--threads", "-1"}, 2, "--threads");
     row({"heads", model_, "-o", "a.docx"}, 2, "cannot write");

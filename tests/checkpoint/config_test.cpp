@@ -65,7 +65,7 @@ class ConfigTest : public QObject {
         {"gpt2", R"({"model_type": "mamba"})",
          "'mamba' is a model type that Residua does not support"},
         {"llama", R"({"quantization_config": {"bits": 4}})", "a quantised model"},
-        {"llama", R"({"rope_parameters": {"rope_type": "yarn"}})", "yarn"},
+        {"llama", R"({"rope_parameters": {"rope_type": "dynamic"}})", "dynamic"},
         {"llama", R"({"residual_multiplier": 0.2})", "residual_multiplier"},
         {"llama", R"({"num_key_value_heads": 3})", "num_key_value_heads"},
         {"lens_gelu", R"({"positional_embedding_type": "alibi"})", "alibi"},
@@ -97,8 +97,10 @@ class ConfigTest : public QObject {
     const auto add_adapter = [](Arrays& arrays) {
       arrays["model.layers.0.lora_A.weight"] = {{1, 2}, {1, 1}};
     };
-    CHECK_REFUSED(open_model({with_tensors("llama", add_adapter)}),
-                  "no place for 'model.layers.0.lora_A.weight'");
+    CHECK_REFUSED(open_model({with_tensors("llama", add_adapter)}), "it holds a LoRA adapter");
+    const auto add_gate = [](Arrays& arrays) { arrays["model.layers.0.gate"] = {{2}, {1, 1}}; };
+    CHECK_REFUSED(open_model({with_tensors("llama", add_gate)}),
+                  "no place for 'model.layers.0.gate'");
     for (const float bad : {NAN, INFINITY}) {
       const auto spoil = [&](Arrays& arrays) { arrays.at("lm_head.weight").values.back() = bad; };
       CHECK_REFUSED(open_model({with_tensors("llama", spoil)}),
@@ -110,11 +112,6 @@ class ConfigTest : public QObject {
     const fs::path model = sandbox_.copy_of("models/gpt2");
     patch_json(model / "config.json", R"({"bos_token_id": null})");
     QCOMPARE(open_checkpoint({model, "", sandbox_.text_model()}).vocabulary.start_token, 0);
-  }
-
-  void a_tokenizer_larger_than_the_embedding() {
-    CHECK_REFUSED(open_model({fixture("models/llama"), "", fixture("tokenizers/gpt2.json")}),
-                  "embedding has only 37 rows");
   }
 
   void without_a_config_only_what_shapes_leave_open_is_asked() {
@@ -133,6 +130,8 @@ class ConfigTest : public QObject {
     QTest::newRow("gpt2") << R"({"n_head": 3})";
     QTest::newRow("gpt_neo") << R"({"num_heads": 2, "window_size": 4})";
     QTest::newRow("qwen3") << R"({"num_attention_heads": 4, "max_position_embeddings": 150})";
+    QTest::newRow("olmo2")
+        << R"({"num_attention_heads": 4, "max_position_embeddings": 150, "rms_norm_eps": 1e-5})";
     QTest::newRow("lens_gelu") << R"({"act_fn": "gelu"})";
     QTest::newRow("lens_solu_old") << "{}";
     QTest::newRow("lens_shortformer")

@@ -1,3 +1,4 @@
+
 #include "engine/checkpoint/checkpoint.h"
 #include "engine/checkpoint/hub/hub_settings.h"
 #include "engine/checkpoint/hub/repo_id.h"
@@ -5,6 +6,7 @@
 #include "engine/core/digest.h"
 #include "engine/core/error.h"
 #include "tests/support/checks.h"
+#include "tests/support/command_runner.h"
 #include "tests/support/fixtures.h"
 #include "tests/support/mock_hub.h"
 
@@ -86,6 +88,72 @@ class HubTest : public QObject {
     QCOMPARE(hub.requests({"/storage/", "made-up"}), 0);
   }
 
+  void an_expired_login_does_not_shut_out_public_models() {
+    tiny_.rejects_tokens = true;
+    const MockHub hub(tiny_);
+    qputenv("HF_TOKEN", "stale");
+    open_checkpoint({"lab/tiny"});
+    QCOMPARE(hub.requests({"stale"}), 1);
+    CHECK_REFUSED(open_checkpoint({"lab/private"}),
+                  "rejected your token (HTTP 401: The token has expired)");
+    qputenv("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1");
+    CHECK_REFUSED(open_checkpoint({"lab/private"}), "no such model");
+    qunsetenv("HF_HUB_DISABLE_IMPLICIT_TOKEN");
+    QCOMPARE(hub.requests({"stale"}), 2);
+  }
+
+  void a_mirror_may_redirect_and_give_no_lengths() {
+    tiny_.is_mirror = tiny_.hides_lengths = true;
+    const MockHub hub(tiny_);
+    QVERIFY(open_model({"lab/tiny"})->vocabulary.tokenizer);
+    QCOMPARE(bytes_of(blob()), weights_);
+  }
+
+  void other_cached_files_are_not_taken_for_the_weights() {
+    const MockHub hub(tiny_);
+    open_vocabulary({"lab/tiny"});
+    for (const char* name : {"training_args.bin", "model_init.pth"})
+      fs::copy(fixture("models/lens_gelu/model_final.pth"),
+               repo_ / "snapshots" / MockHub::kCommit / name);
+    qputenv("HF_HUB_OFFLINE", "1");
+    CHECK_REFUSED(open_checkpoint({"lab/tiny"}), "not in the cache");
+    qunsetenv("HF_HUB_OFFLINE");
+    QCOMPARE(open_model({"lab/tiny"})->weights_hash, sha256(weights_));
+  }
+
+  void cached_weights_open_while_the_hub_is_down() {
+    {
+      const MockHub hub(tiny_);
+      open_checkpoint({"lab/tiny"});
+    }
+    fs::remove(repo_ / "snapshots" / MockHub::kCommit / "tokenizer.json");
+    tiny_.busy_replies = 100;
+    const MockHub hub(tiny_);
+    QCOMPARE(open_model({"lab/tiny"})->weights_hash, sha256(weights_));
+  }
+
+  void ranks_download_together_with_no_locks() {
+    const MockHub hub(tiny_);
+    for (const Outcome& rank :
+         residua_together(std::vector(4, QStringList{"info", "lab/tiny"}), without_file_locks()))
+      QVERIFY2(rank.status == 0, qPrintable(rank.err));
+    QCOMPARE(bytes_of(blob()), weights_);
+    QCOMPARE(list_folder(repo_ / "blobs").size(), 3U);
+  }
+
+  void an_adapter_on_the_hub_is_fetched_once() {
+    const fs::path adapter = sandbox_.copy_of("wrapped/lora_gpt2");
+    patch_json(adapter / "adapter_config.json",
+               "{\"base_model_name_or_path\": \"" + fixture("models/gpt2").string() + "\"}");
+    const MockHub hub({.files = {{"adapter_config.json", bytes_of(adapter / "adapter_config.json")},
+                                 {"adapter_model.safetensors",
+                                  bytes_of(adapter / "adapter_model.safetensors")}}});
+    QCOMPARE(open_model({"lab/tiny"})->weights_hash, open_model({adapter})->weights_hash);
+    const int requests = hub.requests();
+    open_checkpoint({"lab/tiny"});
+    QCOMPARE(hub.requests(), requests);
+  }
+
   void a_proxy_is_used() {
     const MockHub hub(tiny_);
     // The mock is its own proxy, and knows a proxied request by its absolute address.
@@ -121,11 +189,13 @@ class HubTest : public QObject {
   }
 
   void a_toy_model_opens_by_its_alias() {
-    const MockHub hub(
-        {.repo = "NeelNanda/Attn_Only_2L512W_C4_Code",
-         .files = {
-             {"config.json", bytes_of(fixture("models/lens_attn_only/config.json"))},
-             {"model_final.pth", bytes_of(fixture("models/lens_attn_only/model_final.pth"))}}});
+    // As in TransformerLens, the other keys of these repositories mean nothing.
+    const fs::path config = sandbox_.copy_of("models/lens_attn_only") / "config.json";
+    patch_json(config, R"({"neuron_scale": 1.0, "attn_warm_start": 3})");
+    const MockHub hub({.repo = "NeelNanda/Attn_Only_2L512W_C4_Code",
+                       .files = {{"config.json", bytes_of(config)},
+                                 {"model_final.pth",
+                                  bytes_of(fixture("models/lens_attn_only/model_final.pth"))}}});
     QCOMPARE(open_model({"attn-only-2l"})->architecture.mlp, MlpKind::None);
   }
 

@@ -74,9 +74,11 @@ class FoldedModelTest : public QObject {
     const Site entry{has_site(*a_, {Ln1Normalized, 1}) ? Ln1Normalized : ResidPre, 1};
     std::vector<Edit> frozen;
     const Tensor ones = model_->backend->upload(std::vector<float>(6 * a_->n_heads, 1), 1);
-    if (a_->qk_norm)
-      frozen = {{{QNormScale, 1}, Edit::Mode::Replace, ones},
-                {{KNormScale, 1}, Edit::Mode::Replace, ones.row_range(0, 6 * a_->n_kv_heads)}};
+    for (const Site scale : {Site{QNormScale, 1}, Site{KNormScale, 1}}) {
+      if (a_->qk_norm)
+        frozen.push_back(
+            {scale, Edit::Mode::Replace, ones.row_range(0, site_shape(*a_, scale, 6)[0])});
+    }
     for (Index head = 0; head < a_->n_heads; ++head) {
       const auto score = [&](Index query, Index key) {
         std::vector<Edit> edits = frozen;
@@ -104,7 +106,8 @@ class FoldedModelTest : public QObject {
 
   void the_neurons_weights_rebuild_the_mlp() {
     if (a_->mlp == MlpKind::None) return;
-    CHECK_NEAR(varying(site(Ln2Normalized, 1) * folded_->neuron_inputs(1).transposed()).values(),
+    CHECK_NEAR(varying(input(Ln2Normalized, ResidMid, 1) * folded_->neuron_inputs(1).transposed())
+                   .values(),
                varying(site(MlpPre, 1)).values(), 1e-4);
     const Matrix neurons = a_->mlp_norm ? site(MlpLnNormalized, 1) : site(MlpPost, 1);
     CHECK_NEAR(varying(neurons * folded_->neuron_outputs(1)).values(),

@@ -21,6 +21,25 @@ class CoreTest : public QObject {
   Sandbox sandbox_;
 
  private slots:
+  void limits_are_those_of_the_process_s_own_control_groups() {
+    const fs::path root = sandbox_.folder();
+    const auto put = [&](const std::string& name, const char* text) {
+      fs::create_directories((root / name).parent_path());
+      write_atomically(root / name, text);
+    };
+    put("proc/self/cgroup", "0::/job/step\n");
+    put("sys/fs/cgroup/job/step/memory.max", "max\n");
+    QVERIFY(!container_memory(root));
+    put("sys/fs/cgroup/job/memory.max", "1000\n");
+    put("sys/fs/cgroup/job/memory.stat", "file 5\nanon 300\n");
+    put("sys/fs/cgroup/job/cpuset.cpus.effective", "7\n");
+    QCOMPARE(container_memory(root), 700);
+    QCOMPARE(container_cores(root), 1);
+    put("proc/self/cgroup", "4:memory:/job\n3:cpu,cpuacct:/job\n");
+    put("sys/fs/cgroup/memory/job/memory.limit_in_bytes", "500\n");
+    QCOMPARE(container_memory(root), 500);
+  }
+
   void a_table_aligns_its_numbers_on_the_right() {
     const Json rows = parse_json(
         R"([{"loss": 12.5, "token": "a"}, {"loss": 3.25, "token": "long"}, {"loss": 2e-6, "token": ""}])",

@@ -18,7 +18,8 @@ namespace {
 
 std::string utf16(const std::string& text, bool big_endian) {
   std::string bytes;
-  for (const QChar c : QString::fromStdString(text)) {
+  // QString would drop a byte-order mark at its start.
+  for (const QChar c : QString::fromStdString(" " + text).mid(1)) {
     bytes += {static_cast<char>(big_endian ? c.row() : c.cell()),
               static_cast<char>(big_endian ? c.cell() : c.row())};
   }
@@ -78,6 +79,125 @@ class CorpusTest : public QObject {
     CHECK_CONTAINS(notes(), "Windows-1252");
   }
 
+  void a_cut_character_spoils_nothing_else() {
+    for (const char* fragment : {"\xC3", "\xE2\x80", "\xF0\x9F\xA6"}) {
+      QCOMPARE(read("a.txt", "Über café"s + fragment), Texts{"Über café\uFFFD"});
+      CHECK_CONTAINS(notes(), "1 cut or damaged character");
+    }
+    QCOMPARE(read("a.txt", utf16("\uFEFFab", false) + "c"), Texts{"ab\uFFFD"});
+  }
+
+  void one_accent_late_in_english_is_still_read_right() {
+    const std::string english = QString("The ferry and the gulls of the harbour in the morning.\n")
+                                    .repeated(3000)
+                                    .toStdString();
+    QVERIFY(read("a.txt", english + "café.\n" + english) == Texts{english + "café.\n" + english});
+    QCOMPARE(notes(), "");
+    QVERIFY(read("a.txt", english + "caf\xE9.\n") == Texts{english + "café.\n"});
+  }
+
+  void a_long_line_or_row_comes_in_pieces_and_only_as_far_as_it_is_wanted() {
+    const std::string line = QString("one two ").repeated(330'000).toStdString();
+    for (const fs::path& path :
+         {sandbox_.file("a.txt", line), sandbox_.file("a.jsonl", '"' + line + '"')}) {
+      Texts pieces;
+      read_corpus({{path}},
+                  [&](std::string_view text, bool) { return !pieces.emplace_back(text).empty(); });
+      QVERIFY(pieces.size() == 2 && pieces[0].size() < 1'100'000 && pieces[1].starts_with(' '));
+      QVERIFY(join(pieces, "") == line);
+    }
+    QCOMPARE(read("a.csv.gz", gzip("text,b\nkept,1\nx" + std::string(100'000, ','))),
+             Texts{"kept"});
+    CHECK_CONTAINS(notes(), "more than the limit of 20,000 fields");
+  }
+
+  void the_start_token_separates_documents() {
+    const Vocabulary vocabulary = open_vocabulary({sandbox_.text_model()});
+    const std::string start = vocabulary.text_of(*vocabulary.start_token);
+    const TokenCorpus corpus = tokenize_corpus(
+        vocabulary,
+        {{sandbox_.file("a.txt", start + "The cat" + start + start + "sat" + start + "\n")}});
+    const TokenCorpus rows =
+        tokenize_corpus(vocabulary, {{sandbox_.file("a.jsonl", "\"The cat\"\n\"sat\"")}});
+    QVERIFY(corpus.ids == rows.ids && corpus.ends == rows.ends);
+    QCOMPARE(corpus.report.documents, 2);
+  }
+
+  void chat_rows_give_their_turns() {
+    const Texts expected{"Hello there\n\nGood day"};
+    for (
+        const char* row :
+        {R"({"id": "a-long-identifier-indeed", "prompt": "Hello there", "messages": [{"role": "user", "content": "Hello there"}, {"role": "tool", "content": null}, {"role": "assistant", "content": [{"type": "text", "text": "Good day"}]}]})",
+         R"([{"conversations": [{"from": "human", "value": "Hello there"}, {"from": "gpt", "value": "Good day"}]}])",
+         R"({"id": 1, "chosen": [{"content": "Hello there"}, {"content": "Good day"}]})"
+         "\n{}"}) {
+      QCOMPARE(read("a.json", row), expected);
+      CHECK_CONTAINS(notes(), "joined by blank lines");
+    }
+  }
+
+  void rows_are_found_wherever_json_puts_them() {
+    const Texts expected{"a b", "c [d"};
+    for (const char* json :
+         {"{\"tags\": [\"x\", \"y\", \"z\"], \"data\": {\"train\": [{\"text\": \"a b\"}, "
+          "{\"text\": \"c [d\"}]}}",
+          "{\n \"data\": [\n  {\"text\": \"a b\"},\n  {\"text\": \"c [d\"}\n ]\n}\n",
+          "{\"data\": [\n{\"text\": \"a b\"},\n{\"text\": \"c [d\"}\n]}",
+          "{\n \"text\": \"a b\"\n}\n{\n \"text\": \"c [d\"\n}\n",
+          "{\"text\": {\"2\": \"a b\", \"10\": \"c [d\"}, \"n\": {\"2\": 0, \"10\": 1}}",
+          "{\"text\": [\"a b\", \"c [d\"]}",
+          "{\"p\": {\"text\": \"a b\"}, \"q\": {\"text\": \"c [d\"}}",
+          "{\"row\": {\"n\": 1, \"words\": \"a b\"}}\n{\"row\": {\"words\": \"c [d\"}}"}) {
+      QCOMPARE(read("a.json", json), expected);
+      QCOMPARE(report_.bad_rows, 0);
+    }
+    CHECK_CONTAINS(notes(), "not read: 'row.n'");
+    CHECK_REFUSED(read("a.json", R"([{"text": "a"}, {"text": "b"})"), "cut short");
+    const std::string lines = "{\"body\": \"a b\"}\n{\"body\": \"c [d\"}\n";
+    QCOMPARE(read("dump_2020-01.zst", zstd(lines)), expected);
+    CHECK_CONTAINS(notes(), "read as JSON Lines");
+    QCOMPARE(read("a.txt", lines, "body"), expected);
+    QCOMPARE(read("a.txt", lines), Texts{lines});
+    CHECK_CONTAINS(notes(), "looks like JSON Lines");
+    read("a.txt", "plain", "body");
+    CHECK_CONTAINS(notes(), "no column 'body'");
+  }
+
+  void stray_quotes_take_no_rows() {
+    for (const Texts& texts :
+         {Texts{"\"Yes\"", "\"No,\" he said.", "\"never closed", "a 2\" pipe"},
+          Texts{"\"opens", "plain", "2 by 4\""}, Texts{"plain", "\"to the end"}}) {
+      QCOMPARE(read("a.tsv", "id\ttext\n0\t" + join(texts, "\n0\t") + "\n"), texts);
+      CHECK_CONTAINS(notes(), "quotation marks do not enclose fields");
+    }
+    QCOMPARE(read("a.tsv", "id\ttext\n1\t\"a\tb\nc \"\"d\"\"\"\n"), Texts{"a\tb\nc \"d\""});
+    QCOMPARE(read("a.csv", "id,text\n1,\"No\" he said\n2,\"a\n3,2\" pipe\n"),
+             Texts{"\"No\" he said"});
+    CHECK_CONTAINS(notes(), "closes in the middle of a field");
+  }
+
+  void a_doubtful_column_is_named() {
+    read("a.csv", "code,about\nNO,A country of long fjords\n");
+    for (const char* words :
+         {"so 'code' is read", "only single words, ids or numbers, and 'about' is far longer",
+          "not read: 'about'"})
+      CHECK_CONTAINS(notes(), words);
+    QCOMPARE(read("a.csv", "post\nWell, yes\nNo, never\n"), (Texts{"Well, yes", "No, never"}));
+    read("a.jsonl", R"({"text": "a b"})");
+    QCOMPARE(notes(), "");
+    const fs::path shard = sandbox_.file("a.jsonl", R"({"text": "a b", "url": "c"})");
+    documents({{shard, shard, shard}});
+    QCOMPARE(notes(), QString(shard.c_str()) +
+                          ": columns not read: 'url'. The same goes for 2 other files.");
+  }
+
+  void a_bad_json_row_has_its_cause() {
+    read("a.jsonl", "{\"text\": \"a \\ud83d\"}\n{\"text\": \"b\"}\n{\"text\": " +
+                        std::string(70, '[') + std::string(70, ']') + "}");
+    CHECK_CONTAINS(notes(), "a lone surrogate");
+    CHECK_CONTAINS(notes(), "nested past the limit of 64");
+  }
+
   void a_long_text_s_pieces_give_the_same_tokens() {
     const Vocabulary vocabulary = open_vocabulary({sandbox_.text_model()});
     const std::string text =
@@ -132,9 +252,11 @@ class CorpusTest : public QObject {
     write_atomically(folder / "a/z.md", "first");
     write_atomically(folder / "c.png", "\x89PNG\0\0"s);
     write_atomically(folder / "d.parquet", "PAR1");
+    fs::copy(fixture("training/run_format_1"), folder / "run");
     QCOMPARE(documents({{folder}}), (Texts{"first", "second"}));
-    QCOMPARE(report_.skipped_files, 2);
-    CHECK_CONTAINS(notes(), "read_parquet");
+    QCOMPARE(report_.skipped_files, 3);
+    CHECK_CONTAINS(notes(), "this Parquet file is damaged");
+    CHECK_CONTAINS(notes(), "run: it is a training run");
   }
 
   void a_named_file_that_cannot_be_read_is_an_error() {

@@ -1,12 +1,16 @@
 #include "tests/fuzz/targets.h"
 #include "tests/support/checks.h"
 #include "tests/support/fixtures.h"
+#include "tests/support/windowed.h"
 
 using namespace residua;
 using namespace residua::test;
 
 class FindsTest : public QObject {
   Q_OBJECT
+
+ public:
+  explicit FindsTest(Sandbox&) {}
 
  private slots:
   // Otherwise the fuzzers would reach no further than the first check.
@@ -16,6 +20,18 @@ class FindsTest : public QObject {
                                    bytes_of(fixture("models/llama/model.safetensors"))));
     QVERIFY(
         exercise("tokenizer", bytes_of(fixture("tokenizers/llama2.json")) + '\0' + "some text"));
+    const std::map<std::string, std::string> files{
+        {"workspace", "saved/workspace_format_2.residua"},
+        {"figure", "saved/figure_format_2.svg"},
+        {"packet", "study/packet_format_1.packet"},
+        {"study", "study/study_format_1.study"},
+        {"index", "neurons/index_format_3.index"},
+        {"recipe", "training/recipe_format_1.toml"}};
+    for (const auto& [reader, name] : files)
+      QVERIFY2(exercise(reader, bytes_of(fixture(name))), reader.c_str());
+    QVERIFY(exercise("corpus", '\4' + bytes_of(fixture("parquet/deltas.parquet"))));
+    QVERIFY(exercise("pairs", '\2' + bytes_of(fixture("release/inputs/pairs.csv"))));
+    QVERIFY(exercise("tasks", '\1' + bytes_of(fixture("benchmarks/blanks.jsonl"))));
   }
 
   void each_find_is_read_or_refused() {
@@ -28,5 +44,5 @@ class FindsTest : public QObject {
   }
 };
 
-REGISTER_TEST(FindsTest)
+REGISTER_WINDOW_TEST(FindsTest)
 #include "finds_test.moc"

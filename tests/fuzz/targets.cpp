@@ -57,8 +57,10 @@ void read_tokenizer(std::string_view bytes) {
 }  // namespace
 
 bool exercise(std::string_view reader, std::string_view bytes) {
+  FuzzTargets all = file_targets();
+  all.insert({{"weights", read_weights}, {"config", read_config}, {"tokenizer", read_tokenizer}});
   try {
-    (reader == "weights" ? read_weights : reader == "config" ? read_config : read_tokenizer)(bytes);
+    all.at(std::string(reader))(bytes);
   } catch (const Error&) {
     return false;
   }

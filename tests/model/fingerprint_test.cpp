@@ -49,11 +49,13 @@ class FingerprintTest : public QObject {
     std::vector<Architecture> variants{usual};
     const auto variant = [&]() -> Architecture& { return variants.emplace_back(usual); };
     for (const auto flag :
-         {&Architecture::qk_norm, &Architecture::output_norms, &Architecture::parallel})
+         {&Architecture::qk_norm, &Architecture::qk_norm_spans_heads, &Architecture::parallel})
       variant().*flag = !(usual.*flag);
     for (const auto real :
          {&Architecture::embedding_scale, &Architecture::epsilon, &Architecture::score_cap})
       variant().*real *= 2;
+    variant().output_norm = NormKind::None;
+    variant().output_norm = NormKind::Layer;
     variant().n_kv_heads = 1;
     variant().solu_blocks = 2;
     variant().positions = Positions::Learned;
@@ -63,6 +65,7 @@ class FingerprintTest : public QObject {
     for (const Index layer : {0, 1}) {
       variant().attention[layer].scale = 1;
       variant().attention[layer].window = 9;
+      variant().attention[layer].rotary.magnitude = 2;
       variant().attention[layer].rotary = {};
       variant().attention[layer].rotary.frequencies[1] = 0.5F;
       variant().attention[layer].rotary.adjacent_pairs = true;

@@ -1,8 +1,13 @@
 #include "engine/paths/prompt_pairs.h"
 
+#include <nlohmann/json.hpp>
+
+#include "engine/core/strings.h"
+#include "engine/paths/pair_file.h"
 #include "engine/paths/patching.h"
 #include "engine/paths/prompt_run.h"
 #include "tests/support/checks.h"
+#include "tests/support/command_runner.h"
 #include "tests/support/fixtures.h"
 
 using namespace residua;
@@ -29,12 +34,65 @@ class PromptPairsTest : public QObject {
          "\n{\"clean\": \"a, b\", \"corrupt\": \"c\", \"answer\": \" d\", \"versus\": null}\n"},
         {"e.json", "[\n{\"clean\": \"a, b\", \"corrupt\": \"c\", \"answer\": \" d\"}\n]"}};
     for (const auto& [name, bytes] : files) {
-      const std::vector<PairText> pairs = read_pairs(sandbox_.file(name, bytes));
+      const std::vector<PairText> pairs = read_pairs(sandbox_.file(name, bytes)).pairs;
       QCOMPARE(pairs.size(), 1);
       QCOMPARE(
           pairs[0].clean + "|" + pairs[0].corrupt + "|" + pairs[0].answer + "|" + pairs[0].versus,
           "a, b|c| d|");
     }
+  }
+
+  void other_tools_files_are_read_and_every_guess_is_named() {
+    const auto read = [&](const char* name, const char* bytes,
+                          const std::vector<std::string>& columns = {}) {
+      const PairFile file = read_pairs(sandbox_.file(name, bytes), columns);
+      const PairText& first = file.pairs.at(0);
+      return QString::fromStdString(
+          join({first.clean, first.corrupt, (first.answer_is_id ? "#" : "") + first.answer,
+                (first.versus_is_id ? "#" : "") + first.versus, join(file.notes, " ")},
+               "|"));
+    };
+    const QString eap =
+        read("a.csv", ",clean,corrupted,corrupted_hard,correct_idx,incorrect_idx\n0,a,b,c,17,4\n");
+    CHECK_CONTAINS(eap, "a|b|#17|#4|");
+    CHECK_CONTAINS(eap, "'correct_idx' as answer_id");
+    CHECK_CONTAINS(eap, "not read: 'column 1' and 'corrupted_hard'");
+    CHECK_CONTAINS(read("a.csv", "clean,corrupted,correct_idx\na,b,41\n"), "a|b|||");
+    const char* nested =
+        "{\n \"seq_labels\": [\"x\", \"y\", \"z\"],\n \"prompts\": [\n  {\"clean\": \"a\", "
+        "\"corrupt\": \"b\",\n"
+        "   \"answers\": [\" c\"], \"wrong_answers\": [\" d\"]}]}";
+    CHECK_CONTAINS(read("a.json", nested), "a|b| c| d|");
+    CHECK_CONTAINS(read("a.json", nested), "under 'prompts'. Not read: 'seq_labels'");
+    CHECK_CONTAINS(
+        read(
+            "a",
+            R"({"clean_prefix": "a", "patch_prefix": "b", "clean_answer": " c", "patch_answer": " d", "case": "e"})"),
+        "a|b| c| d|");
+    const char* own = "good,bad,answer,foil\na,b,c,9\n";
+    QCOMPARE(read("a.csv", own, {"clean=Good, corrupt=bad", "versus_id=foil"}), "a|b|c|#9|");
+    CHECK_REFUSED(read("a.csv", own, {"clean=good", "corrupt=bad", "versus=fool"}),
+                  "no column 'fool'");
+    CHECK_REFUSED(read("a.csv", own, {"good"}), "ROLE=NAME");
+    CHECK_REFUSED(read("a.jsonl", R"({"clean": "a", "corrupt": "b", "answer": ["c", "d"]})"),
+                  "'answer' is a list of 2 values");
+    CHECK_REFUSED(read("a.jsonl", R"({"clean": "a", "corrupt": "b", "answer": 1.5})"),
+                  "'answer' is 1.5");
+  }
+
+  void ids_of_answers_give_the_same_sweep_and_a_change_of_metric_is_said() {
+    const auto swept = [&](const char* rows) {
+      return residua_with(
+          {"patch", "tiny-attn-2l", "--json", "--pairs", sandbox_.file("a.csv", rows).c_str()});
+    };
+    const Vocabulary vocabulary = open_model({"tiny-attn-2l"})->vocabulary;
+    const std::string by_id = "clean,corrupted,correct_idx,incorrect_idx\na b c a,a d c a," +
+                              std::to_string(*vocabulary.id_of(" b")) + "," +
+                              std::to_string(*vocabulary.id_of(" d"));
+    QVERIFY(swept(by_id.c_str()).json()["effects"] ==
+            swept("clean,corrupt,answer,versus\na b c a,a d c a, b, d").json()["effects"]);
+    CHECK_CONTAINS(swept("clean,corrupt,right\na b c a,a d c a, b").err,
+                   "so the metric is the loss");
   }
 
   void a_bad_row_is_named_by_line() {

@@ -35,5 +35,11 @@ def token_losses(logits, ids):
     return torch.nn.functional.cross_entropy(logits[0, :-1], ids[0, 1:], reduction="none")
 
 
+def save_losses(folder, logits_of, vocabulary=37, length=24):
+    ids = random_ids(vocabulary, length)
+    losses = token_losses(logits_of(ids), ids)
+    save_expected(folder / "expected.tensors", {"ids": ids[0], "token_losses": losses})
+
+
 def save_expected(path, tensors):
     save_file({name: x.detach().float().contiguous().clone() for name, x in tensors.items()}, path)

@@ -19,6 +19,11 @@ LLAMA_LAYER = {
     "pre_linear": "mlp.up_proj",
     "down": "mlp.down_proj",
 }
+QK_NORMS = {"attn.q_norm": "self_attn.q_norm", "attn.k_norm": "self_attn.k_norm"}
+OUTPUT_NORMS = {"ln1_post": "post_attention_layernorm", "ln2_post": "post_feedforward_layernorm"}
+GEMMA_LAYER = LLAMA_LAYER | OUTPUT_NORMS | {"ln2": "pre_feedforward_layernorm"}
+OLMO_LAYER = {key: path for key, path in LLAMA_LAYER.items() if "ln" not in key}
+OLMO_LAYER |= QK_NORMS | OUTPUT_NORMS
 GPT_LAYER = {"ln1": "ln_1", "ln2": "ln_2", "pre": "mlp.c_fc", "down": "mlp.c_proj"}
 LAYERS = {
     "gpt2": GPT_LAYER | {"qkv": "attn.c_attn", "o": "attn.c_proj"},
@@ -35,13 +40,15 @@ LAYERS = {
     },
     "llama": LLAMA_LAYER,
     "qwen2": LLAMA_LAYER,
-    "qwen3": LLAMA_LAYER | {"attn.q_norm": "self_attn.q_norm", "attn.k_norm": "self_attn.k_norm"},
-    "gemma2": LLAMA_LAYER
-    | {
-        "ln1_post": "post_attention_layernorm",
-        "ln2": "pre_feedforward_layernorm",
-        "ln2_post": "post_feedforward_layernorm",
-    },
+    "qwen3": LLAMA_LAYER | QK_NORMS,
+    "gemma2": GEMMA_LAYER,
+    "gemma3_text": GEMMA_LAYER | QK_NORMS,
+    "mistral": LLAMA_LAYER,
+    "smollm3": LLAMA_LAYER,
+    "phi3": {key: LLAMA_LAYER[key] for key in ("ln1", "o", "ln2", "down")}
+    | {"qkv": "self_attn.qkv_proj", "pre": "mlp.gate_up_proj"},
+    "olmo2": OLMO_LAYER,
+    "olmo3": OLMO_LAYER,
 }
 
 
@@ -93,6 +100,9 @@ def layer_sites(config, layer, seen, softmax, rotation):
     d_head = z.shape[-1]
     if config.model_type == "gpt2":
         q, k, v = seen[part["qkv"]][1].chunk(3, -1)
+    elif config.model_type == "phi3":
+        keys = config.num_key_value_heads * d_head
+        q, k, v = seen[part["qkv"]][1].split([heads * d_head, keys, keys], -1)
     elif config.model_type == "gpt_neox":
         q, k, v = seen[part["qkv"]][1].reshape(SHORT, heads, -1).chunk(3, -1)
     else:
@@ -114,23 +124,40 @@ def layer_sites(config, layer, seen, softmax, rotation):
         "hook_mlp_out": seen[part.get("ln2_post", part["down"])][1],
         "hook_resid_post": seen[layer][1],
     }
-    if not getattr(config, "use_parallel_residual", False):
+    if "ln2" not in part:
+        sites["hook_resid_mid"] = seen[part["pre"]][0]
+    elif not getattr(config, "use_parallel_residual", False):
         sites["hook_resid_mid"] = seen[part["ln2"]][0]
     if "pre_linear" in part:
         sites["mlp.hook_pre_linear"] = seen[part["pre_linear"]][1]
-    if rotation:
+    if config.model_type == "phi3":
+        sites["mlp.hook_pre"], sites["mlp.hook_pre_linear"] = sites["mlp.hook_pre"].chunk(2, -1)
+    if rotation is None:
+        sites["attn.hook_rot_q"], sites["attn.hook_rot_k"] = (
+            sites["attn.hook_q"],
+            sites["attn.hook_k"],
+        )
+    elif rotation:
         sites["attn.hook_rot_q"], sites["attn.hook_rot_k"] = (
             x[0].transpose(0, 1) for x in rotation[1]
         )
     for name, module in part.items():
         if "ln" in name or "norm" in name:
-            sites |= norm_sites(name, module, seen[module][0])
+            x = seen[module][0]
+            # Gemma 3 puts heads before positions here.
+            by_head = config.model_type == "gemma3_text" and name.startswith("attn.")
+            sites |= norm_sites(name, module, x.transpose(0, 1) if by_head else x)
     return sites
 
 
 def all_sites(model, ids):
     logits, seen, softmaxes, rotations = record(model, ids)
-    body = model.base_model
+    body = getattr(model.base_model, "language_model", model.base_model)
+    config = model.config.get_text_config()
+    # A layer of SmolLM3 that has no rotary positions turns nothing.
+    for n, turns in enumerate(getattr(config, "no_rope_layers", [])):
+        if not turns:
+            rotations.insert(n, None)
     final = first_of(body, "ln_f", "final_layer_norm", "norm")
     sites = {"logits": logits, "hook_embed": seen[model.get_input_embeddings()][1]}
     sites |= norm_sites("ln_final", final, seen[final][0])
@@ -138,7 +165,7 @@ def all_sites(model, ids):
     if hasattr(body, "wpe"):
         sites["hook_pos_embed"] = seen[body.wpe][1]
     for n, layer in enumerate(first_of(body, "h", "layers")):
-        own = layer_sites(model.config, layer, seen, softmaxes[n], rotations and rotations[n])
+        own = layer_sites(config, layer, seen, softmaxes[n], rotations and rotations[n])
         sites |= {f"blocks.{n}.{name}": x for name, x in own.items()}
     return sites
 
@@ -146,6 +173,13 @@ def all_sites(model, ids):
 def as_version_4(config):
     """transformers 4 wrote these settings flat, and had no layer_types."""
     rope = config.pop("rope_parameters")
+    if "full_attention" in rope:
+        if config["model_type"] == "gemma3_text":
+            config["rope_local_base_freq"] = rope["sliding_attention"]["rope_theta"]
+            config["sliding_window_pattern"] = config["_sliding_window_pattern"]
+        rope = rope["full_attention"]
+    if config["model_type"] == "phi3":
+        config["partial_rotary_factor"] = rope.pop("partial_rotary_factor")
     neox = config["model_type"] == "gpt_neox"
     config["rotary_emb_base" if neox else "rope_theta"] = rope.pop("rope_theta")
     if neox:
@@ -153,7 +187,8 @@ def as_version_4(config):
     config["rope_scaling"] = None if rope["rope_type"] == "default" else rope
     config["torch_dtype"] = config.pop("dtype")
     config["transformers_version"] = "4.44.0"
-    config.pop("layer_types", None)
+    if config["model_type"] != "olmo3":
+        config.pop("layer_types", None)
     return config
 
 
@@ -169,7 +204,10 @@ def write(name, config, dtype=torch.float32, shard="1GB"):
     model = hf.AutoModelForCausalLM.from_pretrained(
         folder, dtype=torch.float32, attn_implementation="eager"
     )
-    ids = random_ids(config.vocab_size, config.max_position_embeddings)
+    text = config.get_text_config()
+    # Past its original context, LongRoPE turns every position otherwise.
+    context = getattr(text, "original_max_position_embeddings", text.max_position_embeddings)
+    ids = random_ids(text.vocab_size, context)
     expected = all_sites(model, ids[:, :SHORT])
     expected |= {"ids": ids[0], "token_losses": token_losses(model(ids).logits, ids)}
     save_expected(folder / "expected.tensors", expected)
@@ -213,6 +251,36 @@ def main():
     caps = {"attn_logit_softcapping": 2.0, "final_logit_softcapping": 3.0}
     gemma = {"head_dim": 6, "sliding_window": 4, "query_pre_attn_scalar": 9}
     write("gemma2", hf.Gemma2Config(**grouped, **caps, **gemma))
+    write_newer_families(grouped | {"pad_token_id": 0}, gemma)
+
+
+def write_newer_families(grouped, gemma):
+    def by_kind(full, sliding_base):
+        sliding = {"rope_type": "default", "rope_theta": sliding_base}
+        return {"full_attention": full, "sliding_attention": sliding}
+
+    linear = {"rope_type": "linear", "rope_theta": 900.0, "factor": 8.0}
+    gemma = grouped | gemma | {"sliding_window_pattern": 2}
+    text = hf.Gemma3TextConfig(
+        **gemma, rope_parameters=by_kind(linear, 40.0), final_logit_softcapping=3.0
+    )
+    write("gemma3", text)
+    eye = {"hidden_size": 4, "intermediate_size": 4, "num_hidden_layers": 1}
+    eye |= {"num_attention_heads": 1, "image_size": 4, "patch_size": 2, "vision_use_head": False}
+    write("gemma3_multimodal", hf.Gemma3Config(text_config=text, vision_config=eye, mm_tokens_per_image=1))
+    write("mistral", hf.MistralConfig(**grouped, head_dim=6, sliding_window=5))
+    write("smollm3", hf.SmolLM3Config(**grouped, no_rope_layer_interval=2, use_sliding_window=True, sliding_window=4))
+    write("phi3", hf.Phi3Config(**grouped, sliding_window=6, original_max_position_embeddings=150))
+    longrope = {"rope_type": "longrope", "rope_theta": 100.0, "partial_rotary_factor": 0.5}
+    longrope |= {"short_factor": [1.1, 1.7], "long_factor": [2.0, 9.0]}
+    wide = grouped | {"num_attention_heads": 2, "num_key_value_heads": 1}
+    write("phi3_longrope", hf.Phi3Config(**wide, original_max_position_embeddings=60, rope_parameters=longrope))
+    write("olmo2", hf.Olmo2Config(**grouped))
+    yarn = {"rope_type": "yarn", "rope_theta": 50.0, "factor": 4.0, "original_max_position_embeddings": 40}
+    write("qwen3_yarn", hf.Qwen3Config(**grouped, head_dim=12, rope_parameters=dict(yarn)))
+    yarn |= {"attention_factor": 1.2, "beta_fast": 4.0}
+    kinds = {"layer_types": ["sliding_attention", "full_attention"], "sliding_window": 4}
+    write("olmo3", hf.Olmo3Config(**wide, **kinds, rope_parameters=by_kind(yarn, 50.0)))
 
 
 if __name__ == "__main__":

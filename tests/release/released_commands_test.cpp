@@ -8,6 +8,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "engine/core/strings.h"
 #include "tests/support/command_runner.h"
 #include "tests/support/fixtures.h"
 #include "tests/support/recorded.h"
@@ -38,6 +39,16 @@ class ReleasedCommandsTest : public QObject {
     return result;
   }
 
+  // The release did not name the columns that it passed over.
+  static Json less_newer_notes(Json result) {
+    if (result.contains("notes")) {
+      std::erase_if(result["notes"].get_ref<Json::array_t&>(), [](const Json& note) {
+        return note.get<std::string>().find("columns not read") != std::string::npos;
+      });
+    }
+    return result;
+  }
+
  private slots:
   void cleanup() { QDir::setCurrent(first_folder_); }
 
@@ -62,7 +73,7 @@ class ReleasedCommandsTest : public QObject {
     QFETCH(QString, section);
     QFETCH(QString, name);
     QFETCH(QString, commands);
-    const Json recorded = recorded_result(section, name);
+    Json recorded = recorded_result(section, name);
     const fs::path folder = sandbox_.copy_of("release/inputs");
     fs::create_directory_symlink(fixture("models"), folder / "models");
     QDir::setCurrent(folder.c_str());
@@ -83,7 +94,12 @@ class ReleasedCommandsTest : public QObject {
     if (recorded.contains("csv")) more += {"-o", "out.csv"};
     const Outcome outcome = residua_with(last + more, own_labels);
     QVERIFY2(outcome.status == 0, qPrintable(outcome.err));
-    CHECK_AS_RECORDED("JSON", json_difference(recorded["json"], outcome.json()));
+    CHECK_AS_RECORDED("JSON", json_difference(recorded["json"], less_newer_notes(outcome.json())));
+    // The release did not say on a figure that the text had been cut.
+    if (const Index cut = outcome.json()["provenance"]["tokens_left_off"];
+        cut > 0 && recorded.contains("figure"))
+      recorded["figure"]["title"].get_ref<std::string&>() +=
+          " (" + counted(cut, "token") + " left off the end)";
     if (recorded.contains("csv"))
       CHECK_AS_RECORDED("CSV", file_difference(recorded["csv"], folder / "out.csv"));
     if (recorded.contains("figure")) {

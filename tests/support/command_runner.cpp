@@ -12,18 +12,34 @@ namespace residua::test {
 
 Json Outcome::json() const { return Json::parse(out.toStdString()); }
 
-Outcome residua_with(const QStringList& arguments, const Variables& variables) {
+Variables without_file_locks() {
+  return {{"LD_PRELOAD", NO_LOCKS_LIBRARY}, {"ASAN_OPTIONS", "verify_asan_link_order=0"}};
+}
+
+std::vector<Outcome> residua_together(const std::vector<QStringList>& commands,
+                                      const Variables& variables) {
   QProcessEnvironment environment = QProcessEnvironment::systemEnvironment();
   for (const char* name : {"DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"})
     environment.remove(name);
   environment.insert("LC_ALL", "de_DE.UTF-8");
   for (const auto& [name, value] : variables) environment.insert(name, value);
-  QProcess process;
-  process.setProcessEnvironment(environment);
-  process.start(program(), arguments);
-  process.waitForFinished(120'000);
-  return {process.exitStatus() == QProcess::NormalExit ? process.exitCode() : -1,
-          process.readAllStandardOutput(), process.readAllStandardError()};
+  std::vector<QProcess> processes(commands.size());
+  for (std::size_t i = 0; i < commands.size(); ++i) {
+    processes[i].setProcessEnvironment(environment);
+    processes[i].start(program(), commands[i]);
+  }
+  std::vector<Outcome> outcomes;
+  for (QProcess& process : processes) {
+    const bool has_exited =
+        process.waitForFinished(120'000) && process.exitStatus() == QProcess::NormalExit;
+    outcomes.push_back({has_exited ? process.exitCode() : -1, process.readAllStandardOutput(),
+                        process.readAllStandardError()});
+  }
+  return outcomes;
+}
+
+Outcome residua_with(const QStringList& arguments, const Variables& variables) {
+  return residua_together({arguments}, variables).front();
 }
 
 }  // namespace residua::test

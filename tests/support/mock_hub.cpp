@@ -56,7 +56,7 @@ int MockHub::requests(std::initializer_list<const char*> words) const {
 }
 
 void MockHub::serve(QTcpServer& server) {
-  if (!server.waitForNewConnection(2)) return;
+  if (!server.hasPendingConnections() && !server.waitForNewConnection(2)) return;
   const std::unique_ptr<QTcpSocket> socket(server.nextPendingConnection());
   std::string request;
   while (!request.ends_with("\r\n\r\n") && socket->waitForReadyRead(5000))
@@ -67,6 +67,8 @@ void MockHub::serve(QTcpServer& server) {
   }
   std::string answer = reply_to(request);
   if (request.starts_with("HEAD")) answer.resize(answer.find("\r\n\r\n") + 4);
+  if (request.starts_with("HEAD") && behaviour_.hides_lengths)
+    answer.replace(answer.find("Content-Length"), 1, "X-");
   socket->write(answer.data(), std::ssize(answer));
   while (socket->bytesToWrite() > 0 && socket->waitForBytesWritten(5000)) continue;
 }
@@ -76,6 +78,10 @@ std::string MockHub::reply_to(const std::string& request) {
   const QString path = QString::fromStdString(request).section(' ', 1, 1);
   const std::string name = path.section('/', -1).toStdString();
   if (path.startsWith("/storage/")) return file_reply(request, name, true);
+  if (behaviour_.rejects_tokens && request.find("Bearer") != request.npos)
+    return reply(401, "X-Error-Message: The token has expired\r\n");
+  if (behaviour_.is_mirror && path.contains("/resolve/") && !path.startsWith("/origin/"))
+    return reply(308, "Location: " + storage_ + "/origin" + path.toStdString() + "\r\n");
   if (!path.contains(behaviour_.repo.c_str())) return reply(401, "X-Error-Code: RepoNotFound\r\n");
   if (!behaviour_.token.empty() &&
       request.find("Bearer " + behaviour_.token + "\r") == request.npos) {
@@ -94,7 +100,8 @@ std::string MockHub::reply_to(const std::string& request) {
   if (!path.startsWith("/api/")) return file_reply(request, name, false);
   std::string list;
   for (const auto& file : behaviour_.files)
-    list += fmt::format(R"({}{{"path":"{}"}})", list.empty() ? "" : ",", file.first);
+    list += fmt::format(R"({}{{"path":"{}","size":{}}})", list.empty() ? "" : ",", file.first,
+                        file.second.size());
   return reply(200, "", "[" + list + "]");
 }
 

@@ -23,7 +23,10 @@ class MockHub {
     std::size_t break_at = 0;  ///< The first download of the weights ends after this many bytes.
     bool corrupts = false;     ///< The weights arrive with one byte changed.
     bool ignores_ranges = false;
-    int busy_replies = 0;                       ///< This many requests get a 503 first.
+    bool rejects_tokens = false;  ///< As for a login that has expired.
+    bool is_mirror = false;       ///< It sends every request for a file on to another origin.
+    bool hides_lengths = false;   ///< In its replies to HEAD.
+    int busy_replies = 0;         ///< This many requests get a 503 first.
     std::vector<std::string> branches{"main"};  ///< All hold the same files.
   };
 

@@ -13,7 +13,7 @@ std::string id_corpus(Index documents, std::uint64_t seed) {
   for (Index document = 0; document < documents; ++document) {
     lines += R"({"text": ")";
     for (Index left = 1 + random.below(40); left > 0; --left)
-      lines += std::to_string(1 + random.below(random.below(2) == 0 ? 3 : 30)) + " ";
+      lines += std::to_string(2 + random.below(random.below(2) == 0 ? 3 : 30)) + " ";
     lines += "\"}\n";
   }
   return lines;

@@ -8,7 +8,7 @@
 
 namespace residua::test {
 
-/// JSON Lines of seeded token ids from 1 to 30, in documents of many lengths. A few tokens are
+/// JSON Lines of seeded token ids from 2 to 31, in documents of many lengths. A few tokens are
 /// common, so that contexts repeat.
 std::string id_corpus(Index documents, std::uint64_t seed = 0);
 

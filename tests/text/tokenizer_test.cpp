@@ -35,7 +35,9 @@ class TokenizerTest : public QObject {
   void compare(const Vocabulary& vocabulary, const std::string& name) {
     for (std::size_t i = 0; i < expected_["texts"].size(); ++i) {
       const std::string text = expected_["texts"][i];
-      const Json ids = vocabulary.encode({text}).ids;
+      Json ids = vocabulary.encode({text, false, false}).ids;
+      // The library puts its start token even before a text that begins with one.
+      if (vocabulary.start_token) ids.insert(ids.begin(), *vocabulary.start_token);
       QVERIFY2(
           ids == expected_["ids"][name][i],
           (printable(text) + "\n" + ids.dump() + "\n" + expected_["ids"][name][i].dump()).c_str());

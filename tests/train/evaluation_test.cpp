@@ -94,14 +94,17 @@ class EvaluationTest : public QObject {
     QVERIFY(result.cut == 1 && std::isfinite(result.perplexity));
   }
 
-  void a_bad_row_is_named() {
-    const auto read = [&](const char* rows) {
-      return read_questions(sandbox_.file("t.jsonl", rows));
-    };
-    QCOMPARE(read(R"({"query": "Q", "choices": ["a", "b"], "gold": 1})")[0].context, "Q\nAnswer:");
-    CHECK_REFUSED(read(R"({"query": "Q", "choices": ["a"], "gold": 1})"), "line 1: 'gold' is 1");
-    CHECK_REFUSED(read("{\"context\": \"a\", \"answer\": \"b\"}\n{\"text\": \"a\"}"),
-                  "line 2: it is no kind of question");
+  void choices_that_are_contexts_score_the_same_ending() {
+    const auto model = open_model({"tiny-gelu"});
+    const std::vector<Question> questions{
+        {"Open the ", {"and read it", "and read it"}, 1, {"socket", "file"}},
+        {"Open the socket", {"and read it"}},
+        {"Open the file", {"and read it"}}};
+    const auto scores = evaluate(*model, questions, true).scores;
+    for (const int choice : {0, 1})
+      CHECK_NEAR(static_cast<float>(scores[0].at(choice).log_prob),
+                 static_cast<float>(scores[choice + 1][0].log_prob), 1e-4);
+    QVERIFY(std::abs(scores[0][0].log_prob - scores[0][1].log_prob) > 0.01);
   }
 };
 

@@ -157,6 +157,47 @@ class TrainerTest : public QObject {
     CHECK_NEAR(static_cast<float>(result.log.back().held_out_loss), 6.0991F, 1e-4);
   }
 
+  void a_state_of_format_2_resumes_unless_it_is_damaged() {
+    const fs::path folder = sandbox_.copy_of("training") / "run_format_1";
+    std::string state = bytes_of(fixture("training/optimizer_format_2.state"));
+    write_atomically(folder / "optimizer.state", state);
+    QCOMPARE(trained(RunFolder::recipe_of(folder), folder).resumed_step, 2);
+    state[state.size() / 2] ^= 1;
+    write_atomically(folder / "optimizer.state", state);
+    CHECK_REFUSED(trained(RunFolder::recipe_of(folder), folder), "fails its checksum");
+  }
+
+  void any_seed_is_read_back() {
+    Recipe recipe = read_recipe(fixture("training/recipe_format_1.toml"));
+    recipe.seed = INT64_MAX - 1;
+    const fs::path folder = sandbox_.folder();
+    trained(recipe, folder);
+    QCOMPARE(RunFolder::recipe_of(folder).seed, recipe.seed);
+    QCOMPARE(trained(recipe, folder).resumed_step, 4);
+  }
+
+  void a_folder_with_no_step_is_taken_over() {
+    Recipe recipe = read_recipe(fixture("training/recipe_format_1.toml"));
+    const fs::path folder = sandbox_.folder();
+    Dataset data(recipe.data, recipe.model.n_ctx, {});
+    const Task full{
+        .on_progress = [](const Progress&) { throw OutOfMemory("No room", "Use less"); }};
+    CHECK_REFUSED(
+        train::train(recipe, data, folder, Devices({Device::Cpu}).choose(0).backend, full),
+        "No room");
+    recipe.training.rows = 3;
+    QCOMPARE(trained(recipe, folder).resumed_step, 0);
+    recipe.training.rows = 4;
+    CHECK_REFUSED(trained(recipe, folder), "another recipe");
+  }
+
+  void a_key_of_many_dots_is_refused() {
+    const std::string key = QString("a.").repeated(45'000).toStdString();
+    CHECK_REFUSED(read_recipe(sandbox_.file("a.toml", key + "a = 1")), "limit of 3,000 dots");
+    CHECK_REFUSED(read_recipe(sandbox_.file("a.toml", key.substr(0, 6000) + "a = 1")),
+                  "nested past the limit");
+  }
+
   // By brute force: every pair is counted afresh for each merge.
   void the_tokenizer_merges_the_commonest_pair_each_time() {
     Random random(0);

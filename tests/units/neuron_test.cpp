@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include <fmt/ranges.h>
+
 #include "engine/core/atomic_file.h"
 #include "engine/core/database.h"
 #include "engine/core/random.h"
@@ -240,6 +242,41 @@ class NeuronTest : public QObject {
              (Labels{{{kNeuronSpace, 1, 7}, {"a neuron", "its note"}}, {probe, {"a probe"}}}));
   }
 
+  void a_flipped_bit_is_a_message_and_never_a_wrong_number() {
+    const std::string bytes = bytes_of(fixture("neurons/index_format_3.index"));
+    const auto all_in = [&](const std::string& file) {
+      const NeuronIndex index(sandbox_.file("a.index", file));
+      std::string all = to_text(index.info()) + join(index.token_texts(), " ");
+      for (const UnitSummary& unit : index.summaries(kHeadSpace)) {
+        const UnitReport report = index.report(unit.id);
+        all += fmt::format("{} {} {} {} {}", unit.id.name(), unit.max, unit.density, unit.peaks,
+                           report.counts);
+        for (const Snippet& each : report.strongest)
+          all += fmt::format("{} {}", each.ids, each.activations);
+      }
+      index.for_each_window([&](const Window& each) {
+        return !(all += fmt::format("{} {} {}", each.ids, each.source, each.offset)).empty();
+      });
+      return all + fmt::format("{}", index.sketch({kHeadSpace, 1}));
+    };
+    const std::string whole = all_in(bytes);
+    Random random(0);
+    Index refused = 0;
+    for (int trial = 0; trial < 400; ++trial) {
+      std::string changed = bytes;
+      // Half of the flips fall on the headers of pages, which say where the rows are.
+      const Index at = random.below(std::ssize(bytes));
+      changed[trial % 2 == 0 ? at : at / 4096 * 4096 + at % 24] ^=
+          static_cast<char>(1 << random.below(8));
+      try {
+        QVERIFY(all_in(changed) == whole);
+      } catch (const Error&) {
+        ++refused;
+      }
+    }
+    QVERIFY(refused > 100);
+  }
+
   void a_damaged_or_newer_index_is_refused() {
     std::string bytes = bytes_of(fixture("neurons/index_format_1.index"));
     const auto read_all = [&](const std::string& changed) {
@@ -262,8 +299,8 @@ class NeuronTest : public QObject {
       CHECK_REFUSED(read_all(replace_all(bytes, std::string(key) + "\":",
                                          std::string(std::strlen(key), 'x') + "\":")),
                     "is damaged");
-    bytes[63] = 3;
-    CHECK_REFUSED(read_all(bytes), "of format 3");
+    bytes[63] = 4;
+    CHECK_REFUSED(read_all(bytes), "of format 4");
   }
 };
 

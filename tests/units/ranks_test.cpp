@@ -6,6 +6,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "engine/units/scan/heartbeat.h"
 #include "tests/support/checks.h"
 #include "tests/support/command_runner.h"
 #include "tests/support/scans.h"
@@ -79,8 +80,12 @@ class RanksTest : public QObject {
       scan.start(program(), scan_to(index, true));
       QTRY_VERIFY_WITH_TIMEOUT(is_file(index) && NeuronIndex(index).info().tokens() > before,
                                60'000);
-      if (pause == 0)
+      if (pause == 0) {
         CHECK_CONTAINS(residua_with(scan_to(index)).err, "another scan is writing it");
+        CHECK_CONTAINS(
+            residua_with({"merge", whole_.c_str(), "-o", index.c_str(), "--overwrite"}).err,
+            "another scan is writing it");
+      }
       QTest::qSleep(pause);
       scan.kill();
       scan.waitForFinished();
@@ -103,6 +108,50 @@ class RanksTest : public QObject {
                    .out.isEmpty(),
                task[0] != '0');
     QCOMPARE(difference(index, whole_), "");
+  }
+
+  void the_first_rank_says_whom_it_awaits_and_gives_up() {
+    const fs::path index = sandbox_.folder() / "a.index";
+    const Variables first{{"SLURM_PROCID", "0"}, {"SLURM_STEP_NUM_TASKS", "3"}};
+    const Outcome alone = residua_with(scan_to(index) << "--rank-timeout" << "2", first);
+    QCOMPARE(alone.status, 1);
+    CHECK_CONTAINS(alone.err, "Waiting for ranks 1, 2 of 3.");
+    CHECK_CONTAINS(alone.err, "no sign of ranks 1, 2 of 3 for 2 s");
+    QVERIFY(residua_with(scan_to(index) << "--no-ranks", first).json()["resumed_tokens"] > 0);
+    QCOMPARE(difference(index, whole_), "");
+  }
+
+  void a_slow_rank_that_lives_is_waited_for() {
+    const fs::path index = sandbox_.folder() / "a.index";
+    const QStringList scan = scan_to(index) << "--rank-timeout" << "3" << "--max-tokens" << "200";
+    const Heartbeat second(index.string() + ".part-1-of-2.alive");
+    QProcess first;
+    first.start("env", QStringList{"PMI_RANK=0", "PMI_SIZE=2", program()} + scan);
+    QTRY_VERIFY_WITH_TIMEOUT(is_file(index.string() + ".part-0-of-2"), 60'000);
+    QVERIFY(!first.waitForFinished(5000));
+    QCOMPARE(residua_with(scan, {{"PMI_RANK", "1"}, {"PMI_SIZE", "2"}}).status, 0);
+    QVERIFY(first.waitForFinished(60'000) && first.exitCode() == 0);
+  }
+
+  void ranks_are_off_in_a_shell_for_a_shard_and_on_request() {
+    for (const auto& [variable, flags] : std::vector<std::pair<QString, QStringList>>{
+             {"SLURM_PTY_PORT", {}}, {"RESIDUA_NO_RANKS", {}}, {"UNUSED", {"--shard", "2/4"}}}) {
+      const fs::path index = sandbox_.folder() / "a.index";
+      const Variables task{{"SLURM_PROCID", "1"}, {"SLURM_STEP_NUM_TASKS", "4"}, {variable, "1"}};
+      QCOMPARE(residua_with(scan_to(index) + flags << "--max-tokens" << "200", task).status, 0);
+      QCOMPARE(list_folder(index.parent_path()), std::vector<std::string>{"a.index"});
+    }
+  }
+
+  void indexes_and_labels_need_no_file_locks() {
+    const fs::path index = sandbox_.folder() / "a.index";
+    for (const QStringList& command :
+         {scan_to(index) << "--max-tokens" << "200",
+          QStringList{"labels", index.c_str(), "--neuron", "1.3", "--label", "a"},
+          QStringList{"neuron", index.c_str(), "1.3"}}) {
+      const Outcome outcome = residua_with(command, without_file_locks());
+      QVERIFY2(outcome.status == 0 && !outcome.err.contains("LD_PRELOAD"), qPrintable(outcome.err));
+    }
   }
 
   void mpi_ranks_survive_a_kill_and_resume_in_another_number() {

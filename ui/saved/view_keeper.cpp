@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/analyses/series.h"
 #include "engine/core/strings.h"
 #include "ui/state/workbench.h"
 
@@ -63,8 +64,10 @@ void ViewKeeper::restore(SavedView view, const std::vector<ModelLink>& others) {
   withheld_.reset();
   checking_.drop();
   // The Training page opens the models of its request by itself.
-  const std::optional<Request> request =
-      view.place.page == Page::Training ? view.request : std::nullopt;
+  const bool names_models =
+      view.place.page == Page::Training && view.request &&
+      (view.request->about().reads.model || view.request->as<SeriesAnalysis>() != nullptr);
+  const std::optional<Request> request = names_models ? view.request : std::nullopt;
   if (!request && std::ranges::all_of(
                       links, [&](const ModelLink& link) { return open_already(link) != nullptr; }))
     return begin(std::move(view), std::move(links));

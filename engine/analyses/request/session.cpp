@@ -106,6 +106,11 @@ Prompt Session::encode(const Vocabulary& tokenizer, Index n_ctx) const {
   Prompt encoded = tokenizer.encode(request);
   left_off_ = encoded.cut;
   if (encoded.cut > 0) note("Left off the end of the text: " + counted(encoded.cut, "token") + ".");
+  if (encoded.has_start_token && (request.as_ids || !tokenizer.tokenizer) &&
+      encoded.ids.size() > 1 && encoded.ids[1] == encoded.ids[0])
+    note(
+        "The ids begin with the start token, and another is prepended. For only one, give "
+        "--no-bos.");
   if (start_token() && !tokenizer.separator()) {
     note(
         "Neither the tokenizer nor the config names a start token, so none is prepended. To name "

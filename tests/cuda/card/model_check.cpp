@@ -16,8 +16,8 @@ Architecture gemma_shaped() {
   a.n_kv_heads = 2;
   a.positions = Positions::Rotary;
   for (LayerAttention& layer : a.attention) layer.rotary.frequencies = {1, 0.1F, 0.01F};
-  a.norm = a.final_norm = NormKind::Rms;
-  a.qk_norm = a.output_norms = true;
+  a.norm = a.output_norm = a.final_norm = NormKind::Rms;
+  a.qk_norm = true;
   a.attention[0].window = 5;
   a.score_cap = 2;
   a.logit_cap = 3;

@@ -30,7 +30,7 @@ class EvaluationTab final : public RequestPage {
     auto* form = new QFormLayout(card);
     form->setContentsMargins(12, 12, 12, 12);
     form->addRow(make_label("Tasks", "muted"), tasks_);
-    cue_->addItem("Cue only after questions");
+    cue_->addItem("Cue unless the queries are unfinished");
     cue_->addItem("Cue “Answer:” after every query", R"(\nAnswer:)");
     cue_->addItem("No cue", "");
     cue_->setToolTip("What follows the query in files with query, choices and gold");

@@ -1,0 +1,117 @@
+#include <QTemporaryDir>
+#include <fstream>
+
+#include <nlohmann/json.hpp>
+
+#include "engine/core/digest.h"
+#include "engine/corpus/corpus.h"
+#include "engine/paths/pair_file.h"
+#include "engine/study/report.h"
+#include "engine/train/questions.h"
+#include "engine/train/recipe.h"
+#include "engine/units/index/index.h"
+#include "engine/units/similar.h"
+#include "tests/fuzz/targets.h"
+#include "ui/charts/export.h"
+#include "ui/saved/exported_figure.h"
+#include "ui/saved/workspace_file.h"
+
+namespace residua::test {
+namespace {
+
+fs::path saved_as(const char* name, std::string_view bytes) {
+  static const QTemporaryDir folder;
+  fs::path path = folder.filePath(name).toStdString();
+  std::ofstream(path, std::ios::binary) << bytes;
+  return path;
+}
+
+// Makes each line's check right, or no change to a journal would get past it.
+std::string resealed(std::string_view journal, std::string head) {
+  constexpr std::size_t kCheckAt = 10;
+  constexpr std::size_t kEntryAt = 36;
+  std::string bytes(journal);
+  for (std::size_t begin = bytes.find('\n'), end = 0; begin != bytes.npos; begin = end) {
+    end = bytes.find('\n', ++begin);
+    const std::size_t length = std::min(end, bytes.size()) - begin;
+    if (length <= kEntryAt) continue;
+    head = sha256(head + bytes.substr(begin + kEntryAt, length - kEntryAt - 1)).substr(0, 16);
+    bytes.replace(begin + kCheckAt, head.size(), head);
+  }
+  return bytes;
+}
+
+void fuzz_workspace(std::string_view bytes) {
+  ui::write_workspace(saved_as("again.residua", ""),
+                      ui::read_workspace(saved_as("a.residua", bytes)));
+}
+
+// An SVG or a PNG, or else the record inside one before it is compressed.
+void fuzz_figure(std::string_view bytes) {
+  const QByteArray packed = qCompress(QByteArray(bytes.data(), std::ssize(bytes))).toBase64();
+  const std::string wrapped =
+      R"(<svg><metadata id="residua">)" + packed.toStdString() + "</metadata></svg>";
+  const ui::FigureRecord record =
+      ui::read_exported_figure(saved_as("a.svg", bytes.starts_with('{') ? wrapped : bytes));
+  ui::request_of(record);
+  if (!record.options.view.empty())
+    ui::read_view(JsonReader::of_saved(record.options.view, "fuzz"));
+  for (const char* name : {"again.svg", "again.csv"})
+    ui::export_figure(*record.figure, saved_as(name, ""), record.options);
+}
+
+void fuzz_packet(std::string_view bytes) {
+  const study::Packet packet(saved_as("a.packet", resealed(bytes, "packet")),
+                             study::Journal::Access::Read);
+  for (const study::Item& item : packet.items()) study::readable_json(item);
+}
+
+void fuzz_study(std::string_view bytes) {
+  const study::Study opened(saved_as("a.study", resealed(bytes, "study")));
+  opened.progress();
+  if (!opened.unblinded().empty()) study::analyse(opened);
+}
+
+// Those of formats 1 and 2 have no checksums, so their changes reach further.
+void fuzz_index(std::string_view bytes) {
+  const NeuronIndex index(saved_as("a.index", bytes));
+  for (const IndexedSpace& space : index.info().spaces) {
+    const std::vector<UnitSummary> units = index.summaries(space.key);
+    for (const UnitSummary& unit : std::span(units).first(std::min<std::size_t>(units.size(), 3)))
+      index.report(unit.id);
+    if (!units.empty()) similar_units(index, units[0].id, index, 3);
+  }
+  index.for_each_window([](const Window&) { return true; });
+}
+
+void fuzz_recipe(std::string_view bytes) { to_json(train::read_recipe(saved_as("a.toml", bytes))); }
+
+// The first byte chooses the extension.
+fs::path data_file(std::string_view bytes) {
+  constexpr std::array kNames{"a.txt", "a.jsonl", "a.csv", "a.tsv", "a"};
+  if (bytes.empty()) throw Error("There are no bytes", "");
+  return saved_as(kNames[static_cast<unsigned char>(bytes[0]) % kNames.size()], bytes.substr(1));
+}
+
+void fuzz_corpus(std::string_view bytes) {
+  // A small file may rightly unpack to a vast one.
+  int steps = 0;
+  const Task brief{.yield = [&] {
+    if (++steps > 500) throw Error("That is enough", "");
+  }};
+  read_corpus({{data_file(bytes)}}, [](std::string_view, bool) { return true; }, brief);
+}
+
+void fuzz_pairs(std::string_view bytes) { read_pairs(data_file(bytes)); }
+
+void fuzz_tasks(std::string_view bytes) { train::read_questions(data_file(bytes), 500); }
+
+}  // namespace
+
+FuzzTargets file_targets() {
+  return {{"workspace", fuzz_workspace}, {"figure", fuzz_figure}, {"packet", fuzz_packet},
+          {"study", fuzz_study},         {"index", fuzz_index},   {"recipe", fuzz_recipe},
+          {"corpus", fuzz_corpus},       {"pairs", fuzz_pairs},   {"tasks", fuzz_tasks}};
+}
+
+}  // namespace residua::test
