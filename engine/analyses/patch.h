@@ -31,7 +31,7 @@ struct PatchAnalysis {
     p("pairs", file, "CSV, JSON or Parquet with the columns clean, corrupt, answer and versus")
         .shown_as("FILE")
         .input();
-    p("column", columns,
+    p("columns", columns,
       "Which column of --pairs is clean, corrupt, answer, versus, answer_id or versus_id; may be "
       "repeated")
         .shown_as("ROLE=NAME");
@@ -59,7 +59,7 @@ struct PatchAnalysis {
               "patch needs --clean and --corrupt, or else --pairs");
     site = site.value_or(receivers.empty() ? PatchSite::Head : PatchSite::Path);
     refuse_if(!receivers.empty() && site != PatchSite::Path, "--receiver goes with --site path");
-    refuse_if(file.empty() && !columns.empty(), "--column goes with --pairs");
+    refuse_if(file.empty() && !columns.empty(), "--columns goes with --pairs");
     PatchRequest made{.site = *site};
     const PairFile given = texts();
     std::ranges::for_each(given.notes, session.note);

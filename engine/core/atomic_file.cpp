@@ -42,8 +42,10 @@ Outputs& outputs() {
   return all;
 }
 
-void sweep_once(const fs::path& folder) {
-  if (const std::lock_guard lock(outputs().mutex); !outputs().swept_folders.insert(folder).second)
+// Listing a large folder is slow, so it is done only for the first of many small files.
+void sweep(const fs::path& folder, bool again) {
+  if (const std::lock_guard lock(outputs().mutex);
+      !outputs().swept_folders.insert(folder).second && !again)
     return;
   for (const fs::path& path : draft_name().abandoned_in(folder, std::chrono::days(1)))
     unlink(path.c_str());
@@ -106,7 +108,7 @@ fs::path writable_target(const fs::path& destination) {
 
 Draft::Draft(const fs::path& destination, Name name)
     : target_(writable_target(destination)), path_(target_.parent_path() / draft_name().fresh()) {
-  sweep_once(target_.parent_path());
+  sweep(target_.parent_path(), name == Name::Hidden);
   // Until it has the old file's mode, it must not be readable by more people than that is.
   const mode_t mode = is_file(target_) ? 0600 : 0666;
   int descriptor = name == Name::None && is_folder("/proc/self/fd")

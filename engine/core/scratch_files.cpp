@@ -25,6 +25,14 @@ const std::string& machine_tag() {
   return tag;
 }
 
+// A process that has ended still answers to its id until its parent has asked after it.
+bool has_ended(Index process) {
+  if (kill(static_cast<pid_t>(process), 0) != 0) return errno == ESRCH;
+  std::string status;
+  std::getline(std::ifstream(fmt::format("/proc/{}/stat", process)), status);
+  return status.find(") Z ") != std::string::npos;
+}
+
 }  // namespace
 
 std::string ScratchName::fresh() const {
@@ -42,9 +50,7 @@ std::vector<fs::path> ScratchName::abandoned_in(const fs::path& folder,
     const auto age = fs::file_time_type::clock::now() - fs::last_write_time(folder / name, failure);
     const std::string owner = name.starts_with(local) ? name.substr(local.size()) : "";
     const auto process = parse_index(owner.substr(0, owner.find('-')));
-    if (process ? kill(static_cast<pid_t>(*process), 0) != 0 && errno == ESRCH
-                : !failure && age > quiet)
-      found.push_back(folder / name);
+    if (process ? has_ended(*process) : !failure && age > quiet) found.push_back(folder / name);
   }
   return found;
 }

@@ -87,7 +87,7 @@ class PairReader {
     if (!guessed.empty()) note("it is read with " + join(guessed, ", "));
     if (!seen_.empty())
       note("columns not read: " + quoted_list({seen_.begin(), seen_.end()}) +
-           ". To use one, give --column ROLE=NAME");
+           ". To use one, give --columns ROLE=NAME");
     return std::move(read_);
   }
 
@@ -133,7 +133,7 @@ class PairReader {
                     (value.is_array() ? " is a list of " + counted(std::ssize(value), "value")
                                       : " is " + excerpt(to_text(value))) +
                     ", and a pair takes one text there",
-                "Keep one, or choose another column with --column ROLE=NAME");
+                "Keep one, or choose another column with --columns ROLE=NAME");
   }
 
   PairText pair_in(const DataRow& row) {
@@ -156,7 +156,7 @@ class PairReader {
                   "it has nothing under " + quoted_list({column.value_or(role.names[0])}),
                   column ? "Fill it in, or remove the row"
                          : "Its columns are " + excerpt(join(names, ", ")) +
-                               ". Say which to use with --column " + role.key + "=NAME");
+                               ". Say which to use with --columns " + role.key + "=NAME");
     }
     return pair;
   }

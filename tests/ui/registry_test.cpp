@@ -81,7 +81,7 @@ constexpr auto kExamples = std::to_array<ExampleCommand>({
     {"terms %/small --corpus %/notes.jsonl --column title --corpus-tokens 40 --window 9 --split layer", "window"},
     {"patch %/small --clean ' the king' --corrupt ' a king' --answer ' the' --versus ' a' --metric log-prob --receiver 1.0.q --receiver 1.1.k", ""},
     {"patch %/small --clean '5 6' --corrupt '7 6' --by-id --answer 9 --site resid", "by-id"},
-    {"patch %/small --pairs %/two.csv --column corrupt=clean,clean=corrupt --site v --metric loss", ""},
+    {"patch %/small --pairs %/two.csv --columns corrupt=clean,clean=corrupt --site v --metric loss", ""},
     {"neuron %/small.index 1.3 --after-ln --figure intervals --expand 0,2", "expand"},
     {"neuron %/small.index 0.1 --head", ""},
     {"neuron %/small.index 0.2 --figure histogram", ""},

@@ -89,7 +89,7 @@ class SharedFilesTest : public QObject {
     CHECK_CONTAINS(refused.err, " kB).");
     CHECK_CONTAINS(refused.err, "give --download");
     QCOMPARE(hub.requests({"/resolve/"}), 0);
-    const Outcome allowed = residua_with(redraw + QStringList{"--download"});
+    const Outcome allowed = residua_with(redraw + QStringList{"--download", "--accept-changes"});
     QVERIFY2(allowed.status == 0, qPrintable(allowed.err));
   }
 

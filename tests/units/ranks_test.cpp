@@ -6,6 +6,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "engine/core/strings.h"
 #include "engine/units/scan/heartbeat.h"
 #include "tests/support/checks.h"
 #include "tests/support/command_runner.h"
@@ -171,7 +172,7 @@ class RanksTest : public QObject {
     QVERIFY2(outcome.status == 0, qPrintable(outcome.err));
     QVERIFY(outcome.json()["resumed_tokens"] > 0);
     QCOMPARE(difference(index, whole_), "");
-    QCOMPARE(std::distance(fs::directory_iterator(index.parent_path()), {}), 1);
+    QCOMPARE(join(list_folder(index.parent_path()), " "), "a.index");
   }
 };
 
