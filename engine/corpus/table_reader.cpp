@@ -24,6 +24,7 @@ struct Dialect {
   bool has_title = false;
   bool names_column = false;
   Index agreeing = 0;  // rows as wide as the header
+  Index first_line = 1;
 
   auto merit() const { return std::tuple(names_column, header.fields.size() > 1, agreeing); }
 };
@@ -75,7 +76,7 @@ std::optional<Dialect> try_separator(const std::deque<std::string>& sample, char
       header = early.begin();
   }
   return Dialect{separator,    reader.has_quoting(),         *header, header != early.begin(),
-                 names_column, widths[header->fields.size()]};
+                 names_column, widths[header->fields.size()], early[0].line};
 }
 
 // A column that has no name, or another's, is known by its number.
@@ -105,11 +106,13 @@ class TableRows final : public RowReader {
     first_line_ = best->header.line + 1;
     if (const Fields supplied = options.missing_header(header_); !supplied.empty()) {
       header_ = supplied;
-      first_line_ = 1;
+      first_line_ = best->first_line;
     } else if (best->has_title) {
       note_(fmt::format("the header is on line {}, and what stands above it is left out",
                         best->header.line));
     }
+    if (first_line_ > best->header.line && is_split_sentence(best->header))
+      note_("spaces follow the separators in its header; in the rows, they are read as text");
     names_ = distinct_names(header_);
     records_.emplace(std::deque<std::string>(), &lines, best->separator, best->has_quoting);
   }

@@ -222,6 +222,8 @@ class CorpusTest : public QObject {
       QCOMPARE(report_.bad_rows, 0);
     }
     CHECK_CONTAINS(notes(), "the longest, 'words'");
+    QCOMPARE(read("a.csv", "id, text\n1, a\n"), Texts{" a"});
+    CHECK_CONTAINS(notes(), "spaces follow the separators in its header");
     QCOMPARE(read("a.tsv.gz", gzip("a\tb\nlonger\tx\n"), "B"), Texts{"x"});
     CHECK_REFUSED(read("a.csv", "a,b\n1,2\n", "c"), "Its columns are a, b");
   }

@@ -23,7 +23,9 @@ def native(**settings):
 def wrapping(name):
     words = str(FIXTURES / "tokenizers" / "gpt2.json")
     tokenizer = hf.PreTrainedTokenizerFast(tokenizer_file=words, eos_token="<|endoftext|>")
-    model = TransformerBridge.boot_transformers(str(FIXTURES / "models" / name), tokenizer=tokenizer)
+    model = TransformerBridge.boot_transformers(
+        str(FIXTURES / "models" / name), tokenizer=tokenizer
+    )
     model.cfg.model_name = name
     model.cfg.tokenizer_name = None
     return model
@@ -32,7 +34,9 @@ def wrapping(name):
 def main():
     write("bridge_solu", native(act_fn="solu_ln", final_rms=True))
     rotary = {"positional_embedding_type": "rotary", "rotary_base": 50, "n_key_value_heads": 1}
-    write("bridge_rotary", native(**rotary, act_fn="silu", gated_mlp=True, normalization_type="RMS"))
+    write(
+        "bridge_rotary", native(**rotary, act_fn="silu", gated_mlp=True, normalization_type="RMS")
+    )
     bare = {"attn_only": True, "normalization_type": "LNPre"}
     write("bridge_shortformer", native(**bare, positional_embedding_type="shortformer"))
     for name in ("gpt2", "gpt_neox", "llama"):

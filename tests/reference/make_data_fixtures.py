@@ -55,7 +55,12 @@ def write_parquet():
     write_lines(folder / "rows.jsonl", rows)
     turn = pa.struct([("role", pa.string()), ("content", pa.large_string())])
     grid = pa.struct([("grid", pa.list_(pa.list_(pa.int32())))])
-    schema = [("text", pa.string()), ("id", pa.int64()), ("messages", pa.list_(turn)), ("meta", grid)]
+    schema = [
+        ("text", pa.string()),
+        ("id", pa.int64()),
+        ("messages", pa.list_(turn)),
+        ("meta", grid),
+    ]
     table = pa.Table.from_pylist(rows, pa.schema(schema))
     table = table.append_column("score", pa.array([0.5] * len(rows)))
     small = {"data_page_size": 300, "write_batch_size": 16, "row_group_size": 100}
@@ -65,7 +70,11 @@ def write_parquet():
         "snappy": {},
         "zstd_pages": small | {"compression": "zstd", "dictionary_pagesize_limit": 200},
         "gzip_version_2": small | {"compression": "gzip", "data_page_version": "2.0"},
-        "plain_checksums": {"compression": "none", "use_dictionary": False, "write_page_checksum": True},
+        "plain_checksums": {
+            "compression": "none",
+            "use_dictionary": False,
+            "write_page_checksum": True,
+        },
         "deltas": {"use_dictionary": False, "column_encoding": deltas, "data_page_version": "2.0"},
         "older_lists": {"use_compliant_nested_type": False, "version": "1.0"},
     }
@@ -93,7 +102,10 @@ def worded(task, row):
     if isinstance(choices, str):
         choices = row[choices] if choices in row else row["choices"]["text"]
     context = config.get("description", "") + render("doc_to_text")
-    return {"scored": [f"{context}| {each}" for each in choices], "gold": int(render("doc_to_target"))}
+    return {
+        "scored": [f"{context}| {each}" for each in choices],
+        "gold": int(render("doc_to_target")),
+    }
 
 
 def science_rows(folder):
@@ -108,22 +120,35 @@ def science_rows(folder):
     write_lines(folder / "arc_hub.jsonl", [arc])
     pq.write_table(pa.Table.from_pylist([arc]), folder / "arc_hub.parquet")
     pq.write_table(pa.Table.from_pylist([book]), folder / "book_hub.parquet")
-    as_arc, as_book = worded(["arc/arc_easy.yaml"], arc), worded(["openbookqa/openbookqa.yaml"], book)
-    return dict.fromkeys(["science_a.jsonl", "arc_hub.jsonl", "arc_hub.parquet"], as_arc) | dict.fromkeys(["science_b.jsonl", "book_hub.parquet"], as_book)
+    as_arc, as_book = (
+        worded(["arc/arc_easy.yaml"], arc),
+        worded(["openbookqa/openbookqa.yaml"], book),
+    )
+    return dict.fromkeys(
+        ["science_a.jsonl", "arc_hub.jsonl", "arc_hub.parquet"], as_arc
+    ) | dict.fromkeys(["science_b.jsonl", "book_hub.parquet"], as_book)
 
 
 def write_benchmarks():
     folder = fresh_folder("benchmarks")
     expected = science_rows(folder)
 
-    swag = {"activity_label": "Home", "ctx_a": "[header] How to brew tea [title] Boil it. [step] Wait."}
+    swag = {
+        "activity_label": "Home",
+        "ctx_a": "[header] How to brew tea [title] Boil it. [step] Wait.",
+    }
     swag |= {"ctx_b": "élan THEN", "endings": ["[substeps] pours it.", "hums  [a\nb] a tune. "]}
     write_lines(folder / "swag_authors.jsonl", [swag | {"label": 1}])
     pq.write_table(pa.Table.from_pylist([swag | {"label": "1"}]), folder / "swag_hub.parquet")
     processed = process_docs(datasets.Dataset.from_list([swag | {"label": "1"}]))[0]
-    expected["swag_authors.jsonl"] = expected["swag_hub.parquet"] = worded(["hellaswag/hellaswag.yaml"], processed)
+    expected["swag_authors.jsonl"] = expected["swag_hub.parquet"] = worded(
+        ["hellaswag/hellaswag.yaml"], processed
+    )
 
-    exam = {"question": ' Which "bone", of these, is long? ', "choices": ["femur", "ear", "a, b", "7"]}
+    exam = {
+        "question": ' Which "bone", of these, is long? ',
+        "choices": ["femur", "ear", "a, b", "7"],
+    }
     exam |= {"subject": "college_biology", "answer": 2}
     pq.write_table(pa.Table.from_pylist([exam]), folder / "exam_hub.parquet")
     with open(folder / "college_biology_test.csv", "w", newline="") as file:
@@ -134,7 +159,9 @@ def write_benchmarks():
     blank = {"sentence": "The cup broke on the mat as the _ was too thin.", "answer": "2"}
     blank |= {"option1": "mat", "option2": "cup"}
     write_lines(folder / "blanks.jsonl", [blank | {"qID": "a-1"}])
-    scored = [f"{each}| {winogrande.doc_to_target(blank)}" for each in winogrande.doc_to_choice(blank)]
+    scored = [
+        f"{each}| {winogrande.doc_to_target(blank)}" for each in winogrande.doc_to_choice(blank)
+    ]
     expected["blanks.jsonl"] = {"scored": scored, "gold": winogrande.doc_to_text(blank)}
     (folder / "expected.json").write_text(json.dumps(expected, indent=1, ensure_ascii=False) + "\n")
 

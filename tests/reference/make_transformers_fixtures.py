@@ -267,16 +267,32 @@ def write_newer_families(grouped, gemma):
     write("gemma3", text)
     eye = {"hidden_size": 4, "intermediate_size": 4, "num_hidden_layers": 1}
     eye |= {"num_attention_heads": 1, "image_size": 4, "patch_size": 2, "vision_use_head": False}
-    write("gemma3_multimodal", hf.Gemma3Config(text_config=text, vision_config=eye, mm_tokens_per_image=1))
+    write(
+        "gemma3_multimodal",
+        hf.Gemma3Config(text_config=text, vision_config=eye, mm_tokens_per_image=1),
+    )
     write("mistral", hf.MistralConfig(**grouped, head_dim=6, sliding_window=5))
-    write("smollm3", hf.SmolLM3Config(**grouped, no_rope_layer_interval=2, use_sliding_window=True, sliding_window=4))
+    write(
+        "smollm3",
+        hf.SmolLM3Config(
+            **grouped, no_rope_layer_interval=2, use_sliding_window=True, sliding_window=4
+        ),
+    )
     write("phi3", hf.Phi3Config(**grouped, sliding_window=6, original_max_position_embeddings=150))
     longrope = {"rope_type": "longrope", "rope_theta": 100.0, "partial_rotary_factor": 0.5}
     longrope |= {"short_factor": [1.1, 1.7], "long_factor": [2.0, 9.0]}
     wide = grouped | {"num_attention_heads": 2, "num_key_value_heads": 1}
-    write("phi3_longrope", hf.Phi3Config(**wide, original_max_position_embeddings=60, rope_parameters=longrope))
+    write(
+        "phi3_longrope",
+        hf.Phi3Config(**wide, original_max_position_embeddings=60, rope_parameters=longrope),
+    )
     write("olmo2", hf.Olmo2Config(**grouped))
-    yarn = {"rope_type": "yarn", "rope_theta": 50.0, "factor": 4.0, "original_max_position_embeddings": 40}
+    yarn = {
+        "rope_type": "yarn",
+        "rope_theta": 50.0,
+        "factor": 4.0,
+        "original_max_position_embeddings": 40,
+    }
     write("qwen3_yarn", hf.Qwen3Config(**grouped, head_dim=12, rope_parameters=dict(yarn)))
     yarn |= {"attention_factor": 1.2, "beta_fast": 4.0}
     kinds = {"layer_types": ["sliding_attention", "full_attention"], "sliding_window": 4}

@@ -1,4 +1,4 @@
-"""Models as training leaves them: inside wrappers, under heads and as adapters, with their losses."""
+"""Models as training leaves them: in wrappers, under heads and as adapters, with their losses."""
 
 import os
 
@@ -90,10 +90,19 @@ def main():
     write_classifier()
     write_adapter("lora_gpt2", "gpt2", target_modules=["c_attn", "c_proj", "lm_head"], bias="all")
     patterns = {"rank_pattern": {"k_proj": 3}, "alpha_pattern": {"1.mlp.up_proj": 11}}
-    write_adapter("lora_patterns", "llama_bf16", target_modules="all-linear", use_rslora=True, **patterns)
+    write_adapter(
+        "lora_patterns", "llama_bf16", target_modules="all-linear", use_rslora=True, **patterns
+    )
     write_adapter("lora_dora", "phi3", target_modules=["qkv_proj", "o_proj"], use_dora=True)
-    write_adapter("lora_tied_embedding", "llama_bf16", grow=2, target_modules=["embed_tokens", "v_proj"])
-    write_adapter("lora_saved_head", "gpt_neox", target_modules=["query_key_value"], modules_to_save=["embed_in", "final_layer_norm"])
+    write_adapter(
+        "lora_tied_embedding", "llama_bf16", grow=2, target_modules=["embed_tokens", "v_proj"]
+    )
+    write_adapter(
+        "lora_saved_head",
+        "gpt_neox",
+        target_modules=["query_key_value"],
+        modules_to_save=["embed_in", "final_layer_norm"],
+    )
 
 
 if __name__ == "__main__":

@@ -40,6 +40,13 @@ class QuestionsTest : public QObject {
     }
   }
 
+  void a_spreadsheets_separator_hint_is_no_question() {
+    const TaskFile file =
+        read_questions(sandbox_.file("sums_test.csv", "sep=;\r\nOne and one?;1;2;3;4;B\r\n"));
+    QCOMPARE(file.questions.size(), 1U);
+    QCOMPARE(*file.questions[0].gold, 1);
+  }
+
   void a_guessed_wording_is_said_and_can_be_overruled() {
     const fs::path path = fixture("benchmarks/science_b.jsonl");
     CHECK_CONTAINS(read_questions(path).notes.at(0).c_str(), "OpenBookQA, by a guess");
