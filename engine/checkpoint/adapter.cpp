@@ -193,6 +193,12 @@ Adapter::Adapter(const fs::path& weights_file) {
   const fs::path config = weights_file.parent_path() / kAdapterConfig;
   check_settings(JsonReader::of_model(read_json_object(config), config));
   files = open_weight_files(weights_file);
+  // PEFT may save a module of `modules_to_save` three times. It loads the one with the plain name.
+  std::erase_if(files.tensors, [&](const auto& entry) {
+    const std::string plain =
+        replace_all(replace_all(entry.first, ".modules_to_save.", "."), ".original_module.", ".");
+    return plain != entry.first && files.tensors.contains(plain);
+  });
   files.files.push_back(std::make_shared<const MappedFile>(config));
 }
 

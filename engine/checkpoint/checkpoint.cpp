@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "engine/checkpoint/adapter.h"
+#include "engine/checkpoint/families/rotary.h"
 #include "engine/checkpoint/locate.h"
 #include "engine/checkpoint/model_tokenizer.h"
 #include "engine/checkpoint/weights_hash.h"
@@ -21,6 +22,12 @@ bool is_in_place(const OpenRequest& request) { return trimmed(request.config).st
 
 Json overlay_of(const OpenRequest& request) {
   return is_in_place(request) ? parse_json(request.config, "--config") : Json::object();
+}
+
+std::optional<std::string> chosen_prefix(const OpenRequest& request) {
+  const Json overlay = overlay_of(request);
+  const JsonReader answers(overlay, "--config");
+  return answers.has(kPrefixKey) ? std::optional(answers.text(kPrefixKey)) : std::nullopt;
 }
 
 // Where the model is. If an adapter was named, that is where its base model is.
@@ -73,6 +80,7 @@ ConfigDocument read_config(const OpenRequest& request, const Location& location,
   for (const char* key : {kBaseKey, kPrefixKey}) overlay.erase(key);
   families::modernize_toy_config(overlay, "--config", files.tensors, "");
   if (!config.whole) config.json = Json::object();
+  families::lay_rotary_over(config.json, overlay);
   config.json.update(overlay);
   return config;
 }
@@ -103,14 +111,12 @@ void vet_ignored_settings(const OpenRequest& request, Checkpoint& checkpoint) {
 ConfigDocument assemble(const OpenRequest& request, const Location& location,
                         Checkpoint& checkpoint) {
   WeightFiles& files = checkpoint.files;
-  const Json overlay = overlay_of(request);
-  const JsonReader answers(overlay, "--config");
-  TensorMap left_out = unwrap(
-      files.tensors,
-      answers.has(kPrefixKey) ? std::optional(answers.text(kPrefixKey)) : std::nullopt, files.path);
+  TensorMap left_out = unwrap(files.tensors, chosen_prefix(request), files.path);
   ConfigDocument config = read_config(request, location, files);
-  if (!config.json.is_null())
+  if (!config.json.is_null()) {
     families::modernize_old_solu(files.tensors, config.json, location.origin);
+    families::restore_wrapped_names(files.tensors, config.json, files.path);
+  }
   std::optional<Adapter> adapter;
   if (location.adapter) {
     if (const auto size = adapter.emplace(*location.adapter).replace_whole_tensors(files.tensors))
@@ -145,8 +151,13 @@ Checkpoint open_checkpoint(const OpenRequest& request, const Task& task) {
   const Location location = locate(request, true, task);
   task.report({"Reading the checkpoint"});
   Checkpoint checkpoint{.name = request.model};
-  checkpoint.files = open_weight_files(location.weights());
+  checkpoint.files = open_weight_files(location.weights(), chosen_prefix(request).value_or(""));
   checkpoint.notes = location.notes;
+  if (const std::vector<std::string>& others = checkpoint.files.other_sets; !others.empty()) {
+    checkpoint.notes.push_back(printable(fmt::format(
+        R"(The file's weights under {} are left out. To open such a set, give --config '{{"{}": "{}."}}'.)",
+        quoted_list(others), kPrefixKey, others[0])));
+  }
   if (!location.weights_file && is_untrained(checkpoint.files.path))
     checkpoint.notes.emplace_back(
         "The folder's only weights are, by their name, those before training.");

@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "engine/checkpoint/families/rotary.h"
 #include "engine/checkpoint/wrappers.h"
 #include "engine/core/strings.h"
 
@@ -97,6 +98,8 @@ bool describes_computation(const std::string& key) {
 // own code, which could read anything. Others are only reported.
 std::vector<std::string> vet_unread(JsonReader& config) {
   if (!config.flag("is_causal", true)) throw config.unsupported("is_causal", "causal models only");
+  if (config.flag("use_bidirectional_attention", false))
+    throw config.unsupported("use_bidirectional_attention", "causal models only");
   config.ignore(
       {"output_attentions", "output_hidden_states", "tie_encoder_decoder", "pruned_heads"});
   std::vector<std::string> ignored;
@@ -185,6 +188,8 @@ ModelConfig read_model_config(Json config, const std::string& source, const Tens
   settings.ignore({"default_prepend_bos"});
   if (!whole)
     result.blueprint.notes.push_back(assumed_of(family, given, result.blueprint.architecture));
+  if (std::string note = families::note_on_rotary_conflict(config); !note.empty())
+    result.blueprint.notes.push_back(std::move(note));
   result.ignored_settings = vet_unread(settings);
   return result;
 }

@@ -20,7 +20,8 @@ void add_file(const fs::path& path, WeightFiles& weights) {
   const std::string_view bytes = file->bytes();
   TensorMap tensors;
   if (torch::looks_like_torch_file(bytes)) {
-    torch::TorchFile parsed = torch::parse_torch_file(bytes, path);
+    torch::TorchFile parsed = torch::parse_torch_file(bytes, path, weights.prefix);
+    weights.other_sets = std::move(parsed.other_sets);
     tensors = std::move(parsed.tensors);
     weights.config = std::move(parsed.config);
   } else if (looks_like_safetensors(bytes) && !bytes.starts_with("GGUF")) {
@@ -117,8 +118,8 @@ std::vector<std::string> shard_names(const fs::path& index) {
   return {names.begin(), names.end()};
 }
 
-WeightFiles open_weight_files(const fs::path& path) {
-  WeightFiles weights{.path = path};
+WeightFiles open_weight_files(const fs::path& path, const std::string& prefix) {
+  WeightFiles weights{.path = path, .prefix = prefix};
   if (!is_shard_index(path)) {
     add_file(path, weights);
   } else {

@@ -23,6 +23,9 @@ struct WeightFiles {
   std::vector<std::shared_ptr<const MappedFile>> files;
   TensorMap tensors;
   std::string config;  ///< JSON, if the file carries its own config.
+  /// The start of the names of the set of weights that was asked for; empty for the usual one.
+  std::string prefix;
+  std::vector<std::string> other_sets;  ///< The keys of a PyTorch file's sets that are not read.
 };
 
 bool is_shard_index(const fs::path& path);
@@ -38,6 +41,6 @@ std::optional<std::string> choose_weights(const std::vector<std::string>& names,
 std::vector<std::string> shard_names(const fs::path& index);
 
 /// `path` is a safetensors or PyTorch file, told apart by content, or an index of shards.
-WeightFiles open_weight_files(const fs::path& path);
+WeightFiles open_weight_files(const fs::path& path, const std::string& prefix = {});
 
 }  // namespace residua

@@ -65,10 +65,12 @@ std::string hash_file(const MappedFile& file, const Task& task) {
 }  // namespace
 
 std::string weights_hash(const WeightFiles& weights, const Task& task) {
-  if (weights.files.size() == 1) return hash_file(*weights.files.front(), task);
+  if (weights.files.size() == 1 && weights.prefix.empty())
+    return hash_file(*weights.files.front(), task);
   std::string lines;
   for (const auto& file : weights.files) lines += hash_file(*file, task) + "\n";
-  return sha256(lines);
+  // Two models in one file are not one model.
+  return sha256(lines + weights.prefix);
 }
 
 }  // namespace residua

@@ -29,6 +29,11 @@ std::set<std::string> model_prefixes(const TensorMap& tensors) {
                   "Open the folder that PEFT's save_pretrained writes, with its "
                   "adapter_config.json, or save the model after merge_and_unload()");
     }
+    if (name.find("._original_component.") != name.npos) {
+      throw Error(
+          tensor.source, "it was saved from inside a TransformerLens 4 bridge",
+          R"(Save the bridge itself: torch.save({"model": model.state_dict(), "cfg": model.cfg}, "run.pt"))");
+    }
     for (const families::Family& family : families::all_families()) {
       if (const auto start = before_ending(name, family.marker))
         prefixes.insert(before_ending(*start, family.prefix).value_or(*start));
@@ -41,6 +46,11 @@ std::string choose_prefix(const std::set<std::string>& prefixes,
                           const std::optional<std::string>& chosen, const std::string& source) {
   if (chosen && prefixes.contains(*chosen)) return *chosen;
   if (!chosen && prefixes.size() <= 1) return prefixes.empty() ? "" : *prefixes.begin();
+  if (chosen) {
+    throw Error(
+        source, "it has no model whose tensors' names begin with " + quoted_list({*chosen}),
+        "For tensor_prefix, give one of " + quoted_list({prefixes.begin(), prefixes.end()}));
+  }
   Question which{"tensor_prefix", "The model to open, by the start of its tensors' names"};
   for (const std::string& prefix : prefixes) which.choices.push_back(to_text(Json(prefix)));
   throw MissingSettings(source, counted(std::ssize(prefixes), "model"), {which});

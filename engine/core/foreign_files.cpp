@@ -27,6 +27,10 @@ constexpr std::array kSignatures{
     Signature{"gguf", "a GGUF file, which Residua does not read", kUseOriginal},
     Signature{"\x89hdf", "an HDF5 (TensorFlow or Keras) file", kUseOriginal},
     Signature{"\x93numpy", "a NumPy array", kUseOriginal},
+    Signature{"par1", "a Parquet file of data",
+              "Give it where a corpus, pairs or a task is asked for"},
+    Signature{"sqlite format 3", "a database, such as a neuron index",
+              "Give it where an index is asked for"},
     Signature{"\x1f\x8b\x08", "a gzip archive", kUnpack},
     Signature{"(\xb5/\xfd", "a zstd archive", kUnpack},
 };

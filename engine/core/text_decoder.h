@@ -25,6 +25,7 @@ class TextDecoder {
 
   /// Neither UTF-8 nor UTF-16.
   bool is_windows_1252() const;
+  bool is_utf_16() const { return encoding_.starts_with("UTF-16"); }
   /// Sequences that are no character in the encoding. Each has become U+FFFD.
   Index replaced() const { return replaced_; }
 

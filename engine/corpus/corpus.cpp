@@ -75,6 +75,12 @@ bool is_training_run(const fs::path& folder) try {
   return false;
 }
 
+// Its JSON files describe the data, and hold none of it.
+bool is_saved_data_set(const fs::path& folder) {
+  return is_file(folder / "dataset_dict.json") ||
+         (is_file(folder / "dataset_info.json") && is_file(folder / "state.json"));
+}
+
 class Reader {
  public:
   Reader(const CorpusRequest& request, const Use& use, const Task& task, const OnFile& on_file)
@@ -109,6 +115,12 @@ class Reader {
   }
 
   void read_folder(const fs::path& folder) {
+    if (is_saved_data_set(folder)) {
+      skip(folder.string() +
+           ": it is a data set that save_to_disk wrote as Arrow files. Save it, or each of its "
+           "splits, with to_parquet('out.parquet').");
+      return;
+    }
     std::error_code failure;
     std::vector<fs::path> entries(fs::directory_iterator(folder, failure), {});
     if (failure) skip(folder.string() + ": " + failure.message() + ".");
@@ -142,7 +154,7 @@ class Reader {
     if (stopped_) return;
     DataFile file(path, request_.buffer_bytes);
     const bool has_rows =
-        !file.is_plain_text() || (file.looks_like_json() && !request_.column.empty());
+        !file.is_plain_text() || (!file.looks_like().empty() && !request_.column.empty());
     if (on_file_) on_file_(path, has_rows);
     std::error_code ignored;
     const Progress whole{"Reading " + path.filename().string(), 0,
@@ -178,10 +190,10 @@ class Reader {
   }
 
   void read_text(DataFile& file, const fs::path& path, const Use& give) {
-    if (file.looks_like_json()) {
+    if (!file.looks_like().empty()) {
       note_of_file(path,
-                   "it looks like JSON Lines, but is named and read as plain text. To read its "
-                   "rows, give --column");
+                   "it looks like " + file.looks_like() +
+                       ", but is named and read as plain text. To read its rows, give --column");
     } else if (!request_.column.empty()) {
       note_of_file(path, "it is plain text, which has no column " + quoted_list({request_.column}) +
                              ", and is read whole");

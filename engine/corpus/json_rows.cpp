@@ -82,9 +82,12 @@ class ValueSplitter {
 // A first line that is only cut short is followed by whole rows.
 bool is_laid_out_in_lines(LineReader& lines) {
   const std::string_view start = trimmed(lines.peek(1));
-  if (!start.starts_with('{')) return !start.starts_with('[');
   const std::size_t end = start.find('\n');
   const std::string_view first = trimmed(start.substr(0, end));
+  // A line may be one chat: a list of turns.
+  if (first.starts_with("[{\"role\"") || first.starts_with("[{\"from\""))
+    return first.ends_with(']');
+  if (!start.starts_with('{')) return !start.starts_with('[');
   if (end == start.npos || first.ends_with('}')) return true;
   return first != "{" && !first.ends_with('[') && trimmed(start.substr(end)).starts_with('{');
 }

@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t kSniffedBytes = 2048;
 
-void reject_unless_text(std::string_view start, const fs::path& path) {
+void reject_unless_text(std::string_view start, const fs::path& path, bool is_wide) {
   if (start.starts_with("PAR1")) {
     throw Error(path, "this is a Parquet file, which is read from its end",
                 "Give it as a file of its own, not compressed and not through a pipe");
@@ -24,10 +24,15 @@ void reject_unless_text(std::string_view start, const fs::path& path) {
   }
   if (start.starts_with("version https://git-lfs"))
     throw Error(path, "this is a Git LFS pointer", "Run 'git lfs pull' in its repository");
+  // Training scripts store a corpus so, and its numbers can pass for UTF-16.
+  if (path.extension() == ".bin" && is_wide) {
+    throw Error(path, "this is a binary file, perhaps of token ids",
+                "Give the text that it was made from");
+  }
   // One stray zero is a slip in a text file.
   if (start.starts_with("%PDF-") || std::ranges::count(start, '\0') > 1) {
-    throw Error(path, "this is a binary file, not text",
-                "Save it as text, JSON Lines, CSV, TSV or Parquet; unpack an archive first");
+    throw Error(path, "this is a binary file, or text in UTF-32",
+                "Save it as UTF-8 text, JSON Lines, CSV, TSV or Parquet; unpack an archive first");
   }
 }
 
@@ -37,7 +42,8 @@ LineReader::LineReader(const fs::path& path, Index buffer_bytes)
     : file_(path, O_RDONLY), buffer_bytes_(buffer_bytes) {
   while (stored_.size() < 4 && fetch()) continue;
   if (const auto kind = Decompressor::kind_of(stored_)) decompressor_.emplace(*kind);
-  reject_unless_text(peek(kSniffedBytes).substr(0, kSniffedBytes), path);
+  const std::string_view start = peek(kSniffedBytes).substr(0, kSniffedBytes);
+  reject_unless_text(start, path, decoder_.is_utf_16());
 }
 
 bool LineReader::fetch() {
@@ -107,7 +113,8 @@ std::optional<std::string> LineReader::next() {
 
 std::string LineReader::encoding_note() const {
   if (decoder_.is_windows_1252())
-    return "it is not valid UTF-8 or UTF-16, so it is read as Windows-1252";
+    return "it is not valid UTF-8 or UTF-16, so it is read as Windows-1252. If it is in another "
+           "encoding, save it as UTF-8";
   if (decoder_.replaced() == 0) return {};
   return "U+FFFD stands for " + counted(decoder_.replaced(), "cut or damaged character");
 }

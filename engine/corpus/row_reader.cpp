@@ -31,6 +31,19 @@ bool begins_as_json_lines(LineReader& lines) {
   return parse_json_row(start.substr(0, start.find('\n')), kMaxRowValues, fault).is_object();
 }
 
+bool begins_as_json(std::string_view text) {
+  std::string start(text.substr(0, 100));
+  std::erase_if(start, [](char c) { return c == ' ' || c == '\t' || c == '\n'; });
+  return start.starts_with("[{\"") || start.starts_with("{\"");
+}
+
+// A header has separators, and no comma with a space after it, as a sentence has.
+bool begins_with_header(std::string_view text) {
+  const std::string_view first = trimmed(text.substr(0, text.find('\n')));
+  return first.size() < 500 && first.find_first_of(",\t") != first.npos && !first.ends_with(',') &&
+         first.find(", ") == first.npos;
+}
+
 }  // namespace
 
 DataFile::DataFile(const fs::path& path, Index buffer_bytes) : path_(path) {
@@ -45,14 +58,22 @@ DataFile::DataFile(const fs::path& path, Index buffer_bytes) : path_(path) {
   } else if (extension == ".csv" || extension == ".tsv") {
     format_ = Format::Table;
   } else {
-    looks_like_json_ = begins_as_json_lines(*lines_);
-    if (looks_like_json_ && extension != ".txt" && extension != ".md") format_ = Format::Json;
+    if (begins_as_json_lines(*lines_)) {
+      looks_like_ = "JSON Lines";
+      if (extension != ".txt" && extension != ".md") format_ = Format::Json;
+    } else if (extension.empty() && begins_as_json(lines_->peek(1))) {
+      looks_like_ = "JSON";
+      format_ = Format::Json;
+    } else if (extension.empty() && begins_with_header(lines_->peek(1))) {
+      looks_like_ = "a table";
+    }
   }
 }
 
 std::unique_ptr<RowReader> DataFile::rows(const RowOptions& options) {
   if (format_ == Format::Parquet) return parquet::read_rows(path_, parquet_bytes_read_);
-  if (looks_like_json_) options.note("it is read as JSON Lines, going by its first line");
+  if (!looks_like_.empty())
+    options.note("it is read as " + looks_like_ + ", going by how it begins");
   const std::string_view start = trimmed(lines_->peek(1));
   const bool is_json =
       format_ == Format::Json ||
@@ -62,6 +83,12 @@ std::unique_ptr<RowReader> DataFile::rows(const RowOptions& options) {
 
 std::string plain_name(const std::string& column) {
   return replace_all(replace_all(ascii_lower(trimmed(column)), " ", "_"), "-", "_");
+}
+
+bool is_written_out(std::string_view field) {
+  const auto starts = [&](const char* start) { return field.starts_with(start); };
+  return (field.ends_with(']') || field.ends_with('}')) &&
+         std::ranges::any_of(std::array{"['", "[\"", "[{", "{'", "{\""}, starts);
 }
 
 Fields keys_in(const Json& row) {

@@ -47,14 +47,15 @@ class RowReader {
 };
 
 /// A data file, and what kind it is: by its content if it is Parquet, else by its extension less
-/// any .gz or .zst, else by whether it begins as JSON Lines does.
+/// any .gz or .zst, else by whether it begins as JSON does.
 class DataFile {
  public:
   explicit DataFile(const fs::path& path, Index buffer_bytes = 1 << 16);
 
   bool is_plain_text() const { return format_ == Format::Text; }
-  /// Though it is named as plain text, and is read so unless it is asked for rows.
-  bool looks_like_json() const { return looks_like_json_; }
+  /// What kind of rows it seems to hold, going by how it begins; empty if none. Plain text is read
+  /// as text all the same, unless it is asked for rows.
+  const std::string& looks_like() const { return looks_like_; }
   /// For plain text.
   LineReader& lines() { return *lines_; }
   /// Plain text is taken for a table. This must outlive the reader.
@@ -69,13 +70,15 @@ class DataFile {
 
   fs::path path_;
   Format format_ = Format::Text;
-  bool looks_like_json_ = false;
+  std::string looks_like_;
   std::optional<LineReader> lines_;
   Index parquet_bytes_read_ = 0;
 };
 
 /// In lower case, with an underscore for each space or hyphen.
 std::string plain_name(const std::string& column);
+/// Whether a field is a list or an object that was written out as text, as pandas does in a CSV.
+bool is_written_out(std::string_view field);
 /// The keys of an object; none for any other value.
 Fields keys_in(const Json& row);
 

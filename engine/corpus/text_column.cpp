@@ -4,6 +4,7 @@
 #include <deque>
 #include <map>
 #include <set>
+#include <span>
 
 #include "engine/core/strings.h"
 
@@ -41,6 +42,7 @@ struct Column {
   Index bytes = 0;
   bool has_text = false;
   bool has_lists = false;
+  bool has_written_lists = false;
   bool has_prose = false;  // a space, or a script that needs none
 };
 
@@ -57,11 +59,18 @@ void survey(const Json& value, const Fields& keys, Columns& columns) {
   }
   const std::optional<std::string> text = text_in(value);
   if (keys.empty()) return;
+  // The keys of the objects in a list are columns too, as SQuAD's paragraphs.context is.
+  if (!text && value.is_array() && !value.empty() && value[0].is_object() &&
+      std::ssize(keys) < kDeepestColumn) {
+    for (const Json& item : value) survey(item, keys, columns);
+    return;
+  }
   Column& column = columns[join(keys, ".")];
   column.keys = keys;
   if (!text) return;
   column.bytes += std::ssize(*text);
   column.has_text = true;
+  column.has_written_lists = column.has_written_lists || is_written_out(*text);
   column.has_lists = column.has_lists || value.is_array();
   column.has_prose = column.has_prose || std::ranges::any_of(trimmed(*text), [](char c) {
                        return c == ' ' || (c & 0x80) != 0;
@@ -109,16 +118,19 @@ std::string choose_column(const Columns& columns, const fs::path& path, const Ro
   if (!doubts.empty())
     sink.note(quoted_list({chosen->first}) + " may be the wrong column: " + join(doubts, ", and ") +
               ". Choose another with --column");
+  if (chosen == longest && std::ranges::count(chosen->first, ' ') >= 3)
+    sink.note("that name reads like a row. If the file has no header, add one");
   return chosen->first;
 }
 
-std::optional<std::string> text_under(const Json& row, const Fields& keys) {
-  const Json* value = &row;
-  for (const std::string& key : row.is_object() ? keys : Fields()) {
-    if (!value->contains(key)) return std::nullopt;
-    value = &value->at(key);
+std::optional<std::string> text_under(const Json& value, std::span<const std::string> keys) {
+  if (keys.empty()) return text_in(value);
+  if (value.contains(keys[0])) return text_under(value[keys[0]], keys.subspan(1));
+  Json parts = Json::array();
+  for (auto item = value.begin(); value.is_array() && item != value.end(); ++item) {
+    if (auto part = text_under(*item, keys)) parts.push_back(std::move(*part));
   }
-  return text_in(*value);
+  return text_in(parts);
 }
 
 }  // namespace
@@ -144,6 +156,14 @@ void read_text_column(DataFile& file, const fs::path& path, const RowSink& sink)
     sink.note("the turns under " + quoted_list({name}) +
               " are joined by blank lines, with no roles and no chat template");
   }
+  if (column.has_written_lists) {
+    sink.note("lists or objects are written out as text under " + quoted_list({name}) +
+              ", and are read with their brackets and quotes. JSON Lines and Parquet keep them as "
+              "they are");
+  }
+  if (columns.empty() && !sample.empty() && sample[0].value.is_array())
+    sink.note(
+        "the turns of each row are joined by blank lines, with no roles and no chat template");
   if (!name.empty()) rows->keep_only(column.keys[0]);
 
   std::set<std::string> others;
@@ -155,7 +175,9 @@ void read_text_column(DataFile& file, const fs::path& path, const RowSink& sink)
     for (const std::string& key : keys_in(row.value)) {
       if (others.size() < kMostNamed && (name.empty() || key != column.keys[0])) others.insert(key);
     }
-    const auto text = row.fault.empty() ? text_under(row.value, column.keys) : std::nullopt;
+    // A row that is no object has no columns, and is its own text.
+    const auto keys = std::span(column.keys).first(row.value.is_object() ? column.keys.size() : 0);
+    const auto text = row.fault.empty() ? text_under(row.value, keys) : std::nullopt;
     if (text) return sink.text(*text);
     sink.bad_row(row.place, !row.fault.empty() ? row.fault
                             : name.empty()     ? "it has no text"

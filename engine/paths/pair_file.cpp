@@ -41,6 +41,12 @@ std::vector<PairRole> usual_roles() {
       {"versus_id", &PairText::versus, {"versus_id", "incorrect_idx"}, &PairText::versus_is_id}};
 }
 
+// pandas writes a column of ids as real numbers once it has had a gap.
+Json without_point(const Json& cell) {
+  const std::string text = cell.is_string() ? cell.get<std::string>() : to_text(cell);
+  return text.ends_with(".0") ? Json(text.substr(0, text.size() - 2)) : cell;
+}
+
 class PairReader {
  public:
   PairReader(const fs::path& path, const std::vector<std::string>& columns) : path_(path) {
@@ -85,6 +91,10 @@ class PairReader {
         guessed.push_back(quoted_list({name}) + " as " + role);
     }
     if (!guessed.empty()) note("it is read with " + join(guessed, ", "));
+    if (!numbers_under_.empty())
+      note("the numbers under " + quoted_list({numbers_under_}) +
+           " are read as text. If they are token ids, give --columns answer_id=NAME and "
+           "versus_id=NAME");
     if (!seen_.empty())
       note("columns not read: " + quoted_list({seen_.begin(), seen_.end()}) +
            ". To use one, give --columns ROLE=NAME");
@@ -146,12 +156,21 @@ class PairReader {
     for (const PairRole& role : roles_) {
       const std::optional<std::string> column = column_for(role, names);
       std::string& text = pair.*role.member;
+      const bool is_prompt = role.key == "clean" || role.key == "corrupt";
       if (column && text.empty()) {
-        text = text_of(row.value[*column], *column, pair.origin);
+        const Json& cell = row.value[*column];
+        text = text_of(role.marks_id != nullptr ? without_point(cell) : cell, *column, pair.origin);
+        if (!is_prompt && is_written_out(text)) {
+          throw Error(pair.origin,
+                      quoted_list({*column}) + " is a list that is written out as text",
+                      "Write its one item alone, or save the pairs as JSON Lines or Parquet");
+        }
+        if (role.key == "answer" && parse_index(text) && !text.starts_with(' '))
+          numbers_under_ = *column;
         used_[*column] = role.key;
         if (role.marks_id != nullptr) pair.*role.marks_id = !text.empty();
       }
-      if (!text.empty() || (role.key != "clean" && role.key != "corrupt")) continue;
+      if (!text.empty() || !is_prompt) continue;
       throw Error(pair.origin,
                   "it has nothing under " + quoted_list({column.value_or(role.names[0])}),
                   column ? "Fill it in, or remove the row"
@@ -166,6 +185,7 @@ class PairReader {
   std::set<std::string> mapped_;
   std::set<std::string> seen_;
   std::map<std::string, std::string> used_;  // the role of each column
+  std::string numbers_under_;                // the column of answers, if some are numbers
   PairFile read_;
 };
 

@@ -92,6 +92,12 @@ class TaskReader {
     const std::string where = path_.string() + ", " + row.place;
     if (!row.fault.empty()) throw Error(where, row.fault, "Mend the row, or remove it");
     if (!row.value.is_object()) throw Error(where, "it is not a JSON object", kShapes);
+    for (const char* key : {"choices", "endings", "aliases"}) {
+      const Json list = row.value.value(key, Json());
+      if (list.is_string() && is_written_out(list.get<std::string>()))
+        throw Error(where, quoted_list({key}) + " is a list that is written out as text",
+                    "Save the task as JSON Lines or Parquet");
+    }
     const JsonReader fields = JsonReader::of_row(row.value, where);
     const Question& added = read_.questions.emplace_back(question_in(fields));
     for (const std::string& key : fields.unread()) unread_.insert(key);
@@ -130,7 +136,10 @@ class TaskReader {
       context += cue;
       has_added = true;
     }
-    if (options_.cue && cued_.empty()) note("--cue is not used, since no row has a query");
+    if (options_.cue && cued_.empty())
+      note(
+          "--cue is not used: it follows only a field called query, and a benchmark's wording is "
+          "fixed");
     if (options_.cue || !has_added) return;
     note(
         cue.empty()

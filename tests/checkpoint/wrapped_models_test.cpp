@@ -42,7 +42,7 @@ class WrappedModelsTest : public QObject {
   void losses_match_data() {
     QTest::addColumn<QString>("name");
     for (const std::string& name : list_folder(fixture("wrapped")))
-      QTest::newRow(name.c_str()) << name.c_str();
+      if (name != "averaged_copy") QTest::newRow(name.c_str()) << name.c_str();
   }
 
   void losses_match() {
@@ -93,6 +93,46 @@ class WrappedModelsTest : public QObject {
     CHECK_REFUSED(open_checkpoint({folder}), R"("tensor_prefix": "" | "ema.")");
     QVERIFY(gap_from("models/gpt2", {folder, R"({"tensor_prefix": "ema."})"}) < 1e-4);
     QVERIFY(gap_from("models/gpt2", {folder, R"({"tensor_prefix": ""})"}) > 0.1);
+  }
+
+  void a_second_set_of_weights_is_named_and_can_be_chosen() {
+    const OpenRequest usual{fixture("wrapped/averaged_copy")};
+    const OpenRequest copy{usual.model, R"({"tensor_prefix": "model_ema."})"};
+    QVERIFY(gap_from("models/gpt2", usual) < 1e-4);
+    CHECK_CONTAINS(notes_of(usual), "under 'model_ema' are left out");
+    QVERIFY(gap_from("wrapped/averaged_copy", copy) < 1e-4);
+    QVERIFY(open_model(usual)->weights_hash != open_model(copy)->weights_hash);
+    CHECK_REFUSED(open_checkpoint({usual.model, R"({"tensor_prefix": "ema."})"}),
+                  "names begin with 'ema.'");
+  }
+
+  void a_bridge_beside_a_config_that_it_cannot_use_says_so() {
+    CHECK_REFUSED(open_checkpoint(
+                      {fixture("wrapped/bridge_of_mistral"), fixture("models/gemma2/config.json")}),
+                  "weights of a TransformerLens 4 bridge");
+  }
+
+  void rotary_settings_in_place_come_before_the_config_s_sections() {
+    for (
+        const auto& [name, in_place, edit] : std::vector<std::array<std::string, 3>>{
+            {"mistral", R"({"rope_theta": 50})", R"({"rope_parameters": {"rope_theta": 50}})"},
+            {"gpt_neox", R"({"rotary_pct": 1})",
+             R"({"rope_parameters": {"rope_theta": 300, "partial_rotary_factor": 1}})"},
+            {"gemma3", R"({"rope_theta": 70, "rope_local_base_freq": 9})",
+             R"({"rope_parameters": {"full_attention": {"factor": 8, "rope_theta": 70, "rope_type": "linear"}, "sliding_attention": {"rope_theta": 9}}})"}}) {
+      const std::string model = "models/" + name;
+      const fs::path edited = sandbox_.copy_of(model);
+      patch_json(edited / "config.json", edit.c_str());
+      QVERIFY(gap_from(model, {edited}) > 1e-3);
+      QCOMPARE(gap_from(model, {fixture(model), in_place}), gap_from(model, {edited}));
+      QCOMPARE(notes_of({fixture(model), in_place}), "");
+    }
+    const fs::path folder = sandbox_.copy_of("models/mistral");
+    patch_json(folder / "config.json", R"({"rope_theta": 50})");
+    CHECK_CONTAINS(notes_of({folder}), "two values of rope_theta");
+    patch_json(folder / "config.json", R"({"rope_scaling": {"type": "linear", "factor": 2}})");
+    CHECK_CONTAINS(notes_of({folder}),
+                   "rope_scaling is used with the rope_theta in rope_parameters");
   }
 
   void an_adapter_beside_its_weights_is_merged_unless_they_are_named() {

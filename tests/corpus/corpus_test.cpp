@@ -134,6 +134,12 @@ class CorpusTest : public QObject {
       QCOMPARE(read("a.json", row), expected);
       CHECK_CONTAINS(notes(), "joined by blank lines");
     }
+    const std::string turns =
+        R"([{"role": "user", "content": "a"}, {"role": "bot", "content": "b"}])";
+    QCOMPARE(read("a.jsonl", turns + "\n" + turns), (Texts{"a\n\nb", "a\n\nb"}));
+    CHECK_CONTAINS(notes(), "joined by blank lines");
+    read("a.csv", "messages\n\"[{'role': 'user', 'content': 'a'}]\"\n");
+    CHECK_CONTAINS(notes(), "written out as text");
   }
 
   void rows_are_found_wherever_json_puts_them() {
@@ -146,6 +152,12 @@ class CorpusTest : public QObject {
           "{\n \"text\": \"a b\"\n}\n{\n \"text\": \"c [d\"\n}\n",
           "{\"text\": {\"2\": \"a b\", \"10\": \"c [d\"}, \"n\": {\"2\": 0, \"10\": 1}}",
           "{\"text\": [\"a b\", \"c [d\"]}",
+          "{\"columns\": [\"n\", \"text\"], \"index\": [0, 1], \"data\": [[4, \"a b\"], [5, \"c "
+          "[d\"]]}",
+          "{\"features\": [{\"n\": \"x\"}, {\"n\": \"y\"}, {\"n\": \"z\"}], \"rows\": [{\"row\": "
+          "{\"text\": \"a b\"}}, {\"row\": {\"text\": \"c [d\"}}]}",
+          "[{\"title\": \"t\", \"parts\": [{\"words\": \"a b\"}]}, {\"parts\": [{\"words\": \"c "
+          "[d\"}]}]",
           "{\"p\": {\"text\": \"a b\"}, \"q\": {\"text\": \"c [d\"}}",
           "{\"row\": {\"n\": 1, \"words\": \"a b\"}}\n{\"row\": {\"words\": \"c [d\"}}"}) {
       QCOMPARE(read("a.json", json), expected);
@@ -156,6 +168,10 @@ class CorpusTest : public QObject {
     const std::string lines = "{\"body\": \"a b\"}\n{\"body\": \"c [d\"}\n";
     QCOMPARE(read("dump_2020-01.zst", zstd(lines)), expected);
     CHECK_CONTAINS(notes(), "read as JSON Lines");
+    QCOMPARE(read("list.gz", gzip("[\n {\"text\": \"a b\"},\n {\"text\": \"c [d\"}]")), expected);
+    QCOMPARE(read("table", "n,text\n1,a b\n2,c [d\n", "text"), expected);
+    read("table", "n,text\n1,a b\n2,c [d\n");
+    CHECK_CONTAINS(notes(), "looks like a table");
     QCOMPARE(read("a.txt", lines, "body"), expected);
     QCOMPARE(read("a.txt", lines), Texts{lines});
     CHECK_CONTAINS(notes(), "looks like JSON Lines");
@@ -183,6 +199,8 @@ class CorpusTest : public QObject {
           "not read: 'about'"})
       CHECK_CONTAINS(notes(), words);
     QCOMPARE(read("a.csv", "post\nWell, yes\nNo, never\n"), (Texts{"Well, yes", "No, never"}));
+    read("a.tsv", "1\tThe first of two rows\n2\tThe second of them\n");
+    CHECK_CONTAINS(notes(), "If the file has no header");
     read("a.jsonl", R"({"text": "a b"})");
     QCOMPARE(notes(), "");
     const fs::path shard = sandbox_.file("a.jsonl", R"({"text": "a b", "url": "c"})");
@@ -255,8 +273,12 @@ class CorpusTest : public QObject {
     write_atomically(folder / "c.png", "\x89PNG\0\0"s);
     write_atomically(folder / "d.parquet", "PAR1");
     fs::copy(fixture("training/run_format_1"), folder / "run");
+    fs::create_directory(folder / "saved");
+    for (const char* name : {"dataset_info.json", "state.json"})
+      write_atomically(folder / "saved" / name, R"({"description": "no data"})");
     QCOMPARE(documents({{folder}}), (Texts{"first", "second"}));
-    QCOMPARE(report_.skipped_files, 3);
+    QCOMPARE(report_.skipped_files, 4);
+    CHECK_CONTAINS(notes(), "save_to_disk");
     CHECK_CONTAINS(notes(), "this Parquet file is damaged");
     CHECK_CONTAINS(notes(), "run: it is a training run");
   }
@@ -264,6 +286,10 @@ class CorpusTest : public QObject {
   void a_named_file_that_cannot_be_read_is_an_error() {
     CHECK_REFUSED(read("a.arrow", "ARROW1\0\0"s), "an Arrow file");
     CHECK_REFUSED(read("a.txt", "\1\0\0\0\2\3"s), "a binary file");
+    // GPT-2's ids, as nanoGPT stores them. They are valid UTF-16 too.
+    std::string ids;
+    for (int i = 0; i < 300; ++i) ids += "\xD0\x01\x2B\x00\x40\x00\x06\x01\x0D\x00\xC6\x00"s;
+    CHECK_REFUSED(read("train.bin", ids), "token ids");
     for (const std::string& packed : {gzip("some text"), zstd("some text")})
       CHECK_REFUSED(read("a.txt", packed.substr(0, packed.size() - 2)), "truncated");
   }

@@ -35,8 +35,8 @@ class ParquetTest : public QObject {
     QFETCH(const QString, name);
     Json expected = rows_of(fixture("parquet/rows.jsonl"));
     QCOMPARE(expected.size(), 150U);
-    // A column of real numbers is only named.
-    expected[0]["score"] = nullptr;
+    // A column of another type is only named.
+    expected[0]["kept"] = nullptr;
     QCOMPARE(to_text(Json::diff(expected,
                                 rows_of(fixture("parquet/" + name.toStdString() + ".parquet")))),
              "[]");

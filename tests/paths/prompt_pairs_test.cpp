@@ -58,6 +58,12 @@ class PromptPairsTest : public QObject {
     CHECK_CONTAINS(eap, "'correct_idx' as answer_id");
     CHECK_CONTAINS(eap, "not read: 'column 1' and 'corrupted_hard'");
     CHECK_CONTAINS(read("a.csv", "clean,corrupted,correct_idx\na,b,41\n"), "a|b|||");
+    CHECK_CONTAINS(read("a.csv", "clean,corrupt,answer_id\na,b,669.0\n"), "a|b|#669|");
+    CHECK_CONTAINS(read("a.jsonl", R"({"clean": "a", "corrupt": "b", "answer_id": 669.0})"),
+                   "a|b|#669|");
+    CHECK_CONTAINS(read("a.csv", "clean,corrupt,answer\na,b,13\n"), "If they are token ids");
+    CHECK_REFUSED(read("a.csv", "clean,corrupt,answers\na,b,[' c']\n"),
+                  "a list that is written out as text");
     const char* nested =
         "{\n \"seq_labels\": [\"x\", \"y\", \"z\"],\n \"prompts\": [\n  {\"clean\": \"a\", "
         "\"corrupt\": \"b\",\n"

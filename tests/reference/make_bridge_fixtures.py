@@ -1,5 +1,7 @@
 """Small models saved by TransformerLens 4, and their losses. It needs an environment of its own."""
 
+import shutil
+
 import torch
 import transformers as hf
 from common import FIXTURES, fresh_folder, randomize, save_losses
@@ -31,6 +33,17 @@ def wrapping(name):
     return model
 
 
+def write_beside_its_config(name, folded):
+    folder = fresh_folder("wrapped", f"bridge_of_{name}")
+    shutil.copy(FIXTURES / "models" / name / "config.json", folder)
+    model = wrapping(name)
+    if folded:
+        model.enable_compatibility_mode()
+    model.unembed.bias.normal_(generator=torch.Generator().manual_seed(0))
+    torch.save(model.state_dict(), folder / "run.pt")
+    save_losses(folder, model.eval())
+
+
 def main():
     write("bridge_solu", native(act_fn="solu_ln", final_rms=True))
     rotary = {"positional_embedding_type": "rotary", "rotary_base": 50, "n_key_value_heads": 1}
@@ -41,6 +54,8 @@ def main():
     write("bridge_shortformer", native(**bare, positional_embedding_type="shortformer"))
     for name in ("gpt2", "gpt_neox", "llama"):
         write(f"bridge_of_{name}", wrapping(name))
+    write_beside_its_config("mistral", folded=True)
+    write_beside_its_config("qwen3", folded=False)
 
 
 if __name__ == "__main__":

@@ -41,6 +41,7 @@ def random_rows():
     return [
         {
             "text": maybe(sentence()),
+            "score": None if n % 7 == 0 else n / 8,
             "id": maybe(rng.randint(-(2**62), 2**62) if n % 9 == 0 else n),
             "messages": some(turn),
             "meta": maybe({"grid": some(lambda: some(lambda: maybe(rng.randint(-9, 9))))}),
@@ -60,11 +61,13 @@ def write_parquet():
         ("id", pa.int64()),
         ("messages", pa.list_(turn)),
         ("meta", grid),
+        ("score", pa.float64()),
     ]
     table = pa.Table.from_pylist(rows, pa.schema(schema))
-    table = table.append_column("score", pa.array([0.5] * len(rows)))
+    table = table.append_column("kept", pa.array([True] * len(rows)))
     small = {"data_page_size": 300, "write_batch_size": 16, "row_group_size": 100}
     deltas = {"text": "DELTA_BYTE_ARRAY", "id": "DELTA_BINARY_PACKED"}
+    deltas |= {"score": "BYTE_STREAM_SPLIT"}
     deltas |= {"messages.list.element.content": "DELTA_LENGTH_BYTE_ARRAY"}
     ways = {
         "snappy": {},

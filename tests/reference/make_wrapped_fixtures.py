@@ -66,6 +66,26 @@ def write_classifier():
     save_losses(folder, lambda ids: model(ids).logits)
 
 
+def write_whole_module():
+    """Unlike its state_dict, a whole module has buffers that it computes for itself."""
+    folder = enter("whole_module")
+    model = base("gemma3")
+    torch.save(model, folder / "model.pt")
+    model.config.save_pretrained(folder)
+    save_losses(folder, lambda ids: model(ids).logits)
+
+
+def write_averaged_copy():
+    """The usual weights are those of models/gpt2, and the losses here are those of the copy."""
+    folder = enter("averaged_copy")
+    model, copy = base("gpt2"), base("gpt2")
+    for parameter in copy.parameters():
+        parameter.mul_(0.7)
+    torch.save({"model": model.state_dict(), "model_ema": copy.state_dict()}, folder / "run.pt")
+    model.config.save_pretrained(folder)
+    save_losses(folder, lambda ids: copy(ids).logits)
+
+
 def write_adapter(name, base_name, grow=0, **settings):
     folder = enter(name)
     model = base(base_name)
@@ -88,6 +108,8 @@ def main():
     write_nanogpt("nanogpt", bias=False)
     write_nanogpt("nanogpt_biases", bias=True)
     write_classifier()
+    write_whole_module()
+    write_averaged_copy()
     write_adapter("lora_gpt2", "gpt2", target_modules=["c_attn", "c_proj", "lm_head"], bias="all")
     patterns = {"rank_pattern": {"k_proj": 3}, "alpha_pattern": {"1.mlp.up_proj": 11}}
     write_adapter(
@@ -103,6 +125,8 @@ def main():
         target_modules=["query_key_value"],
         modules_to_save=["embed_in", "final_layer_norm"],
     )
+    saved = {"target_modules": ["q_proj"], "modules_to_save": ["embed_tokens", "lm_head"]}
+    write_adapter("lora_new_tokens", "llama", grow=2, **saved)
 
 
 if __name__ == "__main__":

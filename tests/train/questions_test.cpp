@@ -96,6 +96,7 @@ class QuestionsTest : public QObject {
              {R"({"query": "Q", "choices": ["a"], "gold": 1})", "line 1: 'gold' is 1"},
              {R"({"query": "Q", "choices": ["a", "b"], "gold": "B"})",
               "Correct it, or remove the row"},
+             {R"({"query": "Q", "choices": "['a', 'b']", "gold": 0})", "written out as text"},
              {R"({"query": "Q", "choices": ["a", "b"]})", "the field 'gold' is missing"},
              {R"({"query": "Q", "choices": ["", ""], "gold": 0})", "texts that are not empty"},
              {R"({"query": "Q", "choices": ["a", "a"], "gold": 0})", "no two choices that differ"},

@@ -71,6 +71,10 @@ constexpr Index kMaxLayers = 1024;
 constexpr Index kMaxHeads = 1024;
 constexpr Index kMaxSize = 10'000'000;
 
+/// Gives the tensors of a TransformerLens 4 bridge the names of the model that it wraps, if the
+/// config is that model's own.
+void restore_wrapped_names(TensorMap& tensors, const Json& config, const std::string& source);
+
 /// A size from 1 to `limit`.
 Index read_size(JsonReader& config, const std::string& key, std::optional<Index> fallback = {},
                 Index limit = kMaxSize);

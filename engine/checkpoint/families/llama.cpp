@@ -52,6 +52,8 @@ Weights import(Importer& file, const Architecture& a, const LlamaLayout& layout)
   Weights w;
   file.skip({".inv_freq"});
   file.embeddings("embed_tokens.weight", "lm_head.weight", layout.tied, a, w);
+  // A TransformerLens 4 bridge adds this, and training may have changed it.
+  if (file.has("unembed.bias")) w.unembed.bias = file.vector("unembed.bias", a.d_vocab_out);
   for (Index n = 0; n < a.n_layers; ++n) {
     const std::string h = fmt::format("layers.{}.", n);
     LayerWeights& layer = w.layers.emplace_back();

@@ -152,6 +152,37 @@ void read_rotary_by_window(JsonReader& config, double full_base, std::optional<d
   for (LayerAttention& layer : a.attention) layer.rotary = layer.window > 0 ? sliding : full;
 }
 
+void lay_rotary_over(Json& config, const Json& overlay) {
+  const auto lay = [&](std::initializer_list<const char*> older_keys, const char* path) {
+    const Json::json_pointer place(path);
+    for (const char* key : older_keys) {
+      if (overlay.contains(key) && config.contains(place)) config[place] = overlay[key];
+    }
+  };
+  for (const char* path : {"/rope_theta", "/rope_parameters/rope_theta", "/rope_scaling/rope_theta",
+                           "/rope_parameters/full_attention/rope_theta"})
+    lay({"rotary_base", "rotary_emb_base", "rope_theta"}, path);
+  for (const char* path : {"/partial_rotary_factor", "/rope_parameters/partial_rotary_factor"})
+    lay({"rotary_pct", "partial_rotary_factor"}, path);
+  // OLMo 3 has one base for both kinds of layer.
+  lay({config.value("model_type", Json()) == "olmo3" ? "rope_theta" : "rope_local_base_freq"},
+      "/rope_parameters/sliding_attention/rope_theta");
+}
+
+std::string note_on_rotary_conflict(const Json& config) {
+  const Json newer = config.value("rope_parameters", Json());
+  const Json older = config.value("rope_scaling", Json());
+  if (!newer.contains("rope_theta")) return {};
+  if (older.is_object() && !older.contains("rope_theta")) {
+    return "The stretching in rope_scaling is used with the rope_theta in rope_parameters. "
+           "transformers 5 takes its default base unless rope_scaling has a rope_theta too.";
+  }
+  const Json outer = config.value("rope_theta", Json());
+  if (older.is_object() || outer.is_null() || outer == newer["rope_theta"]) return {};
+  return "The config gives two values of rope_theta. That in rope_parameters is used, as in "
+         "transformers 5.";
+}
+
 void set_rotary(Architecture& a, const Rotary& rotary) {
   a.positions = Positions::Rotary;
   a.attention.resize(a.n_layers);

@@ -29,6 +29,13 @@ Rotary read_rotary(JsonReader& config, RotaryDefaults usual, Architecture& a);
 void read_rotary_by_window(JsonReader& config, double full_base, std::optional<double> sliding_base,
                            Architecture& a);
 
+/// transformers 5 keeps rotary settings in sections of their own, which come before the older keys.
+/// This copies into those sections what `overlay` says with an older key.
+void lay_rotary_over(Json& config, const Json& overlay);
+
+/// Says which is used of rotary settings that a config gives twice; empty if it gives none twice.
+std::string note_on_rotary_conflict(const Json& config);
+
 /// Makes the model's positions rotary, with the same settings in every layer.
 void set_rotary(Architecture& a, const Rotary& rotary);
 

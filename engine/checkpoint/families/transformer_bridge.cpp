@@ -5,6 +5,7 @@
 
 #include "engine/checkpoint/families/family.h"
 #include "engine/checkpoint/families/rotary.h"
+#include "engine/core/strings.h"
 
 namespace residua::families {
 namespace {
@@ -12,6 +13,25 @@ namespace {
 constexpr const char* kNative = "TransformerLensNative";
 constexpr const char* kWrappedGpt2 = "GPT2LMHeadModel";
 constexpr std::array kWrapped{kNative, kWrappedGpt2, "GPTNeoXForCausalLM", "LlamaForCausalLM"};
+constexpr const char* kBridgeMarker = "blocks.0.attn.q.weight";
+
+// A bridge changes only the names of these families' weights, or folds their norms' gains.
+constexpr std::array kLaidOutAsLlama{"llama", "mistral", "qwen2", "qwen3", "smollm3"};
+constexpr auto kLlamaNames =
+    std::to_array<std::pair<const char*, const char*>>({{".embed.", ".embed_tokens."},
+                                                        {".blocks.", ".layers."},
+                                                        {".attn.", ".self_attn."},
+                                                        {".q.", ".q_proj."},
+                                                        {".k.", ".k_proj."},
+                                                        {".v.", ".v_proj."},
+                                                        {".o.", ".o_proj."},
+                                                        {".gate.", ".gate_proj."},
+                                                        {".in.", ".up_proj."},
+                                                        {".out.", ".down_proj."},
+                                                        {".ln1.", ".input_layernorm."},
+                                                        {".ln2.", ".post_attention_layernorm."},
+                                                        {".ln_final.", ".norm."},
+                                                        {".unembed.weight", ".lm_head.weight"}});
 
 // A missing bias is zero. A wrapped GPT-2 keeps its own layout in all but queries, keys and values.
 Weights import_bridge(Importer& file, const Architecture& a, bool has_gains, bool conv1d) {
@@ -68,7 +88,7 @@ Blueprint read_bridge(JsonReader& config) {
                 fmt::format("it is TransformerLens 4's wrapping of a {}, whose config leaves out "
                             "some of that model's settings",
                             wrapped),
-                "Save it with model.original_model.save_pretrained(FOLDER), and open that");
+                "Give that model's own config.json with --config");
   }
   config.require_off({"use_qk_norm", "use_normalization_before_and_after", "rmsnorm_uses_offset"});
   Architecture a = read_lens_architecture(config);
@@ -130,8 +150,29 @@ std::vector<Question> infer_bridge(const TensorMap& tensors, Json& config) {
 
 }  // namespace
 
+void restore_wrapped_names(TensorMap& tensors, const Json& config, const std::string& source) {
+  const Json type = config.value("model_type", Json());
+  if (!tensors.contains(kBridgeMarker) || !type.is_string()) return;
+  if (std::ranges::count(kLaidOutAsLlama, type.get<std::string>()) == 0) {
+    throw Error(
+        source,
+        "these are the weights of a TransformerLens 4 bridge, and the config is that of "
+        "transformers' " +
+            excerpt(type.get<std::string>()),
+        R"(Save a GPT-2 or GPT-NeoX bridge as {"model": model.state_dict(), "cfg": model.cfg}. )"
+        "For Gemma, Phi-3 and OLMo, open the checkpoint that the bridge was made from");
+  }
+  TensorMap renamed;
+  for (auto& [name, tensor] : tensors) {
+    std::string own = "." + name;
+    for (const auto& [from, to] : kLlamaNames) own = replace_all(own, from, to);
+    renamed.emplace(own.substr(1), std::move(tensor));
+  }
+  tensors = std::move(renamed);
+}
+
 Family transformer_bridge() {
-  return {{}, "model.", "blocks.0.attn.q.weight", infer_bridge, read_bridge, lens_assumptions()};
+  return {{}, "model.", kBridgeMarker, infer_bridge, read_bridge, lens_assumptions()};
 }
 
 }  // namespace residua::families

@@ -47,7 +47,8 @@ Json numpy_scalar(const Value& call) {
 // Shared and cyclic values can make a small pickle a huge tree, so the walk has a budget.
 class Search {
  public:
-  explicit Search(std::string source) : source_(std::move(source)) {}
+  Search(std::string source, std::string prefix)
+      : source_(std::move(source)), prefix_(std::move(prefix)) {}
 
   StateDict run(const Value& root) {
     descend(root, 0);
@@ -90,6 +91,26 @@ class Search {
             }));
   }
 
+  // A weight's name has a dot. A tensor without one is a loss or a random state beside them.
+  bool is_set_of_weights(const Value& value) {
+    return is_module(value)
+               ? !entries(find(value, "_modules")).empty()
+               : value.is_mapping() && std::ranges::any_of(entries(&value), [](const auto& entry) {
+                   return is_tensor(*entry.second) &&
+                          excerpt(entry.first).find('.') != entry.first.npos;
+                 });
+  }
+
+  bool add_chosen_set(const Value& holder, int depth) {
+    const std::size_t dot = prefix_.find('.');
+    const Value* set = dot == prefix_.npos ? nullptr : find(holder, prefix_.substr(0, dot));
+    if (set == nullptr || !is_set_of_weights(*set)) return false;
+    read_config(*set);
+    const std::string start = prefix_.substr(0, dot + 1);
+    is_module(*set) ? add_module(*set, start, depth + 1) : add_entries(set, start);
+    return true;
+  }
+
   void descend(const Value& value, int depth) {
     if (depth > kMaxJsonDepth) too_tangled();
     read_config(value);
@@ -98,14 +119,17 @@ class Search {
       return;
     }
     if (!value.is_mapping()) throw no_weights(value);
+    if (add_chosen_set(value, depth)) return;
     for (const char* key : {"state_dict", "model_state_dict", "model", "module"}) {
       const Value* inner = find(value, key);
       if (inner == nullptr || !(holds_weights(*inner) || find(*inner, "state_dict") != nullptr))
         continue;
+      for (const auto& [name, entry] : entries(&value)) {
+        if (entry != inner && is_set_of_weights(*entry)) found_.other_sets.push_back(excerpt(name));
+      }
       descend(*inner, depth + 1);
       return;
     }
-    // A weight's name has a dot. A tensor without one is a loss or a random state beside them.
     std::vector<std::string> names;
     const Value* only = nullptr;
     bool flat = false;
@@ -122,8 +146,9 @@ class Search {
     } else if (names.size() == 1) {
       descend(*only, depth + 1);
     } else {
-      throw Error(source_, "it holds several sets of weights: " + excerpt(join(names, ", ")),
-                  "Save the one that you want under the key 'state_dict'");
+      throw Error(
+          source_, "it holds several sets of weights: " + excerpt(join(names, ", ")),
+          R"(Choose one with --config '{"tensor_prefix": "KEY."}', or save it under the key 'state_dict')");
     }
   }
 
@@ -148,6 +173,16 @@ class Search {
     if (depth > kMaxJsonDepth) too_tangled();
     add_entries(find(module, "_parameters"), prefix);
     add_entries(find(module, "_buffers"), prefix);
+    // As in state_dict(), buffers that the module computes for itself are left out. Before
+    // protocol 4, a set is pickled as a call on a list.
+    const Value* computed = find(module, "_non_persistent_buffers_set");
+    if (computed != nullptr && computed->kind == Kind::Object &&
+        !computed->arguments->items.empty())
+      computed = computed->arguments->items[0];
+    for (std::size_t i = 0; computed != nullptr && i < computed->items.size(); ++i) {
+      spend(16);
+      found_.entries.erase(joined(prefix, computed->items[i]->text));
+    }
     for (const auto& [name, child] : entries(find(module, "_modules"))) {
       add_module(*child, joined(prefix, name) + ".", depth + 1);
     }
@@ -200,14 +235,15 @@ class Search {
   }
 
   std::string source_;
+  std::string prefix_;
   StateDict found_;
   Index steps_ = 0;
 };
 
 }  // namespace
 
-StateDict find_state_dict(const Value& root, const std::string& source) {
-  return Search(source).run(root);
+StateDict find_state_dict(const Value& root, const std::string& source, const std::string& prefix) {
+  return Search(source, prefix).run(root);
 }
 
 }  // namespace residua::torch

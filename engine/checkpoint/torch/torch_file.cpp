@@ -149,10 +149,9 @@ void read_tensor(StoredTensor& tensor, const Value& object, const FindStorage& f
   place(tensor, items, find_storage);
 }
 
-TorchFile read_weights(const Value& root, const std::string& source,
+TorchFile read_weights(const StateDict& state, const std::string& source,
                        const FindStorage& find_storage) {
-  const StateDict state = find_state_dict(root, source);
-  TorchFile file{.config = state.config};
+  TorchFile file{.config = state.config, .other_sets = state.other_sets};
   for (const auto& [name, object] : state.entries) {
     read_tensor(file.tensors[name] = {.name = name, .source = source}, *object, find_storage);
   }
@@ -164,7 +163,7 @@ Error big_endian(const std::string& source) {
           "Load it with PyTorch on this machine and save it again"};
 }
 
-TorchFile parse_zip(std::string_view bytes, const std::string& source) {
+TorchFile parse_zip(std::string_view bytes, const std::string& source, const std::string& prefix) {
   ZipArchive archive(bytes, source);
   const std::vector<std::string> names = archive.names();
   const auto pickle_name = std::ranges::find_if(names, [](const std::string& name) {
@@ -186,7 +185,8 @@ TorchFile parse_zip(std::string_view bytes, const std::string& source) {
 
   PickleReader reader(pickle->bytes, source);
   std::map<std::string_view, std::optional<Storage>> storages;
-  return read_weights(reader.read(), source, [&](std::string_view key) {
+  const StateDict state = find_state_dict(reader.read(), source, prefix);
+  return read_weights(state, source, [&](std::string_view key) {
     if (!storages.contains(key)) storages[key] = archive.read(folder + "data/" + std::string(key));
     return storages[key];
   });
@@ -194,7 +194,8 @@ TorchFile parse_zip(std::string_view bytes, const std::string& source) {
 
 // Five pickles (magic number, version, system, object, storage keys), and then the storages. Each
 // gives its length in elements, so its type must be known to find the next.
-TorchFile parse_legacy(std::string_view bytes, const std::string& source) {
+TorchFile parse_legacy(std::string_view bytes, const std::string& source,
+                       const std::string& prefix) {
   PickleReader reader(bytes, source);
   reader.read();
   reader.read();
@@ -222,7 +223,8 @@ TorchFile parse_legacy(std::string_view bytes, const std::string& source) {
     storages[key->text] = Storage{rest.substr(sizeof count, count * width)};
     rest.remove_prefix(sizeof count + count * width);
   }
-  return read_weights(root, source, [&](std::string_view key) { return storages[key]; });
+  return read_weights(find_state_dict(root, source, prefix), source,
+                      [&](std::string_view key) { return storages[key]; });
 }
 
 }  // namespace
@@ -233,8 +235,10 @@ bool looks_like_torch_file(std::string_view bytes) {
          (bytes.starts_with('\x80') && bytes.substr(0, 24).find(kLegacyMagic) != bytes.npos);
 }
 
-TorchFile parse_torch_file(std::string_view bytes, const std::string& source) {
-  return bytes.starts_with(kZipMagic) ? parse_zip(bytes, source) : parse_legacy(bytes, source);
+TorchFile parse_torch_file(std::string_view bytes, const std::string& source,
+                           const std::string& prefix) {
+  return bytes.starts_with(kZipMagic) ? parse_zip(bytes, source, prefix)
+                                      : parse_legacy(bytes, source, prefix);
 }
 
 }  // namespace residua::torch

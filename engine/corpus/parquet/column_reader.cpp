@@ -1,6 +1,7 @@
 #include "engine/corpus/parquet/column_reader.h"
 
 #include <bit>
+#include <cmath>
 
 #include <nlohmann/json.hpp>
 #include <snappy.h>
@@ -34,7 +35,7 @@ struct Compression {
 };
 struct Encoding {
   static constexpr Index kPlain = 0, kPlainDictionary = 2, kRuns = 3, kDeltas = 5,
-                         kDeltaLengths = 6, kDeltaTexts = 7, kDictionary = 8;
+                         kDeltaLengths = 6, kDeltaTexts = 7, kSplitBytes = 9, kDictionary = 8;
 };
 
 Index number_at(const std::vector<Index>& numbers, std::size_t place) {
@@ -173,6 +174,16 @@ void ColumnReader::begin_values(Index encoding) {
   } else if (encoding_ == Encoding::kDictionary) {
     const std::uint64_t bits = values_.fixed(1);
     places_ = {values_.rest, bits};
+  } else if (encoding_ == Encoding::kSplitBytes && type_ != Type::ByteArray) {
+    // The first bytes of all the numbers come first, then their second bytes, and so on.
+    const std::string_view split = values_.rest;
+    const std::size_t width = type_ == Type::Int32 ? 4 : 8;
+    const std::size_t count = split.size() / width;
+    joined_.resize(count * width);
+    for (std::size_t i = 0; i < joined_.size(); ++i)
+      joined_[i] = split[i % width * count + i / width];
+    values_.rest = joined_;
+    encoding_ = Encoding::kPlain;
   } else if (type_ == Type::ByteArray
                  ? encoding_ == Encoding::kDeltaLengths || encoding_ == Encoding::kDeltaTexts
                  : encoding_ == Encoding::kDeltas) {
@@ -188,7 +199,11 @@ std::string_view ColumnReader::take_plain(Bytes& bytes) const {
 }
 
 Json ColumnReader::take_value() {
-  const auto number = [&](std::uint64_t bits) {
+  const auto number = [&](std::uint64_t bits) -> Json {
+    if (type_ == Type::Double) {
+      const auto real = std::bit_cast<double>(bits);
+      return std::isfinite(real) ? Json(real) : Json();
+    }
     return type_ == Type::Int32 ? Index{static_cast<std::int32_t>(bits)} : static_cast<Index>(bits);
   };
   if (encoding_ == Encoding::kDeltas) return number(number_at(numbers_, taken_++));
@@ -206,7 +221,7 @@ Json ColumnReader::take_value() {
     last_text_.resize(shared);
     bytes = last_text_.append(values_.take(number_at(numbers_, taken_++)));
   }
-  return type_ == Type::ByteArray ? Json(bytes) : Json(number(Bytes{bytes}.fixed(bytes.size())));
+  return type_ == Type::ByteArray ? Json(bytes) : number(Bytes{bytes}.fixed(bytes.size()));
 }
 
 }  // namespace residua::parquet

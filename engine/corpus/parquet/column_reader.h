@@ -10,7 +10,7 @@
 namespace residua::parquet {
 
 /// Those of Parquet's physical types that are read, by their numbers in the format.
-enum class Type { Int32 = 1, Int64 = 2, ByteArray = 6 };
+enum class Type { Int32 = 1, Int64 = 2, Double = 5, ByteArray = 6 };
 
 /// How deep a value stands: how many of the optional or repeated fields above it are there, and
 /// which of the repeated ones has begun a new item.
@@ -63,6 +63,7 @@ class ColumnReader {
   std::vector<Index> shared_lengths_;  // of the start that each text shares with the one before
   std::size_t taken_ = 0;
   std::string last_text_;
+  std::string joined_;  // numbers whose bytes were stored apart
 };
 
 }  // namespace residua::parquet

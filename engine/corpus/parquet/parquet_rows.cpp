@@ -52,7 +52,7 @@ struct Leaf {
 };
 
 std::optional<Type> type_of(const Thrift& element) {
-  for (const Type type : {Type::Int32, Type::Int64, Type::ByteArray}) {
+  for (const Type type : {Type::Int32, Type::Int64, Type::Double, Type::ByteArray}) {
     if (element[SchemaField::kType].number == static_cast<Index>(type) &&
         (type != Type::ByteArray || kString.marks(element)))
       return type;
@@ -74,7 +74,12 @@ void add_leaves(const std::vector<Thrift>& schema, std::size_t& at, std::vector<
   step.levels.definition += repetition == Repetition::kRequired ? 0 : 1;
   step.levels.repetition += step.is_repeated ? 1 : 0;
   path.push_back(step);
-  if (children <= 0) leaves.push_back({path, type_of(element)});
+  if (children <= 0) {
+    const std::optional<Type> type = type_of(element);
+    // A real number may be a token id, but a list of them is an embedding.
+    leaves.push_back(
+        {path, type == Type::Double && step.levels.repetition > 0 ? std::nullopt : type});
+  }
   // In older files the repeated group is itself the item.
   const bool wraps_item =
       wrappers == 2 && children == 1 && name != "array" && !name.ends_with("_tuple");
