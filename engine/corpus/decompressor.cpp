@@ -46,7 +46,7 @@ bool Decompressor::unpack(std::string_view& input, std::size_t room, std::string
   const int status = inflate(gzip_.get(), Z_NO_FLUSH);
   is_between_frames_ = status == Z_STREAM_END;
   input.remove_prefix(input.size() - gzip_->avail_in);
-  out.resize(out.size() - gzip_->avail_out);
+  out.erase(out.size() - gzip_->avail_out);
   if (is_between_frames_) inflateReset(gzip_.get());
   return status == Z_OK || status == Z_STREAM_END || status == Z_BUF_ERROR;
 }

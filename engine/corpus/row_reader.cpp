@@ -54,16 +54,16 @@ DataFile::DataFile(const fs::path& path, Index buffer_bytes) : path_(path) {
   lines_.emplace(path, buffer_bytes);
   const std::string extension = extension_of(path);
   if (extension == ".jsonl" || extension == ".ndjson" || extension == ".json") {
-    format_ = Format::Json;
+    format_ = Format::JsonRows;
   } else if (extension == ".csv" || extension == ".tsv") {
     format_ = Format::Table;
   } else {
     if (begins_as_json_lines(*lines_)) {
       looks_like_ = "JSON Lines";
-      if (extension != ".txt" && extension != ".md") format_ = Format::Json;
+      if (extension != ".txt" && extension != ".md") format_ = Format::JsonRows;
     } else if (extension.empty() && begins_as_json(lines_->peek(1))) {
       looks_like_ = "JSON";
-      format_ = Format::Json;
+      format_ = Format::JsonRows;
     } else if (extension.empty() && begins_with_header(lines_->peek(1))) {
       looks_like_ = "a table";
     }
@@ -76,7 +76,7 @@ std::unique_ptr<RowReader> DataFile::rows(const RowOptions& options) {
     options.note("it is read as " + looks_like_ + ", going by how it begins");
   const std::string_view start = trimmed(lines_->peek(1));
   const bool is_json =
-      format_ == Format::Json ||
+      format_ == Format::JsonRows ||
       (format_ == Format::Text && (start.starts_with('{') || start.starts_with('[')));
   return is_json ? read_json_rows(*lines_, options) : read_table_rows(*lines_, options);
 }

@@ -66,7 +66,7 @@ class DataFile {
   Index bytes_read() const { return lines_ ? lines_->bytes_read() : parquet_bytes_read_; }
 
  private:
-  enum class Format { Text, Json, Table, Parquet };
+  enum class Format { Text, JsonRows, Table, Parquet };
 
   fs::path path_;
   Format format_ = Format::Text;

@@ -1,4 +1,4 @@
-find_package(Boost REQUIRED COMPONENTS context)
+find_package(Boost CONFIG REQUIRED COMPONENTS context)
 
 # The shipped CUDA backend, compiled as plain C++ against the emulator.
 file(GLOB shipped CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/engine/compute/cuda/*.cpp)

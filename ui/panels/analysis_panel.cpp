@@ -116,7 +116,7 @@ void AnalysisPanel::compute(const std::string& key, FigureSource from, const Mak
 
 // An empty note takes away those before it.
 void AnalysisPanel::show_note(const QString& note) {
-  notes_->setText(note.isEmpty() ? note : (notes_->text() + " " + note).trimmed());
+  notes_->setText(note.isEmpty() ? note : (notes_->text() + "\n" + note).trimmed());
   notes_->setHidden(note.isEmpty());
 }
 

@@ -48,7 +48,7 @@ class AnalysisPanel : public FigurePanel {
   void start(const Request& request, Index revision);
 
   QLabel* kept_ = make_paragraph({}, "warning");
-  QLabel* notes_ = make_paragraph({}, "warning");  // what a command would print beside its result
+  QLabel* notes_ = make_paragraph({}, "");  // what a command would print beside its result
   std::string key_;
   std::optional<Request> opened_;
   std::optional<Request> asked_;

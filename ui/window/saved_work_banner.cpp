@@ -82,7 +82,7 @@ class SavedWorkBanner final : public Banner {
 
   void ask_to_download(const std::string& named) {
     show_note(qt(
-        "Nothing has been downloaded. To open all of it, Residua would fetch from Hugging Face: " +
+        "Nothing has been downloaded. This file names models that would come from Hugging Face: " +
         named + "."));
     offer("Download", [this] {
       hide();
