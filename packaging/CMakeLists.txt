@@ -44,12 +44,14 @@ set(CPACK_DEBIAN_PROGRAM_PACKAGE_DEPENDS
 set(CPACK_DEBIAN_PROGRAM_PACKAGE_RECOMMENDS "qt6-svg-plugins, fonts-noto-core, fonts-symbola, qt6-wayland")
 set(CPACK_DEBIAN_PROGRAM_PACKAGE_SUGGESTS residua-cuda)
 if(TARGET residua_cuda)
-  find_package(CUDAToolkit REQUIRED)
-  set(cuda ${CUDAToolkit_VERSION_MAJOR})
+  # A new search could find another toolkit than the one that built the module.
+  set(module ${PROJECT_SOURCE_DIR}/engine/compute/cuda)
+  get_directory_property(cuda DIRECTORY ${module} DEFINITION CUDAToolkit_VERSION_MAJOR)
+  get_directory_property(cuda_minor DIRECTORY ${module} DEFINITION CUDAToolkit_VERSION_MINOR)
   set(CPACK_DEBIAN_CUDA_DESCRIPTION "The CUDA backend. It also needs NVIDIA's driver and cuBLAS ${cuda}.")
   set(CPACK_DEBIAN_CUDA_PACKAGE_DEPENDS "residua (= ${PROJECT_VERSION})")
   # Not a dependency: cuBLAS is often installed without a package.
   set(CPACK_DEBIAN_CUDA_PACKAGE_RECOMMENDS
-      "libcublas${cuda} | libcublas-${cuda}-${CUDAToolkit_VERSION_MINOR}")
+      "libcublas${cuda} | libcublas-${cuda}-${cuda_minor}")
 endif()
 include(CPack)
