@@ -17,6 +17,9 @@ function(use_precompiled_header name)
   endforeach()
 endfunction()
 
+# Programs would otherwise get -fPIE, and could not share a header with the libraries.
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-fPIC>")
+
 if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
   # With a timestamp in it, ccache could never reuse the header, nor anything compiled with it.
   add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:SHELL:-Xclang -fno-pch-timestamp>")

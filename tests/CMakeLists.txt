@@ -28,7 +28,8 @@ compile_as_test(engine engine_test_support)
 set_source_files_properties(support/fixtures.cpp PROPERTIES COMPILE_DEFINITIONS
   "RESIDUA_FIXTURES=\"${CMAKE_CURRENT_SOURCE_DIR}/fixtures\";RESIDUA_PROGRAM=\"${PROJECT_BINARY_DIR}/residua\"")
 add_library(no_locks MODULE support/preload/no_locks.cpp)
-target_compile_options(no_locks PRIVATE -fno-sanitize=all)
+# The C library names both a function and a struct flock.
+target_compile_options(no_locks PRIVATE -fno-sanitize=all -Wno-shadow)
 target_link_options(no_locks PRIVATE -fno-sanitize=all)
 add_dependencies(engine_test_support no_locks)
 set_source_files_properties(support/command_runner.cpp PROPERTIES COMPILE_DEFINITIONS

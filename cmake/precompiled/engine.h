@@ -29,7 +29,9 @@
 
 // In an unoptimised build, fmt asks GCC to optimise its own code. A precompiled header would leave
 // __OPTIMIZE__ defined after that, and the intrinsics that Eigen uses would not compile.
+// Older versions of fmt heed the first of these, and newer ones the second.
 #define FMT_GCC_PRAGMA(text)
+#define FMT_USE_OPTIMIZE_PRAGMA 0
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 

@@ -6,6 +6,7 @@
 #include <future>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace residua::test {
 namespace {
