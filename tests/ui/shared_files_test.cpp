@@ -71,7 +71,7 @@ class SharedFilesTest : public QObject {
       WindowDriver user;
       user.bench.open({figure});
       user.settle();
-      CHECK_CONTAINS(user.shown_text(), "would fetch from Hugging Face: lab/tiny (");
+      CHECK_CONTAINS(user.shown_text(), "would come from Hugging Face: lab/tiny (");
       QCOMPARE(hub.requests({"/resolve/"}), before);
       user.press("Download");
       user.settle();
