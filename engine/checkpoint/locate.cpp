@@ -42,7 +42,8 @@ void enter_latest_checkpoint(Location& location) {
   constexpr std::string_view kStart = "checkpoint-";
   std::map<Index, std::string> by_step;
   for (const std::string& name : list_folder(location.folder)) {
-    const Index step = name.starts_with(kStart) ? parse_index(name.substr(kStart.size())).value_or(-1) : -1;
+    const Index step =
+        name.starts_with(kStart) ? parse_index(name.substr(kStart.size())).value_or(-1) : -1;
     const Location inner{location.folder / name};
     if (step >= 0 && (inner.has_weights() || find_adapter(inner.folder))) by_step[step] = name;
   }

@@ -75,7 +75,7 @@ std::optional<Dialect> try_separator(const std::deque<std::string>& sample, char
     if (header == early.end() || (early[0].fields.size() == 1 && is_split_sentence(*header)))
       header = early.begin();
   }
-  return Dialect{separator,    reader.has_quoting(),         *header, header != early.begin(),
+  return Dialect{separator,    reader.has_quoting(),          *header,      header != early.begin(),
                  names_column, widths[header->fields.size()], early[0].line};
 }
 
