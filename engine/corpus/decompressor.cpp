@@ -1,8 +1,5 @@
 #include "engine/corpus/decompressor.h"
 
-#include <zlib.h>
-#include <zstd.h>
-
 namespace residua {
 
 std::optional<Decompressor::Kind> Decompressor::kind_of(std::string_view start) {
@@ -20,10 +17,10 @@ Decompressor::Decompressor(Kind kind) {
     ZSTD_DCtx_setParameter(zstd_.get(), ZSTD_d_windowLogMax, 31);
     return;
   }
-  gzip_.reset(new z_stream{}, [](z_stream* stream) {
-    inflateEnd(stream);
-    delete stream;
-  });
+  gzip_ = {new z_stream{}, [](z_stream* stream) {
+             inflateEnd(stream);
+             delete stream;
+           }};
   if (inflateInit2(gzip_.get(), 16 + MAX_WBITS) != Z_OK) throw std::bad_alloc();
 }
 

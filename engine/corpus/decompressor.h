@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-struct z_stream_s;
-struct ZSTD_DCtx_s;
+#include <zlib.h>
+#include <zstd.h>
 
 namespace residua {
 
@@ -26,8 +26,8 @@ class Decompressor {
   bool is_between_frames() const { return is_between_frames_; }
 
  private:
-  std::shared_ptr<z_stream_s> gzip_;
-  std::shared_ptr<ZSTD_DCtx_s> zstd_;
+  std::shared_ptr<z_stream> gzip_;
+  std::shared_ptr<ZSTD_DCtx> zstd_;
   bool is_between_frames_ = false;
 };
 

@@ -66,7 +66,8 @@ class ValueSplitter {
     }
     in_string_ = c == '"';
     if (c == '{' || c == '[') ++depth_;
-    return (c == '}' || c == ']') && depth_ > 0 && --depth_ == 0;
+    if ((c != '}' && c != ']') || depth_ == 0) return false;
+    return --depth_ == 0;
   }
 
   LineReader& lines_;

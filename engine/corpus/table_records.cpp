@@ -82,7 +82,7 @@ void TableRecords::add(const std::string& line, TableRecord& record, Quotes& quo
       if (after == line.npos || line[after] == separator_ || line[after] == '\n') continue;
       // The quotes were part of the text.
       quotes.has_stray = true;
-      field = '"' + field + '"';
+      field.insert(0, 1, '"').push_back('"');
     } else if (line[i] == separator_ && record.fields.size() == kMaxFields) {
       record.fault = "it has more than the limit of " + counted(kMaxFields, "field");
       return;

@@ -35,7 +35,7 @@ std::string resealed(std::string_view journal, std::string head) {
     end = bytes.find('\n', ++begin);
     const std::size_t length = std::min(end, bytes.size()) - begin;
     if (length <= kEntryAt) continue;
-    head = sha256(head + bytes.substr(begin + kEntryAt, length - kEntryAt - 1)).substr(0, 16);
+    head = sha256(head.append(bytes, begin + kEntryAt, length - kEntryAt - 1)).substr(0, 16);
     bytes.replace(begin + kCheckAt, head.size(), head);
   }
   return bytes;
@@ -48,7 +48,7 @@ void fuzz_workspace(std::string_view bytes) {
 
 // An SVG or a PNG, or else the record inside one before it is compressed.
 void fuzz_figure(std::string_view bytes) {
-  const QByteArray packed = qCompress(QByteArray(bytes.data(), std::ssize(bytes))).toBase64();
+  const QByteArray packed = qCompress(QByteArray::fromStdString(std::string(bytes))).toBase64();
   const std::string wrapped =
       R"(<svg><metadata id="residua">)" + packed.toStdString() + "</metadata></svg>";
   const ui::FigureRecord record =
