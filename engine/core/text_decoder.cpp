@@ -18,19 +18,19 @@ const char* encoding_of(std::string_view sample, bool is_start) {
   UErrorCode status = U_ZERO_ERROR;
   const icu::LocalUCharsetDetectorPointer detector(ucsdet_open(&status));
   ucsdet_setText(detector.getAlias(), sample.data(), static_cast<int>(sample.size()), &status);
-  // UTF-16 shows from the first bytes on, or not at all.
-  const int wide = is_start ? 30 : 101;
   int count = 0;
   const UCharsetMatch** matches = ucsdet_detectAll(detector.getAlias(), &count, &status);
-  for (const auto& [name, least] :
-       {std::pair("UTF-16LE", wide), {"UTF-16BE", wide}, {"UTF-8", 1}}) {
-    for (const UCharsetMatch* match : std::span(matches, count)) {
-      if (std::string_view(ucsdet_getName(match, &status)) == name &&
-          ucsdet_getConfidence(match, &status) >= least)
-        return name;
-    }
+  const auto is_likely = [&](std::string_view name, int least_confidence) {
+    return std::ranges::any_of(std::span(matches, count), [&](const UCharsetMatch* match) {
+      return ucsdet_getName(match, &status) == name &&
+             ucsdet_getConfidence(match, &status) >= least_confidence;
+    });
+  };
+  // UTF-16 shows from the first bytes on, or not at all.
+  for (const char* name : {"UTF-16LE", "UTF-16BE"}) {
+    if (is_start && is_likely(name, 30)) return name;
   }
-  return kWindows;
+  return is_likely("UTF-8", 1) ? "UTF-8" : kWindows;
 }
 
 void count_and_replace(const void* counter, UConverterToUnicodeArgs* arguments, const char* bytes,

@@ -68,8 +68,10 @@ class TaskReader {
       const std::optional<DataRow> row = rows->next();
       if (!row) break;
       const Json query = row->value.is_object() ? row->value.value("query", Json()) : Json();
-      if (count < kRowsForCue && query.is_string())
-        unfinished_lead_ += stops_in_mid_sentence(query.get<std::string>()) ? 2 : -1;
+      if (count < kRowsForCue && query.is_string()) {
+        ++queries_;
+        unfinished_queries_ += stops_in_mid_sentence(query.get<std::string>()) ? 1 : 0;
+      }
       if (limit_ == 0 || count < limit_) add(*row);
     }
     if (read_.questions.empty()) throw Error(path_, "it has no questions", kShapes);
@@ -128,7 +130,8 @@ class TaskReader {
   }
 
   void add_cue() {
-    const std::string cue = options_.cue.value_or(unfinished_lead_ > 0 ? "" : kUsualCue);
+    const bool many_unfinished = 3 * unfinished_queries_ > queries_;
+    const std::string cue = options_.cue.value_or(many_unfinished ? "" : kUsualCue);
     bool has_added = false;
     for (const std::size_t place : cued_) {
       std::string& context = read_.questions[place].context;
@@ -152,7 +155,8 @@ class TaskReader {
   const TaskOptions& options_;
   TaskFile read_;
   std::vector<std::size_t> cued_;  // the questions that are queries
-  Index unfinished_lead_ = 0;      // above zero if more than a third of them stop in mid-sentence
+  Index queries_ = 0;              // in the first `kRowsForCue` rows
+  Index unfinished_queries_ = 0;
   Index ties_ = 0;
   std::set<std::string> unread_;
 };

@@ -22,7 +22,6 @@ AnalysisPanel::AnalysisPanel(Workbench& bench, const QString& name, const QStrin
   layout()->addWidget(kept_);
   kept_->hide();
   layout()->addWidget(notes_);
-  notes_->hide();
   connect(&figure_, &Job::changed, this,
           [this] { present(figure_.value() ? *figure_.value() : nullptr, {&figure_}); });
   connect(&bench.models, &ModelStore::current_changed, this, [this] {
@@ -88,7 +87,7 @@ void AnalysisPanel::compute(const std::string& key, FigureSource from, const Mak
   const std::string whole = std::to_string(bench_.circuits.revision()) + " " + key;
   if (!isVisible() || std::exchange(key_, whole) == whole) return;
   drawn_.reset();
-  show_note({});
+  notes_->set_notes({});
   figure_.compute(accessibleName(),
                   [this, runner = &bench_.jobs, first = std::move(from), make](const Task& task) {
                     FigureSource source = first;
@@ -99,7 +98,7 @@ void AnalysisPanel::compute(const std::string& key, FigureSource from, const Mak
                       QMetaObject::invokeMethod(
                           runner,
                           [this, text, stop] {
-                            if (!stop.stop_requested()) show_note(qt(text));
+                            if (!stop.stop_requested()) notes_->add_note(text);
                           },
                           Qt::QueuedConnection);
                     };
@@ -114,14 +113,8 @@ void AnalysisPanel::compute(const std::string& key, FigureSource from, const Mak
                   });
 }
 
-// An empty note takes away those before it.
-void AnalysisPanel::show_note(const QString& note) {
-  notes_->setText(note.isEmpty() ? note : (notes_->text() + "\n" + note).trimmed());
-  notes_->setHidden(note.isEmpty());
-}
-
 void AnalysisPanel::wait_for(std::initializer_list<Job*> jobs, const QString& why) {
-  show_note({});
+  notes_->set_notes({});
   key_.clear();
   drawn_.reset();
   figure_.set(nullptr);

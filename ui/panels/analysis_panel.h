@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ui/panels/figure_panel.h"
+#include "ui/widgets/notes_label.h"
 
 namespace residua::ui {
 
@@ -43,12 +44,11 @@ class AnalysisPanel : public FigurePanel {
   void hideEvent(QHideEvent* event) override;
 
  private:
-  void show_note(const QString& note);
   void take(const Request& asked);
   void start(const Request& request, Index revision);
 
   QLabel* kept_ = make_paragraph({}, "warning");
-  QLabel* notes_ = make_paragraph({}, "");  // what a command would print beside its result
+  NotesLabel* notes_ = new NotesLabel;
   std::string key_;
   std::optional<Request> opened_;
   std::optional<Request> asked_;

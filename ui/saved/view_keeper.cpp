@@ -68,11 +68,9 @@ void ViewKeeper::restore(SavedView view, const std::vector<ModelLink>& others) {
       view.place.page == Page::Training && view.request &&
       (view.request->about().reads.model || view.request->as<SeriesAnalysis>() != nullptr);
   const std::optional<Request> request = names_models ? view.request : std::nullopt;
-  if (!request && std::ranges::all_of(
-                      links, [&](const ModelLink& link) { return open_already(link) != nullptr; }))
-    return begin(std::move(view), std::move(links));
   std::vector<ModelLink> closed(links.begin(), links.end());
   std::erase_if(closed, [&](const ModelLink& link) { return open_already(link) != nullptr; });
+  if (!request && closed.empty()) return begin(std::move(view), std::move(links));
   due_.clear();
   wanted_ = view;
   checking_.start("Looking for the models",

@@ -35,7 +35,7 @@ struct Compression {
 };
 struct Encoding {
   static constexpr Index kPlain = 0, kPlainDictionary = 2, kRuns = 3, kDeltas = 5,
-                         kDeltaLengths = 6, kDeltaTexts = 7, kSplitBytes = 9, kDictionary = 8;
+                         kDeltaLengths = 6, kDeltaTexts = 7, kDictionary = 8, kSplitBytes = 9;
 };
 
 Index number_at(const std::vector<Index>& numbers, std::size_t place) {

@@ -7,6 +7,7 @@
 #include "engine/core/strings.h"
 #include "ui/pages/training/parts.h"
 #include "ui/widgets/corpus_field.h"
+#include "ui/widgets/notes_label.h"
 
 namespace residua::ui {
 namespace {
@@ -75,8 +76,6 @@ class EvaluationTab final : public RequestPage {
   }
 
  private:
-  static constexpr Index kMostNotes = 4;
-
   void showEvent(QShowEvent*) override {
     if (models_->isModified()) return;
     QStringList names;
@@ -116,13 +115,7 @@ class EvaluationTab final : public RequestPage {
                     "continuation) or exact answers (context, answer, aliases); or on ARC, "
                     "OpenBookQA, HellaSwag, MMLU and WinoGrande as they are published.");
     chart_->set_hint(grid && job.error() ? job.error()->what() : "");
-    const std::vector<std::string> none;
-    const std::vector<std::string>& notes = grid ? grid->notes : none;
-    const Index shown = std::min(std::ssize(notes), kMostNotes);
-    notes_->setText(qt(join({notes.begin(), notes.begin() + shown}, "\n")) +
-                    (shown < std::ssize(notes) ? " Hover for the rest." : ""));
-    notes_->setToolTip(qt(join(notes, "\n")).toHtmlEscaped().replace('\n', "<br>").prepend("<p>"));
-    notes_->setHidden(notes.empty());
+    notes_->set_notes(grid ? grid->notes : std::vector<std::string>());
   }
 
   Workbench& bench_;
@@ -133,7 +126,7 @@ class EvaluationTab final : public RequestPage {
   QSpinBox* limit_ = with_name("Rows of each task", new QSpinBox);
   QComboBox* cue_ = with_name("Cue", new QComboBox);
   QComboBox* wording_ = with_name("Wording", new QComboBox);
-  QLabel* notes_ = make_paragraph({}, "hint");
+  NotesLabel* notes_ = new NotesLabel;
   QCheckBox* start_token_ = new QCheckBox("Start token");
   FigurePanel* chart_ = new FigurePanel(bench_, "Accuracy");
   LiveJob<train::EvaluationGrid> grid_{bench_.jobs, Lane::Scan, [this] { refresh(); }};
