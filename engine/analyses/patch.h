@@ -70,10 +70,9 @@ struct PatchAnalysis {
     }
     const PromptPair& first = made.pairs.front();
     if (!metric && !file.empty() && !first.versus) {
-      session.note(
-          first.answer
-              ? "The first pair has no versus, so the metric is the answer's log-probability."
-              : "The first pair has no answer, so the metric is the loss.");
+      session.note(first.answer ? "The first pair has no wrong answer ('versus'), so the metric is "
+                                  "the answer's log-probability."
+                                : "The first pair has no answer, so the metric is the loss.");
     }
     metric = made.metric = metric.value_or(first.versus   ? PatchMetric::LogitDifference
                                            : first.answer ? PatchMetric::LogProb

@@ -129,8 +129,9 @@ ConfigDocument assemble(const OpenRequest& request, const Location& location,
   if (adapter) {
     left_out.merge(adapter->merge_into(files.tensors, checkpoint.config.blueprint.has_conv1d));
     std::ranges::copy(adapter->files.files, std::back_inserter(files.files));
-    notes.push_back(printable("The LoRA adapter " + location.adapter->string() +
-                              " is merged into " + files.path.string() + "."));
+    notes.push_back(printable(
+        fmt::format("The LoRA adapter {} is merged into the weights of {} ({}).",
+                    location.adapter->string(), location.origin, files.path.filename().string())));
   }
   if (std::string note = note_on_left_out(left_out, checkpoint.architecture()); !note.empty())
     notes.push_back(std::move(note));

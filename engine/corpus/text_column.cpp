@@ -119,7 +119,7 @@ std::string choose_column(const Columns& columns, const fs::path& path, const Ro
     sink.note(quoted_list({chosen->first}) + " may be the wrong column: " + join(doubts, ", and ") +
               ". Choose another with --column");
   if (chosen == longest && std::ranges::count(chosen->first, ' ') >= 3)
-    sink.note("that name reads like a row. If the file has no header, add one");
+    sink.note("that column's name looks like a row of text. If the file has no header, add one");
   return chosen->first;
 }
 

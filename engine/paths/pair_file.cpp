@@ -93,11 +93,11 @@ class PairReader {
     if (!guessed.empty()) note("it is read with " + join(guessed, ", "));
     if (!numbers_under_.empty())
       note("the numbers under " + quoted_list({numbers_under_}) +
-           " are read as text. If they are token ids, give --columns answer_id=NAME and "
-           "versus_id=NAME");
+           " are read as text. If they are token ids, map the columns (--columns "
+           "answer_id=NAME,versus_id=NAME)");
     if (!seen_.empty())
       note("columns not read: " + quoted_list({seen_.begin(), seen_.end()}) +
-           ". To use one, give --columns ROLE=NAME");
+           ". To use one, map it to a role, as in answer=NAME (--columns)");
     return std::move(read_);
   }
 
@@ -143,7 +143,7 @@ class PairReader {
                     (value.is_array() ? " is a list of " + counted(std::ssize(value), "value")
                                       : " is " + excerpt(to_text(value))) +
                     ", and a pair takes one text there",
-                "Keep one, or choose another column with --columns ROLE=NAME");
+                "Keep one, or map another column to that role, as in answer=NAME (--columns)");
   }
 
   PairText pair_in(const DataRow& row) {
@@ -175,7 +175,7 @@ class PairReader {
                   "it has nothing under " + quoted_list({column.value_or(role.names[0])}),
                   column ? "Fill it in, or remove the row"
                          : "Its columns are " + excerpt(join(names, ", ")) +
-                               ". Say which to use with --columns " + role.key + "=NAME");
+                               ". Map the one to use, as in " + role.key + "=NAME (--columns)");
     }
     return pair;
   }

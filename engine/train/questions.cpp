@@ -141,13 +141,13 @@ class TaskReader {
     }
     if (options_.cue && cued_.empty())
       note(
-          "--cue is not used: it follows only a field called query, and a benchmark's wording is "
+          "the cue is not used: it follows only a field called query, and a benchmark's wording is "
           "fixed");
     if (options_.cue || !has_added) return;
     note(
         cue.empty()
-            ? R"(many queries stop in mid-sentence, so the choices follow them directly. For a cue, give --cue '\nAnswer:')"
-            : R"('\nAnswer:' is put after each query. For no cue, give --cue '')");
+            ? R"(many queries stop in mid-sentence, so the choices follow them directly. To add '\nAnswer:', set the cue (--cue '\nAnswer:'))"
+            : R"('\nAnswer:' is put after each query. To add nothing, turn the cue off (--cue ''))");
   }
 
   const fs::path& path_;

@@ -73,7 +73,7 @@ BenchmarkQuestion science_question(const JsonReader& row, const fs::path& path,
   return {question,
           std::string(is_arc ? "ARC" : "OpenBookQA") +
               (is_of_authors && !asked
-                   ? fmt::format(", by a guess: for {}, give --wording {}",
+                   ? fmt::format(", by a guess. If it is {}, choose that wording (--wording {})",
                                  is_arc ? "OpenBookQA" : "ARC", is_arc ? "openbookqa" : "arc")
                    : "")};
 }

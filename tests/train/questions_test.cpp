@@ -67,10 +67,10 @@ class QuestionsTest : public QObject {
     };
     CHECK_CONTAINS(first(read(row("Q"))), "Q\nAnswer:|");
     CHECK_CONTAINS(first(read(row("Question: The sky is"))), "is\nAnswer:|");
-    CHECK_CONTAINS(first(read(row("Why?"))), "For no cue, give --cue");
+    CHECK_CONTAINS(first(read(row("Why?"))), "turn the cue off (--cue '')");
     CHECK_CONTAINS(first(read(row("Why?"))), "fields not read: 'topic'");
     CHECK_CONTAINS(first(read(unfinished)), "He put on his|");
-    CHECK_CONTAINS(first(read(unfinished)), "For a cue, give --cue");
+    CHECK_CONTAINS(first(read(unfinished)), R"(set the cue (--cue '\nAnswer:'))");
     CHECK_CONTAINS(first(read(unfinished, {" A:"})), "He put on his A:|");
     CHECK_CONTAINS(first(read(row("Why?"), {""})), "Why?|");
     CHECK_CONTAINS(

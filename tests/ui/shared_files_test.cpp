@@ -13,6 +13,7 @@
 #include "tests/support/window_driver.h"
 #include "tests/support/windowed.h"
 #include "ui/saved/exported_figure.h"
+#include "ui/widgets/notes_label.h"
 
 using namespace residua;
 using namespace residua::test;
@@ -118,6 +119,20 @@ class SharedFilesTest : public QObject {
     user.bench.workspace.set_note({0, 1}, "Mine");
     user.bench.workspace.keep_copy();
     QVERIFY(bytes_of(path) != before && bytes_of(path).find("../") == std::string::npos);
+  }
+
+  void notes_that_do_not_fit_are_in_the_tooltip_as_text() {
+    QWidget page;
+    ui::NotesLabel notes;
+    notes.setParent(&page);
+    notes.set_notes({"one", "two", "three", "four"});
+    QCOMPARE(notes.text(), "one\ntwo\nthree\nfour");
+    notes.add_note("<b>five</b>");
+    CHECK_CONTAINS(notes.text(), "1 more note");
+    CHECK_CONTAINS(notes.toolTip(), "&lt;b&gt;five");
+    QVERIFY(!notes.isHidden());
+    notes.set_notes({});
+    QVERIFY(notes.isHidden());
   }
 
   void a_very_long_line_is_cut_and_the_user_is_told() {

@@ -88,7 +88,7 @@ class SavedWorkBanner final : public Banner {
       hide();
       bench_.views.allow_downloads();
     });
-    if (restoring_figure_) offer_also("Restyle the figure without it…", [this] { restyle(); });
+    if (restoring_figure_) offer_also("Restyle without downloading…", [this] { restyle(); });
   }
 
   void open_figure(const fs::path& path) {

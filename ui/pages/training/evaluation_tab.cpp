@@ -31,14 +31,19 @@ class EvaluationTab final : public RequestPage {
     auto* form = new QFormLayout(card);
     form->setContentsMargins(12, 12, 12, 12);
     form->addRow(make_label("Tasks", "muted"), tasks_);
-    cue_->addItem("Cue unless the queries are unfinished");
-    cue_->addItem("Cue “Answer:” after every query", R"(\nAnswer:)");
-    cue_->addItem("No cue", "");
-    cue_->setToolTip("What follows the query in files with query, choices and gold");
-    wording_->addItem("Tell ARC from OpenBookQA by the file");
+    cue_->addItem("Add “Answer:” unless queries stop in mid-sentence");
+    cue_->addItem("Add “Answer:” after every query", R"(\nAnswer:)");
+    cue_->addItem("Add nothing after a query", "");
+    cue_->setToolTip(
+        "The cue: text that is put between each query and its choices. It is used only for files "
+        "with the columns query, choices and gold.");
+    wording_->addItem("Detect ARC or OpenBookQA");
     for (const auto& each : kChoices<train::Wording>) wording_->addItem(each.label, each.key);
-    wording_->setToolTip("Their authors lay the two out alike, but the questions are worded apart");
-    form->addRow(make_label("Wording", "muted"), make_row(10, {cue_, wording_, {new QWidget, 1}}));
+    wording_->setToolTip(
+        "ARC and OpenBookQA files have the same columns, but only ARC's questions are put between "
+        "“Question:” and “Answer:”. Choose one if it is detected wrongly.");
+    form->addRow(make_label("Cue", "muted"),
+                 make_row(10, {cue_, make_label("Wording", "muted"), wording_, {new QWidget, 1}}));
     form->addRow(make_label("Models", "muted"), row);
     setLayout(make_column(8, {card, {chart_, 1}, notes_}));
     on_click(go, this, &EvaluationTab::evaluate);
@@ -64,7 +69,7 @@ class EvaluationTab final : public RequestPage {
     start_token_->setChecked(!request.inputs.prompt.no_bos);
     const auto& [cue, wording] = wanted_.options;
     if (cue && cue_->findData(qt(*cue)) < 0)
-      cue_->addItem("Cue “" + qt(printable(*cue)) + "”", qt(*cue));
+      cue_->addItem("Add “" + qt(printable(*cue)) + "” after every query", qt(*cue));
     cue_->setCurrentIndex(cue ? cue_->findData(qt(*cue)) : 0);
     wording_->setCurrentIndex(wording ? wording_->findData(key_of(*wording)) : 0);
     start(request.inputs);
