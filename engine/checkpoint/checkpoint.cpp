@@ -114,7 +114,10 @@ ConfigDocument assemble(const OpenRequest& request, const Location& location,
   TensorMap left_out = unwrap(files.tensors, chosen_prefix(request), files.path);
   ConfigDocument config = read_config(request, location, files);
   if (!config.json.is_null()) {
-    families::modernize_old_solu(files.tensors, config.json, location.origin);
+    if (std::string note =
+            families::modernize_old_solu(files.tensors, config.json, location.origin);
+        !note.empty())
+      checkpoint.notes.push_back(std::move(note));
     families::restore_wrapped_names(files.tensors, config.json, files.path);
   }
   std::optional<Adapter> adapter;

@@ -90,7 +90,7 @@ Location locate_model(const std::string& name, bool with_weights, const Task& ta
   }
   Location location = is_folder(*path) ? Location{*path} : at_file(*path);
   std::error_code ignored;
-  const fs::path real = fs::weakly_canonical(location.folder / ".", ignored).parent_path();
+  const fs::path real = fs::canonical(location.folder, ignored);
   const bool in_cache = real.parent_path().filename() == "snapshots";
   location.origin = (in_cache ? real.parent_path().parent_path() : real).filename();
   if (const auto snapshot = hub::snapshot_in(location.folder, "main")) location.folder = *snapshot;

@@ -4,6 +4,8 @@
 #include <nlohmann/json.hpp>
 
 #include "engine/checkpoint/checkpoint.h"
+#include "engine/checkpoint/families/family.h"
+#include "engine/checkpoint/locate.h"
 #include "engine/core/atomic_file.h"
 #include "engine/core/strings.h"
 #include "engine/train/series.h"
@@ -199,6 +201,28 @@ class WrappedModelsTest : public QObject {
     CHECK_REFUSED(open_checkpoint({folder, R"({"neuron_temp": 2})"}), "'neuron_temp' is 2");
     patch_json(folder / "config.json", R"({"neuron_scale": 0.5})");
     CHECK_REFUSED(open_checkpoint({folder}), "'neuron_scale' is 0.5");
+  }
+
+  void a_model_is_known_by_its_own_folder_and_not_the_one_above() {
+    const fs::path above = sandbox_.folder() / "runs_old";
+    const fs::path snapshot = above / "models--lab--tiny/snapshots/abc";
+    fs::create_directories(snapshot);
+    fs::copy(fixture("models/gpt2"), snapshot);
+    fs::copy(fixture("models/gpt2"), above / "mine");
+    for (const char* name : {"mine", "mine/", "mine/.", "mine/model.safetensors"})
+      QCOMPARE(locate_model(above / name, true, {}).origin, "mine");
+    QCOMPARE(locate_model(snapshot, true, {}).origin, "models--lab--tiny");
+  }
+
+  void a_layout_that_is_guessed_from_the_name_is_said() {
+    const WeightFiles files = open_weight_files(Location{fixture("models/lens_gelu")}.weights());
+    const Shape saved = files.tensors.at("pos_embed.W_pos").shape;
+    const Json square{{"act_fn", "solu_ln"}, {"d_model", 8}, {"d_vocab", 8}};
+    TensorMap tensors = files.tensors;
+    CHECK_CONTAINS(families::modernize_old_solu(tensors, square, "mine").c_str(), "is not one of");
+    QCOMPARE(tensors.at("pos_embed.W_pos").shape, saved);
+    CHECK_CONTAINS(families::modernize_old_solu(tensors, square, "mine_old").c_str(), "is one of");
+    QCOMPARE(tensors.at("pos_embed.W_pos").shape, (Shape{saved[1], saved[0]}));
   }
 };
 

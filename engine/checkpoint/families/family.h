@@ -63,7 +63,8 @@ std::vector<Assumption> lens_assumptions();
 void modernize_toy_config(Json& config, const std::string& source, const TensorMap& tensors,
                           const std::string& origin);
 /// Renames and transposes the tensors of the oldest SoLU toy models, if that is what they are.
-void modernize_old_solu(TensorMap& tensors, const Json& config, const std::string& origin);
+/// Returns a note if only `origin` could tell whether this is such a model.
+std::string modernize_old_solu(TensorMap& tensors, const Json& config, const std::string& origin);
 
 // What the families share.
 

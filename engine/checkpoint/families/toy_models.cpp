@@ -14,7 +14,8 @@ namespace {
 constexpr Index kTransposedWeights = 6;
 constexpr Index kTransposedPositions = 8;
 
-bool is_old(const TensorMap& tensors, const Json& config, const std::string& origin) {
+// Empty if neither the config nor the shapes tell, since W_pos can be square.
+std::optional<bool> is_old(const TensorMap& tensors, const Json& config) {
   if (config.value("architecture", Json()) == "neel-solu-old") return true;
   if (tensors.contains("norm.w") || tensors.contains("blocks.0.norm1.w")) return true;
   // The old toy models' configs predate this key, which every HookedTransformerConfig has.
@@ -25,8 +26,7 @@ bool is_old(const TensorMap& tensors, const Json& config, const std::string& ori
   if (count_layers(tensors, "blocks") <= kTransposedWeights && d_model != d_vocab) {
     return Json(tensors.at("embed.W_E").shape) == Json::array({d_model, d_vocab});
   }
-  // W_pos can be square, so here only the name tells.
-  return origin.find("_old") != origin.npos;
+  return std::nullopt;
 }
 
 // Of these files, TransformerLens reads these keys and no others.
@@ -90,9 +90,21 @@ void modernize_toy_config(Json& config, const std::string& source, const TensorM
   }
 }
 
-void modernize_old_solu(TensorMap& tensors, const Json& config, const std::string& origin) {
-  if (!tensors.contains("embed.W_E") || !is_old(tensors, config, origin)) return;
+std::string modernize_old_solu(TensorMap& tensors, const Json& config, const std::string& origin) {
+  if (!tensors.contains("embed.W_E")) return {};
   const Index layers = count_layers(tensors, "blocks");
+  const std::optional<bool> known = is_old(tensors, config);
+  const bool old = known.value_or(origin.find("_old") != origin.npos);
+  std::string note;
+  if (!known && layers <= kTransposedPositions) {
+    note = fmt::format(
+        "The old SoLU toy models have some weights transposed. Going by the name {}, this is {}one "
+        "of them. If that is wrong, give --config '{}'.",
+        quoted_list({origin}), old ? "" : "not ",
+        old ? R"({"positional_embedding_type": "standard"})"
+            : R"({"architecture": "neel-solu-old"})");
+  }
+  if (!old) return note;
   TensorMap modern;
   for (const auto& [old_name, tensor] : tensors) {
     std::string name = replace_all(old_name, "norm", "ln");
@@ -102,6 +114,7 @@ void modernize_old_solu(TensorMap& tensors, const Json& config, const std::strin
     modern[name] = transposed ? tensor.transposed() : tensor;
   }
   tensors = std::move(modern);
+  return note;
 }
 
 }  // namespace residua::families
