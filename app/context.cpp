@@ -17,7 +17,7 @@ Context::Context() {
 
 void Context::write_figure(const ui::Figure& figure, const ui::ExportOptions& base) {
   if (!writes()) return;
-  if (writes(".csv")) return ui::export_figure(figure, output, {});
+  if (writes(".csv")) return ui::export_figure(figure, output, {.each_row = style.each_row});
   with_qt([&] {
     const ui::ExportOptions options = style.over(base, figure);
     ui::export_figure(figure, output, options);

@@ -71,6 +71,8 @@ Syntax syntax_of(const Command& command, Context& context, std::string& output) 
 // Whatever can fail at once does so before the model is read.
 void check_output(const About& about, const Syntax& syntax, const Context& context) {
   context.style.check();
+  if (context.style.each_row && !context.writes(".csv"))
+    throw UsageError("--each-row goes with -o FILE.csv");
   if (!context.writes() || about.writes == kWritesFolder) return;
   const std::string extension = ascii_lower(context.output.extension().string());
   const std::string formats(about.writes);

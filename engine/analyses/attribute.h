@@ -1,11 +1,13 @@
 #pragma once
 
-#include "engine/analyses/request/options.h"
+#include "engine/analyses/request/task_options.h"
 
 namespace residua {
 
 struct AttributeAnalysis {
-  static constexpr About about{"attribute", "A logit, by head, MLP and source token", kReadsTrace};
+  static constexpr About about{"attribute",
+                               "A logit, by head, MLP and source token; or its mean over a task",
+                               kReadsTraceOrTask};
 
   enum class Figure { Parts, Map, Sources, Effect };
   friend constexpr auto choices_of(Figure) {
@@ -34,24 +36,19 @@ struct AttributeAnalysis {
     figure = chosen_figure();
     refuse_if((figure == Figure::Sources || figure == Figure::Effect) && !head,
               "this figure needs --head");
-    target.resolve(session);
+    refuse_if(head && session.inputs.task.is_given(),
+              "--head goes with one text. Over a task, task-attention shows where a head looks");
+    resolve_for_text_or_task(target, session);
   }
 
-  Compared<Breakdown> run(Session& session) const {
-    return session.compared(
-        [&](const Trace& trace) { return attribute(trace, target.logit(session)); });
-  }
+  LogitParts run(Session& session) const { return logit_parts(target, std::nullopt, session); }
 
   TokenShares sources(Session& session) const {
     return head_sources(session.trace(), target.logit(session), *head);
   }
 
-  Json to_json(const Compared<Breakdown>& parts, Session& session) const {
-    Json out = target.to_json(session);
-    out.update({{"total", tidy(parts.now.total)},
-                {"remainder", tidy(parts.now.remainder())},
-                {"components", parts_json(parts.now, parts.before ? &*parts.before : nullptr)}});
-    if (parts.before) out["total_before"] = tidy(parts.before->total);
+  Json to_json(const LogitParts& parts, Session& session) const {
+    Json out = logit_parts_json(parts, target, session);
     if (!head) return out;
     const TokenShares shares = sources(session);
     const std::vector<TokenId>& ids = session.prompt().ids;
@@ -62,8 +59,8 @@ struct AttributeAnalysis {
     return out;
   }
 
-  std::string to_terminal(const Compared<Breakdown>& parts, Session& session) const {
-    return to_ranked_tables(to_json(parts, session), {"components"}, top);
+  std::string to_terminal(const LogitParts& parts, Session& session) const {
+    return logit_parts_text(to_json(parts, session), parts, top, session);
   }
 };
 

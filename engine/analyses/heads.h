@@ -5,7 +5,9 @@
 namespace residua {
 
 struct HeadsAnalysis {
-  static constexpr About about{"heads", "Score every head on repeated random tokens"};
+  static constexpr About about{"heads",
+                               "Score every head on repeated random tokens",
+                               {.model = true, .interventions = true}};
 
   enum class Figure { Map, Loss };
   friend constexpr auto choices_of(Figure) {
@@ -24,7 +26,7 @@ struct HeadsAnalysis {
     list_figure(p, figure);
   }
 
-  ScoresPtr run(Session& session) const { return session.scores(runs, length.value_or(0)); }
+  ScoresPtr run(Session& session) const { return session.changed_scores(runs, length.value_or(0)); }
 
   Provenance provenance(const ScoresPtr& scores, Session&) const { return scores->provenance; }
 
@@ -38,11 +40,19 @@ struct HeadsAnalysis {
   }
 
   Json to_json(const ScoresPtr& scores, Session& session) const {
+    std::vector<float> medians;
+    std::vector<float> errors;
+    for (Index i = 0; i < scores->run_losses.cols(); ++i) {
+      medians.push_back(quantile(scores->run_losses.column(i), 0.5));
+      errors.push_back(scores->run_losses.mean(i).error);
+    }
     return {{"heads", rows(*scores, all_heads(session.architecture()))},
             {"runs", scores->runs},
             {"length", scores->length},
             {"sequences", scores->sequences},
-            {"losses", tidy(scores->losses)}};
+            {"losses", tidy(scores->losses)},
+            {"loss_standard_errors", tidy(errors)},
+            {"median_losses", tidy(medians)}};
   }
 
   std::string to_terminal(const ScoresPtr& scores, Session&) const {

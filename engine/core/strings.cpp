@@ -119,6 +119,16 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
   return out.append(text);
 }
 
+std::vector<std::string> split_list(std::string_view text, std::string_view separators) {
+  std::vector<std::string> parts;
+  for (std::size_t at = 0; at < text.size();) {
+    const std::string_view part = text.substr(at, text.find_first_of(separators, at) - at);
+    if (!trimmed(part).empty()) parts.emplace_back(trimmed(part));
+    at += part.size() + 1;
+  }
+  return parts;
+}
+
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {
   std::string out;
   for (const std::string& part : parts) {

@@ -31,6 +31,8 @@ std::string ascii_lower(std::string_view text);
 /// The first character in title case and the rest in lower case, as Python's `str.capitalize`.
 std::string capitalized(std::string_view text);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
+/// The parts between the separators, each trimmed. Empty parts are left out.
+std::vector<std::string> split_list(std::string_view text, std::string_view separators = ",");
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 /// "'a', 'b' and 'c'", or the first few and a count of the rest.
 std::string quoted_list(const std::vector<std::string>& names);

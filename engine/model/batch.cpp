@@ -101,15 +101,44 @@ Tensor Batch::enter(Index layer, const Tensor& residual) {
   return packed;
 }
 
+void Batch::narrow(std::initializer_list<Tensor*> activations) {
+  const auto needs_all = [mixed = Site{SiteKind::Z, model_.architecture.n_layers - 1}](Site site) {
+    return site > mixed;
+  };
+  std::vector<Row> rows = running_;
+  for (Row& row : rows) {
+    const RowPlan& plan = *row.plan;
+    const auto keeps_all = [&](const Keep& keep) {
+      return needs_all(keep.site) && keep.site.kind != SiteKind::UnembedIn;
+    };
+    if (plan.final_positions > 0 && row.last == Site{SiteKind::UnembedIn} &&
+        std::ranges::none_of(plan.edits, needs_all, &Edit::site) &&
+        std::ranges::none_of(plan.keep, keeps_all))
+      row.skipped = std::max<Index>(row.length() - plan.final_positions, 0);
+  }
+  if (std::ranges::all_of(rows, [](const Row& row) { return row.skipped == 0; })) return;
+  std::vector<std::int32_t> wanted;
+  for (const Row& row : rows) {
+    for (Index i = 0; i < row.length(); ++i)
+      wanted.push_back(static_cast<std::int32_t>(row.offset + row.skipped + i));
+  }
+  set_running(std::move(rows));
+  for (Tensor* x : activations) {
+    Tensor packed = model_.backend->tensor(size(), x->cols);
+    model_.backend->run(ops::Gather{*x, wanted, packed});
+    *x = std::move(packed);
+  }
+}
+
 void Batch::set_running(std::vector<Row> rows) {
   running_ = std::move(rows);
   ids_.clear();
   positions_.clear();
   for (Row& row : running_) {
     row.offset = size();
-    ids_.insert(ids_.end(), row.plan->ids.begin(), row.plan->ids.end());
+    ids_.insert(ids_.end(), row.plan->ids.begin() + row.skipped, row.plan->ids.end());
     for (Index i = 0; i < row.length(); ++i) {
-      positions_.push_back(static_cast<std::int32_t>(row.plan->first_position() + i));
+      positions_.push_back(static_cast<std::int32_t>(row.plan->first_position() + row.skipped + i));
     }
   }
 }

@@ -19,8 +19,9 @@ class Batch {
     RowResult* result;
     std::optional<Site> last;  ///< The last site that the row needs.
     Index offset = 0;
+    Index skipped = 0;  ///< Its first positions, once `narrow` has dropped them.
 
-    Index length() const { return std::ssize(plan->ids); }
+    Index length() const { return std::ssize(plan->ids) - skipped; }
     bool edits(Site site) const;
     bool touches(Site site) const;
     /// Whether the row needs anything that comes after `site`.
@@ -40,6 +41,9 @@ class Batch {
   /// Drops the rows that are done, and admits those that start at `layer`. Returns the residual
   /// stream of the new batch.
   Tensor enter(Index layer, const Tensor& residual);
+  /// For when the last layer's heads have mixed their values, and nothing more passes between
+  /// positions. Drops those that no plan needs, from the batch and from these activations.
+  void narrow(std::initializer_list<Tensor*> activations);
 
   bool edits(Site site) const;
   bool touches(Site site) const;

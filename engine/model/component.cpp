@@ -82,6 +82,8 @@ std::string Component::name() const {
       return "unembed";
     case Kind::AttentionBias:
       return "attn_bias";
+    case Kind::MlpBias:
+      return "mlp_bias";
     case Kind::QueryBias:
       return "q_bias";
     case Kind::KeyBias:

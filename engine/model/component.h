@@ -19,6 +19,7 @@ struct Component {
     Unembed,
     // The rest appear only in breakdowns.
     AttentionBias,  ///< Of all layers together.
+    MlpBias,        ///< Of one MLP's output.
     QueryBias,      ///< A reader's own bias, with that of the norm before it.
     KeyBias,
     UnembedBias,

@@ -53,14 +53,15 @@ class Pass {
     return residual;
   }
 
-  void block(const LayerWeights& w, const MatrixRef& residual) {
+  void block(const LayerWeights& w, Tensor& residual) {
     visit(ResidPre, residual);
     if (!continues_past(ResidPre)) return;
     const std::vector<AttentionInputs> inputs =
         by_row(attention_inputs(normalized(residual, w.ln1, Ln1Scale)), residual);
     if (!continues_past(RotK)) return;
-    const Tensor z = attend(inputs);
+    Tensor z = attend(inputs);
     if (!continues_past(Z)) return;
+    if (layer_ + 1 == a_.n_layers) batch_.narrow({&z, &residual});
     const Tensor attn_out = attention_output(w, z);
 
     if (!a_.parallel) add(attn_out, residual);

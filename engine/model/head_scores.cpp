@@ -90,51 +90,66 @@ HeadId HeadScores::previous_token_head(Index layer) const {
                                [&](HeadId id) { return id.layer < std::max<Index>(layer, 1); });
 }
 
-HeadScores score_heads(const Model& model, const HeadScoresRequest& request, const Task& task) {
+HeadScorer::HeadScorer(const Model& model, const HeadScoresRequest& request)
+    : backend_(*model.backend), sums_(all_heads(model.architecture).size()) {
   const Architecture& a = model.architecture;
   expect(request.runs > 0, "there is at least one run");
-  HeadScores result{.n_layers = a.n_layers, .n_heads = a.n_heads, .runs = request.runs};
-  std::vector<Scores> sums(all_heads(a).size());
-  result.provenance = model.provenance(request.start_token);
-  result.provenance.seed = request.seed;
-  result.length = copy_length(request, a.n_ctx, result.provenance.start_token.has_value());
-  result.sequences = repeated_tokens(model.vocabulary, result);
-  const Index n = std::ssize(result.sequences.front());
+  scores_ = {.n_layers = a.n_layers, .n_heads = a.n_heads, .runs = request.runs};
+  scores_.provenance = model.provenance(request.start_token);
+  scores_.provenance.seed = request.seed;
+  scores_.length = copy_length(request, a.n_ctx, scores_.provenance.start_token.has_value());
+  scores_.sequences = repeated_tokens(model.vocabulary, scores_);
+  scores_.run_losses = RowTable(request.runs, std::ssize(sequences().front()) - 1);
+}
 
-  RowPlan common{.losses = true};
-  for (Index layer = 0; layer < a.n_layers; ++layer) {
-    const auto add_scores = [&, layer](const ConstMatrixRef& stacked) {
-      const std::vector<float> patterns = model.backend->download(stacked);
-      for (Index head = 0; head < a.n_heads; ++head) {
-        const Scores scores = measure(patterns.data() + head * n * n, n, result.length);
-        Scores& sum = sums[layer * a.n_heads + head];
-        std::ranges::transform(sum, scores, sum.begin(), std::plus<>());
-      }
-    };
-    common.keep.push_back({{SiteKind::Pattern, layer}, add_scores});
+void HeadScorer::add_patterns(Index layer, const ConstMatrixRef& stacked) {
+  const Index n = stacked.cols;
+  const std::vector<float> patterns = backend_.download(stacked);
+  for (Index head = 0; head < scores_.n_heads; ++head) {
+    const Scores scores = measure(patterns.data() + head * n * n, n, scores_.length);
+    Scores& sum = sums_[layer * scores_.n_heads + head];
+    std::ranges::transform(sum, scores, sum.begin(), std::plus<>());
   }
+}
 
-  const auto runs = static_cast<float>(request.runs);
-  const Index at_once = std::max<Index>(kTokensAtOnce / n, 1);
-  result.losses.resize(n - 1);
+void HeadScorer::add_losses(Index sequence, std::span<const float> losses) {
+  for (Index i = 0; i < std::ssize(losses); ++i) scores_.run_losses.at(sequence, i) = losses[i];
+}
+
+HeadScores HeadScorer::scores() const {
+  HeadScores result = scores_;
+  for (Index i = 0; i < result.run_losses.cols(); ++i)
+    result.losses.push_back(result.run_losses.mean(i).value);
+  for (const Scores& sum : sums_) {
+    for (std::size_t score = 0; score < sum.size(); ++score)
+      result.values[score].push_back(
+          static_cast<float>(sum[score] / static_cast<double>(result.runs)));
+  }
+  return result;
+}
+
+HeadScores score_heads(const Model& model, const HeadScoresRequest& request, const Task& task) {
+  HeadScorer scorer(model, request);
+  RowPlan common{.losses = true};
+  for (Index layer = 0; layer < model.architecture.n_layers; ++layer) {
+    common.keep.push_back({{SiteKind::Pattern, layer}, [&, layer](const ConstMatrixRef& stacked) {
+                             scorer.add_patterns(layer, stacked);
+                           }});
+  }
+  const Index at_once = std::max<Index>(kTokensAtOnce / std::ssize(scorer.sequences().front()), 1);
   for (Index first = 0; first < request.runs; first += at_once) {
     std::vector<RowPlan> plans(std::min(at_once, request.runs - first), common);
-    for (Index i = 0; i < std::ssize(plans); ++i) plans[i].ids = result.sequences[first + i];
+    for (Index i = 0; i < std::ssize(plans); ++i) plans[i].ids = scorer.sequences()[first + i];
     Task by_layer = task;
     by_layer.on_progress = [&](const Progress& pass) {
       task.report({"Scoring heads", first * pass.total + std::ssize(plans) * pass.done,
                    request.runs * pass.total});
     };
-    for (const RowResult& row : forward(model, plans, by_layer)) {
-      for (Index i = 0; i < n - 1; ++i) result.losses[i] += row.token_losses[i] / runs;
-    }
+    const std::vector<RowResult> results = forward(model, plans, by_layer);
+    for (Index i = 0; i < std::ssize(results); ++i)
+      scorer.add_losses(first + i, results[i].token_losses);
   }
-  for (const Scores& sum : sums) {
-    for (std::size_t score = 0; score < sum.size(); ++score) {
-      result.values[score].push_back(static_cast<float>(sum[score] / runs));
-    }
-  }
-  return result;
+  return scorer.scores();
 }
 
 }  // namespace residua

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "engine/core/choices.h"
+#include "engine/core/means.h"
 #include "engine/core/task.h"
 #include "engine/model/model.h"
 
@@ -35,6 +36,8 @@ struct HeadScoresRequest {
   Index length = 0;  ///< Tokens in each copy. Zero means 50, or what the context has room for.
   std::uint64_t seed = 0;
   bool start_token = true;
+
+  bool operator==(const HeadScoresRequest&) const = default;
 };
 
 struct HeadScores {
@@ -47,6 +50,7 @@ struct HeadScores {
   std::array<std::vector<float>, kHeadScores.size()> values;
   /// Entry i is the mean loss on the token at position i + 1.
   std::vector<float> losses;
+  RowTable run_losses;  ///< The same, with a row for each sequence.
   Provenance provenance;
 
   const std::vector<float>& of(HeadScore score) const { return values[static_cast<int>(score)]; }
@@ -57,6 +61,25 @@ struct HeadScores {
   std::vector<HeadId> ranked(HeadScore score) const;
   /// The strongest in a layer before `layer`; if there is none before it, in the first.
   HeadId previous_token_head(Index layer) const;
+};
+
+/// Adds up the scores of runs that its caller makes.
+class HeadScorer {
+ public:
+  /// Throws if the model's context is too short.
+  HeadScorer(const Model& model, const HeadScoresRequest& request);
+
+  const std::vector<std::vector<TokenId>>& sequences() const { return scores_.sequences; }
+  /// `stacked` is the site of one sequence's patterns.
+  void add_patterns(Index layer, const ConstMatrixRef& stacked);
+  void add_losses(Index sequence, std::span<const float> losses);
+  /// Once every sequence has been added.
+  HeadScores scores() const;
+
+ private:
+  Backend& backend_;
+  HeadScores scores_;
+  std::vector<std::array<double, kHeadScores.size()>> sums_;
 };
 
 HeadScores score_heads(const Model& model, const HeadScoresRequest& request, const Task& task = {});

@@ -70,6 +70,9 @@ struct RowPlan {
   bool losses = false;
   Index top_k = 0;  ///< Predictions wanted at each position.
   std::vector<HeadEdit> head_edits;
+  /// If not zero, `UnembedIn` is wanted only at this many last positions, and may have only those
+  /// rows. The last layer can then skip the others.
+  Index final_positions = 0;
 
   Index first_position() const { return prefix.empty() ? 0 : prefix.front().k.rows; }
 };

@@ -6,41 +6,46 @@
 
 #include "engine/core/error.h"
 #include "engine/core/strings.h"
-#include "engine/units/spaces/registry.h"
+#include "engine/paths/selection.h"
 
 namespace residua {
 namespace {
 
 using Kind = Intervention::Kind;
 
-std::vector<Index> parse_positions(std::string_view text, Index n_ctx) {
-  if (auto positions = parse_indices(text, n_ctx)) return std::move(*positions);
-  throw Error("'" + excerpt(text) + "' is not a list of positions",
-              fmt::format("Write them as 4,7-9, from 0 to {}", n_ctx - 1));
+// Up to this many interventions that are alike are each spelled by themselves.
+constexpr std::size_t kMostSpelledApart = 5;
+
+std::vector<HeadId> selected_heads(const std::string& text, const Architecture& a) {
+  std::vector<HeadId> heads;
+  for (const Component& each : parse_selection(text, a))
+    heads.push_back(each.is_head() ? each.head() : parse_head(each.name(), a));
+  return heads;
 }
 
-std::string spell_positions(const std::vector<Index>& positions) {
-  std::string text;
-  for (std::size_t first = 0, last = 0; first < positions.size(); first = ++last) {
-    while (last + 1 < positions.size() && positions[last + 1] == positions[last] + 1) ++last;
-    text += fmt::format("{}{}", first == 0 ? '@' : ',', positions[first]);
-    if (last > first) text += fmt::format("-{}", positions[last]);
-  }
-  return text;
-}
-
-Edge parse_edge(const std::string& text, const Architecture& a) {
+// A wildcard leaves out the pairs of heads that are in the wrong order.
+std::vector<Edge> parse_edges(const std::string& text, const Architecture& a) {
   const std::size_t colon = text.find(':');
   const std::string reader = colon == text.npos ? "" : text.substr(colon + 1);
   for (const HeadInput input : kHeadInputs) {
     if (!reader.ends_with(std::string(".") + key_of(input))) continue;
-    const Edge edge{parse_head(text.substr(0, colon), a),
-                    parse_head(reader.substr(0, reader.size() - 2), a), input};
-    edge.check();
-    return edge;
+    std::vector<Edge> edges;
+    for (const HeadId from : selected_heads(text.substr(0, colon), a)) {
+      for (const HeadId to : selected_heads(reader.substr(0, reader.size() - 2), a))
+        edges.push_back({from, to, input});
+    }
+    const Edge first = edges.front();
+    std::erase_if(edges, [](const Edge& edge) { return edge.from.layer >= edge.to.layer; });
+    if (edges.empty()) first.check();
+    return edges;
   }
   throw Error("'" + excerpt(text) + "' is not an edge",
               "Name a head and a later head's q, k or v, as in cut:4.11:5.1.k");
+}
+
+std::string spelled_with(const Intervention& each, const std::string& what) {
+  const PositionList at = each.position_list();
+  return fmt::format("{}:{}{}", key_of(each.kind), what, at.empty() ? "" : "@" + at.spelling());
 }
 
 }  // namespace
@@ -52,40 +57,93 @@ void Edge::check() const {
               "An edge runs from an earlier layer to a later one");
 }
 
-Intervention Intervention::parse(const std::string& text, const Architecture& a) {
-  const std::string lower = ascii_lower(trimmed(text));
-  const std::size_t colon = lower.find(':');
-  const std::size_t at = lower.find('@');
-  const std::optional<Kind> named = from_key<Kind>(lower.substr(0, colon));
-  if (!named || colon == lower.npos) {
+std::vector<Intervention> Intervention::parse_several(const std::string& text,
+                                                      const Architecture& a) {
+  const std::size_t colon = text.find(':');
+  const std::size_t at = text.find('@');
+  const std::optional<Kind> named = from_key<Kind>(ascii_lower(trimmed(text.substr(0, colon))));
+  if (!named || colon == text.npos) {
     throw Error("'" + excerpt(text) + "' is not an intervention",
                 "Write zero:5.1, mean:mlp3@4,7-9, resample:mlp9.652, zero:SPACE/9.652, freeze:5.1, "
                 "freeze:all or cut:4.11:5.1.k");
   }
   Intervention made{*named};
-  const std::string target = lower.substr(colon + 1, at - colon - 1);
-  if (at != lower.npos) made.positions = parse_positions(lower.substr(at + 1), a.n_ctx);
-  if (made.kind == Kind::Cut) {
-    made.edge = parse_edge(target, a);
-  } else if (const std::size_t slash = target.find('/'); made.ablates() && slash != target.npos) {
-    made.target =
-        Component::of_unit(parse_unit(target.substr(0, slash), target.substr(slash + 1), a));
-  } else if (made.ablates() && target.starts_with("mlp")) {
-    made.target = Component::parse(target, true, a);
-  } else if (made.ablates() || target != "all") {
-    made.target = Component::of(parse_head(target, a));
+  if (at != text.npos) {
+    if (made.kind == Kind::Freeze)
+      throw Error("A pattern is frozen whole", "Leave out the positions");
+    PositionList list = PositionList::parse(text.substr(at + 1), a.n_ctx);
+    made.positions = std::move(list.numbers);
+    made.position_names = std::move(list.names);
   }
-  if (made.kind == Kind::Freeze && !made.positions.empty())
-    throw Error("A pattern is frozen whole", "Leave out the positions");
-  return made;
+  const std::string target = ascii_lower(trimmed(text.substr(colon + 1, at - colon - 1)));
+  if (made.kind == Kind::Freeze && target == "all") return {made};
+  std::vector<Intervention> all;
+  if (made.kind == Kind::Cut) {
+    for (const std::string& word : split_list(target, ", ")) {
+      for (const Edge& edge : parse_edges(word, a)) all.emplace_back(made).edge = edge;
+    }
+    if (all.empty()) parse_edges(target, a);
+  } else if (made.ablates()) {
+    for (const Component& each : parse_selection(target, a)) all.emplace_back(made).target = each;
+  } else {
+    for (const HeadId head : selected_heads(target, a))
+      all.emplace_back(made).target = Component::of(head);
+  }
+  return all;
+}
+
+Intervention Intervention::parse(const std::string& text, const Architecture& a) {
+  const std::vector<Intervention> all = parse_several(text, a);
+  if (all.size() == 1) return all.front();
+  throw Error("'" + excerpt(text) + "' is " + counted(std::ssize(all), "intervention"),
+              "Name only one here");
 }
 
 std::string Intervention::spelling() const {
-  const std::string what = kind == Kind::Cut ? fmt::format("{}:{}.{}", edge.from.name(),
-                                                           edge.to.name(), key_of(edge.input))
-                           : target          ? target->name()
-                                             : "all";
-  return fmt::format("{}:{}{}", key_of(kind), what, spell_positions(positions));
+  return spelled_with(*this, kind == Kind::Cut ? fmt::format("{}:{}.{}", edge.from.name(),
+                                                             edge.to.name(), key_of(edge.input))
+                             : target          ? target->name()
+                                               : "all");
+}
+
+Intervention Intervention::placed(const NamedPositions& named, Index length) const try {
+  return {kind, target, edge, position_list().in(named, length)};
+} catch (const Error& error) {
+  throw Error(spelling() + ": " + error.problem(), error.remedy());
+}
+
+std::vector<std::vector<Intervention>> alike_in(const std::vector<Intervention>& list) {
+  std::vector<std::vector<Intervention>> groups;
+  for (const Intervention& each : list) {
+    const Intervention* last = groups.empty() ? nullptr : &groups.back().back();
+    if (last == nullptr || last->kind != each.kind ||
+        last->position_list() != each.position_list() ||
+        last->target.has_value() != each.target.has_value())
+      groups.emplace_back();
+    groups.back().push_back(each);
+  }
+  return groups;
+}
+
+std::vector<std::string> spell_briefly(const std::vector<Intervention>& list,
+                                       const Architecture& a) {
+  std::vector<std::string> texts;
+  for (const std::vector<Intervention>& alike : alike_in(list)) {
+    const bool together = alike.size() > kMostSpelledApart && alike.front().target;
+    std::vector<Component> targets;
+    for (const Intervention& each : alike)
+      together ? targets.push_back(*each.target) : texts.push_back(each.spelling());
+    if (together) texts.push_back(spelled_with(alike.front(), spell_selection(targets, a)));
+  }
+  return texts;
+}
+
+std::vector<Intervention> parse_interventions(const std::vector<std::string>& texts,
+                                              const Architecture& a) {
+  std::vector<Intervention> list;
+  for (const std::string& text : texts)
+    std::ranges::move(Intervention::parse_several(text, a), std::back_inserter(list));
+  return list;
 }
 
 bool Intervention::reaches(Index position) const {

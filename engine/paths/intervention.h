@@ -4,6 +4,7 @@
 
 #include "engine/core/provenance.h"
 #include "engine/model/component.h"
+#include "engine/paths/position_list.h"
 #include "engine/text/vocabulary.h"
 
 namespace residua {
@@ -33,7 +34,8 @@ struct Intervention {
   /// A head, an MLP or a unit. To freeze all patterns, none.
   std::optional<Component> target;
   Edge edge;
-  std::vector<Index> positions;  ///< In order; empty for all.
+  std::vector<Index> positions;  ///< In order. With no names either, it acts at all positions.
+  std::vector<std::string> position_names;  ///< A run needs them `placed` first.
 
   bool operator==(const Intervention&) const = default;
 
@@ -41,6 +43,14 @@ struct Intervention {
   /// "cut:4.11:5.1.k". A unit of any space is "SPACE/9.652".
   static Intervention parse(const std::string& text, const Architecture& architecture);
   std::string spelling() const;
+  /// The same, where a selection may stand for the target or for either end of an edge:
+  /// "mean:all except 9.9,9.6@END", "cut:4.11:5.*.k".
+  static std::vector<Intervention> parse_several(const std::string& text,
+                                                 const Architecture& architecture);
+
+  PositionList position_list() const { return {positions, position_names}; }
+  /// With its named positions as numbers. Throws for a position that the prompt does not have.
+  Intervention placed(const NamedPositions& named, Index length) const;
 
   bool ablates() const {
     return kind == Kind::Zero || kind == Kind::Mean || kind == Kind::Resample;
@@ -53,6 +63,15 @@ constexpr auto choices_of(Intervention::Kind) {
   return std::to_array<Choice<Intervention::Kind>>(
       {{Zero, "zero"}, {Mean, "mean"}, {Resample, "resample"}, {Freeze, "freeze"}, {Cut, "cut"}});
 }
+
+/// The interventions of one kind and at the same positions that follow each other in a list.
+std::vector<std::vector<Intervention>> alike_in(const std::vector<Intervention>& list);
+/// For `parse_several`. Many that are alike are written as one selection.
+std::vector<std::string> spell_briefly(const std::vector<Intervention>& list,
+                                       const Architecture& architecture);
+/// The reverse.
+std::vector<Intervention> parse_interventions(const std::vector<std::string>& texts,
+                                              const Architecture& architecture);
 
 struct Interventions {
   std::vector<Intervention> list;

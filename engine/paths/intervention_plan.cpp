@@ -17,24 +17,6 @@ namespace {
 
 using Kind = Intervention::Kind;
 
-Handle handle_on(const Component& target, const FoldedModel& model) {
-  if (const std::optional<Unit> unit = target.as_unit())
-    return space_named(unit->space).handle(model, *unit);
-  return Handle::on_columns(*model.model().backend, {SiteKind::MlpOut, target.layer}, 0,
-                            model.architecture().d_model);
-}
-
-// `values` has a row for each position, or one for all.
-Edit edit_setting(const Handle& handle, const Matrix& values, const std::vector<Index>& positions) {
-  return {.site = handle.site, .change = [handle, values, positions](const MatrixRef& x) {
-            const ConstMatrixRef all =
-                values.rows == x.rows ? ConstMatrixRef(values) : values.repeated(x.rows);
-            if (positions.empty()) handle.write(x, all);
-            for (const Index position : positions)
-              handle.write(x.row_range(position, 1), all.row_range(position, 1));
-          }};
-}
-
 Prompt shuffled(Prompt prompt, std::uint64_t seed) {
   Random random(seed);
   const Index first = prompt.has_start_token ? 1 : 0;
@@ -44,6 +26,23 @@ Prompt shuffled(Prompt prompt, std::uint64_t seed) {
 }
 
 }  // namespace
+
+Handle handle_on(const Component& target, const FoldedModel& model) {
+  if (const std::optional<Unit> unit = target.as_unit())
+    return space_named(unit->space).handle(model, *unit);
+  return Handle::on_columns(*model.model().backend, {SiteKind::MlpOut, target.layer}, 0,
+                            model.architecture().d_model);
+}
+
+Edit edit_setting(const Handle& handle, const Matrix& values, const std::vector<Index>& positions) {
+  return {.site = handle.site, .change = [handle, values, positions](const MatrixRef& x) {
+            const ConstMatrixRef all =
+                values.rows == x.rows ? ConstMatrixRef(values) : values.repeated(x.rows);
+            if (positions.empty()) handle.write(x, all);
+            for (const Index position : positions)
+              handle.write(x.row_range(position, 1), all.row_range(position, 1));
+          }};
+}
 
 InterventionPlan::InterventionPlan(const PromptRun& before, const Interventions& interventions,
                                    const Task& task)
@@ -56,11 +55,8 @@ InterventionPlan::InterventionPlan(const PromptRun& before, const Interventions&
   const FoldedModel folded(before.model, interventions.folded);
   std::vector<std::pair<const Intervention*, Handle>> ablations;
   for (const Intervention& each : interventions.list) {
-    if (!each.positions.empty() && each.positions.back() >= before.length()) {
-      throw Error(each.spelling(),
-                  fmt::format("the prompt has no position {}", each.positions.back()),
-                  fmt::format("Its positions run from 0 to {}", before.length() - 1));
-    }
+    // This refuses any name, and any number past the prompt.
+    each.placed({}, before.length());
     // It may have been made for another model. Parsing refuses a part that this one lacks.
     Intervention::parse(each.spelling(), model.architecture);
     if (each.kind == Kind::Resample)

@@ -20,23 +20,30 @@ double mean_of(std::span<const float> values) {
   return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
 }
 
-void check(const Trace& trace, const Answer& answer) {
+void check(const Trace& trace, const LogitContrast& contrast) {
   const Index outputs = trace.model().architecture.d_vocab_out;
-  expect(answer.position >= 0 && answer.position < trace.run().length(),
+  expect(contrast.position >= 0 && contrast.position < trace.run().length(),
          "the position is in the prompt");
-  const TokenId largest = std::max(answer.token, answer.versus.value_or(0));
-  if (largest >= outputs)
-    throw Error(fmt::format("The model cannot predict token {}", largest),
-                fmt::format("Its outputs run from 0 to {}", outputs - 1));
-  if (answer.token == answer.versus)
+  for (const std::vector<TokenId>* set : {&contrast.tokens, &contrast.versus}) {
+    if (!set->empty() && std::ranges::max(*set) >= outputs)
+      throw Error(fmt::format("The model cannot predict token {}", std::ranges::max(*set)),
+                  fmt::format("Its outputs run from 0 to {}", outputs - 1));
+  }
+  if (contrast.tokens == contrast.versus)
     throw Error("The two answers are the same token", "Set one against another, or against none");
 }
 
-// The answer's entry of a row over the vocabulary, less what it is set against.
-float contrast(const Trace& trace, const Answer& answer, std::span<const float> row) {
-  return static_cast<float>(row[answer.token] - (answer.versus              ? row[*answer.versus]
-                                                 : trace.weights().folded() ? mean_of(row)
-                                                                            : 0));
+// The answers' mean entry of a row over the vocabulary, minus what they are set against.
+float contrast_in(const Trace& trace, const LogitContrast& contrast, std::span<const float> row) {
+  const auto mean_at = [&](const std::vector<TokenId>& ids) {
+    double sum = 0;
+    for (const TokenId id : ids) sum += row[id];
+    return sum / static_cast<double>(ids.size());
+  };
+  return static_cast<float>(mean_at(contrast.tokens) - (!contrast.versus.empty()
+                                                            ? mean_at(contrast.versus)
+                                                        : trace.weights().folded() ? mean_of(row)
+                                                                                   : 0));
 }
 
 Matrix unembedding_of(const Trace& trace, std::span<const TokenId> ids, bool centred) {
@@ -45,10 +52,11 @@ Matrix unembedding_of(const Trace& trace, std::span<const TokenId> ids, bool cen
   return centred ? rows - trace.weights().mean_unembedding() : rows;
 }
 
-Matrix unembedding_of(const Trace& trace, const Answer& answer) {
+Matrix unembedding_of(const Trace& trace, const LogitContrast& contrast) {
+  const bool is_alone = contrast.versus.empty();
   const Matrix own =
-      unembedding_of(trace, {&answer.token, 1}, trace.weights().folded() && !answer.versus);
-  return answer.versus ? own - unembedding_of(trace, {&*answer.versus, 1}, false) : own;
+      unembedding_of(trace, contrast.tokens, trace.weights().folded() && is_alone).mean_row();
+  return is_alone ? own : own - unembedding_of(trace, contrast.versus, false).mean_row();
 }
 
 // Rows of the unembedding as directions in the stream at the positions of `span`.
@@ -58,9 +66,9 @@ Matrix in_stream(const Trace& trace, const Matrix& rows, Span span) {
                  trace.scale_of(trace.residual(a.n_layers, span), a.final_norm));
 }
 
-Matrix direction_of(const Trace& trace, const Answer& answer) {
-  check(trace, answer);
-  return in_stream(trace, unembedding_of(trace, answer), {answer.position});
+Matrix direction_of(const Trace& trace, const LogitContrast& contrast) {
+  check(trace, contrast);
+  return in_stream(trace, unembedding_of(trace, contrast), {contrast.position});
 }
 
 // [d_head, d_model]: what a head's values read, but for the norm's scale.
@@ -112,12 +120,20 @@ void add_paths_through(const Trace& seen, const std::vector<HeadId>& heads, Span
 
 }  // namespace
 
-Breakdown attribute(const Trace& trace, const Answer& answer) {
+LogitContrast::LogitContrast(const Answer& answer)
+    : position(answer.position), tokens{answer.token} {
+  if (answer.versus) versus.push_back(*answer.versus);
+}
+
+LogitContrast::LogitContrast(Index at, std::vector<TokenId> raised, std::vector<TokenId> lowered)
+    : position(at), tokens(std::move(raised)), versus(std::move(lowered)) {}
+
+Breakdown attribute_sets(const Trace& trace, const LogitContrast& contrast) {
   const Model& model = trace.model();
   Backend& backend = *model.backend;
-  const Span at{answer.position};
+  const Span at{contrast.position};
   Breakdown out;
-  trace.project(direction_of(trace, answer), model.architecture.n_layers, at,
+  trace.project(direction_of(trace, contrast), model.architecture.n_layers, at,
                 [&](Component component, const Matrix& parts) {
                   for (const float value : parts.values()) {
                     out.parts.push_back({component, value});
@@ -125,25 +141,55 @@ Breakdown attribute(const Trace& trace, const Answer& answer) {
                   }
                 });
   const Weights& w = model.weights;
-  double bias = w.unembed.bias ? contrast(trace, answer, backend.download(w.unembed.bias)) : 0;
-  const Matrix row = unembedding_of(trace, answer);
+  double bias = w.unembed.bias ? contrast_in(trace, contrast, backend.download(w.unembed.bias)) : 0;
+  const Matrix row = unembedding_of(trace, contrast);
   if (w.ln_final.bias) bias += row_products(row, Matrix::of(backend, w.ln_final.bias))[0];
   out.parts.push_back({{Kind::UnembedBias}, static_cast<float>(bias)});
 
   const Matrix last = trace.site({SiteKind::UnembedIn}, at);
-  out.total = contrast(trace, answer, backend.download(unembed(model, last)));
+  out.total = contrast_in(trace, contrast, backend.download(unembed(model, last)));
   if (model.architecture.logit_cap > 0) {
     const Tensor uncapped = backend.tensor(1, model.architecture.d_vocab_out);
     backend.run(ops::Product{last, w.unembed.matrix, uncapped, w.unembed.bias});
     out.parts.push_back(
-        {{Kind::SoftCap}, out.total - contrast(trace, answer, backend.download(uncapped))});
+        {{Kind::SoftCap}, out.total - contrast_in(trace, contrast, backend.download(uncapped))});
   }
+  return out;
+}
+
+std::vector<Site> neuron_sites(const Architecture& a, Index layer) {
+  Component::parse(fmt::format("mlp{}", layer), true, a);
+  std::vector<Site> sites{{SiteKind::MlpPost, layer}};
+  if (a.has_output_norms()) sites.push_back({SiteKind::Ln2PostScale, layer});
+  return sites;
+}
+
+Breakdown attribute_neurons(const Trace& trace, const LogitContrast& contrast, Index layer) {
+  const Architecture& a = trace.model().architecture;
+  const LayerWeights& w = trace.model().weights.layers[layer];
+  const auto matrix = [&](const Weight& x) { return Matrix::of(*trace.model().backend, x); };
+  const Span at{contrast.position};
+  const Matrix direction = direction_of(trace, contrast);
+  const Matrix through = a.has_output_norms()
+                             ? divided(through_norm(direction, w.ln2_post, a.output_norm),
+                                       trace.site({SiteKind::Ln2PostScale, layer}, at))
+                             : direction;
+  Breakdown out{
+      static_cast<float>(row_products(trace.site({SiteKind::MlpOut, layer}, at), direction)[0])};
+  const std::vector<float> weights = (through * matrix(w.mlp_out.matrix).transposed()).values();
+  const std::vector<float> activations = trace.site({SiteKind::MlpPost, layer}, at).values();
+  for (Index i = 0; i < a.d_mlp; ++i)
+    out.parts.push_back({Component::of_unit({a.mlp_norm ? kAfterLnSpace : kNeuronSpace, layer, i}),
+                         activations[i] * weights[i]});
+  double bias = w.mlp_out.bias ? row_products(through, matrix(w.mlp_out.bias))[0] : 0;
+  if (w.ln2_post.bias) bias += row_products(direction, matrix(w.ln2_post.bias))[0];
+  out.parts.push_back({{Kind::MlpBias, layer}, static_cast<float>(bias)});
   return out;
 }
 
 TokenShares head_sources(const Trace& trace, const Answer& answer, HeadId head) {
   const Span at{answer.position};
-  const Matrix through = trace.through_output(head, direction_of(trace, answer));
+  const Matrix through = trace.through_output(head, direction_of(trace, LogitContrast(answer)));
   std::vector<double> shares(at.end());
   trace.add_by_source(head, through, at, shares);
   return {static_cast<float>(row_products(trace.mixed(head, at), through)[0]),
@@ -189,7 +235,7 @@ VirtualHeads virtual_heads(const Trace& trace, const Answer& answer, const Task&
     throw Error(
         "A virtual head needs two layers, and this model has " + counted(a.n_layers, "layer"), "");
   const Span at{answer.position};
-  const Matrix direction = direction_of(trace, answer);
+  const Matrix direction = direction_of(trace, LogitContrast(answer));
   VirtualHeads out;
   for (Index layer = 0; layer < a.n_layers; ++layer) {
     task.report({"Following pairs of heads", layer, a.n_layers});
@@ -216,7 +262,7 @@ VirtualHeads virtual_heads(const Trace& trace, const Answer& answer, const Task&
 }
 
 LogitLens logit_lens(const Trace& trace, const Answer& answer, const Task& task) {
-  check(trace, answer);
+  check(trace, LogitContrast(answer));
   const Model& model = trace.model();
   const Architecture& a = model.architecture;
   Backend& backend = *model.backend;

@@ -13,8 +13,26 @@ struct Answer {
   std::optional<TokenId> versus;
 };
 
+/// The same for sets of tokens: the mean logit of `tokens`, minus that of `versus`.
+struct LogitContrast {
+  explicit LogitContrast(const Answer& answer);
+  LogitContrast(Index at, std::vector<TokenId> raised, std::vector<TokenId> lowered);
+
+  Index position = 0;
+  std::vector<TokenId> tokens;
+  std::vector<TokenId> versus;
+};
+
 /// The direct path, each head, each MLP, the biases and any soft cap.
-Breakdown attribute(const Trace& trace, const Answer& answer);
+Breakdown attribute_sets(const Trace& trace, const LogitContrast& contrast);
+inline Breakdown attribute(const Trace& trace, const Answer& answer) {
+  return attribute_sets(trace, LogitContrast(answer));
+}
+
+/// One MLP's part, by neuron and bias. The run must have kept the sites that `neuron_sites` lists.
+Breakdown attribute_neurons(const Trace& trace, const LogitContrast& contrast, Index layer);
+/// Throws unless the model has that MLP.
+std::vector<Site> neuron_sites(const Architecture& architecture, Index layer);
 
 /// One head's part, by the token that it read it from.
 TokenShares head_sources(const Trace& trace, const Answer& answer, HeadId head);

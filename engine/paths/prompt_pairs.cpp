@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 
 #include "engine/circuits/head_circuit.h"
+#include "engine/core/json.h"
 #include "engine/core/strings.h"
 
 namespace residua {
@@ -17,19 +19,123 @@ Index width_of(const std::string& text) {
   return std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; });
 }
 
+// As it follows the clean prompt. A text that is a token of the vocabulary is that token.
+std::vector<TokenId> encode_answer(const Vocabulary& vocabulary, const PromptPair& pair,
+                                   const std::string& answer, PromptRequest how) {
+  if (answer.empty()) throw Error("An answer is empty", "Give it some text, or leave it out");
+  const bool is_text = !how.as_ids && vocabulary.tokenizer;
+  if (is_text && vocabulary.id_of(answer)) return {single_token(vocabulary, answer)};
+  if (answer == "[]") throw Error("The set of answers is empty", "List at least one answer");
+  if (is_text) {
+    const std::vector<TokenId>& prompt = pair.clean.ids;
+    const std::vector<TokenId> whole =
+        vocabulary.encode({.text = pair.text.clean + answer, .start_token = how.start_token}).ids;
+    const auto [in_prompt, rest] = std::ranges::mismatch(prompt, whole);
+    if (in_prompt == prompt.end() && rest != whole.end()) return {rest, whole.end()};
+  }
+  std::vector<TokenId> ids =
+      vocabulary.encode({.text = answer, .as_ids = how.as_ids, .start_token = false}).ids;
+  // SentencePiece puts a space before a text that stands alone.
+  if (is_text && ids.size() > 1 && !answer.starts_with(' ') && vocabulary.text_of(ids[0]) == " ")
+    ids.erase(ids.begin());
+  return ids;
+}
+
+// The first and the last of the tokens that hold these bytes, and nothing else but white space.
+std::pair<Index, Index> tokens_holding(const Prompt& prompt, std::string_view text, ByteRange bytes,
+                                       const std::string& name) {
+  std::vector<Index> inside;
+  for (Index i = 0; i < std::ssize(prompt.ranges); ++i) {
+    if (prompt.ranges[i].begin < bytes.end && prompt.ranges[i].end > bytes.begin)
+      inside.push_back(i);
+  }
+  const auto between = [&](std::size_t begin, std::size_t end) {
+    return trimmed(text.substr(begin, end - begin));
+  };
+  const std::string_view own = between(bytes.begin, bytes.end);
+  if (!inside.empty() &&
+      between(prompt.ranges[inside.front()].begin, prompt.ranges[inside.back()].end) == own)
+    return {inside.front(), inside.back()};
+  throw Error(
+      fmt::format("{} ('{}') shares a token with the text beside it", excerpt(name), excerpt(own)),
+      "Choose a word that the tokenizer keeps apart");
+}
+
+Index position_marked(const PromptPair& pair, const PositionMark& mark) {
+  if (mark.position) {
+    const Index position = *mark.position + (*mark.position < 0 ? pair.length() : 0);
+    if (position >= 0 && position < pair.length()) return position;
+    throw Error(fmt::format("{} is position {}, which the prompt does not have", excerpt(mark.name),
+                            *mark.position),
+                fmt::format("Its positions run from 0 to {}", pair.length() - 1));
+  }
+  const auto tokens = tokens_holding(pair.clean, pair.text.clean, mark.clean, mark.name);
+  // Prompts of different lengths get an error of their own, which shows both.
+  if (mark.corrupt && pair.clean.ids.size() == pair.corrupt.ids.size() &&
+      tokens != tokens_holding(pair.corrupt, pair.text.corrupt, *mark.corrupt, mark.name))
+    throw Error(excerpt(mark.name) + " is at other positions in the corrupt prompt",
+                "Choose words that split into as many tokens");
+  return tokens.second;
+}
+
 }  // namespace
+
+Index PromptPair::position(const std::string& name) const try {
+  return position_named(name, positions, length());
+} catch (const Error& error) {
+  throw fault(error.problem(), error.remedy());
+}
+
+void PromptPair::require_positions(const PositionList& list) const {
+  if (!list.numbers.empty()) position(std::to_string(list.numbers.back()));
+  for (const std::string& name : list.names) position(name);
+}
+
+Error PromptPair::fault(const std::string& cause, const std::string& remedy) const {
+  return text.origin.empty() ? Error(cause, remedy) : Error(text.origin, cause, remedy);
+}
+
+std::vector<std::string> answers_in(const std::string& text) {
+  if (text.empty()) return {};
+  if (!text.starts_with("[\"") || !text.ends_with(']')) return {text};
+  const Json list = Json::parse(text, nullptr, false);
+  if (list.is_array() && std::all_of(list.begin(), list.end(), std::mem_fn(&Json::is_string)))
+    return list;
+  throw Error("'" + excerpt(text) + "' is not a list of answers", R"(Write it as ["13", "14"])");
+}
+
+std::string answers_text(const std::vector<std::string>& answers) {
+  return answers.size() > 1 ? to_text(Json(answers)) : join(answers, "");
+}
 
 PromptPair encode_pair(const Vocabulary& vocabulary, const PairText& text, PromptRequest how) try {
   const auto prompt = [&](const std::string& own) {
     how.text = own;
     return vocabulary.encode(how);
   };
-  const auto token = [&](const std::string& own, bool is_id) {
-    return own.empty() ? std::nullopt
-                       : std::optional(single_token(vocabulary, own, is_id || how.as_ids));
+  PromptPair pair{.clean = prompt(text.clean), .corrupt = prompt(text.corrupt), .text = text};
+  const auto answers = [&](const std::vector<std::string>& texts, bool are_ids) {
+    AnswerSet set;
+    for (const std::string& each : texts) {
+      const std::vector<TokenId> ids =
+          encode_answer(vocabulary, pair, each,
+                        {.as_ids = are_ids || how.as_ids, .start_token = how.start_token});
+      if (std::ranges::count(set, ids) == 0) set.push_back(ids);
+    }
+    return set;
   };
-  return {prompt(text.clean), prompt(text.corrupt), token(text.answer, text.answer_is_id),
-          token(text.versus, text.versus_is_id), text.origin};
+  pair.answer = answers(text.answer, text.answer_is_id);
+  pair.versus = answers(text.versus, text.versus_is_id);
+  for (const PositionMark& mark : text.marks)
+    pair.positions.push_back({mark.name, position_marked(pair, mark)});
+  const auto is_end = [](const NamedPosition& each) { return ascii_lower(each.name) == "end"; };
+  const auto end = std::ranges::find_if(pair.positions, is_end);
+  if (end != pair.positions.end() && end->position != pair.length() - 1)
+    throw Error("END is not the prompt's last position, where the answer is read",
+                "End the prompt there, or give that position another name");
+  std::erase_if(pair.positions, is_end);
+  pair.positions.push_back({kEndPosition, pair.length() - 1});
+  return pair;
 } catch (const Error& error) {
   if (text.origin.empty()) throw;
   throw Error(text.origin, error.problem(), error.remedy());
@@ -37,13 +143,15 @@ PromptPair encode_pair(const Vocabulary& vocabulary, const PairText& text, Promp
 
 std::string spacing_note(const Vocabulary& vocabulary, const std::vector<PromptPair>& pairs) {
   for (const PromptPair& pair : pairs) {
-    for (const std::optional<TokenId> id : {pair.answer, pair.versus}) {
-      const auto spaced = id && vocabulary.tokenizer
-                              ? vocabulary.tokenizer->id_of(" " + vocabulary.text_of(*id))
-                              : std::nullopt;
+    for (const std::vector<std::string>* texts : {&pair.text.answer, &pair.text.versus}) {
+      if (texts->size() != 1 || !vocabulary.tokenizer) continue;
+      if (texts->front() == "[]")
+        return "The answer '[]' is read as that token, and not as an empty set.";
+      const std::optional<TokenId> bare = vocabulary.id_of(texts->front());
+      const std::optional<TokenId> spaced = vocabulary.id_of(" " + texts->front());
       if (spaced && std::ranges::count(pair.clean.ids, *spaced) > 0 &&
-          std::ranges::count(pair.clean.ids, *id) == 0)
-        return "Answers are read as written: '" + printable(vocabulary.text_of(*id)) +
+          std::ranges::count(pair.clean.ids, bare) == 0)
+        return "Answers are read as written: '" + printable(texts->front()) +
                "' has no leading space, as it has in the prompt.";
     }
   }

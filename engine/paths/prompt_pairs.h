@@ -1,31 +1,60 @@
 #pragma once
 
 #include "engine/core/files.h"
+#include "engine/paths/position_list.h"
 #include "engine/text/vocabulary.h"
 
 namespace residua {
+
+/// The continuations that count as right, or as wrong. Each is one token or several.
+using AnswerSet = std::vector<std::vector<TokenId>>;
+
+/// Where a named position is, before the prompts are split into tokens.
+struct PositionMark {
+  std::string name;
+  std::optional<Index> position;  ///< Counted from the end if it is negative.
+  /// With no `position`, it is the last token of these bytes of the clean prompt.
+  ByteRange clean;
+  std::optional<ByteRange> corrupt;  ///< If set, these bytes must be the same tokens' places.
+};
+
+/// A row of a task, as it is written.
+struct PairText {
+  std::string clean;
+  std::string corrupt;
+  std::vector<std::string> answer;
+  std::vector<std::string> versus;
+  std::string origin;  ///< "FILE, line 3", or "Row 3".
+  bool answer_is_id = false;
+  bool versus_is_id = false;
+  std::string template_name;  ///< Means are taken among rows that have the same.
+  std::vector<PositionMark> marks;
+};
 
 /// A prompt on which the model does something, and one like it on which it does not.
 struct PromptPair {
   Prompt clean;
   Prompt corrupt;
-  std::optional<TokenId> answer;
-  std::optional<TokenId> versus;
-  std::string origin;  ///< "FILE, line 3", if it is from a file.
+  AnswerSet answer;
+  AnswerSet versus;
+  NamedPositions positions;  ///< END is among them.
+  PairText text;
+
+  Index length() const { return std::ssize(clean.ids); }
+  /// Throws, naming the row, unless it has them all.
+  void require_positions(const PositionList& list) const;
+  /// The same for one, which it returns.
+  Index position(const std::string& name) const;
+  /// An error that names the row.
+  Error fault(const std::string& cause, const std::string& remedy) const;
 };
 
-/// The same, as it is written. Empty answers are left out.
-struct PairText {
-  std::string clean;
-  std::string corrupt;
-  std::string answer;
-  std::string versus;
-  std::string origin;
-  bool answer_is_id = false;
-  bool versus_is_id = false;
-};
+/// One answer, or the several of a JSON list, as in ["13", "14"]. An empty text gives none.
+std::vector<std::string> answers_in(const std::string& text);
+/// The reverse.
+std::string answers_text(const std::vector<std::string>& answers);
 
-/// `how` gives all but the text. Throws for an answer of several tokens, showing its split.
+/// `how` gives all but the text. Throws for a named position that is not on whole tokens.
 PromptPair encode_pair(const Vocabulary& vocabulary, const PairText& text, PromptRequest how);
 
 /// A warning if answers look like words that have lost their leading space; else empty.

@@ -22,7 +22,7 @@ class Expansion {
         a_(model->architecture),
         step_(step),
         before_(run_prompt(model, {prompt, interventions.list.empty() ? 0 : a_.n_layers})),
-        changes_(before_, interventions, {}) {
+        changes_(before_, interventions, Task{}) {
     RowPlan plan{.attention_layers = a_.n_layers};
     for (const Site site : all_sites(a_)) {
       if (std::ranges::count(

@@ -1,7 +1,6 @@
 // engine_bench JOB MODEL [bf16]: Residua's side of benchmark.py. For each piece of work in the job
 // it prints the seconds, the arithmetic that the work needs, and numbers to compare with a peer's.
 
-#include <chrono>
 #include <map>
 
 #include <fmt/format.h>
@@ -15,23 +14,14 @@
 #include "engine/compute/parallel.h"
 #include "engine/model/forward.h"
 #include "engine/paths/attention.h"
-#include "engine/paths/patching.h"
+#include "engine/paths/tasks/patching.h"
+#include "tests/bench/timing.h"
 
 using namespace residua;
 
 namespace {
 
 using ModelPtr = std::shared_ptr<const Model>;
-
-double best_of(int runs, const std::function<void()>& work) {
-  std::chrono::duration<double> best = std::chrono::hours(1);
-  for (int run = 0; run < runs; ++run) {
-    const auto start = std::chrono::steady_clock::now();
-    work();
-    best = std::min<decltype(best)>(best, std::chrono::steady_clock::now() - start);
-  }
-  return best.count();
-}
 
 // As in peers.py.
 std::vector<TokenId> ids_of(Index count) {
@@ -131,16 +121,17 @@ Json eigenvalues(const ModelPtr& model) {
 }
 
 Json patching(const ModelPtr& model) {
-  const PromptPair pair =
-      encode_pair(model->vocabulary,
-                  {"When John and Mary went to the shops, John gave the bag to",
-                   "When John and Mary went to the shops, Mary gave the bag to", " Mary", " John"},
-                  {});
+  const TaskSource pair{.clean = "When John and Mary went to the shops, John gave the bag to",
+                        .corrupt = "When John and Mary went to the shops, Mary gave the bag to",
+                        .answer = " Mary",
+                        .versus = " John"};
+  const auto task = std::make_shared<const PromptTask>(
+      make_task(pair, {}, model->vocabulary, model->architecture));
   Json all;
   for (const PatchSite site : {PatchSite::Head, PatchSite::Resid}) {
     Patching sweep;
-    const double seconds = best_of(3, [&] { sweep = patch(model, {{pair}, site}); });
-    all[key_of(site)] = {{"seconds", seconds}, {"result", sweep.effects}};
+    const double seconds = best_of(3, [&] { sweep = patch(model, task, {site}); });
+    all[key_of(site)] = {{"seconds", seconds}, {"result", sweep.effects()}};
   }
   return all;
 }

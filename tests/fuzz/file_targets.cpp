@@ -3,9 +3,12 @@
 
 #include <nlohmann/json.hpp>
 
+#include "engine/checkpoint/checkpoint.h"
 #include "engine/core/digest.h"
+#include "engine/core/strings.h"
 #include "engine/corpus/corpus.h"
-#include "engine/paths/pair_file.h"
+#include "engine/paths/tasks/pair_file.h"
+#include "engine/paths/tasks/prompt_task.h"
 #include "engine/study/report.h"
 #include "engine/train/questions.h"
 #include "engine/train/recipe.h"
@@ -104,6 +107,21 @@ void fuzz_corpus(std::string_view bytes) {
 
 void fuzz_pairs(std::string_view bytes) { read_pairs(data_file(bytes)); }
 
+// The lines are a template, its changes, its two answers, and then its word lists.
+void fuzz_templates(std::string_view bytes) {
+  static const Checkpoint model = open_checkpoint({"tiny-attn-2l"});
+  const std::vector<std::string> lines = split_list(bytes, "\n");
+  if (lines.size() < 4) throw Error("There are too few lines", "");
+  make_task({.templates = {lines[0]},
+             .words = {lines.begin() + 4, lines.end()},
+             .change = lines[1],
+             .fit = bytes.size() % 2 == 0,
+             .answer = lines[2],
+             .versus = lines[3],
+             .rows = 3},
+            {}, model.vocabulary, model.architecture());
+}
+
 void fuzz_tasks(std::string_view bytes) { train::read_questions(data_file(bytes), 500); }
 
 }  // namespace
@@ -111,7 +129,8 @@ void fuzz_tasks(std::string_view bytes) { train::read_questions(data_file(bytes)
 FuzzTargets file_targets() {
   return {{"workspace", fuzz_workspace}, {"figure", fuzz_figure}, {"packet", fuzz_packet},
           {"study", fuzz_study},         {"index", fuzz_index},   {"recipe", fuzz_recipe},
-          {"corpus", fuzz_corpus},       {"pairs", fuzz_pairs},   {"tasks", fuzz_tasks}};
+          {"corpus", fuzz_corpus},       {"pairs", fuzz_pairs},   {"tasks", fuzz_tasks},
+          {"templates", fuzz_templates}};
 }
 
 }  // namespace residua::test

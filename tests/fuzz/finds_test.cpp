@@ -21,8 +21,9 @@ class FindsTest : public QObject {
     QVERIFY(
         exercise("tokenizer", bytes_of(fixture("tokenizers/llama2.json")) + '\0' + "some text"));
     const std::map<std::string, std::string> files{
-        {"workspace", "saved/workspace_format_2.residua"},
-        {"figure", "saved/figure_format_2.svg"},
+        {"workspace", "saved/workspace_format_3.residua"},
+        {"figure", "saved/figure_format_3.svg"},
+        {"templates", "saved/templates.txt"},
         {"packet", "study/packet_format_1.packet"},
         {"study", "study/study_format_1.study"},
         {"index", "neurons/index_format_3.index"},

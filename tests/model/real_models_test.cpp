@@ -10,12 +10,12 @@
 #include "engine/model/head_scores.h"
 #include "engine/paths/attention.h"
 #include "engine/paths/logit_paths.h"
-#include "engine/paths/patching.h"
 #include "engine/paths/score_paths.h"
 #include "engine/paths/terms.h"
 #include "engine/units/unit_weights.h"
 #include "tests/support/checks.h"
 #include "tests/support/fixtures.h"
+#include "tests/support/tasks.h"
 
 using namespace residua;
 using namespace residua::test;
@@ -136,13 +136,15 @@ class RealModelsTest : public QObject {
     orders.erase(orders.begin() + 5, orders.end() - 1);
     CHECK_NEAR(orders, (std::vector{72.894F, 29.897F, 9.262F, 3.649F, 3.404F, 3.4226F}), 5e-3);
 
-    const PromptPair pair = encode_pair(
-        model_->vocabulary,
-        {"When John and Mary went to the shops, John gave the bag to",
-         "When John and Mary went to the shops, Mary gave the bag to", " Mary", " John"},
-        {});
+    const TaskPtr task =
+        task_from({.clean = "When John and Mary went to the shops, John gave the bag to",
+                   .corrupt = "When John and Mary went to the shops, Mary gave the bag to",
+                   .answer = " Mary",
+                   .versus = " John"},
+                  *model_);
+    const PromptPair& pair = task->rows[0];
     const PromptRun clean = run_prompt(model_, {.prompt = pair.clean, .traced = true});
-    const Breakdown logit = attribute({weights, clean}, {14, *pair.answer, pair.versus});
+    const Breakdown logit = attribute({weights, clean}, {14, pair.answer[0][0], pair.versus[0][0]});
     CHECK_NEAR(logit.total, 3.3367F, 1e-3);
     CHECK_NEAR(logit.of({Component::Kind::UnembedBias}), -1.2961F, 1e-3);
     for (const auto& [component, value] : std::map<const char*, float>{{"9.9", 1.9583F},
@@ -152,8 +154,8 @@ class RealModelsTest : public QObject {
                                                                        {"11.1", -0.9117F},
                                                                        {"10.7", -1.4267F}})
       CHECK_NEAR(part(logit, component), value, 1e-3);
-    const Patching heads = patch(model_, {{pair}, PatchSite::Head});
-    CHECK_NEAR(heads.corrupt, -3.2016F, 1e-3);
+    const Patching heads = patch(model_, task, {PatchSite::Head});
+    CHECK_NEAR(heads.measured.corrupt[0], -3.2016F, 1e-3);
     using Cells = std::vector<std::tuple<Index, Index, float>>;
     for (const auto& [layer, head, value] : Cells{{8, 10, .1884F},
                                                   {9, 9, .1582F},
@@ -161,15 +163,15 @@ class RealModelsTest : public QObject {
                                                   {5, 5, .1151F},
                                                   {11, 10, -.1522F},
                                                   {10, 7, -.3558F}})
-      CHECK_NEAR(heads.effects[layer * 12 + head], value, 1e-3);
-    const Patching stream = patch(model_, {{pair}, PatchSite::Resid});
+      CHECK_NEAR(heads.effect(layer * 12 + head).value, value, 1e-3);
+    const Patching stream = patch(model_, task, {PatchSite::Resid});
     for (const auto& [layer, position, value] : Cells{{0, 10, 1},
                                                       {6, 10, .9225F},
                                                       {8, 10, .6211F},
                                                       {8, 14, .2004F},
                                                       {9, 14, .8123F},
                                                       {11, 14, .9948F}})
-      CHECK_NEAR(stream.effects[layer * 15 + position], value, 1e-3);
+      CHECK_NEAR(stream.effect(layer * 15 + position).value, value, 1e-3);
   }
 
   void gpt2_s_neuron_for_powers_of_ten() {

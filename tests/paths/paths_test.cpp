@@ -6,12 +6,12 @@
 #include "engine/model/forward.h"
 #include "engine/paths/attention.h"
 #include "engine/paths/logit_paths.h"
-#include "engine/paths/patching.h"
 #include "engine/paths/score_paths.h"
 #include "engine/paths/terms.h"
 #include "tests/support/brute_force.h"
 #include "tests/support/checks.h"
 #include "tests/support/fixtures.h"
+#include "tests/support/tasks.h"
 
 using namespace residua;
 using namespace residua::test;
@@ -100,7 +100,14 @@ class PathsTest : public QObject {
   }
   std::string cut(const char* input) const { return "cut:0.1:" + late_.name() + "." + input; }
 
-  float naive_metric(const BruteForce& run, const Edits& edits, PatchMetric metric) const {
+  TaskPtr pair(Metric metric) const {
+    return task_of({row_of(prompt_.ids, other_.ids, {{12}}, {{20}})}, metric);
+  }
+  static float patched_metric(const Patching& sweep, Index cell) {
+    return std::lerp(sweep.measured.corrupt[0], sweep.measured.clean[0], sweep.effect(cell).value);
+  }
+
+  float naive_metric(const BruteForce& run, const Edits& edits, Metric metric) const {
     const std::vector<float> all = run.run(edits, Logits).values();
     const auto log_prob = [&](Index position, TokenId token) {
       const auto row = std::span(all).subspan(position * a_->d_vocab_out, a_->d_vocab_out);
@@ -108,10 +115,10 @@ class PathsTest : public QObject {
              std::log(std::accumulate(row.begin(), row.end(), 0.0,
                                       [](double sum, float x) { return sum + std::exp(x); }));
     };
-    return static_cast<float>(metric == PatchMetric::Loss
+    return static_cast<float>(metric == Metric::Loss
                                   ? -(log_prob(4, 30) + log_prob(5, 8) + log_prob(6, 12)) / 3
                                   : log_prob(6, 12) -
-                                        (metric == PatchMetric::LogProb ? 0 : log_prob(6, 20)));
+                                        (metric == Metric::LogProb ? 0 : log_prob(6, 20)));
   }
 
   Edits naive_patch(const BruteForce& corrupt, PatchSite site, Index row, Index col) const {
@@ -359,14 +366,15 @@ class PathsTest : public QObject {
     for (const PatchSite site : kPatchSites) {
       if (site == PatchSite::Path || (site == PatchSite::MlpOut && a_->mlp == MlpKind::None))
         continue;
-      for (const PatchMetric metric : kPatchMetrics) {
-        const Patching fast = patch(model_, {{{prompt_, other_, 12, 20}}, site, metric});
-        CHECK_NEAR(fast.clean, naive_metric(*slow_, {}, metric), kClose);
-        CHECK_NEAR(fast.corrupt, naive_metric(corrupt, {}, metric), kClose);
-        for (Index cell = 0; cell < std::ssize(fast.effects); ++cell) {
+      for (const Metric metric : {Metric::LogitDifference, Metric::LogProb, Metric::Loss}) {
+        const Patching fast = patch(model_, pair(metric), {site});
+        CHECK_NEAR(fast.measured.clean[0], naive_metric(*slow_, {}, metric), kClose);
+        CHECK_NEAR(fast.measured.corrupt[0], naive_metric(corrupt, {}, metric), kClose);
+        for (Index cell = 0; cell < fast.values.cols(); ++cell) {
           CHECK_NEAR(
-              std::lerp(fast.corrupt, fast.clean, fast.effects[cell]),
-              naive_metric(corrupt, naive_patch(corrupt, site, cell / fast.cols, cell % fast.cols),
+              patched_metric(fast, cell),
+              naive_metric(corrupt,
+                           naive_patch(corrupt, site, cell / fast.grid.cols, cell % fast.grid.cols),
                            metric),
               5e-5);
         }
@@ -378,10 +386,9 @@ class PathsTest : public QObject {
     const BruteForce corrupt(*model_, other_.ids);
     const Matrix change = slow_->output(early_) - corrupt.output(early_);
     const auto patched = [&](const std::string& receivers) {
-      const Patching fast = patch(
-          model_,
-          {{{prompt_, other_, 12, 20}}, PatchSite::Path, {}, parse_receivers(receivers, *a_)});
-      return std::pair(std::lerp(fast.corrupt, fast.clean, fast.effects[1]), fast.effects.back());
+      const Patching fast =
+          patch(model_, pair({}), {PatchSite::Path, {}, parse_receivers(receivers, *a_)});
+      return std::pair(patched_metric(fast, 1), fast.effects().back());
     };
     const Edit at_end =
         corrupt.replace(ResidPost, late_.layer, corrupt.original(ResidPost, late_.layer) + change);

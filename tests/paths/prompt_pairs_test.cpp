@@ -3,12 +3,12 @@
 #include <nlohmann/json.hpp>
 
 #include "engine/core/strings.h"
-#include "engine/paths/pair_file.h"
-#include "engine/paths/patching.h"
 #include "engine/paths/prompt_run.h"
+#include "engine/paths/tasks/pair_file.h"
 #include "tests/support/checks.h"
 #include "tests/support/command_runner.h"
 #include "tests/support/fixtures.h"
+#include "tests/support/tasks.h"
 
 using namespace residua;
 using namespace residua::test;
@@ -20,7 +20,19 @@ class PromptPairsTest : public QObject {
   std::shared_ptr<const Model> model_ = open_model({sandbox_.planted_model()});
 
   PromptPair pair(const PairText& text) const { return encode_pair(model_->vocabulary, text, {}); }
-  const PairText induction_{"1 2 3 4 2", "1 2 5 4 2", "3", "5"};
+  const PairText induction_{"1 2 3 4 2", "1 2 5 4 2", {"3"}, {"5"}};
+
+  Patching patch_pair(const char* clean, const char* corrupt, const char* answer = "",
+                      const char* versus = "", Metric metric = Metric::LogitDifference) const {
+    return patch(model_,
+                 task_from({.clean = clean,
+                            .corrupt = corrupt,
+                            .answer = answer,
+                            .versus = versus,
+                            .metric = metric},
+                           *model_),
+                 {});
+  }
 
  private slots:
   void files_are_read_as_spreadsheets_save_them() {
@@ -36,9 +48,9 @@ class PromptPairsTest : public QObject {
     for (const auto& [name, bytes] : files) {
       const std::vector<PairText> pairs = read_pairs(sandbox_.file(name, bytes)).pairs;
       QCOMPARE(pairs.size(), 1);
-      QCOMPARE(
-          pairs[0].clean + "|" + pairs[0].corrupt + "|" + pairs[0].answer + "|" + pairs[0].versus,
-          "a, b|c| d|");
+      QCOMPARE(pairs[0].clean + "|" + pairs[0].corrupt + "|" + answers_text(pairs[0].answer) + "|" +
+                   answers_text(pairs[0].versus),
+               "a, b|c| d|");
     }
   }
 
@@ -47,10 +59,10 @@ class PromptPairsTest : public QObject {
                           const std::vector<std::string>& columns = {}) {
       const PairFile file = read_pairs(sandbox_.file(name, bytes), columns);
       const PairText& first = file.pairs.at(0);
-      return QString::fromStdString(
-          join({first.clean, first.corrupt, (first.answer_is_id ? "#" : "") + first.answer,
-                (first.versus_is_id ? "#" : "") + first.versus, join(file.notes, " ")},
-               "|"));
+      return QString::fromStdString(join(
+          {first.clean, first.corrupt, (first.answer_is_id ? "#" : "") + answers_text(first.answer),
+           (first.versus_is_id ? "#" : "") + answers_text(first.versus), join(file.notes, " ")},
+          "|"));
     };
     const QString eap =
         read("a.csv", ",clean,corrupted,corrupted_hard,correct_idx,incorrect_idx\n0,a,b,c,17,4\n");
@@ -80,8 +92,10 @@ class PromptPairsTest : public QObject {
     CHECK_REFUSED(read("a.csv", own, {"clean=good", "corrupt=bad", "versus=fool"}),
                   "no column 'fool'");
     CHECK_REFUSED(read("a.csv", own, {"good"}), "ROLE=NAME");
-    CHECK_REFUSED(read("a.jsonl", R"({"clean": "a", "corrupt": "b", "answer": ["c", "d"]})"),
-                  "'answer' is a list of 2 values");
+    CHECK_CONTAINS(read("a.jsonl", R"({"clean": "a", "corrupt": "b", "answer": ["c", "d"]})"),
+                   R"(a|b|["c","d"]|)");
+    CHECK_REFUSED(read("a.jsonl", R"({"clean": ["a", "c"], "corrupt": "b"})"),
+                  "'clean' is a list of 2 values");
     CHECK_REFUSED(read("a.jsonl", R"({"clean": "a", "corrupt": "b", "answer": 1.5})"),
                   "'answer' is 1.5");
   }
@@ -110,14 +124,13 @@ class PromptPairsTest : public QObject {
                   "line 2: it is not one JSON value");
     CHECK_REFUSED(read_pairs(sandbox_.file("a.csv", "x,y\n1,2\n")), "Its columns are x, y");
     CHECK_REFUSED(read_pairs(sandbox_.file("a.csv", "")), "it has no pairs");
-    CHECK_REFUSED(pair({"1", "2", "3 4", "", "a.csv, line 9"}),
-                  "line 9: '3 4' is 2 tokens: '3' '4'");
+    CHECK_REFUSED(pair({"1", "2", {"3 x"}, {}, "a.csv, line 9"}), "line 9: 'x' is not a token id");
   }
 
   void unequal_lengths_are_shown_side_by_side() {
     std::string detail;
     try {
-      patch(model_, {{pair({"1 2 3 4", "1 12 13 3 4", "3", "5"})}});
+      patch_pair("1 2 3 4", "1 12 13 3 4", "3", "5");
     } catch (const Error& error) {
       detail = error.detail();
     }
@@ -126,30 +139,28 @@ class PromptPairsTest : public QObject {
   }
 
   void equal_metrics_give_a_message() {
-    CHECK_REFUSED(patch(model_, {{pair({"1 2", "1 2", "3", "5"})}}), "are the same");
-    CHECK_REFUSED(patch(model_, {{pair({"1 2", "1 4", "3", "3"})}}), "metrics are equal");
-    CHECK_REFUSED(patch(model_, {{pair({"1 2", "1 4", "3"})}}),
-                  "needs a token to set the answer against");
-    CHECK_REFUSED(patch(model_, {{pair({"1 2", "1 4"})}, {}, PatchMetric::Loss}),
-                  "no loss to compare");
+    CHECK_REFUSED(patch_pair("1 2", "1 2", "3", "5"), "are the same");
+    CHECK_REFUSED(patch_pair("1 2", "1 4", "3", "3"), "metrics are equal");
+    CHECK_REFUSED(patch_pair("1 2", "1 4", "3"), "needs a token to set the answer against");
+    CHECK_REFUSED(patch_pair("1 2", "1 4", "", "", Metric::Loss), "no loss to compare");
   }
 
   void many_pairs_are_averaged_before_they_are_compared() {
-    const std::vector pairs{pair(induction_), pair({"6 7 8 9 1 7", "6 9 8 9 1 7", "8", "2"})};
-    const Patching first = patch(model_, {{pairs[0]}});
-    const Patching second = patch(model_, {{pairs[1]}});
-    int steps = 0;
-    const Patching both = patch(model_, {pairs}, {}, [&](const Patching&) { ++steps; });
-    QCOMPARE(steps, 3);
-    CHECK_NEAR(first.effects[2], 1, 0.01);
-    const float gaps = first.clean - first.corrupt + second.clean - second.corrupt;
+    const std::vector pairs{pair(induction_), pair({"6 7 8 9 1 7", "6 9 8 9 1 7", {"8"}, {"2"}})};
+    const Patching first = patch(model_, task_of({pairs[0]}), {});
+    const Patching second = patch(model_, task_of({pairs[1]}), {});
+    std::vector<float> so_far;
+    const Patching both = patch(model_, task_of(pairs), {}, {},
+                                [&](const Patching& partial) { so_far = partial.effects(); });
+    CHECK_NEAR(so_far, first.effects(), 1e-6);
+    CHECK_NEAR(first.effect(2).value, 1, 0.01);
+    const std::vector<float> gaps = both.measured.gaps();
     for (const Index cell : {1, 2})
-      CHECK_NEAR(both.effects[cell],
-                 (first.effects[cell] * (first.clean - first.corrupt) +
-                  second.effects[cell] * (second.clean - second.corrupt)) /
-                     gaps,
+      CHECK_NEAR(both.effect(cell).value,
+                 (first.effect(cell).value * gaps[0] + second.effect(cell).value * gaps[1]) /
+                     (gaps[0] + gaps[1]),
                  1e-5);
-    CHECK_REFUSED(patch(model_, {pairs, PatchSite::Resid}), "needs pairs of one length");
+    CHECK_REFUSED(patch(model_, task_of(pairs), {PatchSite::Resid}), "needs pairs of one length");
   }
 
   void interventions_are_spelled_as_they_are_read() {

@@ -210,7 +210,10 @@ std::string csv_difference(const Json& recorded, const std::string& csv) {
   if (rows.empty()) return " is empty";
   const Json header = rows[0];
   rows.erase(0);
-  Json outline{{"header", header}, {"count", rows.size()}};
+  // Columns may have been added after those that were recorded.
+  const Json known(header.begin(),
+                   header.begin() + std::min(std::ssize(header), std::ssize(recorded["header"])));
+  Json outline{{"header", known}, {"count", rows.size()}};
   Json wanted{{"header", recorded["header"]}, {"count", recorded["count"]}};
   if (auto why = json_difference(wanted, outline); !why.empty()) return why;
 
@@ -223,7 +226,7 @@ std::string csv_difference(const Json& recorded, const std::string& csv) {
       return fmt::format("/{}{}", row, why);
   }
   if (!recorded.contains("sums")) return {};
-  for (std::size_t column = 0; column < header.size(); ++column) {
+  for (std::size_t column = 0; column < known.size(); ++column) {
     double sum = 0;
     for (const Json& row : rows)
       sum += row.at(column).is_number() ? std::abs(row[column].get<double>()) : 0;

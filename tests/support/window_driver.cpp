@@ -4,7 +4,9 @@
 #include <QAction>
 #include <QApplication>
 #include <QLabel>
+#include <QMenu>
 #include <QProcess>
+#include <QPushButton>
 #include <QTest>
 #include <algorithm>
 
@@ -88,7 +90,8 @@ void WindowDriver::settle() {
   // Pages ask for their figures from the event loop, also after another job has ended.
   const auto idle = [&] {
     for (int turn = 0; turn < 4; ++turn) QApplication::processEvents();
-    return bench.jobs.running().empty() && !bench.prompt.is_pausing() && !bench.views.is_busy() &&
+    return bench.jobs.running().empty() && !bench.prompt.is_pausing() && !bench.task.is_pausing() &&
+           !bench.views.is_busy() &&
            std::ranges::none_of(window.findChildren<ui::AnalysisPage*>(),
                                 &ui::AnalysisPage::is_pausing);
   };
@@ -160,6 +163,17 @@ QString WindowDriver::redraw_by_command(const QString& name, const fs::path& fol
     return name + failure;
   export_figure(figure, folder / "own.csv", {});
   return std::ranges::count(bytes_of(folder / "own.csv"), '\n') > 1 ? "" : name + " has no data";
+}
+
+void WindowDriver::choose_from(const QString& button, const QString& entry) {
+  QMenu* menu = find<QPushButton>(button).menu();
+  emit menu->aboutToShow();
+  const QList<QAction*> actions = menu->actions();
+  const auto found = std::ranges::find_if(
+      actions, [&](const QAction* each) { return each->text().startsWith(entry); });
+  require(found != actions.end(), "the menu has no such entry");
+  (*found)->trigger();
+  settle();
 }
 
 void WindowDriver::shortcut(const char* keys) {

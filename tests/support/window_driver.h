@@ -38,6 +38,8 @@ class WindowDriver {
   void click(const QString& figure, const ui::Target& target, Qt::KeyboardModifiers modifiers = {});
   /// From a figure's menu.
   void choose(const QString& figure, const QString& action);
+  /// From a button's menu: the entry that begins with this text.
+  void choose_from(const QString& button, const QString& entry);
   void shortcut(const char* keys);
   /// Runs a figure's command. Empty if it draws the same SVG, and so does the data in an export;
   /// else why not.

@@ -1,6 +1,5 @@
 #include <QApplication>
 #include <QFileDialog>
-#include <QMenu>
 #include <QPushButton>
 
 #include "tests/support/checks.h"
@@ -54,16 +53,10 @@ class PathPagesTest : public QObject {
   QString row(const char* name, Index item) const { return figure(name).describe({.item = item}); }
   float last_loss() const { return user_->bench.prompt.run()->token_losses.back(); }
 
-  void intervene(const QString& entry) {
-    QMenu* menu = user_->find<QPushButton>("Intervene").menu();
-    emit menu->aboutToShow();
-    for (QAction* action : menu->actions()) {
-      if (action->text().startsWith(entry)) action->trigger();
-    }
-    user_->settle();
-  }
+  void intervene(const QString& entry) { user_->choose_from("Intervene", entry); }
 
   void type_pair(const QStringList& texts) {
+    user_->bench.task.set_source({});
     user_->press("Patching page");
     for (int i = 0; i < 4; ++i)
       user_->type(QStringList{"Clean prompt", "Corrupt prompt", "Answer", "Versus"}[i], texts[i]);
@@ -144,7 +137,7 @@ class PathPagesTest : public QObject {
     user_->type("Corrupt prompt", "1 2 5 5 4 2");
     CHECK_CONTAINS(user_->shown_text(), "6 tokens against 7");
 
-    user_->find<QPushButton>("Pairs").menu()->actions()[0]->trigger();
+    user_->choose_from("Choose a task", "From a CSV");
     emit user_->window.findChild<QFileDialog*>()->filesSelected(
         {sandbox_
              .file("p.csv", "clean;corrupt;answer;versus\n1 2 3 2;1 2 5 2;3;5\n4 6 4;4 7 4;6;7\n")

@@ -42,6 +42,7 @@ constexpr auto kExamples = std::to_array<ExampleCommand>({
     {"attention %/small --text 'the old king' --head 1.0 --head-color 3 --query 2 --figure text", ""},
     {"heads %/small --score entropy --runs 2 --length 5 --seed 3", "length runs seed"},
     {"heads %/small --figure loss --tokenizer %/small/tokenizer.json --config '{\"eps\": 0.001}'", ""},
+    {"heads %/small --figure loss --intervene mean:0.1", ""},
     {"eigen %/small --circuit qk --head 1.1 --embedding normed --distance 2 --through 0.1", ""},
     {"eigen %/small --circuit ov --figure grid --head 1.0", "head"},
     {"eigen %/small --figure histogram", ""},
@@ -80,8 +81,23 @@ constexpr auto kExamples = std::to_array<ExampleCommand>({
     {"terms %/small --text 'the old king' --split qk", ""},
     {"terms %/small --corpus %/notes.jsonl --column title --corpus-tokens 40 --window 9 --split layer", "window"},
     {"patch %/small --clean ' the king' --corrupt ' a king' --answer ' the' --versus ' a' --metric log-prob --receiver 1.0.q --receiver 1.1.k", ""},
-    {"patch %/small --clean '5 6' --corrupt '7 6' --by-id --answer 9 --site resid", "by-id"},
+    {"patch %/small --clean '5 6' --corrupt '7 6' --by-id --answer 9 --site resid", ""},
     {"patch %/small --pairs %/two.csv --columns corrupt=clean,clean=corrupt --site v --metric loss", ""},
+    {"patch %/small --task induction --rows 2 --direction noise --recompute-mlps --mlps --receiver mlp1 --at END --figure list --top 3", "top"},
+    {"attribute %/small --pairs %/pairs.jsonl --answer ' map' --versus ' cat' --figure map", ""},
+    {"mlp-neurons %/small --text 'the old king' --layer 1 --answer 311 --versus 320 --by-id --position 1 --top 2", "answer by-id top versus"},
+    {"mlp-neurons %/small --task induction --rows 2 --layer 0", ""},
+    {"measure %/small --task induction --rows 2 --keep 'Late: 1.*' --keep '0.1 @ B' --ablate resample --metric kl", ""},
+    {"measure %/small --template ' the {A} and the' --words 'A, B: king, map, cat' --change 'A = B' --answer ' {A}' --fit --rows 2 --figure rows --intervene zero:0.1@END", ""},
+    {"minimality %/small --task induction --rows 2 --keep 1.0,mlp0 --ablate zero", ""},
+    {"ablate %/small --task induction --rows 2", ""},
+    {"ablate %/small --task induction --rows 2 --ablate zero --at END --figure list --top 3", "top"},
+    {"task-lens %/small --task induction --rows 2 --intervene mean:0.0", ""},
+    {"task-attention %/small --task induction --rows 2", ""},
+    {"task-attention %/small --task induction --rows 2 --query-at A2 --key-at B --figure list --top 3", "top"},
+    {"task-attention %/small --task induction --rows 2 --head 1.1", ""},
+    {"task-scores %/small --task induction --rows 2 --head 1.1 --query-at A2 --key-at B --against-at 1 --top 3", "top"},
+    {"task-scores %/small --task induction --rows 2 --head 1.1 --no-baseline", "no-baseline"},
     {"neuron %/small.index 1.3 --after-ln --figure intervals --expand 0,2", "expand"},
     {"neuron %/small.index 0.1 --head", ""},
     {"neuron %/small.index 0.2 --figure histogram", ""},
@@ -351,6 +367,7 @@ class RegistryTest : public QObject {
     QCOMPARE(computed(), before + 1);
 
     user_->press("Patching page");
+    user_->choose_from("Choose a task", "One pair");
     user_->type("Clean prompt", " the king");
     user_->type("Corrupt prompt", " a king");
     user_->type("Answer", " the");

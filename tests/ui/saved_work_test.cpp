@@ -109,15 +109,11 @@ class SavedWorkTest : public QObject {
 
   void a_file_of_pairs_travels_too() {
     WorkspaceFile work;
-    const auto controls_with = [](const fs::path& pairs) {
-      return Json{{"patching", Json{{"patch", Json{{"pairs", pairs.c_str()}}}}}};
-    };
-    work.view.pages = controls_with(project_ / "pairs.csv");
+    work.view.task = TaskSource{.file = project_ / "pairs.csv"};
     write_workspace(project_ / "work.residua", work);
     const fs::path moved = sandbox_.folder() / "colleague";
     fs::rename(project_, moved);
-    QCOMPARE(to_text(read_workspace(moved / "work.residua").view.pages),
-             to_text(controls_with(moved / "pairs.csv")));
+    QCOMPARE(read_workspace(moved / "work.residua").view.task->file, (moved / "pairs.csv").string());
   }
 
   void work_survives_a_crash_and_an_unsaved_close() {
@@ -205,7 +201,7 @@ class SavedWorkTest : public QObject {
       return sandbox_.file("a.residua",
                            R"({"format": "residua-workspace", "format_version": )" + rest + "}");
     };
-    CHECK_REFUSED(read_workspace(with("3")), "newer Residua");
+    CHECK_REFUSED(read_workspace(with("4")), "newer Residua");
     CHECK_REFUSED(read_workspace(with("1,\n]")), "line 2");
     CHECK_REFUSED(read_workspace(with(R"(1, "prompts": [3])")), "'prompts'");
     CHECK_REFUSED(

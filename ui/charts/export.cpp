@@ -261,8 +261,10 @@ void export_figure(const Figure& figure, const fs::path& path, const ExportOptio
   if (!format)
     throw Error(path, "the extension names no format", "End it in .svg, .pdf, .png or .csv");
   if (format == ExportFormat::Csv) {
+    if (options.each_row && !figure.caption().write_rows)
+      throw Error("This figure has no rows of a task to write", "Leave out --each-row");
     CsvWriter csv(path);
-    figure.write_data(csv);
+    options.each_row ? figure.caption().write_rows(csv) : figure.write_data(csv);
     csv.commit();
     return;
   }

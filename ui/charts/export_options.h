@@ -29,11 +29,12 @@ struct ExportOptions {
   double font_points = kUsualPoints;
   std::optional<QString> title;  ///< In place of the figure's own. Empty for none.
   ColorStyle colors;
-  bool bare = false;  ///< Only the picture: no provenance, view or data.
-  Json view;          ///< What the window showed, to embed.
+  bool bare = false;      ///< Only the picture: no provenance, view or data.
+  bool each_row = false;  ///< A CSV has each row of a task, and not the means.
+  Json view;              ///< What the window showed, to embed.
 };
 
-/// All but `view`.
+/// All but `each_row` and `view`.
 Json to_json(const ExportOptions& options);
 ExportOptions read_options(const JsonReader& fields);
 

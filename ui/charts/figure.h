@@ -2,6 +2,7 @@
 
 #include <QRectF>
 #include <QString>
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -23,6 +24,7 @@ struct Target {
   std::optional<HeadId> partner;  ///< An earlier head that `head` reads.
   std::optional<TokenId> token;
   std::optional<Unit> neuron;
+  std::optional<Index> mlp;  ///< Its layer.
 
   bool operator==(const Target&) const = default;
 };
@@ -44,6 +46,8 @@ struct Caption {
   QString command;  ///< Redraws the figure when given `-o FILE`.
   Provenance provenance;
   std::string request;  ///< The same as JSON text, which a chart only carries.
+  /// Set for a figure of means over a task: writes the numbers of each row.
+  std::function<void(CsvWriter&)> write_rows;
 };
 
 /// What a figure's colour bar measures, and where it ends.

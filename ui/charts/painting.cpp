@@ -70,6 +70,11 @@ QString shortened(const QString& text, Index length) {
   return text.left(length - (text[length - 1].isLowSurrogate() ? 2 : 1)) + "…";
 }
 
+QString error_text(double error) {
+  return std::isnan(error) ? QString()
+                           : " ± " + QString::number(error, 'g', 3) + " (standard error)";
+}
+
 QString named_token(const QString& label, Index position) {
   return shortened(label, 24) + QString(" (%1)").arg(position);
 }

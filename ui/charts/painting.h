@@ -24,6 +24,9 @@ void draw_upright_text(QPainter& painter, QPointF anchor, const QString& text,
 /// At most `length` characters, the last of them an ellipsis if it was cut.
 QString shortened(const QString& text, Index length);
 
+/// " ± 0.12 (standard error)", for the pointer. Empty for NaN.
+QString error_text(double error);
+
 /// "·Mary (4)"
 QString named_token(const QString& label, Index position);
 

@@ -12,6 +12,7 @@ namespace {
 constexpr double kPitch = 21;
 constexpr double kHeader = 26;
 constexpr double kGap = 20;
+constexpr double kErrorRoom = 46;
 constexpr double kAdvance = 7.25;
 
 class RankedLists final : public Figure {
@@ -24,8 +25,11 @@ class RankedLists final : public Figure {
         data_(std::move(data)) {
     for (const RankedList& list : lists_) longest_ = std::max(longest_, std::ssize(list.rows));
     for (Index i = 0; i < std::ssize(lists_); ++i) {
-      for (Index rank = 0; rank < std::ssize(lists_[i].rows); ++rank)
+      for (Index rank = 0; rank < std::ssize(lists_[i].rows); ++rank) {
         lists_[i].rows[rank].target.item = i * longest_ + rank;
+        longest_label_ = std::max<Index>(longest_label_, lists_[i].rows[rank].label.size());
+        has_errors_ = has_errors_ || !std::isnan(lists_[i].rows[rank].error);
+      }
     }
   }
 
@@ -55,7 +59,8 @@ class RankedLists final : public Figure {
       double largest = list.full_scale;
       for (const ListRow& row : list.rows) {
         if (!row.summary)
-          largest = std::max({largest, std::abs(row.value), std::abs(row.before.value_or(0))});
+          largest = std::max({largest, std::abs(row.value) + std::fmax(row.error, 0),
+                              std::abs(row.before.value_or(0))});
       }
       for (const ListRow& row : list.rows)
         paint_row(painter, row, largest, row_area(*row.target.item, frame), frame.theme);
@@ -77,7 +82,7 @@ class RankedLists final : public Figure {
     const ListRow& row = *find(*target.item);
     return (row.label + "   " + row.detail).trimmed() + "\n" +
            (row.before ? QString::number(*row.before, 'g', 6) + "  →  " : "") +
-           QString::number(row.value, 'g', 6);
+           QString::number(row.value, 'g', 6) + error_text(row.error);
   }
 
   std::optional<Target> step(const Target& from, QPoint direction, const Frame&) const override {
@@ -88,11 +93,13 @@ class RankedLists final : public Figure {
 
   Json data() const override {
     const auto row_data = [](const ListRow& row) {
-      return Json{{"label", row.label},
-                  {"value", row.value},
-                  {"detail", row.detail},
-                  {"before", or_null(row.before)},
-                  {"summary", row.summary}};
+      Json own{{"label", row.label},
+               {"value", row.value},
+               {"detail", row.detail},
+               {"before", or_null(row.before)},
+               {"summary", row.summary}};
+      if (!std::isnan(row.error)) own["error"] = row.error;
+      return own;
     };
     const auto list_data = [&](const RankedList& list) {
       return Json{{"title", list.title},
@@ -108,13 +115,16 @@ class RankedLists final : public Figure {
     if (data_) return data_(csv);
     const bool compares = !lists_[0].rows.empty() && lists_[0].rows[0].before;
     for (const char* column : {"list", "rank", "name", "detail"}) csv.add(column);
-    compares ? csv.row("value", "before") : csv.row("value");
+    csv.add("value");
+    if (has_errors_) csv.add("standard_error");
+    compares ? csv.row("before") : csv.end_row();
     for (const RankedList& list : lists_) {
       for (const ListRow& row : list.rows) {
         csv.add(list.title.toStdString());
         csv.add(*row.target.item % longest_ + 1);
         for (const QString& text : {row.label, row.detail}) csv.add(text.toStdString());
         csv.add(static_cast<float>(row.value));
+        if (has_errors_) csv.add(static_cast<float>(row.error));
         compares ? csv.row(static_cast<float>(row.before.value_or(NAN))) : csv.end_row();
       }
     }
@@ -157,15 +167,19 @@ class RankedLists final : public Figure {
             pitch - kGap, kPitch - 2};
   }
 
-  static void paint_row(QPainter& painter, const ListRow& row, double largest, const QRectF& area,
-                        const Theme& theme) {
-    const double numbers = row.before ? 104 : 50;
+  void paint_row(QPainter& painter, const ListRow& row, double largest, const QRectF& area,
+                 const Theme& theme) const {
+    const double error_room = has_errors_ ? kErrorRoom : 0;
+    const double numbers = (row.before ? 104 : 50) + error_room;
+    // An error bar would cross a label, so where there are any, the bars begin after the labels.
+    const double room_for_both = area.width() - numbers;
+    const double start = has_errors_ ? std::min(static_cast<double>(longest_label_) * kAdvance + 10,
+                                                0.7 * room_for_both)
+                                     : 0;
     const auto bar = [&](double value) {
-      return QRectF(area.topLeft(),
-                    QSizeF(largest > 0 && std::isfinite(value)
-                               ? (area.width() - numbers) * std::abs(value) / largest
-                               : 0,
-                           area.height()));
+      const double share = largest > 0 && std::isfinite(value) ? std::abs(value) / largest : 0;
+      return QRectF(area.left() + start, area.top(), (room_for_both - start) * share,
+                    area.height());
     };
     if (!row.summary) {
       painter.fillRect(area, mix(theme.surface, theme.raised, 0.35));
@@ -174,27 +188,41 @@ class RankedLists final : public Figure {
     if (!row.summary && row.before)
       painter.fillRect(bar(*row.before).adjusted(0, area.height() - 2, 0, 0),
                        signed_color(theme, *row.before < 0 ? -0.6 : 0.6));
+    if (!row.summary && std::isfinite(row.error)) {
+      const double left = bar(std::max(std::abs(row.value) - row.error, 0.0)).right();
+      const double right = bar(std::abs(row.value) + row.error).right();
+      const double y = area.center().y();
+      painter.setPen(QPen(theme.text, 1));
+      painter.drawLine(QPointF(left, y), QPointF(right, y));
+      for (const double x : {left, right}) painter.drawLine(QPointF(x, y - 3), QPointF(x, y + 3));
+    }
     const int decimals = largest >= 100 ? 1 : largest >= 2 ? 2 : 3;
     painter.setPen(theme.muted);
     painter.setFont(text_font(11));
+    if (!std::isnan(row.error))
+      draw_text(painter, {area.right() - error_room, area.center().y()},
+                "± " + decimal(row.error, decimals), Qt::AlignLeft);
     if (row.before)
-      draw_text(painter, {area.right() - 46, area.center().y()},
+      draw_text(painter, {area.right() - error_room - 46, area.center().y()},
                 decimal(*row.before, decimals) + " →", Qt::AlignRight);
     painter.setPen(theme.text);
     painter.setFont(row.summary ? text_font(11, true) : token_font(12));
-    const auto room =
-        std::max<Index>(static_cast<Index>((area.width() - numbers - 8) / kAdvance), 2);
+    const auto room = std::max<Index>(
+        static_cast<Index>(((has_errors_ && !row.summary ? start : room_for_both) - 8) / kAdvance),
+        2);
     draw_text(painter, {area.left() + 4, area.center().y()}, shortened(row.label, room),
               Qt::AlignLeft);
     painter.setFont(text_font(11));
-    draw_text(painter, {area.right() - 4, area.center().y()}, decimal(row.value, decimals),
-              Qt::AlignRight);
+    draw_text(painter, {area.right() - error_room - 4, area.center().y()},
+              decimal(row.value, decimals), Qt::AlignRight);
   }
 
   std::vector<RankedList> lists_;
   double least_width_;
   std::function<void(CsvWriter&)> data_;
   Index longest_ = 1;
+  Index longest_label_ = 0;
+  bool has_errors_ = false;
 };
 
 }  // namespace
@@ -212,7 +240,8 @@ FigurePtr stored_lists(Caption caption, const JsonReader& data) {
                                    {},
                                    read_text(row, "detail"),
                                    row.optional_number("before"),
-                                   row.flag("summary", false)});
+                                   row.flag("summary", false),
+                                   read_number(row, "error", 0)});
     }
   }
   return ranked_lists(std::move(caption), std::move(lists),

@@ -11,6 +11,7 @@ struct ListRow {
   QString detail;                ///< For the pointer and the data.
   std::optional<double> before;  ///< With no interventions.
   bool summary = false;          ///< Set apart, with no bar.
+  double error = NAN;            ///< The standard error, if the value is a mean.
 };
 
 struct RankedList {

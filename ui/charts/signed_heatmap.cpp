@@ -66,14 +66,16 @@ class HeatmapFigure final : public Figure {
              {"texts", map_.texts},
              {"unit_range", map_.unit_range},
              {"stretches", map_.stretches}};
+    if (!map_.errors.empty()) all["errors"] = packed(map_.errors);
+    if (map_.prints_values) all["prints_values"] = true;
     if (!map_.counts.empty())
       all["counts"] = packed(std::vector<float>(map_.counts.begin(), map_.counts.end()));
     return all;
   }
 
   QSizeF natural_size() const override {
-    const auto side = [](Index cells) {
-      return std::clamp(static_cast<double>(cells) * 22, 240.0, 576.0);
+    const auto side = [&](Index cells) {
+      return std::clamp(static_cast<double>(cells) * (map_.prints_values ? 36 : 22), 240.0, 576.0);
     };
     return {(map_.texts.empty() ? side(n_cols_) : static_cast<double>(n_cols_) * 52) +
                 label_space(map_.rows) + ColorScale::kBarSpace,
@@ -104,6 +106,7 @@ class HeatmapFigure final : public Figure {
                 Qt::AlignHCenter);
     }
     paint_texts(painter, at, theme);
+    if (map_.prints_values) paint_values(painter, at, theme);
     paint_axes(painter, at, theme);
     const QRectF bar = at.bar(std::clamp(at.plot.height(), 100.0, 240.0));
     const QString quantity = map_.quantity + (limit * 1.0001F < largest_ ? " (clipped)" : "");
@@ -125,12 +128,15 @@ class HeatmapFigure final : public Figure {
 
   QString describe(const Target& target) const override {
     const Index cell = *cell_of(target);
-    return (target.head && !target.partner
+    return (target.mlp ? QString("MLP %1").arg(*target.mlp) +
+                             (target.item ? "  at  " + map_.cols.labels[cell % n_cols_] : "")
+            : target.head && !target.partner
                 ? "Head " + qt(target.head->name()) +
                       (target.item ? "  at  " + map_.cols.labels[cell % n_cols_] : "")
                 : map_.rows.labels[cell / n_cols_] + "  →  " + map_.cols.labels[cell % n_cols_]) +
            "\n" + (map_.texts.empty() ? "" : map_.texts[cell] + "\n") + map_.quantity + "  " +
            QString::number(map_.values[cell], 'g', 5) +
+           (map_.errors.empty() ? "" : error_text(map_.errors[cell])) +
            (map_.counts.empty() ? "" : QString("\nIn the corpus  %1").arg(map_.counts[cell]));
   }
 
@@ -155,6 +161,7 @@ class HeatmapFigure final : public Figure {
     for (const QString& title :
          {QString("row"), QString("column"), map_.rows.title, map_.cols.title, map_.quantity})
       csv.add(title.toStdString());
+    if (!map_.errors.empty()) csv.add("standard_error");
     if (!map_.texts.empty()) csv.add("likeliest_token");
     map_.counts.empty() ? csv.end_row() : csv.row("in_corpus");
     for (Index cell = 0; cell < std::ssize(map_.values); ++cell) {
@@ -164,6 +171,7 @@ class HeatmapFigure final : public Figure {
            {map_.rows.labels[cell / n_cols_], map_.cols.labels[cell % n_cols_]})
         csv.add(label.toStdString());
       csv.add(map_.values[cell]);
+      if (!map_.errors.empty()) csv.add(map_.errors[cell]);
       if (!map_.texts.empty()) csv.add(map_.texts[cell].toStdString());
       map_.counts.empty() ? csv.end_row() : csv.row(map_.counts[cell]);
     }
@@ -258,6 +266,28 @@ class HeatmapFigure final : public Figure {
     }
   }
 
+  // Cells that round to zero stay blank and slight ones are grey, so that the others stand out.
+  void paint_values(QPainter& painter, const CellLayout& at, const Theme& theme) const {
+    const int decimals = largest_ >= 100 ? 0 : largest_ >= 10 ? 1 : largest_ >= 0.1F ? 2 : 3;
+    if (at.pitch().width() < (decimals > 2 ? 32 : 27) || at.pitch().height() < 11) return;
+    const bool has_error_room = !map_.errors.empty() && at.pitch().height() >= 24;
+    const Shades colors = palette(theme);
+    for (Index cell = 0; cell < std::ssize(map_.values); ++cell) {
+      const QRectF area = at.cell(cell / n_cols_, cell % n_cols_);
+      const QString value = decimal(map_.values[cell], decimals);
+      if (area.isEmpty() || value.toDouble() == 0) continue;
+      const bool shows_error = has_error_room && !std::isnan(map_.errors[cell]);
+      const bool is_slight = std::abs(map_.values[cell]) < largest_ / 20;
+      painter.setPen(is_slight ? theme.muted : ink_on(colors[shade_of(map_.values[cell], theme)]));
+      painter.setFont(text_font(9));
+      draw_text(painter, area.center() - QPointF(0, shows_error ? 5 : 0), value, Qt::AlignHCenter);
+      if (!shows_error) continue;
+      painter.setFont(text_font(8));
+      draw_text(painter, area.center() + QPointF(0, 5), "±" + decimal(map_.errors[cell], decimals),
+                Qt::AlignHCenter);
+    }
+  }
+
   void paint_axes(QPainter& painter, const CellLayout& at, const Theme& theme) const {
     const auto for_each_label = [](const HeatmapAxis& axis, CellRange range, double pitch,
                                    auto draw) {
@@ -315,17 +345,22 @@ FigurePtr stored_heatmap(Caption caption, const JsonReader& data) {
     map.counts.push_back(count >= 0 && count < 1e15F ? static_cast<Index>(count) : 0);
   const QStringList texts = read_texts(data, "texts");
   if (texts.size() == cells) map.texts.assign(texts.begin(), texts.end());
+  map.errors = read_values(data, "errors", data.has("errors") ? cells : 0);
+  map.prints_values = data.flag("prints_values", false);
   map.unit_range = data.flag("unit_range", false);
   map.stretches = data.flag("stretches", false);
   return signed_heatmap(std::move(caption), std::move(map));
 }
 
-void link_to_heads(SignedHeatmap& map, Index n_heads) {
+void link_to_heads(SignedHeatmap& map, Index n_heads, bool opens_mlps) {
   const Index cols = std::ssize(map.cols.labels);
-  map.target_of = [cols, n_heads](Index row, Index col) {
-    return col < n_heads ? Target{HeadId{row, col}} : Target{.item = row * cols + col};
+  map.target_of = [=](Index row, Index col) {
+    return col < n_heads ? Target{HeadId{row, col}}
+           : opens_mlps  ? Target{.mlp = row}
+                         : Target{.item = row * cols + col};
   };
-  map.cell_of = [cols](const Target& target) {
+  map.cell_of = [=](const Target& target) -> std::optional<Index> {
+    if (target.mlp && opens_mlps && cols > n_heads) return *target.mlp * cols + n_heads;
     return target.item || !target.head ? target.item
                                        : target.head->layer * cols + target.head->head;
   };

@@ -24,15 +24,18 @@ struct SignedHeatmap {
   std::function<std::optional<Index>(const Target&)> cell_of;
   /// If not empty, one for each cell, drawn where it fits.
   std::vector<QString> texts;
-  bool unit_range = false;  ///< The values run from 0 to 1, on the unsigned scale.
-  bool stretches = false;   ///< To fill its frame.
+  bool unit_range = false;     ///< The values run from 0 to 1, on the unsigned scale.
+  bool stretches = false;      ///< To fill its frame.
+  std::vector<float> errors;   ///< If not empty, the standard error of each cell's mean.
+  bool prints_values = false;  ///< In the cells, with their errors, as far as there is room.
 };
 
 /// A matrix on a colour scale centred on zero.
 FigurePtr signed_heatmap(Caption caption, SignedHeatmap map);
 
-/// Rows are layers, and the first `n_heads` columns stand for their heads.
-void link_to_heads(SignedHeatmap& map, Index n_heads);
+/// Rows are layers, and the first `n_heads` columns stand for their heads. With `opens_mlps`,
+/// the column after them stands for their MLPs.
+void link_to_heads(SignedHeatmap& map, Index n_heads, bool opens_mlps = false);
 
 /// "0", "1", …
 HeatmapAxis numbered_axis(const QString& title, Index count);

@@ -1,5 +1,6 @@
 #include "ui/figures/breakdowns.h"
 
+#include "engine/core/means.h"
 #include "ui/figures/unit_names.h"
 
 namespace residua::ui {
@@ -19,6 +20,8 @@ QString title_of(const Component& component) {
       return "Position";
     case AttentionBias:
       return "Attn biases";
+    case MlpBias:
+      return "MLP bias";
     case QueryBias:
       return "Query bias";
     case KeyBias:
@@ -32,30 +35,44 @@ QString title_of(const Component& component) {
   }
 }
 
+Target target_of(const Component& component) {
+  if (const std::optional<Unit> unit = component.as_unit()) return target_of(*unit);
+  return component.kind == Component::Kind::Mlp ? Target{.mlp = component.layer} : Target{};
+}
+
 namespace {
 
-ListRow part_row(const Part& part, const Breakdown* before, std::optional<HeadId> reader) {
-  ListRow row{title_of(part.component), part.value};
-  if (before != nullptr) row.before = before->of(part.component);
-  if (part.component.is_head())
-    row.target = reader ? Target{.head = reader, .partner = part.component.head()}
-                        : Target{part.component.head()};
+ListRow part_row(const Part& part, std::optional<double> before, std::optional<HeadId> reader) {
+  ListRow row{.label = title_of(part.component),
+              .value = part.value,
+              .before = before,
+              .error = part.error};
+  if (!reader) row.target = target_of(part.component);
+  if (reader && part.component.is_head())
+    row.target = {.head = reader, .partner = part.component.head()};
   return row;
 }
 
 }  // namespace
 
+std::vector<Index> ranked_parts(const Breakdown& now, const Breakdown* before) {
+  std::vector<float> sizes;
+  for (const Part& part : now.parts) {
+    const float earlier = before != nullptr ? before->parts.at(sizes.size()).value : 0;
+    sizes.push_back(std::fmax(std::abs(part.value), std::abs(earlier)));
+  }
+  return largest_in_size(sizes, std::ssize(sizes));
+}
+
 RankedList breakdown_list(const QString& title, const Breakdown& now, const Breakdown* before,
                           Index top, std::optional<HeadId> reader) {
-  std::vector<Part> parts = now.parts;
-  std::ranges::stable_sort(parts, std::greater(), [&](const Part& part) {
-    return std::max(std::abs(part.value),
-                    before != nullptr ? std::abs(before->of(part.component)) : 0);
-  });
+  const std::vector<Index> parts = ranked_parts(now, before);
   RankedList list{title};
   ListRow others{QString("%1 others").arg(std::ssize(parts) - top)};
-  for (const Part& part : parts) {
-    const ListRow row = part_row(part, before, reader);
+  for (const Index i : parts) {
+    const ListRow row =
+        part_row(now.parts[i],
+                 before != nullptr ? std::optional(before->parts[i].value) : std::nullopt, reader);
     if (std::ssize(list.rows) < top) {
       list.rows.push_back(row);
       continue;
@@ -66,18 +83,33 @@ RankedList breakdown_list(const QString& title, const Breakdown& now, const Brea
   if (std::ssize(parts) > top) list.rows.push_back(others);
   list.rows.push_back({.label = "Remainder", .value = now.remainder(), .summary = true});
   if (before != nullptr) list.rows.back().before = before->remainder();
-  list.rows.push_back({.label = "Total", .value = now.total, .summary = true});
+  list.rows.push_back(
+      {.label = "Total", .value = now.total, .summary = true, .error = now.total_error});
   if (before != nullptr) list.rows.back().before = before->total;
   return list;
 }
 
-void write_breakdown(CsvWriter& csv, const char* of, const Breakdown& now,
-                     const Breakdown* before) {
-  for (const Part& part : now.parts)
-    csv.row(of, part.component.name(), part.value,
-            before != nullptr ? before->of(part.component) : NAN);
-  csv.row(of, "remainder", now.remainder(), before != nullptr ? before->remainder() : NAN);
-  csv.row(of, "total", now.total, before != nullptr ? before->total : NAN);
+std::function<void(CsvWriter&)> breakdown_data(std::vector<NamedBreakdown> all) {
+  return [all = std::move(all)](CsvWriter& csv) {
+    const bool are_means = !std::isnan(all.front().now.total_error);
+    for (const char* column : {"of", "name", "value", "before"}) csv.add(column);
+    are_means ? csv.row("standard_error") : csv.end_row();
+    for (const NamedBreakdown& each : all) {
+      const auto& before = each.before;
+      const auto write = [&](const std::string& name, float value, float earlier, float error) {
+        for (const std::string& text : {each.of, name}) csv.add(text);
+        csv.add(value);
+        are_means ? csv.row(earlier, error) : csv.row(earlier);
+      };
+      for (std::size_t i = 0; i < each.now.parts.size(); ++i) {
+        const Part& part = each.now.parts[i];
+        write(part.component.name(), part.value, before ? before->parts.at(i).value : NAN,
+              part.error);
+      }
+      write("remainder", each.now.remainder(), before ? before->remainder() : NAN, NAN);
+      write("total", each.now.total, before ? before->total : NAN, each.now.total_error);
+    }
+  };
 }
 
 QString remainder_text(float remainder) { return "remainder " + decimal(remainder, 4); }

@@ -40,6 +40,7 @@ void FigureOptions::parameters(Parameters& p) {
   p("palette", palette, "The colour scale");
   p("color-range", color_range, "Where the colour bar ends").range(kMinColorLimit, kMaxColorLimit);
   p("strip", strip, "Embed no provenance, command or data");
+  p("each-row", each_row, "A CSV gives each row of a task, and not the means");
 }
 
 void FigureOptions::check() const {

@@ -15,6 +15,7 @@ struct FigureOptions {
   std::optional<Palette> palette;
   std::optional<double> color_range;
   bool strip = false;
+  bool each_row = false;
 
   void parameters(Parameters& p);
   /// Throws `UsageError` for a size that cannot be read.

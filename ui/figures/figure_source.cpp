@@ -28,11 +28,17 @@ FigurePtr draw_among(TypeList<Own...>, const Request& request, const AnyResult& 
 
 }  // namespace
 
-FigurePtr FigureSource::figure(Request request, const std::function<void(const FigurePtr&)>& show) {
+FigurePtr FigureSource::figure(Request request, const std::function<void(const FigurePtr&)>& show,
+                               const std::function<void(const AnyResult&)>& share) {
   request.resolve(*this);
-  if (show) show_partial = [&](const AnyResult& so_far) { show(draw(request, so_far)); };
+  if (show)
+    show_partial = [&](const AnyResult& so_far) {
+      show(draw(request, so_far));
+      share(so_far);
+    };
   const AnyResult result = request.run(*this);
   show_partial = {};
+  share(result);
   return draw(request, result);
 }
 

@@ -11,8 +11,11 @@ namespace residua::ui {
 /// A session that draws: it adds the labels and the caption that figures need.
 class FigureSource : public Session {
  public:
-  /// Resolves the request, runs it and draws it. `show` is given the figure as it fills in.
-  FigurePtr figure(Request request, const std::function<void(const FigurePtr&)>& show = {});
+  /// Resolves the request, runs it and draws it. `show` is given the figure as it fills in,
+  /// and `share` each result that is drawn, the last too.
+  FigurePtr figure(
+      Request request, const std::function<void(const FigurePtr&)>& show = {},
+      const std::function<void(const AnyResult&)>& share = [](const AnyResult&) {});
   /// Draws the result of a resolved request, which the figure's caption then holds.
   FigurePtr draw(Request request, const AnyResult& result);
 

@@ -1,9 +1,10 @@
 #include "engine/analyses/attribute.h"
 #include "engine/analyses/logit_lens.h"
+#include "engine/analyses/mlp_neurons.h"
 #include "engine/analyses/virtual_heads.h"
 #include "ui/charts/signed_heatmap.h"
 #include "ui/figures/breakdowns.h"
-#include "ui/figures/figure_source.h"
+#include "ui/figures/task_captions.h"
 
 namespace residua::ui {
 namespace {
@@ -17,7 +18,8 @@ QString describe(FigureSource& from, const Answer& answer) {
          from.labelled_run()->quoted(answer.position);
 }
 
-RankedList sum_by_kind(const Compared<Breakdown>& parts) {
+// For a task, each kind's sum is taken on each row, so that it has a standard error too.
+RankedList sum_by_kind(const LogitParts& parts) {
   const std::vector<std::pair<const char*, std::vector<Kind>>> kinds{
       {"Direct path", {Kind::Embed, Kind::Positions}},
       {"Heads", {Kind::HeadOutput}},
@@ -28,13 +30,17 @@ RankedList sum_by_kind(const Compared<Breakdown>& parts) {
   const Breakdown* before = parts.before ? &*parts.before : nullptr;
   for (const auto& [title, members] : kinds) {
     ListRow sum{title};
+    std::vector<float> by_row(parts.rows ? parts.rows->measured.size() : 0);
     bool any = false;
-    for (const Part& part : parts.now.parts) {
-      if (std::ranges::count(members, part.component.kind) == 0) continue;
+    for (Index i = 0; i < std::ssize(parts.now.parts); ++i) {
+      if (std::ranges::count(members, parts.now.parts[i].component.kind) == 0) continue;
       any = true;
-      sum.value += part.value;
-      if (before != nullptr) sum.before = sum.before.value_or(0) + before->of(part.component);
+      sum.value += parts.now.parts[i].value;
+      if (before != nullptr) sum.before = sum.before.value_or(0) + before->parts[i].value;
+      for (Index row = 0; row < std::ssize(by_row); ++row)
+        by_row[row] += parts.rows->now[0].values.at(row, i);
     }
+    sum.error = average(by_row).error;
     if (any) list.rows.push_back(sum);
   }
   const std::vector<ListRow> ends = breakdown_list({}, parts.now, before, 0).rows;
@@ -42,33 +48,42 @@ RankedList sum_by_kind(const Compared<Breakdown>& parts) {
   return list;
 }
 
-FigurePtr attribution_lists(FigureSource& from, const Answer& answer,
-                            const Compared<Breakdown>& parts, Index top) {
-  return ranked_lists(
-      from.weights_caption("Logit of " + describe(from, answer), "attribution"),
-      {breakdown_list("Largest parts", parts.now, parts.before ? &*parts.before : nullptr, top),
-       sum_by_kind(parts)},
-      parts.before ? 220 : 180, [parts](CsvWriter& csv) {
-        csv.row("of", "name", "value", "before");
-        write_breakdown(csv, "logit", parts.now, parts.before ? &*parts.before : nullptr);
-      });
+Caption parts_caption(FigureSource& from, const LogitParts& parts, const QString& title,
+                      const QString& stem) {
+  if (!parts.rows) return from.weights_caption(title, stem);
+  return task_caption(from, title, stem, parts.rows->measured, row_columns(parts.rows->now[0]));
 }
 
-FigurePtr attribution_map(FigureSource& from, const Breakdown& parts) {
+RankedList largest_parts(const QString& title, const LogitParts& parts, Index top) {
+  const Breakdown* before = parts.before ? &*parts.before : nullptr;
+  return parts.rows ? mean_breakdown_list(title, parts.rows->now[0], before, top)
+                    : breakdown_list(title, parts.now, before, top);
+}
+
+double least_width_for(const LogitParts& parts) {
+  return (parts.before ? 220 : 180) + (parts.rows ? 50 : 0);
+}
+
+FigurePtr attribution_lists(FigureSource& from, const AnswerOptions& target,
+                            const LogitParts& parts, Index top) {
+  const QString title =
+      parts.rows ? "Direct logit attribution" : "Logit of " + describe(from, target.logit(from));
+  return ranked_lists(parts_caption(from, parts, title, "attribution"),
+                      {largest_parts("Largest parts", parts, top), sum_by_kind(parts)},
+                      least_width_for(parts), breakdown_data({{"logit", parts.now, parts.before}}));
+}
+
+FigurePtr attribution_map(FigureSource& from, const LogitParts& parts) {
   const Architecture& a = from.architecture();
   if (a.n_layers == 0)
     throw Error("This model has no layers, so the direct path is all there is", "");
-  SignedHeatmap map{numbered_axis("Layer", a.n_layers),
-                    numbered_axis("Head", a.n_heads),
-                    {},
-                    "Part of the logit"};
-  if (a.mlp != MlpKind::None) map.cols.labels.emplace_back("MLP");
-  for (const Part& part : parts.parts) {
+  std::vector<Mean> cells;
+  for (const Part& part : parts.now.parts) {
     if (part.component.is_head() || part.component.kind == Kind::Mlp)
-      map.values.push_back(part.value);
+      cells.push_back({part.value, part.error});
   }
-  link_to_heads(map, a.n_heads);
-  return signed_heatmap(from.weights_caption("By head and MLP", "attribution-map"), std::move(map));
+  return signed_heatmap(parts_caption(from, parts, "By head and MLP", "attribution-map"),
+                        component_map(a, cells, "Part of the logit"));
 }
 
 FigurePtr source_text(FigureSource& from, const Answer& answer, HeadId head,
@@ -91,15 +106,28 @@ FigurePtr logit_effect_text(FigureSource& from, HeadId head, std::vector<float> 
 }  // namespace
 
 template <>
-FigurePtr draw_figure(const AttributeAnalysis& request, const Compared<Breakdown>& parts,
+FigurePtr draw_figure(const AttributeAnalysis& request, const LogitParts& parts,
                       FigureSource& from) {
   using enum AttributeAnalysis::Figure;
+  if (request.figure == Parts) return attribution_lists(from, request.target, parts, request.top);
+  if (request.figure == Map) return attribution_map(from, parts);
   const Answer answer = request.target.logit(from);
-  if (request.figure == Parts) return attribution_lists(from, answer, parts, request.top);
-  if (request.figure == Map) return attribution_map(from, parts.now);
   if (request.figure == Sources)
     return source_text(from, answer, *request.head, request.sources(from));
   return logit_effect_text(from, *request.head, logit_effects(from.trace(), *request.head));
+}
+
+template <>
+FigurePtr draw_figure(const MlpNeuronsAnalysis& request, const LogitParts& parts,
+                      FigureSource& from) {
+  const QString title = QString("Neurons of MLP %1").arg(*request.layer) +
+                        (parts.rows ? "" : ", for " + describe(from, request.target.logit(from)));
+  RankedList list = largest_parts("Part of the logit", parts, request.top);
+  for (ListRow& row : list.rows) {
+    if (row.target.neuron) row.detail = std::exchange(row.label, qt(row.target.neuron->name()));
+  }
+  return ranked_lists(parts_caption(from, parts, title, "mlp-neurons"), {list},
+                      least_width_for(parts), breakdown_data({{"logit", parts.now, parts.before}}));
 }
 
 template <>

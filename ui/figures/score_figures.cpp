@@ -38,12 +38,11 @@ FigurePtr score_lists(FigureSource& from, const ScoreRequest& request,
        breakdown_list("Query side", now.queries, score.before ? &score.before->queries : nullptr,
                       top, request.head),
        pair_list(score, top + 3)},
-      score.before ? 225 : 170, [score](CsvWriter& csv) {
-        csv.row("of", "name", "value", "before");
-        write_breakdown(csv, "key", score.now.keys, score.before ? &score.before->keys : nullptr);
-        write_breakdown(csv, "query", score.now.queries,
-                        score.before ? &score.before->queries : nullptr);
-      });
+      score.before ? 225 : 170,
+      breakdown_data(
+          {{"key", now.keys, score.before ? std::optional(score.before->keys) : std::nullopt},
+           {"query", now.queries,
+            score.before ? std::optional(score.before->queries) : std::nullopt}}));
 }
 
 FigurePtr score_source_text(FigureSource& from, const ScoreRequest& request, HeadInput side,

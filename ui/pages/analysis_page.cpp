@@ -15,6 +15,7 @@ AnalysisPage::AnalysisPage(Workbench& bench) : bench_(bench), stack_(new QStacke
   connect(&bench.circuits, &CircuitStore::changed, this, &AnalysisPage::schedule);
   connect(&bench.circuits.corpus(), &Job::changed, this, &AnalysisPage::schedule);
   connect(&bench.prompt.job(), &Job::changed, this, &AnalysisPage::schedule);
+  connect(&bench.task, &TaskStore::changed, this, &AnalysisPage::schedule);
   connect(&bench.head_scores, &HeadScoreStore::changed, this, &AnalysisPage::schedule);
 }
 
@@ -35,6 +36,7 @@ void AnalysisPage::open(Request request) {
   Place place = bench_.navigator.place();
   place.query = place.key = std::nullopt;
   place.isolated = place.virtual_head = false;
+  place.mlp.reset();
   for (const Parameter& each : request.own_parameters()) {
     const std::vector<Json> values = each.values();
     for (const Json& value : values) {
@@ -69,7 +71,7 @@ std::optional<Request> AnalysisPage::opened() const {
 }
 
 void AnalysisPage::assemble(Segments* tabs, const std::vector<std::vector<QWidget*>>& rows,
-                            const std::vector<QWidget*>& bodies) {
+                            const std::vector<QWidget*>& bodies, QWidget* side) {
   tabs_ = tabs;
   QVBoxLayout* column = make_column(8);
   for (const std::vector<QWidget*>& controls : rows) {
@@ -85,7 +87,9 @@ void AnalysisPage::assemble(Segments* tabs, const std::vector<std::vector<QWidge
     column->addWidget(bar);
   }
   for (QWidget* each : bodies) stack_->addWidget(each);
-  column->addWidget(stack_, 1);
+  QHBoxLayout* body = make_row(8, {{stack_, 1}});
+  if (side != nullptr) body->addWidget(side);
+  column->addLayout(body, 1);
   setLayout(column);
 }
 
@@ -95,6 +99,15 @@ std::optional<HeadId> AnalysisPage::head_for(std::initializer_list<AnalysisPanel
     if (!head) panel->wait_for({&bench_.head_scores.job()}, "Click a head on the model map.");
   }
   return head;
+}
+
+bool AnalysisPage::has_task_for(std::initializer_list<AnalysisPanel*> panels) {
+  if (bench_.task.task()) return true;
+  for (AnalysisPanel* panel : panels)
+    panel->wait_for(
+        {&bench_.task.reading()},
+        bench_.task.is_pausing() ? "" : "Type a clean and a corrupt prompt, or choose a task.");
+  return false;
 }
 
 std::optional<HeadId> AnalysisPage::earlier_head(Index layer) const {

@@ -35,9 +35,9 @@ class AnalysisPage : public RequestPage {
   void schedule() { pending_.start(0); }
 
   /// `rows` are toolbars, the first beside the tabs. `bodies` are in the order of the tabs' table
-  /// of choices, unless all tabs have the same one.
+  /// of choices, unless all tabs have the same one. Any `side` stands beside every tab.
   void assemble(Segments* tabs, const std::vector<std::vector<QWidget*>>& rows,
-                const std::vector<QWidget*>& bodies);
+                const std::vector<QWidget*>& bodies, QWidget* side = nullptr);
 
   template <class Tab>
   Segments* make_tabs(Tab& tab) {
@@ -58,6 +58,8 @@ class AnalysisPage : public RequestPage {
 
   /// The selected head. If there is none, the panels say so.
   std::optional<HeadId> head_for(std::initializer_list<AnalysisPanel*> panels);
+  /// Whether the task has been read. If not, the panels say why.
+  bool has_task_for(std::initializer_list<AnalysisPanel*> panels);
   /// The head that `head` is best read through: its partner, else an earlier previous-token head.
   std::optional<HeadId> earlier_head(Index layer) const;
   /// The window's corpus, if one has been read.

@@ -65,11 +65,15 @@ class HeadsPage final : public AnalysisPage {
 
   void refresh() override {
     map_->set_hint(meaning_of(heads_.score) + " Double-click a head to open it.");
-    const ScoresPtr& scores = bench_.head_scores.scores();
+    const bool skips_some =
+        bench_.head_scores.interventions().list != bench_.prompt.shown_interventions().list;
+    if (skips_some)
+      map_->set_hint("Interventions at named positions do not apply to these random tokens.");
+    const ScoresPtr& scores = bench_.head_scores.current();
     for (const auto& [panel, asked] :
          {std::pair(map_, heads_), {loss_, {.figure = HeadsAnalysis::Figure::Loss}}}) {
-      if (!scores) panel->wait_for({&bench_.head_scores.job()}, {});
-      if (scores) panel->request(asked);
+      if (!scores) panel->wait_for({&bench_.head_scores.current_job()}, {});
+      if (scores) panel->request({asked, bench_.score_inputs()});
     }
   }
 
@@ -77,7 +81,7 @@ class HeadsPage final : public AnalysisPage {
     form_.set(heads_.score, bench_.head_scores.shown());
     {
       const QScopedValueRollback guard(following_, true);
-      rows_->set_scores(bench_.head_scores.scores());
+      rows_->set_scores(bench_.head_scores.current());
       filter_->set_filter(filter_text_->text(), heads_.score);
       table_->sortByColumn(HeadTable::column_of(heads_.score), Qt::DescendingOrder);
     }

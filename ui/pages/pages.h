@@ -12,6 +12,7 @@ AnalysisPage* make_eigen_page(Workbench& bench);
 AnalysisPage* make_composition_page(Workbench& bench);
 AnalysisPage* make_stream_page(Workbench& bench);
 AnalysisPage* make_paths_page(Workbench& bench);
+AnalysisPage* make_task_page(Workbench& bench);
 AnalysisPage* make_patching_page(Workbench& bench);
 
 }  // namespace residua::ui

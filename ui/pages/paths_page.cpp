@@ -11,6 +11,7 @@
 #include "engine/analyses/virtual_heads.h"
 #include "ui/pages/pages.h"
 #include "ui/panels/corpus_button.h"
+#include "ui/panels/neurons_panel.h"
 
 namespace residua::ui {
 namespace {
@@ -52,7 +53,9 @@ class PathsPage final : public AnalysisPage {
               make_splitter(Qt::Vertical,
                             {{score_parts_, 68},
                              {make_splitter(Qt::Horizontal, {{queries_, 1}, {keys_, 1}}), 32}}),
-              losses_, make_splitter(Qt::Horizontal, {{pairs_, 38}, {virtual_pattern_, 62}})});
+              losses_, make_splitter(Qt::Horizontal, {{pairs_, 38}, {virtual_pattern_, 62}})},
+             neurons_);
+    connect(&bench.task, &TaskStore::row_opened, this, &PathsPage::take_answers);
     // Each strip moves its own end of the cell, and leaves the other.
     for (AnalysisPanel* panel : {queries_, keys_}) {
       panel->canvas().unlink();
@@ -80,6 +83,7 @@ class PathsPage final : public AnalysisPage {
 
   AnalysisPanel* panel_for(const Request& request) const override {
     if (const auto* own = request.as<AttributeAnalysis>()) {
+      if (request.inputs.task.is_given()) return nullptr;
       const Attribution figure = own->chosen_figure();
       return figure == Attribution::Parts ? parts_ : figure == Attribution::Map ? map_ : shaded_;
     }
@@ -89,6 +93,8 @@ class PathsPage final : public AnalysisPage {
                                              : keys_;
     if (const auto* own = request.as<AttentionAnalysis>())
       return own->through ? virtual_pattern_ : nullptr;
+    if (request.as<MlpNeuronsAnalysis>() != nullptr)
+      return request.inputs.task.is_given() ? nullptr : neurons_;
     if (request.as<LogitLensAnalysis>() != nullptr) return lens_map_;
     if (request.as<TermsAnalysis>() != nullptr) return losses_;
     return request.as<VirtualHeadsAnalysis>() != nullptr ? pairs_ : nullptr;
@@ -98,7 +104,21 @@ class PathsPage final : public AnalysisPage {
   using Attribution = AttributeAnalysis::Figure;
   using Scoring = ScorePathsAnalysis::Figure;
 
-  void adopt(const Request& request, Place&) override {
+  // A set, or an answer of several tokens, is more than one prompt's logit can stand for.
+  void take_answers(const PromptPair& row) {
+    const Vocabulary& vocabulary = bench_.models.current()->model->vocabulary;
+    const auto text_of = [&](const AnswerSet& set) {
+      return set.size() == 1 && set[0].size() == 1 ? vocabulary.text_of(set[0][0]) : "";
+    };
+    form_.set(attribute_.target.answer, text_of(row.answer));
+    form_.set(attribute_.target.versus, text_of(row.answer).empty() ? "" : text_of(row.versus));
+  }
+
+  void adopt(const Request& request, Place& place) override {
+    if (const auto* own = request.as<MlpNeuronsAnalysis>()) {
+      place.mlp = own->layer;
+      tabs_->choose(static_cast<int>(place.paths_tab = PathsTab::Logit));
+    }
     const Json given = request.to_json()["parameters"];
     form_.set(on_corpus_, given.contains("corpus"));
     if (given.contains("against")) form_.set(score_.baseline, ScoreBaseline::Key);
@@ -183,6 +203,7 @@ class PathsPage final : public AnalysisPage {
     AnswerOptions target = attribute_.target;
     if (const std::optional<Index> query = bench_.navigator.place().query; query <= last)
       target.position = query;
+    neurons_->follow(tab_ == PathsTab::Logit, target, bench_.inputs());
     if (tab_ == PathsTab::Logit) request_logit(target);
     if (tab_ == PathsTab::Score) request_score(target.position, last);
     if (tab_ == PathsTab::Terms) request_terms();
@@ -211,15 +232,16 @@ class PathsPage final : public AnalysisPage {
   QSpinBox* corpus_tokens_;
   QWidget* corpus_ = new CorpusButton(bench_.circuits);
   QPushButton* as_head_ = make_button("OV table", "link");
-  AnalysisPanel* parts_ =
-      new AnalysisPanel(bench_, "Parts of the logit",
-                        "The parts add up to the logit. Click a head to see its sources.");
+  AnalysisPanel* parts_ = new AnalysisPanel(
+      bench_, "Parts of the logit",
+      "The parts add up to the logit. Click a head for its sources, or an MLP for its neurons.");
   AnalysisPanel* map_ = new AnalysisPanel(bench_, "By head and MLP", "Blue raises the answer.");
   AnalysisPanel* shaded_ = new AnalysisPanel(bench_, "Shaded prompt",
                                              "Click a token to explain the prediction after it.");
   AnalysisPanel* lens_map_ = new AnalysisPanel(bench_, "Logit lens",
                                                "What the model would say if it stopped early, for "
                                                "up to 32 positions. Zoom in to read the tokens.");
+  NeuronsPanel* neurons_ = new NeuronsPanel(bench_);
   FigurePanel* positions_ = new FigurePanel(bench_, "Positions");
   AnalysisPanel* score_parts_ =
       new AnalysisPanel(bench_, "Parts of the score",

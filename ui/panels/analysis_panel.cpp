@@ -14,6 +14,17 @@ QString inputs_not_followed(const Inputs& saved, const Inputs& page) {
   return names.join(" and ");
 }
 
+// From a worker. A job that is gone or has moved on has asked for a stop, so its panel is safe to
+// use behind that check.
+void deliver(JobRunner* runner, const Task& task, const std::function<void()>& call) {
+  QMetaObject::invokeMethod(
+      runner,
+      [call, stop = task.stop] {
+        if (!stop.stop_requested()) call();
+      },
+      Qt::QueuedConnection);
+}
+
 }  // namespace
 
 AnalysisPanel::AnalysisPanel(Workbench& bench, const QString& name, const QString& hint, Lane lane)
@@ -22,8 +33,25 @@ AnalysisPanel::AnalysisPanel(Workbench& bench, const QString& name, const QStrin
   layout()->addWidget(kept_);
   kept_->hide();
   layout()->addWidget(notes_);
-  connect(&figure_, &Job::changed, this,
-          [this] { present(figure_.value() ? *figure_.value() : nullptr, {&figure_}); });
+  connect(&figure_, &Job::changed, this, [this] {
+    present(figure_.value() ? *figure_.value() : nullptr, {&figure_});
+    if (figure_.state() == Job::State::Failed || figure_.state() == Job::State::Cancelled)
+      result_.reset();
+    emit advanced();
+  });
+  if (lane == Lane::Sweep) {
+    connect(
+        &bench.jobs, &JobRunner::activity, this,
+        [this] {
+          const auto waits = [this](const Job* job) {
+            return job != &figure_ && job->lane() == Lane::Sweep;
+          };
+          if (!isVisible() && figure_.state() == Job::State::Running &&
+              std::ranges::any_of(bench_.jobs.running(), waits))
+            wait_for({}, {});
+        },
+        Qt::QueuedConnection);
+  }
   connect(&bench.models, &ModelStore::current_changed, this, [this] {
     open({});
     wait_for({}, {});
@@ -53,23 +81,69 @@ void AnalysisPanel::take(const Request& asked) {
 
 void AnalysisPanel::request(const Request& asked, Index revision) {
   if (!isVisible()) return;
+  disconnect(following_);
   take(asked);
   start(opened_.value_or(asked), revision);
+}
+
+void AnalysisPanel::request_beside(AnalysisPanel& leader, const Request& asked) {
+  if (!isVisible()) return;
+  take(asked);
+  const Request own = opened_.value_or(asked);
+  const std::optional<Request>& led = leader.opened_ ? leader.opened_ : leader.asked_;
+  if (!led || led->without_presentation() != own.without_presentation()) return request(asked);
+  disconnect(following_);
+  following_ = connect(&leader, &AnalysisPanel::advanced, this,
+                       [this, &leader, own] { draw_from(leader, own); });
+  draw_from(leader, own);
+}
+
+void AnalysisPanel::draw_from(AnalysisPanel& leader, const Request& request) {
+  if (!leader.result_ || request.without_presentation() != leader.running_)
+    return show_nothing({&leader.figure_}, {});
+  draw_later(request, leader.result_, leader.results_taken_);
+}
+
+void AnalysisPanel::request_with(const Request& asked, const AnyResult& result, Index revision) {
+  if (!isVisible()) return;
+  take(asked);
+  opened_ ? start(*opened_, 0) : draw_later(asked, result, revision);
+}
+
+void AnalysisPanel::draw_later(const Request& request, const AnyResult& result, Index revision) {
+  FigureSource from = bench_.source();
+  from.use_run(nullptr);
+  compute(request.key() + " drawn " + std::to_string(revision), std::move(from),
+          [request, result](FigureSource& source, const Show&) {
+            Request resolved = request;
+            resolved.resolve(source);
+            return source.draw(resolved, result);
+          });
 }
 
 void AnalysisPanel::start(const Request& request, Index revision) {
   const Reads& reads = request.about().reads;
   FigureSource from = bench_.source(request.inputs.prompt.interventions.empty());
-  const bool lacks_trace = reads.trace && from.loaded.run && !from.loaded.run->traced;
+  const bool reads_run = reads.text && reads.interventions && !request.inputs.task.is_given();
+  const bool lacks_trace = reads_run && reads.trace && from.loaded.run && !from.loaded.run->traced;
   if (lacks_trace) bench_.prompt.keep_trace();
-  if (reads.interventions && (!from.loaded.run || lacks_trace))
-    return wait_for({&bench_.prompt.job()}, {});
+  if (reads_run && (!from.loaded.run || lacks_trace)) return wait_for({&bench_.prompt.job()}, {});
   // A job keeps its session, and a long prompt's run is large.
-  if (!reads.interventions) from.use_run(nullptr);
+  if (!reads_run) from.use_run(nullptr);
   from.revision = revision;
-  compute(
-      request.key() + " " + std::to_string(revision), std::move(from),
-      [request](FigureSource& source, const Show& show) { return source.figure(request, show); });
+  running_ = request.without_presentation();
+  compute(request.key() + " " + std::to_string(revision), std::move(from),
+          [this, runner = &bench_.jobs, request](FigureSource& source, const Show& show) {
+            return source.figure(request, show, [&](const AnyResult& result) {
+              deliver(runner, source.task, [this, result] { take_result(result); });
+            });
+          });
+}
+
+void AnalysisPanel::take_result(const AnyResult& result) {
+  result_ = result;
+  ++results_taken_;
+  emit advanced();
 }
 
 void AnalysisPanel::show_result(const Request& asked, const AnyResult& result, FigureSource from) {
@@ -87,33 +161,28 @@ void AnalysisPanel::compute(const std::string& key, FigureSource from, const Mak
   const std::string whole = std::to_string(bench_.circuits.revision()) + " " + key;
   if (!isVisible() || std::exchange(key_, whole) == whole) return;
   drawn_.reset();
+  result_.reset();
   notes_->set_notes({});
   figure_.compute(accessibleName(),
                   [this, runner = &bench_.jobs, first = std::move(from), make](const Task& task) {
                     FigureSource source = first;
                     source.task = task;
-                    // A job that is gone or has moved on has asked for a stop, so `this` is safe
-                    // behind that check.
-                    source.note = [this, runner, stop = task.stop](const std::string& text) {
-                      QMetaObject::invokeMethod(
-                          runner,
-                          [this, text, stop] {
-                            if (!stop.stop_requested()) notes_->add_note(text);
-                          },
-                          Qt::QueuedConnection);
+                    source.note = [this, runner, task](const std::string& text) {
+                      deliver(runner, task, [this, text] { notes_->add_note(text); });
                     };
                     return make(source, [&](const FigurePtr& so_far) {
-                      QMetaObject::invokeMethod(
-                          runner,
-                          [this, so_far, stop = task.stop] {
-                            if (!stop.stop_requested()) present(so_far, {});
-                          },
-                          Qt::QueuedConnection);
+                      deliver(runner, task, [this, so_far] { present(so_far, {}); });
                     });
                   });
 }
 
 void AnalysisPanel::wait_for(std::initializer_list<Job*> jobs, const QString& why) {
+  disconnect(following_);
+  show_nothing(jobs, why);
+}
+
+void AnalysisPanel::show_nothing(std::initializer_list<Job*> jobs, const QString& why) {
+  result_.reset();
   notes_->set_notes({});
   key_.clear();
   drawn_.reset();
@@ -123,7 +192,7 @@ void AnalysisPanel::wait_for(std::initializer_list<Job*> jobs, const QString& wh
 
 // A long search must not hold up the page that the user has gone on to.
 void AnalysisPanel::hideEvent(QHideEvent* event) {
-  if (!event->spontaneous() && figure_.lane() == Lane::Analysis &&
+  if (!event->spontaneous() && figure_.lane() < Lane::Sweep &&
       figure_.state() == Job::State::Running)
     wait_for({}, {});
 }

@@ -13,7 +13,8 @@ class AnalysisPanel : public FigurePanel {
   using Show = std::function<void(const FigurePtr&)>;
   using Make = std::function<FigurePtr(FigureSource&, const Show&)>;
 
-  /// In a later lane than `Analysis`, the work goes on when the panel is hidden.
+  /// In the `Sweep` lane, the work goes on when the panel is hidden, until a sweep that is in sight
+  /// needs the lane.
   AnalysisPanel(Workbench& bench, const QString& name, const QString& hint = {},
                 Lane lane = Lane::Analysis);
 
@@ -26,6 +27,11 @@ class AnalysisPanel : public FigurePanel {
   void request(Own own, Index revision = 0) {
     request(Request(std::move(own), bench_.inputs()), revision);
   }
+  /// For another figure of the result that `leader` is computing: it is drawn from that result, and
+  /// fills in with it. Call it after the leader's own `request`.
+  void request_beside(AnalysisPanel& leader, const Request& asked);
+  /// For a request whose result is at hand. `revision` tells its partial results apart.
+  void request_with(const Request& asked, const AnyResult& result, Index revision);
   /// Draws a resolved request's result at once, for a figure that follows the pointer.
   void show_result(const Request& asked, const AnyResult& result, FigureSource from);
   /// For a figure that no request draws. `key` stands for all that `make` depends on.
@@ -40,19 +46,31 @@ class AnalysisPanel : public FigurePanel {
   /// What the page itself last asked for.
   const std::optional<Request>& asked() const { return asked_; }
 
+ signals:
+  /// Its request has more of its result, or its job has changed state.
+  void advanced();
+
  protected:
   void hideEvent(QHideEvent* event) override;
 
  private:
   void take(const Request& asked);
   void start(const Request& request, Index revision);
+  void draw_from(AnalysisPanel& leader, const Request& request);
+  void draw_later(const Request& request, const AnyResult& result, Index revision);
+  void show_nothing(std::initializer_list<Job*> jobs, const QString& why);
+  void take_result(const AnyResult& result);
 
   QLabel* kept_ = make_paragraph({}, "warning");
   NotesLabel* notes_ = new NotesLabel;
   std::string key_;
   std::optional<Request> opened_;
   std::optional<Request> asked_;
-  AnyResult drawn_;  // by `show_result`
+  AnyResult drawn_;                 // by `show_result`
+  std::optional<Request> running_;  // what decides `result_`
+  AnyResult result_;                // so far
+  Index results_taken_ = 0;
+  QMetaObject::Connection following_;
   Computed<FigurePtr> figure_;
 };
 

@@ -1,5 +1,6 @@
 #include "ui/panels/export_dialog.h"
 
+#include <QCheckBox>
 #include <QFileDialog>
 #include <QImage>
 #include <QSettings>
@@ -43,7 +44,8 @@ class ExportDialog final : public QDialog {
     preview_->setAlignment(Qt::AlignCenter);
     pin_->setToolTip("Keep it in the workspace, to come back to or to redraw");
 
-    QHBoxLayout* buttons = make_row(8, {{summary_, 1}, pin_, make_cancel_button(this), save_});
+    QHBoxLayout* buttons =
+        make_row(8, {{summary_, 1}, each_row_, pin_, make_cancel_button(this), save_});
     QHBoxLayout* body = make_row(18, {{preview_, 1}, {form_, 0, Qt::AlignTop}});
     setLayout(make_column(14, {{body, 1}, make_file_row(), refusal_, buttons}, 16));
     pin_->hide();
@@ -80,7 +82,9 @@ class ExportDialog final : public QDialog {
     require_not_input(output, bench_.prompt_file, InputKind::File, "the prompt");
     QSettings().setValue("export_folder", file.absolutePath());
     form_->remember();
-    bench_.exporter.save(figure_, file.absoluteFilePath(), form_->options());
+    ExportOptions options = form_->options();
+    options.each_row = !each_row_->isHidden() && each_row_->isChecked();
+    bench_.exporter.save(figure_, file.absoluteFilePath(), options);
     QDialog::accept();
   } catch (const Error& error) {
     refusal_->setText(error.what());
@@ -119,6 +123,7 @@ class ExportDialog final : public QDialog {
         format_of(path().toStdString()).value_or(kFormats.at(format_->current()).value);
     format_->set_current(place_of(format));
     form_->fit_to(format);
+    each_row_->setVisible(format == ExportFormat::Csv && figure_->caption().write_rows);
 
     const QFileInfo file(path());
     const bool possible = !file.completeBaseName().isEmpty() && file.dir().exists();
@@ -173,6 +178,7 @@ class ExportDialog final : public QDialog {
   QLabel* summary_ = new ElidedLabel("hint");
   QLabel* refusal_ = make_paragraph({}, "warning");
   QLabel* preview_ = with_name("Preview", make_paragraph({}, "preview"));
+  QCheckBox* each_row_ = new QCheckBox("Each row of the task");
   QPushButton* pin_ = make_button("Pin in this style");
   QPushButton* save_ = make_button("Export", "primary");
   QTimer pause_;

@@ -110,7 +110,7 @@ void FigureCanvas::paint_marks(QPainter& painter) const {
 Target FigureCanvas::selection() const {
   const Place& place = bench_.navigator.place();
   if (!linked_) return hasFocus() ? cursor_ : Target{};
-  return {place.head, place.query, place.key, cursor_.item, place.partner};
+  return {place.head, place.query, place.key, cursor_.item, place.partner, {}, {}, place.mlp};
 }
 
 void FigureCanvas::hover(const Target& target) {

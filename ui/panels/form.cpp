@@ -135,8 +135,9 @@ QLineEdit* Form::field(const QString& name, const void* member, const QString& p
   return control;
 }
 
-QPlainTextEdit* Form::editor(const QString& name, const std::string* member) {
+QPlainTextEdit* Form::editor(const QString& name, const std::string* member, int pause_ms) {
   Binding& binding = add(member);
+  binding.pause_ms = pause_ms;
   auto* control = new QPlainTextEdit;
   binding.get = [=] { return Json(exact_text(*control).toStdString()); };
   binding.set = [=](const Json& value) { control->setPlainText(text_of(value)); };

@@ -45,7 +45,7 @@ class Form : public QObject {
   /// For tokens. A change counts once the typing has paused for `pause_ms`.
   QLineEdit* field(const QString& name, const void* member, const QString& placeholder, int width,
                    int pause_ms = 0);
-  QPlainTextEdit* editor(const QString& name, const std::string* member);
+  QPlainTextEdit* editor(const QString& name, const std::string* member, int pause_ms = 0);
   /// Saves a member that has no control.
   void keep(const void* member);
   void keep_zoom(const char* key, FigurePanel* panel);

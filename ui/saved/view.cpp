@@ -35,6 +35,7 @@ Json selection_json(const Place& place) {
        {"virtual_head", place.virtual_head ? Json(true) : Json()},
        {"query", or_null(place.query)},
        {"key", or_null(place.key)},
+       {"mlp", or_null(place.mlp)},
        {"token", or_null(place.token)},
        {"neuron", name_or_blank(place.neuron)},
        {"space", place.neuron && place.neuron->space != kNeuronSpace ? place.neuron->space : ""}});
@@ -56,10 +57,20 @@ Place read_selection(const JsonReader& fields) {
   place.virtual_head = fields.flag("virtual_head", false);
   place.query = fields.optional_integer("query", 0, INT32_MAX);
   place.key = fields.optional_integer("key", 0, INT32_MAX);
+  place.mlp = fields.optional_integer("mlp", 0, INT32_MAX);
   place.token = fields.optional_integer("token", 0, INT32_MAX);
   if (const auto neuron = head("neuron"))
     place.neuron = Unit{fields.text("space", kNeuronSpace), neuron->layer, neuron->head};
   return place;
+}
+
+// Up to version 2 of workspaces and figures, the Patching page kept the pairs and their metric.
+std::optional<TaskSource> patched_pairs(const JsonReader& view) {
+  TaskSource task = read_task(
+      view.section_or_empty("pages").section_or_empty("patching").section_or_empty("patch"));
+  task.metric = task.metric.value_or(Metric::LogitDifference);
+  if (task.file.empty()) task.columns.clear();
+  return task.is_given() ? std::optional(task) : std::nullopt;
 }
 
 }  // namespace
@@ -75,6 +86,26 @@ ModelLink read_link(const JsonReader& fields) {
   const OpenRequest source{fields.text("model", ""), fields.text("config", ""),
                            fields.text("tokenizer", "")};
   return {source, fields.text("weights_hash", "")};
+}
+
+Json to_json(TaskSource task) {
+  Parameters list;
+  list_task(list, task);
+  return list.to_json();
+}
+
+TaskSource read_task(const JsonReader& fields) {
+  TaskSource task;
+  Parameters list;
+  list_task(list, task);
+  for (const Parameter& each : list) {
+    try {
+      if (fields.has(each.key)) each.set(fields.at(each.key));
+    } catch (const UsageError&) {
+      throw fields.invalid(each.key, "what --" + each.key + " takes");
+    }
+  }
+  return task;
 }
 
 Json to_json(const SavedView& view) {
@@ -93,6 +124,8 @@ Json to_json(const SavedView& view) {
                               {"index", view.index},
                               {"study", view.study}});
   if (view.request) json["request"] = view.request->to_json();
+  if (view.task) json["task"] = to_json(*view.task);
+  if (view.task_row > 0) json["task_row"] = view.task_row;
   if (view.prompt) json["prompt"] = *view.prompt;
   if (view.units != kNeuronSpace) json["units"] = view.units;
   if (!view.corpus.paths.empty()) {
@@ -115,6 +148,9 @@ SavedView read_view(const JsonReader& fields) {
                  .index = fields.text("index", ""),
                  .study = fields.text("study", "")};
   if (const auto request = fields.section("request")) view.request = Request::from_json(*request);
+  view.task =
+      fields.has("task") ? read_task(fields.section_or_empty("task")) : patched_pairs(fields);
+  view.task_row = fields.optional_integer("task_row", 0, INT32_MAX).value_or(0);
   if (fields.has("prompt")) view.prompt = read_text(fields, "prompt");
   view.place.page = fields.choice("page", Page::Heads);
   view.units = fields.text("units", kNeuronSpace);
@@ -143,6 +179,7 @@ SavedView view_of(const Request& request, const std::string& weights_hash) {
                  .request = request};
   if (own.has("model"))
     view.model = {{own.text("model"), inputs.open.config, inputs.open.tokenizer}, weights_hash};
+  if (request.about().reads.task && inputs.task.is_given()) view.task = read_task(own);
   if (inputs.prompt.text) view.prompt = qt(*inputs.prompt.text);
   for (const std::string& each : inputs.prompt.interventions) view.interventions << qt(each);
   view.units = own.text("space", kNeuronSpace);

@@ -26,6 +26,8 @@ struct SavedView {
   bool folded = true;
   QStringList interventions;
   QString reference;
+  std::optional<TaskSource> task;  ///< If there is none, the window's is left alone.
+  Index task_row = 0;
   bool before = false;  ///< The run with no interventions is the one on show.
   Place place;          ///< Its page and selection. The tab is among its options.
   std::map<HeadId, Index> colors;
@@ -41,6 +43,9 @@ struct SavedView {
 
 Json to_json(const ModelLink& link);
 ModelLink read_link(const JsonReader& fields);
+Json to_json(TaskSource task);
+/// From parameters that may have others among them.
+TaskSource read_task(const JsonReader& fields);
 Json to_json(const SavedView& view);
 SavedView read_view(const JsonReader& fields);
 

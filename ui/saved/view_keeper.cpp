@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/analyses/heads.h"
 #include "engine/analyses/series.h"
 #include "engine/core/strings.h"
 #include "ui/state/workbench.h"
@@ -29,8 +30,12 @@ SavedView ViewKeeper::capture() const {
                  .colors = bench_.navigator.colors(),
                  .corpus = bench_.circuits.corpus_request()};
   if (pages_.save) pages_.save(view);
-  for (const Intervention& each : bench_.prompt.interventions())
-    view.interventions << qt(each.spelling());
+  for (const std::string& each :
+       open ? spell_briefly(bench_.prompt.interventions(), open->architecture())
+            : std::vector<std::string>())
+    view.interventions << qt(each);
+  if (bench_.task.source().is_given()) view.task = bench_.task.source();
+  view.task_row = bench_.task.row();
   if (const IndexPtr& index = bench_.neurons.index()) {
     view.index = fs::absolute(index->path());
     view.units = bench_.neurons.space();
@@ -46,6 +51,9 @@ SavedView ViewKeeper::capture_page() const {
   if (stands_alone(page))
     return {.place = {.page = page}, .study = page == Page::Study ? view.study : ""};
   view.study.clear();
+  const auto is_named = [](const Intervention& each) { return !each.position_names.empty(); };
+  if (!is_about_task(page) && std::ranges::none_of(bench_.prompt.interventions(), is_named))
+    view.task.reset();
   if (page != Page::Neurons) view.index.clear();
   std::erase_if(view.colors, [&](const auto& entry) {
     return std::ranges::count(view.place.heads, entry.first) == 0;
@@ -120,6 +128,10 @@ bool ViewKeeper::reopen(std::optional<SavedView> view, const std::optional<Reque
   // The figures of these two pages depend on nothing but their requests and the study's file.
   if (!view || view->place.page == Page::Training) return request && show(*request, weights_hash);
   if (view->place.page == Page::Study) view->request = request;
+  // Head scores that were drawn before they followed the interventions are those without them.
+  if (request && request->as<HeadsAnalysis>() != nullptr &&
+      request->inputs.prompt.interventions.empty())
+    view->before = !view->interventions.isEmpty();
   restore(std::move(*view));
   return true;
 }
@@ -225,6 +237,7 @@ Place ViewKeeper::fitted(const Place& wanted) const {
     place.head = place.heads.empty() ? std::nullopt : std::optional(place.heads.back());
   if (place.partner && lacks(*place.partner)) place.partner.reset();
   if (place.token >= a.d_vocab) place.token.reset();
+  if (place.mlp >= a.n_layers || a.mlp == MlpKind::None) place.mlp.reset();
   return place;
 }
 
@@ -237,11 +250,16 @@ void ViewKeeper::apply(const SavedView& view) {
     std::vector<Intervention> list;
     for (const QString& text : view.interventions) {
       try {
-        list.push_back(
-            Intervention::parse(text.toStdString(), bench_.models.current()->architecture()));
+        std::ranges::move(Intervention::parse_several(text.toStdString(),
+                                                      bench_.models.current()->architecture()),
+                          std::back_inserter(list));
       } catch (const Error& error) {
         emit failed(error);
       }
+    }
+    if (view.task) {
+      bench_.task.restore(*view.task);
+      bench_.task.set_row(view.task_row);
     }
     bench_.prompt.set_interventions(std::move(list));
     bench_.prompt.show_before(view.before);

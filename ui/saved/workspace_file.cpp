@@ -14,7 +14,7 @@ namespace residua::ui {
 namespace {
 
 constexpr const char* kWorkspaceFormat = "residua-workspace";
-constexpr int kWorkspaceVersion = 2;
+constexpr int kWorkspaceVersion = 3;
 
 using Change = std::function<void(std::string&)>;
 
@@ -26,6 +26,7 @@ void change_paths(ModelLink& link, const Change& change) {
 void change_paths(SavedView& view, const Change& change) {
   change_paths(view.model, change);
   std::ranges::for_each(view.corpus.paths, change);
+  if (view.task) change(view.task->file);
   change(view.index);
   change(view.study);
   if (view.request) view.request->parameters().change_paths(change);
@@ -121,7 +122,7 @@ void upgrade_views(Json& workspace) {
 }  // namespace
 
 bool WorkspaceFile::has_work() const {
-  return !prompts.isEmpty() || !pins.empty() ||
+  return !prompts.isEmpty() || !tasks.empty() || !circuits.empty() || !pins.empty() ||
          std::ranges::any_of(models, [](const NotedModel& model) { return !model.notes.empty(); });
 }
 
@@ -158,6 +159,12 @@ WorkspaceFile read_workspace(const fs::path& path) {
   for (const JsonReader& model : file.sections("models"))
     workspace.models.push_back(read_model(model));
   workspace.prompts = read_texts(file, "prompts");
+  const JsonReader tasks = file.section_or_empty("tasks");
+  for (const std::string& name : tasks.keys())
+    workspace.tasks[qt(name)] = read_task(tasks.section_or_empty(name));
+  const JsonReader circuits = file.section_or_empty("circuits");
+  for (const std::string& name : circuits.keys())
+    workspace.circuits[qt(name)] = read_texts(circuits, name).join('\n');
   std::set<QString> names;
   for (const JsonReader& pin : file.sections("figures")) {
     if (!names.insert(workspace.pins.emplace_back(read_pin(pin)).name).second)
@@ -179,12 +186,16 @@ void write_workspace(const fs::path& path, WorkspaceFile workspace) {
     name = fs::path(name).lexically_relative(folder);
     if (!name.starts_with("../")) name = "./" + name;
   });
-  const Json json{{"format", kWorkspaceFormat},
-                  {"format_version", kWorkspaceVersion},
-                  {"models", array_of(workspace.models, model_json)},
-                  {"prompts", workspace.prompts},
-                  {"figures", array_of(workspace.pins, pin_json)},
-                  {"view", to_json(workspace.view)}};
+  Json json{{"format", kWorkspaceFormat},
+            {"format_version", kWorkspaceVersion},
+            {"models", array_of(workspace.models, model_json)},
+            {"prompts", workspace.prompts},
+            {"figures", array_of(workspace.pins, pin_json)},
+            {"view", to_json(workspace.view)}};
+  for (const auto& [name, task] : workspace.tasks)
+    json["tasks"][name.toStdString()] = to_json(task);
+  for (const auto& [name, groups] : workspace.circuits)
+    json["circuits"][name.toStdString()] = groups.split('\n');
   const std::string text = to_text(json, 4) + "\n";
   if (std::ssize(text) > kMaxWorkspaceBytes)
     throw Error(path, "the workspace would be larger than " + byte_size(kMaxWorkspaceBytes),

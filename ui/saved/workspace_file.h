@@ -31,6 +31,8 @@ struct Pin {
 struct WorkspaceFile {
   std::vector<NotedModel> models;
   QStringList prompts;
+  std::map<QString, TaskSource> tasks;  ///< Those made of templates, by name.
+  std::map<QString, QString> circuits;  ///< By name. Each has a line for each of its groups.
   std::vector<Pin> pins;
   SavedView view;
 

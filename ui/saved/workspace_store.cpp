@@ -193,6 +193,18 @@ void WorkspaceStore::set_note(HeadId head, const QString& note) {
   edited();
 }
 
+void WorkspaceStore::keep_task(const QString& name, const TaskSource& task) {
+  contents_.tasks[name] = task;
+  if (!task.is_given()) contents_.tasks.erase(name);
+  edited();
+}
+
+void WorkspaceStore::keep_circuit(const QString& name, const QString& groups) {
+  contents_.circuits[name] = groups;
+  if (groups.trimmed().isEmpty()) contents_.circuits.erase(name);
+  edited();
+}
+
 void WorkspaceStore::toggle_prompt(const QString& prompt) {
   if (contents_.prompts.removeAll(prompt) == 0) contents_.prompts << prompt;
   edited();

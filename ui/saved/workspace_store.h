@@ -9,8 +9,8 @@ class QLockFile;
 
 namespace residua::ui {
 
-/// The open workspace. Once it has a file, notes, prompts and pins go into that as they change.
-/// Until the window closes properly, a copy of everything is also kept for recovery.
+/// The open workspace. Once it has a file, notes, prompts, tasks, circuits and pins go into that as
+/// they change. Until the window closes properly, a copy of everything is also kept for recovery.
 class WorkspaceStore : public QObject {
   Q_OBJECT
 
@@ -31,6 +31,9 @@ class WorkspaceStore : public QObject {
   void set_note(HeadId head, const QString& note);
   /// Keeps it, or forgets it.
   void toggle_prompt(const QString& prompt);
+  /// In place of any that has this name. With no task, or no groups, that one is forgotten.
+  void keep_task(const QString& name, const TaskSource& task);
+  void keep_circuit(const QString& name, const QString& groups);
   void pin(const Figure& figure, ExportOptions style);
   void unpin(const QString& name);
 

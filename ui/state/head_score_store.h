@@ -17,7 +17,14 @@ class HeadScoreStore : public QObject {
                  std::uint64_t seed);
 
   Job& job() { return scores_; }
+  /// With no interventions, as the analyses of the weights want them.
   const ScoresPtr& scores() const { return scores_.value(); }
+
+  /// Those of the window that can act on the random tokens, which have no named positions.
+  Interventions interventions() const;
+  /// The scores under them, which the maps and tables show; with none, the same as above.
+  const ScoresPtr& current() const { return is_changed_ ? changed_.value() : scores(); }
+  Job& current_job() { return is_changed_ ? changed_ : scores_; }
 
   HeadScoresRequest request() const { return {.seed = seed_, .start_token = key_.second}; }
 
@@ -33,6 +40,7 @@ class HeadScoreStore : public QObject {
 
   void refresh();
   void receive();
+  void follow_interventions();
 
   ModelStore& models_;
   PromptStore& prompt_;
@@ -42,6 +50,8 @@ class HeadScoreStore : public QObject {
   Key key_;
   std::map<Key, ScoresPtr> cache_;
   Computed<HeadScores> scores_;
+  bool is_changed_ = false;
+  Computed<HeadScores> changed_;
 };
 
 }  // namespace residua::ui

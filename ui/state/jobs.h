@@ -18,6 +18,7 @@ enum class Lane {
   Files,        ///< Opening, downloading and exporting.
   Interactive,  ///< What the user is waiting to see. One at a time.
   Analysis,     ///< The same, but it may take long, so it pauses while there is interactive work.
+  Rows,         ///< One pass over a task's rows, which pauses for both of those.
   Sweep,        ///< Goes on out of sight. From here on, each pauses for all that are above it.
   Background,
   Scan,

@@ -35,6 +35,13 @@ class LiveJob {
     });
   }
 
+  /// Forgets the request, and what it has shown.
+  void drop() {
+    value_.reset();
+    box_.reset();
+    job_.drop();
+  }
+
  private:
   struct Box {
     std::mutex mutex;

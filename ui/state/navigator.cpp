@@ -71,6 +71,7 @@ void Navigator::pick(const Target& target, Gesture gesture) {
     next.page = Page::Attention;
     next.attention_tab = AttentionTab::OneHead;
   }
+  if (target.head || target.mlp) next.mlp = target.mlp;
   if (target.partner) next.partner = target.partner;
   if (target.neuron) {
     next.page = Page::Neurons;

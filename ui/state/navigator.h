@@ -15,6 +15,7 @@ enum class Page {
   Composition,
   Stream,
   Paths,
+  Tasks,
   Patching,
   Neurons,
   Study,
@@ -30,6 +31,7 @@ constexpr auto choices_of(Page) {
                                       {Composition, "composition", "Composition"},
                                       {Stream, "stream", "Stream"},
                                       {Paths, "paths", "Paths"},
+                                      {Tasks, "task", "Task"},
                                       {Patching, "patching", "Patching"},
                                       {Neurons, "neurons", "Neurons"},
                                       {Study, "study", "Study"},
@@ -38,6 +40,9 @@ constexpr auto choices_of(Page) {
 
 /// These pages are about files of their own, and not about the open model.
 constexpr bool stands_alone(Page page) { return page == Page::Study || page == Page::Training; }
+
+/// These pages are about the task, and not about the prompt.
+constexpr bool is_about_task(Page page) { return page == Page::Tasks || page == Page::Patching; }
 
 // The tabs that are kept in the history.
 enum class AttentionTab { AllHeads, OneHead, Predictions };
@@ -87,6 +92,7 @@ struct Place {
   PathsTab paths_tab = PathsTab::Logit;
   std::optional<Unit> neuron;  ///< The selected unit, in its base space. A head is `head` instead.
   NeuronTab neuron_tab = NeuronTab::Strongest;
+  std::optional<Index> mlp;  ///< The layer whose neurons are listed, by what they add to a logit.
 
   bool operator==(const Place&) const = default;
 

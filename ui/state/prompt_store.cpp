@@ -17,6 +17,21 @@ TokenFlowPtr flow_of(PromptRun run, const PromptInputs& inputs) {
   return flow;
 }
 
+// With their named positions as numbers, and without those whose names the prompt does not have.
+std::vector<Intervention> placed_on(const Prompt& prompt, const std::vector<Intervention>& list,
+                                    const TaskPtr& task) {
+  const Index length = std::ssize(prompt.ids);
+  NamedPositions named{{kEndPosition, length - 1}};
+  for (const PromptPair& row : task ? std::span(task->rows) : std::span<const PromptPair>()) {
+    if (row.clean.ids == prompt.ids) named = row.positions;
+  }
+  std::vector<Intervention> placed;
+  for (const Intervention& each : list) {
+    if (has_names(named, each.position_names)) placed.push_back(each.placed(named, length));
+  }
+  return placed;
+}
+
 }  // namespace
 
 PromptStore::PromptStore(JobRunner& runner, ModelStore& models, std::uint64_t seed)
@@ -25,6 +40,8 @@ PromptStore::PromptStore(JobRunner& runner, ModelStore& models, std::uint64_t se
   pause_.setInterval(50);
   connect(&pause_, &QTimer::timeout, this, &PromptStore::read);
   connect(&models, &ModelStore::current_changed, this, &PromptStore::follow_model);
+  connect(this, &PromptStore::interventions_changed, this,
+          &PromptStore::shown_interventions_changed);
 }
 
 void PromptStore::set_text(const QString& text) {
@@ -54,18 +71,33 @@ void PromptStore::toggle(const Intervention& intervention) {
   set_interventions(std::move(list));
 }
 
+Interventions PromptStore::shown_interventions() const {
+  Interventions shown = interventions_;
+  if (shows_before_) shown.list.clear();
+  return shown;
+}
+
+void PromptStore::set_task(TaskPtr task) {
+  const auto has_names = [](const Intervention& each) { return !each.position_names.empty(); };
+  task_ = std::move(task);
+  if (std::ranges::any_of(interventions_.list, has_names)) read();
+}
+
 void PromptStore::set_reference(const QString& text) {
   reference_ = text;
   pause_.start();
 }
 
 void PromptStore::set_folded(bool folded) {
-  if (folded != std::exchange(interventions_.folded, folded) && !interventions_.list.empty())
-    read();
+  if (folded == std::exchange(interventions_.folded, folded) || interventions_.list.empty()) return;
+  emit shown_interventions_changed();
+  read();
 }
 
 void PromptStore::show_before(bool before) {
-  if (before != std::exchange(shows_before_, before)) emit reading_.changed();
+  if (before == std::exchange(shows_before_, before)) return;
+  emit shown_interventions_changed();
+  emit reading_.changed();
 }
 
 void PromptStore::keep_trace() {
@@ -103,35 +135,37 @@ void PromptStore::read() {
                               .limit = std::min(open->architecture().n_ctx, kMaxTokens),
                               .truncate = true};
   const TokenFlowPtr last = reading_.value() ? reading_.value()->before : nullptr;
-  reading_.compute("Reading the prompt", [open, request, last = std::weak_ptr(last),
-                                          traces = keeps_trace_, asked = interventions_,
-                                          reference = reference_.toStdString()](const Task& task) {
-    const Architecture& a = open->architecture();
-    const Vocabulary& vocabulary = open->model->vocabulary;
-    PromptRunRequest wanted{.prompt = vocabulary.encode(request),
-                            .attention_layers = a.n_layers,
-                            .losses = true,
-                            .top_k = RunAnalysis{}.top};
-    wanted.traced =
-        traces || std::ssize(wanted.prompt.ids) * a.n_layers * a.d_model * 12 <= kSmallTrace;
-    PromptInputs inputs{.text = request.text, .no_bos = !request.start_token};
-    if (wanted.prompt.cut > 0) inputs.max_tokens = request.limit;
-    TokenFlowPtr before = last.lock();
-    if (!before || before->run()->inputs != inputs || before->run()->traced != wanted.traced) {
-      before = flow_of(before ? run_prompt_after(*before->run(), wanted, task)
-                              : run_prompt(open->model, wanted, task),
-                       inputs);
-    }
-    if (asked.list.empty()) return Reading{before, before};
-    Interventions changes = asked;
-    if (changes.uses_reference() && !reference.empty()) {
-      PromptRequest own = request;
-      own.text = inputs.reference = reference;
-      changes.reference = vocabulary.encode(own);
-    }
-    for (const Intervention& each : changes.list) inputs.interventions.push_back(each.spelling());
-    return Reading{before, flow_of(intervene(before->run(), wanted, changes, task), inputs)};
-  });
+  reading_.compute(
+      "Reading the prompt",
+      [open, request, last = std::weak_ptr(last), traces = keeps_trace_, asked = interventions_,
+       rows = task_, reference = reference_.toStdString()](const Task& task) {
+        const Architecture& a = open->architecture();
+        const Vocabulary& vocabulary = open->model->vocabulary;
+        PromptRunRequest wanted{.prompt = vocabulary.encode(request),
+                                .attention_layers = a.n_layers,
+                                .losses = true,
+                                .top_k = RunAnalysis{}.top};
+        wanted.traced =
+            traces || std::ssize(wanted.prompt.ids) * a.n_layers * a.d_model * 12 <= kSmallTrace;
+        PromptInputs inputs{.text = request.text, .no_bos = !request.start_token};
+        if (wanted.prompt.cut > 0) inputs.max_tokens = request.limit;
+        TokenFlowPtr before = last.lock();
+        if (!before || before->run()->inputs != inputs || before->run()->traced != wanted.traced) {
+          before = flow_of(before ? run_prompt_after(*before->run(), wanted, task)
+                                  : run_prompt(open->model, wanted, task),
+                           inputs);
+        }
+        Interventions changes = asked;
+        changes.list = placed_on(wanted.prompt, asked.list, rows);
+        if (changes.list.empty()) return Reading{before, before};
+        if (changes.uses_reference() && !reference.empty()) {
+          PromptRequest own = request;
+          own.text = inputs.reference = reference;
+          changes.reference = vocabulary.encode(own);
+        }
+        inputs.interventions = spell_briefly(changes.list, a);
+        return Reading{before, flow_of(intervene(before->run(), wanted, changes, task), inputs)};
+      });
 }
 
 std::optional<std::pair<int, int>> PromptStore::span_of(Index position) const {

@@ -2,6 +2,7 @@
 
 #include <QTimer>
 
+#include "engine/paths/tasks/prompt_task.h"
 #include "ui/figures/text_figures.h"
 #include "ui/state/model_store.h"
 
@@ -27,6 +28,10 @@ class PromptStore : public QObject {
   void set_interventions(std::vector<Intervention> list);
   /// Adds it, or takes it away.
   void toggle(const Intervention& intervention);
+  /// As they are applied: none while the run without them is shown.
+  Interventions shown_interventions() const;
+  /// An intervention at named positions acts on the prompt only if that is one of this task's rows.
+  void set_task(TaskPtr task);
   const QString& reference() const { return reference_; }
   void set_reference(const QString& text);
   void set_folded(bool folded);
@@ -55,6 +60,8 @@ class PromptStore : public QObject {
   void text_changed();
   void start_token_changed();
   void interventions_changed();
+  /// Also when they are hidden or shown, and when folding changes what they do.
+  void shown_interventions_changed();
 
  private:
   struct Reading {
@@ -71,6 +78,7 @@ class PromptStore : public QObject {
   bool start_token_ = true;
   QTimer pause_;
   Interventions interventions_;
+  TaskPtr task_;
   QString reference_;
   bool shows_before_ = false;
   bool keeps_trace_ = false;

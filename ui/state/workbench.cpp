@@ -22,6 +22,7 @@ Workbench::Workbench(const DeviceRequest& device, std::uint64_t first_seed)
       prompt(jobs, models, seed),
       patterns(jobs, prompt, following(navigator, models)),
       head_scores(jobs, models, prompt, navigator, seed),
+      task(jobs, models, prompt, navigator, seed),
       circuits(jobs, models, patterns, seed),
       neurons(jobs, models, circuits, navigator),
       study(jobs, models),
@@ -46,7 +47,11 @@ FigureSource Workbench::source(bool before) const {
                  .corpus = circuits.corpus().value(),
                  .indexes = {neurons.index(), neurons.other()},
                  .scores = head_scores.scores(),
-                 .scores_request = head_scores.request()};
+                 .scores_request = head_scores.request(),
+                 .changed_scores = head_scores.current(),
+                 .prompt_task = task.task(),
+                 .task_stamp = task.stamp()};
+  from.notes_on_task = false;
   if (const ModelPtr& open = models.current()) {
     from.inputs.open = open->source;
     from.loaded.model = open->model;
@@ -55,11 +60,27 @@ FigureSource Workbench::source(bool before) const {
   return from;
 }
 
+Inputs Workbench::inputs_with(const Interventions& interventions) const {
+  Inputs all = inputs();
+  all.prompt = {.no_bos = !prompt.start_token()};
+  if (models.current())
+    all.prompt.interventions = spell_briefly(interventions.list, models.current()->architecture());
+  return all;
+}
+
+Inputs Workbench::task_inputs() const {
+  Inputs all = inputs_with(prompt.shown_interventions());
+  all.task = task.source();
+  return all;
+}
+
+Inputs Workbench::score_inputs() const { return inputs_with(head_scores.interventions()); }
+
 bool Workbench::is_reading_inputs() {
-  return prompt.is_pausing() ||
-         std::ranges::any_of(
-             std::array<const Job*, 3>{&prompt.job(), &circuits.corpus(), &neurons.opening()},
-             [](const Job* job) { return job->state() == Job::State::Running; });
+  return prompt.is_pausing() || task.is_pausing() ||
+         std::ranges::any_of(std::array<const Job*, 4>{&prompt.job(), &task.reading(),
+                                                       &circuits.corpus(), &neurons.opening()},
+                             [](const Job* job) { return job->state() == Job::State::Running; });
 }
 
 void Workbench::open(const OpenRequest& request) {

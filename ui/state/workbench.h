@@ -9,6 +9,7 @@
 #include "ui/state/neuron_store.h"
 #include "ui/state/pattern_store.h"
 #include "ui/state/study_store.h"
+#include "ui/state/task_store.h"
 
 namespace residua::ui {
 
@@ -21,10 +22,14 @@ struct Workbench {
 
   /// The model, the prompt and the settings, as a request holds them.
   Inputs inputs() const { return source().inputs; }
+  /// The same with the task in place of the prompt.
+  Inputs task_inputs() const;
+  /// The same for head scores, which read neither.
+  Inputs score_inputs() const;
   /// A session with those inputs and all that has been read for them. With `before`, its run is the
   /// one with no interventions.
   FigureSource source(bool before = false) const;
-  /// The prompt, the corpus or an index is still being read.
+  /// The prompt, the task, the corpus or an index is still being read.
   bool is_reading_inputs();
 
   const std::uint64_t seed;
@@ -37,12 +42,16 @@ struct Workbench {
   Navigator navigator;
   PatternStore patterns;
   HeadScoreStore head_scores;
+  TaskStore task;
   CircuitStore circuits;
   NeuronStore neurons;
   StudyStore study;
   Exporter exporter;
   ViewKeeper views;
   WorkspaceStore workspace;
+
+ private:
+  Inputs inputs_with(const Interventions& interventions) const;
 };
 
 }  // namespace residua::ui

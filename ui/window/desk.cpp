@@ -61,6 +61,7 @@ const std::vector<PageEntry>& page_entries() {
                                               {Page::Composition, '5', make_composition_page},
                                               {Page::Stream, '6', make_stream_page},
                                               {Page::Paths, '7', make_paths_page},
+                                              {Page::Tasks, 'J', make_task_page},
                                               {Page::Patching, '8', make_patching_page},
                                               {Page::Neurons, '9', make_neurons_page},
                                               {Page::Study, '0', make_study_page},
@@ -100,7 +101,8 @@ Desk::Desk(Workbench& bench) : prompt_(make_prompt_bar(bench)), stage_(new QWidg
   grid->setContentsMargins(0, 0, 0, 0);
   grid->setSpacing(8);
   grid->addWidget(make_rail(bench), 0, 0, 2, 1);
-  QWidget* prompt_area = make_box(make_column(6, {prompt_, make_intervention_bar(bench)}));
+  QWidget* prompt_area =
+      make_box(make_column(6, {make_task_bar(bench), prompt_, make_intervention_bar(bench)}));
   grid->addWidget(prompt_area, 0, 1, 1, 2);
   grid->addWidget(stage_, 1, 1);
   grid->addWidget(side, 1, 2);
@@ -110,6 +112,10 @@ Desk::Desk(Workbench& bench) : prompt_(make_prompt_bar(bench)), stage_(new QWidg
   const auto follow = [this, &bench, side, prompt_area] {
     show_page(shown_page(bench));
     side->setVisible(shown_page(bench) != Page::Neurons && !stands_alone(shown_page(bench)));
+    // Or the focus would pass to the note on the head.
+    if (is_about_task(shown_page(bench)) && prompt_->isAncestorOf(window()->focusWidget()))
+      stage_->setFocus();
+    prompt_->setVisible(!is_about_task(shown_page(bench)));
     prompt_area->setVisible(bench.models.current() && !stands_alone(shown_page(bench)));
   };
   connect(&bench.neurons, &NeuronStore::changed, this, follow);

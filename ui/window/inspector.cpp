@@ -134,7 +134,7 @@ class Inspector final : public QFrame {
     const bool full = summary && summary->ov.request.circuit == Circuit::FullOv;
     static_cast<QLabel*>(copying_.name)->setText(full ? "Full-OV positivity" : "OV positivity");
     copying_.show(spectrum != nullptr ? static_cast<float>(spectrum->positivity) : NAN, 1);
-    const ScoresPtr& scores = bench_.head_scores.scores();
+    const ScoresPtr& scores = bench_.head_scores.current();
     for (const auto& [score, row] : scores_) {
       if (scores && within(scores->n_layers, scores->n_heads))
         row.show(scores->of(score, *head), ceiling_of(score, *scores));
@@ -145,7 +145,10 @@ class Inspector final : public QFrame {
 
   void show_token() {
     const PatternsPtr& patterns = bench_.patterns.selected().value();
-    const RunPtr run = patterns ? patterns->run : bench_.prompt.run();
+    // The pages about the task do not show the prompt.
+    const RunPtr run = is_about_task(bench_.navigator.place().page) ? nullptr
+                       : patterns                                   ? patterns->run
+                                                                    : bench_.prompt.run();
     token_->setVisible(run != nullptr);
     about_token_->setVisible(run != nullptr);
     key_targets_.clear();

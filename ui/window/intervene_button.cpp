@@ -2,6 +2,8 @@
 #include <QFormLayout>
 #include <QMenu>
 
+#include "engine/core/strings.h"
+#include "engine/paths/selection.h"
 #include "engine/units/spaces/registry.h"
 #include "ui/figures/breakdowns.h"
 #include "ui/widgets/controls.h"
@@ -21,6 +23,12 @@ QString name_of_kind(Kind kind) {
       .at(kind);
 }
 
+QString worded(const Intervention& each, const QString& what) {
+  const QString positions = qt(each.position_list().spelling()).replace(",", ", ");
+  return name_of_kind(each.kind) + (each.kind == Kind::Mean ? " for " : " ") + what +
+         (positions.isEmpty() ? "" : " at " + positions);
+}
+
 constexpr std::array kOfferedKinds{Kind::Zero, Kind::Mean, Kind::Resample, Kind::Freeze, Kind::Cut};
 
 /// A menu of interventions on the selected head, and a dialog for any other.
@@ -29,7 +37,7 @@ class InterveneButton final : public QPushButton {
   explicit InterveneButton(Workbench& bench) : QPushButton("Intervene"), bench_(bench) {
     setProperty("role", "quiet");
     setFocusPolicy(Qt::TabFocus);
-    setToolTip("Change the model's run on this prompt (Ctrl+I)");
+    setToolTip("Change the model's run on the prompt and on the task (Ctrl+I)");
     setMenu(new QMenu(this));
     setShortcut({"Ctrl+I"});
     connect(menu(), &QMenu::aboutToShow, this, &InterveneButton::fill_menu);
@@ -48,7 +56,10 @@ class InterveneButton final : public QPushButton {
     if (place.head) {
       const Component head = Component::of(*place.head);
       for (const Kind kind : {Kind::Zero, Kind::Mean, Kind::Resample}) offer({kind, head});
-      if (place.query) offer({.target = head, .positions = {*place.query}});
+      if (place.query && !is_about_task(place.page))
+        offer({.target = head, .positions = {*place.query}});
+      if (is_about_task(place.page))
+        offer({.kind = Kind::Mean, .target = head, .position_names = {kEndPosition}});
       offer({Kind::Freeze, head});
       menu()->addSeparator();
     }
@@ -67,7 +78,7 @@ class InterveneButton final : public QPushButton {
     for (const Kind each : kOfferedKinds) names << name_of_kind(each);
     auto* kind = new Segments("Kind of intervention", names);
     QLineEdit* targets = make_field("Targets");
-    QLineEdit* positions = make_field("Positions", "Everywhere, or such as 4, 7-9");
+    QLineEdit* positions = make_field("Positions", "Everywhere, or such as 4, 7-9, END");
     QLabel* problem = make_paragraph({}, "warning");
 
     const auto suggest = [kind, targets] {
@@ -75,7 +86,7 @@ class InterveneButton final : public QPushButton {
       targets->setPlaceholderText(chosen == Kind::Cut ? "Edges, such as 4.11:5.1.k"
                                   : chosen == Kind::Freeze
                                       ? "Heads, such as 5.1 5.5, or all"
-                                      : "Such as 5.1 5.5, mlp3, or the neuron mlp9.652");
+                                      : "Such as 5.1, 9.*, mlp3, mlp9.652, or all except 9.9");
     };
     kind->on_choice(suggest);
     suggest();
@@ -93,10 +104,14 @@ class InterveneButton final : public QPushButton {
       try {
         std::vector<Intervention> list = bench_.prompt.interventions();
         const QString at = positions->text().trimmed().isEmpty() ? "" : "@" + positions->text();
-        for (const QString& target : targets->text().replace(',', ' ').simplified().split(' ')) {
-          const Intervention each =
-              Intervention::parse((names[kind->current()] + ":" + target + at).toStdString(),
-                                  bench_.models.current()->architecture());
+        for (const Intervention& each : Intervention::parse_several(
+                 (names[kind->current()] + ":" + targets->text() + at).toStdString(),
+                 bench_.models.current()->architecture())) {
+          const TaskPtr task = bench_.task.task();
+          const NamedPositions named =
+              task ? task->rows.front().positions : NamedPositions{{kEndPosition}};
+          // This says which names there are.
+          if (!has_names(named, each.position_names)) each.placed(named, PromptStore::kMaxTokens);
           if (std::ranges::count(list, each) == 0) list.push_back(each);
         }
         bench_.prompt.set_interventions(list);
@@ -122,9 +137,17 @@ QString title_of(const Intervention& each) {
                        : each.kind == Kind::Freeze ? qt(each.target->name()) + "'s pattern"
                        : each.target->as_unit()    ? qt(phrase_for(*each.target->as_unit()))
                                                    : title_of(*each.target);
-  const QString positions = qt(each.spelling()).section('@', 1).replace(",", ", ");
-  return name_of_kind(each.kind) + (each.kind == Kind::Mean ? " for " : " ") + what +
-         (positions.isEmpty() ? "" : " at " + positions);
+  return worded(each, what);
+}
+
+QString title_of(const std::vector<Intervention>& alike) {
+  const Intervention& first = alike.front();
+  if (alike.size() == 1) return title_of(first);
+  std::vector<Component> targets;
+  for (const Intervention& each : alike) targets.push_back(each.target.value_or(Component{}));
+  return worded(first, qt(first.kind == Kind::Cut      ? counted(std::ssize(alike), "edge")
+                          : first.kind == Kind::Freeze ? counted(std::ssize(alike), "pattern")
+                                                       : count_components(targets)));
 }
 
 QWidget* make_intervene_button(Workbench& bench) { return new InterveneButton(bench); }

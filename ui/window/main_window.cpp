@@ -197,6 +197,7 @@ void MainWindow::add_go_menu() {
   menu->addSeparator();
   needs_model(add_action(menu, "&Prompt", {"Ctrl+L"}, [this] {
     show_welcome(false);
+    if (is_about_task(bench_.navigator.place().page)) bench_.navigator.go_to(Page::Paths);
     desk_->focus_prompt();
   }));
   needs_model(add_action(menu, "&Next model", {"Ctrl+Tab"}, [&models = bench_.models] {

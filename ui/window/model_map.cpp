@@ -9,7 +9,7 @@ QWidget* make_model_map(Workbench& bench) {
   auto* map = new FigurePanel(bench, kModelMapName);
   QObject::connect(&bench.head_scores, &HeadScoreStore::changed, map, [map, &bench] {
     const ModelPtr& open = bench.models.current();
-    const ScoresPtr& scores = bench.head_scores.scores();
+    const ScoresPtr& scores = bench.head_scores.current();
     if (!open || open->architecture().n_layers == 0) {
       map->present(nullptr, {}, "This model has no heads.");
       return;
@@ -19,12 +19,13 @@ QWidget* make_model_map(Workbench& bench) {
       map->present(blank_head_map(open->architecture()), {});
       return map->set_title(kModelMapName);
     }
-    Inputs inputs = bench.inputs();
+    Inputs inputs = bench.score_inputs();
     inputs.prompt.no_bos = !bench.head_scores.request().start_token;
     map->present(head_map(figure_of(HeadsAnalysis{.score = score}, scores, inputs)->caption(),
                           *scores, score, true),
                  {});
-    map->set_title(label_of(score));
+    map->set_title(label_of(score) +
+                   QString(scores->provenance.interventions.empty() ? "" : ", after"));
   });
   return map;
 }

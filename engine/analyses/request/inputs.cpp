@@ -1,8 +1,39 @@
 #include "engine/analyses/request/inputs.h"
 
+#include "engine/paths/tasks/pair_file.h"
 #include "engine/text/tokenizer.h"
 
 namespace residua {
+
+void list_task(Parameters& p, TaskSource& task, bool with_answers) {
+  p("task", task.built_in, "A built-in task");
+  p("clean", task.clean, "A prompt on which the model does something");
+  p("corrupt", task.corrupt, "One of as many tokens, on which it does not");
+  if (with_answers) {
+    p("answer", task.answer,
+      R"(With its leading space, or a set such as ["13", "14"]; with --pairs, for rows that have none)");
+    p("versus", task.versus, "To set it against");
+    p("by-id", task.by_id, "Prompts and answers are token ids");
+  }
+  p("pairs", task.file, "CSV, JSON or Parquet with the columns clean, corrupt, answer and versus")
+      .shown_as("FILE")
+      .input();
+  p("columns", task.columns,
+    "Which column of --pairs is clean, corrupt, answer, versus, answer_id, versus_id or template; "
+    "may be repeated")
+      .shown_as("ROLE=NAME");
+  p("skip-bad-rows", task.skip_bad_rows,
+    "Leave out the rows of --pairs that do not fit the model, and name them");
+  p("template", task.templates,
+    "A clean prompt with slots, as in 'When {IO} met {S1}, {S2} waved to'; may be repeated");
+  p("words", task.words,
+    "What fills the slots, as in 'IO, S1: Mary, John, Tom' or 'S2 = S1'; may be repeated");
+  p("change", task.change, "The slots that differ in the corrupt prompt, as in 'S2 = IO'");
+  p("fit", task.fit, "Draw only the words and rows of --template that suit the tokenizer");
+  p("rows", task.rows, "How many rows to draw (default: 64), or to take from the start of --pairs")
+      .range(1, kMaxPairs);
+  p("metric", task.metric, "By default, the first that the answers allow");
+}
 
 void Inputs::list_subject(Parameters& p, const Reads& reads) {
   if (reads.model) {
@@ -18,11 +49,14 @@ void Inputs::list_subject(Parameters& p, const Reads& reads) {
     p("max-tokens", prompt.max_tokens, "Keep only this many positions of a longer text")
         .range(1, kMaxTextBytes);
   }
+  if (reads.task) list_task(p, task, !reads.text);
   if (reads.interventions) {
     p("intervene", prompt.interventions,
-      "Such as zero:5.1, mean:mlp3@4,7-9, resample:mlp9.652, freeze:all or cut:4.11:5.1.k; may be "
-      "repeated")
+      "Such as zero:5.1, mean:mlp3@4,7-9, resample:9.*@END, 'mean:all except 9.9', freeze:all or "
+      "cut:4.11:5.1.k; may be repeated")
         .shown_as("SPEC");
+  }
+  if (reads.interventions && reads.text) {
     p("reference", prompt.reference,
       "To take means over and resample from (default: the text, shuffled to resample)");
   }
@@ -53,10 +87,34 @@ void Inputs::take_text(const About& about) {
   if (int{prompt.text.has_value()} + int{prompt.ids.has_value()} + int{!prompt.text_file.empty()} >
       1)
     throw UsageError("choose one of --text, --text-file and --ids");
-  if (about.reads.text && !about.reads.text_is_optional && !prompt.has_text())
-    throw UsageError(std::string(about.name) + " needs --text, --text-file or --ids");
+  if (about.reads.text && !about.reads.text_is_optional && !prompt.has_text() && !task.is_given())
+    throw UsageError(std::string(about.name) + " needs --text, --text-file or --ids" +
+                     (about.reads.task ? ", or a task such as --pairs" : ""));
   const std::string file = std::exchange(prompt.text_file, {});
   if (!file.empty()) prompt.text = read_file(file == "-" ? "/dev/stdin" : file, kMaxTextBytes);
+}
+
+void Inputs::check_task(const About& about) const {
+  const auto refuse = [](bool wrong, const std::string& message) {
+    if (wrong) throw UsageError(message);
+  };
+  const bool has_file = !task.file.empty();
+  const bool has_templates = !task.templates.empty();
+  const int sources =
+      int{task.built_in.has_value()} + int{has_file} + int{has_templates} + int{task.is_pair()};
+  refuse(sources > 1 || (sources == 0 && !about.reads.text) ||
+             task.clean.empty() != task.corrupt.empty(),
+         std::string(about.name) +
+             " needs --clean and --corrupt, or else --pairs, --task or --template");
+  refuse(!has_file && (!task.columns.empty() || task.skip_bad_rows),
+         "--columns goes with --pairs, and so does --skip-bad-rows");
+  refuse(!has_templates && (!task.words.empty() || !task.change.empty() || task.fit),
+         "--words, --change and --fit go with --template");
+  refuse(task.built_in && (!task.answer.empty() || !task.versus.empty() || task.by_id),
+         "a built-in task has its own answers");
+  refuse(sources == 0 && (task.rows || task.metric), "--rows and --metric go with a task");
+  refuse(sources > 0 && (prompt.has_text() || prompt.max_tokens || !prompt.reference.empty()),
+         "a task takes the place of a text, and its corrupt prompts that of --reference");
 }
 
 }  // namespace residua

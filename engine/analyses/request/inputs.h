@@ -4,6 +4,7 @@
 #include "engine/checkpoint/open_request.h"
 #include "engine/compute/device.h"
 #include "engine/core/files.h"
+#include "engine/paths/tasks/task_source.h"
 
 namespace residua {
 
@@ -14,6 +15,7 @@ struct Reads {
   bool interventions = false;
   bool trace = false;  ///< It breaks the prompt's run into paths.
   bool text_is_optional = false;
+  bool task = false;  ///< With `text` too, it takes one or the other.
 };
 
 inline constexpr Reads kReadsFiles{};
@@ -22,6 +24,9 @@ inline constexpr Reads kReadsText{.model = true, .text = true};
 inline constexpr Reads kReadsRun{.model = true, .text = true, .interventions = true};
 inline constexpr Reads kReadsTrace{
     .model = true, .text = true, .interventions = true, .trace = true};
+inline constexpr Reads kReadsTask{.model = true, .interventions = true, .task = true};
+inline constexpr Reads kReadsTraceOrTask{
+    .model = true, .text = true, .interventions = true, .trace = true, .task = true};
 
 // What `-o` may name.
 inline constexpr std::string_view kWritesFigure = "svg, pdf, png, csv";
@@ -56,15 +61,20 @@ struct PromptInputs {
   bool has_text() const { return text || ids || !text_file.empty(); }
 };
 
+/// Lists a task's source. Without `with_answers`, it leaves out what an analysis of one prompt has
+/// parameters of its own for.
+void list_task(Parameters& p, TaskSource& task, bool with_answers = true);
+
 /// The parameters that analyses share: what they are run on, and how.
 struct Inputs {
   OpenRequest open;
   PromptInputs prompt;
+  TaskSource task;
   DeviceRequest device;
   std::optional<Index> seed;
   bool raw_weights = false;
 
-  /// Lists the model, the text and the interventions, as far as `reads` has them.
+  /// Lists the model, the text, the task and the interventions, as far as `reads` has them.
   void list_subject(Parameters& p, const Reads& reads);
   /// Lists only the text, as the window takes it.
   void list_text(Parameters& p);
@@ -72,6 +82,8 @@ struct Inputs {
   void list_settings(Parameters& p);
   /// Throws unless there is one text, or none where none is needed. Reads a text's file.
   void take_text(const About& about);
+  /// Throws unless a task that is needed comes from one source, with only that source's options.
+  void check_task(const About& about) const;
 };
 
 }  // namespace residua

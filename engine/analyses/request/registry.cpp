@@ -30,6 +30,8 @@ Analysis entry_for() {
         if constexpr (requires { &Own::provenance; }) {
           return own<Own>(request).provenance(typed<Own>(result), session);
         } else {
+          if (Own::about.reads.task && session.inputs.task.is_given())
+            return session.task_provenance();
           if (Own::about.reads.interventions) return session.run()->provenance;
           Provenance origin = session.weights().provenance();
           origin.seed = session.seed();

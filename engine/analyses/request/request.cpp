@@ -1,7 +1,5 @@
 #include "engine/analyses/request/request.h"
 
-#include <fmt/format.h>
-
 #include "engine/analyses/request/command_line.h"
 #include "engine/core/json_reader.h"
 #include "engine/core/strings.h"
@@ -67,18 +65,19 @@ std::vector<std::string> Request::words() const {
 
 std::string Request::key() const {
   std::string text = to_text(to_json());
-  Request(*this).own_parameters().change_paths([&](const std::string& path) {
-    std::error_code ignored;
-    text += fmt::format(" {} {}", fs::file_size(path, ignored),
-                        fs::last_write_time(path, ignored).time_since_epoch().count());
-  });
+  const auto add_stamp = [&](const std::string& path) { text += " " + file_version(path); };
+  Request(*this).own_parameters().change_paths(add_stamp);
+  if (about().reads.task && !inputs.task.file.empty()) add_stamp(inputs.task.file);
   return text;
 }
 
 void Request::resolve(Session& session) {
   const Parameters all = parameters();
   all.check_required(about().name);
+  if (!about().reads.task) inputs.task = {};
+  if (about().reads.task && !about().reads.interventions) inputs.prompt.interventions.clear();
   inputs.take_text(about());
+  if (about().reads.task) inputs.check_task(about());
   session.inputs = inputs;
   for (const Parameter& each : all) {
     if (each.type != Parameter::Type::Head) continue;
@@ -86,16 +85,24 @@ void Request::resolve(Session& session) {
       parse_head(head.get<std::string>(), session.architecture());
   }
   analysis_->resolve(own_, session);
+  if (!inputs.task.is_given()) return;
+  session.inputs.task.metric = session.prompt_task()->metric;
+  inputs.task = session.inputs.task;
 }
 
-AnyResult Request::run(Session& session) const {
-  // The analysis is run without what is only for presentation, so it cannot depend on that.
+Request Request::without_presentation() const {
   Request computed = *this;
   Request blank(*analysis_);
   const Parameters defaults = blank.own_parameters();
   for (const Parameter& each : computed.own_parameters()) {
     if (each.is_presentation) each.write(defaults.find(each.key)->get());
   }
+  return computed;
+}
+
+AnyResult Request::run(Session& session) const {
+  // The analysis is run without what is only for presentation, so it cannot depend on that.
+  const Request computed = without_presentation();
   const auto compute = [&] { return analysis_->run(computed.own_, session); };
   if (!about().is_cached) return compute();
   return session.cache->find_or(computed.key() + " " + std::to_string(session.revision), compute);

@@ -60,6 +60,8 @@ class Request {
   std::vector<std::string> words() const;
   /// Differs whenever the request does, or a file of its own has been rewritten.
   std::string key() const;
+  /// What decides its result: all that is only for presentation is at its default.
+  Request without_presentation() const;
   bool operator==(const Request& other) const { return to_json() == other.to_json(); }
 
   /// Gives the session these inputs, checks the request against them, and fills in its defaults.

@@ -53,12 +53,13 @@ Json positions_json(const Vocabulary& vocabulary, std::span<const TokenId> ids,
   return list;
 }
 
-Json parts_json(const Breakdown& now, const Breakdown* before) {
+Json parts_json(const Breakdown& now, const Breakdown* before, bool are_means) {
   Json list = Json::array();
   for (const Part& part : now.parts) {
     Json& entry =
         list.emplace_back(Json{{"name", part.component.name()}, {"value", tidy(part.value)}});
-    if (before != nullptr) entry["before"] = tidy(before->of(part.component));
+    if (are_means) entry["standard_error"] = tidy(part.error);
+    if (before != nullptr) entry["before"] = tidy(before->parts.at(list.size() - 1).value);
   }
   return list;
 }

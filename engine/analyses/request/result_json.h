@@ -26,8 +26,8 @@ Json texts_json(const Vocabulary& vocabulary, std::span<const TokenId> ids);
 /// Each is {id, text, position, value}, for as many of `ids` as there are values.
 Json positions_json(const Vocabulary& vocabulary, std::span<const TokenId> ids,
                     std::span<const float> values);
-/// Each is {name, value}, and `before` if that is not null.
-Json parts_json(const Breakdown& now, const Breakdown* before);
+/// Each is {name, value}, with `before` if that is not null, and a mean's `standard_error`.
+Json parts_json(const Breakdown& now, const Breakdown* before, bool are_means = false);
 
 /// For a terminal: each of these lists is cut to its `top` values that are largest in size.
 std::string to_ranked_tables(Json result, std::initializer_list<const char*> lists, Index top);

@@ -4,9 +4,24 @@
 
 #include "engine/checkpoint/checkpoint.h"
 #include "engine/core/strings.h"
+#include "engine/paths/tasks/changed_scores.h"
 #include "engine/units/index/index.h"
 
 namespace residua {
+
+std::string file_version(const std::string& path) {
+  std::error_code ignored;
+  return fmt::format("{} {}", fs::file_size(path, ignored),
+                     fs::last_write_time(path, ignored).time_since_epoch().count());
+}
+
+bool Session::wants_partial() {
+  constexpr std::chrono::milliseconds kPause(150);
+  const auto now = std::chrono::steady_clock::now();
+  if (!show_partial || now - last_partial_ < kPause) return false;
+  last_partial_ = now;
+  return true;
+}
 
 bool Session::writes(std::string_view extension) const {
   return !output.empty() && ascii_lower(output.string()).ends_with(extension);
@@ -78,14 +93,58 @@ const NeuronIndex& Session::index(const std::string& path) {
 
 ScoresPtr Session::scores(Index runs, Index length) {
   const HeadScoresRequest request{runs, length, seed(), start_token()};
-  const auto what = [](const HeadScoresRequest& of) {
-    return std::tie(of.runs, of.length, of.seed, of.start_token);
-  };
-  if (!loaded.scores || what(loaded.scores_request) != what(request)) {
+  if (!loaded.scores || loaded.scores_request != request) {
+    loaded.changed_scores.reset();
     loaded.scores = std::make_shared<const HeadScores>(score_heads(*model(), request, task));
     loaded.scores_request = request;
   }
   return loaded.scores;
+}
+
+ScoresPtr Session::changed_scores(Index runs, Index length) {
+  const Interventions changes = interventions();
+  if (changes.list.empty()) return scores(runs, length);
+  const HeadScoresRequest request{runs, length, seed(), start_token()};
+  Provenance wanted;
+  changes.record_in(wanted);
+  const ScoresPtr& held = loaded.changed_scores;
+  if (held && request == loaded.scores_request &&
+      held->provenance.interventions == wanted.interventions &&
+      held->provenance.folded == wanted.folded)
+    return held;
+  return std::make_shared<const HeadScores>(score_heads_under(model(), request, changes, task));
+}
+
+const TaskPtr& Session::prompt_task() {
+  const TaskSettings settings{start_token(), seed()};
+  const std::string stamp = file_version(inputs.task.file);
+  if (const TaskPtr& held = loaded.prompt_task;
+      held && held->settings == settings && loaded.task_stamp == stamp) {
+    TaskSource with_metric = held->source;
+    with_metric.metric = held->metric;
+    if (inputs.task == held->source || inputs.task == with_metric) return held;
+  }
+  loaded.prompt_task = std::make_shared<const PromptTask>(
+      make_task(inputs.task, settings, vocabulary(), architecture()));
+  loaded.task_stamp = stamp;
+  if (notes_on_task) std::ranges::for_each(loaded.prompt_task->notes, note);
+  return loaded.prompt_task;
+}
+
+Experiment Session::experiment() {
+  const Interventions changes = interventions();
+  return {model(), prompt_task(), changes};
+}
+
+void Session::warn_about(const Measurement& measured) const {
+  if (notes_on_task) std::ranges::for_each(measured.warnings(), note);
+}
+
+Provenance Session::task_provenance() {
+  Provenance origin = model()->provenance(start_token());
+  interventions().record_in(origin);
+  if (inputs.task.built_in || !inputs.task.templates.empty()) origin.seed = seed();
+  return origin;
 }
 
 PromptRequest Session::prompt_request(Index n_ctx) const {
@@ -140,8 +199,14 @@ Index Session::position(std::optional<Index> position) {
 
 Interventions Session::interventions() {
   Interventions all{.seed = seed(), .folded = !inputs.raw_weights};
-  for (const std::string& text : inputs.prompt.interventions)
-    all.list.push_back(Intervention::parse(text, architecture()));
+  if (!inputs.prompt.interventions.empty())
+    all.list = parse_interventions(inputs.prompt.interventions, architecture());
+  // Of a single text's positions, only the last has a name.
+  for (Intervention& each : all.list) {
+    if (each.position_names.empty() || !inputs.prompt.has_text()) continue;
+    const Index length = std::ssize(prompt().ids);
+    each = each.placed({{kEndPosition, length - 1}}, length);
+  }
   if (inputs.prompt.reference.empty()) return all;
   if (!all.uses_reference())
     throw UsageError("--reference goes with --intervene mean:… or resample:…");

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <chrono>
+
 #include "engine/analyses/request/inputs.h"
 #include "engine/analyses/request/result_cache.h"
 #include "engine/corpus/corpus.h"
 #include "engine/model/head_scores.h"
-#include "engine/paths/trace.h"
+#include "engine/paths/tasks/task_runner.h"
 
 namespace residua {
 
@@ -37,6 +39,9 @@ class Session {
     PromptInputs run_inputs;  ///< Those of `run`.
     ScoresPtr scores;
     HeadScoresRequest scores_request;
+    ScoresPtr changed_scores;  ///< The same, under the interventions that its provenance lists.
+    TaskPtr prompt_task;
+    std::string task_stamp;  ///< Of that task's file, when it was read.
   };
 
   Inputs inputs;
@@ -51,15 +56,23 @@ class Session {
   std::function<void(const std::string&)> note = [](const std::string&) {};
   /// If it is set, a long analysis shows its result as it fills in.
   std::function<void(const AnyResult&)> show_partial;
+  /// False where the task's own notes and warnings are shown elsewhere, as in the window.
+  bool notes_on_task = true;
 
   std::uint64_t seed() const { return inputs.seed.value_or(0); }
   bool start_token() const { return !inputs.prompt.no_bos; }
   /// Whether `output` has this extension; with none, whether there is any output.
   bool writes(std::string_view extension = {}) const;
 
+  /// Whether a result that is filling in should be shown now. It is at most a few times a second.
+  bool wants_partial();
   template <class Result>
-  void show_so_far(const Result& so_far) const {
-    if (show_partial) show_partial(std::make_shared<const Result>(so_far));
+  void show_so_far(const Result& so_far) {
+    if (wants_partial()) show_partial(std::make_shared<const Result>(so_far));
+  }
+  /// The same, as a function for the engine to call.
+  auto on_partial() {
+    return [this](const auto& so_far) { show_so_far(so_far); };
   }
 
   const Checkpoint& checkpoint();
@@ -73,8 +86,18 @@ class Session {
   /// Null if it has no paths. With no `tokenizer`, it is read with the model's.
   const TokenCorpus* corpus(const CorpusRequest& request, const Vocabulary* tokenizer = nullptr);
   const NeuronIndex& index(const std::string& path);
-  /// With no arguments, the usual scores, which colour the maps.
+  /// With no arguments, the usual scores, which colour the maps. No intervention touches them.
   ScoresPtr scores(Index runs = HeadScoresRequest{}.runs, Index length = 0);
+  /// The same under the inputs' interventions, if there are any.
+  ScoresPtr changed_scores(Index runs, Index length);
+
+  const TaskPtr& prompt_task();
+  /// The task on the model, with the inputs' interventions.
+  Experiment experiment();
+  /// Notes whatever makes results on the task hard to trust.
+  void warn_about(const Measurement& measured) const;
+  /// Of a result on the task.
+  Provenance task_provenance();
 
   /// The text, for a context of `n_ctx` positions; zero for no limit.
   PromptRequest prompt_request(Index n_ctx) const;
@@ -105,6 +128,10 @@ class Session {
 
   std::optional<Prompt> prompt_;
   mutable Index left_off_ = 0;
+  std::chrono::steady_clock::time_point last_partial_;
 };
+
+/// A text that changes whenever the file is rewritten.
+std::string file_version(const std::string& path);
 
 }  // namespace residua

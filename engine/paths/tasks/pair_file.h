@@ -14,7 +14,8 @@ struct PairFile {
 
 /// A data file with the columns clean and corrupt, and perhaps answer and versus, under those names
 /// or those that EAP-IG, auto-circuit and feature-circuits use. `columns` maps any others, each as
-/// "ROLE=NAME"; the roles answer_id and versus_id hold token ids. Throws at the first bad row.
+/// "ROLE=NAME"; the roles answer_id and versus_id hold token ids. A row may also have a template's
+/// name and named positions. Throws at the first bad row.
 PairFile read_pairs(const fs::path& path, const std::vector<std::string>& columns = {});
 
 }  // namespace residua
