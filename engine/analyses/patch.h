@@ -80,7 +80,8 @@ struct PatchAnalysis {
   std::string to_terminal(const Patching& result, Session& session) const {
     const Index n_heads = session.architecture().n_heads;
     const PatchGrid& grid = result.grid;
-    TextTable table{fmt::format("Site {}, {}: {} clean, {} corrupt\n", key_of(*site),
+    TextTable table{fmt::format("Site {}{}, {}: {} clean, {} corrupt\n", key_of(*site),
+                                direction == PatchDirection::Noise ? ", noising" : "",
                                 key_of(session.prompt_task()->metric),
                                 mean_text(average(result.measured.clean)),
                                 mean_text(average(result.measured.corrupt))),
@@ -98,7 +99,10 @@ struct PatchAnalysis {
         table.rows.back().push_back(mean_text({effect}, 3));
     }
     if (result.measured.size() == 1) return to_text(table);
-    TextTable largest{"The largest effects", {{"row", "column", "effect", "standard error"}}};
+    TextTable largest{fmt::format("The largest effects of {} {}",
+                                  direction == PatchDirection::Noise ? "noising" : "denoising",
+                                  counted(result.measured.size(), "pair")),
+                      {{"row", "column", "effect", "standard error"}}};
     for (const Index cell : largest_in_size(effects, top)) {
       largest.rows.push_back({table.rows[1 + cell / grid.cols][0],
                               table.rows[0][1 + cell % grid.cols], mean_text({effects[cell]}),

@@ -62,6 +62,11 @@ TextTable table_of(const std::string& title, const Json& list, std::vector<std::
         keys.push_back(item.key());
     }
   }
+  // An error follows its value.
+  if (const auto error = std::ranges::find(keys, "standard_error"),
+      value = std::ranges::find(keys, "value");
+      error < value && value != keys.end())
+    std::rotate(error, error + 1, value + 1);
   TextTable table{title, {keys}};
   for (const Json& entry : list) {
     std::vector<std::string>& row = table.rows.emplace_back();

@@ -15,8 +15,7 @@ Component parse_mlp(const std::string& name, const Architecture& a) {
   const auto layer = parse_index(name.substr(3, dot - 3));
   const auto neuron =
       dot == name.npos ? std::optional<Index>(-1) : parse_index(name.substr(dot + 1));
-  if (a.mlp == MlpKind::None)
-    throw Error("This model has no MLPs", "Name a head, the embedding or the unembedding");
+  if (a.mlp == MlpKind::None) throw Error("This model has no MLPs", "Name a head instead");
   if (layer && neuron && *layer < a.n_layers && *neuron < a.d_mlp)
     return *neuron < 0 ? Component{Kind::Mlp, *layer}
                        : Component::of_unit({kNeuronSpace, *layer, *neuron});

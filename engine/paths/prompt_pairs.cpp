@@ -80,6 +80,11 @@ Index position_marked(const PromptPair& pair, const PositionMark& mark) {
 
 }  // namespace
 
+bool PromptPair::has_long_answer() const {
+  const auto is_long = [](const std::vector<TokenId>& ids) { return ids.size() > 1; };
+  return std::ranges::any_of(answer, is_long) || std::ranges::any_of(versus, is_long);
+}
+
 Index PromptPair::position(const std::string& name) const try {
   return position_named(name, positions, length());
 } catch (const Error& error) {
@@ -97,11 +102,15 @@ Error PromptPair::fault(const std::string& cause, const std::string& remedy) con
 
 std::vector<std::string> answers_in(const std::string& text) {
   if (text.empty()) return {};
-  if (!text.starts_with("[\"") || !text.ends_with(']')) return {text};
+  // A bracket and a quote alone may well be a token.
+  const bool looks_like_list =
+      text.size() > 4 && (text[0] == '[' || text[0] == '(') && (text[1] == '"' || text[1] == '\'');
+  if (!looks_like_list) return {text};
   const Json list = Json::parse(text, nullptr, false);
   if (list.is_array() && std::all_of(list.begin(), list.end(), std::mem_fn(&Json::is_string)))
     return list;
-  throw Error("'" + excerpt(text) + "' is not a list of answers", R"(Write it as ["13", "14"])");
+  throw Error("'" + excerpt(text) + "' is not a list of answers in JSON",
+              R"(Write it with square brackets and double quotes, as in ["13", "14"])");
 }
 
 std::string answers_text(const std::vector<std::string>& answers) {
@@ -122,6 +131,13 @@ PromptPair encode_pair(const Vocabulary& vocabulary, const PairText& text, Promp
                         {.as_ids = are_ids || how.as_ids, .start_token = how.start_token});
       if (std::ranges::count(set, ids) == 0) set.push_back(ids);
     }
+    // Whatever begins with one answer is right already, so a longer one would be counted twice.
+    std::erase_if(set, [all = set](const std::vector<TokenId>& longer) {
+      return longer.size() > 1 && std::ranges::any_of(all, [&](const std::vector<TokenId>& other) {
+               return other.size() < longer.size() &&
+                      std::equal(other.begin(), other.end(), longer.begin());
+             });
+    });
     return set;
   };
   pair.answer = answers(text.answer, text.answer_is_id);
@@ -144,15 +160,23 @@ PromptPair encode_pair(const Vocabulary& vocabulary, const PairText& text, Promp
 std::string spacing_note(const Vocabulary& vocabulary, const std::vector<PromptPair>& pairs) {
   for (const PromptPair& pair : pairs) {
     for (const std::vector<std::string>* texts : {&pair.text.answer, &pair.text.versus}) {
-      if (texts->size() != 1 || !vocabulary.tokenizer) continue;
-      if (texts->front() == "[]")
-        return "The answer '[]' is read as that token, and not as an empty set.";
-      const std::optional<TokenId> bare = vocabulary.id_of(texts->front());
-      const std::optional<TokenId> spaced = vocabulary.id_of(" " + texts->front());
-      if (spaced && std::ranges::count(pair.clean.ids, *spaced) > 0 &&
-          std::ranges::count(pair.clean.ids, bare) == 0)
-        return "Answers are read as written: '" + printable(texts->front()) +
-               "' has no leading space, as it has in the prompt.";
+      if (texts->empty() || !vocabulary.tokenizer || pair.text.clean.empty()) continue;
+      const std::string& answer = texts->front();
+      const char last = pair.text.clean.back();
+      if (answer == "[]") return "The answer '[]' is read as that token, and not as an empty set.";
+      if (last == ' ' && answer.starts_with(' '))
+        return "Prompts are read as written: one ends in a space, and its answer begins with "
+               "another.";
+      const std::optional<TokenId> spaced = vocabulary.id_of(" " + answer);
+      if (!spaced) continue;
+      const auto is_letter = [](unsigned char c) { return std::isalpha(c) != 0; };
+      const std::string start =
+          "Answers are read as written: '" + printable(answer) + "' has no leading space, ";
+      if (std::ranges::count(pair.clean.ids, *spaced) > 0 &&
+          std::ranges::count(pair.clean.ids, vocabulary.id_of(answer)) == 0)
+        return start + "as it has in the prompt.";
+      if (is_letter(last) && is_letter(answer.front()))
+        return start + "so it continues the prompt's last word.";
     }
   }
   return {};

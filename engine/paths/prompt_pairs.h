@@ -41,6 +41,8 @@ struct PromptPair {
   PairText text;
 
   Index length() const { return std::ssize(clean.ids); }
+  /// Whether an answer, or one that it is set against, is several tokens.
+  bool has_long_answer() const;
   /// Throws, naming the row, unless it has them all.
   void require_positions(const PositionList& list) const;
   /// The same for one, which it returns.
@@ -57,7 +59,8 @@ std::string answers_text(const std::vector<std::string>& answers);
 /// `how` gives all but the text. Throws for a named position that is not on whole tokens.
 PromptPair encode_pair(const Vocabulary& vocabulary, const PairText& text, PromptRequest how);
 
-/// A warning if answers look like words that have lost their leading space; else empty.
+/// A warning if answers look like words that have lost their leading space, or prompts have gained
+/// a last one; else empty.
 std::string spacing_note(const Vocabulary& vocabulary, const std::vector<PromptPair>& pairs);
 
 /// A column of two prompts side by side. Where one is shorter, it has no position.

@@ -75,12 +75,15 @@ Components parse_selection(std::string_view text, const Architecture& a) {
     throw Error("Nothing follows 'except' in '" + excerpt(text) + "'", "Name what to leave out");
   for (const std::string& word : words) {
     leaves_out = leaves_out || word == "except";
-    for (const Component& each : word == "except" ? Components() : selected_by(word, a)) {
-      if (leaves_out) {
-        std::erase(chosen, each);
-      } else if (!holds(chosen, each)) {
-        chosen.push_back(each);
-      }
+    if (word == "except") continue;
+    const Components named = selected_by(word, a);
+    if (!leaves_out) {
+      std::ranges::copy_if(named, std::back_inserter(chosen),
+                           [&](const Component& each) { return !holds(chosen, each); });
+    } else if (std::erase_if(chosen, [&](const Component& each) { return holds(named, each); }) ==
+               0) {
+      throw Error("'" + excerpt(word) + "' is not among what comes before 'except'",
+                  "'all' is only the heads. For the MLPs too, write all, mlp* except …");
     }
   }
   if (!chosen.empty()) return chosen;

@@ -46,16 +46,23 @@ def best_turns(turns, *arguments):
 
 def main():
     peak = run(BENCH / "engine_bench", "peak", MODEL).json["rate"]
-    print(f"| {ROWS} rows | Residua | TransformerLens 4 | Ratio | Of the peak, {peak / 1e9:.0f} GFLOP/s |")
+    print(
+        f"| {ROWS} rows | Residua | TransformerLens 4 | Ratio | Of the peak, {peak / 1e9:.0f} GFLOP/s |"
+    )
     print("|---" * 5 + "|")
     with tempfile.TemporaryDirectory() as folder:
         rows = write_rows(Path(folder) / "rows.jsonl")
         for job, title in JOBS.items():
             ours, peer = best_turns(3 if job == "faithfulness" else 1, job, MODEL, rows, CIRCUIT)
-            require_agreement(title, "TransformerLens", gap_between(ours["result"], peer["result"]), 1e-3)
+            require_agreement(
+                title, "TransformerLens", gap_between(ours["result"], peer["result"]), 1e-3
+            )
             own, theirs = ours["seconds"], peer["seconds"]
             share = ours["flops"] / own / peak
-            print(f"| {title} | {own:.3g} s | {theirs:.3g} s | {theirs / own:.1f}× | {share:.0%} |", flush=True)
+            print(
+                f"| {title} | {own:.3g} s | {theirs:.3g} s | {theirs / own:.1f}× | {share:.0%} |",
+                flush=True,
+            )
     print()
     for count in (100, 1000):
         gigabytes = measured("--rows", count, "--keep", CIRCUIT).gigabytes

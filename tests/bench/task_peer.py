@@ -19,10 +19,14 @@ def batches_in(rows, tokenizer):
 
     by_length = {}
     for row in rows:
-        clean, corrupt = ([tokenizer.bos_token_id, *encode(row[key])] for key in ("clean", "corrupt"))
+        clean, corrupt = (
+            [tokenizer.bos_token_id, *encode(row[key])] for key in ("clean", "corrupt")
+        )
         answers = encode(row["answer"][0]) + encode(row["versus"][0])
         by_length.setdefault(len(clean), []).append((clean, corrupt, answers))
-    return [[torch.tensor(part) for part in zip(*batch, strict=True)] for batch in by_length.values()]
+    return [
+        [torch.tensor(part) for part in zip(*batch, strict=True)] for batch in by_length.values()
+    ]
 
 
 def summed_difference(logits, answers):
@@ -48,7 +52,12 @@ def faithfulness(model, batches, kept):
         for layer in range(model.cfg.n_layers):
             keeps = torch.tensor([f"{layer}.{head}" in kept for head in range(model.cfg.n_heads)])
             mean = cache[z_of(layer)].mean(0)
-            hooks.append((z_of(layer), lambda z, hook, keeps=keeps, mean=mean: torch.where(keeps[:, None], z, mean)))
+            hooks.append(
+                (
+                    z_of(layer),
+                    lambda z, hook, keeps=keeps, mean=mean: torch.where(keeps[:, None], z, mean),
+                )
+            )
         gained += summed_difference(model.run_with_hooks(clean, fwd_hooks=hooks), answers) - low
         gap += high - low
     return gained / gap

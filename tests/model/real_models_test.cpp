@@ -174,6 +174,27 @@ class RealModelsTest : public QObject {
       CHECK_NEAR(stream.effect(layer * 15 + position).value, value, 1e-3);
   }
 
+  // The values are from transformers, with hooks, on these rows as `residua measure --json` gives
+  // them.
+  void gpt2_s_circuits_hold_on_the_built_in_tasks() {
+    open_or_skip("openai-community/gpt2");
+    if (!model_) return;
+    const Experiment ioi{.model = model_,
+                         .task = task_from({.built_in = BuiltInTask::Ioi, .rows = 16}, *model_),
+                         .circuit = TaskCircuit::parse(
+                             {"9.9 9.6 10.0 10.10 10.6 10.2 10.1 11.2 9.7 9.0 11.9 10.7 11.10 7.3 "
+                              "7.9 8.6 8.10 5.5 5.8 5.9 6.9 0.1 0.10 3.0 2.2 4.11"},
+                             model_->architecture)};
+    const Measurement kept = measure(ioi);
+    CHECK_NEAR((std::vector{average(kept.clean).value, average(kept.clean).error,
+                            average(kept.corrupt).value, kept.faithfulness().value}),
+               (std::vector{2.5235F, 0.2569F, -0.6978F, 0.8718F}), 2e-3);
+    const Measurement years =
+        measure({model_, task_from({.built_in = BuiltInTask::GreaterThan, .rows = 8}, *model_)});
+    CHECK_NEAR((std::vector{average(years.clean).value, average(years.corrupt).value}),
+               (std::vector{0.9024F, -0.5065F}), 2e-3);
+  }
+
   void gpt2_s_neuron_for_powers_of_ten() {
     open_or_skip("openai-community/gpt2");
     if (!model_) return;

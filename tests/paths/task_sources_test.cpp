@@ -82,6 +82,9 @@ class TaskSourcesTest : public QObject {
     CHECK_REFUSED(spelled("12.*"), "matches nothing");
     CHECK_REFUSED(spelled("9.9 except all"), "selects nothing");
     CHECK_REFUSED(spelled("all except"), "Nothing follows");
+    CHECK_REFUSED(spelled("all except mlp0"), "not among what comes before");
+    QCOMPARE(TaskCircuit::parse({"all, mlp0 except mlp0"}, large_).candidates(large_).size(), 156);
+    QCOMPARE(TaskCircuit::parse({"mlp feeders: 9.9 @ mlp"}, large_).candidates(large_).size(), 144);
     QCOMPARE(Intervention::parse_several("cut:4.11:3-5.*.k", large_).size(), 12);
     const Texts texts{"mean:all except 9.9@4,END,S1+1", "zero:mlp3.7", "freeze:all"};
     QCOMPARE(spell_briefly(parse_interventions(texts, large_), large_), texts);
@@ -132,7 +135,10 @@ class TaskSourcesTest : public QObject {
     QVERIFY(fitted->size() == 10 && fitted->left_out.empty());
 
     const std::string start = R"({"clean": "the man", "corrupt": )";
-    const std::string lines = join({start + R"("the time", "answer": " a"})", start + R"("the zqzq", "answer": " a"})", start + R"("the time"})"}, "\n");
+    const std::string lines =
+        join({start + R"("the time", "answer": " a"})", start + R"("the zqzq", "answer": " a"})",
+              start + R"("the time"})"},
+             "\n");
     CHECK_REFUSED(from_lines(lines), "2 of 3 rows cannot be used: 'line 2' and 'line 3'");
     CHECK_CONTAINS(notes_of(from_lines(lines, {.skip_bad_rows = true})),
                    "Left out 2 of 3 rows: 'line 2' and 'line 3'");
@@ -163,8 +169,13 @@ class TaskSourcesTest : public QObject {
   }
 
   void a_file_gives_sets_long_answers_and_positions() {
-    const TaskPtr made = from_lines(to_text({{"clean", "the man and the man or"}, {"corrupt", "the time and the man or"}, {"answer", {" a", " zqzq"}}, {"versus", " the"}, {"template", 7},
-       {"positions", {{"First", "man"}, {"Second", "man#2"}, {"Third", -2}, {"Start", 0}}}}));
+    const TaskPtr made = from_lines(to_text(
+        {{"clean", "the man and the man or"},
+         {"corrupt", "the time and the man or"},
+         {"answer", {" a", " zqzq"}},
+         {"versus", " the"},
+         {"template", 7},
+         {"positions", {{"First", "man#1"}, {"Second", "man#2"}, {"Third", -2}, {"Start", 0}}}}));
     const PromptPair& row = made->rows[0];
     QVERIFY(row.answer.size() == 2 && row.answer[0].size() == 1 && row.answer[1].size() > 1);
     QCOMPARE(made->position_names(), (Texts{"Start", "First", "Second", "Third", "END"}));
@@ -179,6 +190,30 @@ class TaskSourcesTest : public QObject {
     CHECK_REFUSED(from_lines(start + R"("answer": " a", "positions": {"X": 9}})"), "does not have");
     CHECK_REFUSED(from_lines(start + R"("answer": " a", "positions": {"END": 1}})"),
                   "END is not the prompt's last");
+  }
+
+  void likely_slips_are_refused_or_noted() {
+    const auto answering = [&](const std::string& answer, const char* end = "") {
+      return task({.clean = std::string("the man") + end,
+                   .corrupt = std::string("the time") + end,
+                   .answer = answer});
+    };
+    for (const char* list : {"[' is', ' was']", "(' is', ' was')", R"([" is", " was")"})
+      CHECK_REFUSED(answering(list), "not a list of answers in JSON");
+    const TaskPtr aliases = answering(answers_text({" is not", " is", " was"}));
+    QCOMPARE(aliases->rows[0].answer.size(), 2);
+    CHECK_CONTAINS(notes_of(aliases), "Only the shorter one counts");
+    CHECK_CONTAINS(notes_of(answering("is")), "continues the prompt's last word");
+    CHECK_CONTAINS(notes_of(answering(" is", " ")), "ends in a space");
+    CHECK_REFUSED(from_lines(R"({"clean": "a b a", "corrupt": "a c a", "position_X": "a"})"),
+                  "more than once");
+    QCOMPARE(with([](TaskSource& s) { s.words[0] = R"(A, B, C: "man", "time", water, name)"; })
+                 ->rows[0]
+                 .text.clean,
+             task(own_)->rows[0].text.clean);
+    const Measurement alone =
+        measure({model_, aliases, {{Intervention::parse("mean:0.0", model_->architecture)}}});
+    CHECK_CONTAINS(QString::fromStdString(alone.warnings().back()), "the same as resampling");
   }
 
   void built_in_tasks_fit_the_tokenizer() {
@@ -261,6 +296,9 @@ class TaskSourcesTest : public QObject {
     };
     CHECK_CONTAINS(said({"measure", "--task", "induction", "--intervene", "zero:1.3@S2"}),
                    "No position is named 'S2'. Give a number, or one of the names A1, B, A2, END");
+    CHECK_CONTAINS(
+        said({"task-attention", "--task", "induction", "--query-at", "B", "--key-at", "END"}),
+        "comes after the query");
     CHECK_CONTAINS(said({"patch", "--task", "induction", "--at", "IO"}),
                    "No position is named 'IO'");
     CHECK_CONTAINS(said({"measure", "--task", "induction", "--keep", "Movers: 9.9"}),
@@ -270,7 +308,7 @@ class TaskSourcesTest : public QObject {
     CHECK_CONTAINS(said({"measure", "--clean", "the man", "--corrupt", "the man", "--answer", " a",
                          "--keep", "1.3"}),
                    "metrics are equal");
-    CHECK_CONTAINS(said({"measure", "--task", "ioi", "--pairs", "a.csv"}), "or else --pairs");
+    CHECK_CONTAINS(said({"measure", "--task", "ioi", "--pairs", "a.csv"}), "choose one of");
     CHECK_CONTAINS(said({"attribute", "--task", "ioi", "--text", "a"}),
                    "takes the place of a text");
   }

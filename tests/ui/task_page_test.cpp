@@ -163,9 +163,9 @@ class TaskPageTest : public QObject {
     open_planted_model();
     user_->choose_from("Choose a task", "Edit these templates");
     user_->type("Task's name", "Short");
-    user_->type("Templates", "{A1} {B} {d} {A2}");
+    user_->type("Templates", "{A1} {B} {e} {A2}");
     CHECK_CONTAINS(preview(), "changes a, which is in no template");
-    user_->type("Changes", "B = new5");
+    user_->type("Changes", "A1 = new4");
     CHECK_CONTAINS(preview(), "6 rows, with the positions A1, B, A2, END");
     user_->press("Use this task");
     user_->press("Circuit");

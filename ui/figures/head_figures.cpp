@@ -62,16 +62,15 @@ FigurePtr repeated_loss_chart(const HeadsAnalysis& request, const ScoresPtr& sco
       csv.row(i + 1, scores->losses[i], scores->run_losses.mean(i).error,
               quantile(scores->run_losses.column(i), 0.5));
   };
-  return plot_figure(
-      std::move(caption),
-      {.x_title = QString("Position (the band holds the middle half of the sequences%1)")
-                      .arg(clipped ? "; spikes are cut off" : ""),
-       .y_title = "Median loss (nats)",
-       .series = series,
-       .from_zero = true,
-       .rule = scores->second_copy(),
-       .rule_label = "second copy",
-       .write_data = write_data});
+  return plot_figure(std::move(caption),
+                     {.x_title = QString("Position (median and middle half of the sequences%1)")
+                                     .arg(clipped ? "; spikes are cut off" : ""),
+                      .y_title = "Loss (nats)",
+                      .series = series,
+                      .from_zero = true,
+                      .rule = scores->second_copy(),
+                      .rule_label = "second copy",
+                      .write_data = write_data});
 }
 
 }  // namespace

@@ -124,7 +124,8 @@ FigurePtr draw_figure(const MlpNeuronsAnalysis& request, const LogitParts& parts
                         (parts.rows ? "" : ", for " + describe(from, request.target.logit(from)));
   RankedList list = largest_parts("Part of the logit", parts, request.top);
   for (ListRow& row : list.rows) {
-    if (row.target.neuron) row.detail = std::exchange(row.label, qt(row.target.neuron->name()));
+    if (row.target.neuron)
+      row.detail = std::exchange(row.label, qt(Component::of_unit(*row.target.neuron).name()));
   }
   return ranked_lists(parts_caption(from, parts, title, "mlp-neurons"), {list},
                       least_width_for(parts), breakdown_data({{"logit", parts.now, parts.before}}));

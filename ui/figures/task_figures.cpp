@@ -43,8 +43,7 @@ FigurePtr measured_rows(Caption caption, const Measurement& measured, const QStr
             .y_title = metric,
             .from_zero = true};
   const auto add = [&](const QString& name, const std::vector<float>& values) {
-    PlotSeries& series = plot.series.emplace_back(
-        PlotSeries{name + " " + qt(mean_text(average(values), 2)), PlotSeries::Style::Points});
+    PlotSeries& series = plot.series.emplace_back(PlotSeries{name, PlotSeries::Style::Points});
     for (const Index row : order)
       series.points.push_back({static_cast<double>(series.points.size() + 1),
                                values[row],

@@ -171,10 +171,10 @@ class TaskBar final : public QFrame {
             ? ""
             : "  →  " + answers_label(row.text.answer) +
                   (row.versus.empty() ? "" : ", not " + answers_label(row.text.versus));
-    row_text_->setText((task->source.is_pair()
+    row_text_->setText("Positions: " + positions.join(", ") +
+                       (task->source.is_pair()
                             ? ""
-                            : shortened(qt(printable(row.text.clean)), 110) + answers + "      ") +
-                       "Positions: " + positions.join(", "));
+                            : "      " + shortened(qt(printable(row.text.clean)), 110) + answers));
   }
 
   void show_measurement() {

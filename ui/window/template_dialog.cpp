@@ -67,6 +67,7 @@ class TemplateDialog final : public QDialog {
     versus_->setText(qt(source.versus));
     fit_->setChecked(source.fit);
     preview_->setReadOnly(true);
+    preview_->setMinimumHeight(150);
     preview_->setTabChangesFocus(true);
     use_->setDefault(true);
     on_click(use_, this, &TemplateDialog::accept);

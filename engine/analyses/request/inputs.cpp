@@ -28,7 +28,8 @@ void list_task(Parameters& p, TaskSource& task, bool with_answers) {
     "A clean prompt with slots, as in 'When {IO} met {S1}, {S2} waved to'; may be repeated");
   p("words", task.words,
     "What fills the slots, as in 'IO, S1: Mary, John, Tom' or 'S2 = S1'; may be repeated");
-  p("change", task.change, "The slots that differ in the corrupt prompt, as in 'S2 = IO'");
+  p("change", task.change,
+    "The slots that differ in the corrupt prompt, as in 'S2 = IO, place = other'");
   p("fit", task.fit, "Draw only the words and rows of --template that suit the tokenizer");
   p("rows", task.rows, "How many rows to draw (default: 64), or to take from the start of --pairs")
       .range(1, kMaxPairs);
@@ -102,8 +103,8 @@ void Inputs::check_task(const About& about) const {
   const bool has_templates = !task.templates.empty();
   const int sources =
       int{task.built_in.has_value()} + int{has_file} + int{has_templates} + int{task.is_pair()};
-  refuse(sources > 1 || (sources == 0 && !about.reads.text) ||
-             task.clean.empty() != task.corrupt.empty(),
+  refuse(sources > 1, "choose one of --task, --pairs, --template, and --clean with --corrupt");
+  refuse((sources == 0 && !about.reads.text) || task.clean.empty() != task.corrupt.empty(),
          std::string(about.name) +
              " needs --clean and --corrupt, or else --pairs, --task or --template");
   refuse(!has_file && (!task.columns.empty() || task.skip_bad_rows),

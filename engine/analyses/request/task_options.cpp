@@ -93,9 +93,11 @@ std::string mean_text(Mean mean, int decimals) {
 
 std::string measurement_text(const Measurement& measured, Session& session) {
   const PromptTask& task = *session.prompt_task();
-  TextTable table{fmt::format("{}: {} on {}", task.name(), phrase_for(task.metric),
-                              counted(task.size(), "row")),
-                  {{"", "mean", "standard error"}}};
+  TextTable table{
+      fmt::format(
+          "{}: {} on {}{}", task.name(), phrase_for(task.metric), counted(task.size(), "row"),
+          task.left_out.empty() ? "" : ", " + grouped(std::ssize(task.left_out)) + " left out"),
+      {{"", "mean", "standard error"}}};
   const auto add = [&](const char* name, Mean mean) {
     if (!std::isnan(mean.value))
       table.rows.push_back({name, mean_text({mean.value}), mean_text({mean.error})});
@@ -130,6 +132,10 @@ void resolve_for_text_or_task(AnswerOptions& target, Session& session) {
 
 LogitParts logit_parts(const AnswerOptions& target, std::optional<Index> mlp, Session& session) {
   if (session.inputs.task.is_given()) {
+    if (std::ranges::any_of(session.prompt_task()->rows, &PromptPair::has_long_answer))
+      session.note(
+          "Attribution takes only each answer's first token, so its total is not the task's "
+          "metric.");
     const auto show = [&](const TaskBreakdowns& so_far) {
       if (session.wants_partial())
         session.show_partial(std::make_shared<const LogitParts>(LogitParts::means_of(so_far)));

@@ -58,14 +58,15 @@ TaskSource agreement() {
           .versus = " {wrong}"};
 }
 
-// The corrupt prompt begins with other words, so nothing in it is repeated.
+// The corrupt prompt begins with other words, so nothing in it is repeated. Both answers are in
+// both prompts, so that copying alone cannot tell them apart.
 TaskSource induction() {
   return {.templates = {" {a} {b} {c} {A1} {B} {d} {e} {f} {a2} {b2} {c2} {A2}"},
-          .words = {"a, b, c, A1, B, d, e, f, new1, new2, new3, new4, new5: *", "a2 = a", "b2 = b",
+          .words = {"a, b, c, A1, B, d, e, f, new1, new2, new3, new4: *", "a2 = a", "b2 = b",
                     "c2 = c", "A2 = A1"},
-          .change = "a = new1, b = new2, c = new3, A1 = new4, B = new5",
+          .change = "a = new1, b = new2, c = new3, A1 = new4",
           .answer = " {B}",
-          .versus = " {new5}"};
+          .versus = " {e}"};
 }
 
 }  // namespace

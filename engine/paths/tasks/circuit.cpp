@@ -34,7 +34,10 @@ Intervention::Kind kind_of(Ablation ablation) {
 TaskCircuit TaskCircuit::parse(const std::vector<std::string>& lines, const Architecture& a) {
   TaskCircuit circuit;
   for (const std::string& line : lines) {
-    if (!trimmed(line).empty()) circuit.groups.push_back(parse_group(line, a));
+    if (trimmed(line).empty()) continue;
+    circuit.groups.push_back(parse_group(line, a));
+    const std::string rest = ascii_lower(line.substr(line.rfind(':') + 1));
+    circuit.names_mlps = circuit.names_mlps || rest.find("mlp") < rest.find('@');
   }
   return circuit;
 }
@@ -51,8 +54,7 @@ std::vector<Component> TaskCircuit::members() const {
 
 std::vector<Component> TaskCircuit::candidates(const Architecture& a) const {
   if (empty()) return {};
-  return heads_and_mlps(a,
-                        std::ranges::count(members(), Component::Kind::Mlp, &Component::kind) > 0);
+  return heads_and_mlps(a, names_mlps);
 }
 
 std::vector<Intervention> TaskCircuit::ablate_the_rest(Ablation ablation, const Architecture& a,

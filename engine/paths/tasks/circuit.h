@@ -29,6 +29,7 @@ struct CircuitGroup {
 /// The heads and MLPs that are claimed to do a task.
 struct TaskCircuit {
   std::vector<CircuitGroup> groups;
+  bool names_mlps = false;  ///< Even if only to leave them out.
 
   /// A line for each group, as in "Name movers: 9.9, 9.6, 10.0 @ END". The name and the positions
   /// may be left out, and blank lines are passed over.
@@ -37,7 +38,7 @@ struct TaskCircuit {
   bool empty() const { return groups.empty(); }
   /// Each once, in the order of the groups.
   std::vector<Component> members() const;
-  /// What it is tested against: all heads, and if it has an MLP, all MLPs too.
+  /// What it is tested against: all heads, and if it names MLPs, all MLPs too.
   std::vector<Component> candidates(const Architecture& architecture) const;
   /// Ablations of the other candidates, and of its members at their other positions.
   std::vector<Intervention> ablate_the_rest(Ablation ablation, const Architecture& architecture,

@@ -28,14 +28,19 @@ std::vector<std::string> Measurement::warnings() const {
   }
   const Mean gap = average(gaps());
   if (has_no_gap()) {
-    all.push_back(
-        fmt::format("The clean and corrupt metrics are equal ({:.4f}), so no effect or "
-                    "faithfulness can be measured between them.",
-                    average(clean).value));
+    all.push_back(fmt::format(
+        "The clean and corrupt metrics are equal, or within 0.0001 ({:.4f}), so no effect or "
+        "faithfulness can be measured between them.",
+        average(clean).value));
   } else if (std::abs(gap.value) < 2 * gap.error) {
     all.emplace_back(
         "The clean and corrupt means differ by less than two standard errors, so shares "
         "of that difference are unreliable.");
+  }
+  if (rows_alone > 0) {
+    all.push_back(
+        "For " + counted(rows_alone, "row") +
+        ", no other has the same template and length, so mean ablation is the same as resampling.");
   }
   return all;
 }

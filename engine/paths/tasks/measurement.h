@@ -19,6 +19,7 @@ struct Measurement {
   std::vector<float> correct_after;
   bool is_changed = false;  ///< Otherwise `after` is `clean`.
   Index rows_done = 0;
+  Index rows_alone = 0;  ///< Those whose mean ablation had no other row to take means over.
 
   Index size() const { return std::ssize(clean); }
   /// Clean minus corrupt, for each row.

@@ -66,14 +66,19 @@ PositionMark mark_in(const std::string& prompt, const std::string& name, const J
     };
     return at > 0 && at < prompt.size() && is_letter(at - 1) && is_letter(at);
   };
-  Index left = nth.value_or(1);
+  std::vector<ByteRange> found;
   for (std::size_t at = prompt.find(word); at != prompt.npos && !word.empty();
        at = prompt.find(word, at + 1)) {
-    if (!joins(at) && !joins(at + word.size()) && --left == 0)
-      return {
-          name, {}, {static_cast<std::uint32_t>(at), static_cast<std::uint32_t>(at + word.size())}};
+    if (!joins(at) && !joins(at + word.size()))
+      found.push_back(
+          {static_cast<std::uint32_t>(at), static_cast<std::uint32_t>(at + word.size())});
   }
-  throw Error(excerpt(name) + " is '" + excerpt(given) + "', which is not in the clean prompt",
+  const bool is_unclear = !nth && found.size() > 1;
+  const Index wanted = nth.value_or(1);
+  if (!is_unclear && wanted >= 1 && wanted <= std::ssize(found))
+    return {name, {}, found[wanted - 1]};
+  throw Error(excerpt(name) + " is '" + excerpt(given) + "', which is " +
+                  (is_unclear ? "more than once" : "not") + " in the clean prompt",
               "Give a position's number, a word, or a word and its occurrence, as in John#2");
 }
 

@@ -37,14 +37,20 @@ class TaskMaker {
     if (!faults_.empty()) report_faults();
     if (const std::string note = spacing_note(vocabulary_, task_.rows); !note.empty())
       task_.notes.push_back(note);
-    const auto is_long = [](const std::vector<TokenId>& answer) { return answer.size() > 1; };
-    const Index long_rows = std::ranges::count_if(task_.rows, [&](const PromptPair& row) {
-      return std::ranges::any_of(row.answer, is_long) || std::ranges::any_of(row.versus, is_long);
-    });
+    const Index long_rows = std::ranges::count_if(task_.rows, &PromptPair::has_long_answer);
     if (long_rows > 0) {
       task_.notes.push_back("In " + counted(long_rows, "row") +
                             ", an answer is several tokens. It counts by its summed "
                             "log-probability.");
+    }
+    const Index merged_rows = std::ranges::count_if(task_.rows, [](const PromptPair& row) {
+      return row.answer.size() + row.versus.size() <
+             row.text.answer.size() + row.text.versus.size();
+    });
+    if (merged_rows > 0) {
+      task_.notes.push_back(
+          "In " + counted(merged_rows, "row") +
+          ", an answer repeats or continues another of its set. Only the shorter one counts.");
     }
     return std::move(task_);
   }
@@ -127,7 +133,9 @@ class TaskMaker {
           .with_detail(first.detail());
     }
     for (const Error& each : faults_) task_.left_out.push_back(each.problem());
-    task_.notes.push_back("Left out " + count + which + ". " + first.what());
+    task_.notes.push_back(
+        "Left out " + count + which + ". " + first.what() +
+        (source_.file.empty() ? " Or draw only rows that suit the tokenizer (--fit)." : ""));
   }
 
   PromptTask task_;
@@ -197,6 +205,10 @@ std::vector<PairText> written_rows(const TaskSource& source, std::vector<std::st
                                        : read_pairs(source.file, source.columns);
   notes.insert(notes.end(), given.notes.begin(), given.notes.end());
   if (source.rows && *source.rows < std::ssize(given.pairs)) given.pairs.resize(*source.rows);
+  const auto has_answer = [](const PairText& text) { return !text.answer.empty(); };
+  if (!source.answer.empty() && std::ranges::all_of(given.pairs, has_answer))
+    notes.push_back("Every row has its own answer, so '" + excerpt(source.answer) +
+                    "' is not used.");
   for (PairText& text : given.pairs) {
     if (text.answer.empty()) text.answer = answers_in(source.answer);
     if (text.versus.empty()) text.versus = answers_in(source.versus);

@@ -161,6 +161,12 @@ TaskAttention attention_over_task(const Experiment& experiment, const std::strin
     for (const PromptPair& row : experiment.task->rows) row.position(name);
     if (std::ranges::count(names, name) == 0) names.push_back(name);
   }
+  if (std::ranges::all_of(experiment.task->rows, [&](const PromptPair& row) {
+        return row.position(key) > row.position(query);
+      }))
+    throw Error(
+        "The key (" + key + ") comes after the query (" + query + "), which cannot attend to it",
+        "Swap them");
   std::ranges::stable_sort(names, {},
                            [&](const std::string& name) { return first.position(name); });
   const Index n = std::ssize(names);

@@ -136,6 +136,7 @@ void TaskRunner::take_means(const std::vector<std::vector<Index>>& groups, const
   std::vector<Index> lengths;
   std::vector<Index> all;
   for (const std::vector<Index>& group : groups) {
+    if (group.size() == 1) ++measured_.rows_alone;
     Index& longest = lengths.emplace_back(0);
     for (const Index i : group) {
       group_of_[all.emplace_back(i)] = std::ssize(lengths) - 1;

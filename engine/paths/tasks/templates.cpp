@@ -17,10 +17,6 @@ bool names_position(const std::string& slot) {
   return !slot.empty() && slot[0] >= 'A' && slot[0] <= 'Z';
 }
 
-bool is_in_quotes(const std::string& text) {
-  return text.size() > 2 && text.starts_with('"') && text.ends_with('"');
-}
-
 std::vector<std::string> numbers_compared(const std::string& comparison, const std::string& word) {
   const std::optional<Index> number = parse_index(word);
   if (!number || word.size() > kMostComparedDigits)
@@ -102,7 +98,9 @@ void TemplateRows::read_changes(const std::string& text) {
     if (sides.size() != 2)
       throw Error("'" + excerpt(change) + "' is not a change for the corrupt prompt", example);
     words_.require_slot(sides[0]);
-    if (!is_in_quotes(sides[1])) words_.require_slot(sides[1]);
+    if (!is_in_quotes(sides[1]) && !words_.has_slot(sides[1]))
+      throw Error("The corrupt prompt takes '" + excerpt(sides[1]) + "', which is not a slot",
+                  "Give it a word list, or if it is the word itself, put it in double quotes");
     const auto has_slot = [&](const Template& each) {
       return std::ranges::count(each, sides[0], &Piece::slot) > 0;
     };

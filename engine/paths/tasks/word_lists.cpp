@@ -48,6 +48,10 @@ std::vector<std::string> numbers_in_range(const std::string& text) {
 
 }  // namespace
 
+bool is_in_quotes(const std::string& text) {
+  return text.size() > 2 && text.starts_with('"') && text.ends_with('"');
+}
+
 WordLists::WordLists(const std::vector<std::string>& lines, const Vocabulary& vocabulary) {
   for (const std::string_view line : lines) {
     if (trimmed(line).empty()) continue;
@@ -92,7 +96,11 @@ WordLists::List WordLists::read_list(std::string_view slots, std::string_view en
     require_width(slot);
     for (const std::string& name : slot) declare(name);
   }
-  for (const std::string& entry : split_list(entries)) {
+  if (trimmed(entries).starts_with('[') && trimmed(entries).ends_with(']'))
+    throw Error("The list for " + excerpt(trimmed(slots)) + " is in brackets",
+                "Write only its words, with commas between them");
+  for (std::string entry : split_list(entries)) {
+    if (is_in_quotes(entry)) entry = entry.substr(1, entry.size() - 2);
     const Parts made = entry == "*" ? token_words(vocabulary) : numbers_in_range(entry);
     for (const std::string& word : made) list.entries.push_back({word});
     if (made.empty() && entry != "*")

@@ -11,6 +11,9 @@ namespace residua {
 /// The word in each slot, by the slot's name.
 using Filling = std::map<std::string, std::string>;
 
+/// Whether it is a word between double quotes.
+bool is_in_quotes(const std::string& text);
+
 /// What may fill the slots of templates. Each line is one of these:
 ///
 ///     IO, S1: Mary, John, Tom       The slots get different words of the list.
@@ -22,6 +25,7 @@ class WordLists {
  public:
   WordLists(const std::vector<std::string>& lines, const Vocabulary& vocabulary);
 
+  bool has_slot(const std::string& name) const { return slots_.contains(name); }
   /// Throws, with the slots that there are, unless this is one.
   void require_slot(const std::string& name) const;
   /// Keeps the words of each list that take the fewest tokens, as long as enough are left.

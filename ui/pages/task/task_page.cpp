@@ -45,7 +45,7 @@ class TaskPage final : public AnalysisPage {
         "The key whose score is subtracted. By default, the mean of the other keys.");
     editor_ = new CircuitEditor(bench, form_, *form_.option("circuit", groups_));
     for (AnalysisPanel* panel : {attention_list_, ablation_list_}) panel->keep_name();
-    faithfulness_->setFixedHeight(160);
+    faithfulness_->setFixedHeight(172);
     by_row_->canvas().unlink();
     connect(&by_row_->canvas(), &FigureCanvas::picked, this,
             [this](const Target& point) { bench_.task.set_row(point.query.value_or(0)); });
