@@ -65,6 +65,7 @@ struct PatchAnalysis {
 
   Json to_json(const Patching& result, Session& session) const {
     std::vector<float> errors;
+    errors.reserve(result.values.cols());
     for (Index cell = 0; cell < result.values.cols(); ++cell)
       errors.push_back(result.effect(cell).error);
     Json out = measurement_json(result.measured, session);

@@ -21,7 +21,7 @@ Index width_of(const std::string& text) {
 
 // As it follows the clean prompt. A text that is a token of the vocabulary is that token.
 std::vector<TokenId> encode_answer(const Vocabulary& vocabulary, const PromptPair& pair,
-                                   const std::string& answer, PromptRequest how) {
+                                   const std::string& answer, const PromptRequest& how) {
   if (answer.empty()) throw Error("An answer is empty", "Give it some text, or leave it out");
   const bool is_text = !how.as_ids && vocabulary.tokenizer;
   if (is_text && vocabulary.id_of(answer)) return {single_token(vocabulary, answer)};

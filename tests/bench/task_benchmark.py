@@ -46,9 +46,8 @@ def best_turns(turns, *arguments):
 
 def main():
     peak = run(BENCH / "engine_bench", "peak", MODEL).json["rate"]
-    print(
-        f"| {ROWS} rows | Residua | TransformerLens 4 | Ratio | Of the peak, {peak / 1e9:.0f} GFLOP/s |"
-    )
+    of_peak = f"Of the peak, {peak / 1e9:.0f} GFLOP/s"
+    print(f"| {ROWS} rows | Residua | TransformerLens 4 | Ratio | {of_peak} |")
     print("|---" * 5 + "|")
     with tempfile.TemporaryDirectory() as folder:
         rows = write_rows(Path(folder) / "rows.jsonl")

@@ -71,9 +71,10 @@ def head_sweep(model, batches, positions):
         high, low, cache = baseline(model, clean, corrupt, answers)
         gap += high - low
         for layer in range(model.cfg.n_layers):
+            donor = cache[z_of(layer)]
             for head in range(model.cfg.n_heads):
 
-                def patch(z, hook, head=head, donor=cache[z_of(layer)]):
+                def patch(z, hook, head=head, donor=donor):
                     z[:, positions, head] = donor[:, positions, head]
                     return z
 

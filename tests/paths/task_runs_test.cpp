@@ -117,6 +117,7 @@ class TaskRunsTest : public QObject {
 
   std::vector<float> loop(const Change& change, Metric metric = Metric::LogitDifference) const {
     std::vector<float> values;
+    values.reserve(rows_.size());
     for (const PromptPair& row : rows_) values.push_back(naive(row, change, metric));
     return values;
   }
@@ -138,7 +139,7 @@ class TaskRunsTest : public QObject {
     return setting(
         runs.clean, part,
         [&](SiteKind kind, Index layer) {
-          const Matrix own = runs.corrupt.original(kind, layer);
+          Matrix own = runs.corrupt.original(kind, layer);
           if (how == Ablation::Zero) return runs.clean.zeros(own.rows, own.cols);
           if (how == Ablation::Resample) return own;
           // The last row is alone in its group, but its answers' runs are averaged after its
@@ -427,7 +428,9 @@ class TaskRunsTest : public QObject {
     const BruteForce run(*model_, rows_[0].clean.ids);
     const auto difference = [&](const Edits& edits) {
       const std::vector<float> logits =
-          run.run(run.frozen_scales() + run.frozen({Ln2PostScale}) + edits, Logits).row_range(5, 1).values();
+          run.run(run.frozen_scales() + run.frozen({Ln2PostScale}) + edits, Logits)
+              .row_range(5, 1)
+              .values();
       const auto uncapped = [cap = a_->logit_cap](float x) {
         return cap > 0 ? cap * std::atanh(x / cap) : x;
       };

@@ -39,6 +39,11 @@ class TaskPageTest : public QObject {
     user_->press("Task page");
   }
 
+  void open_file(const fs::path& path) {
+    user_->bench.open({path});
+    user_->settle();
+  }
+
   void intervene(const std::vector<std::string>& texts) {
     user_->bench.prompt.set_interventions(
         parse_interventions(texts, user_->bench.models.current()->architecture()));
@@ -178,7 +183,7 @@ class TaskPageTest : public QObject {
 
     cleanup();
     init();
-    user_->open(file);
+    open_file(file);
     QCOMPARE(user_->shown_commands(), shown);
     QCOMPARE(user_->find<QPushButton>("Choose a task").text(), "Task: Short");
     // An edit to a pin's older circuit makes a new one, and leaves the later.
@@ -192,10 +197,10 @@ class TaskPageTest : public QObject {
   }
 
   void version_3_opens() {
-    user_->open(fixture("saved/workspace_format_3.residua"));
+    open_file(fixture("saved/workspace_format_3.residua"));
     QCOMPARE(user_->find<QPushButton>("Choose a task").text(), "Task: Copying");
     CHECK_CONTAINS(figure("Minimality").caption().command, "--keep 'Induction: 1.* @ END'");
-    user_->open(fixture("saved/figure_format_3.svg"));
+    open_file(fixture("saved/figure_format_3.svg"));
     CHECK_CONTAINS(figure("Patching").caption().command, "--task induction");
   }
 };

@@ -87,9 +87,11 @@ void AnalysisPage::assemble(Segments* tabs, const std::vector<std::vector<QWidge
     column->addWidget(bar);
   }
   for (QWidget* each : bodies) stack_->addWidget(each);
-  QHBoxLayout* body = make_row(8, {{stack_, 1}});
-  if (side != nullptr) body->addWidget(side);
-  column->addLayout(body, 1);
+  if (side != nullptr) {
+    column->addLayout(make_row(8, {{stack_, 1}, side}), 1);
+  } else {
+    column->addWidget(stack_, 1);
+  }
   setLayout(column);
 }
 

@@ -144,6 +144,7 @@ QString title_of(const std::vector<Intervention>& alike) {
   const Intervention& first = alike.front();
   if (alike.size() == 1) return title_of(first);
   std::vector<Component> targets;
+  targets.reserve(alike.size());
   for (const Intervention& each : alike) targets.push_back(each.target.value_or(Component{}));
   return worded(first, qt(first.kind == Kind::Cut      ? counted(std::ssize(alike), "edge")
                           : first.kind == Kind::Freeze ? counted(std::ssize(alike), "pattern")

@@ -43,10 +43,10 @@ TaskSource greater_than() {
 // A noun stands between the subject and its verb, and may have the other number.
 TaskSource agreement() {
   std::vector<std::string> subjects;
-  for (const std::string noun : {"author", "book", "car", "doctor", "farmer", "friend", "key",
-                                 "letter", "picture", "pilot", "student", "teacher"}) {
-    subjects.push_back(noun + "/" + noun + "s/is/are");
-    subjects.push_back(noun + "s/" + noun + "/are/is");
+  for (const char* noun : {"author", "book", "car", "doctor", "farmer", "friend", "key", "letter",
+                           "picture", "pilot", "student", "teacher"}) {
+    subjects.push_back(replace_all("%/%s/is/are", "%", noun));
+    subjects.push_back(replace_all("%s/%/are/is", "%", noun));
   }
   return {.templates = {"The {SUBJECT} near the {NOUN}", "The {SUBJECT} behind the old {NOUN}",
                         "I think that the {SUBJECT} next to the {NOUN}"},

@@ -179,7 +179,7 @@ class PairReader {
     Fields texts;
     for (const Json& item : cell.is_array() ? cell : Json::array({cell})) {
       const Json value = role.holds_ids() ? without_point(item) : item;
-      if (value.is_null() || value == "") continue;
+      if (value.is_null() || value == Json("")) continue;
       if (!value.is_string() && !value.is_number_integer())
         throw Error(quoted_list({column}) + " is " + excerpt(to_text(value)) + ", and not text",
                     "Mend it, or map another column to that role, as in answer=NAME (--columns)");
@@ -230,7 +230,8 @@ class PairReader {
         named[std::string(trimmed(column)).substr(kPositionPrefix.size())] = cell;
       if (!named.is_null()) used_[column] = plain;
       for (const auto& [name, value] : named.items()) {
-        if (!value.is_null() && value != "") pair.marks.push_back(mark_in(pair.clean, name, value));
+        if (!value.is_null() && value != Json(""))
+          pair.marks.push_back(mark_in(pair.clean, name, value));
       }
     }
   }

@@ -60,6 +60,7 @@ Sweep run_sweep(TaskRunner& runner, Index cells, const CellMaker& make, const ch
     // A row counts as done only once its last cell is.
     const Index before = --out.measured.rows_done;
     std::vector<std::unique_ptr<SequenceCells>> sequences;
+    sequences.reserve(row.sequences.size());
     for (const SequenceRuns& each : row.sequences) sequences.push_back(make(row, each));
     const Index most =
         std::max<Index>(kRerunTokens / std::max<Index>(sequences[0]->usual_length(), 1), 1);

@@ -133,6 +133,7 @@ TaskLens lens_over_task(const Experiment& experiment, const Task& task,
   runner.run("Reading each layer's prediction", task, [&](const RowRuns& row) {
     const auto add = [&](std::shared_ptr<const PromptRun> SequenceRuns::* which, RowTable& to) {
       std::vector<Matrix> finals;
+      finals.reserve(row.sequences.size());
       for (const SequenceRuns& each : row.sequences)
         finals.push_back(finals_by_layer(Trace(runner.weights(), *(each.*which)), each.read));
       const std::vector<Score> scores = row.scorer.score(finals);
@@ -175,6 +176,7 @@ TaskAttention attention_over_task(const Experiment& experiment, const std::strin
   TaskRunner runner(experiment, {.keep = {.attention_layers = a.n_layers}});
   runner.run("Measuring attention", task, [&](const RowRuns& row) {
     std::vector<Index> at;
+    at.reserve(names.size());
     for (const std::string& name : names) at.push_back(row.pair.position(name));
     for (Index layer = 0; layer < a.n_layers; ++layer) {
       for (Index q = 0; q < n; ++q) {

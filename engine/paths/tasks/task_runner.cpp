@@ -235,6 +235,7 @@ std::vector<RowRuns> TaskRunner::run_batch(Rows rows, const Task& task) {
 void TaskRunner::score(RowRuns& row) {
   const auto finals = [&](std::shared_ptr<const PromptRun> SequenceRuns::* which) {
     std::vector<Matrix> all;
+    all.reserve(row.sequences.size());
     for (const SequenceRuns& each : row.sequences)
       all.push_back(finals_of(*(each.*which), each.read));
     return all;

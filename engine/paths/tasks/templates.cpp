@@ -81,9 +81,11 @@ TemplateRows::Template TemplateRows::read_template(std::string_view text, bool i
     }
     words_.require_slot(slot);
     if (!is_answer && names_position(slot) && std::ranges::count(pieces, slot, &Piece::slot) > 0)
-      throw Error("The named position " + slot + " is twice in '" + excerpt(text) + "'",
-                  "Give the second its own name, and add a line such as " + slot + "2 = " + slot +
-                      " to the word lists");
+      throw Error(
+          "The named position " + slot + " is twice in '" + excerpt(text) + "'",
+          fmt::format(
+              "Give the second its own name, and add a line such as {0}2 = {0} to the word lists",
+              slot));
     pieces.back().slot = slot;
     pieces.emplace_back();
     at = close;
@@ -125,7 +127,8 @@ std::vector<std::string> TemplateRows::answers_from(const std::vector<Template>&
         throw Error("A row would have more than " + counted(kMostTemplateAnswers, "answer"),
                     "Use a smaller set");
       for (const std::string& start : std::exchange(texts, {})) {
-        for (const std::string& end : words) texts.push_back(start + piece.text + end);
+        for (const std::string& end : words)
+          texts.push_back(fmt::format("{}{}{}", start, piece.text, end));
       }
     }
     all.insert(all.end(), texts.begin(), texts.end());

@@ -12,7 +12,14 @@
 namespace residua::ui {
 namespace {
 
-enum RowColumn { kNumber, kPrompt, kAnswer, kVersus, kClean, kCorrupt, kAfter, kRowColumns };
+// The table's columns.
+constexpr int kNumber = 0;
+constexpr int kPrompt = 1;
+constexpr int kAnswer = 2;
+constexpr int kVersus = 3;
+constexpr int kClean = 4;
+constexpr int kCorrupt = 5;
+constexpr int kAfter = 6;
 
 /// `Qt::UserRole` gives the value to sort by.
 class TaskRows final : public QAbstractTableModel {
@@ -32,7 +39,7 @@ class TaskRows final : public QAbstractTableModel {
   int rowCount(const QModelIndex& parent) const override {
     return task_ && !parent.isValid() ? static_cast<int>(task_->size()) : 0;
   }
-  int columnCount(const QModelIndex&) const override { return kRowColumns; }
+  int columnCount(const QModelIndex&) const override { return kAfter + 1; }
 
   QVariant headerData(int section, Qt::Orientation, int role) const override {
     if (role == Qt::TextAlignmentRole) return alignment_of(section);
