@@ -84,8 +84,8 @@ class MonkeyTest : public QObject {
   void intervene() {
     const Architecture& a = user_.bench.models.current()->architecture();
     if (a.n_layers > 0)
-      user_.bench.prompt.toggle(
-          Intervention::parse(one_of(std::array{"zero:0.0", "mean:0.1", "freeze:all", "resample:0.0@END"}), a));
+      user_.bench.prompt.toggle(Intervention::parse(
+          one_of(std::array{"zero:0.0", "mean:0.1", "freeze:all", "resample:0.0@END"}), a));
   }
 
   void act() {
@@ -126,7 +126,8 @@ class MonkeyTest : public QObject {
     Workbench& bench = user_.bench;
     if (stands_alone(bench.navigator.place().page)) bench.navigator.go_to(Page::Attention);
     for (Job* job : std::initializer_list<Job*>{
-             &bench.prompt.job(), &bench.head_scores.job(), &bench.head_scores.current_job(), &bench.task.reading(), &bench.task.measuring(), &bench.circuits.summary(),
+             &bench.prompt.job(), &bench.head_scores.job(), &bench.head_scores.current_job(),
+             &bench.task.reading(), &bench.task.measuring(), &bench.circuits.summary(),
              &bench.patterns.thumbnails(), &bench.patterns.selected()}) {
       user_.settle();
       if (job->state() == Job::State::Cancelled) job->retry();

@@ -113,7 +113,8 @@ class SavedWorkTest : public QObject {
     write_workspace(project_ / "work.residua", work);
     const fs::path moved = sandbox_.folder() / "colleague";
     fs::rename(project_, moved);
-    QCOMPARE(read_workspace(moved / "work.residua").view.task->file, (moved / "pairs.csv").string());
+    QCOMPARE(read_workspace(moved / "work.residua").view.task->file,
+             (moved / "pairs.csv").string());
   }
 
   void work_survives_a_crash_and_an_unsaved_close() {

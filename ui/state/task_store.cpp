@@ -75,7 +75,8 @@ void TaskStore::read() {
     TaskSource source = given;
     if (!source.is_given()) source.built_in = first_task_for(open->model, settings, task);
     const std::string stamp = file_version(source.file);
-    return Reading{open.get(), std::make_shared<const PromptTask>(
+    return Reading{open.get(),
+                   std::make_shared<const PromptTask>(
                        make_task(source, settings, open->model->vocabulary, open->architecture())),
                    stamp};
   });
