@@ -4,7 +4,7 @@
 
 #include "engine/analyses/request/unit_options.h"
 #include "engine/core/strings.h"
-#include "engine/units/labels.h"
+#include "engine/units/label_table.h"
 
 namespace residua {
 
@@ -60,6 +60,7 @@ struct NeuronAnalysis {
              {"intervals", Json::array()},
              {"label", label.label},
              {"note", label.note}};
+    add_label_origin(out, label);
     for (const Interval& each : report.intervals)
       out["intervals"].push_back({{"low", each.low},
                                   {"high", each.high},
@@ -81,7 +82,10 @@ struct NeuronAnalysis {
         fmt::format("{}: max {:.4f}, above zero on {:.3g}% of {}\n", phrase_for(report.id),
                     report.max, 100 * report.density, counted(from.info().tokens(), "token"));
     out[0] = static_cast<char>(std::toupper(out[0]));
-    if (label != Label{}) out += printable(label.label) + "\n" + printable(label.note) + "\n";
+    if (!label.is_empty()) {
+      out += printable(label.label + (label.by_model ? " (" + label.model_mark() + ")" : "")) +
+             "\n" + printable(label.note) + "\n";
+    }
     if (figure != Figure::Intervals)
       return out + snippet_lines(from, "Strongest", report.strongest);
     for (const Interval& each : report.intervals)

@@ -3,6 +3,7 @@
 #include "engine/analyses/request/unit_options.h"
 #include "engine/core/csv.h"
 #include "engine/core/strings.h"
+#include "engine/units/label_table.h"
 #include "engine/units/search.h"
 
 namespace residua {
@@ -23,6 +24,7 @@ struct NeuronsAnalysis {
     float score = NAN;
     std::string peak;  ///< The token of its strongest example.
     Label label;
+    float peaks = NAN;  ///< Its strongest examples that peak on the token of `fires_on`.
   };
 
   std::string index;
@@ -39,7 +41,9 @@ struct NeuronsAnalysis {
     list_space(p, space);
     p("find", find, "A layer such as 9., or words of a label or note");
     p("fires-on", fires_on, "By how many of their strongest examples peak on it").shown_as("TOKEN");
-    p("promotes", promotes, "By their logit weight for it; this opens the model").shown_as("TOKEN");
+    p("promotes", promotes,
+      "By their logit weight for it; it opens the model, and may go with --fires-on")
+        .shown_as("TOKEN");
     p("sort", sort, "Largest first");
     p("top", top, "How many to list (default: all, or 30 in a terminal)")
         .shown_as("K")
@@ -49,8 +53,8 @@ struct NeuronsAnalysis {
   }
 
   void resolve(Session&) const {
-    refuse_if(int{!find.empty()} + int{!fires_on.empty()} + int{!promotes.empty()} > 1,
-              "choose one of --find, --fires-on and --promotes");
+    refuse_if(!find.empty() && !(fires_on.empty() && promotes.empty()),
+              "--find does not go with --fires-on or --promotes");
   }
 
   std::vector<Row> run(Session& session) const {
@@ -59,11 +63,10 @@ struct NeuronsAnalysis {
     const FoldedModel* weights = promotes.empty() ? nullptr : &model_of(from, model, session);
     const Labels labels = read_labels(from.info().provenance.weights_hash);
     std::vector<Row> rows;
-    for (const auto& [unit, score] :
-         find_units(units, {find + fires_on + promotes, !fires_on.empty(), !promotes.empty()},
-                    &from, weights, labels, session.task))
+    for (const auto& [unit, score, peaks] :
+         find_units(units, {find, fires_on, promotes}, &from, weights, labels, session.task))
       rows.push_back({*unit, score, unit->peaks.empty() ? "" : from.token_texts()[unit->peaks[0]],
-                      label_in(labels, unit->id)});
+                      label_in(labels, unit->id), peaks});
     std::ranges::stable_sort(rows, std::greater(), [&](const Row& each) {
       const float key = sort == Order::Max        ? each.unit.max
                         : sort == Order::Density  ? each.unit.density
@@ -84,27 +87,40 @@ struct NeuronsAnalysis {
 
   Json to_json(const std::vector<Row>& rows, Session&) const {
     Json out{{"found", rows.size()}, {"neurons", Json::array()}};
-    for (const auto& [unit, score, peak, label] : listed(rows)) {
+    for (const auto& [unit, score, peak, label, peaks] : listed(rows)) {
       Json& entry = out["neurons"].emplace_back(Json{{"neuron", unit.id.name()},
                                                      {"max", tidy(unit.max)},
                                                      {"density", tidy(unit.density)},
                                                      {"text", escape_invalid_utf8(peak)},
                                                      {"label", label.label}});
       if (!std::isnan(score)) entry["score"] = tidy(score);
+      if (!std::isnan(peaks) && !promotes.empty()) entry["peaks"] = static_cast<Index>(peaks);
+      add_label_origin(entry, label);
     }
     return out;
   }
 
   std::string to_terminal(const std::vector<Row>& rows, Session& session) const {
-    return to_tables(NeuronsAnalysis{.top = top.value_or(30)}.to_json(rows, session));
+    NeuronsAnalysis shorter = *this;
+    shorter.top = top.value_or(30);
+    Json out = shorter.to_json(rows, session);
+    for (Index i = 0; i < std::ssize(out["neurons"]); ++i)
+      shorten_label_origin(out["neurons"][i], rows[i].label);
+    return to_tables(out);
   }
 
   bool write(const std::vector<Row>& rows, Session& session) const {
     CsvWriter csv(session.output);
-    csv.row("layer", "index", "max", "density", "score", "strongest_token", "label", "note");
-    for (const auto& [unit, score, peak, label] : listed(rows))
-      csv.row(unit.id.layer, unit.id.index, unit.max, unit.density, score, peak, label.label,
-              label.note);
+    for (const char* column :
+         {"layer", "index", "max", "density", "score", "strongest_token", "label", "note"})
+      csv.add(column);
+    end_label_header(csv);
+    for (const Row& row : listed(rows)) {
+      for (const Index number : {row.unit.id.layer, row.unit.id.index}) csv.add(number);
+      for (const float number : {row.unit.max, row.unit.density, row.score}) csv.add(number);
+      for (const std::string& text : {row.peak, row.label.label, row.label.note}) csv.add(text);
+      end_label_row(csv, row.unit.id, row.label, session.index(index).info().provenance);
+    }
     csv.commit();
     return true;
   }

@@ -5,6 +5,7 @@
 
 #include "engine/core/strings.h"
 #include "engine/text/pattern.h"
+#include "engine/units/precision.h"
 #include "engine/units/spaces/registry.h"
 #include "engine/units/unit_weights.h"
 
@@ -66,7 +67,82 @@ class Matcher {
   Pattern pattern_;
 };
 
-void add_precision(HypothesisTest& test, const UnitReport& report, const Matcher& matcher) {
+bool is_in_a_match(const std::vector<Stretch>& matches, Index position) {
+  return std::ranges::any_of(
+      matches, [&](Stretch match) { return position >= match.first && position < match.second; });
+}
+
+// The level that an activation is at; one past the last if it is below them all.
+std::size_t level_number(const HypothesisTest& test, float x) {
+  return std::ranges::find_if(test.levels,
+                              [&](const HypothesisLevel& each) { return x >= each.low; }) -
+         test.levels.begin();
+}
+
+// About as much work for any model: a few seconds on a laptop.
+Index affordable_windows(const Architecture& a, const Unit& unit, Index window) {
+  const double products = 12.0 * static_cast<double>(a.d_model * a.d_model * (unit.layer + 1));
+  const double tokens = std::clamp(3e11 / products, 2048.0, 100'000.0);
+  return static_cast<Index>(tokens) / window + 1;
+}
+
+// The index lists its windows in the order of their hashes, so the first are a random sample.
+std::vector<Snippet> random_windows(HypothesisTest& test, const NeuronIndex& index,
+                                    const FoldedModel& model, const HypothesisRequest& request,
+                                    const Task& task) {
+  require_same_weights(index, model.model());
+  const IndexInfo& info = index.info();
+  const Index wanted = request.windows > 0
+                           ? request.windows
+                           : affordable_windows(model.architecture(), request.unit, info.window);
+  std::vector<Snippet> drawn;
+  std::vector<std::vector<TokenId>> texts;
+  Index kept = 0;
+  index.for_each_window([&](const Window& window) {
+    task.check();
+    kept += std::ssize(window.ids) - (info.provenance.start_token ? 1 : 0);
+    if (std::ssize(drawn) < wanted) {
+      drawn.push_back({window});
+      texts.push_back(window.ids);
+    }
+    return true;
+  });
+  std::vector<std::vector<float>> values = activations_of(model, request.unit, texts, task);
+  for (std::size_t i = 0; i < drawn.size(); ++i) drawn[i].activations = std::move(values[i]);
+  test.windows = std::ssize(drawn);
+  test.text_kept = static_cast<double>(kept) / static_cast<double>(info.tokens());
+  return drawn;
+}
+
+void add_precision(HypothesisTest& test, const UnitReport& report,
+                   const std::vector<Snippet>& drawn, const Matcher& matcher) {
+  std::vector<PrecisionTally> tallies(test.levels.size());
+  const auto add = [&](const Snippet& snippet, Stretch positions, bool is_random) {
+    const std::vector<Stretch> matches = matcher.find(snippet);
+    const Index window = snippet.id();
+    for (Index i = std::max(positions.first, matcher.first_position()); i < positions.second; ++i) {
+      if (const std::size_t level = level_number(test, snippet.at(i)); level < tallies.size())
+        tallies[level].add(window, i, is_in_a_match(matches, i), is_random);
+    }
+  };
+  for (const Snippet& each : report.strongest) add(each, {0, std::ssize(each.ids)}, false);
+  // Only a sample's marked token was drawn at random. Its neighbours came with it.
+  for (const Interval& interval : report.intervals) {
+    for (const Snippet& each : interval.samples) add(each, {each.marked, each.marked + 1}, true);
+  }
+  for (const Snippet& each : drawn) add(each, {0, std::ssize(each.ids)}, true);
+  for (std::size_t i = 0; i < tallies.size(); ++i) {
+    HypothesisLevel& level = test.levels[i];
+    const auto interval = std::ranges::find(report.intervals, level.low, &Interval::low);
+    level.firings = tallies[i].seen();
+    level.fitting = tallies[i].fitting();
+    level.tokens =
+        std::max(interval == report.intervals.end() ? 0 : interval->tokens, level.firings);
+    level.precision = tallies[i].precision(level.tokens);
+  }
+}
+
+void add_unexplained(HypothesisTest& test, const UnitReport& report, const Matcher& matcher) {
   std::vector<Snippet> stored = report.strongest;
   for (const Interval& interval : report.intervals)
     stored.insert(stored.end(), interval.samples.begin(), interval.samples.end());
@@ -78,14 +154,8 @@ void add_precision(HypothesisTest& test, const UnitReport& report, const Matcher
     for (Index i = std::max(snippet.first, matcher.first_position());
          i < snippet.first + std::ssize(snippet.activations); ++i) {
       const float x = snippet.at(i);
-      const auto level = std::ranges::find_if(
-          test.levels, [&](const HypothesisLevel& each) { return x >= each.low; });
-      if (level == test.levels.end() || !seen.emplace(window, i).second) continue;
-      const bool fits = std::ranges::any_of(
-          matches, [&](Stretch match) { return i >= match.first && i < match.second; });
-      ++level->firings;
-      level->fitting += fits ? 1 : 0;
-      if (!fits && (!worst || x > snippet.at(*worst))) worst = i;
+      if (level_number(test, x) == test.levels.size() || !seen.emplace(window, i).second) continue;
+      if (!is_in_a_match(matches, i) && (!worst || x > snippet.at(*worst))) worst = i;
     }
     if (!worst) continue;
     snippet.marked = *worst;
@@ -95,7 +165,6 @@ void add_precision(HypothesisTest& test, const UnitReport& report, const Matcher
 
 void add_recall(HypothesisTest& test, const NeuronIndex& index, const FoldedModel& model,
                 const HypothesisRequest& request, const Matcher& matcher, const Task& task) {
-  require_same_weights(index, model.model());
   std::vector<Snippet> found;
   std::vector<Stretch> stretches;
   std::vector<std::vector<TokenId>> texts;
@@ -135,7 +204,10 @@ HypothesisTest test_hypothesis(const NeuronIndex& index, const FoldedModel* mode
   for (int level = levels::level_of(report.max);
        level > 0 && std::ssize(test.levels) < levels::kKept; --level)
     test.levels.push_back({levels::level_edge(level), levels::level_edge(level + 1)});
-  add_precision(test, report, matcher);
+  std::vector<Snippet> drawn;
+  if (model != nullptr) drawn = random_windows(test, index, *model, request, task);
+  add_precision(test, report, drawn, matcher);
+  add_unexplained(test, report, matcher);
   if (model != nullptr && !traits_of(request.unit.space).is_length)
     add_recall(test, index, *model, request, matcher, task);
   const auto marked = [](const Snippet& snippet) { return snippet.at(snippet.marked); };

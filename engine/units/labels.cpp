@@ -1,12 +1,10 @@
 #include "engine/units/labels.h"
 
-#include <algorithm>
 #include <chrono>
 #include <cmath>
 
 #include <fmt/chrono.h>
 
-#include "engine/core/csv.h"
 #include "engine/core/database.h"
 #include "engine/core/system.h"
 #include "engine/units/spaces/registry.h"
@@ -23,14 +21,13 @@ constexpr const char* kSchema =
 // Today's columns, from a table of any format. Format 1 labelled only neurons, and formats 1 and 2
 // did not say who wrote a label, or when.
 const char* label_columns(Index format) {
-  return format == 1   ? "weights, 'neuron', layer, number, label, note, '', '', 0, NULL"
-         : format == 2 ? "weights, space, layer, number, label, note, '', '', 0, NULL"
-                       : "weights, space, layer, number, label, note, author, date, by_model, score";
+  return format == 1 ? "weights, 'neuron', layer, number, label, note, '', '', 0, NULL"
+         : format == 2
+             ? "weights, space, layer, number, label, note, '', '', 0, NULL"
+             : "weights, space, layer, number, label, note, author, date, by_model, score";
 }
 
-std::string label_date_now() {
-  return fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)));
-}
+std::string label_date_now() { return fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr))); }
 
 Labels labels_stored_in(const Database& database, const std::string& weights_hash) {
   const std::string sql =
@@ -167,20 +164,6 @@ LabelMerge merge_labels(const std::string& weights_hash, const Labels& labels, O
   }
   if (merge.conflicts.empty() || rule != OnConflict::ChangeNothing) transaction.commit();
   return merge;
-}
-
-void export_labels(const Labels& labels, const fs::path& destination) {
-  CsvWriter csv(destination);
-  // Labels of neurons alone keep the four columns that scripts already read.
-  const bool names_spaces = std::ranges::any_of(
-      labels, [](const auto& each) { return each.first.space != kNeuronSpace; });
-  const auto write = [&](std::string_view space, const auto&... cells) {
-    names_spaces ? csv.row(cells..., space) : csv.row(cells...);
-  };
-  write("space", "layer", "neuron", "label", "note");
-  for (const auto& [unit, label] : labels)
-    write(unit.space, unit.layer, unit.index, label.label, label.note);
-  csv.commit();
 }
 
 }  // namespace residua

@@ -58,7 +58,4 @@ enum class OnConflict { ChangeNothing, KeepMine, Replace };
 LabelMerge merge_labels(const std::string& weights_hash, const Labels& labels, OnConflict rule,
                         const fs::path& file = labels_file());
 
-/// As CSV.
-void export_labels(const Labels& labels, const fs::path& destination);
-
 }  // namespace residua

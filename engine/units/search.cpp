@@ -71,13 +71,17 @@ std::vector<FoundUnit> find_units(std::span<const UnitSummary> units, const Unit
                                   const Labels& labels, const Task& task) {
   if (units.empty()) return {};
   const std::string& space = units[0].id.space;
-  const Score score = search.text.empty() || !(search.fires_on || search.promotes)
-                          ? by_name(search.text, space, labels)
-                      : search.fires_on ? by_peaks(search.text, index)
-                                        : by_promotion(search.text, space, model, task);
+  const Score any = by_name("", space, labels);
+  const Score named = by_name(search.name, space, labels);
+  const Score fires = search.fires_on.empty() ? any : by_peaks(search.fires_on, index);
+  const Score promotes =
+      search.promotes.empty() ? any : by_promotion(search.promotes, space, model, task);
   std::vector<FoundUnit> found;
   for (const UnitSummary& unit : units) {
-    if (const std::optional<float> own = score(unit)) found.push_back({&unit, *own});
+    const std::optional<float> peaks = fires(unit);
+    const float weight = promotes(unit).value_or(NAN);
+    if (!named(unit) || !peaks || (!search.fires_on.empty() && weight <= 0)) continue;
+    found.push_back({&unit, search.promotes.empty() ? *peaks : weight, *peaks});
   }
   return found;
 }

@@ -21,7 +21,8 @@ double overlap(const IndexInfo& a, const IndexInfo& b) {
   return sums[0] / std::sqrt(sums[1] * sums[2]);
 }
 
-// Makes it the sketch of each unit's activations less their mean.
+}  // namespace
+
 std::vector<float> centred_sketch(const NeuronIndex& index, const Group& group) {
   std::vector<float> sketch = index.sketch(group);
   const IndexInfo& info = index.info();
@@ -33,8 +34,6 @@ std::vector<float> centred_sketch(const NeuronIndex& index, const Group& group) 
   }
   return sketch;
 }
-
-}  // namespace
 
 std::vector<RankedUnit> similar_units(const NeuronIndex& index, const Unit& unit,
                                       const NeuronIndex& among, Index count, const Task& task) {

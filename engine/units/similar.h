@@ -9,6 +9,9 @@ struct RankedUnit {
   float value = 0;
 };
 
+/// The sketch of each unit's activations less their mean, [row][unit].
+std::vector<float> centred_sketch(const NeuronIndex& index, const Group& group);
+
 /// The units of `among` whose activations on the same text correlate most with this one's, highest
 /// first. The correlations come from the sketches, and are good to about 0.05. `among` may be
 /// `index` itself; otherwise, throws unless they share most of their text. They are of the

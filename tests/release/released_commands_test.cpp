@@ -36,7 +36,29 @@ class ReleasedCommandsTest : public QObject {
     // The release gave this grid of one head the title "of every head".
     if (section == "eigen" && name == "grid-of-head")
       result.at("figure").at("title") = "Full OV eigenvalues of head 1.0, raw vectors";
+    if (section == "test-neuron" || name == "test-neuron") forget_biased_precision(result);
+    if (section == "study" && result.contains("json")) allow_study_corrections(name, result);
     return result;
+  }
+
+  static void allow_study_corrections(const QString& name, Json& result) {
+    Json& json = result["json"];
+    // A new study's instruction goes on to say what counts as a rule.
+    if (name == "items-of-new") json["instruction"].get_ref<std::string&>() += "<any>";
+    if (!json.contains("methods")) return;
+    // The release said "with no sign of the arm" whatever the raters had guessed.
+    json["methods"] = "<any>";
+    // It gave no interval where all the guesses scored alike.
+    for (Json& arm : json["arms"]) {
+      Json& index = arm["blinding_index"];
+      if (index["low"].is_null()) index["low"] = index["high"] = "<any>";
+    }
+    // Its tables subtracted the treatment from the baseline, and had fewer rows. Only the first
+    // is compared; the JSON has the rest.
+    if (name != "report-tables") return;
+    Json& csv = result["csv"];
+    csv.update({{"count", "<any>"}, {"rows", Json::array({csv["rows"][0]})}});
+    csv.erase("sums");
   }
 
   // The release did not name the columns that it passed over.

@@ -33,7 +33,9 @@ class ReleasedWindowTest : public QObject {
   explicit ReleasedWindowTest(Sandbox& sandbox)
       : recorded_(Json::parse(bytes_of(fixture("release/results/window.json")))),
         inputs_(sandbox.copy_of("release/inputs")),
-        csv_(sandbox.folder() / "shown.csv") {}
+        csv_(sandbox.folder() / "shown.csv") {
+    forget_biased_precision(recorded_["tables"]);
+  }
 
  private:
   static constexpr const char* kWorkspace = "everything.residua";

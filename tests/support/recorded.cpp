@@ -236,6 +236,20 @@ std::string csv_difference(const Json& recorded, const std::string& csv) {
   return {};
 }
 
+void forget_biased_precision(Json& recorded) {
+  if (!recorded.is_structured()) return;
+  if (recorded.contains("fitting")) {
+    for (const char* key : {"firings", "fitting", "precision"}) recorded[key] = kAny;
+  } else if (recorded.is_array() && recorded.size() == 4 && recorded[1].is_string() &&
+             recorded[1].get<std::string>().find(" firings from ") != std::string::npos) {
+    recorded[1] = recorded[3] = kAny;
+  } else if (recorded.contains("sums") && recorded["header"].size() == 4 &&
+             recorded["header"][2] == "Activation, as a share of the maximum") {
+    recorded["sums"][3] = kAny;
+  }
+  for (Json& part : recorded) forget_biased_precision(part);
+}
+
 std::string file_difference(const Json& recorded, const fs::path& path) {
   if (!fs::exists(path)) return " is missing";
   if (path.extension() == ".csv") return csv_difference(recorded, bytes_of(path));

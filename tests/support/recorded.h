@@ -20,6 +20,10 @@ std::string json_difference(const Json& recorded, const Json& found);
 /// leaves some out, the `sums` of the columns' magnitudes.
 std::string csv_difference(const Json& recorded, const std::string& csv);
 
+/// Puts "<any>" for the precisions in a recorded result or table of `test-neuron`. The release let
+/// the strongest examples bias them; unit_survey_test holds today's to brute force.
+void forget_biased_precision(Json& recorded);
+
 /// A file of any kind that the program writes, against what record_release.py noted of it.
 std::string file_difference(const Json& recorded, const fs::path& path);
 

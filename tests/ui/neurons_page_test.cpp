@@ -1,5 +1,6 @@
 #include <QApplication>
 #include <QComboBox>
+#include <QFileDialog>
 #include <QLineEdit>
 #include <QTableView>
 
@@ -36,6 +37,16 @@ class NeuronsPageTest : public QObject {
     QTest::qWait(450);
     user_->settle();
   }
+
+  void open_planted_index() {
+    const fs::path model = sandbox_.planted_neurons();
+    user_->open(model);
+    user_->bench.open({scanned(sandbox_, open_model({model}),
+                               {.corpus = {{sandbox_.file("a.jsonl", id_corpus(100))}}})});
+    user_->settle();
+  }
+
+  void click_row(const char* name, Index row) { user_->click(name, {.item = row}); }
 
  public:
   explicit NeuronsPageTest(Sandbox& sandbox) : sandbox_(sandbox) {}
@@ -105,6 +116,56 @@ class NeuronsPageTest : public QObject {
     CHECK_CONTAINS(user_->shown_text(), "From other weights");
   }
 
+  void the_surveys_and_the_search_lead_to_a_neuron() {
+    open_planted_index();
+    for (const char* name : {"Strongest examples", "Histogram", "Logit weights"})
+      CHECK_CONTAINS(figure(name).caption().title, "Neuron 0.0");
+    user_->type("Prompt", "8 9 7");
+    user_->press("On the prompt");
+    user_->click("Strongest on each token", {.query = 2});
+    click_row("Active neurons", 0);
+    CHECK_CONTAINS(figure("Strongest examples").caption().title, "Neuron 0.2");
+
+    user_->press("Families");
+    QCOMPARE(figure("Family members").caption().title, "No family for 0.2");
+    click_row("Neuron families", 0);
+    click_row("Family members", 2);
+    CHECK_CONTAINS(figure("Strongest examples").caption().title, "Neuron 1.2");
+
+    user_->press("Layers");
+    CHECK_CONTAINS(figure("Clearest of each kind").caption().title, "layer 1");
+    click_row("Kinds by layer", 1);
+    CHECK_CONTAINS(figure("Clearest of each kind").caption().title, "layer 0");
+
+    user_->find<QComboBox>("Search by").setCurrentText("Fires and promotes");
+    user_->type("Search", "7");
+    QVERIFY(!cell(2, 0).isEmpty());
+    user_->type("Promoted token", "11");
+    QCOMPARE(cell(0, 0) + cell(1, 0), "0.0");
+  }
+
+  void an_imported_model_s_label_is_marked_until_a_person_edits_it() {
+    open_planted_index();
+    user_->type("Search", "0.1");
+    QCOMPARE(cell(0, 4) + "|" + cell(0, 5), "|7");
+    user_->type("Label", "mine");
+    user_->choose_from("Index", "Import labels");
+    auto* dialog = user_->window.findChild<QFileDialog*>();
+    const fs::path table =
+        sandbox_.file("a.csv", "layer,neuron,label,model_labelled,label_score\n0,1,sevens,yes,0.9");
+    emit dialog->filesSelected({table.c_str()});
+    dialog->close();
+    user_->settle();
+    QCOMPARE(cell(0, 4), "mine");
+    user_->press("Replace mine");
+    QCOMPARE(cell(0, 4), "LM 0.90: sevens");
+    user_->type("Note", "checked");
+    CHECK_CONTAINS(user_->shown_text(), "Model-labelled, score 0.90");
+    user_->type("Label", "7");
+    QCOMPARE(cell(0, 4), "7");
+    QVERIFY(!user_->shown_text().contains("Model-labelled"));
+  }
+
   void a_cancelled_scan_is_shown_and_resumed() {
     user_->open(fixture("models/llama"));
     fill_scan_dialog(sandbox_.file("a.jsonl", id_corpus(4000)), sandbox_.folder() / "a.index");
@@ -127,11 +188,12 @@ class NeuronsPageTest : public QObject {
       fill_scan_dialog(sandbox_.file("a.jsonl", id_corpus(60)), sandbox_.folder() / "a b.index");
       user_->press("Scan");
       user_->type("Search", "1.3");
-      user_->press("Strongest");
+      user_->press("Overview");
       user_->press("Edit");
       test_with("1|2");
       for (const auto& [view, name] :
-           std::vector<std::pair<const char*, const char*>>{{"Strongest", "Strongest examples"},
+           std::vector<std::pair<const char*, const char*>>{{"Overview", "Strongest examples"},
+                                                            {"Overview", "Logit weights"},
                                                             {"Intervals", "Histogram"},
                                                             {"Intervals", "Interval samples"},
                                                             {"Editor", "Edited text"},
@@ -172,10 +234,10 @@ class NeuronsPageTest : public QObject {
       by_view.bench.views.restore(
           ui::read_view({to_json(user_->bench.views.capture_page()), "a view"}));
       by_view.settle();
-      QCOMPARE(by_view.shown_commands(), QStringList{caption.command});
+      QCOMPARE(by_view.shown_commands(), user_->shown_commands());
       WindowDriver by_request;
       by_request.show(figure("Strongest examples"));
-      QCOMPARE(by_request.shown_commands(), QStringList{caption.command});
+      QVERIFY(by_request.shown_commands().contains(caption.command));
     }
     user_->bench.navigator.pick({.neuron = Unit{kNeuronSpace, 0, 7}}, Gesture::Click);
     QCOMPARE(user_->bench.neurons.space(), kNeuronSpace);

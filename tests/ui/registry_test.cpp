@@ -102,21 +102,30 @@ constexpr auto kExamples = std::to_array<ExampleCommand>({
     {"neuron %/small.index 0.1 --head", ""},
     {"neuron %/small.index 0.2 --figure histogram", ""},
     {"similar %/small.index 1.3 --after-ln --other %/other.index --top 3", "other top"},
-    {"test-neuron %/small.index 1.3 --regex king --matches 3 --model %/small --after-ln", ""},
+    {"test-neuron %/small.index 1.3 --regex king --matches 3 --windows 2 --model %/small --after-ln", ""},
     {"test-neuron %/small.index 1.3 --regex the --no-model --figure misses", "model no-model"},
     {"neuron-text %/small 1.3 --text 'the king' --index %/small.index --after-ln", "space"},
     {"neuron-weights %/small 1.3 --top 3 --after-ln", "space top"},
     {"neuron-weights %/small 0.2 --figure links --top 3", "top"},
+    {"active-neurons %/small --text 'the old king' --index %/small.index --after-ln --position 2 --top 3", "top"},
+    {"active-neurons %/small --text 'the old king' --index %/small.index --figure text --intervene zero:0.0", ""},
+    {"neuron-families %/small.index --after-ln --threshold 0.5 --top 3", "top"},
+    {"neuron-families %/small.index --neuron 1.3 --threshold 0.4 --figure members --top 200", ""},
+    {"neuron-layers %/small.index --after-ln --top 8", ""},
+    {"neuron-layers %/small.index --layer 1 --figure examples --top 3", "top"},
     {"study report %/studies/done.study", ""},
     {"study report %/studies/done.study --figure raters", ""},
     {"study report %/studies/done.study --figure layers", ""},
     {"study report %/studies/done.study --figure spectrum", ""},
     {"study report %/studies/done.study --figure tables", ""},
+    {"study report %/ranked.study --figure spectrum-by-rank", ""},
     {"curves tiny-attn-2l --score entropy", ""},
+    {"curves %/comparison/gelu-width8-seed0 --neurons dead", ""},
     {"curves %/comparison", ""},
     {"curves %/comparison --figure losses", ""},
     {"curves %/comparison --figure sizes", ""},
     {"series %/series --score entropy --most 2 --mark 6", ""},
+    {"eval %/small %/tasks --limit 2 --with tiny-attn-1l --figure sizes", ""},
     {"eval %/small %/tasks --limit 2 --with tiny-attn-1l --cue ' So:' --wording arc --normalized", ""}});
 // clang-format on
 
@@ -127,6 +136,7 @@ Json off_default(const Parameter& parameter, const Json& usual) {
   if (parameter.is_argument) value = "a name's " + parameter.key;
   if (parameter.type == Head) value = "3.4";
   if (parameter.type == Whole) value = static_cast<Index>(parameter.least) + (usual == 1 ? 2 : 1);
+  if (parameter.type == Real) value = static_cast<double>(parameter.least + parameter.most) / 2;
   for (const Parameter::Option& option : parameter.options) {
     if (usual != option.key) value = option.key;
   }
@@ -177,6 +187,7 @@ class RegistryTest : public QObject {
   void initTestCase() {
     inputs_ = sandbox_.copy_of("release/inputs");
     fs::copy_file(inputs_ / "small.index", inputs_ / "other.index");
+    fs::copy_file(fixture("study/study_format_3.study"), inputs_ / "ranked.study");
     write_atomically(inputs_ / "two.csv", "clean,corrupt\nAnn the king was,Ann a king was\n");
     const Outcome trained =
         residua_with(arguments_of({"train", inputs_ / "comparison.toml"}, inputs_ / "comparison"));

@@ -189,7 +189,7 @@ class UnitSpaceTest : public QObject {
     request.layers = {0};
     CHECK_REFUSED(scanned(sandbox_, model_, request), "none of the chosen layers");
     request.spaces = {"probes"};
-    CHECK_REFUSED(scanned(sandbox_, model_, request), "neuron, after_ln, head, probe");
+    CHECK_REFUSED(scanned(sandbox_, model_, request), "head, negative, random, probe");
   }
 
   void the_model_reads_it() {
@@ -206,7 +206,7 @@ class UnitSpaceTest : public QObject {
       for (const Link& link : *list) QCOMPARE(link.component.layer, layer);
     }
     const NeuronIndex index(index_);
-    QCOMPARE(test_hypothesis(index, &folded, {unit, R"(\d+)"}).levels[0].precision(), 1);
+    QCOMPARE(test_hypothesis(index, &folded, {unit, R"(\d+)"}).levels[0].precision.value, 1);
     QCOMPARE(std::ssize(similar_units(index, unit, index, 100)), kCount - 1);
   }
 
@@ -265,13 +265,14 @@ class UnitSpaceTest : public QObject {
     by_view.bench.views.restore(
         ui::read_view({to_json(user.bench.views.capture_page()), "a view"}));
     by_view.settle();
-    QCOMPARE(by_view.shown_commands(), QStringList{caption.command});
+    QCOMPARE(by_view.shown_commands(), user.shown_commands());
     WindowDriver by_request;
     by_request.show(*user.view("Strongest examples").figure());
-    QCOMPARE(by_request.shown_commands(), QStringList{caption.command});
+    QVERIFY(by_request.shown_commands().contains(caption.command));
 
     user.type("Label", "seventh");
-    QCOMPARE(read_labels(model_->weights_hash), (Labels{{{kProbes, kLayer, 7}, {"seventh"}}}));
+    QCOMPARE(read_labels(model_->weights_hash).size(), 1);
+    QCOMPARE(read_labels(model_->weights_hash).at({kProbes, kLayer, 7}).label, "seventh");
     user.type("Search", "SEVEN");
     QCOMPARE(cell(0, 0) + cell(0, 4) + cell(1, 0), "1.7seventh");
     user.press("Ablate");

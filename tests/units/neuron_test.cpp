@@ -10,6 +10,7 @@
 #include "engine/core/strings.h"
 #include "engine/units/hypothesis.h"
 #include "engine/units/index/index_writer.h"
+#include "engine/units/label_table.h"
 #include "engine/units/search.h"
 #include "engine/units/similar.h"
 #include "engine/units/unit_weights.h"
@@ -82,10 +83,10 @@ class NeuronTest : public QObject {
     const FoldedModel folded(model_);
     const FoldedModel other(open_model({fixture("models/gpt2")}));
     const HypothesisTest test = test_hypothesis(index, &folded, {{}, R"(\b(7|9)\b)", 200});
-    QCOMPARE(test.levels[0].precision(), 1);
+    QCOMPARE(test.levels[0].precision.value, 1);
     const auto weak = std::ranges::find(test.levels, 1, &HypothesisLevel::low);
     QVERIFY(weak->firings > 0 && weak->fitting == 0);
-    CHECK_NEAR(test.recall(test.levels[0]), 0.5F, 0.15);
+    CHECK_NEAR(static_cast<float>(test.recall(test.levels[0]).value), 0.5F, 0.15);
     QVERIFY(!test.unexplained.empty() && !test.missed.empty());
     for (const Snippet& each : test.unexplained) QCOMPARE(each.ids[each.marked], 8);
     for (const Snippet& each : test.missed) QCOMPARE(each.ids[each.marked], 9);
@@ -142,8 +143,8 @@ class NeuronTest : public QObject {
                               &FoundUnit::score)
           .unit->id.name();
     };
-    QCOMPARE(best({"9", true}), "0.2");
-    QCOMPARE(best({"11", false, true}), "0.0");
+    QCOMPARE(best({.fires_on = "9"}), "0.2");
+    QCOMPARE(best({.promotes = "11"}), "0.0");
     QCOMPARE(best({"APRÈS"}), "1.2");
     QCOMPARE(find_units(units, {"1."}, nullptr, nullptr, {}).size(), 4);
     const LogitWeights logits = logit_weights(folded, {kNeuronSpace, 0, 0}, 1);
@@ -157,14 +158,14 @@ class NeuronTest : public QObject {
   }
 
   void labels_are_kept_by_weights_and_stay_text() {
-    save_label("a", {kNeuronSpace, 0, 1}, {"=1+1", "'); DROP TABLE labels; --\né"});
+    const Label odd{"=1+1", "'); DROP TABLE labels; --\né", "Ann", "2026-01-02"};
+    save_label("a", {kNeuronSpace, 0, 1}, odd);
     save_label("a", {kNeuronSpace, 0, 2}, {"gone"});
     save_label("a", {kNeuronSpace, 0, 2}, {});
     save_label("b", {kNeuronSpace, 0, 1}, {"other"});
-    QCOMPARE(read_labels("a"),
-             (Labels{{{kNeuronSpace, 0, 1}, {"=1+1", "'); DROP TABLE labels; --\né"}}}));
+    QCOMPARE(read_labels("a"), (Labels{{{kNeuronSpace, 0, 1}, odd}}));
     const fs::path csv = sandbox_.folder() / "labels.csv";
-    export_labels(read_labels("a"), csv);
+    export_labels(read_labels("a"), {}, csv);
     CHECK_CONTAINS(QString::fromStdString(bytes_of(csv)), "0,1,'=1+1,");
     CHECK_REFUSED(save_label("a", {}, {"x"}, corpus_), "not a Residua file of labels");
   }
@@ -219,13 +220,13 @@ class NeuronTest : public QObject {
       CHECK_REFUSED(save_label(weights, {}, {"lost"}, file), "another program");
     }
     QVERIFY(bytes_of(file) == released);
-    save_label(weights, {kHeadSpace, 0, 0}, {"a head"}, file);
-    save_label(weights, {kAfterLnSpace, 0, 1}, {"either reading"}, file);
-    labels[{kHeadSpace, 0, 0}] = {"a head"};
-    labels[{kNeuronSpace, 0, 1}] = {"either reading"};
+    labels[{kHeadSpace, 0, 0}] = {.label = "a head", .date = "2026-01-02"};
+    labels[{kNeuronSpace, 0, 1}] = {.label = "either reading", .date = "2026-01-02"};
+    save_label(weights, {kHeadSpace, 0, 0}, labels[{kHeadSpace, 0, 0}], file);
+    save_label(weights, {kAfterLnSpace, 0, 1}, labels[{kNeuronSpace, 0, 1}], file);
     QCOMPARE(read_labels(weights, file), labels);
     const fs::path csv = sandbox_.folder() / "labels.csv";
-    export_labels(labels, csv);
+    export_labels(labels, {}, csv);
     CHECK_CONTAINS(QString::fromStdString(bytes_of(csv)), R"(0,0,"a head",,head)");
   }
 

@@ -79,23 +79,51 @@ std::vector<HistogramBar> bars_of(const std::vector<Index>& counts, bool is_sign
   return bars;
 }
 
+void add_point(PlotSeries& series, double x, const Estimate& share, const QString& label) {
+  series.points.push_back({x, share.value, label});
+  series.band.emplace_back(share.low, share.high);
+}
+
 void add_series(Plot& plot, const HypothesisTest& test, const QString& suffix) {
   PlotSeries precision{"Precision" + suffix};
   PlotSeries recall{"Recall" + suffix};
   for (auto level = test.levels.rbegin(); level != test.levels.rend(); ++level) {
     const QString low = QString::number(level->low, 'g', 4);
-    precision.points.push_back({level->low / test.max, level->precision(),
-                                QString("%1 of %2 firings from %3 to %4 match")
-                                    .arg(level->fitting)
-                                    .arg(level->firings)
-                                    .arg(low)
-                                    .arg(level->high, 0, 'g', 4)});
-    recall.points.push_back(
-        {level->low / test.max, test.recall(*level),
-         QString("%1 of %2 matches reach %3").arg(level->reaching).arg(test.matches).arg(low)});
+    add_point(precision, level->low / test.max, level->precision,
+              QString("%1 firings from %2 to %3, of which %4 were checked")
+                  .arg(level->tokens)
+                  .arg(low)
+                  .arg(level->high, 0, 'g', 4)
+                  .arg(level->firings));
+    add_point(recall, level->low / test.max, test.recall(*level),
+              QString("%1 of %2 matches reach %3").arg(level->reaching).arg(test.matches).arg(low));
   }
   plot.series.push_back(precision);
   if (test.matches > 0) plot.series.push_back(recall);
+}
+
+// The data has every level with its interval. The drawing leaves out those with no tokens.
+void set_test_data(Plot& plot) {
+  plot.write_data = [all = plot](CsvWriter& csv) {
+    csv.row("series", "label", all.x_title.toStdString(), all.y_title.toStdString(), "low", "high");
+    for (const PlotSeries& series : all.series) {
+      for (std::size_t i = 0; i < series.points.size(); ++i) {
+        const PlotPoint& point = series.points[i];
+        for (const QString& text : {series.name, point.label}) csv.add(text.toStdString());
+        for (const double value : {point.x, point.y, series.band[i].first, series.band[i].second})
+          csv.add(static_cast<float>(value));
+        csv.end_row();
+      }
+    }
+  };
+  for (PlotSeries& series : plot.series) {
+    std::erase_if(series.points, [](const PlotPoint& point) { return std::isnan(point.y); });
+    std::erase_if(series.band, [](const auto& ends) { return std::isnan(ends.first); });
+    for (std::size_t i = 0; i < series.points.size(); ++i)
+      series.points[i].label +=
+          QString("\n95% interval  %1 to %2")
+              .arg(decimal(series.band[i].first, 2), decimal(series.band[i].second, 2));
+  }
 }
 
 }  // namespace
@@ -188,6 +216,7 @@ FigurePtr draw_figure(const TestNeuronAnalysis& request, const TestNeuronAnalysi
   for (const auto& [space, other] : tests.other_readings)
     add_series(plot, other, qt(traits_of(space).qualifier));
   if (plot.series.size() == 1) plot.y_title = "Precision";
+  set_test_data(plot);
   return plot_figure(
       caption_of(from, unit, " against " + qt(excerpt(printable(request.regex))), "test"),
       std::move(plot));

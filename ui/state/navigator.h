@@ -47,7 +47,18 @@ constexpr bool is_about_task(Page page) { return page == Page::Tasks || page == 
 // The tabs that are kept in the history.
 enum class AttentionTab { AllHeads, OneHead, Predictions };
 enum class PathsTab { Logit, Lens, Score, Terms, VirtualHeads };
-enum class NeuronTab { Strongest, Intervals, Editor, Test, Logits, Links, Similar };
+enum class NeuronTab {
+  Strongest,
+  Intervals,
+  Editor,
+  Test,
+  Logits,
+  Links,
+  Similar,
+  Prompt,
+  Families,
+  Layers
+};
 
 constexpr auto choices_of(AttentionTab) {
   using enum AttentionTab;
@@ -67,13 +78,16 @@ constexpr auto choices_of(PathsTab) {
 
 constexpr auto choices_of(NeuronTab) {
   using enum NeuronTab;
-  return std::to_array<Choice<NeuronTab>>({{Strongest, "strongest", "Strongest"},
+  return std::to_array<Choice<NeuronTab>>({{Strongest, "strongest", "Overview"},
                                            {Intervals, "intervals", "Intervals"},
                                            {Editor, "editor", "Editor"},
                                            {Test, "test", "Test"},
                                            {Logits, "logits", "Logits"},
                                            {Links, "links", "Links"},
-                                           {Similar, "similar", "Similar"}});
+                                           {Similar, "similar", "Similar"},
+                                           {Prompt, "prompt", "On the prompt"},
+                                           {Families, "families", "Families"},
+                                           {Layers, "layers", "Layers"}});
 }
 
 /// What is on show and what is selected: one entry of the history.

@@ -73,14 +73,19 @@ void NeuronStore::set_index(IndexPtr index) {
   index_ = std::move(index);
   if (index_)
     QSettings().setValue(setting_for(weights_hash()), qt(fs::absolute(index_->path()).string()));
+  reload_labels();
+  ++revision_;
+  emit changed();
+}
+
+void NeuronStore::reload_labels() {
   labels_.clear();
   try {
     labels_ = read_labels(weights_hash());
   } catch (const Error& error) {
     emit failed(error);
   }
-  ++revision_;
-  emit changed();
+  emit labels_changed();
 }
 
 void NeuronStore::open(const fs::path& path, bool shows_page) {
@@ -178,7 +183,7 @@ std::optional<Unit> NeuronStore::selected() const { return navigator_.place().un
 
 void NeuronStore::set_label(const Unit& unit, const Label& label) {
   labels_[base_of(unit)] = label;
-  if (label == Label{}) labels_.erase(base_of(unit));
+  if (label.is_empty()) labels_.erase(base_of(unit));
   try {
     save_label(weights_hash(), unit, label);
   } catch (const Error& error) {

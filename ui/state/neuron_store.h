@@ -54,6 +54,8 @@ class NeuronStore : public QObject {
   /// Those of the index's weights, else of the model's.
   const Labels& labels() const { return labels_; }
   void set_label(const Unit& unit, const Label& label);
+  /// After they have been changed in their file.
+  void reload_labels();
 
  signals:
   void changed();

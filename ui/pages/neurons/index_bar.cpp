@@ -1,7 +1,7 @@
 #include <QMenu>
 
-#include "engine/analyses/request/input_files.h"
 #include "engine/core/strings.h"
+#include "ui/pages/language_model/dialogs.h"
 #include "ui/pages/neurons/parts.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/file_dialogs.h"
@@ -23,7 +23,13 @@ class IndexBar final : public QFrame {
     QAction* close =
         more->menu()->addAction("Close this index", this, [this] { bench_.neurons.close(); });
     more->menu()->addSeparator();
-    more->menu()->addAction("Export labels as CSV…", this, &IndexBar::ask_to_export_labels);
+    more->menu()->addAction("Import labels…", this, [this] { ask_to_import_labels(bench_, this); });
+    more->menu()->addAction("Export labels as CSV…", this,
+                            [this] { ask_to_export_labels(bench_, this); });
+    QAction* label = more->menu()->addAction("Label with a language model…", this,
+                                             [this] { ask_to_label_with_model(bench_, this); });
+    connect(more->menu(), &QMenu::aboutToShow, this,
+            [this, label] { label->setEnabled(bench_.neurons.index() != nullptr); });
     connect(more->menu(), &QMenu::aboutToShow, this, [this, scan, close] {
       scan->setEnabled(bench_.models.current() &&
                        bench_.neurons.scanning().state() != Job::State::Running);
@@ -80,24 +86,6 @@ class IndexBar final : public QFrame {
 
   void ask_to_scan() {
     if (bench_.models.current()) ask_what_to_scan(bench_, this);
-  }
-
-  void ask_to_export_labels() {
-    const auto write = [this](const QStringList& paths) {
-      try {
-        const fs::path output = paths[0].toStdString();
-        if (const IndexPtr& index = bench_.neurons.index())
-          require_not_input(output, index->path(), InputKind::File, "the index");
-        require_not_input(output, bench_.inputs().open.model, InputKind::Model, "the model");
-        require_not_input(output, labels_file(), InputKind::File, "the labels");
-        export_labels(bench_.neurons.labels(), output);
-        emit bench_.exporter.done(
-            qt("Exported " + counted(std::ssize(bench_.neurons.labels()), "label")));
-      } catch (const Error& error) {
-        emit bench_.exporter.failed(error);
-      }
-    };
-    ask_for_paths(this, "Export labels", Wanted::NewFile, write, "labels.csv");
   }
 
   Workbench& bench_;

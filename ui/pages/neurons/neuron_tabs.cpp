@@ -31,17 +31,15 @@ QWidget* stacked(QLayout* top, QWidget* rest) {
 
 NeuronTabs::NeuronTabs(Workbench& bench)
     : AnalysisPage(bench),
-      name_(make_label({}, "heading")),
-      label_(new QLineEdit),
-      note_(new QLineEdit),
-      ablate_(make_button("Ablate")),
+      overview_histogram_(new AnalysisPanel(bench, "Histogram", "")),
+      overview_logits_(new AnalysisPanel(bench, "Logit weights", "")),
       histogram_(new AnalysisPanel(bench, "Histogram", "")),
       edited_(new AnalysisPanel(
           bench, "Edited text",
           "Change the text above, and see whether the neuron does what you expect.")),
       test_(new AnalysisPanel(bench, "Precision and recall",
                               "Precision: firings at each level that match. Recall: matches that "
-                              "fire at least so strongly.")),
+                              "fire at least so strongly. Bands are 95% intervals.")),
       misses_(new AnalysisPanel(bench, "Misses", "")),
       logits_(new AnalysisPanel(bench, "Logit weights",
                                 "Its direct effect. Later layers may read it too, and undo this.")),
@@ -59,19 +57,8 @@ NeuronTabs::NeuronTabs(Workbench& bench)
           bench, "Interval samples",
           "The underlined token is the one that was drawn, at random, from its interval.")};
   for (AnalysisPanel* panel : snippets_) link_snippets(panel);
-  for (AnalysisPanel* panel : {histogram_, edited_, misses_}) panel->canvas().unlink();
-  for (const auto& [field, name] : {std::pair(label_, "Label"), std::pair(note_, "Note")}) {
-    field->setAccessibleName(name);
-    field->setPlaceholderText(name);
-    field->setMinimumWidth(200);
-    connect(field, &QLineEdit::textEdited, this, [this] {
-      if (const std::optional<Unit> unit = bench_.neurons.selected())
-        bench_.neurons.set_label(*unit,
-                                 {label_->text().toStdString(), note_->text().toStdString()});
-    });
-  }
-  ablate_->setToolTip("Zero it on the prompt above, for every page");
-  connect(ablate_, &QPushButton::clicked, this, [this] { bench_.prompt.toggle(ablation()); });
+  for (AnalysisPanel* panel : {overview_histogram_, histogram_, edited_, misses_})
+    panel->canvas().unlink();
   QPushButton* compare = make_button("In another model…", "link");
   connect(compare, &QPushButton::clicked, this,
           [this] { ask_for_index(bench_.neurons, this, true); });
@@ -83,21 +70,33 @@ NeuronTabs::NeuronTabs(Workbench& bench)
   QSpinBox* matches = form_.number("Matches", &hypothesis_.matches, 2000);
   matches->setKeyboardTracking(false);
   matches->setToolTip("How many matches the model is run on, for the recall");
-  QHBoxLayout* hypothesis = make_row(8);
-  hypothesis->addWidget(regex, 1);
-  hypothesis->addWidget(matches);
+  QSpinBox* windows = form_.number("Windows", &hypothesis_.windows, 100'000);
+  windows->setKeyboardTracking(false);
+  windows->setSingleStep(100);
+  windows->setSpecialValueText("Windows: auto");
+  windows->setToolTip("How many random windows the model is run on, for the precision");
 
-  assemble(make_tabs(tab_, &Place::neuron_tab), {{ablate_}},
-           {snippets_[0], make_splitter(Qt::Vertical, {{histogram_, 30}, {snippets_[1], 70}}),
-            make_editor(),
-            stacked(hypothesis, make_splitter(Qt::Vertical, {{test_, 48}, {misses_, 52}})), logits_,
-            links_, similar_});
-  QHBoxLayout* header = make_row(10);
-  header->addWidget(name_);
-  header->addWidget(label_, 2);
-  header->addWidget(note_, 3);
-  static_cast<QVBoxLayout*>(layout())->insertLayout(0, header);
+  QWidget* beneath_examples =
+      make_splitter(Qt::Horizontal, {{overview_histogram_, 50}, {overview_logits_, 50}});
+  std::vector<QWidget*> bodies{
+      make_splitter(Qt::Vertical, {{snippets_[0], 62}, {beneath_examples, 38}}),
+      make_splitter(Qt::Vertical, {{histogram_, 30}, {snippets_[1], 70}}),
+      make_editor(),
+      stacked(make_row(8, {{regex, 1}, windows, matches}),
+              make_splitter(Qt::Vertical, {{test_, 48}, {misses_, 52}})),
+      logits_,
+      links_,
+      similar_};
+  std::ranges::copy(survey_.make_bodies(), std::back_inserter(bodies));
+  assemble(make_tabs(tab_, &Place::neuron_tab), {{}}, bodies);
+  static_cast<QVBoxLayout*>(layout())->insertWidget(0, make_unit_header(bench));
   connect(&bench.neurons, &NeuronStore::changed, this, [this] { schedule(); });
+}
+
+// In a narrow window, the ten tabs close up so that their names stay whole.
+void NeuronTabs::resizeEvent(QResizeEvent*) {
+  const QString style = width() < 720 ? "QPushButton { padding: 2px 4px; }" : "";
+  if (tabs_->styleSheet() != style) tabs_->setStyleSheet(style);
 }
 
 QWidget* NeuronTabs::make_editor() {
@@ -161,25 +160,6 @@ void NeuronTabs::edit_picked() try {
   emit bench_.neurons.failed(current_error());
 }
 
-Intervention NeuronTabs::ablation() const {
-  return {.target = Component::of_unit(base_of(bench_.neurons.selected().value_or(Unit{})))};
-}
-
-void NeuronTabs::show_label(const std::optional<Unit>& unit) {
-  const Label label = unit ? label_in(bench_.neurons.labels(), *unit) : Label{};
-  name_->setText(unit ? title_of(*unit) : "No neuron selected");
-  for (const auto& [field, text] :
-       {std::pair(label_, qt(label.label)), std::pair(note_, qt(label.note))}) {
-    if (field->text() != text) field->setText(text);
-    field->setVisible(unit.has_value());
-  }
-  const UnitSpace* space = unit ? find_space(unit->space) : nullptr;
-  ablate_->setEnabled(space != nullptr && bench_.neurons.has_its_model() &&
-                      space->has(*unit, bench_.models.current()->architecture()));
-  ablate_->setText(std::ranges::count(bench_.prompt.interventions(), ablation()) > 0 ? "Restore"
-                                                                                     : "Ablate");
-}
-
 AnalysisPanel* NeuronTabs::panel_for(const Request& request) const {
   using Drawn = NeuronAnalysis::Figure;
   if (const auto* own = request.as<NeuronAnalysis>())
@@ -190,7 +170,7 @@ AnalysisPanel* NeuronTabs::panel_for(const Request& request) const {
   if (const auto* own = request.as<NeuronWeightsAnalysis>())
     return own->figure == NeuronWeightsAnalysis::Figure::Links ? links_ : logits_;
   if (request.as<NeuronTextAnalysis>() != nullptr) return edited_;
-  return request.as<SimilarAnalysis>() != nullptr ? similar_ : nullptr;
+  return request.as<SimilarAnalysis>() != nullptr ? similar_ : survey_.panel_for(request);
 }
 
 void NeuronTabs::adopt(const Request& request, Place& place) {
@@ -198,8 +178,9 @@ void NeuronTabs::adopt(const Request& request, Place& place) {
   const std::string space = given.value("space", kNeuronSpace);
   if (const auto unit = Unit::named(space, given.value("neuron", ""))) place.select_unit(*unit);
   bench_.neurons.set_space(space);
+  if (given.contains("layer")) place.select_unit({space, given["layer"], 0});
   const PromptInputs& prompt = request.inputs.prompt;
-  if (!request.about().reads.text) return;
+  if (request.as<NeuronTextAnalysis>() == nullptr) return;
   form_.set(text_, prompt.text.value_or(prompt.ids.value_or("")));
   edited_ids_ = prompt.ids.value_or("");
 }
@@ -220,7 +201,8 @@ void NeuronTabs::request_from_index(const Unit& unit) {
       NeuronAnalysis{index, UnitOptions(unit), Examples, rows.join(',').toStdString()});
   ask(snippets_[1],
       NeuronAnalysis{index, UnitOptions(unit), Intervals, rows.join(',').toStdString()});
-  ask(histogram_, NeuronAnalysis{index, UnitOptions(unit), Histogram});
+  for (AnalysisPanel* panel : {overview_histogram_, histogram_})
+    ask(panel, NeuronAnalysis{index, UnitOptions(unit), Histogram});
   if (tab_ == NeuronTab::Test) request_test(unit);
 }
 
@@ -258,10 +240,21 @@ void NeuronTabs::request_from_model(const Unit& unit) {
       bench_.neurons.revision());
 }
 
+const char* NeuronTabs::why_no_weights(const Unit& unit) const {
+  if (traits_of(unit.space).is_length)
+    return "This is for neurons. Heads have the Attention and Circuits pages.";
+  return bench_.neurons.has_its_model() ? nullptr : "This needs the index's model: open it, above.";
+}
+
+void NeuronTabs::request_overview_logits(const Unit& unit) {
+  if (const char* why = why_no_weights(unit)) return overview_logits_->wait_for({}, why);
+  overview_logits_->request(NeuronWeightsAnalysis{.unit = UnitOptions(base_of(unit)), .top = 6});
+}
+
 void NeuronTabs::refresh() {
   const NeuronStore& neurons = bench_.neurons;
   const std::optional<Unit> unit = neurons.selected();
-  show_label(unit);
+  if (survey_.refresh(tab_)) return;
   const QString key = QString("%1 %2 ").arg(neurons.revision()).arg(unit ? title_of(*unit) : "");
   if (const QString shown = key + key_of(tab_); std::exchange(shown_, shown) != shown) {
     expanded_.clear();
@@ -269,17 +262,15 @@ void NeuronTabs::refresh() {
   }
   const bool from_model =
       tab_ == NeuronTab::Editor || tab_ == NeuronTab::Logits || tab_ == NeuronTab::Links;
-  const char* why = !unit ? "Choose a neuron from the list."
-                    : !from_model
-                        ? (neurons.index() ? nullptr : "This needs an index: scan a corpus, above.")
-                    : traits_of(unit->space).is_length
-                        ? "This tab is for neurons. Heads have the Attention and Circuits pages."
-                    : neurons.has_its_model() ? nullptr
-                                              : "This needs the index's model: open it, above.";
+  const char* why = !unit             ? "Choose a neuron from the list."
+                    : from_model      ? why_no_weights(*unit)
+                    : neurons.index() ? nullptr
+                                      : "This needs an index: scan a corpus, above.";
+  if (unit) request_overview_logits(*unit);
   if (why == nullptr)
     return from_model ? request_from_model(base_of(*unit)) : request_from_index(*unit);
   for (AnalysisPanel* panel : findChildren<AnalysisPanel*>()) {
-    if (panel->isVisible()) panel->wait_for({}, why);
+    if (panel->isVisible() && (panel != overview_logits_ || !unit)) panel->wait_for({}, why);
   }
 }
 

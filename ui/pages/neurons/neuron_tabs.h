@@ -2,14 +2,15 @@
 
 #include <set>
 
+#include "engine/analyses/test_neuron.h"
 #include "ui/pages/analysis_page.h"
+#include "ui/pages/neurons/survey_tabs.h"
 
 class QPlainTextEdit;
-#include "engine/analyses/test_neuron.h"
 
 namespace residua::ui {
 
-/// All that is shown of the selected unit.
+/// All that is shown of the selected unit, and beside it the tabs about all units.
 class NeuronTabs : public AnalysisPage {
   Q_OBJECT
 
@@ -21,26 +22,26 @@ class NeuronTabs : public AnalysisPage {
  private:
   bool needs_model() const override { return false; }
   void refresh() override;
+  void resizeEvent(QResizeEvent* event) override;
   void adopt(const Request& request, Place& place) override;
   QWidget* make_editor();
   void link_snippets(AnalysisPanel* panel);
-  void show_label(const std::optional<Unit>& unit);
   void edit_picked();
   void request_from_index(const Unit& unit);
   void request_test(const Unit& unit);
   void request_from_model(const Unit& unit);
-  Intervention ablation() const;
+  void request_overview_logits(const Unit& unit);
+  const char* why_no_weights(const Unit& unit) const;
 
   TestNeuronAnalysis hypothesis_;
   NeuronTab tab_ = NeuronTab::Strongest;
   std::string text_;
 
-  QLabel* name_;
-  QLineEdit* label_;
-  QLineEdit* note_;
-  QPushButton* ablate_;
+  SurveyTabs survey_{bench_, form_};
   QPlainTextEdit* editor_ = nullptr;
   std::array<AnalysisPanel*, 2> snippets_{};  // strongest, by interval
+  AnalysisPanel* overview_histogram_;
+  AnalysisPanel* overview_logits_;
   AnalysisPanel* histogram_;
   AnalysisPanel* edited_;
   AnalysisPanel* test_;

@@ -9,7 +9,7 @@ QWidget* make_neurons_page(Workbench& bench) {
   auto* notes = new Banner(bench.appearance, "Notes on the corpus");
   QWidget* bar = make_index_bar(bench);
   QWidget* body =
-      make_splitter(Qt::Horizontal, {{make_unit_list(bench), 27}, {new NeuronTabs(bench), 73}});
+      make_splitter(Qt::Horizontal, {{make_unit_list(bench), 33}, {new NeuronTabs(bench), 67}});
   QObject::connect(&bench.neurons.scanning(), &Job::changed, notes, [notes, &bench] {
     std::vector<std::string> shown = bench.neurons.notes();
     constexpr Index kMost = 4;

@@ -10,8 +10,12 @@ namespace residua::ui {
 QWidget* make_neurons_page(Workbench& bench);
 QWidget* make_index_bar(Workbench& bench);
 QWidget* make_unit_list(Workbench& bench);
+/// The selected unit's name, label and note, and its Ablate button.
+QWidget* make_unit_header(Workbench& bench);
 
 void ask_what_to_scan(Workbench& bench, QWidget* parent);
+void ask_to_import_labels(Workbench& bench, QWidget* parent);
+void ask_to_export_labels(Workbench& bench, QWidget* parent);
 /// Opens a file dialog, and then the index that is chosen: as the open one, or as the other.
 void ask_for_index(NeuronStore& neurons, QWidget* parent, bool as_other = false);
 

@@ -15,14 +15,13 @@ namespace residua::ui {
 namespace {
 
 // In the order in which the list of searches offers them.
-enum Mode { ByName, FiresOn, Promotes };
+enum Mode { ByName, FiresOn, Promotes, FiresAndPromotes };
 
 struct Search {
   IndexPtr index;
   std::shared_ptr<const FoldedModel> model;  // null unless it is the index's
   std::string space;
-  Mode mode = ByName;
-  std::string text;
+  UnitSearch conditions;
   Labels labels;
 
   std::vector<UnitSummary> units() const {
@@ -39,11 +38,12 @@ struct Search {
   std::vector<UnitRow> run(const Task& task) const {
     const std::vector<UnitSummary> all = units();
     std::vector<UnitRow> rows;
-    for (const FoundUnit& found : find_units(all, {text, mode == FiresOn, mode == Promotes},
-                                             index.get(), model.get(), labels, task)) {
+    for (const FoundUnit& found :
+         find_units(all, conditions, index.get(), model.get(), labels, task)) {
       const UnitSummary& unit = *found.unit;
       rows.push_back({unit.id.layer, unit.id.index, unit.max, unit.density, found.score,
-                      unit.peaks.empty() ? std::nullopt : std::optional(unit.peaks[0])});
+                      unit.peaks.empty() ? std::nullopt : std::optional(unit.peaks[0]),
+                      found.peaks});
     }
     return rows;
   }
@@ -54,16 +54,22 @@ class UnitList final : public QFrame {
  public:
   explicit UnitList(Workbench& bench) : bench_(bench) {
     setProperty("role", "card");
-    mode_->addItems({"Name or label", "Fires on", "Promotes"});
+    mode_->addItems({"Name or label", "Fires on", "Promotes", "Fires and promotes"});
     QHeaderView* header = table_->horizontalHeader();
     header->setSectionResizeMode(QHeaderView::Fixed);
     header->setStretchLastSection(true);
-    for (const int column : {UnitTable::Name, UnitTable::Score, UnitTable::Max, UnitTable::Density})
-      header->resizeSection(column, column == UnitTable::Max ? 58 : 66);
+    header->moveSection(UnitTable::Text, UnitTable::Columns - 1);
+    header->moveSection(header->visualIndex(UnitTable::Peaks), 1);
+    for (int column = 0; column < UnitTable::Columns; ++column)
+      header->resizeSection(column,
+                            column == UnitTable::Max || column == UnitTable::Peaks ? 58 : 66);
+    header->resizeSection(UnitTable::Name, 74);
+    promoted_->hide();
     table_->setWordWrap(false);
     table_->sortByColumn(UnitTable::Name, Qt::AscendingOrder);
     QHBoxLayout* choices = make_row(6, {{space_, 1}, {mode_, 1}});
-    QVBoxLayout* column = make_column(6, {choices, field_, {table_, 1}, count_, resume_}, 8);
+    QVBoxLayout* column = make_column(
+        6, {choices, make_row(6, {{field_, 1}, {promoted_, 1}}), {table_, 1}, count_, resume_}, 8);
     resume_->hide();
     setLayout(column);
 
@@ -75,8 +81,10 @@ class UnitList final : public QFrame {
                            mode == ByName ? Qt::AscendingOrder : Qt::DescendingOrder);
       search();
     });
-    connect(field_, &QLineEdit::textEdited, this, &UnitList::search);
-    connect(field_, &QLineEdit::returnPressed, this, [this] { select(0, Gesture::Click); });
+    for (const QLineEdit* field : {field_, promoted_}) {
+      connect(field, &QLineEdit::textEdited, this, &UnitList::search);
+      connect(field, &QLineEdit::returnPressed, this, [this] { select(0, Gesture::Click); });
+    }
     connect(&bench.neurons, &NeuronStore::changed, this, &UnitList::search);
     connect(&bench.circuits, &CircuitStore::changed, this, &UnitList::search);
     connect(&bench.neurons, &NeuronStore::labels_changed, table_->viewport(),
@@ -94,6 +102,13 @@ class UnitList final : public QFrame {
  private:
   void showEvent(QShowEvent*) override { search(); }
 
+  void resizeEvent(QResizeEvent*) override { fit_columns(); }
+
+  // Labels need the room more than tokens do.
+  void fit_columns() {
+    table_->setColumnHidden(UnitTable::Peak, !bench_.neurons.index() || width() < 340);
+  }
+
   void show_spaces() {
     const QScopedValueRollback guard(following_, true);
     space_->clear();
@@ -102,27 +117,35 @@ class UnitList final : public QFrame {
     space_->setCurrentIndex(space_->findData(qt(bench_.neurons.space())));
   }
 
+  UnitSearch conditions() const {
+    const std::string text = field_->text().toStdString();
+    const int mode = mode_->currentIndex();
+    if (mode == ByName) return {.name = text};
+    if (mode == Promotes) return {.promotes = text};
+    return {.fires_on = text,
+            .promotes = mode == FiresAndPromotes ? promoted_->text().toStdString() : ""};
+  }
+
   void search() {
     const NeuronStore& neurons = bench_.neurons;
     const QString key = QString("%1 %2 %3 ")
                             .arg(neurons.revision())
                             .arg(bench_.circuits.revision())
                             .arg(mode_->currentIndex()) +
-                        field_->text();
+                        field_->text() + '\n' + promoted_->text();
     if (!isVisible() || (!neurons.index() && !neurons.has_its_model()) ||
         std::exchange(searched_, key) == key)
       return;
     show_spaces();
     const auto mode = static_cast<Mode>(mode_->currentIndex());
-    field_->setPlaceholderText(mode == ByName    ? "9.652, a layer such as 9., or words"
-                               : mode == FiresOn ? "A token"
-                                                 : "A token, with its leading space");
+    field_->setPlaceholderText(mode == ByName     ? "9.652, a layer such as 9., or words"
+                               : mode == FiresOn  ? "A token"
+                               : mode == Promotes ? "A token, with its leading space"
+                                                  : "Fires on this token");
+    promoted_->setVisible(mode == FiresAndPromotes);
     const Search wanted{neurons.index(),
                         neurons.has_its_model() ? bench_.circuits.weights() : nullptr,
-                        neurons.space(),
-                        mode,
-                        field_->text().toStdString(),
-                        neurons.labels()};
+                        neurons.space(), conditions(), neurons.labels()};
     rows_.compute("Listing the neurons", [wanted](const Task& task) { return wanted.run(task); });
   }
 
@@ -130,12 +153,17 @@ class UnitList final : public QFrame {
     const bool cancelled = rows_.state() == Job::State::Cancelled;
     resume_->setVisible(cancelled);
     if (rows_.state() == Job::State::Running) return;
-    const int mode = field_->text().isEmpty() ? ByName : mode_->currentIndex();
+    const UnitSearch asked = conditions();
+    const bool is_scored = !asked.fires_on.empty() || !asked.promotes.empty();
+    const bool has_both = !asked.fires_on.empty() && !asked.promotes.empty();
     const SpaceTraits traits = traits_of(bench_.neurons.space());
     units_->set_rows(rows_.value() ? *rows_.value() : std::vector<UnitRow>(), traits.key,
-                     bench_.neurons.index(), mode == FiresOn ? "Of 20" : "Weight");
-    table_->setColumnHidden(UnitTable::Score, mode == ByName);
-    table_->setColumnHidden(UnitTable::Density, mode != ByName || traits.is_length);
+                     bench_.neurons.index(), asked.promotes.empty() ? "Of 20" : "Weight");
+    table_->setColumnHidden(UnitTable::Score, !is_scored);
+    table_->setColumnHidden(UnitTable::Peaks, !has_both);
+    table_->setColumnHidden(UnitTable::Max, has_both);
+    fit_columns();
+    table_->setColumnHidden(UnitTable::Density, is_scored || traits.is_length);
     count_->setText(rows_.error() ? rows_.error()->what()
                     : cancelled   ? rows_.label() + " was cancelled."
                                   : qt(counted(units_->rowCount({}), traits.noun)));
@@ -169,6 +197,7 @@ class UnitList final : public QFrame {
   QComboBox* space_ = with_name("Listed units", new QComboBox);
   QComboBox* mode_ = with_name("Search by", new QComboBox);
   QLineEdit* field_ = make_field("Search");
+  QLineEdit* promoted_ = make_field("Promoted token", "And promotes this one");
   UnitTable* units_ = new UnitTable(bench_, this);
   DataTable* table_ = new DataTable("Neurons", units_);
   QLabel* count_ = make_paragraph({}, "hint");

@@ -3,6 +3,7 @@
 #include "engine/core/strings.h"
 #include "engine/units/spaces/registry.h"
 #include "ui/figures/unit_names.h"
+#include "ui/widgets/controls.h"
 
 namespace residua::ui {
 
@@ -25,17 +26,25 @@ int UnitTable::row_of(const Unit& unit) const {
                                                       : static_cast<int>(found - rows_.begin());
 }
 
-std::string_view UnitTable::label_of(const UnitRow& row) const {
-  return label_in(bench_.neurons.labels(), {space_, row.layer, row.index}).label;
+const Label& UnitTable::label_of(const UnitRow& row) const {
+  return label_in(bench_.neurons.labels(), {space_, row.layer, row.index});
+}
+
+std::string_view UnitTable::text_of(const UnitRow& row, int column) const {
+  if (column == Text) return label_of(row).label;
+  return row.peak ? index_->token_texts()[*row.peak] : std::string_view();
 }
 
 QVariant UnitTable::data(const QModelIndex& index, int role) const {
   const UnitRow& row = rows_[index.row()];
   const int column = index.column();
+  const Label& label = label_of(row);
   if (role == Qt::TextAlignmentRole)
-    return {(column == Text ? Qt::AlignLeft : Qt::AlignRight) | Qt::AlignVCenter};
-  if (role == Qt::ForegroundRole && column == Text && label_of(row).empty())
+    return {(column == Text || column == Peak ? Qt::AlignLeft : Qt::AlignRight) | Qt::AlignVCenter};
+  if (role == Qt::ForegroundRole && (column == Peak || (column == Text && label.by_model)))
     return bench_.appearance.theme().muted;
+  if (role == Qt::ToolTipRole && column == Text && !label.label.empty())
+    return literal_tooltip(qt(label.label + "\n" + label.model_mark()).trimmed());
   if (role != Qt::DisplayRole) return {};
   const auto figure = [](float value) {
     return std::abs(value) < 0.001F && value != 0 ? QString::number(value, 'e', 0)
@@ -50,20 +59,32 @@ QVariant UnitTable::data(const QModelIndex& index, int role) const {
   if (column == Density)
     return std::isnan(row.density) ? "–"
                                    : decimal(100 * row.density, row.density < 0.001 ? 3 : 1) + "%";
-  return !label_of(row).empty() ? qt(label_of(row))
-         : row.peak             ? qt(token_label(index_->token_texts()[*row.peak]))
-                                : QString();
+  if (column == Peaks) return decimal(row.peaks, 0);
+  if (column == Peak) return row.peak ? qt(token_label(text_of(row, Peak))) : QString();
+  // The mark comes first, so that a narrow column does not cut it off.
+  if (!label.by_model) return qt(label.label);
+  return (label.score ? "LM " + decimal(*label.score, 2) : QString("LM")) + ": " + qt(label.label);
 }
 
 QVariant UnitTable::headerData(int section, Qt::Orientation, int role) const {
-  if (role == Qt::TextAlignmentRole && section == Text) return {Qt::AlignLeft | Qt::AlignVCenter};
+  if (role == Qt::TextAlignmentRole && (section == Text || section == Peak))
+    return {Qt::AlignLeft | Qt::AlignVCenter};
   if (role == Qt::ToolTipRole)
-    return QStringList{"Layer and index", "", "The strongest activation",
+    return QStringList{"Layer and index",
+                       "",
+                       "The strongest activation",
                        "The share of tokens above zero",
-                       "Your label, or in grey the strongest token"}[section];
+                       "LM marks a language model's label, with its score",
+                       "The token of its strongest example",
+                       "How many of its 20 strongest examples peak on the token"}[section];
   if (role != Qt::DisplayRole) return {};
-  return QStringList{capitalised(traits_of(space_).noun), score_title_, "Max", "Density",
-                     "  Label"}[section];
+  return QStringList{capitalised(traits_of(space_).noun),
+                     score_title_,
+                     "Max",
+                     "Density",
+                     "  Label",
+                     "  Token",
+                     "Of 20"}[section];
 }
 
 void UnitTable::sort(int column, Qt::SortOrder order) {
@@ -71,18 +92,20 @@ void UnitTable::sort(int column, Qt::SortOrder order) {
   order_ = order;
   beginResetModel();
   const bool rising = order == Qt::AscendingOrder;
-  if (column == Text) {
-    // Those with a label come first either way.
+  if (column == Text || column == Peak) {
+    // Those with any text come first either way.
     const auto unlabelled = std::ranges::stable_partition(rows_, [&](const UnitRow& row) {
-                              return !label_of(row).empty();
+                              return !text_of(row, column).empty();
                             }).begin();
     std::ranges::stable_sort(rows_.begin(), unlabelled, [&](const UnitRow& a, const UnitRow& b) {
-      return rising ? label_of(a) < label_of(b) : label_of(b) < label_of(a);
+      return rising ? text_of(a, column) < text_of(b, column)
+                    : text_of(b, column) < text_of(a, column);
     });
   } else {
     std::ranges::stable_sort(rows_, {}, [&](const UnitRow& row) {
       const double key = column == Name    ? static_cast<double>((row.layer << 24) + row.index)
                          : column == Score ? row.score
+                         : column == Peaks ? row.peaks
                          : column == Max   ? row.max
                                            : row.density;
       return std::isnan(key) ? INFINITY : rising ? key : -key;

@@ -13,6 +13,7 @@ struct UnitRow {
   float density = NAN;
   float score = NAN;  ///< In the search.
   std::optional<TokenId> peak;
+  float peaks = NAN;  ///< Its strongest examples that peak on the token searched for.
 };
 
 /// A row for each unit. It sorts itself, since a proxy is slow with tens of thousands.
@@ -20,7 +21,7 @@ class UnitTable : public QAbstractTableModel {
   Q_OBJECT
 
  public:
-  enum Column { Name, Score, Max, Density, Text, Columns };
+  enum Column { Name, Score, Max, Density, Text, Peak, Peaks, Columns };
 
   UnitTable(Workbench& bench, QObject* parent) : QAbstractTableModel(parent), bench_(bench) {}
 
@@ -40,7 +41,8 @@ class UnitTable : public QAbstractTableModel {
   void sort(int column, Qt::SortOrder order) override;
 
  private:
-  std::string_view label_of(const UnitRow& row) const;
+  const Label& label_of(const UnitRow& row) const;
+  std::string_view text_of(const UnitRow& row, int column) const;
 
   Workbench& bench_;
   std::vector<UnitRow> rows_;
