@@ -1,5 +1,6 @@
 #include "app/command.h"
-#include "ui/figures/study_figures.h"
+#include "engine/analyses/study_report.h"
+#include "ui/figures/study_documents.h"
 
 namespace residua::app {
 namespace {

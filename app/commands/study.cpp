@@ -1,10 +1,9 @@
+#include "app/commands/study.h"
+
 #include <fmt/format.h>
 
-#include "app/command.h"
-#include "engine/analyses/request/unit_options.h"
 #include "engine/analyses/study_report.h"
-#include "engine/study/scan_arms.h"
-#include "engine/units/scan/scan.h"
+#include "engine/study/one_token.h"
 
 namespace residua::app {
 namespace {
@@ -12,96 +11,9 @@ namespace {
 using study::Study;
 constexpr auto kAppend = study::Journal::Access::Append;
 
-void print_status(Context& context, const Study& study, const Json& more = Json::object()) {
-  Json json = study::status_json(study);
-  json.update(more);
-  context.print(provenance_of(study), json,
-                to_text(study::progress_table(study)) +
-                    (!study.unblinded().empty() ? "Unblinded at " + study.unblinded()
-                     : !study.locked().empty()  ? "Blind, and locked at " + study.locked()
-                                                : "Blind, and open for answers") +
-                    ".\n");
-}
-
-void list_study(Parameters& p, std::string& file) {
-  p("study", file, "The study's file").argument("STUDY").input();
-}
-
 void list_packet(Parameters& p, std::string& file) {
   p("packet", file, "A rater's packet").argument("PACKET").input();
 }
-
-struct NewStudy {
-  static constexpr About about{"study new", "Freeze a plan and draw its neurons", kReadsFiles,
-                               kWritesNothing};
-
-  std::string file;
-  study::Plan plan;
-  std::vector<std::string> arms;
-  std::string task = "rating";
-  std::optional<Index> overlap;
-  std::string layers;
-  std::string like_training;
-  CorpusRequest corpus;
-  std::optional<Index> max_tokens;
-
-  void parameters(Parameters& p) {
-    list_study(p, file);
-    p("arm", arms, "An arm. NAME@125M gives it a size; a model in place of an index is scanned")
-        .shown_as("NAME=INDEX")
-        .several()
-        .required();
-    p("rater", plan.raters, "A rater").shown_as("NAME").several().required();
-    p("neurons", plan.neurons, "For each arm").range(1, study::kMostItems);
-    Parameter& tasks = p("task", task, "What raters do");
-    for (const std::string& name : study::task_names()) tasks.options.push_back({name});
-    p("overlap", overlap, "Raters for each neuron (default: all)").range(1, 1'000'000);
-    p("layers", layers, "To sample from (default: all that were scanned)").shown_as("0,3-5");
-    list_space(p, plan.space);
-    p("dead-below", plan.least_windows, "Exclude neurons that are positive in fewer windows")
-        .range(1, 20);
-    p("seconds", plan.guide_seconds, "The guide for one item").range(1, 3600);
-    p("before", plan.tokens_before, "Tokens shown before the peak").range(0, 127);
-    p("after", plan.tokens_after, "Tokens shown after it").range(0, 16);
-    p("whole-words", plan.whole_words, "Shade words, so that arms may differ in tokenizer");
-    p("guess", plan.asks_guess, "Ask raters to guess the arm; packets then hold the arms' labels");
-    p("like-training-data", like_training, "Whether the corpus resembles it").options = {{"yes"},
-                                                                                         {"no"}};
-    p("corpus", corpus.paths, "To scan models on (default: that of an arm with an index)")
-        .shown_as("PATH")
-        .input(InputKind::Corpus);
-    p("column", corpus.column, "Of the corpus's text").shown_as("NAME");
-    p("max-tokens", max_tokens, "Of the corpus").range(1, kAllTokens);
-  }
-
-  void run(Context& context) {
-    for (const std::string& arm : arms) {
-      const std::size_t equals = arm.find('=');
-      refuse_if(equals == arm.npos || equals == 0 || equals + 1 == arm.size(),
-                "--arm is NAME=INDEX, not '" + arm + "'");
-      plan.arms.push_back({arm.substr(0, equals), arm.substr(equals + 1)});
-    }
-    const auto chosen = layers.empty() ? plan.layers : parse_indices(layers, 1 << 12);
-    refuse_if(!chosen, "--layers is a list such as 0,3-5");
-    plan.layers = *chosen;
-    plan.overlap = overlap.value_or(plan.overlap);
-    plan.task = study::task_named(task);
-    if (!like_training.empty()) plan.like_training_data = like_training == "yes";
-    plan.seed = context.seed();
-    corpus.max_tokens = max_tokens.value_or(kAllTokens);
-    Study::check_name(file);
-    study::scan_arms(plan, file, corpus, *context.devices, context.task);
-    Study::create(file, plan, context.task);
-    const Study study(file);
-    std::ranges::for_each(study.warnings(), context.note);
-    context.note(plan.forecast());
-    context.note(
-        fmt::format("The seed is {}. After a pilot, give another --seed, or raters will meet "
-                    "neurons that have been unblinded.",
-                    plan.seed));
-    print_status(context, study);
-  }
-};
 
 struct TakeAnswers {
   static constexpr About about{"study answer", "Put a script's answers into a packet", kReadsFiles,
@@ -144,7 +56,9 @@ struct ImportPackets {
 
   void parameters(Parameters& p) {
     list_study(p, file);
-    p("packet", packets, "Packets that have come back").argument("PACKET").input();
+    p("packet", packets, "Packets, or answers from their web pages, that have come back")
+        .argument("PACKET")
+        .input();
     p("merge", merge, "Also take a copy that has diverged");
   }
 
@@ -168,26 +82,43 @@ struct ImportPackets {
   }
 };
 
-void write_packets(Context& context, const std::string& file) {
-  const Study study(file);
-  Json packets = Json::array();
-  for (Index rater = 0; rater < std::ssize(study.plan().raters); ++rater) {
-    const fs::path path = study.write_packet(context.output, rater);
-    packets.push_back({{"rater", study.plan().raters[rater]}, {"path", path.string()}});
+struct WritePackets {
+  static constexpr About about{"study packets", "Write each rater's packet", kReadsFiles,
+                               kWritesFolder};
+
+  std::string file;
+  bool html = false;
+
+  void parameters(Parameters& p) {
+    list_study(p, file);
+    p("html", html, "As web pages, which need only a browser");
   }
-  context.print(provenance_of(study), {{"packets", packets}});
+
+  void run(Context& context) const {
+    const Study study(file);
+    if (const study::DisplayCheck check = study.display_check(); check.fires())
+      context.note(finding_of(check, study.plan()));
+    Json packets = Json::array();
+    for (Index rater = 0; rater < std::ssize(study.plan().raters); ++rater) {
+      const fs::path path = html ? study.write_page(context.output, rater)
+                                 : study.write_packet(context.output, rater);
+      packets.push_back({{"rater", study.plan().raters[rater]}, {"path", path.string()}});
+    }
+    context.print(provenance_of(study), {{"packets", packets}});
+  }
+};
+
+void answer_by_script(Context& context, const std::string& file) {
+  study::Packet packet(file, kAppend);
+  const Index recorded = answer_by_one_token(packet);
+  context.print({}, {{"answered", packet.answered()}, {"recorded", recorded}},
+                "Recorded " + counted(recorded, "new answer") + ", as a script's.\n");
 }
 
-std::string marked_lines(const std::vector<study::Passage>& passages) {
+std::string marked_lines(const std::vector<study::Passage>& passages, study::Shading shading) {
   std::string text;
-  for (const study::Passage& passage : passages) {
-    text += fmt::format("{:4}  ", &passage - passages.data());
-    for (Index i = passage.first; i <= passage.last; ++i) {
-      const std::string span = printable(replace_all(passage.spans[i].text, "\n", "↵"));
-      text += i == passage.marked ? "⟦" + span + "⟧" : span;
-    }
-    text += '\n';
-  }
+  for (std::size_t i = 0; i < passages.size(); ++i)
+    text += fmt::format("{:4}  {}\n", i, shaded_line(passages[i], shading));
   return text;
 }
 
@@ -195,16 +126,23 @@ void list_items(Context& context, const std::string& file) {
   const study::Packet packet(file, study::Journal::Access::Read);
   const study::PacketCover& cover = packet.cover();
   Json items = Json::array();
-  std::string text = instruction_for(cover.task) + "\n";
+  std::string text = study::printable_lines(instruction_of(cover)) + "\nThe marked token is in ⟦⟧.";
+  if (cover.shading == study::Shading::Graded)
+    text += " Other shaded text is in ⟨⟩, and the number after a bar is the shade, from 1 to 6.";
+  if (!cover.guesses.empty())
+    text += "\nGuess each item's group, if you can: " + printable(join(cover.guesses, ", ")) + ".";
+  text += '\n';
   for (const study::Item& item : packet.items()) {
     items.emplace_back(readable_json(item))["answered"] = packet.answer_to(item.id) != nullptr;
-    text += "\nItem " + printable(item.id) + "\n" + marked_lines(item.snippets) +
-            (item.examples.empty() ? "" : "  Examples\n" + marked_lines(item.examples));
+    text += fmt::format("\nItem {}\n{}", printable(item.id),
+                        marked_lines(item.snippets, cover.shading));
+    if (!item.examples.empty()) text += "  Examples\n" + marked_lines(item.examples, cover.shading);
   }
   context.print({},
                 {{"rater", cover.rater},
                  {"task", name_of(cover.task)},
-                 {"instruction", instruction_for(cover.task)},
+                 {"instruction", instruction_of(cover)},
+                 {"shading", key_of(cover.shading)},
                  {"guesses", cover.guesses},
                  {"items", std::move(items)}},
                 text);
@@ -233,29 +171,46 @@ void label_neurons(Context& context, const std::string& file) {
 
 // A command whose only parameter is a file.
 Command on_file(const char* name, const char* summary, void (*run)(Context&, const std::string&),
-                void (*list)(Parameters&, std::string&) = list_study,
-                std::string_view writes = kWritesNothing) {
+                void (*list)(Parameters&, std::string&) = list_study) {
   const auto file = std::make_shared<std::string>();
-  return {{name, summary, kReadsFiles, writes},
+  return {{name, summary, kReadsFiles, kWritesNothing},
           [=](Parameters& p) { list(p, *file); },
           [=](Context& context) { run(context, *file); }};
 }
 
 }  // namespace
 
+void print_status(Context& context, const study::Study& study, const Json& more) {
+  Json json = study::status_json(study);
+  json.update(more);
+  context.print(provenance_of(study), json,
+                to_text(study::progress_table(study)) +
+                    (!study.unblinded().empty() ? "Unblinded at " + study.unblinded()
+                     : !study.locked().empty()  ? "Blind, and locked at " + study.locked()
+                                                : "Blind, and open for answers") +
+                    ".\n");
+}
+
+void list_study(Parameters& p, std::string& file) {
+  p("study", file, "The study's file").argument("STUDY").input();
+}
+
 std::vector<Command> study_commands() {
-  return {
-      workflow<NewStudy>(),
-      on_file("study packets", "Write each rater's packet", write_packets, list_study,
-              kWritesFolder),
+  const std::vector later{
+      workflow<WritePackets>(),
       on_file("study items", "List a packet's items, for a script to rate", list_items,
               list_packet),
       workflow<TakeAnswers>(),
+      on_file("study script", "Answer a packet by the one-token rule, with no rater",
+              answer_by_script, list_packet),
       workflow<ImportPackets>(),
       on_file("study status", "Show each rater's progress", show_status),
       on_file("study lock", "Make the answers final", lock),
       on_file("study unblind", "Open the key of a locked study", unblind),
       on_file("study labels", "Label unlabelled neurons with their raters' rules", label_neurons)};
+  std::vector<Command> all = study_plan_commands();
+  all.insert(all.end(), later.begin(), later.end());
+  return all;
 }
 
 }  // namespace residua::app

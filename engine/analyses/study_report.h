@@ -3,6 +3,7 @@
 #include "engine/analyses/request/options.h"
 #include "engine/core/strings.h"
 #include "engine/study/report_data.h"
+#include "engine/study/report_tables.h"
 #include "engine/study/report_text.h"
 
 namespace residua {
@@ -16,13 +17,14 @@ struct StudyReportAnalysis {
                                "Results; with -o, the whole report as PDF or the answers as CSV",
                                kReadsFiles};
 
-  enum class Figure { Arms, Raters, Layers, SpectrumTask, Tables };
+  enum class Figure { Arms, Raters, Layers, SpectrumTask, SpectrumByRank, Tables };
   friend constexpr auto choices_of(Figure) {
     using enum Figure;
     return std::to_array<Choice<Figure>>({{Arms, "arms"},
                                           {Raters, "raters"},
                                           {Layers, "layers"},
                                           {SpectrumTask, "spectrum"},
+                                          {SpectrumByRank, "spectrum-by-rank"},
                                           {Tables, "tables"}});
   }
 
@@ -62,9 +64,7 @@ struct StudyReportAnalysis {
   Json to_json(const Results& results, Session&) const { return study::to_json(results.report); }
 
   std::string to_terminal(const Results& results, Session&) const {
-    std::string text;
-    for (const TextTable& table : tables_of(results.report)) text += to_text(table) + "\n";
-    return text + "Methods\n" + printable(methods_of(results.report)) + "\n";
+    return terminal_text_of(results.report);
   }
 
   bool write(const Results& results, Session& session) const {

@@ -7,6 +7,7 @@
 #include "engine/checkpoint/families/rotary.h"
 #include "engine/checkpoint/locate.h"
 #include "engine/checkpoint/model_tokenizer.h"
+#include "engine/checkpoint/untrained.h"
 #include "engine/checkpoint/weights_hash.h"
 #include "engine/checkpoint/wrappers.h"
 #include "engine/core/strings.h"
@@ -32,7 +33,9 @@ std::optional<std::string> chosen_prefix(const OpenRequest& request) {
 
 // Where the model is. If an adapter was named, that is where its base model is.
 Location locate(const OpenRequest& request, bool with_weights, const Task& task) {
-  Location named = locate_model(request.model, with_weights, task);
+  const std::size_t skipped =
+      request.model.starts_with(kUntrainedPrefix) ? kUntrainedPrefix.size() : 0;
+  Location named = locate_model(request.model.substr(skipped), with_weights, task);
   const std::string given = JsonReader(overlay_of(request), "--config").text(kBaseKey, "");
   if (!named.adapter || (named.has_weights() && given.empty())) return named;
   const std::string name = given.empty() ? base_model_of(*named.adapter) : given;
@@ -221,6 +224,7 @@ std::shared_ptr<const Model> load_model(const Checkpoint& checkpoint,
   WeightLoader loader(*backend, checkpoint.resident_bytes, task);
   model->weights = import_weights(checkpoint, loader);
   check_files();
+  if (checkpoint.name.starts_with(kUntrainedPrefix)) forget_training(*model, task);
   return model;
 }
 

@@ -69,10 +69,16 @@ Json spelled_out(const std::vector<Passage>& passages) {
 TaskKind task_named(const std::string& name) {
   if (const auto task = from_key<TaskKind>(name)) return *task;
   throw Error(fmt::format("There is no task '{}'", printable(excerpt(name))),
-              "The tasks are " + join(task_names(), ", "));
+              "The tasks are " + join(keys_of<TaskKind>(), ", "));
 }
 
-std::string instruction_for(TaskKind task) {
+Shading shading_named(const std::string& name) {
+  if (const auto shading = from_key<Shading>(name)) return *shading;
+  throw Error(fmt::format("There is no shading '{}'", printable(excerpt(name))),
+              "Choose " + join(keys_of<Shading>(), " or "));
+}
+
+std::string first_instruction(TaskKind task) {
   if (task == TaskKind::Intruder) {
     return "Each item shows five snippets. In four, one neuron fires strongly on the marked token. "
            "In the fifth it is silent, and the shading is a decoy. Pick the one that does not "
@@ -88,6 +94,44 @@ std::string instruction_for(TaskKind task) {
              : rating +
                    " If there is a rule, state it. You are then shown more snippets, with no "
                    "shading: say of each whether its marked token fits your rule.";
+}
+
+std::string default_instruction(TaskKind task, Shading shading) {
+  std::string text = first_instruction(task);
+  if (shading == Shading::Peak) {
+    text = replace_all(text, ": the redder a token, the stronger the firing",
+                       ", with the token of each firing marked");
+    text = replace_all(text, "the shading is a decoy", "the mark is a decoy");
+    text = replace_all(text, ", with no shading:", ":");
+  }
+  text += " A token is often only a piece of a word, such as “urn” in “return”.";
+  return task == TaskKind::Intruder ? text : text + " “Always this same token” counts as a rule.";
+}
+
+std::string guess_notice() {
+  return "After each item you are asked to guess which group it is from. This measures whether the "
+         "groups can be told apart, so “Don't know” is a good answer when you have no idea.";
+}
+
+std::string guess_question() { return "Which group do you think this item is from?"; }
+
+std::string shaded_line(const Passage& passage, Shading shading) {
+  std::string line;
+  for (Index i = passage.first; i <= passage.last; ++i) {
+    const Span& span = passage.spans[i];
+    std::string text = printable(replace_all(span.text, "\n", "↵"));
+    if (span.shade > 0 && shading == Shading::Graded) text += fmt::format("|{}", span.shade);
+    line += i == passage.marked ? fmt::format("⟦{}⟧", text)
+            : span.shade > 0    ? fmt::format("⟨{}⟩", text)
+                                : text;
+  }
+  return line;
+}
+
+std::string printable_lines(std::string_view text) {
+  const std::size_t end = text.find('\n');
+  if (end == text.npos) return printable(text);
+  return printable(text.substr(0, end)) + "\n" + printable_lines(text.substr(end + 1));
 }
 
 Json to_json(const Item& item) {

@@ -19,11 +19,26 @@ constexpr auto choices_of(TaskKind) {
       {{Rating, "rating"}, {Spectrum, "spectrum"}, {Intruder, "intruder"}});
 }
 
-inline std::vector<std::string> task_names() { return keys_of<TaskKind>(); }
 inline std::string name_of(TaskKind task) { return key_of(task); }
 TaskKind task_named(const std::string& name);
-/// What the rater is to do, in a few sentences.
-std::string instruction_for(TaskKind task);
+
+/// Graded is the SoLU paper's. How much of the text it shades can give the arm away.
+enum class Shading { Graded, Peak };
+
+constexpr auto choices_of(Shading) {
+  return std::to_array<Choice<Shading>>(
+      {{Shading::Graded, "graded", "Graded"}, {Shading::Peak, "peak", "Peak only"}});
+}
+
+Shading shading_named(const std::string& name);
+
+/// What a new plan tells its raters to do, unless the coordinator rewords it.
+std::string default_instruction(TaskKind task, Shading shading);
+/// What raters are told in studies and packets that store no instruction.
+std::string first_instruction(TaskKind task);
+/// Tells raters beforehand that they will be asked `guess_question`.
+std::string guess_notice();
+std::string guess_question();
 
 /// The shade of a neuron's strongest firing. Zero is no shade.
 constexpr int kFullShade = 6;
@@ -57,6 +72,11 @@ struct Item {
 Json to_json(const Item& item);
 /// Nothing if it does not hold together.
 std::optional<Item> item_from(const Json& json);
+/// The short view on one line. The marked span is in ⟦⟧ and other shaded ones are in ⟨⟩, each with
+/// its shade after a bar unless `shading` is of the peak alone: "the ⟨red|2⟩⟦ fox|6⟧".
+std::string shaded_line(const Passage& passage, Shading shading);
+/// As `printable`, but it keeps line breaks.
+std::string printable_lines(std::string_view text);
 /// For a script: each snippet as plain text, and as shaded spans.
 Json readable_json(const Item& item);
 

@@ -1,9 +1,11 @@
 #include "engine/study/item_maker.h"
 
 #include <deque>
+#include <numeric>
 #include <set>
 
 #include "engine/core/random.h"
+#include "engine/study/one_token.h"
 #include "engine/study/shading.h"
 #include "engine/units/spaces/registry.h"
 
@@ -11,13 +13,24 @@ namespace residua::study {
 namespace {
 
 constexpr Index kRuleSnippets = 10;
-constexpr Index kSpectrumExamples = 16;
 constexpr Index kLineUp = 5;
 
 struct Candidate {
   const Snippet* snippet;
   Drawn drawn;
 };
+
+// The share of tokens at or above `value`. Within its bin of the histogram, they are taken to be
+// spread evenly.
+double rank_of(const UnitReport& report, float value) {
+  const int bin = levels::bin_of(value);
+  const float top = std::min(levels::bin_edge(bin + 1), report.max);
+  const float width = top - levels::bin_edge(bin);
+  const double within = width > 0 ? std::clamp((top - value) / width, 0.0F, 1.0F) : 1;
+  const auto above = std::reduce(report.counts.begin() + bin + 1, report.counts.end(), 0.0);
+  const auto all = std::reduce(report.counts.begin(), report.counts.end(), 0.0);
+  return std::max(above + within * static_cast<double>(report.counts[bin]), 1.0) / all;
+}
 
 // One from each interval in turn, in every reading of the unit alike. The strongest that were not
 // shown make up any shortfall, so that the number says nothing.
@@ -30,7 +43,8 @@ std::vector<Candidate> spectrum_of(const std::vector<UnitReport>& sites, const U
     std::deque<Candidate> pool;
     for (const Snippet& each : snippets) {
       const double share = std::clamp(each.at(each.marked) / site.max, 0.0F, 1.0F);
-      pool.push_back({&each, {site.id.space == kAfterLnSpace, share}});
+      pool.push_back(
+          {&each, {site.id.space == kAfterLnSpace, share, rank_of(site, each.at(each.marked))}});
     }
     return pool;
   };
@@ -72,6 +86,12 @@ Snippet with_decoy(Snippet silent, const Snippet& donor) {
 
 }  // namespace
 
+Index snippets_shown(const Plan& plan) {
+  return plan.task == TaskKind::Intruder   ? kLineUp
+         : plan.task == TaskKind::Spectrum ? std::min(kRuleSnippets, plan.least_windows)
+                                           : plan.least_windows;
+}
+
 MadeItem make_item(const NeuronIndex& index, const Plan& plan, const Unit& unit) {
   std::vector<UnitReport> sites;
   sites.push_back(index.report(unit));
@@ -91,6 +111,11 @@ MadeItem make_item(const NeuronIndex& index, const Plan& plan, const Unit& unit)
   const Shader shader(index, plan);
   MadeItem made;
   made.secret.unit = base_of(unit);
+  std::vector<std::string> peaks(firing.size());
+  std::ranges::transform(firing, peaks.begin(), [&](const Snippet& each) {
+    return index.token_texts()[each.ids[each.marked]];
+  });
+  made.secret.one_token = is_one_token(peaks);
   if (plan.task == TaskKind::Intruder) {
     if (report.silent.empty() || std::ssize(firing) < kLineUp) return {MadeItem::TooFewExamples};
     random.shuffle(firing);
@@ -106,7 +131,7 @@ MadeItem make_item(const NeuronIndex& index, const Plan& plan, const Unit& unit)
     made.secret.intruder = random.below(kLineUp);
     std::swap(firing.back(), firing[made.secret.intruder]);
   } else if (plan.task == TaskKind::Spectrum) {
-    firing.resize(std::min(kRuleSnippets, std::ssize(firing)));
+    firing.resize(snippets_shown(plan));
     const std::vector<Candidate> examples = spectrum_of(sites, report, random);
     if (std::ssize(examples) < kSpectrumExamples) return {MadeItem::TooFewExamples};
     for (const Candidate& each : examples) {

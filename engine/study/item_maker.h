@@ -5,6 +5,11 @@
 
 namespace residua::study {
 
+constexpr Index kSpectrumExamples = 16;
+
+/// How many shaded snippets each item of the plan has.
+Index snippets_shown(const Plan& plan);
+
 struct MadeItem {
   enum Verdict { Kept, Dead, TooFewExamples };
 

@@ -139,6 +139,15 @@ void Journal::create(const fs::path& path, const JournalFormat& format,
   fsync(File(fs::absolute(path).parent_path(), O_RDONLY).descriptor());
 }
 
+std::vector<Link> Journal::links_of(const JournalFormat& format, std::span<const Json> entries) {
+  std::vector<Link> links(entries.size());
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    links[i].after = i == 0 ? format.name : links[i - 1].check;
+    links[i].check = check_of(links[i].after, to_text(entries[i]));
+  }
+  return links;
+}
+
 bool Journal::is_of(const fs::path& path, const JournalFormat& format) try {
   if (!is_file(path)) return false;
   std::string start(64, '\0');

@@ -32,6 +32,8 @@ class Journal {
   /// Atomically, and never in place of another file.
   static void create(const fs::path& path, const JournalFormat& format,
                      std::span<const Json> entries);
+  /// Those that the entries would have in a new file.
+  static std::vector<Link> links_of(const JournalFormat& format, std::span<const Json> entries);
   /// By its first line alone. False if it cannot be read.
   static bool is_of(const fs::path& path, const JournalFormat& format);
 

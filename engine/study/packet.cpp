@@ -9,7 +9,7 @@
 namespace residua::study {
 namespace {
 
-constexpr JournalFormat kPacketFormat{"packet", 1};
+constexpr JournalFormat kPacketFormat{"packet", 2};
 
 // One list, a list under "answers", or one object on each line.
 Json answers_in(const fs::path& file, std::set<std::string>& unread) {
@@ -43,6 +43,27 @@ Json answers_in(const fs::path& file, std::set<std::string>& unread) {
 // The names of these fields are their keys in a packet's first entry, which also names the task.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PacketCover, study, key_hash, rater, guide_seconds, guesses)
 
+namespace {
+
+std::vector<Json> entries_of(const PacketCover& cover, const std::vector<const Item*>& items,
+                             const std::vector<Answer>& answers) {
+  std::vector<Json> entries;
+  entries.reserve(1 + items.size() + answers.size());
+  entries.emplace_back(cover).update({{"task", name_of(cover.task)}, {"items", items.size()}});
+  // An older study's packet must stay as it was, since each answer's checksum covers the cover.
+  if (!cover.instruction.empty())
+    entries[0].update({{"instruction", cover.instruction}, {"shading", key_of(cover.shading)}});
+  for (const Item* item : items) entries.push_back(to_json(*item));
+  for (const Answer& answer : answers) entries.push_back(to_json(answer));
+  return entries;
+}
+
+}  // namespace
+
+std::string instruction_of(const PacketCover& cover) {
+  return cover.instruction.empty() ? first_instruction(cover.task) : cover.instruction;
+}
+
 Packet::Packet(const fs::path& path, Journal::Access access)
     : journal_(path, kPacketFormat, access,
                [&](const Json& entry, const Link& link) { read(entry, link, path); }) {
@@ -55,6 +76,8 @@ void Packet::read(const Json& entry, const Link& link, const fs::path& path) {
   if (promised_ < 0) {
     entry.get_to(cover_);
     cover_.task = task_named(entry.at("task"));
+    cover_.instruction = entry.value("instruction", "");
+    cover_.shading = shading_named(entry.value("shading", key_of(Shading::Graded)));
     promised_ = entry.at("items");
   } else if (std::ssize(items_) < promised_) {
     const std::optional<Item> item = item_from(entry);
@@ -72,12 +95,18 @@ bool Packet::is_packet(const fs::path& path) { return Journal::is_of(path, kPack
 
 void Packet::create(const fs::path& path, const PacketCover& cover,
                     const std::vector<const Item*>& items, const std::vector<Answer>& given) {
-  std::vector<Json> entries;
-  entries.reserve(1 + items.size() + given.size());
-  entries.emplace_back(cover).update({{"task", name_of(cover.task)}, {"items", items.size()}});
-  for (const Item* item : items) entries.push_back(to_json(*item));
-  for (const Answer& answer : given) entries.push_back(to_json(answer));
-  Journal::create(path, kPacketFormat, entries);
+  const Index version = cover.instruction.empty() ? 1 : kPacketFormat.version;
+  Journal::create(path, {kPacketFormat.name, version}, entries_of(cover, items, given));
+}
+
+std::vector<LinkedAnswer> Packet::linked(const PacketCover& cover,
+                                         const std::vector<const Item*>& items,
+                                         const std::vector<Answer>& answers) {
+  const std::vector<Link> links =
+      Journal::links_of(kPacketFormat, entries_of(cover, items, answers));
+  std::vector<LinkedAnswer> all(answers.size());
+  for (std::size_t i = 0; i < all.size(); ++i) all[i] = {answers[i], links[1 + items.size() + i]};
+  return all;
 }
 
 const Answer* Packet::answer_to(const std::string& id) const {

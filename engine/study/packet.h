@@ -15,7 +15,14 @@ struct PacketCover {
   TaskKind task = TaskKind::Rating;
   Index guide_seconds = 0;
   std::vector<std::string> guesses;
+  std::string instruction;  ///< Empty in a packet of format 1.
+  Shading shading = Shading::Graded;
+
+  bool operator==(const PacketCover&) const = default;
 };
+
+/// What the rater is to do.
+std::string instruction_of(const PacketCover& cover);
 
 struct LinkedAnswer : Answer {
   Link link;
@@ -29,6 +36,10 @@ class Packet {
   /// `given` are answers that an earlier copy held.
   static void create(const fs::path& path, const PacketCover& cover,
                      const std::vector<const Item*>& items, const std::vector<Answer>& given);
+  /// The answers with the links that they would have in such a packet.
+  static std::vector<LinkedAnswer> linked(const PacketCover& cover,
+                                          const std::vector<const Item*>& items,
+                                          const std::vector<Answer>& answers);
 
   const fs::path& path() const { return journal_.path(); }
   const PacketCover& cover() const { return cover_; }

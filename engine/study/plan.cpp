@@ -1,6 +1,8 @@
 #include "engine/study/plan.h"
 
 #include <charconv>
+#include <filesystem>
+#include <map>
 #include <set>
 
 #include <fmt/format.h>
@@ -8,10 +10,50 @@
 
 #include "engine/core/error.h"
 #include "engine/core/strings.h"
-#include "engine/study/statistics.h"
+#include "engine/units/spaces/neuron_mixtures.h"
 
 namespace residua::study {
 namespace {
+
+constexpr std::size_t kLongestProse = 4000;
+
+std::vector<std::string> names_of(const std::vector<Arm>& arms) {
+  std::vector<std::string> names(arms.size());
+  std::ranges::transform(arms, names.begin(), &Arm::name);
+  return names;
+}
+
+void check_registration(const Plan& plan) {
+  plan.contrast();
+  for (const auto& [text, noun] :
+       {std::pair(&plan.instruction, "instruction"), std::pair(&plan.hypothesis, "hypothesis")}) {
+    if (text->size() > kLongestProse || escape_invalid_utf8(*text) != *text) {
+      throw Error(fmt::format("The {} cannot be stored", noun),
+                  fmt::format("Use at most {} bytes of UTF-8 text", grouped(kLongestProse)));
+    }
+  }
+  const Expectation& expected = plan.expected;
+  for (const double percent : {expected.baseline, expected.treatment, expected.power}) {
+    if (!(percent >= 1 && percent <= 99))
+      throw Error("Expected shares and the power are percentages, from 1 to 99",
+                  "Write 35 for 35%");
+  }
+  if (expected.baseline == expected.treatment)
+    throw Error("The expected shares are equal", "Give the least difference that would matter");
+  if (!(expected.seed_deviation >= 0 && expected.seed_deviation <= 30))
+    throw Error("The standard deviation between seeds is from 0 to 30 points", "");
+  if (plan.attention_checks < 0 || plan.attention_checks > kMostChecks)
+    throw Error(fmt::format("A study has at most {} attention checks", kMostChecks), "");
+  if (plan.attention_checks == 0) return;
+  if (plan.most_failed_checks < 0 || plan.most_failed_checks >= plan.attention_checks) {
+    throw Error(
+        fmt::format("If a rater may fail {} of {}, nobody could be left out",
+                    plan.most_failed_checks, counted(plan.attention_checks, "attention check")),
+        "Allow fewer failures, or plan more checks");
+  }
+  if (plan.least_windows < 5)
+    throw Error("Attention checks need items of five snippets or more", "Raise the dead rule to 5");
+}
 
 void check_names(const std::vector<std::string>& names, const char* noun, Index most) {
   if (names.empty() || std::ssize(names) > most)
@@ -46,9 +88,7 @@ std::optional<double> Arm::size() const {
 std::string Arm::label() const { return size() ? name.substr(0, name.rfind('@')) : name; }
 
 void Plan::validate() const {
-  std::vector<std::string> names(arms.size());
-  std::ranges::transform(arms, names.begin(), &Arm::name);
-  check_names(names, "arm", kMostArms);
+  check_names(names_of(arms), "arm", kMostArms);
   check_names(raters, "rater", kMostRaters);
   if (neurons < 1 || neurons > kMostItems / std::ssize(arms))
     throw Error(fmt::format("A study has from 1 to {} neurons in all", grouped(kMostItems)), "");
@@ -64,6 +104,11 @@ void Plan::validate() const {
     throw Error("A snippet shows at most 127 tokens before its peak and 16 after", "");
   if (asks_guess && guesses().size() < 2)
     throw Error("Raters can guess the arm only if the arms have two labels or more", "");
+  for (const Arm& arm : arms) {
+    if (arm.seeds() > neurons)
+      throw Error(fmt::format("The arm '{}' has more seeds than neurons to rate", arm.name), "");
+  }
+  check_registration(*this);
 }
 
 std::vector<std::string> Plan::guesses() const {
@@ -74,25 +119,74 @@ std::vector<std::string> Plan::guesses() const {
   return {labels.begin(), labels.end()};
 }
 
-std::string Plan::forecast() const {
-  const auto n = static_cast<double>(neurons);
-  const Proportion half = wilson(n / 2, n);
-  const Estimate gap = newcombe(half, half);
-  const double each = n * static_cast<double>(std::ssize(arms) * raters_per_neuron()) /
-                      static_cast<double>(std::max<Index>(std::ssize(raters), 1));
-  const double minutes = each * static_cast<double>(guide_seconds) / 60;
-  return fmt::format(
-      "With {} for each arm, a share's 95% interval is at most ±{:.0f} points, and a difference's "
-      "±{:.0f}. Each rater has about {}: up to {}.{}",
-      counted(neurons, "neuron"), 100 * (half.high - half.low) / 2, 100 * gap.high,
-      counted(std::llround(each), "item"),
-      minutes < 90 ? counted(std::llround(std::ceil(minutes)), "minute")
-                   : counted(std::llround(minutes / 60), "hour"),
-      raters_per_neuron() % 2 == 0 ? " An even number of raters can tie, which counts as no." : "");
+void Plan::freeze() {
+  if (trimmed(instruction).empty()) instruction = default_instruction(task, shading);
+  if (const std::optional<Contrast> primary = contrast()) {
+    treatment = arms[primary->treatment].name;
+    baseline = arms[primary->baseline].name;
+  }
+}
+
+void Plan::add_control(Control control) {
+  if (arms.empty() || std::ranges::count(arms, control, &Arm::control) > 0) return;
+  const std::optional<Contrast> primary = contrast();
+  Arm arm = arms[primary ? primary->treatment : 0];
+  treatment = arm.name;
+  arm.name = label_of(control) + arm.name.substr(arm.label().size());
+  arm.control = control;
+  if (control == Control::RandomDirections) arm.space = kRandomSpace;
+  arms.push_back(std::move(arm));
+}
+
+std::optional<Contrast> Plan::contrast() const {
+  // Without a name: the first arm besides `other`, and one of its size if there is any.
+  const auto place_of = [&](const std::string& name, Index other) -> Index {
+    if (!name.empty()) {
+      const auto found = std::ranges::find(arms, name, &Arm::name);
+      if (found != arms.end()) return found - arms.begin();
+      throw Error(fmt::format("There is no arm called '{}'", printable(excerpt(name))),
+                  "The arms are " + quoted_list(names_of(arms)));
+    }
+    for (Index i = 0; other >= 0 && i < std::ssize(arms); ++i) {
+      if (i != other && !arms[i].control && arms[i].size() == arms[other].size()) return i;
+    }
+    return other == 0 ? 1 : 0;
+  };
+  const Index base = place_of(baseline, treatment.empty() ? -1 : place_of(treatment, -1));
+  const Index treated = place_of(treatment, base);
+  if (arms.size() < 2) return std::nullopt;
+  if (treated == base) throw Error("The treatment and the baseline are the same arm", "");
+  return Contrast{treated, base};
+}
+
+void add_source(std::vector<Arm>& arms, const Arm& arm) {
+  const auto same = std::ranges::find(arms, arm.name, &Arm::name);
+  if (same == arms.end()) return arms.push_back(arm);
+  if (same->space != arm.space) {
+    throw Error(fmt::format("The arm '{}' is given two kinds of units", printable(arm.name)),
+                "Give each its own label");
+  }
+  same->other_seeds.push_back(arm.index);
+}
+
+std::string twin_arms(const Plan& plan) {
+  std::map<std::pair<std::filesystem::path, std::string>, const Arm*> seen;
+  for (const Arm& arm : plan.arms) {
+    for (Index seed = 0; seed < arm.seeds() && !arm.control; ++seed) {
+      std::error_code ignored;
+      const auto source = std::filesystem::weakly_canonical(arm.index_of(seed), ignored);
+      const Arm* other = seen.try_emplace({source, plan.space_of(arm)}, &arm).first->second;
+      if (other == &arm) continue;
+      return fmt::format("The arms '{}' and '{}' are the same units of the same model",
+                         printable(other->name), printable(arm.name));
+    }
+  }
+  return {};
 }
 
 // The names of these fields are their keys in a study's file. The functions below add the rest.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Arm, name, index)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Expectation, baseline, treatment, seed_deviation, power)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, arms, raters, neurons, layers, least_windows, overlap,
                                    guide_seconds, tokens_before, tokens_after, whole_words,
                                    asks_guess, seed)
@@ -103,6 +197,21 @@ Json to_json(const Plan& plan) {
   json["after_ln"] = plan.space == kAfterLnSpace;
   json["task"] = name_of(plan.task);
   json["like_training_data"] = plan.like_training_data ? Json(*plan.like_training_data) : Json();
+  if (!plan.is_registered()) return json;
+  json.update({{"shading", key_of(plan.shading)},
+               {"instruction", plan.instruction},
+               {"hypothesis", plan.hypothesis},
+               {"treatment", plan.treatment},
+               {"baseline", plan.baseline},
+               {"expected", plan.expected},
+               {"attention_checks", plan.attention_checks},
+               {"most_failed_checks", plan.most_failed_checks}});
+  for (std::size_t i = 0; i < plan.arms.size(); ++i) {
+    const Arm& arm = plan.arms[i];
+    json["arms"][i].update({{"other_seeds", arm.other_seeds},
+                            {"space", arm.space},
+                            {"control", arm.control ? key_of(*arm.control) : ""}});
+  }
   return json;
 }
 
@@ -113,6 +222,22 @@ Plan plan_from(const Json& json) {
   plan.task = task_named(json.at("task"));
   if (!json.at("like_training_data").is_null())
     plan.like_training_data = json.at("like_training_data").get<bool>();
+  if (json.contains("instruction")) {
+    plan.shading = shading_named(json.at("shading"));
+    plan.instruction = json.at("instruction");
+    plan.hypothesis = json.at("hypothesis");
+    plan.treatment = json.at("treatment");
+    plan.baseline = json.at("baseline");
+    plan.expected = json.at("expected");
+    plan.attention_checks = json.at("attention_checks");
+    plan.most_failed_checks = json.at("most_failed_checks");
+    for (std::size_t i = 0; i < plan.arms.size(); ++i) {
+      const Json& arm = json.at("arms").at(i);
+      arm.at("other_seeds").get_to(plan.arms[i].other_seeds);
+      plan.arms[i].space = arm.at("space");
+      plan.arms[i].control = from_key<Control>(arm.at("control").get<std::string>());
+    }
+  }
   plan.validate();
   return plan;
 }

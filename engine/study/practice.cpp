@@ -28,6 +28,36 @@ constexpr std::array kSentences{
     "A *black cat slept ^through all #five acts of the play last night.",
     "The lamp turns *orange about #six minutes before the ^battery runs out."};
 
+// Real tokens are often pieces of words. In each of these, the piece is in brackets.
+constexpr std::array kPieces{"Please ret[urn] the key to the porter before six.",
+                             "The stubble was left to b[urn] for most of the day.",
+                             "Take the second t[urn] after the bridge.",
+                             "Sat[urn] rose an hour after the moon had set.",
+                             "They had to adjo[urn] the meeting until Monday.",
+                             "She kept a jo[urn]al of the whole crossing.",
+                             "The flat is let with all its f[urn]iture.",
+                             "Owls and most moths are noct[urn]al creatures.",
+                             "He won the chess to[urn]ament at his third attempt.",
+                             "The butter was made in a wooden ch[urn] by the door."};
+
+Practice word_pieces() {
+  Practice practice{.lesson =
+                        "Every mark is on the token “urn”. One token is a rule too, even if "
+                        "it is only a piece of a word."};
+  for (const std::string sentence : kPieces) {
+    const std::size_t open = sentence.find('[');
+    const std::size_t close = sentence.find(']');
+    practice.item.snippets.push_back({{{sentence.substr(0, open)},
+                                       {sentence.substr(open + 1, close - open - 1), kFullShade},
+                                       {sentence.substr(close + 1)}},
+                                      1,
+                                      0,
+                                      2});
+  }
+  practice.expected.interpretable = true;
+  return practice;
+}
+
 Passage marked_at(std::string_view sentence, char sign, int shade) {
   const std::size_t start = sentence.find(sign) - 1;
   const std::size_t end = sentence.find_first_of(" ,.", start + 1);
@@ -65,9 +95,7 @@ Practice lined_up(std::string_view signs, std::size_t first, std::string lesson)
   return practice;
 }
 
-}  // namespace
-
-std::vector<Practice> practice_for(TaskKind task) {
+std::vector<Practice> graded_practice(TaskKind task) {
   if (task == TaskKind::Intruder) {
     return {lined_up("###^#", 0, "Four marks are on numbers; the fourth snippet's is not."),
             lined_up("*^***", 5, "Four marks are on colours; the second snippet's is not.")};
@@ -79,14 +107,26 @@ std::vector<Practice> practice_for(TaskKind task) {
                              "second and the fourth did not fit.");
     numbers.item.examples = passages(kSigns, 10, false);
     for (const char sign : kSigns) numbers.expected.fits.push_back(sign == '#');
-    return {numbers,
+    return {numbers, word_pieces(),
             rated("*^**^^*^**", false, "Colours explain only 6 of the 10 firings: less than 80%.")};
   }
   return {rated("#######^########^###", true,
                 "Numbers explain 18 of the 20 firings. That is 90%, so it is interpretable."),
-          rated("^^^^^^^^^^^^^^^^^^^^", false, "No one rule explains these words."),
+          word_pieces(), rated("^^^^^^^^^^^^^^^^^^^^", false, "No one rule explains these words."),
           rated("**^*^**^^*^**^*^**^*", false,
                 "Colours explain 12 of the 20 firings. That is 60%: a pattern, but short of 80%.")};
+}
+
+}  // namespace
+
+std::vector<Practice> practice_for(TaskKind task, Shading shading) {
+  std::vector<Practice> all = graded_practice(task);
+  if (shading == Shading::Graded) return all;
+  for (Practice& practice : all) {
+    for (Passage& snippet : practice.item.snippets)
+      snippet.spans[snippet.marked].shade = kFullShade;
+  }
+  return all;
 }
 
 }  // namespace residua::study

@@ -11,6 +11,6 @@ struct Practice {
 };
 
 /// Made-up neurons, the same in every study, so they favour no arm. Their answers are not kept.
-std::vector<Practice> practice_for(TaskKind task);
+std::vector<Practice> practice_for(TaskKind task, Shading shading);
 
 }  // namespace residua::study

@@ -3,143 +3,104 @@
 #include <algorithm>
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include "engine/core/provenance.h"
 #include "engine/core/strings.h"
-#include "engine/units/spaces/registry.h"
+#include "engine/study/forecast.h"
+#include "engine/study/number_text.h"
+#include "engine/study/plan_text.h"
 
 namespace residua::study {
 namespace {
 
-constexpr const char* kUndefined = "–";
+std::string bare_percent(const Estimate& share) { return percent_text({share.value}); }
 
-std::string fixed(double value, int decimals) {
-  return std::isnan(value) ? kUndefined
-                           : replace_all(fmt::format("{:.{}f}", value + 0.0, decimals), "-", "−");
+// "+25.0 points (95% interval 7.1 to 40.8; p = 0.010)"
+std::string difference_in_words(const Estimate& gap, double p) {
+  return fmt::format("{}{} points (95% interval {} to {}; p {}{})", gap.value > 0 ? "+" : "",
+                     fixed_text(100 * gap.value, 1), fixed_text(100 * gap.low, 1),
+                     fixed_text(100 * gap.high, 1), p < 0.001 ? "" : "= ", p_text(p));
 }
 
-std::string with_interval(const Estimate& e, double scale, int decimals, const char* unit = "") {
-  if (std::isnan(e.value)) return kUndefined;
-  const std::string value = fixed(e.value * scale, decimals) + unit;
-  return std::isnan(e.low) ? value
-                           : fmt::format("{} ({} to {})", value, fixed(e.low * scale, decimals),
-                                         fixed(e.high * scale, decimals));
+// Those whose answers make the main findings.
+std::string judges_of(const Report& report) {
+  Index people = 0;
+  Index others = 0;
+  for (std::size_t i = 0; i < report.raters.size(); ++i) {
+    if (report.counts[i] && report.raters[i].answered > 0)
+      ++(report.raters[i].by.empty() ? people : others);
+  }
+  if (others == 0) return people == 1 ? "One rater" : fmt::format("{} raters", people);
+  if (people > 0) return "People and models together";
+  return others == 1 ? "A model or script" : "Models or scripts";
 }
 
-std::string percent(const Estimate& share) { return with_interval(share, 100, 1, "%"); }
-
-std::string fraction(const Proportion& share) {
-  return fmt::format("{:.0f} of {:.0f}", share.yes, share.n);
+std::string agreement_in_words(const Agreement& each) {
+  return fmt::format("{:.0f}% (kappa {}; Gwet's AC1 {})", 100 * each.raw,
+                     std::isnan(each.kappa) ? "undefined" : fixed_text(each.kappa, 2),
+                     fixed_text(each.ac1, 2));
 }
 
-std::string p_value(double p) { return p < 0.001 ? "< 0.001" : fixed(p, 3); }
-
-std::string duration(double seconds) {
-  if (std::isnan(seconds)) return kUndefined;
-  return seconds < 120    ? fmt::format("{:.0f} s", seconds)
-         : seconds < 7200 ? fmt::format("{:.0f} min", seconds / 60)
-                          : fmt::format("{:.1f} h", seconds / 3600);
-}
-
-TextTable shares_table(const Report& report) {
+std::string raters_in_words(const Report& report) {
   const Plan& plan = report.study.plan();
-  TextTable table{"Shares by arm",
-                  {{"Arm", outcome_of(plan.task), "Share (95% interval)", "Excluded as failures",
-                    "Ties", "Skips", "Median time"}},
-                  "A neuron counts once, by the strict majority of its answers, so a tie is no. "
-                  "Intervals are Wilson's."};
-  if (std::ranges::any_of(report.arms, &ArmResult::ties))
-    table.note += " Ties that fall unevenly bias a difference; the one within raters has none.";
-  if (plan.task == TaskKind::Intruder) table.rows[0].emplace_back("By chance");
-  for (std::size_t i = 0; i < report.arms.size(); ++i) {
-    const ArmResult& arm = report.arms[i];
-    table.rows.push_back({plan.arms[i].name, fraction(arm.share), percent(arm.share),
-                          percent(arm.counting_excluded), grouped(arm.ties), grouped(arm.skips),
-                          duration(arm.median_seconds)});
-    if (plan.task == TaskKind::Intruder) table.rows.back().push_back(percent({arm.chance}));
+  std::vector<std::string> silent;
+  std::vector<std::string> excluded;
+  for (const RaterProgress& rater : report.raters) {
+    if (rater.answered + rater.skipped == 0) silent.push_back(rater.name);
+    if (rater.excluded) excluded.push_back(rater.name);
   }
-  return table;
+  Index rated = 0;
+  Index analysed = 0;
+  for (const ArmResult& arm : report.arms) {
+    rated += arm.rated;
+    analysed += std::llround(arm.share.n);
+  }
+  const Index all = std::ssize(report.items);
+  const Index late = std::ranges::count_if(report.study.ratings(), &Rating::late);
+  return paragraph_of(
+      {plan.attention_checks == 0 ? ""
+       : excluded.empty()         ? "No rater was left out."
+                                  : fmt::format("This left out {}.", in_a_list(excluded)),
+       silent.empty() ? "" : fmt::format("No answers came from {}.", in_a_list(silent)),
+       caveat_of(report),
+       !report.people         ? ""
+       : plan.is_registered() ? "The main results are the people's alone."
+                              : "The main results pool them with the people, as was planned.",
+       analysed == all
+           ? fmt::format("All {} were rated and analysed.", counted(all, noun_of(plan)))
+           : fmt::format("Of the {}, {} were rated and {} analysed.", counted(all, noun_of(plan)),
+                         grouped(rated), grouped(analysed)),
+       late > 0 ? fmt::format("What came after the lock ({}) is reported apart.",
+                              counted(late, "answer"))
+                : "",
+       report.agreement.items == 0
+           ? ""
+           : fmt::format("Agreement among raters was {}.", agreement_in_words(report.agreement)),
+       report.people_with_models.items == 0
+           ? ""
+           : fmt::format("Agreement between the people and the models was {}.",
+                         agreement_in_words(report.people_with_models))});
 }
 
-TextTable differences_table(const Report& report) {
+std::string guesses_in_words(const Report& report) {
   const Plan& plan = report.study.plan();
-  TextTable table{"Differences, in points",
-                  {{"Arms", "Difference", "Fisher p", "Holm p", "Within raters", "CMH p"}},
-                  "The difference is of majorities, with Newcombe's interval. Within raters is the "
-                  "Mantel-Haenszel difference of single answers, which a strict or lenient rater "
-                  "does not bias."};
-  for (const Comparison& each : report.comparisons) {
-    table.rows.push_back({plan.arms[each.a].name + " − " + plan.arms[each.b].name,
-                          with_interval(each.difference, 100, 1), p_value(each.fisher_p),
-                          p_value(each.holm_p), with_interval(each.by_rater.difference, 100, 1),
-                          p_value(each.by_rater.p)});
-  }
-  return table;
-}
-
-TextTable agreement_table(const Report& report) {
-  TextTable table{"Agreement",
-                  {{"Raters", "Neurons", "Raw", "Kappa", "Gwet's AC1"}},
-                  "Kappa is Fleiss's for all, and Cohen's for a pair. It is low or undefined when "
-                  "nearly all answers are the same; AC1 is not."};
-  const auto add = [&](const std::string& who, const Agreement& each) {
-    table.rows.push_back(
-        {who, grouped(each.items), fixed(each.raw, 2), fixed(each.kappa, 3), fixed(each.ac1, 3)});
-  };
-  if (report.pairs.size() > 1) add("All", report.agreement);
-  for (const PairAgreement& pair : report.pairs)
-    add(report.raters[pair.a].name + " and " + report.raters[pair.b].name, pair);
-  return table;
-}
-
-std::vector<TextTable> tables_by_arm(const Report& report) {
-  const Plan& plan = report.study.plan();
-  TextTable flow{"Neurons",
-                 {{"Arm", "Model", "Sampled", "Dead", "Too few examples", "Rated", "Analysed"}},
-                 "A neuron that every rater skipped is rated but not analysed."};
-  TextTable blinding{"Blinding",
-                     {{"Arm", "Neurons guessed", "Bang's index (95% interval)"}},
-                     "0 is guessing at random, and 1 always right."};
-  TextTable late{"With the answers that came after the lock",
-                 {{"Arm", outcome_of(plan.task), "Share (95% interval)"}},
-                 "They are in no other result."};
-  for (std::size_t i = 0; i < report.arms.size(); ++i) {
-    const ArmResult& arm = report.arms[i];
-    const ArmRecord& record = report.study.key().arms[i];
-    const std::string& name = plan.arms[i].name;
-    const fs::path model = record.model;
-    flow.rows.push_back({name, (model.has_filename() ? model : model.parent_path()).filename(),
-                         grouped(plan.neurons + record.dead + record.too_few_examples),
-                         grouped(record.dead), grouped(record.too_few_examples), grouped(arm.rated),
-                         grouped(std::llround(arm.share.n))});
-    if (plan.asks_guess)
-      blinding.rows.push_back({name, grouped(arm.guessed), with_interval(arm.blinding, 1, 2)});
-    if (report.has_late_answers())
-      late.rows.push_back({name, fraction(arm.counting_late), percent(arm.counting_late)});
-  }
-  return {flow, blinding, late};
-}
-
-std::string layers_in_words(const std::vector<Index>& layers) {
-  if (layers.size() > 2 && layers.back() - layers.front() + 1 == std::ssize(layers))
-    return fmt::format("layers {} to {}", layers.front(), layers.back());
-  return fmt::format("layer{} {}", layers.size() == 1 ? "" : "s", fmt::join(layers, ", "));
-}
-
-std::string task_sentence(const Plan& plan) {
-  if (plan.task == TaskKind::Intruder) {
-    return "Raters saw four of a neuron's strongest snippets and one on whose marked token it was "
-           "silent, with decoy shading, and picked the intruder.";
-  }
-  const bool spectrum = plan.task == TaskKind::Spectrum;
+  if (plan.arms.size() < 2) return {};
+  if (!plan.asks_guess)
+    return "Raters were not asked to guess the arm, so we do not know whether they could tell.";
+  if (std::ranges::all_of(report.arms,
+                          [](const ArmResult& arm) { return arm.blinding.units == 0; }))
+    return "Raters were asked to guess each item's arm, and never named one.";
+  const Estimate& index = report.guessing;
+  if (std::isnan(index.value)) return "Raters guessed too few items' arms to measure the blinding.";
   return fmt::format(
-      "Raters saw a neuron's {} strongest snippets, and called it interpretable if one rule "
-      "explained at least 80% of the strongest firings.{}",
-      spectrum ? std::min<Index>(plan.least_windows, 10) : plan.least_windows,
-      spectrum ? " If so, they stated the rule and marked 16 unshaded examples, drawn from across "
-                 "the activation range, as fitting it or not."
-               : "");
+      "Raters guessed each item's arm {}: Bang's index, averaged over the arms, was {} (95% "
+      "interval "
+      "{} to {}), where 0 is chance and 1 is always right.",
+      index.low > 0      ? "better than chance, so the blinding did not hold"
+      : index.high < 0   ? "worse than chance, so they could tell the arms apart but not name them"
+      : index.high > 0.3 ? "no better than chance, though the sample cannot rule out a leak"
+                         : "no better than chance",
+      fixed_text(index.value, 2), fixed_text(index.low, 2), fixed_text(index.high, 2));
 }
 
 }  // namespace
@@ -158,91 +119,83 @@ std::string caveat_of(const Report& report) {
          join(names, ", ") + ".";
 }
 
-TextTable progress_table(const Study& study) {
-  TextTable table{"Raters",
-                  {{"Rater", "Answered", "Skipped", "Corrected", "Late", "Median time", "In all"}}};
-  for (const RaterProgress& rater : study.progress()) {
-    table.rows.push_back({rater.name + (rater.by.empty() ? "" : " (not a person)"),
-                          grouped(rater.answered) + " of " + grouped(rater.assigned),
-                          grouped(rater.skipped), grouped(rater.corrections), grouped(rater.late),
-                          duration(rater.median_seconds), duration(rater.total_seconds)});
+std::string result_of(const Report& report) {
+  const Plan& plan = report.study.plan();
+  const std::optional<Comparison> primary = report.primary(report);
+  const Index treated = primary ? primary->a : 0;
+  const Proportion& share = report.arms[treated].share;
+  if (share.n == 0 || (primary && report.arms[primary->b].share.n == 0))
+    return "There is no result, since too few answers could be analysed.";
+  const std::string found = fmt::format(
+      fmt::runtime(plan.task == TaskKind::Intruder ? "{} found the intruder for {} of the {}s in {}"
+                                                   : "{} judged {} of the {}s in {} interpretable"),
+      judges_of(report), bare_percent(share), noun_of(plan), plan.arms[treated].name);
+  if (!primary) {
+    return fmt::format("{} (95% interval {} to {}).", found, fixed_text(100 * share.low, 1),
+                       fixed_text(100 * share.high, 1));
   }
-  return table;
+  return fmt::format("{}, against {} in {}: a difference of {}{}.", found,
+                     bare_percent(report.arms[primary->b].share), plan.arms[primary->b].name,
+                     difference_in_words(primary->difference, primary->p),
+                     primary->p < 0.05 ? "" : ", which is not significant");
 }
 
-std::vector<TextTable> tables_of(const Report& report) {
-  std::vector<TextTable> tables{shares_table(report), differences_table(report),
-                                agreement_table(report), progress_table(report.study)};
-  std::ranges::move(tables_by_arm(report), std::back_inserter(tables));
-  std::erase_if(tables, [](const TextTable& table) { return table.rows.size() < 2; });
-  return tables;
+std::string controls_of(const Report& report) {
+  const Plan& plan = report.study.plan();
+  const Contrast primary = plan.contrast().value_or(Contrast{});
+  const std::string& treatment = plan.arms[primary.treatment].name;
+  std::vector<std::string> sentences;
+  std::vector<std::string> baselines;
+  for (Index i = 0; i < std::ssize(plan.arms); ++i) {
+    const Arm& arm = plan.arms[i];
+    if ((arm.control || i == primary.treatment || i == primary.baseline) &&
+        report.arms[i].one_token.n > 0)
+      baselines.push_back(
+          fmt::format("{} in {}", bare_percent(report.arms[i].one_token), arm.name));
+    const std::optional<Comparison> against = report.between(primary.treatment, i);
+    if (!arm.control || !against || std::isnan(against->p)) continue;
+    sentences.push_back(fmt::format(
+        "{} reached {}, and {} {}: {}.",
+        arm.control == Control::Untrained ? "The untrained network" : "Random directions",
+        bare_percent(report.arms[i].share), treatment,
+        against->holm_p >= 0.05         ? "does not differ significantly from that"
+        : against->difference.value > 0 ? "is above that"
+                                        : "is below that",
+        replace_all(difference_in_words(against->difference, against->holm_p), "; p",
+                    "; Holm's p")));
+  }
+  if (std::ranges::none_of(plan.arms, [](const Arm& arm) { return arm.control.has_value(); }))
+    sentences.emplace_back("The study has no untrained or random control.");
+  if (!baselines.empty()) {
+    sentences.push_back(
+        fmt::format("With no rater, the share whose strongest examples are one token is {}.",
+                    in_a_list(baselines)));
+  }
+  return paragraph_of(sentences);
+}
+
+std::string blinding_of(const Report& report) {
+  return paragraph_of({finding_of(report.display, report.study.plan()), guesses_in_words(report)});
 }
 
 std::string methods_of(const Report& report) {
   const Study& study = report.study;
   const Plan& plan = study.plan();
-  Index excluded = 0;
-  Index rated = 0;
-  Index analysed = 0;
-  std::vector<std::string> arms;
-  for (std::size_t i = 0; i < plan.arms.size(); ++i) {
-    const ArmRecord& record = study.key().arms[i];
-    excluded += record.dead + record.too_few_examples;
-    rated += report.arms[i].rated;
-    analysed += std::llround(report.arms[i].share.n);
-    arms.push_back(plan.arms[i].name + " (" + layers_in_words(record.layers) + ")");
-  }
-  const Index late = std::ranges::count_if(study.ratings(), &Rating::late);
-  const Index active = std::ranges::count_if(
-      report.raters, [](const RaterProgress& each) { return each.answered + each.skipped > 0; });
-  constexpr const char* kAnalysis =
-      "A neuron counts once, by the strict majority of its answers. Shares have Wilson 95% "
-      "intervals; differences have Newcombe intervals and Fisher's exact test, and are also "
-      "stratified by rater (Mantel-Haenszel, with each neuron's answers sharing a weight of one).";
-  std::vector<std::string> sentences{
-      fmt::format("We drew neurons at random (seed {}) until each arm had {}: {}.", plan.seed,
-                  grouped(plan.neurons), join(arms, ", ")),
-      base_of(plan.space) == kNeuronSpace
-          ? ""
-          : fmt::format("Here a neuron is a unit of the space '{}'.", printable(plan.space)),
-      fmt::format("Activations were taken on {}, {}.", study.corpus(),
-                  !plan.like_training_data ? "whose likeness to the training data was not assessed"
-                  : *plan.like_training_data ? "which we judge to resemble the training data"
-                                             : "which we judge not to resemble the training data"),
-      std::ranges::any_of(study.key().arms, &ArmRecord::has_ln)
-          ? fmt::format("Where a LayerNorm follows the neurons, they were read {} it.",
-                        plan.space == kAfterLnSpace ? "after" : "before")
-          : "",
-      fmt::format("Of {} sampled, we excluded {} (positive in fewer than {}, or with too few "
-                  "examples), had {} rated and analysed {}.",
-                  counted(plan.neurons * std::ssize(plan.arms) + excluded, "neuron"),
-                  grouped(excluded), counted(plan.least_windows, "window"), grouped(rated),
-                  grouped(analysed)),
-      task_sentence(plan),
-      fmt::format("A snippet showed {} tokens before its peak and {} after, shaded in {} steps of "
-                  "the neuron's own maximum, with negative values as zero{}.",
-                  plan.tokens_before, plan.tokens_after, kFullShade,
-                  plan.whole_words ? "; whole words were shaded, to hide the tokenizers" : ""),
-      fmt::format(
-          "Each neuron was assigned to {} of {}, of whom {} gave answers; each had the "
-          "items in an order of their own, with no sign of the arm, and a guide of {} each.",
-          plan.raters_per_neuron(), counted(std::ssize(plan.raters), "rater"), active,
-          counted(plan.guide_seconds, "second")),
-      caveat_of(report),
-      fmt::format("The plan was frozen on {}, the answers were locked on {}, and the key (salted "
-                  "SHA-256 {}…) was opened on {}.",
-                  study.created().substr(0, 10), study.locked().substr(0, 10),
-                  study.key_hash().substr(0, 12), study.unblinded().substr(0, 10)),
-      late > 0
-          ? fmt::format("What came after the lock ({}) is reported apart.", counted(late, "answer"))
-          : "",
-      kAnalysis,
-      plan.asks_guess ? "Raters also guessed each item's arm, which gives Bang's blinding index."
-                      : "Raters were not asked to guess the arm, so blinding was not measured.",
-      "Each arm is one trained model, so the results describe these models only.",
-      fmt::format("The study was analysed with Residua {}.", version())};
-  std::erase(sentences, "");
-  return join(sentences, " ");
+  return paragraph_of(
+      {plan.hypothesis.empty()
+           ? ""
+           : fmt::format("Our hypothesis was: “{}”", replace_all(plan.hypothesis, "\n", " ")),
+       arms_in_words(study), corpus_in_words(study), sampling_in_words(study),
+       plan.is_registered() ? power_in_words(plan) : "", task_in_words(plan),
+       assignment_in_words(plan), checks_in_words(plan), raters_in_words(report),
+       blinding_of(report), analysis_in_words(plan),
+       fmt::format(
+           "The plan (SHA-256 {}…) was frozen on {}, the answers were locked on {}, and the "
+           "key (salted SHA-256 {}…) was opened on {}.",
+           study.plan_hash().substr(0, 12), study.created().substr(0, 10),
+           study.locked().substr(0, 10), study.key_hash().substr(0, 12),
+           study.unblinded().substr(0, 10)),
+       fmt::format("The study was analysed with Residua {}.", version())});
 }
 
 }  // namespace residua::study

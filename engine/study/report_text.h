@@ -1,7 +1,8 @@
 #pragma once
 
-#include "engine/core/text_table.h"
 #include "engine/study/report.h"
+
+// A report's sentences. Its tables are in report_tables.h.
 
 namespace residua::study {
 
@@ -10,9 +11,12 @@ const char* outcome_of(TaskKind task);
 /// Names the raters that are not people. Empty if all are.
 std::string caveat_of(const Report& report);
 
-/// Safe to show while the study is blind.
-TextTable progress_table(const Study& study);
-std::vector<TextTable> tables_of(const Report& report);
+/// The treatment minus the baseline, in one sentence.
+std::string result_of(const Report& report);
+/// How the treatment stands against each control, and what the one-token baseline gives.
+std::string controls_of(const Report& report);
+/// What the check of the display and the raters' guesses found.
+std::string blinding_of(const Report& report);
 /// For a paper: what was done, and the counts sampled, excluded, rated and analysed.
 std::string methods_of(const Report& report);
 

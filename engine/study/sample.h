@@ -1,48 +1,24 @@
 #pragma once
 
 #include "engine/core/task.h"
+#include "engine/study/key.h"
 #include "engine/study/plan.h"
 
 namespace residua::study {
 
-/// Where one of the spectrum task's examples was drawn.
-struct Drawn {
-  bool after_ln = false;
-  double share = 0;  ///< Of the neuron's maximum there; zero if it is silent.
+/// The text that the arms were scanned on.
+struct CorpusRecord {
+  std::string description;  ///< "notes.txt (1,024 tokens in 3 documents, read in windows of 128)"
+  bool is_cut = false;      ///< A limit on tokens stopped the reading.
+  std::string fingerprint;  ///< Of its tokens, as the first arm cuts them.
 };
-
-/// What is hidden of one item.
-struct Secret {
-  Index arm = 0;
-  Unit unit;  ///< In its base space. The plan says where it was read.
-  Index intruder = 0;
-  std::vector<Drawn> examples;
-};
-
-struct ArmRecord {
-  std::string model;
-  std::string weights_hash;
-  std::vector<Index> layers;
-  bool has_ln = false;
-  Index tokens = 0;
-  /// Neurons that were drawn and passed over.
-  Index dead = 0;
-  Index too_few_examples = 0;
-};
-
-struct Key {
-  std::vector<ArmRecord> arms;
-  std::vector<Secret> items;
-};
-
-Json to_json(const Key& key);
-Key key_from(const Json& json);
 
 struct Sample {
-  std::vector<Item> items;                  ///< In the order of their ids, which says nothing.
+  /// The units in the order of their ids, which says nothing, and then the attention checks.
+  std::vector<Item> items;
   std::vector<std::vector<Index>> readers;  ///< The raters of each.
   Key key;
-  std::string corpus;  ///< "notes.txt: 1,024 tokens in 3 documents, read in windows of 128"
+  CorpusRecord corpus;
   std::vector<std::string> warnings;
 };
 

@@ -9,12 +9,17 @@
 
 namespace residua::study {
 
-/// Whether the arm names a model, and not an index.
-bool needs_scan(const Arm& arm);
+/// Whether an arm's source names a model, and not an index.
+bool needs_scan(const std::string& source);
 
-/// Scans each such model to an index beside the study, and puts that in the plan. The settings are
-/// those of any arm that has an index, and so is the text if `corpus` names none. A scan that was
-/// stopped is resumed.
+/// Throws if the source is an index, or a model on this machine, that can have no units of the
+/// space. It reads no weights and downloads nothing.
+void require_units(const std::string& source, const std::string& space);
+
+/// Scans each model that an arm names to an index beside the study, and puts that in the plan. So
+/// too for a control, or an arm whose index lacks its own space, from that index's model. The
+/// settings are those of any arm that has an index, and so is the text if `corpus` names none. A
+/// scan that was stopped is resumed.
 void scan_arms(Plan& plan, const std::filesystem::path& study, const CorpusRequest& corpus,
                Devices& devices, const Task& task = {});
 

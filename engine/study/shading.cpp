@@ -47,6 +47,10 @@ Passage Shader::shaded(const Snippet& snippet, float max, bool expandable) const
       shades[i] = static_cast<int>(std::lround(std::min(share, 1.0F) * kFullShade));
   }
   shades[snippet.marked] = std::max(shades[snippet.marked], 1);
+  if (plan_.shading == Shading::Peak) {
+    std::ranges::fill(shades, 0);
+    shades[snippet.marked] = kFullShade;
+  }
   // How much text a window holds would tell one tokenizer from another.
   return passage_of(snippet, shades, expandable && !plan_.whole_words);
 }

@@ -11,7 +11,7 @@ class Shader {
   /// Both must outlive it.
   Shader(const NeuronIndex& index, const Plan& plan) : index_(index), plan_(plan) {}
 
-  /// Shaded by its share of `max`, and never below zero.
+  /// Shaded by its share of `max`, and never below zero; or only at its mark, if the plan says so.
   Passage shaded(const Snippet& snippet, float max, bool expandable) const;
   /// With nothing but its mark.
   Passage plain(const Snippet& snippet) const;

@@ -122,15 +122,18 @@ Agreement agreement_between(std::span<const std::pair<bool, bool>> items) {
   return result;
 }
 
-Estimate mean_of(std::span<const double> scores) {
+Estimate blinding_index(std::span<const double> scores, double wrong) {
   if (scores.empty()) return {};
   const auto n = static_cast<double>(scores.size());
   const double mean = std::reduce(scores.begin(), scores.end()) / n;
   double squares = 0;
   for (const double score : scores) squares += (score - mean) * (score - mean);
-  if (squares < 1e-14) return {mean};
+  if (squares < 1e-14) {
+    const Proportion share = wilson(std::clamp((mean - wrong) / (1 - wrong), 0.0, 1.0) * n, n);
+    return {mean, std::lerp(wrong, 1, share.low), std::lerp(wrong, 1, share.high)};
+  }
   const double half = kZ95 * std::sqrt(squares) / n;
-  return {mean, mean - half, mean + half};
+  return {mean, std::max(mean - half, -1.0), std::min(mean + half, 1.0)};
 }
 
 double median_of(std::vector<double> values) {

@@ -51,8 +51,10 @@ Agreement agreement_among(std::span<const Votes> items);
 /// Of two raters, with Cohen's kappa.
 Agreement agreement_between(std::span<const std::pair<bool, bool>> items);
 
-/// The mean, with a normal interval. Of guesses scored 1, 0 and -1 it is Bang's blinding index.
-Estimate mean_of(std::span<const double> scores);
+/// Bang's blinding index: the mean of guesses that score 1 if right, 0 for "don't know", and
+/// `wrong` otherwise. The interval is normal. If all scores are equal that would have no width, so
+/// it is then Wilson's, stretched from `wrong` to 1.
+Estimate blinding_index(std::span<const double> scores, double wrong = -1);
 double median_of(std::vector<double> values);
 
 }  // namespace residua::study

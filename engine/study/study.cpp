@@ -11,12 +11,13 @@
 #include "engine/core/digest.h"
 #include "engine/core/provenance.h"
 #include "engine/core/strings.h"
+#include "engine/study/attention_checks.h"
 #include "engine/study/statistics.h"
 
 namespace residua::study {
 namespace {
 
-constexpr JournalFormat kStudyFormat{"study", 2};
+constexpr JournalFormat kStudyFormat{"study", 3};
 
 // Not from the seed, or two studies of one plan could not be told apart.
 std::string unguessable() {
@@ -24,23 +25,7 @@ std::string unguessable() {
   return fmt::format("{:08x}{:08x}{:08x}{:08x}", device(), device(), device(), device());
 }
 
-std::string file_stem_of(const std::string& name) {
-  std::string stem = name;
-  for (char& c : stem) {
-    if (std::string_view(R"(/\:*?"<>|. )").find(c) != std::string_view::npos) c = '_';
-  }
-  return stem;
-}
-
 }  // namespace
-
-std::string Imported::summary() const {
-  return fmt::format(
-      "{}: {}{}.{}", rater, answers == 0 ? "nothing new" : counted(answers, "new answer"),
-      late && answers > 0 ? ", flagged as late since the study is locked" : "",
-      torn ? " The packet ends in part of a line: if it was cut in transit, ask for it again."
-           : "");
-}
 
 void Study::check_name(const fs::path& path) {
   if (is_file(path) || is_folder(path))
@@ -48,10 +33,17 @@ void Study::check_name(const fs::path& path) {
   writable_target(path);
 }
 
-void Study::create(const fs::path& path, Plan plan, const Task& task) {
+void Study::create(const fs::path& path, const Plan& plan, const Task& task) {
   check_name(path);
-  for (Arm& arm : plan.arms) arm.index = fs::absolute(arm.index).lexically_normal();
-  const Sample sample = draw_sample(plan, task);
+  create(path, plan, draw_sample(plan, task));
+}
+
+void Study::create(const fs::path& path, Plan plan, const Sample& sample) {
+  plan.freeze();
+  for (Arm& arm : plan.arms) {
+    for (Index seed = 0; seed < arm.seeds(); ++seed)
+      arm.index_of(seed) = fs::absolute(arm.index_of(seed)).lexically_normal();
+  }
   const Json key = to_json(sample.key);
   const std::string salt = unguessable();
   std::vector<Json> entries;
@@ -61,7 +53,9 @@ void Study::create(const fs::path& path, Plan plan, const Task& task) {
                      {"residua", version()},
                      {"study", unguessable()},
                      {"plan", to_json(plan)},
-                     {"corpus", sample.corpus},
+                     {"corpus", sample.corpus.description},
+                     {"corpus_is_cut", sample.corpus.is_cut},
+                     {"corpus_fingerprint", sample.corpus.fingerprint},
                      {"warnings", sample.warnings}});
   for (std::size_t i = 0; i < sample.items.size(); ++i)
     entries.push_back(
@@ -75,13 +69,16 @@ Study::Study(const fs::path& path, Journal::Access access)
     : journal_(path, kStudyFormat, access,
                [&](const Json& entry, const Link&) { read(entry, path); }) {
   if (key_hash_.empty()) throw journal_.damaged("it is cut short, and lacks its key");
-  is_whole_ = is_whole_ && key_.items.size() == items_.size() &&
+  is_whole_ = is_whole_ && key_.items.size() + key_.checks.size() == items_.size() &&
               key_.arms.size() == plan_.arms.size() && !plan_.arms.empty();
-  for (std::size_t i = 0; is_whole_ && i < items_.size(); ++i) {
+  for (std::size_t i = 0; is_whole_ && i < key_.items.size(); ++i) {
     const Secret& secret = key_.items[i];
-    is_whole_ = secret.arm >= 0 && secret.arm < std::ssize(key_.arms) &&
+    is_whole_ = secret.arm >= 0 && secret.arm < std::ssize(key_.arms) && secret.seed >= 0 &&
+                secret.seed < plan_.arms[secret.arm].seeds() &&
                 secret.examples.size() == items_[i].examples.size();
   }
+  for (std::size_t i = 0; is_whole_ && i < key_.arms.size(); ++i)
+    is_whole_ = key_.arms[i].other_seeds.size() == plan_.arms[i].other_seeds.size();
   if (!is_whole_) throw journal_.damaged("its parts do not fit each other");
 }
 
@@ -93,7 +90,10 @@ void Study::read(const Json& entry, const fs::path& path) {
     created_ = entry.at("time");
     id_ = entry.at("study");
     plan_ = plan_from(entry.at("plan"));
-    corpus_ = entry.at("corpus");
+    plan_hash_ = sha256(to_text(entry.at("plan")));
+    corpus_.description = entry.at("corpus");
+    corpus_.is_cut = entry.value("corpus_is_cut", false);
+    corpus_.fingerprint = entry.value("corpus_fingerprint", "");
     entry.at("warnings").get_to(warnings_);
   } else if (event == "item") {
     const std::optional<Item> item = item_from(entry.at("item"));
@@ -169,6 +169,8 @@ std::vector<RaterProgress> Study::progress() const {
   for (const Rating* rating : standing()) {
     ++(rating->skipped ? all[rating->rater].skipped : all[rating->rater].answered);
     --all[rating->rater].corrections;
+    if (!is_check(rating->item)) continue;
+    ++(passes_check(*rating) ? all[rating->rater].checks_passed : all[rating->rater].checks_failed);
   }
   for (std::size_t rater = 0; rater < all.size(); ++rater) {
     all[rater].name = plan_.raters[rater];
@@ -176,10 +178,26 @@ std::vector<RaterProgress> Study::progress() const {
     std::vector<double> times(seconds[rater].size());
     std::ranges::transform(seconds[rater], times.begin(),
                            [](const auto& each) { return each.second; });
+    all[rater].excluded = all[rater].checks_failed > plan_.most_failed_checks;
+    all[rater].timed = std::ssize(times);
     all[rater].median_seconds = median_of(times);
     if (!times.empty()) all[rater].total_seconds = std::reduce(times.begin(), times.end());
   }
   return all;
+}
+
+bool Study::passes_check(const Rating& rating) const {
+  return passes(rating, key_.checks.at(rating.item - key_.items.size()), plan_.task);
+}
+
+DisplayCheck Study::display_check() const {
+  return check_display(items_, key_.items, std::ssize(plan_.arms));
+}
+
+std::string Study::items_hash() const {
+  std::string hashes;
+  for (const Item& item : items_) hashes += sha256(to_text(to_json(item)));
+  return sha256(hashes);
 }
 
 const Key& Study::key() const {
@@ -189,92 +207,10 @@ const Key& Study::key() const {
                               : "It is locked: unblind it");
 }
 
-fs::path Study::index_of(Index arm) const {
-  const fs::path planned = plan_.arms.at(arm).index;
+fs::path Study::index_of(Index arm, Index seed) const {
+  const fs::path planned = plan_.arms.at(arm).index_of(seed);
   const fs::path beside = path().parent_path() / planned.filename();
   return !is_file(planned) && is_file(beside) ? beside : planned;
-}
-
-fs::path Study::packet_in(const fs::path& folder, Index rater) const {
-  const std::string stem = file_stem_of(plan_.raters.at(rater));
-  // Some file systems ignore case.
-  const bool shared = std::ranges::count(plan_.raters, ascii_lower(stem), [](const auto& name) {
-                        return ascii_lower(file_stem_of(name));
-                      }) > 1;
-  return folder / (shared ? fmt::format("{}.{}.packet", stem, rater + 1) : stem + ".packet");
-}
-
-fs::path Study::write_packet(const fs::path& folder, Index rater) const {
-  const std::string& name = plan_.raters.at(rater);
-  fs::path path = packet_in(folder, rater);
-  if (is_file(path)) {
-    const PacketCover there = Packet(path, Journal::Access::Read).cover();
-    if (there.study == id_ && there.rater == name) return path;
-    throw Error(path, "it is the packet of another study or rater, and is not overwritten",
-                "Choose another folder");
-  }
-  if (std::error_code failure; !fs::create_directories(folder, failure) && failure)
-    throw Error(folder, "the folder cannot be made (" + failure.message() + ")", "Choose another");
-
-  std::map<std::string, const Item*> shuffled;
-  for (std::size_t i = 0; i < items_.size(); ++i) {
-    if (std::ranges::count(readers_[i], rater) > 0)
-      shuffled[sha256(fmt::format("{} {}", rater, items_[i].id))] = &items_[i];
-  }
-  std::vector<const Item*> items(shuffled.size());
-  std::ranges::transform(shuffled, items.begin(), [](const auto& each) { return each.second; });
-
-  // The history that was imported last, so that the new copy goes on from it.
-  std::vector<Answer> given;
-  const std::string* wanted = nullptr;
-  for (auto each = ratings_.rbegin(); each != ratings_.rend(); ++each) {
-    if (each->rater != rater || (wanted != nullptr && each->link.check != *wanted)) continue;
-    given.push_back(*each);
-    wanted = &each->link.after;
-  }
-  std::ranges::reverse(given);
-  Packet::create(path, {id_, key_hash_, name, plan_.task, plan_.guide_seconds, plan_.guesses()},
-                 items, given);
-  return path;
-}
-
-Imported Study::import(const fs::path& file, bool merge) {
-  const Packet packet(file, Journal::Access::Read);
-  const PacketCover& cover = packet.cover();
-  const Index rater = std::ranges::find(plan_.raters, cover.rater) - plan_.raters.begin();
-  if (cover.study != id_ || cover.key_hash != key_hash_ || rater == std::ssize(plan_.raters)) {
-    throw Error(file, "it is a packet of another study, so its answers are not imported",
-                "Import it into the study that it came from");
-  }
-  for (const Item& item : packet.items()) {
-    const auto place = places_.find(item.id);
-    if (place == places_.end() || item != items_[place->second] || cover.task != plan_.task ||
-        cover.guesses != plan_.guesses() || std::ranges::count(readers_[place->second], rater) == 0)
-      throw Error(file, "its items are not those that were sent out", "Ask for the packet again");
-  }
-  std::set<std::string> known;
-  std::set<std::string> followed;
-  for (const Rating& rating : ratings_) {
-    known.insert(rating.link.check);
-    followed.insert(rating.link.after);
-  }
-  Json answers = Json::array();
-  for (const LinkedAnswer& answer : packet.history()) {
-    if (known.contains(answer.link.check)) continue;
-    if (followed.contains(answer.link.after) && !merge) {
-      throw Diverged(file,
-                     fmt::format("this copy of the packet of {} has diverged from the one imported "
-                                 "before: after {} in common, each has answers of its own",
-                                 cover.rater, counted(&answer - packet.history().data(), "answer")),
-                     "Nothing was imported from it. Merge it (--merge) to keep both; where both "
-                     "answer an item, this copy then counts");
-    }
-    answers.push_back(to_json(answer));
-    answers.back().update({{"check", answer.link.check}, {"after", answer.link.after}});
-  }
-  if (!answers.empty())
-    happen({{"event", "import"}, {"time", time_now()}, {"rater", rater}, {"answers", answers}});
-  return {cover.rater, std::ssize(answers), !locked_.empty(), packet.is_torn()};
 }
 
 bool Study::lock() {

@@ -9,7 +9,7 @@
 #include "engine/corpus/corpus.h"
 #include "engine/paths/tasks/pair_file.h"
 #include "engine/paths/tasks/prompt_task.h"
-#include "engine/study/report.h"
+#include "engine/study/report_tables.h"
 #include "engine/train/questions.h"
 #include "engine/train/recipe.h"
 #include "engine/units/index/index.h"
@@ -72,7 +72,7 @@ void fuzz_packet(std::string_view bytes) {
 void fuzz_study(std::string_view bytes) {
   const study::Study opened(saved_as("a.study", resealed(bytes, "study")));
   opened.progress();
-  if (!opened.unblinded().empty()) study::analyse(opened);
+  if (!opened.unblinded().empty()) terminal_text_of(study::analyse(opened));
 }
 
 // Those of formats 1 and 2 have no checksums, so their changes reach further.

@@ -25,7 +25,7 @@ class FindsTest : public QObject {
         {"figure", "saved/figure_format_3.svg"},
         {"templates", "saved/templates.txt"},
         {"packet", "study/packet_format_1.packet"},
-        {"study", "study/study_format_1.study"},
+        {"study", "study/study_format_3.study"},
         {"index", "neurons/index_format_3.index"},
         {"recipe", "training/recipe_format_1.toml"}};
     for (const auto& [reader, name] : files)

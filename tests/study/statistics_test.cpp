@@ -48,7 +48,10 @@ class StatisticsTest : public QObject {
     scores.insert(scores.end(), 20, -1);
     scores.insert(scores.end(), 30, 0);
     const double half = kZ95 * std::sqrt((0.5 * 0.5 + 0.2 * 0.8 + 2 * 0.5 * 0.2) / 100);
-    QVERIFY(spans(mean_of(scores), 0.3 - half, 0.3 + half));
+    QVERIFY(spans(blinding_index(scores), 0.3 - half, 0.3 + half));
+
+    // With every guess right, the interval is Wilson's for 20 of 20, from -1 to 1.
+    QVERIFY(spans(blinding_index(std::vector(20, 1.0)), 1 - 2 * 0.1611, 1, 1e-4));
   }
 
   void no_variation_claims_no_certainty() {

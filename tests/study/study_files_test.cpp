@@ -106,8 +106,8 @@ class StudyFilesTest : public QObject {
     CHECK_REFUSED(Packet(copy_of(replace_all(bytes, "true", "false")), kRead),
                   "line 9 is not as it was");
     CHECK_REFUSED(Packet(copy_of(bytes.substr(0, bytes.size() / 2)), kRead), "cut short");
-    CHECK_REFUSED(Packet(copy_of(replace_all(bytes, "version\":1", "version\":2")), kRead),
-                  "of format 2");
+    CHECK_REFUSED(Packet(copy_of(replace_all(bytes, "version\":2", "version\":3")), kRead),
+                  "of format 3");
 
     const Packet open(packet_, kAppend);
     CHECK_REFUSED(Packet(packet_, kAppend), "open in another window");
@@ -194,9 +194,14 @@ class StudyFilesTest : public QObject {
     Plan plan = Study(old).plan();
     QCOMPARE(plan.space, kAfterLnSpace);
     plan.arms[0].index = fixture("neurons/half_format_1.index");
-    const Sample again = draw_sample(plan);
+    Sample again = draw_sample(plan);
     QVERIFY(again.items == Study(old).items());
-    QVERIFY(to_json(again.key) == to_json(peek_at_key(old)));
+    // Format 1 recorded neither of these.
+    for (Secret& secret : again.key.items) {
+      secret.one_token.reset();
+      for (Drawn& drawn : secret.examples) drawn.rank = NAN;
+    }
+    QCOMPARE(to_text(to_json(again.key)), to_text(to_json(peek_at_key(old))));
 
     const std::string released = bytes_of(fixture("study/blind_format_1.study"));
     QVERIFY(bytes_of(old) == released);
@@ -214,8 +219,19 @@ class StudyFilesTest : public QObject {
     const Study study(fixture("study/study_format_2.study"));
     QVERIFY(study.plan().space == "probe" && study.key().items.at(0).unit.space == "probe");
     QCOMPARE(analyse(study).arms[0].share.yes, 2);
-    CHECK_REFUSED(Study(copy_of(replace_all(bytes_of(study.path()), "version\":2", "version\":3"))),
-                  "of format 3");
+    CHECK_REFUSED(Study(copy_of(replace_all(bytes_of(study.path()), "version\":2", "version\":4"))),
+                  "of format 4");
+  }
+
+  void a_study_of_format_3_and_its_packet_open() {
+    const fs::path folder = sandbox_.copy_of("study");
+    Study study(folder / "study_format_3.study", kAppend);
+    QCOMPARE(study.import(folder / "packet_format_2.packet").answers, 8);
+    const Plan& plan = study.plan();
+    QVERIFY(plan.shading == Shading::Peak && plan.arms[0].seeds() == 2 &&
+            plan.arms[2].control == Control::RandomDirections && plan.treatment == "After");
+    const Report report = analyse(study);
+    QVERIFY(report.raters[0].checks_passed == 2 && report.raters[1].late == 8);
   }
 
   void the_commands_take_a_space() {

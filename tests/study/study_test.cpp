@@ -105,7 +105,7 @@ class StudyTest : public QObject {
     const QString bytes = QString::fromStdString(bytes_of(packet));
     const Key key = peek_at_key(path);
     for (const std::string& secret :
-         {std::string("omega"), std::string("layer"), std::string("/"), std::string("words"),
+         {std::string("omega"), std::string("layer"), std::string("/"), std::string("words.jsonl"),
           key.arms[0].weights_hash.substr(0, 8), key.arms[1].model})
       QVERIFY2(!bytes.contains(secret.c_str()), secret.c_str());
     for (const Secret& item : key.items) QVERIFY(!bytes.contains(item.unit.name().c_str()));

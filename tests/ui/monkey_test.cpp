@@ -166,6 +166,16 @@ class MonkeyTest : public QObject {
   explicit MonkeyTest(Sandbox& sandbox) : sandbox_(sandbox) {}
 
  private slots:
+  // The offscreen platform says this for every window, which would bury the cause of a failure.
+  // NOLINTNEXTLINE(readability-identifier-naming): Qt Test calls it by this name.
+  void initTestCase() {
+    static QtMessageHandler usual = nullptr;
+    usual = qInstallMessageHandler(
+        [](QtMsgType type, const QMessageLogContext& context, const QString& text) {
+          if (!text.startsWith("This plugin does not support")) usual(type, context, text);
+        });
+  }
+
   void random_use_never_crashes_hangs_or_shows_a_stale_result() {
     models_ = {sandbox_.text_model(), sandbox_.planted_model(), "tiny-0l", "tiny-solu"};
     user_.open(models_[0]);

@@ -5,6 +5,7 @@
 #include <QPushButton>
 #include <QTableView>
 
+#include "engine/core/strings.h"
 #include "tests/support/checks.h"
 #include "tests/support/studies.h"
 #include "tests/support/window_driver.h"
@@ -69,14 +70,17 @@ class StudyPageTest : public QObject {
     CHECK_CONTAINS(user_->shown_text(), "Choose the text");
     user_->type("Text to scan", sandbox_.file("words.jsonl", word_corpus(80)).c_str());
     user_->press("Next");
-    CHECK_CONTAINS(user_->shown_text(), "at most ±12 points");
     user_->press(task);
-    user_->type("Neurons for each arm", "2");
     user_->type("Seed", "0");
     user_->type("Shown after it", "6");
     user_->press("Next");
+    CHECK_CONTAINS(user_->shown_text(), "at most ±12 points");
+    CHECK_CONTAINS(user_->shown_text(), "a power of 75%");
+    user_->type("Neurons for each arm", "2");
+    user_->press("Next");
     user_->type("Raters", "Ann, Bo, Cy");
-    if (guessing) user_->press("Ask raters to guess the arm, to measure the blinding");
+    user_->type("Attention checks", "0");
+    if (!guessing) user_->press("Ask raters to guess the arm, to measure the blinding");
     user_->type("Save as", (folder_ / "a.study").c_str());
     user_->press("Create the study");
     CHECK_CONTAINS(user_->shown_text(), "Below a million");
@@ -118,6 +122,8 @@ class StudyPageTest : public QObject {
     keys("\ny");
     CHECK_CONTAINS(rating_text(), "Right. Numbers explain 18");
     keys("\ny");
+    CHECK_CONTAINS(rating_text(), "One token is a rule too");
+    keys("\ny");
     CHECK_CONTAINS(rating_text(), "Not quite.");
     keys("\nn\n\n");
     QCOMPARE(saved("a.packets/Ann.packet"), 0);
@@ -138,14 +144,14 @@ class StudyPageTest : public QObject {
     CHECK_CONTAINS(user_->shown_text(), "Ann: 5 new answers");
 
     // The others get a file, and send it back.
-    choose_file("Write packets…", folder_);
+    choose_file("Packets…", folder_);
     for (const char* packet : {"Bo.packet", "Cy.packet"}) {
       user_->bench.open({folder_ / packet});
       user_->settle();
       skip_practice();
       keys(packet[0] == 'B' ? "yyyy" : "nnnn");
       end_rating();
-      choose_file("Import packets…", folder_ / packet);
+      choose_file("Import answers…", folder_ / packet);
     }
     CHECK_REFUSED(user_->bench.study.current()->study.key(), "still blind");
     unblind();
@@ -153,7 +159,7 @@ class StudyPageTest : public QObject {
     QCOMPARE(report.arms[0].share.yes + report.arms[1].share.yes, 3);
     QVERIFY(report.raters[0].by.empty() && report.raters[0].skipped == 1 &&
             report.raters[0].corrections == 1);
-    for (const char* view : {"Arms", "Raters", "Layers", "Tables"}) {
+    for (const char* view : {"Result", "Raters", "Layers", "Tables"}) {
       user_->press(view);
       QCOMPARE(user_->redraw_by_command("Study figure", sandbox_.folder()), "");
     }
@@ -175,21 +181,76 @@ class StudyPageTest : public QObject {
   void the_spectrum_task_with_guesses() {
     create("Spectrum", true);
     rate_as("Bo");
+    CHECK_CONTAINS(rating_text(), "you are asked to guess");
     skip_practice();
     keys("y");
     CHECK_CONTAINS(rating_text(), "State the rule");
     keys("cats\nn");
     key(Qt::Key_Left);
     keys(QString(15, 'y') + "n");
-    CHECK_CONTAINS(rating_text(), "Which kind of model");
+    CHECK_CONTAINS(rating_text(), "Which group");
     keys("2n0n0n0");
     end_rating();
     const study::Rating first = user_->bench.study.current()->study.ratings()[0];
     QVERIFY(first.rule == "cats" && first.guess == "Relu" &&
             std::ranges::count(first.fits, true) == 15);
     unblind();
-    user_->press("Spectrum");
-    QCOMPARE(user_->redraw_by_command("Study figure", sandbox_.folder()), "");
+    for (const char* view : {"Spectrum", "By rank"}) {
+      user_->press(view);
+      QCOMPARE(user_->redraw_by_command("Study figure", sandbox_.folder()), "");
+    }
+  }
+
+  void the_wizard_refuses_bad_arms_and_recommends_the_peak() {
+    user_->press("Run a blinded study");
+    user_->press("New study…");
+    user_->type("Arm 1 source", "tiny-gelu");
+    user_->type("Arm 2 label", "SoLU");
+    for (const auto& [model, problem] : {std::pair("tiny-attn-1l", "has no MLPs"),
+                                         std::pair("tiny-gelu", "same units of the same model")}) {
+      user_->type("Arm 2 source", model);
+      user_->press("Next");
+      CHECK_CONTAINS(user_->shown_text(), problem);
+    }
+    user_->press("Remove arm 2");
+    user_->press("Add an arm or a seed");
+    user_->type("Arm 3 source", "tiny-solu");
+    user_->press("The same architecture, untrained");
+    const std::string rows = replace_all(word_corpus(120), "\"text\"", R"("text":"So","story")");
+    user_->type("Text to scan", sandbox_.file("words.jsonl", rows).c_str());
+    user_->type("Column", "story");
+    user_->press("Next");
+    user_->type("Seed", "0");
+    user_->type("Dead if positive in under", "5");
+    user_->press("Next");
+    user_->type("Hypothesis", "SoLU is clearer.");
+    user_->press("Rate 70 for each arm");
+    CHECK_CONTAINS(user_->shown_text(), "a sample of 70 for each arm has a power of 8");
+    user_->type("Neurons for each arm", "20");
+    user_->press("Next");
+    user_->type("Save as", (folder_ / "a.study").c_str());
+    user_->press("Create the study");
+    CHECK_CONTAINS(user_->shown_text(), "The shading gives the arm away");
+    QVERIFY(!is_file(folder_ / "a.study"));
+    user_->press("Shade only the peak");
+    const study::Plan plan = user_->bench.study.current()->study.plan();
+    QVERIFY(plan.shading == study::Shading::Peak && plan.asks_guess && plan.arms.size() == 3);
+    QVERIFY(plan.treatment == "tiny-solu" && plan.attention_checks == 4);
+    QCOMPARE(plan.instruction, default_instruction(plan.task, plan.shading));
+    choose_file("Write web pages…", folder_);
+    choose_file("Export the plan, to pre-register…", folder_ / "plan.pdf");
+    QVERIFY(is_file(folder_ / "Rater_A.html") && is_file(folder_ / "plan.pdf"));
+  }
+
+  void a_trial_is_one_click_and_ends_in_a_report() {
+    qputenv("RESIDUA_TRIAL_TEXT", sandbox_.file("words.jsonl", word_corpus(120)).c_str());
+    user_->press("Try a study");
+    user_->settle();
+    skip_practice();
+    keys(QString(24, 'y'));
+    end_rating();
+    CHECK_CONTAINS(user_->shown_text(), "One rater judged 100.0% of the neurons in SoLU");
+    CHECK_CONTAINS(user_->shown_text(), "The untrained network reached");
   }
 
   void an_answer_that_cannot_be_saved_does_not_move_on() {

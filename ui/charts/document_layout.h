@@ -17,6 +17,7 @@ class DocumentLayout {
  public:
   DocumentLayout(const Theme& theme, double width) : theme_(theme), width_(width) {}
 
+  void add_strip(Strip strip) { strips_.push_back(std::move(strip)); }
   void add_space(double height);
   void add_heading(const QString& text, int size = 13);
   void add_paragraph(const QString& text, int size, const QColor& color);
@@ -24,6 +25,7 @@ class DocumentLayout {
   /// With its title.
   void add_figure(const FigurePtr& figure, double height);
 
+  double width() const { return width_; }
   const std::vector<Strip>& strips() const { return strips_; }
 
  private:

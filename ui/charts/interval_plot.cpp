@@ -10,6 +10,7 @@ namespace {
 
 constexpr double kLegendRow = 17;
 constexpr double kNoteRow = 14;
+constexpr int kLongestName = 48;
 
 class IntervalFigure final : public Figure {
  public:
@@ -38,10 +39,11 @@ class IntervalFigure final : public Figure {
   void paint(QPainter& painter, const Frame& frame) const override {
     const QRectF area = area_of(frame);
     paint_axes(painter, area, frame.theme);
+    paint_chance(painter, area, frame.theme);
     painter.setRenderHint(QPainter::Antialiasing);
     const Mark* previous = nullptr;
     for (const Mark& mark : marks_) {
-      const QColor color = Theme::series(mark.series->color);
+      const QColor color = color_of(*mark.series, frame.theme);
       const Estimate& e = mark.point->estimate;
       const QPointF at = place(mark, e.value, area);
       painter.setPen(QPen(color, 1.5, mark.series->dashed ? Qt::DashLine : Qt::SolidLine));
@@ -57,14 +59,13 @@ class IntervalFigure final : public Figure {
     }
     for (const Mark& mark : marks_)
       paint_dot(painter, place(mark, mark.point->estimate.value, area), *mark.series, frame.theme);
+    if (plot_.shows_values) paint_values(painter, area, frame.theme);
 
     painter.setFont(text_font(11));
-    const std::vector<QPointF> legend = legend_of(frame);
-    for (std::size_t i = 0; i < legend.size(); ++i) {
-      paint_dot(painter, legend[i], plot_.series[i], frame.theme);
+    for (const auto& [series, at] : legend_of(frame)) {
+      paint_dot(painter, at, *series, frame.theme);
       painter.setPen(frame.theme.text);
-      draw_text(painter, legend[i] + QPointF(9, 0), shortened(plot_.series[i].name, 40),
-                Qt::AlignLeft);
+      draw_text(painter, at + QPointF(9, 0), shortened(series->name, kLongestName), Qt::AlignLeft);
     }
     painter.setFont(text_font(10));
     painter.setPen(frame.theme.muted);
@@ -94,9 +95,7 @@ class IntervalFigure final : public Figure {
   QString describe(const Target& target) const override {
     const Mark& mark = marks_.at(*target.item);
     const Estimate& e = mark.point->estimate;
-    const auto number = [&](double value) {
-      return plot_.shares ? decimal(100 * value, 1) + "%" : decimal(value, 3);
-    };
+    const auto number = [&](double value) { return value_text(value, 1); };
     const QString& tick = plot_.ticks[mark.point->tick].label;
     return (mark.series->name == tick ? tick : mark.series->name + ", " + tick) + "\n" +
            number(e.value) +
@@ -128,7 +127,11 @@ class IntervalFigure final : public Figure {
                   {"color", series.color},
                   {"dashed", series.dashed}};
     };
+    const auto chance_data = [](const ChanceLine& line) {
+      return Json{{"y", line.y}, {"tick", or_null(line.tick)}, {"label", line.label}};
+    };
     return {{"kind", "intervals"},
+            {"chance", array_of(plot_.chance, chance_data)},
             {"x_title", plot_.x_title},
             {"y_title", plot_.y_title},
             {"ticks", array_of(plot_.ticks, tick_data)},
@@ -137,7 +140,8 @@ class IntervalFigure final : public Figure {
             {"shares", plot_.shares},
             {"rule", or_null(plot_.rule)},
             {"rule_label", plot_.rule_label},
-            {"note", plot_.note}};
+            {"note", plot_.note},
+            {"shows_values", plot_.shows_values}};
   }
 
   void write_data(CsvWriter& csv) const override {
@@ -160,26 +164,29 @@ class IntervalFigure final : public Figure {
     Index slot;  // among those at its tick
   };
 
-  // Empty if the ticks say it all.
-  std::vector<QPointF> legend_of(const Frame& frame) const {
-    const bool named_by_ticks = std::ranges::all_of(marks_, [&](const Mark& mark) {
-      return mark.series->name == plot_.ticks[mark.point->tick].label;
-    });
-    std::vector<QPointF> places(named_by_ticks ? 0 : plot_.series.size());
+  using Legend = std::vector<std::pair<const IntervalSeries*, QPointF>>;
+
+  // Series that their ticks name are left out.
+  Legend legend_of(const Frame& frame) const {
+    Legend legend;
     QPointF at(62, 8);
-    for (std::size_t i = 0; i < places.size(); ++i) {
+    for (const IntervalSeries& series : plot_.series) {
+      if (std::ranges::all_of(series.points, [&](const IntervalPoint& point) {
+            return series.name == plot_.ticks[point.tick].label;
+          }))
+        continue;
       const double width =
-          QFontMetricsF(text_font(11)).horizontalAdvance(shortened(plot_.series[i].name, 40)) + 28;
-      if (i > 0 && at.x() + width > frame.size.width()) at = {62, at.y() + kLegendRow};
-      places[i] = at;
+          QFontMetricsF(text_font(11)).horizontalAdvance(shortened(series.name, kLongestName)) + 28;
+      if (!legend.empty() && at.x() + width > frame.size.width()) at = {62, at.y() + kLegendRow};
+      legend.emplace_back(&series, at);
       at.rx() += width;
     }
-    return places;
+    return legend;
   }
 
   QRectF area_of(const Frame& frame) const {
-    const std::vector<QPointF> legend = legend_of(frame);
-    const double top = legend.empty() ? 10 : legend.back().y() + kLegendRow;
+    const Legend legend = legend_of(frame);
+    const double top = legend.empty() ? 10 : legend.back().second.y() + kLegendRow;
     const double below =
         (plot_.x_title.isEmpty() ? 24 : 40) + (plot_.note.isEmpty() ? 0 : kNoteRow);
     return {58, top, std::max(frame.size.width() - 72, 20.0),
@@ -208,14 +215,63 @@ class IntervalFigure final : public Figure {
         y_of(value, area)};
   }
 
+  static QColor color_of(const IntervalSeries& series, const Theme& theme) {
+    return series.color == kNeutralColor ? theme.muted : Theme::series(series.color);
+  }
+
+  QString value_text(double value, int decimals) const {
+    return plot_.shares ? decimal(100 * value, decimals) + "%" : decimal(value, 3);
+  }
+
+  // The first point at a tick is labelled on its left, and the last on its right.
+  void paint_values(QPainter& painter, const QRectF& area, const Theme& theme) const {
+    if (area.width() / static_cast<double>(plot_.ticks.size()) < 76) return;
+    painter.setFont(text_font(10));
+    for (const Mark& mark : marks_) {
+      const bool is_last = mark.slot + 1 == at_tick_[mark.point->tick];
+      if (mark.slot > 0 && !is_last) continue;
+      const double value = mark.point->estimate.value;
+      painter.setPen(mark.series->color == kNeutralColor ? theme.muted : theme.text);
+      draw_text(painter, place(mark, value, area) + QPointF(is_last ? 7 : -7, 0),
+                value_text(value, 0), is_last ? Qt::AlignLeft : Qt::AlignRight);
+    }
+  }
+
   static void paint_dot(QPainter& painter, QPointF at, const IntervalSeries& series,
                         const Theme& theme) {
-    const QColor color = Theme::series(series.color);
+    const QColor color = color_of(series, theme);
     painter.setPen(QPen(color, 1.5));
     painter.setBrush(series.dashed ? theme.surface : color);
     // Past the palette's end, the shape tells series apart.
     if (series.color / Theme::kSeriesCount % 2 == 0) return painter.drawEllipse(at, 3.25, 3.25);
     painter.drawRect(QRectF(at - QPointF(3, 3), QSizeF(6, 6)));
+  }
+
+  // The middle of the longest stretch with no tick.
+  double widest_gap(const QRectF& area) const {
+    double from = area.left();
+    double widest = 0;
+    double middle = 0;
+    for (Index tick = 0; tick <= std::ssize(plot_.ticks); ++tick) {
+      const double to = tick < std::ssize(plot_.ticks) ? x_of(tick, area) : area.right();
+      if (to - from >= widest) std::tie(widest, middle) = std::pair(to - from, (from + to) / 2);
+      from = to;
+    }
+    return middle;
+  }
+
+  void paint_chance(QPainter& painter, const QRectF& area, const Theme& theme) const {
+    painter.setFont(text_font(10));
+    painter.setPen(QPen(theme.muted, 1, Qt::DashLine));
+    for (const ChanceLine& line : plot_.chance) {
+      const double y = y_of(line.y, area);
+      const double half =
+          area.width() * (line.tick ? 0.45 / static_cast<double>(plot_.ticks.size()) : 0.5);
+      const double middle = line.tick ? x_of(*line.tick, area) : area.center().x();
+      painter.drawLine(QPointF(middle - half, y), QPointF(middle + half, y));
+      draw_text(painter, {line.tick ? middle + half : widest_gap(area), y + 8},
+                shortened(line.label, 40), line.tick ? Qt::AlignRight : Qt::AlignHCenter);
+    }
   }
 
   void paint_axes(QPainter& painter, const QRectF& area, const Theme& theme) const {
@@ -271,13 +327,19 @@ FigurePtr stored_intervals(Caption caption, const JsonReader& data) {
                     .shares = data.flag("shares", false),
                     .rule = data.optional_number("rule", -kFar, kFar),
                     .rule_label = read_text(data, "rule_label"),
-                    .note = read_text(data, "note")};
+                    .note = read_text(data, "note"),
+                    .shows_values = data.flag("shows_values", false)};
   for (const JsonReader& tick : required_sections(data, "ticks"))
     plot.ticks.push_back({tick.optional_number("x").value_or(0), read_text(tick, "label")});
+  for (const JsonReader& line : data.sections("chance")) {
+    plot.chance.push_back({line.optional_number("y", 0, 1).value_or(0),
+                           line.optional_integer("tick", 0, std::ssize(plot.ticks) - 1),
+                           read_text(line, "label")});
+  }
   for (const JsonReader& series : data.sections("series")) {
     plot.series.push_back({read_text(series, "name"),
                            {},
-                           series.integer_in("color", 0, 1 << 20),
+                           series.integer_in("color", kNeutralColor, 1 << 20),
                            series.flag("dashed", false)});
     for (const JsonReader& point : series.sections("points")) {
       const auto number = [&](const char* key) { return read_number(point, key, -kFar, kFar); };

@@ -3,7 +3,6 @@
 #include <set>
 
 #include "engine/core/strings.h"
-#include "engine/study/report_text.h"
 #include "ui/charts/document_layout.h"
 #include "ui/charts/interval_plot.h"
 #include "ui/figures/figure_source.h"
@@ -23,6 +22,11 @@ void plot_arms(IntervalPlot& plot, const study::Report& report) {
       plot.ticks.push_back({static_cast<double>(i), qt(arms[i].name)});
       plot.series.push_back({qt(arms[i].name), {point_of(i, report.arms[i].share)}, i});
     }
+    plot.shows_values = true;
+    if (report.arms[0].one_token.n == 0) return;
+    plot.series.push_back({"Strongest examples are one token (no rater)", {}, kNeutralColor, true});
+    for (Index i = 0; i < std::ssize(arms); ++i)
+      plot.series.back().points.push_back(point_of(i, report.arms[i].one_token));
     return;
   }
   plot.x_title = "Model size";
@@ -72,29 +76,45 @@ void plot_layers(IntervalPlot& plot, const study::Report& report) {
   });
 }
 
-// The SoLU paper's figure 9.
-void plot_spectrum(IntervalPlot& plot, const study::Report& report) {
+void plot_misfits(IntervalPlot& plot, const study::Report& report,
+                  std::array<study::Spectrum, 2> study::ArmResult::* misfits) {
   if (report.study.plan().task != study::TaskKind::Spectrum)
     throw Error("This study's task was not the spectrum task, so it has no such figure", "");
-  plot.x_title = "Activation, as a share of the neuron's maximum";
   plot.y_title = "Examples that do not fit the rule";
   plot.joined = true;
-  double from = 0;
-  for (const double end : study::kBandEnds) {
-    plot.ticks.push_back({static_cast<double>(plot.ticks.size()),
-                          end == 0 ? "Silent" : QString("%1–%2%").arg(100 * from).arg(100 * end)});
-    from = end;
-  }
   for (Index i = 0; i < std::ssize(report.arms); ++i) {
     const bool has_ln = report.study.key().arms[i].has_ln;
     for (int site = 0; site < (has_ln ? 2 : 1); ++site) {
       const char* where = !has_ln ? "" : site == 0 ? ", before the LN" : ", after the LN";
       plot.series.push_back({qt(report.study.plan().arms[i].name) + where, {}, i, site == 1});
       std::vector<IntervalPoint>& points = plot.series.back().points;
-      for (const Proportion& share : report.arms[i].misfits.at(site))
+      for (const Proportion& share : (report.arms[i].*misfits).at(site))
         points.push_back(point_of(std::ssize(points), share));
     }
   }
+}
+
+// The SoLU paper's figure 9.
+void plot_spectrum(IntervalPlot& plot, const study::Report& report) {
+  plot_misfits(plot, report, &study::ArmResult::misfits);
+  plot.x_title = "Activation, as a share of the neuron's maximum";
+  double from = 0;
+  for (const double end : study::kBandEnds) {
+    plot.ticks.push_back({static_cast<double>(plot.ticks.size()),
+                          end == 0 ? "Silent" : QString("%1–%2%").arg(100 * from).arg(100 * end)});
+    from = end;
+  }
+}
+
+void plot_spectrum_by_rank(IntervalPlot& plot, const study::Report& report) {
+  plot_misfits(plot, report, &study::ArmResult::misfits_by_rank);
+  if (!report.study.plan().is_registered())
+    throw Error("This study was made before ranks were recorded, so it has no such figure", "");
+  plot.x_title = "Activation, by its rank among the corpus's tokens";
+  plot.ticks = {{0, "Silent"}, {1, "Lower"}};
+  for (const double rank : std::span(study::kBandRanks).subspan(2))
+    plot.ticks.push_back(
+        {static_cast<double>(plot.ticks.size()), QString("Top %1%").arg(100 * rank)});
 }
 
 }  // namespace
@@ -112,6 +132,8 @@ FigurePtr draw_figure(const StudyReportAnalysis& request,
       {StudyFigure::Raters, {outcome + " by rater", plot_raters}},
       {StudyFigure::Layers, {outcome + " by layer", plot_layers}},
       {StudyFigure::SpectrumTask, {"How far down the rule holds", plot_spectrum}},
+      {StudyFigure::SpectrumByRank,
+       {"How far down the rule holds, by rank", plot_spectrum_by_rank}},
       {StudyFigure::Tables, {"Results", nullptr}}};
   const auto& [title, fill] = figures.at(which);
   const Caption caption = from.caption(title, QString("study-") + key_of(which));
@@ -138,26 +160,14 @@ FigurePtr study_figure(const study::Report& report, StudyFigure which) {
                    {nullptr, report});
 }
 
-void write_study_report(const study::Report& report, const fs::path& path) {
-  const study::Study& study = report.study;
-  const Caption caption{"Blinded study: " + qt(printable(study.path().stem().string()))};
-  const Theme& theme = Theme::light();
-  write_document(path, caption, [&](DocumentLayout& layout) {
-    layout.add_heading(caption.title, 20);
-    layout.add_paragraph(qt(study::caveat_of(report)), 11, theme.danger);
-    for (const std::string& warning : study.warnings())
-      layout.add_paragraph(qt(warning), 11, theme.muted);
-    layout.add_space(12);
-    layout.add_figure(study_figure(report, StudyFigure::Arms), 270);
-    layout.add_heading("Methods");
-    layout.add_paragraph(qt(study::methods_of(report)), 11, theme.text);
-    layout.add_space(16);
-    for (const TextTable& table : study::tables_of(report)) layout.add_table(table);
-    if (study.plan().task == study::TaskKind::Spectrum)
-      layout.add_figure(study_figure(report, StudyFigure::SpectrumTask), 270);
-    for (const StudyFigure which : {StudyFigure::Raters, StudyFigure::Layers})
-      layout.add_figure(study_figure(report, which), 250);
-  });
+bool is_worth_drawing(const study::Report& report, StudyFigure which) {
+  const study::Plan& plan = report.study.plan();
+  const bool is_spectrum = plan.task == study::TaskKind::Spectrum;
+  return which == StudyFigure::Raters           ? plan.raters.size() > 1
+         : which == StudyFigure::Layers         ? report.has_several_layers()
+         : which == StudyFigure::SpectrumTask   ? is_spectrum
+         : which == StudyFigure::SpectrumByRank ? is_spectrum && plan.is_registered()
+                                                : true;
 }
 
 }  // namespace residua::ui

@@ -9,7 +9,7 @@ using StudyFigure = StudyReportAnalysis::Figure;
 
 /// It keeps nothing of the report. Throws for the spectrum of a study of another task.
 FigurePtr study_figure(const study::Report& report, StudyFigure which);
-/// The methods, the tables and every figure, in one PDF.
-void write_study_report(const study::Report& report, const fs::path& path);
+/// False for one that this study lacks, or that would only repeat the figure of the arms.
+bool is_worth_drawing(const study::Report& report, StudyFigure which);
 
 }  // namespace residua::ui

@@ -90,12 +90,7 @@ QWidget* WelcomePage::make_examples_card() {
 void WelcomePage::try_a_study() {
   bench_.navigator.go_to(Page::Study);
   emit dismissed();
-  propose_study(
-      bench_, window(),
-      {.arms = {{"GELU", "tiny-gelu"}, {"SoLU", "tiny-solu"}, {"GELU+LN", "tiny-gelu-ln"}},
-       .raters = {"Me"},
-       .neurons = 10},
-      text_on_this_machine(), 300'000);
+  if (!bench_.study.is_busy()) bench_.study.try_out(study::Trial::ToRate);
 }
 
 QLayout* WelcomePage::make_other_jobs() {
@@ -111,7 +106,7 @@ QLayout* WelcomePage::make_other_jobs() {
     emit dismissed();
   };
   add("Take the tour", "Of both papers", [this] { emit tour_wanted(); });
-  add("Try a study", "On bundled models", [this] { try_a_study(); });
+  add("Try a study", "Five minutes, on bundled models", [this] { try_a_study(); });
   add("Run a blinded study", "On your own models", [go_to] { go_to(Page::Study); });
   add("Rate a packet…", "If you were sent one", [this] { ask_for_study(bench_, window()); });
   add("Train a model", "Watch its heads form", [go_to] { go_to(Page::Training); });

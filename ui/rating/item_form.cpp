@@ -147,7 +147,7 @@ void ItemForm::ask_to_guess() {
     choices.push_back({qt(guesses_[i]), i < 9 ? QString::number(i + 1) : QString(),
                        std::vector<int>(i < 9 ? 1 : 0, Qt::Key_1 + i), guess(guesses_[i])});
   }
-  ask("Which kind of model do you think this neuron is from?", choices);
+  ask(qt(study::guess_question()), choices);
 }
 
 void ItemForm::ask_why_skipped() {

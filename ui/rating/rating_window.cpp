@@ -92,7 +92,8 @@ void RatingWindow::welcome() {
   const Index left = std::ssize(packet_->items()) - packet_->answered();
   if (left == 0) return finish();
   const QString text =
-      qt(study::instruction_for(cover.task)) +
+      qt(study::instruction_of(cover)) +
+      (cover.guesses.empty() ? QString() : "\n\n" + qt(study::guess_notice())) +
       QString(
           "\n\nYou have %1 to go. Aim for no more than about %2 each; nothing will cut you off. "
           "Every answer is saved at once, so you can close this window at any time.\n\n")
@@ -111,7 +112,7 @@ void RatingWindow::welcome() {
 void RatingWindow::pause() {
   show_notice("Paused",
               "The clock has stopped, and your answers are saved.\n\n" +
-                  qt(study::instruction_for(packet_->cover().task)) + "\n\n" +
+                  qt(study::instruction_of(packet_->cover())) + "\n\n" +
                   keys_of(packet_->cover().task),
               "Resume", [this] { show_form(); });
 }
@@ -120,8 +121,8 @@ void RatingWindow::finish() {
   place_->setText("Done");
   show_notice(
       "All done. Thank you.",
-      "Your answers are in the file that you opened. Unless you began from the Study page, send it "
-      "back to the coordinator:\n\n" +
+      "If you began from the Study page, close this window to take your answers there. Otherwise, "
+      "send the file that you opened back to the coordinator:\n\n" +
           qt(printable(fs::absolute(packet_->path()).string())),
       "Close", [this] { close(); }, "Look back",
       [this] { show_item(at_ < 0 ? std::ssize(packet_->items()) - 1 : at_); });

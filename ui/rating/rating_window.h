@@ -49,7 +49,8 @@ class RatingWindow : public QMainWindow {
   bool handle_key(const QKeyEvent& event);
 
   std::shared_ptr<study::Packet> packet_;
-  std::vector<study::Practice> practice_ = study::practice_for(packet_->cover().task);
+  std::vector<study::Practice> practice_ =
+      study::practice_for(packet_->cover().task, packet_->cover().shading);
   std::optional<Index> practising_;
   Index at_ = -1;
   ActiveClock clock_;

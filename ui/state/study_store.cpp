@@ -3,8 +3,8 @@
 #include <QSettings>
 
 #include "engine/core/strings.h"
-#include "engine/study/scan_arms.h"
 #include "ui/charts/theme.h"
+#include "ui/state/examples.h"
 
 namespace residua::ui {
 namespace {
@@ -46,18 +46,42 @@ void StudyStore::open(const fs::path& path) {
   });
 }
 
-void StudyStore::create(const fs::path& path, const study::Plan& plan,
-                        const CorpusRequest& corpus) {
+void StudyStore::create(const fs::path& path, const study::Plan& plan, const CorpusRequest& corpus,
+                        IfShadingLeaks if_leaks) {
   const DeviceRequest device = models_.device();
   creating_.start("Making the study", [=, this](const Task& task) -> Job::Delivery {
     study::Plan scanned = plan;
     Devices devices(device);
     scan_arms(scanned, path, corpus, devices, task);
-    study::Study::create(path, scanned, task);
+    const study::Sample sample = draw_sample(scanned, task);
+    const study::DisplayCheck check =
+        check_display(sample.items, sample.key.items, std::ssize(scanned.arms));
+    if (if_leaks == IfShadingLeaks::Ask && check.fires() && check.is_of_shading)
+      return [this, finding = qt(finding_of(check, scanned))] { emit shading_leaks(finding); };
+    study::Study::create(path, scanned, sample);
     return [this, study = std::make_shared<const OpenStudy>(path)] {
       set(study);
       emit opened();
     };
+  });
+}
+
+void StudyStore::try_out(study::Trial kind) {
+  std::vector<std::string> corpus;
+  for (const QString& path : text_on_this_machine()) corpus.push_back(path.toStdString());
+  const DeviceRequest device = models_.device();
+  creating_.start("Making the study", [=, this](const Task& task) -> Job::Delivery {
+    try {
+      Devices devices(device);
+      return [=, this,
+              made = std::make_shared<const OpenStudy>(make_trial(kind, corpus, devices, task))] {
+        set(made);
+        emit opened();
+        if (kind == study::Trial::ToRate) rate_here(0);
+      };
+    } catch (const Error& error) {
+      return [this, error] { emit failed(error); };
+    }
   });
 }
 
@@ -67,11 +91,11 @@ void StudyStore::run(const QString& label, std::function<std::string(const OpenS
   });
 }
 
-void StudyStore::write_packets(const fs::path& folder) {
-  run("Writing packets", [folder](const OpenStudy& open) {
+void StudyStore::write_packets(const fs::path& folder, bool as_pages) {
+  run("Writing packets", [folder, as_pages](const OpenStudy& open) {
     const study::Study study(open.study.path());
     for (Index rater = 0; rater < std::ssize(study.plan().raters); ++rater)
-      study.write_packet(folder, rater);
+      as_pages ? study.write_page(folder, rater) : study.write_packet(folder, rater);
     return "Each rater's packet is in " + printable(folder.string()) +
            ". Send each their own, and keep the study's file to yourself: it holds the key.";
   });
@@ -93,6 +117,7 @@ void StudyStore::import(const std::vector<fs::path>& packets, bool merge) {
         if (dynamic_cast<const study::Diverged*>(&error) != nullptr) forked = packet;
       }
     }
+    finish_if_trial(study);
     return [=, this, said = join(lines, "\n"), open = std::make_shared<const OpenStudy>(path)] {
       set(open);
       forked    ? emit diverged({said, ""}, *forked)

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "engine/corpus/corpus.h"
 #include "engine/study/report.h"
+#include "engine/study/trial.h"
 #include "ui/state/jobs.h"
 #include "ui/state/model_store.h"
 
@@ -31,9 +31,14 @@ class StudyStore : public QObject {
   Job& creating() { return creating_; }
 
   void open(const fs::path& path);
+  /// To ask is to emit `shading_leaks`, and save no study.
+  enum class IfShadingLeaks { Ask, GoOn };
   /// Scans any arm that is a model first.
-  void create(const fs::path& path, const study::Plan& plan, const CorpusRequest& corpus);
-  void write_packets(const fs::path& folder);
+  void create(const fs::path& path, const study::Plan& plan, const CorpusRequest& corpus,
+              IfShadingLeaks if_leaks);
+  /// A study of the bundled models. One that is to be rated opens for rating, and then unblinds.
+  void try_out(study::Trial kind);
+  void write_packets(const fs::path& folder, bool as_pages);
   void import(const std::vector<fs::path>& packets, bool merge = false);
   void lock();
   void unblind();
@@ -49,6 +54,7 @@ class StudyStore : public QObject {
  signals:
   void changed();
   void opened();
+  void shading_leaks(const QString& finding);
   void packet_opened(const std::shared_ptr<residua::study::Packet>& packet);
   void noted(const QString& text);
   void failed(const residua::Error& error);

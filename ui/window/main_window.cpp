@@ -215,7 +215,7 @@ void MainWindow::add_help_menu() {
   add_action(menu, "&Find a command…", {"Ctrl+K"}, [this] { show_palette(); });
   add_action(menu, "&Keyboard shortcuts", {"F1"}, [this] { show_shortcuts(*this); });
   add_action(menu, "Take the &tour", {}, [this] { tour_->start(); });
-  add_action(menu, "Try a &study…", {}, [this] { welcome_->try_a_study(); });
+  add_action(menu, "Try a &study", {}, [this] { welcome_->try_a_study(); });
   add_action(menu, "&About Residua", {}, [this] {
     QMessageBox::about(this, "About Residua",
                        QString("<b>Residua %1</b><p>Look inside a transformer language model.</p>"

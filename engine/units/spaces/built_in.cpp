@@ -2,6 +2,7 @@
 
 #include "engine/core/error.h"
 #include "engine/model/folding.h"
+#include "engine/units/spaces/neuron_mixtures.h"
 
 namespace residua {
 namespace {
@@ -116,6 +117,8 @@ std::vector<std::unique_ptr<const UnitSpace>> built_in_spaces() {
                                                     .needs = "layers",
                                                     .is_length = true,
                                                     .scanned_by_default = true}));
+  all.push_back(negative_poles());
+  all.push_back(random_directions());
   return all;
 }
 

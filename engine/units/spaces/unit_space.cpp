@@ -29,8 +29,12 @@ Encoder UnitSpace::encoder(const FoldedModel&, Index) const {
 }
 
 Handle UnitSpace::handle(const FoldedModel& model, const Unit& unit) const {
+  return handle_along(model, unit, outputs(model, unit.layer).row_range(unit.index, 1));
+}
+
+Handle UnitSpace::handle_along(const FoldedModel& model, const Unit& unit,
+                               const Matrix& direction) const {
   Backend& backend = *model.model().backend;
-  const Matrix direction = outputs(model, unit.layer).row_range(unit.index, 1);
   Handle made{site(model.architecture(), unit.layer)};
   made.read = [encode = encoder(model, unit.layer), index = unit.index](const Matrix& rows) {
     return encode(rows).col_range(index, 1);

@@ -75,6 +75,10 @@ class UnitSpace {
   /// Throws, saying what it needs, unless it is in the model.
   void require_in(const Architecture& architecture) const;
 
+ protected:
+  /// Changes the unit by adding `direction`, one row in the site's basis, times the change.
+  Handle handle_along(const FoldedModel& model, const Unit& unit, const Matrix& direction) const;
+
  private:
   SpaceTraits traits_;
 };

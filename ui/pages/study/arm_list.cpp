@@ -1,21 +1,24 @@
 #include "ui/pages/study/arm_list.h"
 
+#include <QComboBox>
+
 #include "engine/core/error.h"
 #include "engine/core/system.h"
+#include "engine/units/spaces/registry.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/file_dialogs.h"
 
 namespace residua::ui {
 
 ArmList::ArmList() : column_(make_column(6)) {
-  QPushButton* more = make_button("Add an arm", "link");
+  QPushButton* more = make_button("Add an arm or a seed", "link");
   more->setAutoDefault(false);
   on_click(more, this, [this] { add(); });
   setLayout(make_column(6, {column_, {more, 0, Qt::AlignLeft}, Stretch{}}));
 }
 
-void ArmList::add(const study::Arm& arm) {
-  const QString name = QString("Arm %1 ").arg(rows_.size() + 1);
+void ArmList::add(const std::string& source) {
+  const QString name = QString("Arm %1 ").arg(++added_);
   QHBoxLayout* line = make_row(6);
   const auto field = [&](const char* part, const char* hint, int width) {
     QLineEdit* edit = make_field(name + part, hint);
@@ -24,30 +27,30 @@ void ArmList::add(const study::Arm& arm) {
     line->addWidget(edit);
     return edit;
   };
-  const Row row{field("label", "Label, as SoLU", 130), field("size", "Size, as 40M", 100),
-                field("source", "An index, or a model's name or folder", 0)};
-  fill(row, arm);
-  QPushButton* browse = make_button("Index…");
-  browse->setAutoDefault(false);
-  on_click(browse, this, [this, row] {
+  const Row row{make_box(line), field("label", "Label, as SoLU", 120),
+                field("size", "Size, as 40M", 96), field("source", "An index or a model", 0),
+                with_name(name + "units", new QComboBox)};
+  row.source->setText(qt(source));
+  for (const UnitSpace* space : all_spaces())
+    row.space->addItem(qt(space->traits().label), qt(space->traits().key));
+  row.space->setToolTip("The paper rates neurons, which for SoLU are read before their LayerNorm");
+  connect(row.space, &QComboBox::currentIndexChanged, this, &ArmList::changed);
+  QPushButton* browse = on_click(make_button("Index…"), this, [this, row] {
     ask_for_paths(this, "Choose a neuron index", Wanted::File,
                   [row](const QStringList& paths) { row.source->setText(paths[0]); });
   });
-  line->addWidget(browse);
-  column_->addLayout(line);
+  QPushButton* remove = on_click(make_button("Remove", "link"), this, [this, row] {
+    std::erase_if(rows_, [&](const Row& each) { return each.line == row.line; });
+    row.line->hide();
+    row.line->deleteLater();
+    emit changed();
+  });
+  remove->setAccessibleName("Remove " + name.toLower().trimmed());
+  for (QPushButton* button : {browse, remove}) button->setAutoDefault(false);
+  for (QWidget* part : std::initializer_list<QWidget*>{browse, row.space, remove})
+    line->addWidget(part);
+  column_->addWidget(row.line);
   rows_.push_back(row);
-}
-
-void ArmList::set(const std::vector<study::Arm>& arms) {
-  while (rows_.size() < arms.size()) add();
-  for (std::size_t i = 0; i < rows_.size(); ++i)
-    fill(rows_[i], i < arms.size() ? arms[i] : study::Arm{});
-}
-
-void ArmList::fill(const Row& row, const study::Arm& arm) {
-  row.label->setText(qt(arm.label()));
-  row.size->setText(arm.size() ? qt(arm.name.substr(arm.label().size() + 1)) : QString());
-  row.source->setText(qt(arm.index));
 }
 
 std::vector<study::Arm> ArmList::arms() const {
@@ -61,10 +64,13 @@ std::vector<study::Arm> ArmList::arms() const {
     if (label.isEmpty())
       label = source.section('/', -1, -1, QString::SectionSkipEmpty).remove(".index");
     const QString size = row.size->text().remove(',').trimmed();
-    all.push_back({(size.isEmpty() ? label : label + "@" + size).toStdString(),
-                   expand_path(source.toStdString())});
-    if (!size.isEmpty() && !all.back().size())
+    const std::string space = row.space->currentData().toString().toStdString();
+    const study::Arm arm{.name = (size.isEmpty() ? label : label + "@" + size).toStdString(),
+                         .index = expand_path(source.toStdString()),
+                         .space = space == kNeuronSpace ? "" : space};
+    if (!size.isEmpty() && !arm.size())
       throw Error("'" + size.toStdString() + "' is not a size", "Write it as 800k, 40M or 1.5B");
+    study::add_source(all, arm);
   }
   return all;
 }

@@ -4,21 +4,22 @@
 
 #include "engine/study/plan.h"
 
+class QComboBox;
 class QLineEdit;
 class QVBoxLayout;
 
 namespace residua::ui {
 
-/// A row for each arm: its label, its size, and its index or model.
+/// A row for each model: its arm's label and size, its index or name, and the units to rate.
 class ArmList : public QWidget {
   Q_OBJECT
 
  public:
   ArmList();
 
-  void add(const study::Arm& arm = {});
-  void set(const std::vector<study::Arm>& arms);
-  /// Empty rows are left out, and a missing label is taken from the source. Throws for a bad size.
+  void add(const std::string& source = {});
+  /// Empty rows are left out, a missing label is taken from the source, and rows of one label and
+  /// size are the seeds of one arm. Throws for a bad size.
   std::vector<study::Arm> arms() const;
 
  signals:
@@ -26,15 +27,16 @@ class ArmList : public QWidget {
 
  private:
   struct Row {
+    QWidget* line;
     QLineEdit* label;
     QLineEdit* size;
     QLineEdit* source;
+    QComboBox* space;
   };
-
-  static void fill(const Row& row, const study::Arm& arm);
 
   QVBoxLayout* column_;
   std::vector<Row> rows_;
+  int added_ = 0;
 };
 
 }  // namespace residua::ui

@@ -13,8 +13,5 @@ QWidget* make_study_steps(Workbench& bench);
 /// Opens a file dialog, and then the study or the packet that is chosen.
 void ask_for_study(Workbench& bench, QWidget* parent);
 void ask_for_new_study(Workbench& bench, QWidget* parent);
-/// Opens the wizard on a plan that is made elsewhere, so that only its corpus is left to choose.
-void propose_study(Workbench& bench, QWidget* parent, const study::Plan& plan,
-                   const QStringList& corpus, int tokens);
 
 }  // namespace residua::ui

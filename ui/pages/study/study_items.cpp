@@ -5,6 +5,7 @@
 #include <QStandardItemModel>
 
 #include "engine/core/strings.h"
+#include "ui/rating/passage_board.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/data_table.h"
 
@@ -37,20 +38,31 @@ StudyItems::StudyItems(Workbench& bench)
   on_click(open, this, &StudyItems::open_neuron);
   connect(table_, &QTableView::activated, this, &StudyItems::open_neuron);
   on_click(label, this, &StudyItems::adopt);
-  const auto follow = [this, open, label] {
+  auto* board = new PassageBoard(bench.appearance);
+  connect(board, &PassageBoard::clicked, board, &PassageBoard::toggle);
+  const auto follow = [this, open, label, board] {
+    const QModelIndexList chosen = table_->selectionModel()->selectedRows();
+    board->show_passages(
+        chosen.isEmpty()
+            ? std::vector<study::Passage>()
+            : study_->study.items()[rows_[filter_->mapToSource(chosen[0]).row()].first].snippets);
     for (QPushButton* button : {open, label})
       button->setEnabled(table_->selectionModel()->hasSelection());
   };
   connect(table_->selectionModel(), &QItemSelectionModel::selectionChanged, this, follow);
   follow();
   QHBoxLayout* row = make_row(8, {{search, 1}, open, label});
-  setLayout(make_column(8, {row, {table_, 1}}, 10));
+  QScrollArea* snippets = make_scroll_area(board);
+  snippets->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+  setLayout(
+      make_column(8, {row, {make_splitter(Qt::Vertical, {{table_, 45}, {snippets, 55}}), 1}}, 10));
 }
 
 void StudyItems::show_study(const StudyPtr& study) {
   if (std::exchange(study_, study) == study) return;
   const study::Report& report = *study->report;
   const study::Plan& plan = study->study.plan();
+  table_->clearSelection();
   rows_.clear();
   model_->setRowCount(0);
   for (Index item = 0; item < std::ssize(report.items); ++item) {
@@ -73,6 +85,7 @@ void StudyItems::show_study(const StudyPtr& study) {
          cell(rule != nullptr ? plan.raters[rule->rater] : ""),
          cell(rule != nullptr ? rule->rule : "")});
   }
+  table_->selectRow(0);
 }
 
 void StudyItems::open_neuron() {
@@ -80,8 +93,8 @@ void StudyItems::open_neuron() {
   if (!at.isValid()) return;
   const study::Key& key = study_->study.key();
   const study::Secret& secret = key.items[rows_[at.row()].first];
-  bench_.neurons.open_at(study_->study.index_of(secret.arm), key.arms[secret.arm].weights_hash,
-                         secret.unit);
+  bench_.neurons.open_at(study_->study.index_of(secret.arm, secret.seed),
+                         key.arms[secret.arm].model_of(secret.seed).weights_hash, secret.unit);
 }
 
 void StudyItems::adopt() {

@@ -11,7 +11,7 @@ namespace residua::ui {
 
 class DataTable;
 
-/// An unblinded study's neurons, with their votes and rules. Each leads to its neuron.
+/// An unblinded study's neurons, with their votes, rules and snippets. Each leads to its neuron.
 class StudyItems : public QFrame {
   Q_OBJECT
 

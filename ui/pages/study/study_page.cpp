@@ -8,6 +8,7 @@
 #include "engine/core/strings.h"
 #include "engine/study/report_data.h"
 #include "engine/study/report_text.h"
+#include "ui/figures/study_documents.h"
 #include "ui/figures/study_figures.h"
 #include "ui/pages/study/parts.h"
 #include "ui/pages/study/study_items.h"
@@ -18,14 +19,15 @@
 namespace residua::ui {
 namespace {
 
-enum class StudyTab { Steps, Arms, Raters, Layers, Spectrum, Tables, Methods, Items };
+enum class StudyTab { Steps, Arms, Raters, Layers, Spectrum, ByRank, Tables, Methods, Items };
 constexpr auto choices_of(StudyTab) {
   using enum StudyTab;
   return std::to_array<Choice<StudyTab>>({{Steps, "steps", "Steps"},
-                                          {Arms, "arms", "Arms"},
+                                          {Arms, "arms", "Result"},
                                           {Raters, "raters", "Raters"},
                                           {Layers, "layers", "Layers"},
                                           {Spectrum, "spectrum", "Spectrum"},
+                                          {ByRank, "spectrum-by-rank", "By rank"},
                                           {Tables, "tables", "Tables"},
                                           {Methods, "methods", "Methods"},
                                           {Items, "items", "Items"}});
@@ -50,6 +52,8 @@ constexpr auto kFigureTabs = std::to_array<FigureTab>(
      {StudyTab::Spectrum, StudyFigure::SpectrumTask,
       "Only neurons with a rule are here. The further left a line stays low, the more of a "
       "neuron's range its rule explains."},
+     {StudyTab::ByRank, StudyFigure::SpectrumByRank,
+      "Ranks, unlike shares of the maximum, are not moved by a steeper activation function."},
      {StudyTab::Tables, StudyFigure::Tables, ""}});
 
 /// The coordinator's page: the steps while the study is blind, and its report afterwards.
@@ -57,8 +61,9 @@ class StudyPage final : public RequestPage {
  public:
   explicit StudyPage(Workbench& bench) : bench_(bench) {
     figure_->canvas().unlink();
-    for (QWidget* pane : std::initializer_list<QWidget*>{make_invitation(), make_study_steps(bench),
-                                                         figure_, make_methods(), items_})
+    for (QWidget* pane :
+         std::initializer_list<QWidget*>{make_invitation(), make_study_steps(bench),
+                                         make_figure_pane(), make_methods(), items_})
       stack_->addWidget(pane);
     auto* notes = new Banner(bench.appearance, "Study message");
     setLayout(make_column(8, {make_header(), notes, {stack_, 1}}));
@@ -70,8 +75,7 @@ class StudyPage final : public RequestPage {
       if (before == now) return;
       const bool was_unblinded =
           before && !before->report && now->report && before->study.path() == now->study.path();
-      if (was_unblinded || (tab_ == StudyTab::Spectrum && !has_spectrum()))
-        form_.set(tab_, StudyTab::Arms);
+      if (was_unblinded || (now->report && !can_show(tab_))) form_.set(tab_, StudyTab::Arms);
       refresh();
     });
     connect(&bench.study, &StudyStore::opened, notes, &QWidget::hide);
@@ -103,14 +107,35 @@ class StudyPage final : public RequestPage {
  private:
   bool has_spectrum() const { return shown_->study.plan().task == study::TaskKind::Spectrum; }
 
+  bool is_offered(StudyTab tab) const {
+    const auto drawn = std::ranges::find(kFigureTabs, tab, &FigureTab::tab);
+    return drawn == kFigureTabs.end() || is_worth_drawing(*shown_->report, drawn->figure);
+  }
+
+  // A saved view may ask for the figure of one rater or one layer, which has no tab otherwise.
+  bool can_show(StudyTab tab) const {
+    return tab == StudyTab::Raters || tab == StudyTab::Layers || is_offered(tab);
+  }
+
+  QWidget* make_figure_pane() {
+    summary_ = make_card(make_column(6, {result_, findings_}, 14));
+    return make_box(make_column(8, {summary_, {figure_, 1}}));
+  }
+
   QWidget* make_invitation() {
-    QPushButton* create = make_button("New study…", "primary");
-    QPushButton* open = make_button("Open a study or a packet…");
+    QPushButton* create = make_button("New study…");
+    QPushButton* open = make_button("Open…");
     on_click(create, this, [this] { ask_for_new_study(bench_, window()); });
     on_click(open, this, [this] { ask_for_study(bench_, window()); });
-    connect(&bench_.study, &StudyStore::changed, create,
-            [this, create] { create->setEnabled(!bench_.study.is_busy()); });
-    std::vector<QPushButton*> buttons{create, open};
+    std::vector<QPushButton*> buttons{
+        on_click(make_button("Try one in five minutes", "primary"), this,
+                 [this] { bench_.study.try_out(study::Trial::ToRate); }),
+        on_click(make_button("See a finished example"), this,
+                 [this] { bench_.study.try_out(study::Trial::Example); }),
+        create, open};
+    connect(&bench_.study, &StudyStore::changed, create, [this, buttons] {
+      for (QPushButton* button : buttons) button->setEnabled(!bench_.study.is_busy());
+    });
     if (const QFileInfo last(QSettings().value("last_study").toString()); last.isFile()) {
       buttons.push_back(make_button("Reopen " + last.fileName()));
       on_click(buttons.back(), this,
@@ -157,11 +182,13 @@ class StudyPage final : public RequestPage {
                    (shown_->report ? "" : "  ·  blind"));
     report_tabs_->setVisible(shown_->report.has_value());
     // The tabs are in the order of the enum.
-    report_tabs_->set_offered(static_cast<int>(StudyTab::Spectrum), has_spectrum());
+    for (const FigureTab& each : kFigureTabs) {
+      report_tabs_->set_offered(static_cast<int>(each.tab),
+                                shown_->report && (is_offered(each.tab) || each.tab == tab_));
+    }
     exports_->setVisible(shown_->report.has_value());
     marks_->setVisible(has_spectrum());
-    const bool is_offered = shown_->report && (tab_ != StudyTab::Spectrum || has_spectrum());
-    const StudyTab tab = is_offered ? tab_ : StudyTab::Steps;
+    const StudyTab tab = shown_->report && can_show(tab_) ? tab_ : StudyTab::Steps;
     if (tab == StudyTab::Steps) return stack_->setCurrentIndex(StepsPane);
     if (tab == StudyTab::Methods) {
       methods_->setText(qt(methods_of(*shown_->report)));
@@ -173,6 +200,10 @@ class StudyPage final : public RequestPage {
     }
     const FigureTab& drawn = *std::ranges::find(kFigureTabs, tab, &FigureTab::tab);
     figure_->present(study_figure(*shown_->report, drawn.figure), {});
+    summary_->setVisible(tab == StudyTab::Arms);
+    result_->setText(qt(result_of(*shown_->report)));
+    findings_->setText(
+        qt(controls_of(*shown_->report) + "\n" + blinding_of(*shown_->report)).trimmed());
     figure_->set_hint(drawn.hint);
     stack_->setCurrentIndex(FigurePane);
   }
@@ -206,6 +237,9 @@ class StudyPage final : public RequestPage {
   QWidget* header_ = nullptr;
   QLabel* name_ = new ElidedLabel("title");
   QLabel* methods_ = with_name("Methods paragraph", make_paragraph({}, "prose"));
+  QWidget* summary_ = nullptr;
+  QLabel* result_ = with_name("Result in words", make_paragraph({}, "title"));
+  QLabel* findings_ = make_paragraph({});
   StudyTab tab_ = StudyTab::Arms;
   Segments* report_tabs_ = form_.segments("Report", form_.option("tab", tab_));
   FigurePanel* figure_ = new FigurePanel(bench_, "Study figure");

@@ -1,7 +1,8 @@
-
-
 #include "engine/core/strings.h"
-#include "engine/study/report_text.h"
+#include "engine/study/forecast.h"
+#include "engine/study/report_tables.h"
+#include "ui/figures/study_documents.h"
+#include "ui/pages/language_model/dialogs.h"
 #include "ui/pages/study/parts.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/file_dialogs.h"
@@ -17,9 +18,10 @@ QString plan_in_words(const study::Study& study) {
   const study::Plan& plan = study.plan();
   QStringList arms;
   for (const study::Arm& arm : plan.arms) arms << qt(arm.name);
-  return QString("The %1 task on %2, each neuron seen by %3. Text: %4. Frozen on %5.\n%6")
+  return QString("The %1 task on %2, each neuron seen by %3. Text: %4. Frozen on %5.\n%6 %7")
       .arg(qt(name_of(plan.task)), arms.join(", "), qt(counted(plan.raters_per_neuron(), "rater")),
-           qt(study.corpus()), when(study.created()), qt(plan.forecast()));
+           qt(study.corpus().description), when(study.created()), qt(forecast_of(plan)),
+           plan.is_registered() ? qt(power_in_words(plan)) : QString());
 }
 
 QFrame* titled_card(const QString& title, QVBoxLayout* column) {
@@ -30,8 +32,11 @@ QFrame* titled_card(const QString& title, QVBoxLayout* column) {
 /// The plan, the raters' progress, and the steps from packets to unblinding. Nothing is by arm.
 class StudySteps final : public QWidget {
  public:
-  explicit StudySteps(Workbench& bench) : store_(bench.study) {
-    QVBoxLayout* plan = make_column(6, {plan_, warnings_}, 14);
+  explicit StudySteps(Workbench& bench) : bench_(bench), store_(bench.study) {
+    QPushButton* registration = on_click(make_button("Export the plan, to pre-register…"), this,
+                                         &StudySteps::ask_to_export_plan);
+    QVBoxLayout* plan =
+        make_column(6, {plan_, notes_, leak_, {registration, 0, Qt::AlignLeft}}, 14);
     raters_->setHorizontalSpacing(22);
     raters_->setVerticalSpacing(8);
     raters_->setColumnStretch(1, 1);
@@ -48,24 +53,28 @@ class StudySteps final : public QWidget {
  private:
   QLayout* make_steps() {
     constexpr std::array kTitles{"1  Send packets", "2  Take in answers", "3  Lock", "4  Unblind"};
-    constexpr std::array kButtons{"Write packets…", "Import packets…", "Lock…", "Unblind…"};
+    constexpr std::array kButtons{"Write web pages…", "Import answers…", "Lock…", "Unblind…"};
     QHBoxLayout* row = make_row(8);
     for (std::size_t i = 0; i < buttons_.size(); ++i) {
       buttons_.at(i) = make_button(kButtons.at(i));
       hints_.at(i) = make_paragraph({});
       hints_.at(i)->setAlignment(Qt::AlignTop);
-      QVBoxLayout* column =
-          make_column(8, {{hints_.at(i), 1}, {buttons_.at(i), 0, Qt::AlignLeft}}, 14);
+      QHBoxLayout* actions = make_row(4, {buttons_.at(i), Stretch{}});
+      if (i == Packets) actions->insertWidget(1, packets_);
+      QVBoxLayout* column = make_column(8, {{hints_.at(i), 1}, actions}, 14);
       row->addWidget(titled_card(kTitles.at(i), column), 1);
     }
-    hints_[Packets]->setText("One file for each rater. Rating needs Residua, but no model.");
+    hints_[Packets]->setText(
+        "One file for each rater. A web page needs only a browser, and a packet needs Residua.");
     const auto folder = [this] { return qt(shown_->study.path().parent_path().string()); };
-    on_click(buttons_[Packets], this, [this, folder] {
-      ask_for_paths(
-          this, "Choose a folder for the packets", Wanted::Folder,
-          [this](const QStringList& paths) { store_.write_packets(paths[0].toStdString()); },
-          folder());
-    });
+    for (QPushButton* button : {buttons_[Packets], packets_}) {
+      const auto write = [this, as_pages = button != packets_](const QStringList& paths) {
+        store_.write_packets(paths[0].toStdString(), as_pages);
+      };
+      on_click(button, this, [this, folder, write] {
+        ask_for_paths(this, "Choose a folder for the packets", Wanted::Folder, write, folder());
+      });
+    }
     on_click(buttons_[Import], this, [this, folder] {
       const auto import = [this](const QStringList& paths) {
         std::vector<fs::path> packets(paths.size());
@@ -73,8 +82,8 @@ class StudySteps final : public QWidget {
                                [](const QString& p) { return p.toStdString(); });
         store_.import(packets);
       };
-      ask_for_paths(this, "Choose the packets that have come back", Wanted::Files, import,
-                    folder());
+      ask_for_paths(this, "Choose the answers or packets that have come back", Wanted::Files,
+                    import, folder());
     });
     on_click(buttons_[Lock], this, &StudySteps::ask_to_lock);
     on_click(buttons_[Unblind], this, [this] {
@@ -93,10 +102,9 @@ class StudySteps final : public QWidget {
     const bool locked = !study.locked().empty();
     const bool unblinded = !study.unblinded().empty();
     plan_->setText(plan_in_words(study));
-    warnings_->setText(qt(join(study.warnings(), " ")));
-    warnings_->setVisible(!study.warnings().empty());
+    show_findings(study);
     hints_[Import]->setText(locked ? "Answers are now flagged as late, and reported apart."
-                                   : "Raters send the same file back, finished or not.");
+                                   : "Raters send back their answers, finished or not.");
     hints_[Lock]->setText(locked ? "Locked on " + when(study.locked()) + "."
                                  : "Makes the answers final.");
     hints_[Unblind]->setText(unblinded ? "Unblinded on " + when(study.unblinded()) + "."
@@ -110,12 +118,41 @@ class StudySteps final : public QWidget {
                      : complete                ? Lock
                      : study.ratings().empty() ? Packets
                                                : Import;
+    // Whoever is the only rater has nobody to send a packet to.
+    const bool rates_next = next < Lock && study.plan().raters.size() == 1;
     for (int i = 0; i < std::ssize(buttons_); ++i)
-      set_role(buttons_.at(i), i == next ? "primary" : "");
-    list_raters(study);
+      set_role(buttons_.at(i), i == next && !rates_next ? "primary" : "");
+    list_raters(study, rates_next);
   }
 
-  void list_raters(const study::Study& study) {
+  // Only a leak is shown as a warning.
+  void show_findings(const study::Study& study) {
+    const study::DisplayCheck check = study.display_check();
+    const std::string finding = finding_of(check, study.plan());
+    std::vector<std::string> notes = study.warnings();
+    std::erase_if(
+        notes, [&](const std::string& each) { return check.fires() && each.starts_with(finding); });
+    if (!check.fires()) notes.push_back(finding);
+    notes_->setText(qt(join(notes, " ")));
+    leak_->setText(qt(finding));
+    leak_->setVisible(check.fires());
+  }
+
+  void ask_to_export_plan() {
+    const auto write = [this](const QStringList& paths) {
+      store_.run("Exporting", [path = fs::path(paths[0].toStdString())](const OpenStudy& open) {
+        if (study::Study::is_study(path) || study::Packet::is_packet(path))
+          throw Error(path, "it is a study or a packet, and is not overwritten",
+                      "Choose another name");
+        write_study_plan(study::Study(open.study.path()), path);
+        return "Saved " + printable(path.string());
+      });
+    };
+    ask_for_paths(this, "Export the plan", Wanted::NewFile, write,
+                  qt(fs::path(shown_->study.path()).replace_extension().string()) + "-plan.pdf");
+  }
+
+  void list_raters(const study::Study& study, bool rates_next) {
     clear_layout(raters_);
     const TextTable table = progress_table(study);
     const std::vector<study::RaterProgress> progress = study.progress();
@@ -132,10 +169,14 @@ class StudySteps final : public QWidget {
       bar->setValue(static_cast<int>(rater.answered + rater.skipped));
       raters_->addWidget(bar, row, 1);
       if (!study.locked().empty()) continue;
-      QPushButton* rate = make_button("Rate here");
+      QPushButton* rate = make_button("Rate here", rates_next ? "primary" : "");
       rate->setAccessibleName("Rate as " + qt(rater.name));
       on_click(rate, this, [this, row] { store_.rate_here(row - 1); });
       raters_->addWidget(rate, row, columns + 1);
+      QPushButton* by_model = make_button("By a language model…", "link");
+      by_model->setAccessibleName("Have a language model rate as " + qt(rater.name));
+      on_click(by_model, this, [this, row] { ask_to_rate_with_model(bench_, window(), row - 1); });
+      raters_->addWidget(by_model, row, columns + 2);
     }
   }
 
@@ -149,10 +190,13 @@ class StudySteps final : public QWidget {
             "Lock", [this] { store_.lock(); });
   }
 
+  Workbench& bench_;
   StudyStore& store_;
   StudyPtr shown_;
   QLabel* plan_ = make_paragraph({});
-  QLabel* warnings_ = make_paragraph({}, "warning");
+  QLabel* notes_ = make_paragraph({});
+  QLabel* leak_ = make_paragraph({}, "warning");
+  QPushButton* packets_ = make_button("Packets…", "link");
   QGridLayout* raters_ = new QGridLayout;
   std::array<QPushButton*, 4> buttons_{};
   std::array<QLabel*, 4> hints_{};
