@@ -57,7 +57,8 @@ struct Train {
         .shown_as("PATH")
         .several()
         .input(InputKind::Corpus);
-    p("steps", steps, "In place of the recipe's").range(1, 100'000'000);
+    p("steps", steps, "In place of the recipe's; more than a run has had extends it")
+        .range(1, 100'000'000);
   }
 
   void run(Context& context) const try {
@@ -69,7 +70,9 @@ struct Train {
     if (steps) recipe.training.set_steps(*steps);
     if (given.seed) recipe.seed = *given.seed;
     if (!given.open.tokenizer.empty()) recipe.data.tokenizer = given.open.tokenizer;
+    const std::string extension = train::RunFolder::extend(context.output, recipe);
     train::RunFolder::check(context.output, recipe);
+    if (!extension.empty()) context.note(extension);
     const DeviceChoice choice = context.devices->choose(0);
     if (!choice.note.empty()) context.note(choice.note);
     train::Dataset data(recipe.data, recipe.model.n_ctx, context.task);

@@ -29,10 +29,12 @@ struct CurvesAnalysis {
   std::vector<std::string> runs;
   std::optional<HeadScore> score;
   std::optional<Figure> figure;
+  std::optional<train::NeuronMeasure> neurons;
 
   void parameters(Parameters& p) {
     p("run", runs, "Folders that train wrote, or bundled models").argument("RUN").input();
     p("score", score, "A head score to draw").presentation();
+    p("neurons", neurons, "A measure of each layer's neurons to draw").presentation();
     p("figure", figure, "Of a comparison").presentation();
   }
 
@@ -42,10 +44,11 @@ struct CurvesAnalysis {
 
   void resolve(Session&) {
     const bool compares = is_comparison();
-    refuse_if(compares && (runs.size() > 1 || score),
+    refuse_if(compares && (runs.size() > 1 || score || neurons),
               "a comparison is drawn by itself, with --figure");
     refuse_if(!compares && figure, "--figure is for a comparison's folder");
     refuse_if(score && runs.size() > 1, "--score is for one run");
+    refuse_if(neurons && (runs.size() > 1 || score), "--neurons is for one run, with no --score");
     if (compares) figure = figure.value_or(Figure::Curves);
   }
 
@@ -66,11 +69,13 @@ struct CurvesAnalysis {
   Json to_json(const Logs& all, Session&) const {
     Json rows = Json::array();
     for (std::size_t i = 0; i < all.logs.size(); ++i) {
-      for (const train::LogEntry& entry : all.logs[i])
+      for (const train::LogEntry& entry : all.logs[i]) {
         rows.push_back({{"run", runs[i]},
                         {"step", entry.step},
                         {"loss", entry.loss},
                         {"held_out_loss", entry.held_out_loss}});
+        if (neurons) rows.back()["by_layer"] = tidy(entry.neurons.at(static_cast<int>(*neurons)));
+      }
     }
     if (!all.comparison) return {{"log", rows}};
     for (const train::ComparedArm& arm : all.comparison->arms) {

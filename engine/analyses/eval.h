@@ -10,11 +10,18 @@ struct EvalAnalysis {
   static constexpr About about{"eval",
                                "Score models on tasks: choices, last words and exact answers"};
 
+  enum class Figure { Tasks, Sizes };
+  friend constexpr auto choices_of(Figure) {
+    return std::to_array<Choice<Figure>>(
+        {{Figure::Tasks, "tasks", "By task"}, {Figure::Sizes, "sizes", "By model size"}});
+  }
+
   std::vector<std::string> files;
   std::optional<Index> limit;
   std::vector<std::string> others;
   bool normalized = false;
   train::TaskOptions options;
+  Figure figure = Figure::Tasks;
 
   void parameters(Parameters& p) {
     p("file", files, "Tasks in JSON Lines, Parquet or CSV, or folders of them")
@@ -29,6 +36,7 @@ struct EvalAnalysis {
       "For the layout that ARC and OpenBookQA share (default: guessed)");
     p("normalized", normalized, "Chart choices by log-probability for each character")
         .presentation();
+    list_figure(p, figure);
   }
 
   train::EvaluationGrid run(Session& session) const {
@@ -64,7 +72,9 @@ struct EvalAnalysis {
                      {"low", result.accuracy.low},
                      {"high", result.accuracy.high},
                      {"accuracy_normalized", result.normalized.value},
-                     {"perplexity", result.perplexity}};
+                     {"perplexity", result.perplexity},
+                     {"chance", result.chance},
+                     {"size", result.model_size}};
       if (i == 0) out = row;
       out["results"].emplace_back(row).update({{"model", grid.models[i / grid.files.size()]},
                                                {"file", grid.files[i % grid.files.size()]}});

@@ -141,12 +141,20 @@ bool picks_gold(const Question& question, const std::vector<Scored>& scores, boo
   return std::ranges::max_element(merits) - merits.begin() == question.gold;
 }
 
+Index size_of_layers(const Architecture& a) {
+  const Index mlp_matrices = a.mlp == MlpKind::None ? 0 : a.mlp == MlpKind::Gated ? 3 : 2;
+  return a.n_layers * a.d_model *
+         (2 * (a.n_heads + a.n_kv_heads) * a.d_head + mlp_matrices * a.d_mlp);
+}
+
 }  // namespace
 
 Evaluation evaluate(const Model& model, std::span<const Question> questions, bool start_token,
                     const Task& task) {
   Evaluation result;
   result.provenance = model.provenance(start_token);
+  result.model_size = size_of_layers(model.architecture);
+  result.architecture = describe(model.architecture);
   const Task quiet{.stop = task.stop, .yield = task.yield};
   std::vector<Encoded> batch;
   std::vector<Scored> scored;
@@ -179,6 +187,7 @@ Evaluation evaluate(const Model& model, std::span<const Question> questions, boo
     const std::vector<Scored>& scores = result.scores[i];
     if (questions[i].gold) {
       ++choices;
+      result.chance += 1.0 / static_cast<double>(scores.size() * questions.size());
       right += picks_gold(questions[i], scores, false) ? 1 : 0;
       right_by_character += picks_gold(questions[i], scores, true) ? 1 : 0;
     } else {

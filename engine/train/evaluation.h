@@ -22,6 +22,10 @@ struct Evaluation {
   Index cut = 0;            ///< Questions that lost the start of their context.
   std::vector<std::vector<Scored>> scores;  ///< By question and continuation.
   Provenance provenance;
+  /// The accuracy of choosing at random. A question with no choices counts as missed.
+  double chance = 0;
+  Index model_size = 0;      ///< The entries of its layers' matrices.
+  std::string architecture;  ///< In words, with nothing about its size.
 };
 
 /// A continuation gets a leading space unless it has one. Those of a question share its context's

@@ -36,6 +36,11 @@ Log read_log(const fs::path& folder) {
           entry.head_scores.at(static_cast<int>(score))
               .push_back(static_cast<float>(number(value)));
       }
+      for (const NeuronMeasure measure : values_of<NeuronMeasure>()) {
+        if (!row.contains("neurons")) break;
+        for (const Json& value : row["neurons"].at(key_of(measure)))
+          entry.neurons.at(static_cast<int>(measure)).push_back(static_cast<float>(number(value)));
+      }
       if (entry.n_heads < 1) throw damaged(*each);
     } catch (const Json::exception&) {
       throw damaged(*each);
@@ -59,6 +64,10 @@ void write_log(const fs::path& folder, const Log& log) {
       Json& values = row[key_of(score)] = Json::array();
       for (const double value : entry.head_scores.at(static_cast<int>(score)))
         values.push_back(std::round(value * 1e4) / 1e4);
+    }
+    for (const NeuronMeasure measure : values_of<NeuronMeasure>()) {
+      for (const double value : entry.neurons.at(static_cast<int>(measure)))
+        row["neurons"][key_of(measure)].push_back(std::round(value * 1e4) / 1e4);
     }
     file.write(to_text(row) + "\n");
   }

@@ -4,6 +4,7 @@
 
 #include "engine/core/files.h"
 #include "engine/model/head_scores.h"
+#include "engine/train/neuron_measures.h"
 
 namespace residua::train {
 
@@ -17,6 +18,7 @@ struct LogEntry {
   Index n_heads = 0;
   /// As `HeadScores::values`. Empty if the model has no heads, or no room for the test.
   std::array<std::vector<float>, kHeadScores.size()> head_scores;
+  NeuronMeasures neurons;  ///< Empty in an entry that the first release wrote.
 };
 
 using Log = std::vector<LogEntry>;

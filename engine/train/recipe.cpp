@@ -120,6 +120,7 @@ Schedule read_schedule(Table table) {
   s.warmup_steps = std::min(s.warmup_steps, s.steps / 10);
   table.read("warmup_steps", s.warmup_steps, 0, 100'000'000);
   table.read("final_rate", s.final_rate, 0, 1);
+  table.read("decay_steps", s.decay_steps, 0, s.steps);
   table.read("weight_decay", s.weight_decay, 0, 10);
   table.read("beta1", s.beta1, 0, 0.99999);
   table.read("beta2", s.beta2, 0, 0.99999);
@@ -164,10 +165,11 @@ ComparisonRecipe read_comparison(Table table, const ModelRecipe& model) {
 }  // namespace
 
 double Schedule::rate_at(Index step) const {
+  step = std::min(step, end_of_decay());
   if (step <= warmup_steps)
     return learning_rate * static_cast<double>(step) / static_cast<double>(warmup_steps);
   const double done =
-      static_cast<double>(step - warmup_steps) / static_cast<double>(steps - warmup_steps);
+      static_cast<double>(step - warmup_steps) / static_cast<double>(end_of_decay() - warmup_steps);
   return learning_rate * std::lerp(final_rate, 1.0, (1 + std::cos(std::numbers::pi * done)) / 2);
 }
 
@@ -180,6 +182,7 @@ Index Schedule::pieces_at(Index step, Index n_ctx) const {
 void Schedule::set_steps(Index count) {
   growth_steps = growth_steps * count / steps;
   warmup_steps = warmup_steps * count / steps;
+  decay_steps = decay_steps * count / steps;
   for (Index* every : {&log_every, &checkpoint_every})
     *every = std::max<Index>(*every * count / steps, 1);
   steps = count;
@@ -252,6 +255,9 @@ Json to_json(const Recipe& recipe) {
                   {"vocabulary", d.vocabulary},        {"held_out_rows", d.held_out_rows},
                   {"repeated_rows", d.repeated_rows}};
   json["training"] = recipe.training;
+  // Without it, the first release can still read the recipe.
+  if (recipe.training.decay_steps > 0)
+    json["training"]["decay_steps"] = recipe.training.decay_steps;
   if (recipe.comparison) json["comparison"] = *recipe.comparison;
   return json;
 }

@@ -33,6 +33,7 @@ struct Schedule {
   double learning_rate = 2e-3;
   Index warmup_steps = 100;
   double final_rate = 0.1;  ///< As a share of the highest, after a cosine decay.
+  Index decay_steps = 0;    ///< The step at which that decay ends; zero for the last.
   double weight_decay = 0.05;
   double beta1 = 0.9;
   double beta2 = 0.99;
@@ -41,7 +42,8 @@ struct Schedule {
   Index log_every = 50;
   Index checkpoint_every = 250;
 
-  /// Steps count from 1.
+  Index end_of_decay() const { return decay_steps > 0 ? decay_steps : steps; }
+  /// Steps count from 1. After the decay, the rate stays as it is.
   double rate_at(Index step) const;
   /// How many pieces each row is cut into: a power of two that divides `n_ctx`.
   Index pieces_at(Index step, Index n_ctx) const;

@@ -66,6 +66,8 @@ Json settings_that_matter(const Recipe& recipe) {
   Json json = to_json(recipe);
   json.erase("description");
   for (const char* key : {"corpus", "tokenizer"}) json["data"].erase(key);
+  json["training"]["decay_steps"] = recipe.training.end_of_decay();
+  json["training"].erase("steps");
   return json;
 }
 
@@ -86,11 +88,38 @@ Recipe RunFolder::recipe_of(const fs::path& path) {
   return recipe_from(settings.at("recipe"), path / kRunFile);
 }
 
+std::string RunFolder::extend(const fs::path& path, Recipe& recipe) {
+  if (!is_run(path) || !has_trained(path)) return {};
+  const Schedule begun = recipe_of(path).training;
+  Schedule& longer = recipe.training;
+  if (longer.steps <= begun.end_of_decay() || longer.steps < begun.steps) return {};
+  const double rate = begun.rate_at(begun.steps);
+  if (rate == 0 && longer.steps > begun.steps) {
+    throw Error(path, "its learning rate ends at zero, so more steps would change nothing",
+                "Train the longer run into a new folder");
+  }
+  longer.decay_steps = begun.end_of_decay();
+  for (const auto kept : {&Schedule::warmup_steps, &Schedule::growth_steps, &Schedule::log_every,
+                          &Schedule::checkpoint_every})
+    longer.*kept = begun.*kept;
+  return fmt::format(
+      "The run keeps its own warm-up and intervals, and goes on past step {} at its final learning "
+      "rate, {:g}.",
+      grouped(longer.decay_steps), rate);
+}
+
 void RunFolder::check(const fs::path& path, const Recipe& recipe) {
   if (is_run(path)) {
-    const Json changes =
-        Json::diff(settings_that_matter(recipe_of(path)), settings_that_matter(recipe));
-    if (changes.empty() || !has_trained(path)) return;
+    const Recipe begun = recipe_of(path);
+    const Json changes = Json::diff(settings_that_matter(begun), settings_that_matter(recipe));
+    const bool is_shorter = recipe.training.steps < begun.training.steps;
+    if ((changes.empty() && !is_shorter) || !has_trained(path)) return;
+    if (is_shorter) {
+      throw Error(path,
+                  fmt::format("it holds a run of {}, which can be made longer but not shorter",
+                              counted(begun.training.steps, "step")),
+                  "Ask for at least as many, or choose another folder");
+    }
     throw Error(path,
                 fmt::format("it holds a run of another recipe ({} differs)",
                             replace_all(changes[0]["path"].get<std::string>().substr(1), "/", ".")),

@@ -17,10 +17,15 @@ struct RunState {
 /// process has the folder at a time.
 class RunFolder {
  public:
-  /// The folder must be new, empty, or a run of this very recipe on these very tokens.
+  /// The folder must be new, empty, or a run of this very recipe on these very tokens. The recipe
+  /// may have more steps after the end of its decay.
   RunFolder(fs::path path, const Recipe& recipe, const Dataset& data);
   /// Throws for what can be known before the corpus is read.
   static void check(const fs::path& path, const Recipe& recipe);
+  /// If the recipe has more steps than the folder's run was planned for, gives it that run's
+  /// warm-up, decay and intervals, so that the run can go on. Returns a note that says so, or
+  /// nothing.
+  static std::string extend(const fs::path& path, Recipe& recipe);
   static bool is_run(const fs::path& path);
   static Recipe recipe_of(const fs::path& path);
   /// Of a run or a comparison.

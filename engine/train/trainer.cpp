@@ -43,8 +43,8 @@ class Trainer {
       const Clock::time_point start = Clock::now();
       const double length = step();
       working += Clock::now() - start;
-      const bool keeps =
-          state_.step % schedule_.checkpoint_every == 0 || state_.step == schedule_.steps;
+      const bool keeps = state_.step % schedule_.checkpoint_every == 0 ||
+                         state_.step == schedule_.end_of_decay() || state_.step == schedule_.steps;
       if (keeps || state_.step % schedule_.log_every == 0) {
         log(length);
         if (on_log) on_log(state_.log);
@@ -98,8 +98,9 @@ class Trainer {
   }
 
   [[noreturn]] void diverged(const std::string& sign) const {
-    const Index last = std::max<Index>(state_.step - 1, 0) / schedule_.checkpoint_every *
-                       schedule_.checkpoint_every;
+    Index last = std::max<Index>(state_.step - 1, 0) / schedule_.checkpoint_every *
+                 schedule_.checkpoint_every;
+    if (state_.step > schedule_.end_of_decay()) last = std::max(last, schedule_.end_of_decay());
     throw Error(
         fmt::format(
             "Training diverged at step {}: {}. The last good checkpoint, of step {}, is kept",
@@ -121,6 +122,7 @@ class Trainer {
     entry.n_heads = recipe_.model.n_heads;
     if (recipe_.model.n_layers > 0 && recipe_.model.n_ctx >= 5)
       entry.head_scores = score_heads(model, {}).values;
+    entry.neurons = measure_neurons(model, held_out_);
     state_.log.push_back(std::move(entry));
   }
 

@@ -46,6 +46,13 @@ class InstallTest : public QObject {
     CHECK_CONTAINS(output_of("residua eigen tiny-attn-1l -o a.pdf; head -c 5 a.pdf"), "%PDF-");
   }
 
+  // The program itself, and not the shell, is the one to miss the text.
+  void the_script_that_redraws_figures_finds_the_program() {
+    CHECK_CONTAINS(output_of("PATH=/usr/bin:/bin CORPUS=absent.txt "
+                             "share/residua/recipes/redraw-figures figures"),
+                   "Failed: residua: absent.txt");
+  }
+
   void the_manual_page_has_each_command_and_its_options() {
     const QString page = output_of("residua --man");
     for (const char* part : {".TH RESIDUA", "residua study report", R"(\-\-shared\-range)"})

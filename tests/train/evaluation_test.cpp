@@ -70,6 +70,36 @@ class EvaluationTest : public QObject {
     QCOMPARE(result.normalized.value, scores[1].log_prob / 23 > scores[0].log_prob / 3 ? 1 : 0);
   }
 
+  void the_figures_have_chance_and_the_models_sizes() {
+    const fs::path task = sandbox_.file(
+        "quiz.jsonl", R"({"query": "One of", "choices": ["a", "b"], "gold": 0})"
+                      "\n"
+                      R"({"query": "Two of", "choices": ["a", "b", "c", "d"], "gold": 1})");
+    const fs::path svg = sandbox_.folder() / "a.svg";
+    const QStringList command{"eval",   "tiny-attn-2l", task.c_str(), "--with",    "tiny-attn-1l",
+                              "--with", "tiny-0l",      "-o",         svg.c_str(), "--json"};
+    const Json results = residua_with(command).json()["results"];
+    QVERIFY(results[0]["chance"] == 0.375);
+    CHECK_CONTAINS(bytes_of(svg).c_str(), ">Chance<");
+    QCOMPARE(residua_with(command + QStringList{"--figure", "sizes"}).status, 0);
+    for (const char* text : {">Chance on quiz<", ">quiz: tiny-attn-1l, tiny-attn-2l<",
+                             ">Parameters in the layers<", "no layers are left out"})
+      CHECK_CONTAINS(bytes_of(svg).c_str(), text);
+  }
+
+  void a_models_size_is_that_of_its_layers_matrices() {
+    for (const char* name : {"models/gpt2", "models/llama"}) {
+      Index entries = 0;
+      for (const auto& [key, array] : read_arrays(fixture(name) / "model.safetensors")) {
+        if (array.shape.size() == 2 &&
+            (key.find("attn.") != key.npos || key.find("mlp.") != key.npos))
+          entries += std::ssize(array.values);
+      }
+      const std::vector<Question> questions{{"3 4", {"5"}}};
+      QCOMPARE(evaluate(*open_model({fixture(name)}), questions, false).model_size, entries);
+    }
+  }
+
   void a_folder_stands_for_its_tasks() {
     const fs::path folder = sandbox_.folder();
     const auto evaluate_folder = [&] {

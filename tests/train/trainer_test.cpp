@@ -113,6 +113,42 @@ class TrainerTest : public QObject {
     }
   }
 
+  void an_extended_run_is_one_that_was_planned_so() {
+    const fs::path file = recipe_file("activation = 'solu_ln'", "steps = 25\nlog_every = 10");
+    const fs::path folder = sandbox_.folder();
+    const Log first = trained(read_recipe(file), folder).log;
+    const auto with_steps = [&](const char* steps) {
+      return residua_with({"train", file.c_str(), "-o", folder.c_str(), "--steps", steps,
+                           "--device", "cpu", "--json"});
+    };
+    const Outcome longer = with_steps("40");
+    CHECK_CONTAINS(longer.err, "goes on past step 25 at its final learning rate, 0.0002");
+    QVERIFY(longer.json()["resumed_step"] == 25 && longer.json()["steps"] == 40);
+    QVERIFY(longer.json()["held_out_loss"] < first.back().held_out_loss);
+    QCOMPARE(read_log(folder).back().learning_rate, first.back().learning_rate);
+    CHECK_CONTAINS(with_steps("40").err, "had finished already");
+    CHECK_CONTAINS(with_steps("30").err, "40 steps, which can be made longer but not shorter");
+
+    const fs::path planned = sandbox_.folder();
+    trained(RunFolder::recipe_of(folder), planned);
+    for (const char* name : {"model.safetensors", "log.jsonl"})
+      QVERIFY2(bytes_of(planned / name) == bytes_of(folder / name), name);
+    const std::vector<Row> rows = Dataset(read_recipe(file).data, 16).held_out();
+    CHECK_NEAR(read_log(folder).back().neurons[0], measure_neurons(*open_model({folder}), rows)[0],
+               1e-4);
+    const Json curves =
+        residua_with({"curves", folder.c_str(), "--neurons", "dead", "--json"}).json();
+    QCOMPARE(curves["log"].back()["by_layer"].size(), 1U);
+  }
+
+  void only_a_run_that_can_still_learn_is_extended() {
+    Recipe recipe = read_recipe(recipe_file("", "steps = 2\nfinal_rate = 0"));
+    const fs::path folder = sandbox_.folder();
+    trained(recipe, folder);
+    recipe.training.set_steps(4);
+    CHECK_REFUSED(RunFolder::extend(folder, recipe), "its learning rate ends at zero");
+  }
+
   void a_diverging_run_stops_and_keeps_a_good_model() {
     const fs::path folder = sandbox_.folder();
     const Recipe wild =
@@ -155,6 +191,14 @@ class TrainerTest : public QObject {
         trained(RunFolder::recipe_of(folder / "run_format_1"), folder / "run_format_1");
     QVERIFY(result.resumed_step == 2 && result.log.size() == 3);
     CHECK_NEAR(static_cast<float>(result.log.back().held_out_loss), 6.0991F, 1e-4);
+    Recipe longer = read_recipe(folder / "recipe_format_1.toml");
+    longer.training.set_steps(8);
+    RunFolder::extend(folder / "run_format_1", longer);
+    QCOMPARE(trained(longer, folder / "run_format_1").resumed_step, 4);
+    longer.training.set_steps(16);
+    longer.seed += 1;
+    RunFolder::extend(folder / "run_format_1", longer);
+    CHECK_REFUSED(trained(longer, folder / "run_format_1"), "(seed differs)");
   }
 
   void a_state_of_format_2_resumes_unless_it_is_damaged() {
@@ -254,6 +298,9 @@ class TrainerTest : public QObject {
     };
     QVERIFY(start("gelu-width8-seed1") == start("solu_ln-width8-seed1") &&
             start("gelu-width8-seed1") != start("gelu-width8-seed0"));
+    QCOMPARE(residua_with({"train", folder.c_str(), "-o", folder.c_str(), "--steps", "31"}).status,
+             0);
+    QCOMPARE(read_comparison(folder).runs.at(7).log.back().step, 31);
   }
 
   void a_series_is_found_in_a_folder_or_on_the_hub() {

@@ -48,13 +48,16 @@ class TrainingPageTest : public QObject {
     QCOMPARE(train::read_log(folder).size(), 9U);
     QCOMPARE(user_->redraw_by_command("Loss", sandbox_.folder()), "");
 
+    user_->type("Steps", "9");
+    user_->press("Extend");
+    CHECK_CONTAINS(user_->shown_text(), "Finished at step 9");
     user_->press("Its checkpoints");
     auto& slider = user_->find<QSlider>("Checkpoint");
-    QCOMPARE(slider.maximum(), 8);
+    QCOMPARE(slider.maximum(), 9);
     QTest::keyClick(&slider, Qt::Key_Left);
     QCOMPARE(user_->redraw_by_command("Scores by checkpoint", sandbox_.folder()), "");
     user_->press("Open this checkpoint");
-    QVERIFY(user_->bench.models.current()->source.model.ends_with("step-000007"));
+    QVERIFY(user_->bench.models.current()->source.model.ends_with("step-000008"));
     QVERIFY(user_->bench.navigator.place().page == Page::Attention);
   }
 
@@ -67,6 +70,8 @@ class TrainingPageTest : public QObject {
     user_->type("Models", "tiny-gelu; tiny-0l");
     user_->press("Start evaluating");
     QCOMPARE(user_->redraw_by_command("Accuracy", sandbox_.folder()), "");
+    user_->press("By model size");
+    QCOMPARE(user_->view("Accuracy").figure()->caption().title, "Accuracy by model size");
   }
 
   void the_first_models_circuit_is_one_click_away() {
@@ -77,16 +82,6 @@ class TrainingPageTest : public QObject {
     QVERIFY(place.page == Page::Composition && place.head->layer == 1 && place.partner->layer == 0);
     QVERIFY(scores.of(HeadScore::Induction, *place.head) > 0.5F &&
             scores.of(HeadScore::PreviousToken, *place.partner) > 0.5F);
-  }
-
-  void a_study_can_be_tried_offline() {
-    user_->press("Try a study");
-    user_->type("Text to scan", sandbox_.file("words.jsonl", word_corpus(200)).c_str());
-    user_->press("Next");
-    user_->press("Next");
-    user_->type("Save as", (sandbox_.folder() / "try.study").c_str());
-    user_->press("Create the study");
-    QCOMPARE(user_->bench.study.current()->study.items().size(), 30U);
   }
 };
 

@@ -3,7 +3,6 @@
 #include <set>
 
 #include "engine/analyses/curves.h"
-#include "engine/analyses/eval.h"
 #include "engine/analyses/series.h"
 #include "engine/core/strings.h"
 #include "ui/charts/interval_plot.h"
@@ -158,12 +157,32 @@ FigurePtr score_curves(const train::Log& log, HeadScore score, FigureSource& fro
       head_lines(steps, log.back().n_heads, score));
 }
 
+FigurePtr neuron_curves(const train::Log& log, train::NeuronMeasure measure, FigureSource& from) {
+  Plot plot{.x_title = "Training step", .y_title = label_of(measure), .from_zero = true};
+  for (const train::LogEntry& entry : log) {
+    const std::vector<float>& layers = entry.neurons.at(static_cast<int>(measure));
+    for (std::size_t layer = 0; layer < layers.size(); ++layer) {
+      if (layer == plot.series.size()) plot.series.push_back({QString("Layer %1").arg(layer)});
+      PlotSeries& line = plot.series[layer];
+      line.points.push_back({static_cast<double>(entry.step), layers[layer],
+                             line.name + ", step " + qt(grouped(entry.step))});
+    }
+  }
+  if (plot.series.empty()) {
+    throw Error("This run's log has no measures of neurons",
+                "A model with MLPs gets them as it is trained, or trained further");
+  }
+  return plot_figure(from.caption(label_of(measure) + QString(" during training"), key_of(measure)),
+                     std::move(plot));
+}
+
 }  // namespace
 
 template <>
 FigurePtr draw_figure(const CurvesAnalysis& request, const CurvesAnalysis::Logs& all,
                       FigureSource& from) {
   if (request.score) return score_curves(all.logs[0], *request.score, from);
+  if (request.neurons) return neuron_curves(all.logs[0], *request.neurons, from);
   if (!all.comparison) return loss_curves(request.runs, all.logs, from);
   if (all.comparison->arms.empty())
     throw Error(request.runs[0], "none of its runs has finished", "Train it further");
@@ -191,28 +210,6 @@ FigurePtr draw_figure(const SeriesAnalysis& request, const train::ScoredSeries& 
   return plot_figure(from.caption(label_of(score) + QString(" scores by checkpoint"),
                                   key_of(score) + QString("-series")),
                      std::move(plot));
-}
-
-template <>
-FigurePtr draw_figure(const EvalAnalysis& request, const train::EvaluationGrid& grid,
-                      FigureSource& from) {
-  IntervalPlot plot{.y_title = "Accuracy, with 95% intervals"};
-  for (const std::string& file : grid.files)
-    plot.ticks.push_back(
-        {static_cast<double>(plot.ticks.size()), last_part(file).section('.', 0, 0)});
-  for (Index i = 0; i < std::ssize(grid.results); ++i) {
-    const Index model = i / std::ssize(grid.files);
-    if (model == std::ssize(plot.series))
-      plot.series.push_back({last_part(grid.models[model]), {}, model});
-    const train::Evaluation& result = grid.results[i];
-    const Proportion& share =
-        request.normalized && result.normalized.n > 0 ? result.normalized : result.accuracy;
-    plot.series.back().points.push_back({i % std::ssize(grid.files), share, share.n});
-  }
-  if (request.normalized) plot.note = "Choices are ranked by log-probability for each character.";
-  Caption caption = from.caption("Accuracy on tasks", "accuracy");
-  if (grid.models.size() > 1) caption.provenance.model.clear();
-  return interval_plot(std::move(caption), std::move(plot));
 }
 
 }  // namespace residua::ui

@@ -22,6 +22,7 @@ class EvaluationTab final : public RequestPage {
     limit_->setSuffix(" rows of each");
     limit_->setSpecialValueText("All rows");
     start_token_->setChecked(true);
+    chart_->add_control(form_.segments("Accuracy by", &wanted_.figure));
     chart_->add_control(form_.check("Rank choices by character", &wanted_.normalized));
     chart_->canvas().unlink();
     QPushButton* go = make_button("Evaluate", "primary");
@@ -48,6 +49,7 @@ class EvaluationTab final : public RequestPage {
     setLayout(make_column(8, {card, {chart_, 1}, notes_}));
     on_click(go, this, &EvaluationTab::evaluate);
     form_.on_change(&wanted_.normalized, [this] { refresh(); });
+    form_.on_change(&wanted_.figure, [this] { refresh(); });
     refresh();
   }
 

@@ -38,11 +38,14 @@ class RunTab final : public RequestPage {
     by_size_ = form_.check("Loss by size", form_.option("loss-by-size", shows_loss_by_size_));
     heads_->add_control(score_);
     heads_->add_control(by_size_);
-    for (FigurePanel* panel : {losses_, heads_}) panel->canvas().unlink();
+    neurons_->add_control(form_.list("Measure of neurons", &wanted_.neurons));
+    for (FigurePanel* panel : {losses_, heads_, neurons_}) panel->canvas().unlink();
     QFrame* card = make_card(make_column(8, {make_form(), make_actions()}, 12));
-    setLayout(
-        make_column(8, {card, {make_splitter(Qt::Horizontal, {{losses_, 50}, {heads_, 50}}), 1}}));
+    setLayout(make_column(
+        8,
+        {card, {make_splitter(Qt::Horizontal, {{losses_, 50}, {heads_, 50}, {neurons_, 50}}), 1}}));
     connect(&form_, &Form::changed, this, &RunTab::show_figures);
+    connect(steps_, &QSpinBox::valueChanged, this, &RunTab::name_the_button);
   }
 
   FigurePanel* panel_for(const Request& request) const override {
@@ -50,6 +53,7 @@ class RunTab final : public RequestPage {
     if (own == nullptr || own->runs.size() != 1) return nullptr;
     const std::string& run = own->runs[0];
     if (is_folder(run) ? !train::RunFolder::is_run(run) : !bundled_model(run)) return nullptr;
+    if (own->neurons) return neurons_;
     return own->score || own->figure.value_or(Drawn::Curves) != Drawn::Curves ? heads_ : losses_;
   }
 
@@ -148,7 +152,8 @@ class RunTab final : public RequestPage {
     const QFileInfo file(source);
     if (recipes_->findData(source) < 0) recipes_->addItem(file.fileName(), source);
     recipes_->setCurrentIndex(recipes_->findData(source));
-    steps_->setValue(static_cast<int>(recipe_->training.steps));
+    planned_steps_ = recipe_->training.steps;
+    steps_->setValue(static_cast<int>(planned_steps_));
     folder_->setText(is_run ? source : unused_folder(file.completeBaseName()));
     QStringList corpus;
     for (const std::string& each : recipe_->data.corpus.paths) {
@@ -176,7 +181,9 @@ class RunTab final : public RequestPage {
     if (recipe.data.corpus.paths.empty() || folder_->text().isEmpty())
       throw Error("Choose the text to train on, and a folder for the run", "");
     const std::string folder = fs::absolute(expand_path(folder_->text().toStdString()));
+    train::RunFolder::extend(folder, recipe);
     train::RunFolder::check(folder, recipe);
+    planned_steps_ = recipe.training.steps;
     const auto work = [=, device = bench_.models.device()](const Task& task, const auto& show) {
       train::Dataset text(recipe.data, recipe.model.n_ctx, task);
       const auto backend = Devices(device).choose(0).backend;
@@ -195,31 +202,57 @@ class RunTab final : public RequestPage {
     set_role(about_, "warning");
   }
 
+  bool is_finished() const {
+    const std::optional<Shown>& shown = run_.value();
+    return shown && is_folder(shown->folder) && !shown->log.empty() &&
+           shown->log.back().step == planned_steps_;
+  }
+
+  void name_the_button() {
+    const bool is_own = run_.value() && is_folder(run_.value()->folder);
+    const bool is_paused =
+        !is_finished() && (is_own || run_.job().state() == Job::State::Cancelled);
+    go_->setText(run_.is_running()                            ? "Pause"
+                 : is_own && steps_->value() > planned_steps_ ? "Extend"
+                 : is_paused                                  ? "Resume"
+                                                              : "Start");
+  }
+
   void refresh() {
     const Job& job = run_.job();
     const std::optional<Shown>& shown = run_.value();
     const bool is_own = shown && is_folder(shown->folder);
     const bool has_log = shown && !shown->log.empty();
-    const bool finished = is_own && has_log && shown->log.back().step == steps_->value();
     fields_->setEnabled(!run_.is_running());
-    go_->setText(run_.is_running()                                               ? "Pause"
-                 : !finished && (is_own || job.state() == Job::State::Cancelled) ? "Resume"
-                                                                                 : "Start");
+    name_the_button();
     open_->setEnabled(has_log);
     checkpoints_->setEnabled(is_own && has_log && recipe_->model.n_layers > 0);
     QString about = recipe_ ? qt(printable(recipe_->description)) : QString();
     if (has_log && !is_own) about += " Below is the run that made the bundled model.";
     if (has_log && is_own) {
-      about = (finished            ? "Finished at step "
+      about = (is_finished()       ? "Finished at step "
                : run_.is_running() ? "Step "
                                    : "Paused after step ") +
               qt(grouped(shown->log.back().step) + ", after " +
                  counted(shown->log.back().tokens, "token")) +
               ". The held-out loss is " + decimal(shown->log.back().held_out_loss, 3) + ".";
+      if (is_finished()) about += " With more steps, it goes on at its final learning rate.";
     }
     about_->setText(job.error() ? job.error()->what() : about);
     set_role(about_, job.error() ? "warning" : "muted");
     show_figures();
+  }
+
+  void show_neurons() {
+    const std::optional<Shown>& shown = run_.value();
+    const bool has_neurons = shown && !shown->log.empty() && !shown->log.back().neurons[0].empty();
+    neurons_->setVisible(has_neurons);
+    neurons_->present(
+        has_neurons ? figure_of(CurvesAnalysis{.runs = {shown->folder}, .neurons = wanted_.neurons},
+                                {{shown->log}})
+                    : nullptr,
+        {});
+    neurons_->set_hint(has_neurons ? definition_of(*wanted_.neurons) : "");
   }
 
   void show_figures() {
@@ -229,6 +262,7 @@ class RunTab final : public RequestPage {
     const bool compares = recipe_ && recipe_->comparison;
     score_->setVisible(!compares);
     by_size_->setVisible(compares);
+    show_neurons();
     const auto curves = [&](std::optional<HeadScore> score, std::optional<Drawn> figure) {
       return figure_of(CurvesAnalysis{{shown->folder}, score, figure},
                        {{shown->log}, figure ? shown->comparison : std::nullopt});
@@ -257,6 +291,7 @@ class RunTab final : public RequestPage {
   CurvesAnalysis wanted_;
   bool shows_loss_by_size_ = false;
   std::optional<train::Recipe> recipe_;
+  Index planned_steps_ = 0;  // of the run on show
   QComboBox* recipes_ = with_name("Recipe", new QComboBox);
   CorpusField* corpus_ = new CorpusField("Training text");
   QLineEdit* folder_ = make_field("Run folder");
@@ -268,6 +303,7 @@ class RunTab final : public RequestPage {
   QPushButton* checkpoints_ = make_button("Its checkpoints");
   FigurePanel* losses_ = new FigurePanel(bench_, "Loss");
   FigurePanel* heads_ = new FigurePanel(bench_, "Head scores");
+  FigurePanel* neurons_ = new FigurePanel(bench_, "Neurons during training");
   QComboBox* score_ = nullptr;
   QCheckBox* by_size_ = nullptr;
   LiveJob<Shown> run_{bench_.jobs, Lane::Training, [this] { refresh(); }};
