@@ -28,6 +28,8 @@ std::vector<Command> scan_commands();
 std::vector<Command> study_commands();
 std::vector<Command> saved_figure_commands();
 Command labels_command();
+Command label_with_model_command();
+Command rate_with_model_command();
 Command train_command();
 Command doctor_command();
 

@@ -21,9 +21,9 @@ constexpr int kBadUsage = 2;
 std::vector<Command> all_commands() {
   std::vector<Command> commands = analysis_commands();
   for (const auto& more : {scan_commands(),
-                           {labels_command()},
+                           {labels_command(), label_with_model_command()},
                            study_commands(),
-                           {train_command()},
+                           {rate_with_model_command(), train_command()},
                            saved_figure_commands(),
                            {doctor_command()}})
     commands.insert(commands.end(), more.begin(), more.end());

@@ -38,10 +38,20 @@ set_source_files_properties(checkpoint/bundled.cpp PROPERTIES
 engine_library(circuits PUBLIC residua_model residua_corpus PRIVATE Eigen3::Eigen)
 engine_library(units PUBLIC residua_circuits PRIVATE PkgConfig::Utf8proc)
 engine_library(paths PUBLIC residua_units)
-engine_library(study PUBLIC residua_units residua_checkpoint)
+engine_library(study PUBLIC residua_units residua_checkpoint PRIVATE Eigen3::Eigen)
+# The rating page's files are built in.
+set(rating_page ${PROJECT_SOURCE_DIR}/resources/rating)
+set(embed_rating_page ${PROJECT_SOURCE_DIR}/cmake/embed_rating_page.cmake)
+set(embedded_rating_page ${CMAKE_CURRENT_BINARY_DIR}/generated/web_page_sources.cpp)
+file(GLOB rating_page_files CONFIGURE_DEPENDS ${rating_page}/page.* ${rating_page}/*.js)
+add_custom_command(OUTPUT ${embedded_rating_page} DEPENDS ${embed_rating_page} ${rating_page_files} VERBATIM
+                   COMMAND ${CMAKE_COMMAND} -DFOLDER=${rating_page} -DOUTPUT=${embedded_rating_page}
+                           -P ${embed_rating_page})
+target_sources(residua_study PRIVATE ${embedded_rating_page})
+engine_library(chat PUBLIC residua_study)
 engine_library(train PUBLIC residua_checkpoint residua_corpus PRIVATE PkgConfig::Toml)
 find_package(CLI11 2.0 REQUIRED)
-engine_library(analyses PUBLIC residua_paths residua_study residua_train PRIVATE CLI11::CLI11)
+engine_library(analyses PUBLIC residua_paths residua_chat residua_train PRIVATE CLI11::CLI11)
 # The registry includes every analysis through this header.
 file(GLOB headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} analyses/*.h)
 list(TRANSFORM headers REPLACE ".+" "#include \"\\0\"\n")

@@ -38,7 +38,8 @@ std::size_t on_data(char* data, std::size_t, std::size_t size, void* state) {
   auto& transfer = *static_cast<Transfer*>(state);
   curl_easy_getinfo(transfer.handle, CURLINFO_RESPONSE_CODE, &transfer.response.status);
   try {
-    if (transfer.response.ok()) transfer.request.on_body(transfer.response, {data, size});
+    if (transfer.response.ok() || transfer.request.reads_errors)
+      transfer.request.on_body(transfer.response, {data, size});
   } catch (...) {
     transfer.thrown = std::current_exception();
     return 0;
@@ -105,6 +106,12 @@ Response Http::send(const Request& request) {
   curl_easy_reset(curl);
   curl_easy_setopt(curl, CURLOPT_URL, request.url.c_str());
   curl_easy_setopt(curl, CURLOPT_NOBODY, request.on_body ? 0L : 1L);
+  if (!request.json.empty()) {
+    curl_slist_append(headers.get(), "Content-Type: application/json");
+    curl_slist_append(headers.get(), "Expect:");
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request.json.c_str());
+  }
+  if (request.bypasses_proxy) curl_easy_setopt(curl, CURLOPT_NOPROXY, "*");
   curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
   curl_easy_setopt(curl, CURLOPT_USERAGENT, fmt::format("residua/{}", version()).c_str());
   curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, detail.data());
@@ -112,7 +119,8 @@ Response Http::send(const Request& request) {
   curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, 512L << 10);
   curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, kConnectSeconds);
   curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
-  curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, kStallSeconds);
+  curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, request.timeout_seconds > 0 ? 0L : kStallSeconds);
+  curl_easy_setopt(curl, CURLOPT_TIMEOUT, request.timeout_seconds);
   if (!settings_.ca_file.empty()) curl_easy_setopt(curl, CURLOPT_CAINFO, settings_.ca_file.c_str());
   if (!settings_.ca_folder.empty())
     curl_easy_setopt(curl, CURLOPT_CAPATH, settings_.ca_folder.c_str());
@@ -130,6 +138,9 @@ Response Http::send(const Request& request) {
   curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &response.status);
   curl_easy_getinfo(curl, CURLINFO_REDIRECT_URL, &redirect);
   if (redirect != nullptr) response.redirect = redirect;
+  long sent = 0;
+  curl_easy_getinfo(curl, CURLINFO_REQUEST_SIZE, &sent);
+  response.timed_out = code == CURLE_OPERATION_TIMEDOUT && sent > 0;
   // The handle outlives the buffers that it was just given.
   curl_easy_reset(curl);
   if (transfer.thrown) std::rethrow_exception(transfer.thrown);

@@ -18,6 +18,7 @@ struct Response {
   /// Why the transfer failed, whatever the status; empty if it did not.
   std::string failure;
   bool interrupted = false;  ///< The failure came part-way, and trying again may help.
+  bool timed_out = false;    ///< The request went out, and its reply took too long.
 
   std::string header(const std::string& name) const;
   bool ok() const { return failure.empty() && status / 100 == 2; }
@@ -28,6 +29,10 @@ struct Request {
   Index from_byte = 0;
   /// Receives the body of a successful response. Without it the request is a HEAD.
   std::function<void(const Response&, std::string_view)> on_body;
+  std::string json;           ///< If there is any, the request is a POST of it.
+  bool reads_errors = false;  ///< `on_body` also receives the body of a response that failed.
+  long timeout_seconds = 0;   ///< For all of it. With none, only a transfer that stalls is ended.
+  bool bypasses_proxy = false;
 };
 
 /// One connection's worth of HTTP. It follows no redirects, and sends the token to the endpoint's

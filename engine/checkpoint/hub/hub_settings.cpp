@@ -19,8 +19,17 @@ bool is_on(const char* name) {
 
 }  // namespace
 
-HubSettings HubSettings::from_environment() {
+HubSettings HubSettings::with_certificates() {
   HubSettings settings;
+  const fs::path authorities =
+      path_setting({"REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"}, "");
+  settings.ca_folder = environment({"SSL_CERT_DIR"}).value_or("");
+  (is_folder(authorities) ? settings.ca_folder : settings.ca_file) = authorities;
+  return settings;
+}
+
+HubSettings HubSettings::from_environment() {
+  HubSettings settings = with_certificates();
   const fs::path home = path_setting({"HF_HOME"}, user_cache_folder() / "huggingface");
   settings.cache = path_setting({"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"}, home / "hub");
   settings.endpoint = environment({"HF_ENDPOINT"}).value_or("https://huggingface.co");
@@ -36,11 +45,6 @@ HubSettings HubSettings::from_environment() {
     token = "";
   }
   if (!is_on("HF_HUB_DISABLE_IMPLICIT_TOKEN")) settings.token = trimmed(*token);
-
-  const fs::path authorities =
-      path_setting({"REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"}, "");
-  settings.ca_folder = environment({"SSL_CERT_DIR"}).value_or("");
-  (is_folder(authorities) ? settings.ca_folder : settings.ca_file) = authorities;
   return settings;
 }
 

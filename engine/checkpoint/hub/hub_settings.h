@@ -16,6 +16,8 @@ struct HubSettings {
   std::string ca_folder;
 
   static HubSettings from_environment();
+  /// Only the certificate authorities, for a server that is not the hub.
+  static HubSettings with_certificates();
 };
 
 }  // namespace residua::hub
