@@ -71,7 +71,12 @@ class RunTab final : public RequestPage {
   std::optional<Request> opened() const override {
     const FigurePtr& figure =
         heads_->canvas().figure() ? heads_->canvas().figure() : losses_->canvas().figure();
-    return figure ? request_of(*figure) : std::nullopt;
+    std::optional<Request> request = figure ? request_of(*figure) : std::nullopt;
+    if (!request || !neurons_->canvas().figure()) return request;
+    // A saved view holds one request, which here sets the controls of two panels.
+    CurvesAnalysis both = *request->as<CurvesAnalysis>();
+    both.neurons = wanted_.neurons;
+    return Request(both, request->inputs);
   }
 
  private:
