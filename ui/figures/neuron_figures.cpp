@@ -28,7 +28,8 @@ FigurePtr draw_figure(const NeuronWeightsAnalysis& request, const LogitWeights& 
   if (request.figure == NeuronWeightsAnalysis::Figure::Logits) {
     return ranked_lists(
         from.weights_caption(title_of(unit) + " through the unembedding", stem),
-        {from.token_list("Raises", weights.raised), from.token_list("Lowers", weights.lowered)});
+        {from.token_list("Raises", weights.raised), from.token_list("Lowers", weights.lowered)},
+        request.top <= 6 ? 160 : 210);  // The overview has half a page for its short lists.
   }
   const NeuronLinks links = request.links(from);
   return ranked_lists(
