@@ -54,7 +54,8 @@ std::vector<PlanSection> registration_of(const Study& study) {
        {sampling_in_words(study), plan.is_registered() ? power_in_words(plan) : ""}},
       {"Task",
        {task_in_words(plan), assignment_in_words(plan),
-        "The raters are " + in_a_list(plan.raters) + "."}},
+        (plan.raters.size() == 1 ? "The rater is " : "The raters are ") + in_a_list(plan.raters) +
+            "."}},
       {"Instruction to raters",
        split_list(plan.is_registered() ? plan.instruction : first_instruction(plan.task), "\n")},
       {"Leaving answers out",

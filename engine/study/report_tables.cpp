@@ -191,8 +191,10 @@ ExampleItem example_at(const Report& report, Index item) {
   if (study.plan().task == TaskKind::Intruder)
     caption += fmt::format(" It is snippet {}.", secret.intruder + 1);
   if (!result.rules.empty()) caption += " Rule: " + printable(excerpt(result.rules[0]->rule));
-  const std::span<const Passage> snippets = study.items()[item].snippets;
-  return {caption, snippets.first(std::min(snippets.size(), kExampleSnippets))};
+  const std::vector<Passage>& all = study.items()[item].snippets;
+  std::vector<Passage> shown(std::min(all.size(), kExampleSnippets));
+  for (std::size_t i = 0; i < shown.size(); ++i) shown[i] = all[i * all.size() / shown.size()];
+  return {caption, shown};
 }
 
 }  // namespace

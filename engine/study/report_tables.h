@@ -12,11 +12,11 @@ std::vector<TextTable> tables_of(const Report& report);
 
 struct ExampleItem {
   std::string caption;  ///< "SoLU, neuron 0.12. Interpretable: yes. Rule: numbers"
-  std::span<const Passage> snippets;
+  std::vector<Passage> snippets;
 };
 
 /// For each arm, its first unit with a yes and its first with a no, in the order of the items' ids,
-/// so that nobody has picked them. Each has its first five snippets.
+/// so that nobody has picked them. Each has five snippets, evenly spaced by strength.
 std::vector<ExampleItem> examples_of(const Report& report);
 
 /// The result, the tables, the examples and the methods.

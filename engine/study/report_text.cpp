@@ -134,10 +134,15 @@ std::string result_of(const Report& report) {
     return fmt::format("{} (95% interval {} to {}).", found, fixed_text(100 * share.low, 1),
                        fixed_text(100 * share.high, 1));
   }
+  const bool excludes_zero = primary->difference.low > 0 || primary->difference.high < 0;
+  const char* verdict =
+      primary->p < 0.05 ? ""
+      : excludes_zero
+          ? ", which is not significant by the planned test, though the interval leaves out zero"
+          : ", which is not significant";
   return fmt::format("{}, against {} in {}: a difference of {}{}.", found,
                      bare_percent(report.arms[primary->b].share), plan.arms[primary->b].name,
-                     difference_in_words(primary->difference, primary->p),
-                     primary->p < 0.05 ? "" : ", which is not significant");
+                     difference_in_words(primary->difference, primary->p), verdict);
 }
 
 std::string controls_of(const Report& report) {

@@ -123,8 +123,12 @@ Imported Study::import(const fs::path& file, bool merge) {
   }
   const auto item_of = [&](const std::string& id, Index rater) {
     const auto place = places_.find(id);
-    if (place == places_.end() || std::ranges::count(readers_[place->second], rater) == 0)
-      throw Error(file, "its items are not those that were sent out", "Ask for the packet again");
+    if (place == places_.end() || std::ranges::count(readers_[place->second], rater) == 0) {
+      throw Error(file,
+                  fmt::format("its items are not those that were sent out: this rater has no '{}'",
+                              printable(excerpt(id))),
+                  "Ask for the file again");
+    }
     return &items_[place->second];
   };
   if (is_web_answers(file)) {

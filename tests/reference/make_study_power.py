@@ -73,8 +73,7 @@ cases = {
     "clustered": [clustered() for _ in range(20)],
     "welch": [welch() for _ in range(20)],
     "between_seeds": [
-        power_between_seeds(*each)
-        for each in [(6, 0.12, 30), (10, 0.15, 10), (20, 0.15, 4)]
+        power_between_seeds(*each) for each in [(6, 0.12, 30), (10, 0.15, 10), (20, 0.15, 4)]
     ],
 }
 OUT.write_text(json.dumps(cases) + "\n")

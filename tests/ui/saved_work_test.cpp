@@ -316,8 +316,10 @@ class SavedWorkTest : public QObject {
   }
 
   void the_palette_offers_a_study() {
+    qputenv("RESIDUA_TRIAL_TEXT", "no-such-text");
     command("try a study");
-    CHECK_CONTAINS(user_->shown_text(), "3 arms have no index yet");
+    user_->settle();
+    CHECK_CONTAINS(user_->shown_text(), "no-such-text");
   }
 
   void the_tour_shows_a_live_figure_at_each_step() {

@@ -225,7 +225,8 @@ class IntervalFigure final : public Figure {
 
   // The first point at a tick is labelled on its left, and the last on its right.
   void paint_values(QPainter& painter, const QRectF& area, const Theme& theme) const {
-    if (area.width() / static_cast<double>(plot_.ticks.size()) < 76) return;
+    const double room = area.width() / static_cast<double>(plot_.ticks.size());
+    if (room < 76) return;
     painter.setFont(text_font(10));
     for (const Mark& mark : marks_) {
       const bool is_last = mark.slot + 1 == at_tick_[mark.point->tick];
@@ -233,7 +234,7 @@ class IntervalFigure final : public Figure {
       const double value = mark.point->estimate.value;
       painter.setPen(mark.series->color == kNeutralColor ? theme.muted : theme.text);
       draw_text(painter, place(mark, value, area) + QPointF(is_last ? 7 : -7, 0),
-                value_text(value, 0), is_last ? Qt::AlignLeft : Qt::AlignRight);
+                value_text(value, room < 100 ? 0 : 1), is_last ? Qt::AlignLeft : Qt::AlignRight);
     }
   }
 

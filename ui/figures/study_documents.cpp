@@ -45,14 +45,14 @@ void add_examples(DocumentLayout& layout, const study::Report& report) {
   layout.add_paragraph(
       "For each arm, the first item with a yes and the first with a no, in the order of their "
       "random "
-      "ids. Each shows its first five snippets.",
+      "ids. Each shows five of its snippets.",
       10, Theme::light().muted);
   for (const study::ExampleItem& example : study::examples_of(report)) {
     layout.add_space(8);
     layout.add_heading(qt(printable(example.caption)), 10);
     for (const study::Passage& snippet : example.snippets) {
       layout.add_strip({kSnippetHeight,
-                        [&snippet, width = layout.width()](QPainter& painter) {
+                        [snippet, width = layout.width()](QPainter& painter) {
                           paint_snippet(painter, snippet, 0.68 * width, width);
                         },
                         &snippet != &example.snippets.back()});

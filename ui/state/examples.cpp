@@ -23,8 +23,6 @@ const std::vector<Example>& examples() {
 }
 
 QStringList text_on_this_machine() {
-  if (const QString chosen = qEnvironmentVariable("RESIDUA_TRIAL_TEXT"); !chosen.isEmpty())
-    return {chosen};
   QStringList found;
   for (const char* path :
        {"/usr/share/common-licenses", "/usr/share/licenses", "/usr/share/perl", "/usr/share/doc"}) {

@@ -11,10 +11,13 @@
 namespace residua::ui {
 
 ArmList::ArmList() : column_(make_column(6)) {
-  QPushButton* more = make_button("Add an arm or a seed", "link");
-  more->setAutoDefault(false);
-  on_click(more, this, [this] { add(); });
-  setLayout(make_column(6, {column_, {more, 0, Qt::AlignLeft}, Stretch{}}));
+  more_ = make_button("Add an arm or a seed", "link");
+  more_->setAutoDefault(false);
+  on_click(more_, this, [this] {
+    add();
+    rows_.back().label->setFocus();
+  });
+  setLayout(make_column(6, {column_, {more_, 0, Qt::AlignLeft}, Stretch{}}));
 }
 
 void ArmList::add(const std::string& source) {
@@ -28,7 +31,7 @@ void ArmList::add(const std::string& source) {
     return edit;
   };
   const Row row{make_box(line), field("label", "Label, as SoLU", 120),
-                field("size", "Size, as 40M", 96), field("source", "An index or a model", 0),
+                field("size", "Size, as 40M", 106), field("source", "An index or a model", 0),
                 with_name(name + "units", new QComboBox)};
   row.source->setText(qt(source));
   for (const UnitSpace* space : all_spaces())
@@ -50,6 +53,11 @@ void ArmList::add(const std::string& source) {
   for (QWidget* part : std::initializer_list<QWidget*>{browse, row.space, remove})
     line->addWidget(part);
   column_->addWidget(row.line);
+  // The button that adds a row stays last in the tab order.
+  setTabOrder(more_->previousInFocusChain(), row.label);
+  const std::array<QWidget*, 7> order{row.label, row.size, row.source, browse,
+                                      row.space, remove,   more_};
+  for (std::size_t i = 1; i < order.size(); ++i) setTabOrder(order[i - 1], order[i]);
   rows_.push_back(row);
 }
 

@@ -6,6 +6,7 @@
 
 class QComboBox;
 class QLineEdit;
+class QPushButton;
 class QVBoxLayout;
 
 namespace residua::ui {
@@ -35,6 +36,7 @@ class ArmList : public QWidget {
   };
 
   QVBoxLayout* column_;
+  QPushButton* more_;
   std::vector<Row> rows_;
   int added_ = 0;
 };

@@ -28,7 +28,7 @@ StudyItems::StudyItems(Workbench& bench)
   header->setDefaultAlignment(Qt::AlignLeft | Qt::AlignVCenter);
   header->setStyleSheet("QHeaderView::section { padding-left: 9px; }");
   header->setSectionResizeMode(QHeaderView::Interactive);
-  header->setDefaultSectionSize(130);
+  header->setDefaultSectionSize(150);
   header->setStretchLastSection(true);
 
   QLineEdit* search = make_field("Filter", "Filter");

@@ -118,7 +118,7 @@ class StudyPage final : public RequestPage {
   }
 
   QWidget* make_figure_pane() {
-    summary_ = make_card(make_column(6, {result_, findings_}, 14));
+    summary_ = make_card(make_column(6, {result_, controls_, blinding_}, 14));
     return make_box(make_column(8, {summary_, {figure_, 1}}));
   }
 
@@ -202,8 +202,8 @@ class StudyPage final : public RequestPage {
     figure_->present(study_figure(*shown_->report, drawn.figure), {});
     summary_->setVisible(tab == StudyTab::Arms);
     result_->setText(qt(result_of(*shown_->report)));
-    findings_->setText(
-        qt(controls_of(*shown_->report) + "\n" + blinding_of(*shown_->report)).trimmed());
+    controls_->setText(qt(controls_of(*shown_->report)));
+    blinding_->setText(qt(blinding_of(*shown_->report)));
     figure_->set_hint(drawn.hint);
     stack_->setCurrentIndex(FigurePane);
   }
@@ -239,7 +239,8 @@ class StudyPage final : public RequestPage {
   QLabel* methods_ = with_name("Methods paragraph", make_paragraph({}, "prose"));
   QWidget* summary_ = nullptr;
   QLabel* result_ = with_name("Result in words", make_paragraph({}, "title"));
-  QLabel* findings_ = make_paragraph({});
+  QLabel* controls_ = make_paragraph({});
+  QLabel* blinding_ = make_paragraph({});
   StudyTab tab_ = StudyTab::Arms;
   Segments* report_tabs_ = form_.segments("Report", form_.option("tab", tab_));
   FigurePanel* figure_ = new FigurePanel(bench_, "Study figure");

@@ -76,9 +76,9 @@ class FormStep : public WizardStep {
   }
 
   QFormLayout* form_ = [this] {
-    auto* form = new QFormLayout(this);
-    form->setContentsMargins(0, 0, 0, 0);
+    auto* form = new QFormLayout;
     form->setVerticalSpacing(8);
+    setLayout(make_column(0, {form, Stretch{1}}));
     return form;
   }();
   const study::Plan paper_;
@@ -91,7 +91,7 @@ class ArmsStep final : public FormStep {
         "All models are scanned on the same text. Sizes are optional. Rows with the same label are "
         "one arm, trained from several seeds."));
     QScrollArea* scroll = make_scroll_area(arms_);
-    scroll->setMinimumHeight(170);
+    scroll->setMinimumHeight(190);
     form_->addRow(scroll);
     arms_->add(source);
     arms_->add();
@@ -104,7 +104,7 @@ class ArmsStep final : public FormStep {
     column_ = add("Column", make_field("Column", "Of a table's text; found if left empty"));
     tokens_ = add_number("Most tokens", 1000, 2'000'000'000, 1'000'000);
     tokens_->setGroupSeparatorShown(true);
-    whole_words_ = add_tick("", "Shade whole words, so that the models' tokenizers may differ");
+    whole_words_ = add_tick("Tokenizers", "Shade whole words, so that they may differ");
   }
 
   void fill(StudyDraft& draft) const override {
@@ -265,9 +265,9 @@ class HypothesisStep final : public FormStep {
   QComboBox* treatment_ = add("Treatment", new QComboBox);
   QComboBox* baseline_ = add("Baseline", new QComboBox);
   QSpinBox* of_treatment_ =
-      add_number("Expected of the treatment", 1, 99, paper_.expected.treatment, "%");
+      add_number("Treatment's expected share", 1, 99, paper_.expected.treatment, "%");
   QSpinBox* of_baseline_ =
-      add_number("Expected of the baseline", 1, 99, paper_.expected.baseline, "%");
+      add_number("Baseline's expected share", 1, 99, paper_.expected.baseline, "%");
   QSpinBox* deviation_ =
       add_number("Deviation between seeds", 0, 30, paper_.expected.seed_deviation, " points");
   QSpinBox* power_ = add_number("Power wanted", 50, 99, paper_.expected.power, "%");
@@ -314,9 +314,9 @@ class RatersStep final : public FormStep {
     plan.most_failed_checks = most_failed_->value();
     if (const QString text = exact_text(*instruction_).trimmed(); text != usual_)
       plan.instruction = text.toStdString();
-    // With one label, there is nothing to guess.
     plan.asks_guess = guess_->isChecked();
-    plan.asks_guess = plan.guesses().size() + draft.controls.size() > 1 && plan.asks_guess;
+    // With one label, there is nothing to guess.
+    if (plan.guesses().size() + draft.controls.size() < 2) plan.asks_guess = false;
     draft.file = expand_path(file_->text().toStdString());
   }
 
@@ -341,7 +341,7 @@ class RatersStep final : public FormStep {
   QSpinBox* seconds_ = add_number("Guide for one item", 5, 3600, paper_.guide_seconds, " seconds");
   QSpinBox* checks_ = add_number("Attention checks", 0, study::kMostChecks, 4);
   QSpinBox* most_failed_ =
-      add_number("Left out on failing over", 0, study::kMostChecks, paper_.most_failed_checks);
+      add_number("Checks a rater may fail", 0, study::kMostChecks, paper_.most_failed_checks);
   QCheckBox* guess_ = add_tick("", "Ask raters to guess the arm, to measure the blinding");
   QLineEdit* file_ = with_name("Save as", new QLineEdit(unused_study_name()));
   QString usual_;
