@@ -54,7 +54,7 @@ constexpr auto kFeatures = std::to_array<DisplayFeature>(
      {"how dark the marked tokens are", true,
       [](const Passage& p) { return static_cast<double>(p.spans[p.marked].shade); }},
      {"how long the lines are", false, length_before_mark},
-     {"how often a line has no more text before it", false,
+     {"how often a snippet is at the start of its text", false,
       [](const Passage& p) { return p.first == 0 ? 1.0 : 0.0; }}});
 
 using Measures = std::array<double, kFeatures.size()>;
@@ -100,9 +100,10 @@ Threshold best_threshold(const std::vector<Observation>& sorted, Index left_out)
 
 class ArmPair {
  public:
-  ArmPair(const std::vector<Measures>& a, const std::vector<Measures>& b)
+  ArmPair(const std::vector<Measures>& a, const std::vector<Measures>& b, bool only_shading)
       : in_a_(static_cast<double>(a.size())), in_b_(static_cast<double>(b.size())) {
     for (std::size_t feature = 0; feature < sorted_.size(); ++feature) {
+      if (only_shading && !kFeatures[feature].is_of_shading) continue;
       std::vector<Observation>& list = sorted_[feature];
       list.reserve(a.size() + b.size());
       for (Index i = 0; i < std::ssize(a); ++i) list.push_back({a[i][feature], true, i % kFolds});
@@ -143,18 +144,13 @@ class ArmPair {
   std::array<std::vector<Observation>, kFeatures.size()> sorted_;
 };
 
-}  // namespace
-
-DisplayCheck check_display(const std::vector<Item>& items, const std::vector<Secret>& secrets,
-                           Index arms) {
-  std::vector<std::vector<Measures>> by_arm(arms);
-  for (std::size_t i = 0; i < secrets.size(); ++i)
-    by_arm[secrets[i].arm].push_back(measures_of(items[i]));
+DisplayCheck check_features(const std::vector<std::vector<Measures>>& by_arm, bool only_shading) {
+  const Index arms = std::ssize(by_arm);
   DisplayCheck check;
   double least_p = 2;
   for (Index a = 0; a < arms; ++a) {
     for (Index b = a + 1; b < arms; ++b) {
-      const ArmPair pair(by_arm[a], by_arm[b]);
+      const ArmPair pair(by_arm[a], by_arm[b], only_shading);
       const auto [feature, threshold] = pair.best_feature();
       if (!(pair.p_of(threshold) < least_p)) continue;
       least_p = pair.p_of(threshold);
@@ -164,6 +160,18 @@ DisplayCheck check_display(const std::vector<Item>& items, const std::vector<Sec
   const Index pairs = std::max<Index>(arms * (arms - 1) / 2, 1);
   check.p = std::min(least_p * static_cast<double>(pairs * std::ssize(kFeatures)), 1.0);
   return check;
+}
+
+}  // namespace
+
+DisplayCheck check_display(const std::vector<Item>& items, const std::vector<Secret>& secrets,
+                           Index arms) {
+  std::vector<std::vector<Measures>> by_arm(arms);
+  for (std::size_t i = 0; i < secrets.size(); ++i)
+    by_arm[secrets[i].arm].push_back(measures_of(items[i]));
+  // A leak in the shading is named before any other, since it has a remedy.
+  const DisplayCheck of_shading = check_features(by_arm, true);
+  return of_shading.fires() ? of_shading : check_features(by_arm, false);
 }
 
 std::string finding_of(const DisplayCheck& check, const Plan& plan) {

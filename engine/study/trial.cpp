@@ -26,11 +26,12 @@ fs::path unused_trial_path(const char* stem) {
   }
 }
 
-// Whole sentences, with next to no code or markup among them.
+// Whole sentences, with next to no code, markup or lists among them.
 bool is_prose(const std::string& paragraph) {
   const auto plain = std::ranges::count_if(
       paragraph, [](char c) { return (c >= 'a' && c <= 'z') || c == ' ' || c == ',' || c == '.'; });
-  return paragraph.size() > 80 && paragraph.back() == '.' && 10 * plain > 9 * std::ssize(paragraph);
+  return paragraph.size() > 80 && paragraph.back() == '.' &&
+         paragraph.find('*') == paragraph.npos && 10 * plain > 9 * std::ssize(paragraph);
 }
 
 // Each paragraph once, on a line of its own.
