@@ -123,8 +123,8 @@ struct NewStudy {
     plan.overlap = overlap.value_or(plan.overlap);
     if (!like_training.empty()) plan.like_training_data = like_training == "yes";
     if (!instruction_file.empty()) {
-      plan.instruction =
-          trimmed(replace_all(read_text_file(instruction_file, 1 << 20), "\r\n", "\n"));
+      const std::string text = read_text_file(instruction_file, 1 << 20);
+      plan.instruction = trimmed(replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n"));
       if (plan.instruction.empty()) throw Error(instruction_file, "it has no text", "");
     }
     plan.seed = context.seed();
@@ -185,7 +185,7 @@ struct ExportPlan {
 
   void run(Context& context) const {
     const study::Study study(file);
-    const std::string text = to_text(registration_of(study));
+    const std::string text = plain_text_of(registration_of(study));
     if (context.writes(".txt")) write_atomically(context.output, text);
     if (context.writes(".pdf"))
       Context::with_qt([&] { ui::write_study_plan(study, context.output); });

@@ -54,7 +54,7 @@ constexpr auto kFeatures = std::to_array<DisplayFeature>(
      {"how dark the marked tokens are", true,
       [](const Passage& p) { return static_cast<double>(p.spans[p.marked].shade); }},
      {"how long the lines are", false, length_before_mark},
-     {"how often a snippet is at the start of its text", false,
+     {"how often a snippet starts its window", false,
       [](const Passage& p) { return p.first == 0 ? 1.0 : 0.0; }}});
 
 using Measures = std::array<double, kFeatures.size()>;
@@ -181,8 +181,8 @@ std::string finding_of(const DisplayCheck& check, const Plan& plan) {
   const std::string& b = plan.arms[check.b].name;
   if (check.fires()) {
     return fmt::format(
-        "The display can give the arm away: {} tells {} from {} with an accuracy of {:.0f}%, where "
-        "chance is 50%.",
+        "The display can give the arm away. One of its features ({}) tells {} from {} with an "
+        "accuracy of {:.0f}%, where chance is 50%.",
         check.feature, a, b, 100 * check.accuracy);
   }
   return fmt::format(

@@ -229,6 +229,7 @@ Findings findings_of(const Study& study, const std::vector<bool>& counts) {
     findings.arms[i].by_seed.resize(study.plan().arms[i].seeds());
     one_token[i] = findings.arms[i].by_seed;
   }
+  std::vector<SeedShares> late = one_token;
   const std::vector<Ratings> ratings = ratings_by_item(study, counts);
   const std::vector<Ratings> with_late = ratings_by_item(study, counts, true);
   std::vector<Votes> votes(ratings.size());
@@ -237,12 +238,13 @@ Findings findings_of(const Study& study, const std::vector<bool>& counts) {
     ArmResult& arm = findings.arms[secret.arm];
     votes[item] = findings.items.emplace_back(add_item(arm, study, secret, ratings[item])).votes;
     if (!with_late[item].empty())
-      count(arm.counting_late, votes_of(study, with_late[item]).is_majority() ? 1 : 0);
+      count(late[secret.arm][secret.seed], votes_of(study, with_late[item]).is_majority() ? 1 : 0);
     if (const std::optional<bool> is_one = is_one_token(study, item))
       count(one_token[secret.arm][secret.seed], *is_one ? 1 : 0);
   }
   for (std::size_t i = 0; i < key.arms.size(); ++i) {
     findings.arms[i].share = share_over_seeds(findings.arms[i].by_seed);
+    findings.arms[i].counting_late = share_over_seeds(late[i]);
     findings.arms[i].one_token = share_over_seeds(one_token[i]);
   }
   findings.agreement = agreement_among(votes);

@@ -27,9 +27,12 @@ void check_registration(const Plan& plan) {
   plan.contrast();
   for (const auto& [text, noun] :
        {std::pair(&plan.instruction, "instruction"), std::pair(&plan.hypothesis, "hypothesis")}) {
-    if (text->size() > kLongestProse || escape_invalid_utf8(*text) != *text) {
+    const bool has_controls = std::ranges::any_of(
+        *text, [](unsigned char c) { return c < ' ' && c != '\n' && c != '\t'; });
+    if (text->size() > kLongestProse || escape_invalid_utf8(*text) != *text || has_controls) {
       throw Error(fmt::format("The {} cannot be stored", noun),
-                  fmt::format("Use at most {} bytes of UTF-8 text", grouped(kLongestProse)));
+                  fmt::format("Use at most {} bytes of plain text, with no control characters",
+                              grouped(kLongestProse)));
     }
   }
   const Expectation& expected = plan.expected;
@@ -40,8 +43,11 @@ void check_registration(const Plan& plan) {
   }
   if (expected.baseline == expected.treatment)
     throw Error("The expected shares are equal", "Give the least difference that would matter");
-  if (!(expected.seed_deviation >= 0 && expected.seed_deviation <= 30))
-    throw Error("The standard deviation between seeds is from 0 to 30 points", "");
+  if (expected.seed_deviation != 0 &&
+      !(expected.seed_deviation >= 1 && expected.seed_deviation <= 30)) {
+    throw Error("The standard deviation between seeds is 0, or from 1 to 30 percentage points",
+                "Write 5 for 5 points");
+  }
   if (plan.attention_checks < 0 || plan.attention_checks > kMostChecks)
     throw Error(fmt::format("A study has at most {} attention checks", kMostChecks), "");
   if (plan.attention_checks == 0) return;

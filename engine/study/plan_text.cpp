@@ -65,6 +65,12 @@ std::string in_a_list(std::vector<std::string> parts) {
   return join(parts, ", ") + " and " + last;
 }
 
+std::string quoted_sentence(const std::string& text) {
+  const std::string line = join(split_list(text, "\n"), " ");
+  const bool has_end = line.ends_with('.') || line.ends_with('?') || line.ends_with('!');
+  return fmt::format("“{}”{}", line, has_end ? "" : ".");
+}
+
 std::string paragraph_of(std::vector<std::string> sentences) {
   std::erase(sentences, "");
   return join(sentences, " ");
@@ -90,12 +96,13 @@ std::string arms_in_words(const Study& study) {
 
 std::string corpus_in_words(const Study& study) {
   const std::optional<bool>& alike = study.plan().like_training_data;
-  return paragraph_of(
-      {fmt::format("Activations were recorded on {}.", study.corpus().description),
-       study.corpus().is_cut ? "The corpus was cut to this length by taking its first tokens." : "",
-       !alike   ? "We did not assess how closely it resembles the training data."
-       : *alike ? "We judge it to resemble the training data."
-                : "We judge it not to resemble the training data."});
+  return paragraph_of({fmt::format("Activations were recorded on {}.", study.corpus().description),
+                       study.corpus().is_cut
+                           ? "We took the first tokens up to that limit, and read no later text."
+                           : "",
+                       !alike   ? "We did not assess how closely it resembles the training data."
+                       : *alike ? "We judge it to resemble the training data."
+                                : "We judge it not to resemble the training data."});
 }
 
 std::string sampling_in_words(const Study& study) {
@@ -133,9 +140,7 @@ std::string task_in_words(const Plan& plan) {
                          "across the range of activation, as fitting it or not.",
                          kSpectrumExamples)
            : "",
-       is_reworded
-           ? fmt::format("The instruction reads: “{}”", replace_all(plan.instruction, "\n", " "))
-           : "",
+       is_reworded ? "The instruction reads: " + quoted_sentence(plan.instruction) : "",
        fmt::format("A snippet shows {} before its peak and {} after, {}.",
                    counted(plan.tokens_before, "token"), plan.tokens_after,
                    plan.shading == Shading::Peak

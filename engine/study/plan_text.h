@@ -13,6 +13,8 @@ const char* noun_of(const Plan& plan);
 std::string short_name(const std::string& model);
 /// "a, b and c"
 std::string in_a_list(std::vector<std::string> parts);
+/// On one line, in quotation marks, and with a full stop if it has no other.
+std::string quoted_sentence(const std::string& text);
 /// With the empty ones left out.
 std::string paragraph_of(std::vector<std::string> sentences);
 

@@ -74,7 +74,7 @@ std::vector<PlanSection> registration_of(const Study& study) {
   return sections;
 }
 
-std::string to_text(const std::vector<PlanSection>& sections) {
+std::string plain_text_of(const std::vector<PlanSection>& sections) {
   std::string text;
   for (const PlanSection& section : sections) {
     text += fmt::format("{}{}\n{}\n", text.empty() ? "" : "\n", section.title,

@@ -12,7 +12,7 @@ struct PlanSection {
 /// The frozen plan as a document to pre-register, with the hashes that commit to it. It says how
 /// many answers the study held when it was written, and it unblinds no item.
 std::vector<PlanSection> registration_of(const Study& study);
-std::string to_text(const std::vector<PlanSection>& sections);
+std::string plain_text_of(const std::vector<PlanSection>& sections);
 /// The study's status, its hashes, and the sections.
 Json registration_json(const Study& study);
 

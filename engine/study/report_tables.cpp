@@ -120,9 +120,8 @@ TextTable agreement_table(const Report& report) {
     table.rows.push_back({who, grouped(each.items), fixed_text(each.raw, 2),
                           fixed_text(each.kappa, 3), fixed_text(each.ac1, 3)});
   };
-  if (report.pairs.size() > 1)
-    add(report.people && report.study.plan().is_registered() ? "All people" : "All",
-        report.agreement);
+  add(report.people && report.study.plan().is_registered() ? "All people" : "All",
+      report.agreement);
   add("People and models", report.people_with_models);
   for (const PairAgreement& pair : report.pairs)
     add(report.raters[pair.a].name + " and " + report.raters[pair.b].name, pair);
@@ -134,7 +133,7 @@ TextTable blinding_table(const Report& report) {
   const Plan& plan = report.study.plan();
   if (!plan.asks_guess) return {};
   TextTable table{"Blinding",
-                  {{"Arm", "Rater", "Neurons guessed", "Bang's index (95% interval)"}},
+                  {{"Arm", "Rater", "Neurons", "Bang's index (95% interval)"}},
                   "0 is guessing at random, and 1 always right. Always naming one arm raises its "
                   "index and lowers the others'. “All” leaves out raters who never named an arm."};
   for (std::size_t i = 0; i < report.arms.size(); ++i) {
@@ -245,6 +244,11 @@ std::string terminal_text_of(const Report& report) {
   for (const std::string& paragraph :
        {result_of(report), controls_of(report), blinding_of(report)}) {
     if (!paragraph.empty()) text += printable(paragraph) + "\n\n";
+  }
+  for (const std::string& warning : report.study.warnings()) {
+    if (!report.display.fires() ||
+        !warning.starts_with(finding_of(report.display, report.study.plan())))
+      text += printable(warning) + "\n\n";
   }
   for (const TextTable& table : tables_of(report)) text += to_text(table) + "\n";
   text += "Example items\n";

@@ -35,8 +35,9 @@ std::string judges_of(const Report& report) {
   return others == 1 ? "A model or script" : "Models or scripts";
 }
 
-std::string agreement_in_words(const Agreement& each) {
-  return fmt::format("{:.0f}% (kappa {}; Gwet's AC1 {})", 100 * each.raw,
+std::string agreement_in_words(const Agreement& each, const char* whose) {
+  return fmt::format("{:.0f}% on {} ({} kappa {}; Gwet's AC1 {})", 100 * each.raw,
+                     counted(each.items, "item"), whose,
                      std::isnan(each.kappa) ? "undefined" : fixed_text(each.kappa, 2),
                      fixed_text(each.ac1, 2));
 }
@@ -61,8 +62,9 @@ std::string raters_in_words(const Report& report) {
       {plan.attention_checks == 0 ? ""
        : excluded.empty()         ? "No rater was left out."
                                   : fmt::format("This left out {}.", in_a_list(excluded)),
-       silent.empty() ? "" : fmt::format("No answers came from {}.", in_a_list(silent)),
-       caveat_of(report),
+       silent.empty() ? ""
+                      : fmt::format("No answers came from {} before the lock.", in_a_list(silent)),
+       caveat_of(report, Among::AllRaters),
        !report.people         ? ""
        : plan.is_registered() ? "The main results are the people's alone."
                               : "The main results pool them with the people, as was planned.",
@@ -73,13 +75,13 @@ std::string raters_in_words(const Report& report) {
        late > 0 ? fmt::format("What came after the lock ({}) is reported apart.",
                               counted(late, "answer"))
                 : "",
-       report.agreement.items == 0
-           ? ""
-           : fmt::format("Agreement among raters was {}.", agreement_in_words(report.agreement)),
+       report.agreement.items == 0 ? ""
+                                   : fmt::format("Agreement among raters was {}.",
+                                                 agreement_in_words(report.agreement, "Fleiss's")),
        report.people_with_models.items == 0
            ? ""
            : fmt::format("Agreement between the people and the models was {}.",
-                         agreement_in_words(report.people_with_models))});
+                         agreement_in_words(report.people_with_models, "Cohen's"))});
 }
 
 std::string guesses_in_words(const Report& report) {
@@ -109,9 +111,11 @@ const char* outcome_of(TaskKind task) {
   return task == TaskKind::Intruder ? "Intruder found" : "Interpretable";
 }
 
-std::string caveat_of(const Report& report) {
+std::string caveat_of(const Report& report, Among among) {
   std::vector<std::string> names;
-  for (const RaterProgress& rater : report.raters) {
+  for (std::size_t i = 0; i < report.raters.size(); ++i) {
+    const RaterProgress& rater = report.raters[i];
+    if (among == Among::MainFindings && (!report.counts[i] || rater.answered == 0)) continue;
     if (!rater.by.empty()) names.push_back(fmt::format("{} ({})", rater.name, rater.by));
   }
   if (names.empty()) return {};
@@ -187,9 +191,7 @@ std::string methods_of(const Report& report) {
   const Study& study = report.study;
   const Plan& plan = study.plan();
   return paragraph_of(
-      {plan.hypothesis.empty()
-           ? ""
-           : fmt::format("Our hypothesis was: “{}”", replace_all(plan.hypothesis, "\n", " ")),
+      {plan.hypothesis.empty() ? "" : "Our hypothesis was: " + quoted_sentence(plan.hypothesis),
        arms_in_words(study), corpus_in_words(study), sampling_in_words(study),
        plan.is_registered() ? power_in_words(plan) : "", task_in_words(plan),
        assignment_in_words(plan), checks_in_words(plan), raters_in_words(report),

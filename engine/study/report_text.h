@@ -8,8 +8,9 @@ namespace residua::study {
 
 /// "Interpretable" or "Intruder found".
 const char* outcome_of(TaskKind task);
-/// Names the raters that are not people. Empty if all are.
-std::string caveat_of(const Report& report);
+/// Names the raters that are not people, of all or of those in the main findings. Empty if all are.
+enum class Among { AllRaters, MainFindings };
+std::string caveat_of(const Report& report, Among among);
 
 /// The treatment minus the baseline, in one sentence.
 std::string result_of(const Report& report);

@@ -29,8 +29,8 @@ std::string required_space(const Plan& plan, const Arm& arm) {
   return arm.space.empty() ? base_of(plan.space) : arm.space;
 }
 
-void require_space(const Checkpoint& checkpoint, const std::string& space) try {
-  space_named(space).require_in(checkpoint.architecture());
+void require_space(const Checkpoint& checkpoint, const UnitSpace& space) try {
+  space.require_in(checkpoint.architecture());
 } catch (const Error& error) {
   throw Error(checkpoint.name + " cannot be an arm. " + error.problem(),
               "Choose another model, or other units");
@@ -118,7 +118,7 @@ bool needs_scan(const std::string& source) {
 
 void require_units(const std::string& source, const std::string& space) {
   if (needs_scan(source)) {
-    if (find_locally(source)) require_space(open_checkpoint({source}), space);
+    if (find_locally(source)) require_space(open_checkpoint({source}), space_named(space));
   } else if (const SpaceTraits traits = traits_of(space);
              traits.scanned_by_default && NeuronIndex(source).info().find(space) == nullptr) {
     throw Error(source, fmt::format("it has no {}s{}", traits.noun, traits.qualifier),
@@ -146,7 +146,7 @@ void scan_arms(Plan& plan, const fs::path& study, const CorpusRequest& corpus, D
   // Every model is checked before any is scanned.
   for (const WantedScan& wanted : scans) {
     const Checkpoint checkpoint = open_checkpoint(wanted.source, task);
-    for (const std::string& space : wanted.spaces) require_space(checkpoint, space);
+    for (const std::string& space : wanted.spaces) require_space(checkpoint, space_named(space));
   }
   for (const WantedScan& wanted : scans) {
     const Checkpoint checkpoint = open_checkpoint(wanted.source, task);

@@ -124,16 +124,16 @@ Agreement agreement_between(std::span<const std::pair<bool, bool>> items) {
 
 Estimate blinding_index(std::span<const double> scores, double wrong) {
   if (scores.empty()) return {};
-  const auto n = static_cast<double>(scores.size());
-  const double mean = std::reduce(scores.begin(), scores.end()) / n;
-  double squares = 0;
-  for (const double score : scores) squares += (score - mean) * (score - mean);
-  if (squares < 1e-14) {
-    const Proportion share = wilson(std::clamp((mean - wrong) / (1 - wrong), 0.0, 1.0) * n, n);
-    return {mean, std::lerp(wrong, 1, share.low), std::lerp(wrong, 1, share.high)};
-  }
+  const double sum = std::reduce(scores.begin(), scores.end());
+  const double mean = sum / static_cast<double>(scores.size());
+  const double added = kZ95 * kZ95 / 2;
+  const double n = static_cast<double>(scores.size()) + 2 * added;
+  const double centre = (sum + added * (1 + wrong)) / n;
+  double squares = added * (std::pow(1 - centre, 2) + std::pow(wrong - centre, 2));
+  for (const double score : scores) squares += std::pow(score - centre, 2);
   const double half = kZ95 * std::sqrt(squares) / n;
-  return {mean, std::max(mean - half, -1.0), std::min(mean + half, 1.0)};
+  return {mean, std::max(std::min(centre - half, mean), wrong),
+          std::min(std::max(centre + half, mean), 1.0)};
 }
 
 double median_of(std::vector<double> values) {

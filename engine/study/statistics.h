@@ -52,8 +52,8 @@ Agreement agreement_among(std::span<const Votes> items);
 Agreement agreement_between(std::span<const std::pair<bool, bool>> items);
 
 /// Bang's blinding index: the mean of guesses that score 1 if right, 0 for "don't know", and
-/// `wrong` otherwise. The interval is normal. If all scores are equal that would have no width, so
-/// it is then Wilson's, stretched from `wrong` to 1.
+/// `wrong` otherwise. The interval is Bang's normal one after adding about two right and two wrong
+/// guesses, as Agresti and Coull do. Without them it is too narrow when guesses are few or alike.
 Estimate blinding_index(std::span<const double> scores, double wrong = -1);
 double median_of(std::vector<double> values);
 

@@ -162,7 +162,9 @@ std::vector<RaterProgress> Study::progress() const {
   std::vector<std::map<Index, double>> seconds(all.size());
   for (const Rating& rating : ratings_) {
     ++(rating.late ? all[rating.rater].late : all[rating.rater].corrections);
-    if (!rating.by.empty() && !rating.late) sources[rating.rater].insert(rating.by);
+    // Late answers say what a rater is only if no others do.
+    if (!rating.by.empty() && (!rating.late || all[rating.rater].corrections == 0))
+      sources[rating.rater].insert(rating.by);
     if (!rating.late && std::isfinite(rating.seconds))
       seconds[rating.rater][rating.item] += rating.seconds;
   }

@@ -48,10 +48,10 @@ class ReleasedCommandsTest : public QObject {
     if (!json.contains("methods")) return;
     // The release said "with no sign of the arm" whatever the raters had guessed.
     json["methods"] = "<any>";
-    // It gave no interval where all the guesses scored alike.
+    // Its intervals of Bang's index were too narrow for so few guesses, or missing.
     for (Json& arm : json["arms"]) {
       Json& index = arm["blinding_index"];
-      if (index["low"].is_null()) index["low"] = index["high"] = "<any>";
+      index["low"] = index["high"] = "<any>";
     }
     // Its tables subtracted the treatment from the baseline, and had fewer rows. Only the first
     // is compared; the JSON has the rest.

@@ -259,7 +259,7 @@ class DesignTest : public QObject {
     const Report report = analyse(*study);
     const ArmResult& arm = report.arms[0];
     QVERIFY(arm.by_seed[0].n == 11 && arm.by_seed[1].n == 10 && arm.share.yes == 11);
-    QVERIFY(arm.share.low == 0 && arm.share.high == 1);
+    QVERIFY(arm.share.low == 0 && arm.share.high == 1 && arm.counting_late.low == 0);
     QVERIFY(report.comparisons[0].fisher_p < 0.001 && report.comparisons[0].p > 0.4);
     CHECK_CONTAINS(tables_text(report), "Shares by seed");
   }
@@ -304,6 +304,7 @@ class DesignTest : public QObject {
         });
     const Json json = to_json(analyse(*study));
     QVERIFY(json["arms"][0]["yes"] == 0 && json["people"]["primary"]["difference"]["value"] == 1);
+    QCOMPARE(caveat_of(analyse(*study), Among::MainFindings), "");
     QVERIFY(json["models"]["arms"][0]["yes"] == 10);
     QVERIFY(json["agreement_of_people_with_models"]["raw"] == 0.5);
   }
@@ -340,7 +341,7 @@ class DesignTest : public QObject {
     const auto study = rated(created(cut, {{words_, unread}, {}, 1500}), yes_to_omega);
     const QString methods = methods_of(analyse(*study)).c_str();
     CHECK_CONTAINS(methods, "on words.jsonl (1,500 tokens");
-    CHECK_CONTAINS(methods, "by taking its first tokens");
+    CHECK_CONTAINS(methods, "and read no later text");
   }
 
   void the_plan_is_exported_with_its_hashes_before_any_rating() {

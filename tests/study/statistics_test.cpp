@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "engine/core/random.h"
 #include "tests/support/checks.h"
 #include "tests/support/fixtures.h"
 
@@ -44,14 +45,29 @@ class StatisticsTest : public QObject {
   }
 
   void the_blinding_index_has_bangs_variance() {
-    std::vector<double> scores(50, 1);
-    scores.insert(scores.end(), 20, -1);
-    scores.insert(scores.end(), 30, 0);
-    const double half = kZ95 * std::sqrt((0.5 * 0.5 + 0.2 * 0.8 + 2 * 0.5 * 0.2) / 100);
-    QVERIFY(spans(blinding_index(scores), 0.3 - half, 0.3 + half));
+    std::vector<double> scores(5000, 1);
+    scores.insert(scores.end(), 2000, -1);
+    scores.insert(scores.end(), 3000, 0);
+    const double half = kZ95 * std::sqrt((0.5 * 0.5 + 0.2 * 0.8 + 2 * 0.5 * 0.2) / 10000);
+    QVERIFY(spans(blinding_index(scores), 0.3 - half, 0.3 + half, 2e-4));
 
-    // With every guess right, the interval is Wilson's for 20 of 20, from -1 to 1.
-    QVERIFY(spans(blinding_index(std::vector(20, 1.0)), 1 - 2 * 0.1611, 1, 1e-4));
+    // With every guess right, it is statsmodels' Agresti-Coull interval for 20 of 20, from -1 to 1.
+    QVERIFY(spans(blinding_index(std::vector(20, 1.0)), 2 * 0.8102 - 1, 1, 1e-4));
+  }
+
+  void a_few_random_guesses_seldom_seem_to_tell_the_arm() {
+    Random random(0);
+    for (const int labels : {2, 5}) {
+      const double wrong = -1.0 / (labels - 1);
+      int covered = 0;
+      for (int study = 0; study < 1000; ++study) {
+        std::vector<double> scores(6);
+        for (double& score : scores) score = random.below(labels) == 0 ? 1 : wrong;
+        const Estimate index = blinding_index(scores, wrong);
+        covered += index.low >= wrong && index.low <= 0 && index.high >= 0 ? 1 : 0;
+      }
+      QVERIFY2(covered >= 940, qPrintable(QString::number(covered)));
+    }
   }
 
   void no_variation_claims_no_certainty() {

@@ -187,10 +187,24 @@ class IntervalFigure final : public Figure {
   QRectF area_of(const Frame& frame) const {
     const Legend legend = legend_of(frame);
     const double top = legend.empty() ? 10 : legend.back().second.y() + kLegendRow;
-    const double below =
-        (plot_.x_title.isEmpty() ? 24 : 40) + (plot_.note.isEmpty() ? 0 : kNoteRow);
-    return {58, top, std::max(frame.size.width() - 72, 20.0),
-            std::max(frame.size.height() - top - below, 20.0)};
+    const double width = std::max(frame.size.width() - 72, 20.0);
+    const bool has_second_line = std::ranges::any_of(
+        plot_.ticks, [&](const IntervalTick& tick) { return lines_of(tick, width).size() > 1; });
+    const double below = (plot_.x_title.isEmpty() && !has_second_line ? 24 : 40) +
+                         (plot_.note.isEmpty() ? 0 : kNoteRow);
+    return {58, top, width, std::max(frame.size.height() - top - below, 20.0)};
+  }
+
+  // A label that is too long takes a second line where the axis has no title.
+  QStringList lines_of(const IntervalTick& tick, double axis_width) const {
+    const QFontMetricsF metrics(text_font(11));
+    const double room = std::max(axis_width / static_cast<double>(plot_.ticks.size()) - 6, 44.0);
+    QStringList lines{tick.label};
+    if (plot_.x_title.isEmpty() && tick.label.contains(' ') &&
+        metrics.horizontalAdvance(tick.label) > room)
+      lines = {tick.label.section(' ', 0, -2), tick.label.section(' ', -1)};
+    for (QString& line : lines) line = metrics.elidedText(line, Qt::ElideRight, room);
+    return lines;
   }
 
   double x_of(Index tick, const QRectF& area) const {
@@ -295,15 +309,16 @@ class IntervalFigure final : public Figure {
     }
     painter.setFont(text_font(11));
     const QFontMetricsF metrics(painter.font());
-    const double room = std::max(area.width() / static_cast<double>(plot_.ticks.size()) - 6, 44.0);
     double free_from = 0;
     for (Index tick = 0; tick < std::ssize(plot_.ticks); ++tick) {
-      const QString label = metrics.elidedText(plot_.ticks[tick].label, Qt::ElideRight, room);
-      const double half = metrics.horizontalAdvance(label) / 2;
+      const QStringList lines = lines_of(plot_.ticks[tick], area.width());
+      const double half = metrics.horizontalAdvance(lines[0]) / 2;
       if (x_of(tick, area) - half < free_from) continue;
       free_from = x_of(tick, area) + half + 4;
       painter.setPen(theme.text);
-      draw_text(painter, {x_of(tick, area), area.bottom() + 13}, label, Qt::AlignHCenter);
+      for (int i = 0; i < lines.size(); ++i)
+        draw_text(painter, {x_of(tick, area), area.bottom() + 13 * (i + 1)}, lines[i],
+                  Qt::AlignHCenter);
     }
     painter.setPen(theme.muted);
     draw_text(painter, {area.center().x(), area.bottom() + 31}, plot_.x_title, Qt::AlignHCenter);

@@ -79,7 +79,8 @@ void write_study_report(const study::Report& report, const fs::path& path) {
     };
     layout.add_heading(caption.title, 20);
     layout.add_paragraph(qt(study::result_of(report)), 14, theme.text);
-    layout.add_paragraph(qt(study::caveat_of(report)), 11, theme.danger);
+    layout.add_paragraph(qt(study::caveat_of(report, study::Among::MainFindings)), 11,
+                         theme.danger);
     for (const std::string& warning : study.warnings())
       layout.add_paragraph(qt(warning), 11, theme.muted);
     layout.add_space(12);

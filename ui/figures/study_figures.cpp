@@ -138,8 +138,10 @@ FigurePtr draw_figure(const StudyReportAnalysis& request,
   const auto& [title, fill] = figures.at(which);
   const Caption caption = from.caption(title, QString("study-") + key_of(which));
   if (which == StudyFigure::Tables) return tables_figure(caption, study::tables_of(report));
-  IntervalPlot plot{.y_title = QString(study::outcome_of(task)) + ", with 95% intervals",
-                    .note = qt(study::caveat_of(report))};
+  IntervalPlot plot{
+      .y_title = QString(study::outcome_of(task)) + ", with 95% intervals",
+      .note = qt(caveat_of(report, which == StudyFigure::Raters ? study::Among::AllRaters
+                                                                : study::Among::MainFindings))};
   if (task == study::TaskKind::Intruder) {
     // A majority of guesses is right less often than one guess.
     double sum = 0;
