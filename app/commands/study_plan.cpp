@@ -159,7 +159,8 @@ struct StudyPower {
   Index seeds = 1;
 
   void parameters(Parameters& p) {
-    p("neurons", plan.neurons, "For each arm").range(1, study::kMostItems / 2);
+    constexpr Index kMostInEach = study::kMostItems / 2;
+    p("neurons", plan.neurons, "For each arm").range(1, kMostInEach);
     p("seeds", seeds, "Trained models in each arm").range(1, 100);
     list_expectation(p, plan.expected);
   }

@@ -174,6 +174,9 @@ std::string checks_in_words(const Plan& plan) {
 
 std::string analysis_in_words(const Plan& plan) {
   const std::optional<Contrast> primary = plan.contrast();
+  constexpr const char* kBaseline =
+      "A baseline that needs no rater is the share whose strongest examples are at least 80% one "
+      "token.";
   const bool has_panel = plan.raters_per_neuron() > 1;
   return paragraph_of(
       {has_panel
@@ -197,8 +200,7 @@ std::string analysis_in_words(const Plan& plan) {
        primary && plan.raters.size() > 1
            ? "Differences are also stratified by rater (Mantel-Haenszel)."
            : "",
-       "A baseline that needs no rater is the share whose strongest examples are at least 80% one "
-       "token."});
+       kBaseline});
 }
 
 }  // namespace residua::study

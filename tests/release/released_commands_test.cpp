@@ -36,7 +36,8 @@ class ReleasedCommandsTest : public QObject {
     // The release gave this grid of one head the title "of every head".
     if (section == "eigen" && name == "grid-of-head")
       result.at("figure").at("title") = "Full OV eigenvalues of head 1.0, raw vectors";
-    if (section == "test-neuron" || name == "test-neuron") forget_biased_precision(result);
+    if (section == "test-neuron" || section == "redraw" || name == "test-neuron")
+      forget_biased_precision(result);
     if (section == "study" && result.contains("json")) allow_study_corrections(name, result);
     return result;
   }

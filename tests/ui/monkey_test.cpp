@@ -100,7 +100,7 @@ class MonkeyTest : public QObject {
     if (roll < 82) return roll % 2 == 0 ? bench.navigator.back() : bench.navigator.forward();
     if (roll < 86) return change_the_model();
     if (roll < 88) return intervene();
-    if (auto* choice = some<QComboBox>(); roll < 92 && choice != nullptr)
+    if (auto* choice = some<QComboBox>(); roll < 92 && choice != nullptr && choice->count() > 0)
       return choice->setCurrentIndex(static_cast<int>(random_.below(choice->count())));
     if (bench.jobs.running().empty()) return;
     ++cancelled_;

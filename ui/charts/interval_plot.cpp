@@ -234,7 +234,8 @@ class IntervalFigure final : public Figure {
   }
 
   QString value_text(double value, int decimals) const {
-    return plot_.shares ? decimal(100 * value, decimals) + "%" : decimal(value, 3);
+    // 23 of 40 is a hair under 57.5% as a double, and must round up as other halves do.
+    return plot_.shares ? decimal(100 * value + 1e-9, decimals) + "%" : decimal(value, 3);
   }
 
   // The first point at a tick is labelled on its left, and the last on its right.
