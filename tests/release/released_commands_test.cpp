@@ -38,6 +38,8 @@ class ReleasedCommandsTest : public QObject {
       result.at("figure").at("title") = "Full OV eigenvalues of head 1.0, raw vectors";
     if (section == "test-neuron" || section == "redraw" || name == "test-neuron")
       forget_biased_precision(result);
+    if (section == "redraw" && name == "everything")
+      allow_study_tables(result.at("files").at("result/study-tables.csv"));
     if (section == "study" && result.contains("json")) allow_study_corrections(name, result);
     return result;
   }
@@ -54,10 +56,12 @@ class ReleasedCommandsTest : public QObject {
       Json& index = arm["blinding_index"];
       index["low"] = index["high"] = "<any>";
     }
-    // Its tables subtracted the treatment from the baseline, and had fewer rows. Only the first
-    // is compared; the JSON has the rest.
-    if (name != "report-tables") return;
-    Json& csv = result["csv"];
+    if (name == "report-tables") allow_study_tables(result["csv"]);
+  }
+
+  // The release subtracted the treatment from the baseline, and had fewer rows. Only the first is
+  // compared; the report's JSON has the rest.
+  static void allow_study_tables(Json& csv) {
     csv.update({{"count", "<any>"}, {"rows", Json::array({csv["rows"][0]})}});
     csv.erase("sums");
   }

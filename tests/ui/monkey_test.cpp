@@ -6,6 +6,7 @@
 #include <QDialog>
 #include <QLineEdit>
 #include <QPlainTextEdit>
+#include <QPointer>
 #include <QPushButton>
 #include <QSpinBox>
 
@@ -107,12 +108,18 @@ class MonkeyTest : public QObject {
     one_of(bench.jobs.running())->cancel();
   }
 
-  // A view holds the chosen token and neuron, and not typing that finds none.
+  // A view holds the chosen token and neuron, and not typing that finds none. A half-typed number
+  // is entered now, or it might be when the next window takes the focus, after the view is saved.
   void mend_what_was_typed() {
-    for (const QLineEdit* field : user_.window.findChildren<QLineEdit*>()) {
-      if (field->isVisible() && field->accessibleName() == "Search")
-        return user_.type("Search", "");
-      if (!field->isVisible() || field->accessibleName() != "Token") continue;
+    for (QAbstractSpinBox* box : user_.window.findChildren<QAbstractSpinBox*>()) {
+      if (box->isVisible()) box->interpretText();
+    }
+    // Typing lets the window work, which may delete other fields.
+    const QList<QLineEdit*> found = user_.window.findChildren<QLineEdit*>();
+    for (const auto& field : std::vector<QPointer<QLineEdit>>(found.begin(), found.end())) {
+      const QString name = field && field->isVisible() ? field->accessibleName() : "";
+      if (name == "Search" || name == "Promoted token") user_.type(name, "");
+      if (name != "Token") continue;
       try {
         single_token(user_.bench.models.current()->model->vocabulary, field->text().toStdString());
       } catch (const Error&) {
