@@ -10,9 +10,11 @@
 #include "engine/paths/tasks/pair_file.h"
 #include "engine/paths/tasks/prompt_task.h"
 #include "engine/study/report_tables.h"
+#include "engine/study/web_packet.h"
 #include "engine/train/questions.h"
 #include "engine/train/recipe.h"
 #include "engine/units/index/index.h"
+#include "engine/units/label_table.h"
 #include "engine/units/similar.h"
 #include "tests/fuzz/targets.h"
 #include "ui/charts/export.h"
@@ -75,6 +77,20 @@ void fuzz_study(std::string_view bytes) {
   if (!opened.unblinded().empty()) terminal_text_of(study::analyse(opened));
 }
 
+// What a rating page gives back. Each answer is checked as if for each of the three tasks.
+void fuzz_answers(std::string_view bytes) {
+  const fs::path path = saved_as("a.answers.json", bytes);
+  if (!study::is_web_answers(path)) throw Error("It is another kind of file", "");
+  const study::Item item{"a", std::vector<study::Passage>(5), std::vector<study::Passage>(16)};
+  const std::vector<study::Answer> answers = study::read_web_answers(path).answers;
+  for (const study::Answer& answer : answers) {
+    using enum study::TaskKind;
+    for (const study::TaskKind task : {Rating, Spectrum, Intruder})
+      fault_in(answer, item, task, {"GELU", "SoLU"});
+  }
+  study::Packet::linked({}, {&item}, answers);
+}
+
 // Those of formats 1 and 2 have no checksums, so their changes reach further.
 void fuzz_index(std::string_view bytes) {
   const NeuronIndex index(saved_as("a.index", bytes));
@@ -107,6 +123,12 @@ void fuzz_corpus(std::string_view bytes) {
 
 void fuzz_pairs(std::string_view bytes) { read_pairs(data_file(bytes)); }
 
+void fuzz_labels(std::string_view bytes) {
+  static const Checkpoint model = open_checkpoint({"tiny-solu"});
+  const LabelTable table = read_label_table(data_file(bytes), "", model.architecture());
+  export_labels(table.labels, {}, saved_as("again.csv", ""));
+}
+
 // The lines are a template, its changes, its two answers, and then its word lists.
 void fuzz_templates(std::string_view bytes) {
   static const Checkpoint model = open_checkpoint({"tiny-attn-2l"});
@@ -127,10 +149,10 @@ void fuzz_tasks(std::string_view bytes) { train::read_questions(data_file(bytes)
 }  // namespace
 
 FuzzTargets file_targets() {
-  return {{"workspace", fuzz_workspace}, {"figure", fuzz_figure}, {"packet", fuzz_packet},
-          {"study", fuzz_study},         {"index", fuzz_index},   {"recipe", fuzz_recipe},
-          {"corpus", fuzz_corpus},       {"pairs", fuzz_pairs},   {"tasks", fuzz_tasks},
-          {"templates", fuzz_templates}};
+  return {{"workspace", fuzz_workspace}, {"figure", fuzz_figure},   {"packet", fuzz_packet},
+          {"study", fuzz_study},         {"index", fuzz_index},     {"recipe", fuzz_recipe},
+          {"corpus", fuzz_corpus},       {"pairs", fuzz_pairs},     {"tasks", fuzz_tasks},
+          {"templates", fuzz_templates}, {"answers", fuzz_answers}, {"labels", fuzz_labels}};
 }
 
 }  // namespace residua::test

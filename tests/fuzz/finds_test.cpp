@@ -26,12 +26,14 @@ class FindsTest : public QObject {
         {"templates", "saved/templates.txt"},
         {"packet", "study/packet_format_1.packet"},
         {"study", "study/study_format_3.study"},
+        {"answers", "study/answers_format_1.json"},
         {"index", "neurons/index_format_3.index"},
         {"recipe", "training/recipe_format_1.toml"}};
     for (const auto& [reader, name] : files)
       QVERIFY2(exercise(reader, bytes_of(fixture(name))), reader.c_str());
     QVERIFY(exercise("corpus", '\4' + bytes_of(fixture("parquet/deltas.parquet"))));
     QVERIFY(exercise("pairs", '\2' + bytes_of(fixture("release/inputs/pairs.csv"))));
+    QVERIFY(exercise("labels", "\2layer,neuron,label\n0,3,royalty\n"));
     QVERIFY(exercise("tasks", '\1' + bytes_of(fixture("benchmarks/blanks.jsonl"))));
   }
 
