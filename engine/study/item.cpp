@@ -119,7 +119,7 @@ std::string shaded_line(const Passage& passage, Shading shading) {
   std::string line;
   for (Index i = passage.first; i <= passage.last; ++i) {
     const Span& span = passage.spans[i];
-    std::string text = printable(replace_all(span.text, "\n", "↵"));
+    std::string text = printable(replace_all(replace_all(span.text, "\n", "↵"), "\t", "⇥"));
     if (span.shade > 0 && shading == Shading::Graded) text += fmt::format("|{}", span.shade);
     line += i == passage.marked ? fmt::format("⟦{}⟧", text)
             : span.shade > 0    ? fmt::format("⟨{}⟩", text)

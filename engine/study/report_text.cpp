@@ -162,7 +162,8 @@ std::string controls_of(const Report& report) {
       baselines.push_back(
           fmt::format("{} in {}", bare_percent(report.arms[i].one_token), arm.name));
     const std::optional<Comparison> against = report.between(primary.treatment, i);
-    if (!arm.control || !against || std::isnan(against->p)) continue;
+    // A control that is the baseline is the result itself, which is judged by its own p-value.
+    if (!arm.control || i == primary.baseline || !against || std::isnan(against->p)) continue;
     sentences.push_back(fmt::format(
         "{} reached {}, and {} {}: {}.",
         arm.control == Control::Untrained ? "The untrained network" : "Random directions",

@@ -178,7 +178,9 @@ class DesignTest : public QObject {
         expected[secret.arm] += ++peaks[each.ids[each.marked]] == 16 ? 1 : 0;
     }
     for (Index arm = 0; arm < 3; ++arm) QCOMPARE(report.arms[arm].one_token.yes, expected[arm]);
-    CHECK_CONTAINS(controls_of(report).c_str(), "The untrained network reached");
+    // The untrained network is the baseline here, so it gets one verdict, in the result.
+    CHECK_CONTAINS(result_of(report).c_str(), "in Untrained: a difference of");
+    QVERIFY(controls_of(report).starts_with("Random directions reached"));
     CHECK_CONTAINS(result_of(report).c_str(), "A model or script judged");
   }
 
