@@ -106,7 +106,7 @@ QLayout* WelcomePage::make_other_jobs() {
     emit dismissed();
   };
   add("Take the tour", "Of both papers", [this] { emit tour_wanted(); });
-  add("Try a study", "Five minutes, on bundled models", [this] { try_a_study(); });
+  add("Try a study", "In five minutes", [this] { try_a_study(); });
   add("Run a blinded study", "On your own models", [go_to] { go_to(Page::Study); });
   add("Rate a packet…", "If you were sent one", [this] { ask_for_study(bench_, window()); });
   add("Train a model", "Watch its heads form", [go_to] { go_to(Page::Training); });
