@@ -14,17 +14,6 @@ QString inputs_not_followed(const Inputs& saved, const Inputs& page) {
   return names.join(" and ");
 }
 
-// From a worker. A job that is gone or has moved on has asked for a stop, so its panel is safe to
-// use behind that check.
-void deliver(JobRunner* runner, const Task& task, const std::function<void()>& call) {
-  QMetaObject::invokeMethod(
-      runner,
-      [call, stop = task.stop] {
-        if (!stop.stop_requested()) call();
-      },
-      Qt::QueuedConnection);
-}
-
 }  // namespace
 
 AnalysisPanel::AnalysisPanel(Workbench& bench, const QString& name, const QString& hint, Lane lane)
@@ -135,7 +124,7 @@ void AnalysisPanel::start(const Request& request, Index revision) {
   compute(request.key() + " " + std::to_string(revision), std::move(from),
           [this, runner = &bench_.jobs, request](FigureSource& source, const Show& show) {
             return source.figure(request, show, [&](const AnyResult& result) {
-              deliver(runner, source.task, [this, result] { take_result(result); });
+              runner->post(source.task.stop, [this, result] { take_result(result); });
             });
           });
 }
@@ -168,10 +157,10 @@ void AnalysisPanel::compute(const std::string& key, FigureSource from, const Mak
                     FigureSource source = first;
                     source.task = task;
                     source.note = [this, runner, task](const std::string& text) {
-                      deliver(runner, task, [this, text] { notes_->add_note(text); });
+                      runner->post(task.stop, [this, text] { notes_->add_note(text); });
                     };
                     return make(source, [&](const FigurePtr& so_far) {
-                      deliver(runner, task, [this, so_far] { present(so_far, {}); });
+                      runner->post(task.stop, [this, so_far] { present(so_far, {}); });
                     });
                   });
 }

@@ -66,9 +66,11 @@ void JobRunner::give_way(Lane lane, const std::stop_token& stop) {
   });
 }
 
-void JobRunner::post(Call call) {
+void JobRunner::post(const std::stop_token& stop, Call call) {
   std::unique_lock lock(mutex_);
-  posted_.push_back(std::move(call));
+  posted_.emplace_back([stop, call = std::move(call)] {
+    if (!stop.stop_requested()) call();
+  });
   lock.unlock();
   QMetaObject::invokeMethod(this, "run_posted", Qt::QueuedConnection);
 }
@@ -94,13 +96,8 @@ void Job::start(const QString& label, Work work) {
   work_ = std::move(work);
   progress_ = {};
 
-  // A job that is gone or has moved on has asked for a stop, so `this` is safe behind that check.
   const std::stop_token stop = stop_.get_token();
-  const auto post = [runner = &runner_, stop](const Delivery& call) {
-    runner->post([stop, call] {
-      if (!stop.stop_requested()) call();
-    });
-  };
+  const auto post = [runner = &runner_, stop](const Delivery& call) { runner->post(stop, call); };
   Task task{.stop = stop};
   task.on_progress = [this, post,
                       due = std::chrono::steady_clock::now()](const Progress& progress) mutable {

@@ -37,6 +37,12 @@ class JobRunner : public QObject {
   /// Waits for the workers, so every `Job` must have gone first.
   ~JobRunner() override;
 
+  using Call = std::function<void()>;
+
+  /// From a worker: has `call` run on the GUI thread, unless a stop has been asked for by then. A
+  /// job that is gone or has moved on has asked for one, so `call` may use the job and its owner.
+  void post(const std::stop_token& stop, Call call);
+
   /// Oldest first.
   const std::vector<Job*>& running() const { return running_; }
 
@@ -47,13 +53,9 @@ class JobRunner : public QObject {
  private:
   friend class Job;
 
-  using Call = std::function<void()>;
-
   void submit(Lane lane, Call work);
   void serve(int lane, const std::stop_token& stop);
   void give_way(Lane lane, const std::stop_token& stop);
-  /// From a worker: has `call` run on the GUI thread.
-  void post(Call call);
   Q_INVOKABLE void run_posted();
 
   std::vector<Job*> running_;
