@@ -2,6 +2,7 @@
 
 #include <QRegularExpression>
 
+#include "engine/core/strings.h"
 #include "ui/charts/export.h"
 
 namespace residua::ui {
@@ -23,8 +24,9 @@ QSizeF parse_size(const std::string& text) {
   // A bare number is more likely a slip than a width.
   if (inches(1) > 0 && (parts.captured(3).isEmpty() ? !parts.captured(2).isEmpty() : inches(3) > 0))
     return {inches(1), inches(3)};
-  throw UsageError(
-      "--size is a width and a height, such as 6x4 (inches) or 85x60mm, or a width with its unit");
+  throw UsageError("'" + printable(excerpt(text)) +
+                   "' is not a size. Give a width and a height, such as 6x4 (inches) or 85x60mm, "
+                   "or a width with its unit");
 }
 
 }  // namespace
