@@ -115,11 +115,22 @@ std::string guess_notice() {
 
 std::string guess_question() { return "Which group do you think this item is from?"; }
 
+std::string legible(std::string_view text) {
+  std::string shown;
+  for (std::size_t at = 0; at <= text.size();) {
+    const std::size_t end = std::min(text.find(' ', at), text.size());
+    shown += token_label(text.substr(at, end - at));
+    if (end < text.size()) shown += ' ';
+    at = end + 1;
+  }
+  return shown;
+}
+
 std::string shaded_line(const Passage& passage, Shading shading) {
   std::string line;
   for (Index i = passage.first; i <= passage.last; ++i) {
     const Span& span = passage.spans[i];
-    std::string text = printable(replace_all(replace_all(span.text, "\n", "↵"), "\t", "⇥"));
+    std::string text = legible(span.text);
     if (span.shade > 0 && shading == Shading::Graded) text += fmt::format("|{}", span.shade);
     line += i == passage.marked ? fmt::format("⟦{}⟧", text)
             : span.shade > 0    ? fmt::format("⟨{}⟩", text)

@@ -72,6 +72,9 @@ struct Item {
 Json to_json(const Item& item);
 /// Nothing if it does not hold together.
 std::optional<Item> item_from(const Json& json);
+/// Text as raters see it. Spaces stay spaces, so that it reads as prose, and all else that has no
+/// glyph is made visible.
+std::string legible(std::string_view text);
 /// The short view on one line. The marked span is in ⟦⟧ and other shaded ones are in ⟨⟩, each with
 /// its shade after a bar unless `shading` is of the peak alone: "the ⟨red|2⟩⟦ fox|6⟧".
 std::string shaded_line(const Passage& passage, Shading shading);

@@ -18,22 +18,10 @@ namespace {
 constexpr Index kWebAnswersVersion = 1;
 constexpr std::string_view kWebPageMark = R"(<meta name="generator" content="Residua rating page")";
 
-// As in the window, spaces stay spaces, and all else that has no glyph is made visible.
-std::string visible_on_page(std::string_view text) {
-  std::string shown;
-  for (std::size_t at = 0; at <= text.size();) {
-    const std::size_t end = std::min(text.find(' ', at), text.size());
-    shown += token_label(text.substr(at, end - at));
-    if (end < text.size()) shown += ' ';
-    at = end + 1;
-  }
-  return shown;
-}
-
 Json item_on_page(Item item) {
   for (std::vector<Passage>* passages : {&item.snippets, &item.examples}) {
     for (Passage& passage : *passages) {
-      for (Span& span : passage.spans) span.text = visible_on_page(span.text);
+      for (Span& span : passage.spans) span.text = legible(span.text);
     }
   }
   return to_json(item);

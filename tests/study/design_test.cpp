@@ -184,6 +184,11 @@ class DesignTest : public QObject {
     CHECK_CONTAINS(result_of(report).c_str(), "A model or script judged");
   }
 
+  void a_snippet_keeps_its_spaces_and_shows_other_whitespace() {
+    const Passage passage{.spans = {{" a\tb \n\u00A0\x1B", kFullShade}}};
+    QCOMPARE(shaded_line(passage, Shading::Peak), std::string("⟦ a⇥b ↵\\u00A0\\x1B⟧"));
+  }
+
   void an_untrained_twin_keeps_nothing_that_was_learned() {
     const std::vector<TokenId> text{1, 5, 9, 5, 9, 2};
     for (const char* family : {"gpt2", "gemma3", "llama_bf16", "lens_solu_old", "gpt_neox"}) {

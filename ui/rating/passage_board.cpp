@@ -4,7 +4,6 @@
 #include <QPainter>
 #include <QTextLayout>
 
-#include "engine/core/strings.h"
 #include "ui/charts/painting.h"
 #include "ui/charts/snippet_list.h"
 
@@ -15,13 +14,6 @@ constexpr int kGutter = 40;
 constexpr int kFade = 28;
 // Most of the context comes before the mark.
 constexpr double kMarkAt = 0.7;
-
-// Spaces stay spaces, so that it reads as prose; all else that has no glyph is made visible.
-QString legible(const std::string& text) {
-  QStringList words;
-  for (const QString& word : qt(text).split(' ')) words << qt(token_label(word.toStdString()));
-  return words.join(' ');
-}
 
 }  // namespace
 
@@ -39,7 +31,7 @@ void PassageBoard::show_passages(std::vector<study::Passage> passages) {
   annotate({});
   QStringList marked;
   for (const study::Passage& passage : passages_)
-    marked << legible(passage.spans[passage.marked].text);
+    marked << qt(study::legible(passage.spans[passage.marked].text));
   setAccessibleDescription("Marked: " + marked.join(','));
   lay_out();
 }
@@ -75,7 +67,7 @@ PassageBoard::Row PassageBoard::row_of(const study::Passage& passage, bool whole
   const Index end = whole ? std::ssize(passage.spans) - 1 : passage.last;
   for (Index i = whole ? 0 : passage.first; i <= end; ++i) {
     const study::Span& span = passage.spans[i];
-    const QString piece = legible(span.text);
+    const QString piece = qt(study::legible(span.text));
     QTextLayout::FormatRange range{static_cast<int>(text.size()), static_cast<int>(piece.size())};
     if (span.shade > 0)
       range.format.setBackground(
