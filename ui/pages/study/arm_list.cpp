@@ -30,8 +30,8 @@ void ArmList::add(const std::string& source) {
     line->addWidget(edit);
     return edit;
   };
-  const Row row{make_box(line), field("label", "Label, as SoLU", 120),
-                field("size", "Size, as 40M", 106), field("source", "An index or a model", 0),
+  const Row row{make_box(line), field("label", "Label, e.g. SoLU", 120),
+                field("size", "Size, e.g. 40M", 106), field("source", "An index or a model", 0),
                 with_name(name + "units", new QComboBox)};
   row.source->setText(qt(source));
   for (const UnitSpace* space : all_spaces())

@@ -23,11 +23,11 @@ namespace {
 
 // In the order of the tables of tasks and of shadings.
 constexpr std::array kTaskHints{
-    "The SoLU paper's: does one rule explain 80% of a neuron's strongest firings?",
+    "As in the SoLU paper, raters say if one rule explains 80% of the strongest firings.",
     "Raters state a rule, then test it on examples from every level of activation.",
     "Raters pick the one snippet in five on which the neuron is silent. It has a right answer."};
 constexpr std::array kShadingHints{
-    "The SoLU paper's. How much is shaded can give the arm away, which is checked.",
+    "Tokens are shaded by activation, as in the SoLU paper. Residua warns if that reveals the arm.",
     "Only the strongest token of each snippet is marked, which hides how sparse a neuron is."};
 
 /// A step that is a form, whose every field reports its changes.
@@ -69,14 +69,18 @@ class FormStep : public WizardStep {
     return add(name, editor);
   }
 
-  QLabel* add_hint(const QString& text = {}) {
-    QLabel* hint = make_paragraph(text, "hint");
-    form_->addRow("", hint);
-    return hint;
+  QLabel* add_paragraph(QLabel* paragraph) {
+    // A form makes a paragraph as tall as it would be at its least width.
+    paragraph->setMinimumWidth(540);
+    form_->addRow("", paragraph);
+    return paragraph;
   }
+
+  QLabel* add_hint(const QString& text = {}) { return add_paragraph(make_paragraph(text, "hint")); }
 
   QFormLayout* form_ = [this] {
     auto* form = new QFormLayout;
+    form->setHorizontalSpacing(12);
     form->setVerticalSpacing(8);
     setLayout(make_column(0, {form, Stretch{1}}));
     return form;
@@ -104,7 +108,7 @@ class ArmsStep final : public FormStep {
     column_ = add("Column", make_field("Column", "Of a table's text; found if left empty"));
     tokens_ = add_number("Most tokens", 1000, 2'000'000'000, 1'000'000);
     tokens_->setGroupSeparatorShown(true);
-    whole_words_ = add_tick("Tokenizers", "Shade whole words, so that they may differ");
+    whole_words_ = add_tick("Tokenizers", "Allow different ones, by shading whole words");
   }
 
   void fill(StudyDraft& draft) const override {
@@ -210,7 +214,7 @@ class HypothesisStep final : public FormStep {
     hypothesis_->setPlaceholderText("Such as: SoLU has more interpretable neurons than GELU.");
     for (QComboBox* box : {treatment_, baseline_})
       connect(box, &QComboBox::activated, this, &WizardStep::changed);
-    form_->addRow("", with_name("Power", power_text_));
+    add_paragraph(with_name("Power", power_text_));
     adopt_->setAutoDefault(false);
     on_click(adopt_, this, [this] { neurons_->setValue(needed_); });
     form_->addRow("", make_row(0, {adopt_, Stretch{}}));
@@ -301,8 +305,8 @@ class RatersStep final : public FormStep {
     choose->setAutoDefault(false);
     form_->addRow("Save as", make_row(6, {{file_, 1}, choose}));
     add_hint(
-        "The plan is then frozen. This file holds the key: whoever has it, or the models, can "
-        "unblind themselves by going looking.");
+        "The plan cannot be changed afterwards. Keep this file and the models from the raters, "
+        "since either would let them find out which arm an item is from.");
   }
 
   void fill(StudyDraft& draft) const override {
