@@ -22,6 +22,8 @@ void require_heads(const Architecture& architecture) {
 
 std::string HeadId::name() const { return fmt::format("{}.{}", layer, head); }
 
+std::string HeadId::label() const { return fmt::format("L{}H{}", layer, head); }
+
 HeadId parse_head(std::string_view name, const Architecture& architecture) {
   require_heads(architecture);
   const auto dot = name.find('.');

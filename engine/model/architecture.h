@@ -88,8 +88,10 @@ struct HeadId {
   Index head = 0;
 
   auto operator<=>(const HeadId&) const = default;
-  /// "5.1"
+  /// "5.1", as files and JSON have it.
   std::string name() const;
+  /// "L5H1", as a reader sees it, since "5.1" could be taken for a number.
+  std::string label() const;
 };
 
 enum class HeadInput { Q, K, V };

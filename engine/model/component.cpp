@@ -95,4 +95,9 @@ std::string Component::name() const {
   return "";
 }
 
+std::string Component::label() const {
+  if (unit && unit->space == kNeuronSpace) return unit->label();
+  return index < 0 ? name() : head().label() + name().substr(head().name().size());
+}
+
 }  // namespace residua

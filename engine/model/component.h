@@ -41,6 +41,8 @@ struct Component {
   static Component parse(const std::string& name, bool as_writer, const Architecture& architecture);
   /// A unit that is no neuron or head is "SPACE/3.100".
   std::string name() const;
+  /// The same as a reader sees it, with "L5H1" for "5.1" and "L3N100" for "mlp3.100".
+  std::string label() const;
 
   bool is_head() const { return kind == Kind::HeadOutput; }
   HeadId head() const { return {layer, index}; }

@@ -8,6 +8,10 @@ namespace residua {
 
 std::string Unit::name() const { return fmt::format("{}.{}", layer, index); }
 
+std::string Unit::label() const {
+  return fmt::format("L{}{}{}", layer, space == kHeadSpace ? 'H' : 'N', index);
+}
+
 std::optional<Unit> Unit::named(const std::string& space, std::string_view name) {
   const std::size_t dot = name.find('.');
   const auto layer = parse_index(name.substr(0, dot));

@@ -23,6 +23,8 @@ struct Unit {
   auto operator<=>(const Unit&) const = default;
   /// Its name within its space: "9.652".
   std::string name() const;
+  /// As a reader sees it: "L9N652", or "L5H1" for a head.
+  std::string label() const;
   /// The reverse of `name`. It does not ask whether any model has the unit.
   static std::optional<Unit> named(const std::string& space, std::string_view name);
 };

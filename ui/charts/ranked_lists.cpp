@@ -227,6 +227,8 @@ class RankedLists final : public Figure {
 
 }  // namespace
 
+Index list_rows_in(double height) { return static_cast<Index>((height - kHeader - 10) / kPitch); }
+
 FigurePtr stored_lists(Caption caption, const JsonReader& data) {
   std::vector<RankedList> lists;
   for (const JsonReader& list : required_sections(data, "lists")) {

@@ -21,6 +21,9 @@ struct RankedList {
   double full_scale = 0;  ///< The value of a full bar. By default the largest.
 };
 
+/// How many rows of one list, under its title, fit in this height on screen.
+Index list_rows_in(double height);
+
 /// Lists side by side, each row with a bar and its number. They wrap where the frame is narrow.
 /// `write_data`, if given, writes all that the lists were chosen from.
 FigurePtr ranked_lists(Caption caption, std::vector<RankedList> lists, double least_width = 210,
