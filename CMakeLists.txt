@@ -63,7 +63,7 @@ pkg_check_modules(Toml REQUIRED IMPORTED_TARGET tomlplusplus>=3)
 
 include(cmake/precompiled.cmake)
 add_subdirectory(engine)
-find_package(Qt6 6.4 REQUIRED COMPONENTS Widgets Svg Network Test)
+find_package(Qt6 6.4 REQUIRED COMPONENTS Widgets Svg Charts Network Test)
 add_subdirectory(ui)
 if(RESIDUA_FUZZ)
   add_subdirectory(tests/fuzz)

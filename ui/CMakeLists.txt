@@ -23,7 +23,7 @@ target_link_libraries(residua_figures PUBLIC residua_charts residua_analyses)
 
 file(GLOB_RECURSE ui_sources CONFIGURE_DEPENDS saved/* state/* widgets/* panels/* pages/* rating/* window/*)
 add_library(residua_ui STATIC ${ui_sources})
-target_link_libraries(residua_ui PUBLIC residua_figures PRIVATE Qt6::Svg)
+target_link_libraries(residua_ui PUBLIC residua_figures PRIVATE Qt6::Svg Qt6::Charts)
 set_target_properties(residua_ui PROPERTIES AUTOMOC ON)
 file(GLOB_RECURSE resources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/resources/*.svg
      ${PROJECT_SOURCE_DIR}/resources/*.qss)

@@ -6,11 +6,14 @@
 
 #include "app/command.h"
 #include "engine/analyses/eval.h"
+#include "engine/analyses/request/command_line.h"
 #include "engine/analyses/request/downloads.h"
 #include "engine/analyses/request/input_files.h"
 #include "engine/core/strings.h"
 #include "ui/charts/export.h"
+#include "ui/charts/panels.h"
 #include "ui/saved/exported_figure.h"
+#include "ui/saved/pinned_figures.h"
 #include "ui/saved/workspace_file.h"
 
 namespace residua::app {
@@ -42,6 +45,49 @@ struct Restyle {
   }
 };
 
+struct Panels {
+  static constexpr About about{"panels", "Arrange exported figures as one, lettered (a), (b), (c)",
+                               kReadsFiles};
+
+  std::vector<std::string> files;
+  Index columns = 2;
+  bool separate_bars = false;
+
+  void parameters(Parameters& p) {
+    p("figure", files, "SVG or PNG files from Residua, in the order of their letters")
+        .argument("FIGURE")
+        .input();
+    p("columns", columns, "Panels in each row").range(1, ui::PanelArrangement::kMostPanels);
+    p("separate-bars", separate_bars, "Give each panel its own colour range and bar");
+  }
+
+  void run(Context& context) const {
+    if (!context.writes()) throw UsageError("panels needs -o FILE");
+    std::vector<std::string> words{"panels"};
+    words.insert(words.end(), files.begin(), files.end());
+    words.insert(words.end(), {"--columns", std::to_string(columns)});
+    if (separate_bars) words.emplace_back("--separate-bars");
+    Json listed = Json::array();
+    Context::with_qt([&] {
+      std::vector<ui::FigureRecord> records;
+      for (const std::string& file : files)
+        ui::require_not_source(context.output,
+                               records.emplace_back(ui::read_exported_figure(file)));
+      const ui::FigurePtr whole =
+          ui::panels_figure({.file_stem = "panels", .command = ui::qt(shell_command(words))},
+                            records, {columns, !separate_bars});
+      for (const ui::FigureRecord& each : ui::panels_of(*whole).first) {
+        const ui::Caption& own = each.figure->caption();
+        listed.push_back({{"title", own.title.toStdString()},
+                          {"command", own.command.toStdString()},
+                          {"provenance", to_json(own.provenance)}});
+      }
+      context.write_figure(*whole);
+    });
+    context.print({}, {{"panels", listed}});
+  }
+};
+
 void relink(ui::WorkspaceFile& workspace, const std::string& change, const fs::path& folder) {
   const std::size_t equals = change.find('=');
   if (equals == change.npos) throw UsageError("--relink is written OLD=NEW");
@@ -55,18 +101,17 @@ void relink(ui::WorkspaceFile& workspace, const std::string& change, const fs::p
               "Give the name or path as its file has it");
 }
 
-// The workspace may be a stranger's. A request only draws, and writes nothing.
-ui::FigurePtr draw(const ui::Pin& pin, const Context& context) try {
-  if (!pin.request || !pin.request->about().draws())
-    throw Error("Its command draws no figure", "Unpin it");
-  DeviceRequest device = pin.request->inputs.device;
+ui::FigurePtr draw(const ui::Pin& pin, const Context& context, bool accepts_changes) try {
+  DeviceRequest device = pin.request ? pin.request->inputs.device : DeviceRequest{};
   if (context.inputs.device.device != Device::Auto) device.device = context.inputs.device.device;
   device.threads = context.inputs.device.threads;
   ui::FigureSource source = context;
-  source.output = "figure.svg";
   source.devices = std::make_shared<Devices>(device);
   source.cache = std::make_shared<ResultCache>();
-  return source.figure(*pin.request);
+  return ui::draw_pin(pin, source, accepts_changes);
+} catch (const ui::ChangedWeights& changed) {
+  throw Error(changed.problem(),
+              "Name the earlier ones with --relink OLD=NEW, or use --accept-changes");
 } catch (const hub::DownloadNeeded& needed) {
   throw Error(needed.repo.text(), "it is not on this machine",
               "To fetch it from the hub, give --download");
@@ -74,8 +119,8 @@ ui::FigurePtr draw(const ui::Pin& pin, const Context& context) try {
 
 class Redraw {
  public:
-  static constexpr About about{"redraw", "Draw all of a workspace's pinned figures", kReadsFiles,
-                               kWritesFolder};
+  static constexpr About about{"redraw", "Draw all of a workspace's pinned figures and boards",
+                               kReadsFiles, kWritesFolder};
 
   void parameters(Parameters& p) {
     p("workspace", file_, "A .residua file").argument("WORKSPACE").input();
@@ -94,21 +139,25 @@ class Redraw {
       relink(workspace_, change, fs::path(file_).parent_path());
     if (workspace_.pins.empty())
       throw Error(file_, "it has no pinned figures", "Pin some in the window, with Ctrl+P");
+    std::erase_if(workspace_.boards, [](const ui::Board& board) { return board.pins.isEmpty(); });
     if (!download_) ask_before_downloading(context);
     std::error_code failure;
     fs::create_directories(context.output, failure);
     if (failure) throw Error(context.output, "it cannot be made (" + failure.message() + ")", "");
     Context::with_qt([&] {
-      for (const ui::Pin& pin : workspace_.pins) attempt(pin, context, [&] { add(pin, context); });
+      for (const ui::Pin& pin : workspace_.pins)
+        attempt(pin.name, context, [&] { add(pin, context); });
       for (const auto& entry : waiting_) {
         const float limit = limits_[entry.second->color_range()->quantity];
-        attempt(*entry.first, context,
-                [&] { write(*entry.first, *entry.second, limit, context.output); });
+        attempt(entry.first->name, context,
+                [&] { write(*entry.first, entry.second, limit, context.output); });
       }
+      for (const ui::Board& board : workspace_.boards)
+        attempt(board.name, context, [&] { write(board, context.output); });
     });
-    if (const Index failures = std::ssize(workspace_.pins) - std::ssize(written_); failures > 0) {
-      throw Error(fmt::format("{} of {} could not be drawn", failures,
-                              counted(std::ssize(workspace_.pins), "figure")),
+    const Index figures = std::ssize(workspace_.pins) + std::ssize(workspace_.boards);
+    if (const Index failures = figures - std::ssize(written_); failures > 0) {
+      throw Error(fmt::format("{} of {} could not be drawn", failures, counted(figures, "figure")),
                   "The reasons are above. If a model or file has moved, use --relink OLD=NEW");
     }
     context.print({}, {{"figures", written_}});
@@ -138,39 +187,52 @@ class Redraw {
     context.task.may_download = answer == 'y' || answer == 'Y';
   }
 
-  static void attempt(const ui::Pin& pin, const Context& context,
+  static void attempt(const QString& name, const Context& context,
                       const std::function<void()>& step) {
     try {
       step();
     } catch (const Error& error) {
-      context.note(printable(pin.name.toStdString() + ": " + error.what()));
+      context.note(printable(name.toStdString() + ": " + error.what()));
     }
   }
 
   void add(const ui::Pin& pin, const Context& context) {
-    const ui::FigurePtr figure = draw(pin, context);
-    if (figure->caption().provenance.weights_hash != pin.weights_hash && !accept_changes_)
-      throw Error("The model's weights have changed since it was pinned",
-                  "Name the earlier ones with --relink OLD=NEW, or use --accept-changes");
+    const ui::FigurePtr figure = draw(pin, context, accept_changes_);
+    const auto has_it = [&](const ui::Board& board) { return board.pins.contains(pin.name); };
+    if (std::ranges::any_of(workspace_.boards, has_it))
+      panels_[pin.name] = ui::record_of_pin(pin, ui::detached(*figure));
     const auto range = shared_range_ ? figure->color_range() : std::nullopt;
-    if (!range) return write(pin, *figure, {}, context.output);
+    if (!range) return write(pin, figure, {}, context.output);
     limits_[range->quantity] = std::max(limits_[range->quantity], range->limit);
     // Or every figure's model would stay in memory.
     waiting_.emplace_back(&pin, ui::detached(*figure));
   }
 
-  void write(const ui::Pin& pin, const ui::Figure& figure, std::optional<double> limit,
+  void write(const ui::Pin& pin, const ui::FigurePtr& figure, std::optional<double> limit,
              const fs::path& folder) {
-    const fs::path path = folder / (pin.name.toStdString() + "." + key_of(format_));
+    ui::FigureRecord record = ui::record_of_pin(pin, figure);
+    if (limit) record.options.colors.limit = limit;
+    write(pin.name, record, folder);
+  }
+
+  void write(const ui::Board& board, const fs::path& folder) {
+    std::vector<ui::FigureRecord> panels;
+    for (const QString& name : board.pins) {
+      if (!panels_.contains(name))
+        throw Error("Its panel '" + name.toStdString() + "' could not be drawn", "");
+      panels.push_back(panels_.at(name));
+    }
+    write(board.name, ui::arrange(board, panels), folder);
+  }
+
+  void write(const QString& name, const ui::FigureRecord& record, const fs::path& folder) {
+    const fs::path path = folder / (name.toStdString() + "." + key_of(format_));
     require_not_input(path, Parameters(*this));
     workspace_.require_not_input(path);
-    ui::ExportOptions style = pin.flags.over(pin.style, figure);
-    if (limit) style.colors.limit = limit;
-    style.view = to_json(pin.view);
-    ui::export_figure(figure, path, style_.over(style, figure));
-    written_.push_back({{"name", pin.name.toStdString()},
+    ui::export_figure(*record.figure, path, style_.over(record.options, *record.figure));
+    written_.push_back({{"name", name.toStdString()},
                         {"path", escape_invalid_utf8(path.string())},
-                        {"provenance", to_json(figure.caption().provenance)}});
+                        {"provenance", to_json(record.figure->caption().provenance)}});
   }
 
   std::string file_;
@@ -184,11 +246,14 @@ class Redraw {
   ui::WorkspaceFile workspace_;
   std::map<QString, float> limits_;
   std::vector<std::pair<const ui::Pin*, ui::FigurePtr>> waiting_;
+  std::map<QString, ui::FigureRecord> panels_;  // the pins that boards have, by name
   Json written_ = Json::array();
 };
 
 }  // namespace
 
-std::vector<Command> saved_figure_commands() { return {workflow<Restyle>(), workflow<Redraw>()}; }
+std::vector<Command> saved_figure_commands() {
+  return {workflow<Restyle>(), workflow<Panels>(), workflow<Redraw>()};
+}
 
 }  // namespace residua::app

@@ -2,6 +2,7 @@
 
 #include "engine/analyses/request/options.h"
 #include "engine/circuits/composition.h"
+#include "engine/paths/selection.h"
 
 namespace residua {
 
@@ -21,6 +22,11 @@ struct CompositionAnalysis {
   bool raw = false;
   HeadScore score = HeadScore::Induction;
   Figure figure = Figure::Map;
+  // These three are selections, such as "4.*, 5.1". An empty one is every head, or marks none.
+  std::string writers;
+  std::string readers;
+  std::string marked;
+  bool one_kind = false;
 
   void parameters(Parameters& p) {
     p("kind", kind, "The later head's input");
@@ -32,10 +38,33 @@ struct CompositionAnalysis {
         .on_page(figure == Figure::Partners ? 8 : 3);
     p("no-baseline", raw, "Draw the raw scores").presentation();
     p("score", score, "What colours the wiring diagram").presentation();
+    p("writers", writers, "Draw only these earlier heads, such as 4.11 or 2-4.*")
+        .shown_as("HEADS")
+        .presentation();
+    p("readers", readers, "Draw only these later heads").shown_as("HEADS").presentation();
+    p("mark", marked, "Outline and name these heads on the map").shown_as("HEADS").presentation();
+    p("one-kind", one_kind, "Draw only the wires of --kind, and not all three")
+        .presentation()
+        .on_page(true);
     list_figure(p, figure);
   }
 
-  void resolve(Session&) const {
+  /// The heads of a selection, in order.
+  static std::vector<HeadId> heads_in(const std::string& selection, const Architecture& a) {
+    if (selection.empty()) return all_heads(a);
+    std::vector<HeadId> heads;
+    for (const Component& each : parse_selection(selection, a)) {
+      if (!each.is_head())
+        throw Error(each.name() + " is not a head", "Composition is between heads");
+      heads.push_back(each.head());
+    }
+    std::ranges::sort(heads);
+    return heads;
+  }
+
+  void resolve(Session& session) const {
+    for (const std::string* each : {&writers, &readers, &marked})
+      heads_in(*each, session.architecture());
     refuse_if(figure == Figure::Partners && !head, "--figure partners needs --head");
   }
 

@@ -42,6 +42,15 @@ struct CurvesAnalysis {
     return train::RunFolder::is_run(runs[0]) && train::RunFolder::recipe_of(runs[0]).comparison;
   }
 
+  /// The steps after which the first run's rows doubled in length, if its recipe is known.
+  std::vector<Index> doubling_steps() const {
+    const bool is_bundled = !is_folder(runs[0]) && bundled_model(runs[0]);
+    if (!is_bundled && !train::RunFolder::is_run(runs[0])) return {};
+    const train::Recipe recipe = is_bundled ? train::read_recipe(recipe_path(runs[0]))
+                                            : train::RunFolder::recipe_of(runs[0]);
+    return recipe.training.doubling_steps(recipe.model.n_ctx);
+  }
+
   void resolve(Session&) {
     const bool compares = is_comparison();
     refuse_if(compares && (runs.size() > 1 || score || neurons),

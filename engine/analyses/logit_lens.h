@@ -8,10 +8,11 @@ struct LogitLensAnalysis {
   static constexpr About about{"logit-lens", "What the model would predict after each layer",
                                kReadsTrace};
 
-  enum class Figure { Top, Answer };
+  enum class Figure { Top, Answer, Ranks };
   friend constexpr auto choices_of(Figure) {
-    return std::to_array<Choice<Figure>>(
-        {{Figure::Top, "top", "Likeliest"}, {Figure::Answer, "answer", "The answer"}});
+    return std::to_array<Choice<Figure>>({{Figure::Top, "top", "Top token"},
+                                          {Figure::Answer, "answer", "The answer"},
+                                          {Figure::Ranks, "ranks", "Top five at one position"}});
   }
 
   AnswerOptions target;
@@ -37,6 +38,14 @@ struct LogitLensAnalysis {
                     {"log_prob", tidy(lens.top[cell].log_prob)},
                     {"answer_log_prob", tidy(lens.answer_log_probs[cell])}});
       if (!target.versus.empty()) entry["difference"] = tidy(lens.differences[cell]);
+    }
+    const Index ranks = std::ssize(lens.ranked) / lens.layers;
+    for (Index i = 0; i < std::ssize(lens.ranked); ++i) {
+      out["ranked"]
+          .emplace_back(token_json(session.vocabulary(), lens.ranked[i].id))
+          .update({{"layers", i / ranks},
+                   {"rank", i % ranks + 1},
+                   {"log_prob", tidy(lens.ranked[i].log_prob)}});
     }
     return out;
   }

@@ -280,14 +280,18 @@ LogitLens logit_lens(const Trace& trace, const Answer& answer, const Task& task)
     const Tensor logits =
         unembed(model, streams.row_range(first, std::min(kRowsAtOnce, streams.rows - first)));
     std::vector<float> own(logits.rows);
-    std::vector<float> best(logits.rows);
-    std::vector<TokenId> ids(logits.rows);
-    backend.run(ops::Predict{logits, std::vector(logits.rows, answer.token), own, 1, ids, best});
+    const Index ranks = std::min(LogitLens::kMaxRanks, logits.cols);
+    std::vector<float> best(logits.rows * ranks);
+    std::vector<TokenId> ids(logits.rows * ranks);
+    backend.run(
+        ops::Predict{logits, std::vector(logits.rows, answer.token), own, ranks, ids, best});
     const std::vector<float> ours = backend.download(logits.col_range(answer.token, 1));
     const std::vector<float> theirs =
         backend.download(logits.col_range(answer.versus.value_or(0), 1));
     for (Index i = 0; i < logits.rows; ++i) {
-      lens.top.push_back({ids[i], best[i]});
+      lens.top.push_back({ids[i * ranks], best[i * ranks]});
+      for (Index rank = 0; (first + i) % n == n - 1 && rank < ranks; ++rank)
+        lens.ranked.push_back({ids[i * ranks + rank], best[i * ranks + rank]});
       lens.answer_log_probs.push_back(own[i]);
       if (answer.versus) lens.differences.push_back(ours[i] - theirs[i]);
     }

@@ -64,6 +64,7 @@ VirtualHeads virtual_heads(const Trace& trace, const Answer& answer, const Task&
 /// What the model would predict if it stopped early. Each list is [layer][position].
 struct LogitLens {
   static constexpr Index kMaxPositions = 32;
+  static constexpr Index kMaxRanks = 5;
 
   Index layers = 0;  ///< The embedding is the first.
   Span span;         ///< Ends at the answer's position.
@@ -71,6 +72,8 @@ struct LogitLens {
   std::vector<float> answer_log_probs;
   std::vector<float>
       differences;  ///< Of the answer's logit from that of `versus`, if there is one.
+  /// [layer][rank]: the likeliest tokens at the answer's position alone.
+  std::vector<Prediction> ranked;
 };
 
 LogitLens logit_lens(const Trace& trace, const Answer& answer, const Task& task = {});

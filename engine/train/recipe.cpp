@@ -1,5 +1,6 @@
 #include "engine/train/recipe.h"
 
+#include <bit>
 #include <numbers>
 #include <sstream>
 
@@ -177,6 +178,13 @@ Index Schedule::pieces_at(Index step, Index n_ctx) const {
   Index halvings = 0;
   for (Index length = n_ctx; length % 2 == 0 && length / 2 >= 16; length /= 2) ++halvings;
   return step > growth_steps ? 1 : Index{1} << (halvings - (step - 1) * halvings / growth_steps);
+}
+
+std::vector<Index> Schedule::doubling_steps(Index n_ctx) const {
+  const Index halvings = std::countr_zero(static_cast<std::uint64_t>(pieces_at(1, n_ctx)));
+  std::vector<Index> all(halvings);
+  for (Index i = 0; i < halvings; ++i) all[i] = ceil_div((i + 1) * growth_steps, halvings);
+  return all;
 }
 
 void Schedule::set_steps(Index count) {

@@ -47,6 +47,8 @@ struct Schedule {
   double rate_at(Index step) const;
   /// How many pieces each row is cut into: a power of two that divides `n_ctx`.
   Index pieces_at(Index step, Index n_ctx) const;
+  /// The steps after which rows double in length.
+  std::vector<Index> doubling_steps(Index n_ctx) const;
   /// The warm-up and the intervals keep their shares of the run.
   void set_steps(Index count);
 };

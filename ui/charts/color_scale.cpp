@@ -1,8 +1,6 @@
 #include "ui/charts/color_scale.h"
 
-#include <QPainter>
-
-#include "ui/charts/painting.h"
+#include <algorithm>
 
 namespace residua::ui {
 namespace {
@@ -33,7 +31,7 @@ Scales scales_of(const Theme& theme) {
 }  // namespace
 
 ColorScale::ColorScale(const Theme& theme, float largest, Curve curve)
-    : theme_(theme), largest_(largest > 0 && std::isfinite(largest) ? largest : 1), curve_(curve) {
+    : largest_(largest > 0 && std::isfinite(largest) ? largest : 1), curve_(curve) {
   constexpr Stops kDark{0x242A37, 0x27498A, 0x3580CB, 0x6FC2E6, 0xE6FAFA};
   const Stops stops = theme.is_dark ? kDark : scales_of(theme).from_zero;
   for (int i = 0; i < 256; ++i) {
@@ -43,48 +41,12 @@ ColorScale::ColorScale(const Theme& theme, float largest, Curve curve)
   }
 }
 
-void ColorScale::paint_bar(QPainter& painter, const QRectF& bar, const QString& title) const {
-  QImage strip(1, 256, QImage::Format_RGB32);
-  for (int i = 0; i < 256; ++i) strip.setPixel(0, 255 - i, colors_[i]);
-  painter.drawImage(bar, strip);
-
-  painter.setFont(text_font(10));
-  painter.setPen(theme_.muted);
-  const double step = nice_step(largest_ / std::clamp(bar.height() / 36, 1.0, 5.0));
-  for (int i = 0; i * step <= largest_ * 1.0001; ++i) {
-    const double share = i * step / largest_;
-    const double y =
-        bar.bottom() - bar.height() * (curve_ == Curve::Linear ? share : std::sqrt(share));
-    draw_text(painter, {bar.right() + 5, y}, QString::number(i * step, 'g', 4), Qt::AlignLeft);
-  }
-  painter.setFont(text_font(11));
-  const QString curve = curve_ == Curve::Linear ? "" : " (√ scale)";
-  draw_upright_text(painter, {bar.right() + 40, bar.center().y()}, title + curve, Qt::AlignHCenter);
-}
-
 QColor signed_color(const Theme& theme, double share) {
-  constexpr Stops kDark{0xFFD3A1, 0xB86A22, 0x272B34, 0x2F72BE, 0xB9E6FA};
+  constexpr Stops kDark{0xFF8C1A, 0xA3561B, 0x272B34, 0x2A62B0, 0x3FA2FF};
   const Stops stops = theme.is_dark ? kDark : scales_of(theme).about_zero;
   const double along = 2 + 2 * (std::isnan(share) ? 0 : std::clamp(share, -1.0, 1.0));
   const int stop = std::min(static_cast<int>(along), 3);
   return mix(stops[stop], stops[stop + 1], along - stop);
-}
-
-void paint_signed_bar(QPainter& painter, const Theme& theme, const QRectF& bar, double limit,
-                      const QString& title, double strength) {
-  QImage strip(1, 255, QImage::Format_RGB32);
-  for (int i = 0; i < 255; ++i)
-    strip.setPixelColor(0, i, signed_color(theme, strength * (127 - i) / 127));
-  painter.drawImage(bar, strip);
-  painter.setFont(text_font(10));
-  painter.setPen(theme.muted);
-  const double step = nice_step(limit / 2.5);
-  for (int i = -static_cast<int>(limit / step * 1.0001); i * step <= limit * 1.0001; ++i) {
-    draw_text(painter, {bar.right() + 4, bar.center().y() - i * step / limit * bar.height() / 2},
-              QString::number(i * step, 'g', 5), Qt::AlignLeft);
-  }
-  painter.setFont(text_font(11));
-  draw_upright_text(painter, {bar.right() + 43, bar.center().y()}, title, Qt::AlignHCenter);
 }
 
 QColor shading_hue(const Theme& theme, const QColor& own) {

@@ -7,8 +7,6 @@
 
 #include "ui/charts/theme.h"
 
-class QPainter;
-
 namespace residua::ui {
 
 /// From zero to a largest value. Lightness changes steadily along it, so it reads in greyscale and
@@ -31,13 +29,7 @@ class ColorScale {
     return other;
   }
 
-  /// A colour bar down `bar`, with ticks and a title to its right, within `kBarSpace`.
-  void paint_bar(QPainter& painter, const QRectF& bar, const QString& title) const;
-  static constexpr double kBarWidth = 10;
-  static constexpr double kBarSpace = 72;
-
  private:
-  const Theme& theme_;
   float largest_;
   Curve curve_;
   std::array<QRgb, 256> colors_{};
@@ -45,10 +37,6 @@ class ColorScale {
 
 /// From -1, orange, through a neutral zero to 1, blue.
 QColor signed_color(const Theme& theme, double share);
-/// Its colour bar, from -`limit` to `limit`, at `strength` of the full colours.
-void paint_signed_bar(QPainter& painter, const Theme& theme, const QRectF& bar, double limit,
-                      const QString& title, double strength = 1);
-
 /// For a figure of one hue: its `own`, unless a palette was chosen. Text can be read on the first.
 QColor shading_hue(const Theme& theme, const QColor& own);
 QColor line_hue(const Theme& theme);

@@ -3,6 +3,7 @@
 #include <QBuffer>
 #include <QPainter>
 #include <QPdfWriter>
+#include <QRegularExpression>
 #include <QTextLayout>
 
 #include "engine/core/atomic_file.h"
@@ -13,6 +14,8 @@
 
 namespace residua::ui {
 namespace {
+
+constexpr double kColumnGap = 10;
 
 class TablesFigure final : public Figure {
  public:
@@ -30,7 +33,7 @@ class TablesFigure final : public Figure {
 
   void paint(QPainter& painter, const Frame& frame) const override {
     painter.save();
-    const DocumentLayout layout = layout_in(shrink_to_fit(painter, *this, frame));
+    const DocumentLayout layout = layout_in(frame);
     for (const Strip& strip : layout.strips()) {
       strip.paint(painter);
       painter.translate(0, strip.height);
@@ -61,7 +64,8 @@ class TablesFigure final : public Figure {
 
  private:
   DocumentLayout layout_in(const Frame& frame) const {
-    DocumentLayout layout(frame.theme, std::min(frame.size.width() - 4, 900.0));
+    DocumentLayout layout(frame.theme,
+                          std::min(frame.size.width() - (frame.exported ? 0 : 4), 900.0));
     for (const TextTable& table : tables_) layout.add_table(table);
     return layout;
   }
@@ -76,7 +80,7 @@ void DocumentLayout::add_space(double height) {
 }
 
 void DocumentLayout::add_heading(const QString& text, int size) {
-  const QFont font = text_font(size, true);
+  const QFont font = theme_.font(size, true);
   strips_.push_back(
       {size * 1.9,
        [=, color = theme_.text,
@@ -90,7 +94,8 @@ void DocumentLayout::add_heading(const QString& text, int size) {
 
 void DocumentLayout::add_paragraph(const QString& text, int size, const QColor& color) {
   if (text.isEmpty()) return;
-  QTextLayout layout(text, text_font(size));
+  const QFont font = theme_.font(size);
+  QTextLayout layout(text, font);
   QTextOption option;
   option.setWrapMode(QTextOption::WrapAtWordBoundaryOrAnywhere);
   layout.setTextOption(option);
@@ -99,7 +104,7 @@ void DocumentLayout::add_paragraph(const QString& text, int size, const QColor& 
     line.setLineWidth(width_);
     strips_.push_back(
         {size * 1.5, [=, words = text.mid(line.textStart(), line.textLength())](QPainter& painter) {
-           painter.setFont(text_font(size));
+           painter.setFont(font);
            painter.setPen(color);
            draw_text(painter, {0, size * 0.85}, words, Qt::AlignLeft);
          }});
@@ -108,54 +113,67 @@ void DocumentLayout::add_paragraph(const QString& text, int size, const QColor& 
 }
 
 void DocumentLayout::add_table(const TextTable& table) {
-  constexpr int kSize = 12;
-  constexpr double kGap = 14;
-  const QFontMetricsF metrics(text_font(kSize));
+  const QFont font = theme_.font(width_ < 560 ? 10 : 12);
+  std::vector<QStringList> rows;
   std::vector<double> widths(table.rows.at(0).size());
   for (const auto& row : table.rows) {
+    QStringList& cells = rows.emplace_back();
     for (std::size_t i = 0; i < row.size(); ++i) {
-      widths[i] = std::max(widths[i],
-                           std::min(metrics.horizontalAdvance(qt(printable(row[i]))) + 1, 240.0));
+      // The first column holds names, which are left as they were typed.
+      static const QRegularExpression minus(R"((?<![^\s(])-(?=\d))");
+      cells << (i == 0 ? qt(printable(row[i])) : qt(printable(row[i])).replace(minus, "−"));
+      widths[i] = std::max(widths[i], std::min(text_width(font, cells.back()) + 1, 0.47 * width_));
     }
   }
-  const auto gaps = static_cast<double>(std::max<std::size_t>(widths.size() - 1, 1));
-  const double needed = std::reduce(widths.begin(), widths.end());
-  // A table that is too wide is drawn smaller, and never cut.
-  const double scale = std::min(1.0, width_ / (needed + gaps * kGap));
-  const double gap = (width_ / scale - needed) / gaps;
-  add_heading(qt(table.title));
-  for (const auto& row : table.rows) {
-    const bool header = &row == table.rows.data();
-    const auto paint = [=, &theme = theme_, width = width_](QPainter& painter) {
-      painter.setPen(header ? theme.border : theme.raised);
-      painter.drawLine(QPointF(0, 22), QPointF(width, 22));
-      painter.save();
-      painter.scale(scale, scale);
-      painter.setFont(text_font(kSize));
-      painter.setPen(header ? theme.muted : theme.text);
-      double x = 0;
-      for (std::size_t i = 0; i < row.size(); x += widths[i++] + gap) {
-        draw_text(painter, {i == 0 ? x : x + widths[i], 11 / scale},
-                  metrics.elidedText(qt(printable(row[i])), Qt::ElideMiddle, widths[i]),
-                  i == 0 ? Qt::AlignLeft : Qt::AlignRight);
-      }
-      painter.restore();
-    };
-    strips_.push_back({23, paint, header || table.rows.size() < 12});
-  }
-  add_space(3);
+  add_heading(qt(table.title), font.pixelSize() + 1);
+  // The columns that do not fit go below, with the first column again.
+  std::size_t next = 1;
+  do {
+    std::vector<std::size_t> columns{0};
+    double used = widths[0];
+    for (; next < widths.size() &&
+           (columns.size() == 1 || used + kColumnGap + widths[next] <= width_);
+         ++next) {
+      used += kColumnGap + widths[next];
+      columns.push_back(next);
+    }
+    const double gap = kColumnGap + (width_ - used) / static_cast<double>(std::max<std::size_t>(
+                                                          columns.size() - 1, 1));
+    for (const QStringList& row : rows)
+      add_row(row, &row == rows.data(), columns, widths, gap, font);
+    if (rows.size() < 12)
+      std::ranges::for_each(std::span(strips_).last(rows.size()),
+                            [](Strip& strip) { strip.keeps_with_next = true; });
+    add_space(next < widths.size() ? 8 : 3);
+  } while (next < widths.size());
   add_paragraph(qt(table.note), 10, theme_.muted);
-  add_space(16);
+  add_space(font.pixelSize());
+}
+
+void DocumentLayout::add_row(const QStringList& cells, bool is_header,
+                             const std::vector<std::size_t>& columns,
+                             const std::vector<double>& widths, double gap, const QFont& font) {
+  const double height = font.pixelSize() * 1.8;
+  const auto paint = [=, &theme = theme_, width = width_](QPainter& painter) {
+    painter.setPen(QPen(is_header ? theme.muted : theme.raised, 0.7));
+    painter.drawLine(QPointF(0, height), QPointF(width, height));
+    painter.setFont(font);
+    painter.setPen(is_header ? theme.axis : theme.text);
+    double x = 0;
+    for (const std::size_t i : columns) {
+      draw_text(painter, {i == 0 ? x : x + widths[i], height / 2},
+                elided(font, cells.value(static_cast<qsizetype>(i)), widths[i]),
+                i == 0 ? Qt::AlignLeft : Qt::AlignRight);
+      x += widths[i] + gap;
+    }
+  };
+  strips_.push_back({height, paint, is_header});
 }
 
 void DocumentLayout::add_figure(const FigurePtr& figure, double height) {
   add_heading(figure->caption().title);
   strips_.push_back({height, [figure, frame = Frame{theme_, {width_, height}, kWholeFigure, true}](
-                                 QPainter& painter) {
-                       painter.save();
-                       figure->paint(painter, frame);
-                       painter.restore();
-                     }});
+                                 QPainter& painter) { paint_figure(painter, *figure, frame); }});
   add_space(16);
 }
 
@@ -189,7 +207,7 @@ void write_document(const fs::path& path, const Caption& caption,
   writer.setTitle(caption.title);
   writer.setCreator(QString("Residua ") + version());
   const QRectF body = QRectF(0, 0, writer.width(), writer.height()).adjusted(64, 60, -64, -70);
-  DocumentLayout layout(Theme::light(), body.width());
+  DocumentLayout layout(Theme::print(), body.width());
   fill(layout);
 
   QPainter painter(&writer);

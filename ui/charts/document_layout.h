@@ -29,6 +29,10 @@ class DocumentLayout {
   const std::vector<Strip>& strips() const { return strips_; }
 
  private:
+  /// The cells of these columns, which have these `widths` and `gap` between them.
+  void add_row(const QStringList& cells, bool is_header, const std::vector<std::size_t>& columns,
+               const std::vector<double>& widths, double gap, const QFont& font);
+
   const Theme& theme_;
   double width_;
   std::vector<Strip> strips_;

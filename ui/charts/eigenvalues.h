@@ -13,14 +13,11 @@ struct HeadEigenvalues {
   double positivity;  ///< Their sum over the sum of their sizes.
 };
 
-/// One head's eigenvalues in the complex plane, beside a random head's, whose mean size is one. The
-/// radius is logarithmic.
+/// One head's eigenvalues in the complex plane, over those of a random head. `random` has a mean
+/// modulus of one, and is scaled to the head's. The radius is logarithmic.
 FigurePtr eigen_plane_chart(Caption caption, HeadEigenvalues head, Spectrum random);
 /// The same for many heads, each on its own scale and tinted by its positivity.
 FigurePtr eigen_grid_chart(Caption caption, Index n_layers, Index n_heads,
                            std::vector<HeadEigenvalues> heads);
-
-/// Where `z` goes on a disc of radius one whose rim is `largest`, with y downwards.
-QPointF on_disc(std::complex<double> z, double largest);
 
 }  // namespace residua::ui

@@ -18,6 +18,7 @@ Json to_json(const ExportOptions& options) {
   }
   if (options.title) json["title"] = *options.title;
   if (options.colors.limit) json["color_range"] = *options.colors.limit;
+  if (options.annotation != Annotation{}) json["annotation"] = to_json(options.annotation);
   if (options.bare) json["strip"] = true;
   return json;
 }
@@ -39,6 +40,7 @@ ExportOptions read_options(const JsonReader& fields) {
   if (fields.has("title")) options.title = read_text(fields, "title");
   options.colors.palette = fields.choice("palette", Palette::Own);
   options.colors.limit = fields.optional_number("color_range", kMinColorLimit, kMaxColorLimit);
+  options.annotation = read_annotation(fields.section_or_empty("annotation"));
   options.bare = fields.flag("strip", false);
   return options;
 }

@@ -19,8 +19,6 @@ constexpr Index kMaxPixels = 250'000'000;
 
 /// Of an axis's title. The rest of a figure's text and lines scale with it.
 constexpr double kUsualPoints = 8.25;
-constexpr double kMinPoints = 4;
-constexpr double kMaxPoints = 32;
 
 struct ExportOptions {
   std::optional<QSizeF> inches;  ///< By default, the figure's natural size.
@@ -31,7 +29,8 @@ struct ExportOptions {
   ColorStyle colors;
   bool bare = false;      ///< Only the picture: no provenance, view or data.
   bool each_row = false;  ///< A CSV has each row of a task, and not the means.
-  Json view;              ///< What the window showed, to embed.
+  Annotation annotation;
+  Json view;  ///< What the window showed, to embed.
 };
 
 /// All but `each_row` and `view`.

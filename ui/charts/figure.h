@@ -1,5 +1,6 @@
 #pragma once
 
+#include <QMarginsF>
 #include <QRectF>
 #include <QString>
 #include <functional>
@@ -9,11 +10,16 @@
 #include "engine/core/csv.h"
 #include "engine/core/provenance.h"
 #include "engine/model/architecture.h"
+#include "ui/charts/annotation.h"
+#include "ui/charts/color_scale.h"
 #include "ui/charts/theme.h"
+#include "ui/charts/wording.h"
 
 class QPainter;
 
 namespace residua::ui {
+
+struct Plot;
 
 /// What a part of a figure stands for.
 struct Target {
@@ -37,7 +43,14 @@ struct Frame {
   const Theme& theme;
   QSizeF size;
   QRectF zoom = kWholeFigure;
-  bool exported = false;  ///< No widgets stand beside it to serve as a legend.
+  bool exported = false;  ///< It is for print, where rows are closer and nothing scrolls.
+  Annotation annotation;
+  /// Set to align several figures: the data then fills exactly what these margins leave.
+  std::optional<QMarginsF> margins;
+  bool shows_bar = true;  ///< False if it shares a neighbour's colour bar.
+
+  /// What the margins leave for the data. `own` are the figure's.
+  QRectF inside(const QMarginsF& own) const;
 };
 
 struct Caption {
@@ -54,6 +67,8 @@ struct Caption {
 struct ColorRange {
   QString quantity;
   float limit = 1;
+  bool is_signed = false;
+  ColorScale::Curve curve = ColorScale::Curve::Linear;
 };
 
 /// A result and a style in, QPainter calls out: the same code for the screen, SVG, PDF and PNG.
@@ -73,6 +88,13 @@ class Figure {
   virtual QSizeF natural_size() const = 0;
   /// For figures that flow like text; zero for those that fill any frame.
   virtual double height_for(const Frame&) const { return 0; }
+  /// The height that suits the frame's width. The frame's own height is zero.
+  virtual double preferred_height(const Frame& frame) const;
+  /// The room that its axes need round the data. Nothing for a figure without axes.
+  virtual std::optional<QMarginsF> margins(const Frame&) const { return std::nullopt; }
+  virtual AxisTitles axis_titles() const { return {}; }
+  /// Those that an annotation can switch off.
+  virtual QStringList series_names() const { return {}; }
   /// A sentence, if something that the figure is for has no room in this frame.
   virtual QString omission(const Frame&) const { return {}; }
 
@@ -80,6 +102,15 @@ class Figure {
   virtual Json data() const = 0;
   /// Set if the figure follows `ColorStyle::limit`.
   virtual std::optional<ColorRange> color_range() const { return std::nullopt; }
+
+  /// Set for a plot that the window shows as an interactive chart.
+  virtual const Plot* live_plot() const { return nullptr; }
+
+  /// Where the part that an annotation names is; empty if it is not in view. A head is "L5H1", and
+  /// any other point or row "#3". In a matrix, a cell is "3,7", a row "3,*" and a column "*,7".
+  virtual QRectF locate(const QString& part, const Frame& frame) const;
+  /// The name that `locate` takes. It still holds once the figure has been stored and read again.
+  virtual QString part_of(const Target& target) const;
 
   virtual std::optional<Target> target_at(QPointF, const Frame&) const { return std::nullopt; }
   /// Empty if the target is not in view.
@@ -100,5 +131,14 @@ class Figure {
 };
 
 using FigurePtr = std::shared_ptr<const Figure>;
+
+/// The head of a label such as "L5H1".
+std::optional<HeadId> head_of_label(const QString& label);
+
+/// Paints the figure and its annotation. An export that is too small for a flowing figure shrinks
+/// it and flows it again, rather than lose its end.
+void paint_figure(QPainter& painter, const Figure& figure, Frame frame);
+/// Only the outlines and labels. A label keeps clear of the figure's own text and lines.
+void paint_annotation(QPainter& painter, const Figure& figure, const Frame& frame);
 
 }  // namespace residua::ui

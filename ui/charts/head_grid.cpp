@@ -8,7 +8,7 @@ namespace residua::ui {
 namespace {
 
 constexpr double kGutter = 22;  // for the layer numbers before each bank
-constexpr double kTitle = 16;
+
 constexpr double kMaxAspect = 1.75;
 
 }  // namespace
@@ -21,6 +21,7 @@ struct HeadGrid::Layout {
   CellRange cols;
   QPointF origin;
   QSizeF pitch;
+  bool exported = false;
 
   double x_of(Index col) const {
     const Index gutters = col / n_heads - cols.first / n_heads;
@@ -41,7 +42,7 @@ struct HeadGrid::Layout {
     const Index col = id.layer / bank_layers * n_heads + id.head;
     if (!rows.contains(row) || !cols.contains(col)) return {};
     const double side = std::min(pitch.width(), pitch.height());
-    const double gap = side >= 28 ? 2 : side >= 5 ? 1 : 0;
+    const double gap = side >= 28 && !exported ? 2 : side >= 5 ? 1 : 0;
     return {QPointF(x_of(col), y_of(row)), pitch - QSizeF(gap, gap)};
   }
 };
@@ -54,7 +55,8 @@ GridStyle stored_grid(const JsonReader& data) {
               data.optional_number("largest", kMinColorLimit, kMaxColorLimit).value_or(1)),
           .curve = read_curve(data),
           .banks = data.flag("banks", false),
-          .signed_tint = data.optional_number("signed_tint", 0, 1).value_or(0)};
+          .signed_tint = data.optional_number("signed_tint", 0, 1).value_or(0),
+          .note = read_text(data, "note")};
 }
 
 QSizeF HeadGrid::square_size(double extent, double most) const {
@@ -72,28 +74,74 @@ Json HeadGrid::grid_data(const char* kind) const {
           {"largest", style_.largest},
           {"square_root", style_.curve == ColorScale::Curve::SquareRoot},
           {"banks", style_.banks},
-          {"signed_tint", style_.signed_tint}};
+          {"signed_tint", style_.signed_tint},
+          {"note", style_.note}};
 }
 
 std::optional<ColorRange> HeadGrid::color_range() const {
-  return style_.signed_tint > 0 ? std::nullopt
-                                : std::optional(ColorRange{style_.quantity, style_.largest});
+  return style_.signed_tint > 0
+             ? std::nullopt
+             : std::optional(ColorRange{style_.quantity, style_.largest, false, style_.curve});
+}
+
+ColorBar HeadGrid::bar_in(const Frame& frame) const {
+  const bool is_signed = style_.signed_tint > 0;
+  return {style_.quantity, is_signed ? style_.largest : frame.theme.colors.limit_or(style_.largest),
+          style_.curve, style_.signed_tint};
+}
+
+QStringList HeadGrid::note_lines(const Frame& frame) const {
+  return wrapped(frame.theme.tick_font(), style_.note, frame.size.width(), 3);
+}
+
+AxisTitles HeadGrid::axis_titles() const { return {"Head", "Layer", style_.quantity}; }
+
+std::optional<QMarginsF> HeadGrid::margins(const Frame& frame) const {
+  if (style_.compact) return QMarginsF(kGutter, 2, 2, 16);
+  const QFont font = frame.theme.tick_font();
+  const ValueAxes axes(frame, "Head", "Layer");
+  const double legend = Legend(legend_entries(), frame.theme, frame.size.width()).size().height();
+  return QMarginsF(
+      std::ceil(axes.y_title.thickness() + 8 + text_width(font, QString::number(n_layers()))),
+      legend + 4, bar_in(frame).room(frame),
+      axes.bottom_margin() - 2 +
+          static_cast<double>(note_lines(frame).size()) * (line_height(font) + 2));
+}
+
+double HeadGrid::preferred_height(const Frame& frame) const {
+  const QMarginsF around = frame.margins.value_or(*margins(frame));
+  const double width = frame.inside(around).width();
+  const auto layers = static_cast<double>(n_layers());
+  const double pitch = std::min(width / static_cast<double>(n_heads()), 56.0);
+  return std::max(std::min(layers * pitch, 1.3 * width), 64.0) + around.top() + around.bottom();
+}
+
+QRectF HeadGrid::locate(const QString& part, const Frame& frame) const {
+  if (part.count(',') != 1) return Figure::locate(part, frame);
+  const Layout at = layout(frame);
+  const auto fits = [&](int side, Index index) {
+    const QString name = part.section(',', side, side).trimmed();
+    return name == "*" || name == QString::number(index);
+  };
+  QRectF all;
+  for (Index i = 0; i < style_.size(); ++i) {
+    if (fits(0, i / n_heads()) && fits(1, i % n_heads()))
+      all |= at.cell({i / n_heads(), i % n_heads()});
+  }
+  return all;
 }
 
 HeadGrid::Layout HeadGrid::layout(const Frame& frame) const {
-  const double title = style_.compact ? 0 : kTitle;
-  const QRectF room =
-      QRectF({}, frame.size)
-          .adjusted(title + kGutter, title + 16, style_.compact ? -2 : -ColorScale::kBarSpace, -4);
+  const QRectF room = frame.inside(*margins(frame));
   const auto pitch_for = [&](Index rows, Index cols, Index gutters) {
     const double width =
         (room.width() - static_cast<double>(gutters) * kGutter) / static_cast<double>(cols);
     const double height = room.height() / static_cast<double>(rows);
     // Whole pixels keep the gaps even.
-    const auto snapped = [](double size) {
-      return size >= 5 ? std::floor(size) : std::max(size, 0.01);
+    const auto snapped = [&](double size) {
+      return size >= 5 && !frame.exported ? std::floor(size) : std::max(size, 0.01);
     };
-    const double aspect = style_.compact ? 4 : kMaxAspect;
+    const double aspect = style_.compact || frame.margins ? 4 : kMaxAspect;
     return QSizeF(snapped(std::min(width, height * aspect)),
                   snapped(std::min(height, width * aspect)));
   };
@@ -105,66 +153,75 @@ HeadGrid::Layout HeadGrid::layout(const Frame& frame) const {
   while (style_.banks && banks < n_layers() && cell_area(banks + 1) > 1.2 * cell_area(banks))
     ++banks;
 
-  Layout at{.n_heads = n_heads(), .bank_layers = ceil_div(n_layers(), banks)};
+  Layout at{
+      .n_heads = n_heads(), .bank_layers = ceil_div(n_layers(), banks), .exported = frame.exported};
   at.rows = CellRange::in_view(frame.zoom.y(), frame.zoom.height(), at.bank_layers);
   at.cols = CellRange::in_view(frame.zoom.x(), frame.zoom.width(),
                                ceil_div(n_layers(), at.bank_layers) * n_heads());
   const Index gutters = (at.cols.first + at.cols.count - 1) / n_heads() - at.cols.first / n_heads();
   at.pitch = pitch_for(at.rows.count, at.cols.count, gutters);
   const QSizeF spare = room.size() - at.area().size();
-  at.origin = (room.topLeft() + QPointF(spare.width(), spare.height()) / 2).toPoint();
+  at.origin = room.topLeft() + QPointF(spare.width(), spare.height()) / 2;
+  if (!frame.exported) at.origin = at.origin.toPoint();
   return at;
 }
 
 void HeadGrid::paint(QPainter& painter, const Frame& frame) const {
   const Layout at = layout(frame);
   const ColorScale scale(frame.theme, frame.theme.colors.limit_or(style_.largest), style_.curve);
+  if (frame.exported) painter.setRenderHint(QPainter::Antialiasing);
   for (Index i = 0; i < n_layers() * n_heads(); ++i) {
     const HeadId id{i / n_heads(), i % n_heads()};
     const QRectF cell = at.cell(id);
     if (!cell.isEmpty()) paint_cell(painter, cell, id, scale, frame.theme);
   }
-  paint_axes(painter, at, frame.theme);
+  paint_axes(painter, at, frame);
   if (style_.compact) return;
   const QRectF area = at.area();
-  const double height = std::min(std::max(area.height() - 10, 120.0), 240.0);
-  const QRectF bar(area.right() + 12, area.center().y() - height / 2, ColorScale::kBarWidth,
-                   height);
-  if (style_.signed_tint > 0) {
-    paint_signed_bar(painter, frame.theme, bar, style_.largest, style_.quantity,
-                     style_.signed_tint);
-  } else {
-    scale.paint_bar(painter, bar, style_.quantity);
+  const Theme& theme = frame.theme;
+  const QMarginsF around = *margins(frame);
+  bar_in(frame).paint(painter, frame, area);
+  const Legend legend(legend_entries(), theme, frame.size.width());
+  legend.paint(painter, {std::min(area.left(), frame.size.width() - legend.size().width()),
+                         area.top() - around.top()});
+
+  const ValueAxes axes(frame, "Head", "Layer");
+  double y = area.bottom() + axes.bottom_margin() - 2;
+  axes.x_title.paint_level(painter, area.center().x(), y - axes.x_title.thickness());
+  axes.y_title.paint_upright(painter, area.center().y(),
+                             area.left() - frame.margins.value_or(around).left());
+  painter.setFont(theme.tick_font());
+  painter.setPen(theme.muted);
+  for (const QString& line : note_lines(frame)) {
+    draw_text(painter, {frame.size.width() / 2, y + 2 + 0.46 * line_height(painter.font())}, line,
+              Qt::AlignHCenter);
+    y += line_height(painter.font());
   }
 }
 
-void HeadGrid::paint_axes(QPainter& painter, const Layout& at, const Theme& theme) const {
+void HeadGrid::paint_axes(QPainter& painter, const Layout& at, const Frame& frame) const {
+  const int size = style_.compact ? 9 : frame.theme.type.tick_size;
   const auto every = [](double needed, double pitch) {
     return static_cast<Index>(nice_step(std::max(needed / pitch, 1.0)));
   };
-  const Index head_step = every(14, at.pitch.width());
-  const Index layer_step = every(11, at.pitch.height());
-  painter.setPen(theme.muted);
-  painter.setFont(text_font(style_.compact ? 9 : 10));
+  const Index head_step = every(1.45 * size, at.pitch.width());
+  const Index layer_step = every(1.1 * size, at.pitch.height());
+  painter.setPen(style_.compact ? frame.theme.muted : frame.theme.axis);
+  painter.setFont(frame.theme.font(size));
   for (Index col = at.cols.first; at.cols.contains(col); ++col) {
     const Index head = col % n_heads();
     if (head % head_step == 0) {
-      draw_text(painter, {at.x_of(col) + at.pitch.width() / 2, at.origin.y() - 8},
+      draw_text(painter, {at.x_of(col) + at.pitch.width() / 2, at.area().bottom() + 2 + size / 2.0},
                 QString::number(head), Qt::AlignHCenter);
     }
     if (head != 0 && col != at.cols.first) continue;
     for (Index row = at.rows.first; at.rows.contains(row); ++row) {
       const Index layer = col / n_heads() * at.bank_layers + row;
       if (layer >= n_layers() || layer % layer_step != 0) continue;
-      draw_text(painter, {at.x_of(col) - 5, at.y_of(row) + at.pitch.height() / 2},
+      draw_text(painter, {at.x_of(col) - 4, at.y_of(row) + at.pitch.height() / 2},
                 QString::number(layer), Qt::AlignRight);
     }
   }
-  if (style_.compact) return;
-  painter.setFont(text_font(11));
-  const QPointF centre = at.area().center();
-  draw_text(painter, {centre.x(), at.origin.y() - 24}, "Head", Qt::AlignHCenter);
-  draw_upright_text(painter, {at.origin.x() - kGutter - 8, centre.y()}, "Layer", Qt::AlignHCenter);
 }
 
 std::optional<Target> HeadGrid::target_at(QPointF point, const Frame& frame) const {

@@ -1,7 +1,9 @@
 #pragma once
 
 #include "engine/core/json_reader.h"
+#include "ui/charts/color_bar.h"
 #include "ui/charts/figure.h"
+#include "ui/charts/legend.h"
 #include "ui/charts/painting.h"
 
 namespace residua::ui {
@@ -15,6 +17,8 @@ struct GridStyle {
   bool compact = false;  ///< No titles and no colour bar.
   bool banks = false;
   double signed_tint = 0;  ///< If set, the bar runs from -`largest`, at this strength of colour.
+
+  QString note;  ///< Beneath the grid.
 
   Index size() const { return n_layers * n_heads; }
 };
@@ -37,9 +41,15 @@ class HeadGrid : public Figure {
   double max_zoom() const override;
 
   std::optional<ColorRange> color_range() const override;
+  double preferred_height(const Frame& frame) const override;
+  std::optional<QMarginsF> margins(const Frame& frame) const override;
+  AxisTitles axis_titles() const override;
+  QRectF locate(const QString& part, const Frame& frame) const override;
 
  protected:
   Json grid_data(const char* kind) const;
+  /// What stands above the grid.
+  virtual std::vector<LegendEntry> legend_entries() const { return {}; }
   const GridStyle& style() const { return style_; }
   virtual void paint_cell(QPainter& painter, const QRectF& cell, HeadId head,
                           const ColorScale& scale, const Theme& theme) const = 0;
@@ -55,7 +65,9 @@ class HeadGrid : public Figure {
   struct Layout;
 
   Layout layout(const Frame& frame) const;
-  void paint_axes(QPainter& painter, const Layout& at, const Theme& theme) const;
+  void paint_axes(QPainter& painter, const Layout& at, const Frame& frame) const;
+  ColorBar bar_in(const Frame& frame) const;
+  QStringList note_lines(const Frame& frame) const;
 
   GridStyle style_;
 };

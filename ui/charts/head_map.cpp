@@ -35,7 +35,7 @@ class HeadMap final : public HeadGrid {
   }
 
   QString describe(const Target& target) const override {
-    QString text = "Head " + qt(target.head->name());
+    QString text = qt(target.head->label());
     if (!shown_.empty())
       text += "\n" + values_.title + "  " + decimal(shown_[index_of(*target.head)], 4);
     return text;
@@ -57,16 +57,17 @@ class HeadMap final : public HeadGrid {
 
  private:
   void paint_cell(QPainter& painter, const QRectF& cell, HeadId head, const ColorScale& scale,
-                  const Theme&) const override {
+                  const Theme& theme) const override {
     const float value = shown_.empty() ? 0 : shown_[index_of(head)];
     const QColor color(scale.color(value));
     painter.fillRect(cell, color);
     // Only the heads that stand out are numbered, so that they still do.
-    if (cell.width() < 24 || cell.height() < 14 || value < 0.3F * style().largest) return;
+    if (value < 0.3F * style().largest || cell.height() < 10) return;
+    const QString text = decimal(value, values_.shown == "entropy" ? 1 : 2);
+    painter.setFont(theme.font(cell.width() < 26 ? Typeface::kSmallestSize : 10));
     painter.setPen(ink_on(color));
-    painter.setFont(text_font(9));
-    draw_text(painter, cell.center(), decimal(value, values_.shown == "entropy" ? 1 : 2),
-              Qt::AlignHCenter);
+    if (text_width(painter.font(), text) < cell.width())
+      draw_text(painter, cell.center(), text, Qt::AlignHCenter);
   }
 
   HeadValues values_;

@@ -3,6 +3,7 @@
 #include <QPainter>
 
 #include "engine/core/strings.h"
+#include "ui/charts/axes.h"
 #include "ui/charts/color_scale.h"
 #include "ui/charts/painting.h"
 #include "ui/charts/stored_figures.h"
@@ -20,37 +21,34 @@ class Histogram final : public Figure {
 
   QSizeF natural_size() const override { return {480, 220}; }
 
+  std::optional<QMarginsF> margins(const Frame& frame) const override {
+    const ValueAxes axes = axes_in(frame);
+    return QMarginsF(axes.left_margin(), 5, 10, axes.bottom_margin());
+  }
+
+  AxisTitles axis_titles() const override { return {kXTitle, kYTitle}; }
+
   void paint(QPainter& painter, const Frame& frame) const override {
     const Theme& theme = frame.theme;
     const QRectF area = area_of(frame);
-    painter.setFont(text_font(10));
-    for (int decade = 0; decade <= decades_; decade += area.height() / decades_ < 14 ? 2 : 1) {
-      const double y = y_of(std::pow(10, decade), area);
-      painter.fillRect(QRectF(area.left(), y, area.width(), 1), theme.raised);
-      painter.setPen(theme.muted);
-      draw_text(painter, {area.left() - 5, y},
-                decade < 4 ? QString::number(std::pow(10, decade)) : QString("1e%1").arg(decade),
-                Qt::AlignRight);
-    }
-    double free_from = 0;
+    ValueAxes axes = axes_in(frame);
+    const auto place = [&](double tokens) { return y_of(tokens, area); };
+    axes.paint_grid(painter, area, place);
+    axes.paint(painter, area, place);
     for (Index i = 0; i < std::ssize(bars_); ++i) {
       const HistogramBar& bar = bars_[i];
-      QRectF box = outline({.item = i}, frame).adjusted(0.5, 0, -0.5, 0);
+      const QRectF column = outline({.item = i}, frame);
+      QRectF box = column.adjusted(0.5, 0, -0.5, 0);
       box.setTop(y_of(static_cast<double>(bar.tokens), area));
       if (bar.tokens > 0)
         painter.fillRect(box, bar.is_rest     ? mix(theme.muted, theme.surface, 0.5)
                               : bar.high <= 0 ? QColor(0x5B97D8)
                                               : QColor(0xE8655C));
       int exponent = 0;
-      const bool round = std::abs(std::frexp(bar.low, &exponent)) == 0.5F && !bar.is_rest;
-      if (!round || box.left() < free_from) continue;
-      draw_text(painter, {box.left(), area.bottom() + 9}, QString::number(bar.low, 'g', 3),
-                Qt::AlignHCenter);
-      free_from = box.left() + 46;
+      const bool is_power_of_two = std::abs(std::frexp(bar.low, &exponent)) == 0.5F;
+      if (is_power_of_two && !bar.is_rest)
+        axes.paint_x_tick(painter, column.bottomLeft(), {significant(bar.low, 3)});
     }
-    painter.setFont(text_font(11));
-    draw_text(painter, {area.center().x(), area.bottom() + 25}, "Activation", Qt::AlignHCenter);
-    draw_upright_text(painter, {8, area.center().y()}, "Tokens", Qt::AlignHCenter);
   }
 
   std::optional<Target> target_at(QPointF point, const Frame& frame) const override {
@@ -70,8 +68,8 @@ class Histogram final : public Figure {
 
   QString describe(const Target& target) const override {
     const HistogramBar& bar = bars_[*target.item];
-    return (std::isinf(bar.low) ? "Below " : QString::number(bar.low, 'g', 4) + " to ") +
-           QString::number(bar.high, 'g', 4) + "\n" + qt(counted(bar.tokens, "token"));
+    return (std::isinf(bar.low) ? "Below " : significant(bar.low, 4) + " to ") +
+           significant(bar.high, 4) + "\n" + qt(counted(bar.tokens, "token"));
   }
 
   std::optional<Target> step(const Target& from, QPoint direction, const Frame&) const override {
@@ -93,10 +91,18 @@ class Histogram final : public Figure {
   }
 
  private:
-  static QRectF area_of(const Frame& frame) {
-    return {50, 8, std::max(frame.size.width() - 64, 20.0),
-            std::max(frame.size.height() - 42, 20.0)};
+  static constexpr const char* kXTitle = "Activation (grey: all that is nearer zero)";
+  static constexpr const char* kYTitle = "Tokens";
+
+  ValueAxes axes_in(const Frame& frame) const {
+    ValueAxes axes(frame, kXTitle, kYTitle);
+    for (int decade = 0; decade <= decades_; ++decade)
+      axes.y_ticks.push_back({std::pow(10, decade), short_count(std::pow(10, decade))});
+    return axes;
   }
+
+  QRectF area_of(const Frame& frame) const { return frame.inside(*margins(frame)); }
+
   // A single token still has a bar.
   double y_of(double tokens, const QRectF& area) const {
     return area.bottom() -

@@ -2,15 +2,13 @@
 
 #include <QPainter>
 
+#include "ui/charts/label_placer.h"
+#include "ui/charts/legend.h"
 #include "ui/charts/painting.h"
 #include "ui/charts/stored_figures.h"
 
 namespace residua::ui {
 namespace {
-
-constexpr double kLegendRow = 17;
-constexpr double kNoteRow = 14;
-constexpr int kLongestName = 48;
 
 class IntervalFigure final : public Figure {
  public:
@@ -36,10 +34,25 @@ class IntervalFigure final : public Figure {
     return {std::clamp(14.0 * static_cast<double>(marks_.size()), 540.0, 1100.0), 320};
   }
 
+  double preferred_height(const Frame& frame) const override {
+    const QMarginsF around = frame.margins.value_or(*margins(frame));
+    return std::min(0.58 * frame.inside(around).width(), 260.0) + around.top() + around.bottom();
+  }
+
+  std::optional<QMarginsF> margins(const Frame& frame) const override {
+    const ValueAxes axes = axes_in(frame);
+    const double note =
+        static_cast<double>(note_lines(frame).size()) * line_height(frame.theme.tick_font());
+    return QMarginsF(axes.left_margin(), legend_in(frame).size().height() + 6, 4,
+                     axes.bottom_margin(most_label_lines(frame)) + (note > 0 ? note + 3 : 0));
+  }
+
+  AxisTitles axis_titles() const override { return {plot_.x_title, plot_.y_title}; }
+
   void paint(QPainter& painter, const Frame& frame) const override {
     const QRectF area = area_of(frame);
-    paint_axes(painter, area, frame.theme);
-    paint_chance(painter, area, frame.theme);
+    LabelPlacer placer(area.adjusted(0, -4, 0, 0), frame.theme);
+    paint_axes(painter, area, frame);
     painter.setRenderHint(QPainter::Antialiasing);
     const Mark* previous = nullptr;
     for (const Mark& mark : marks_) {
@@ -47,32 +60,30 @@ class IntervalFigure final : public Figure {
       const Estimate& e = mark.point->estimate;
       const QPointF at = place(mark, e.value, area);
       painter.setPen(QPen(color, 1.5, mark.series->dashed ? Qt::DashLine : Qt::SolidLine));
-      if (plot_.joined && previous != nullptr && previous->series == mark.series)
-        painter.drawLine(place(*previous, previous->point->estimate.value, area), at);
+      if (plot_.joined && previous != nullptr && previous->series == mark.series) {
+        const QLineF line(place(*previous, previous->point->estimate.value, area), at);
+        painter.drawLine(line);
+        placer.keep_clear_of(line);
+      }
+      placer.keep_clear_of(QRectF(at - QPointF(3, 3), QSizeF(6, 6)));
       previous = &mark;
       if (!std::isfinite(e.low)) continue;
       painter.setPen(QPen(mix(color, frame.theme.surface, plot_.joined ? 0.35 : 0), 1.25));
-      painter.drawLine(place(mark, e.low, area), place(mark, e.high, area));
+      const QLineF bar(place(mark, e.low, area), place(mark, e.high, area));
+      painter.drawLine(bar);
+      placer.keep_clear_of(bar);
       for (const double end : {e.low, e.high})
         painter.drawLine(place(mark, end, area) - QPointF(3, 0),
                          place(mark, end, area) + QPointF(3, 0));
     }
     for (const Mark& mark : marks_)
-      paint_dot(painter, place(mark, mark.point->estimate.value, area), *mark.series, frame.theme);
-    if (plot_.shows_values) paint_values(painter, area, frame.theme);
-
-    painter.setFont(text_font(11));
-    for (const auto& [series, at] : legend_of(frame)) {
-      paint_dot(painter, at, *series, frame.theme);
-      painter.setPen(frame.theme.text);
-      draw_text(painter, at + QPointF(9, 0), shortened(series->name, kLongestName), Qt::AlignLeft);
-    }
-    painter.setFont(text_font(10));
-    painter.setPen(frame.theme.muted);
-    draw_text(
-        painter, {0, frame.size.height() - 6},
-        QFontMetricsF(painter.font()).elidedText(plot_.note, Qt::ElideRight, frame.size.width()),
-        Qt::AlignLeft);
+      draw_marker(painter, place(mark, mark.point->estimate.value, area), marker_of(*mark.series),
+                  color_of(*mark.series, frame.theme), frame.theme);
+    paint_rules(painter, placer, area, frame.theme);
+    if (plot_.shows_values) paint_values(painter, placer, area);
+    const Legend legend = legend_in(frame);
+    legend.paint(painter, {std::min(area.left(), frame.size.width() - legend.size().width()),
+                           area.top() - margins(frame)->top()});
   }
 
   std::optional<Target> target_at(QPointF at, const Frame& frame) const override {
@@ -164,47 +175,46 @@ class IntervalFigure final : public Figure {
     Index slot;  // among those at its tick
   };
 
-  using Legend = std::vector<std::pair<const IntervalSeries*, QPointF>>;
-
   // Series that their ticks name are left out.
-  Legend legend_of(const Frame& frame) const {
-    Legend legend;
-    QPointF at(62, 8);
+  Legend legend_in(const Frame& frame) const {
+    std::vector<LegendEntry> entries;
     for (const IntervalSeries& series : plot_.series) {
-      if (std::ranges::all_of(series.points, [&](const IntervalPoint& point) {
-            return series.name == plot_.ticks[point.tick].label;
-          }))
-        continue;
-      const double width =
-          QFontMetricsF(text_font(11)).horizontalAdvance(shortened(series.name, kLongestName)) + 28;
-      if (!legend.empty() && at.x() + width > frame.size.width()) at = {62, at.y() + kLegendRow};
-      legend.emplace_back(&series, at);
-      at.rx() += width;
+      const auto is_named = [&](const IntervalPoint& point) {
+        return series.name == plot_.ticks[point.tick].label;
+      };
+      if (!std::ranges::all_of(series.points, is_named))
+        entries.push_back({series.name, color_of(series, frame.theme), marker_of(series)});
     }
-    return legend;
+    return {std::move(entries), frame.theme, frame.size.width() - 20};
   }
 
-  QRectF area_of(const Frame& frame) const {
-    const Legend legend = legend_of(frame);
-    const double top = legend.empty() ? 10 : legend.back().second.y() + kLegendRow;
-    const double width = std::max(frame.size.width() - 72, 20.0);
-    const bool has_second_line = std::ranges::any_of(
-        plot_.ticks, [&](const IntervalTick& tick) { return lines_of(tick, width).size() > 1; });
-    const double below = (plot_.x_title.isEmpty() && !has_second_line ? 24 : 40) +
-                         (plot_.note.isEmpty() ? 0 : kNoteRow);
-    return {58, top, width, std::max(frame.size.height() - top - below, 20.0)};
+  ValueAxes axes_in(const Frame& frame) const {
+    ValueAxes axes(frame, plot_.x_title, plot_.y_title);
+    axes.y_ticks = ticks_between(low_, high_, step_);
+    for (Tick& tick : axes.y_ticks)
+      tick.text = plot_.shares ? decimal(100 * tick.value, 0) + "%" : tick.text;
+    return axes;
   }
 
-  // A label that is too long takes a second line where the axis has no title.
-  QStringList lines_of(const IntervalTick& tick, double axis_width) const {
-    const QFontMetricsF metrics(text_font(11));
-    const double room = std::max(axis_width / static_cast<double>(plot_.ticks.size()) - 6, 44.0);
-    QStringList lines{tick.label};
-    if (plot_.x_title.isEmpty() && tick.label.contains(' ') &&
-        metrics.horizontalAdvance(tick.label) > room)
-      lines = {tick.label.section(' ', 0, -2), tick.label.section(' ', -1)};
-    for (QString& line : lines) line = metrics.elidedText(line, Qt::ElideRight, room);
-    return lines;
+  QRectF area_of(const Frame& frame) const { return frame.inside(*margins(frame)); }
+
+  QStringList note_lines(const Frame& frame) const {
+    return wrapped(frame.theme.tick_font(), plot_.note, frame.size.width(), 6);
+  }
+
+  // A name is broken at its spaces. One long word may take some of its neighbours' room.
+  QStringList lines_of(const IntervalTick& tick, const Frame& frame) const {
+    const QFont font = frame.theme.tick_font();
+    const double room = (frame.size.width() - 52) / static_cast<double>(plot_.ticks.size()) - 4;
+    const double word = std::min(widest(font, tick.label.split(' ')), 2 * room);
+    return wrapped(font, tick.label, std::max({room, word, 30.0}), 3);
+  }
+
+  Index most_label_lines(const Frame& frame) const {
+    Index most = 1;
+    for (const IntervalTick& tick : plot_.ticks)
+      most = std::max<Index>(most, lines_of(tick, frame).size());
+    return most;
   }
 
   double x_of(Index tick, const QRectF& area) const {
@@ -238,29 +248,21 @@ class IntervalFigure final : public Figure {
     return plot_.shares ? decimal(100 * value + 1e-9, decimals) + "%" : decimal(value, 3);
   }
 
-  // The first point at a tick is labelled on its left, and the last on its right.
-  void paint_values(QPainter& painter, const QRectF& area, const Theme& theme) const {
+  void paint_values(QPainter& painter, LabelPlacer& placer, const QRectF& area) const {
     const double room = area.width() / static_cast<double>(plot_.ticks.size());
-    if (room < 76) return;
-    painter.setFont(text_font(10));
+    if (room < 56) return;
     for (const Mark& mark : marks_) {
-      const bool is_last = mark.slot + 1 == at_tick_[mark.point->tick];
-      if (mark.slot > 0 && !is_last) continue;
       const double value = mark.point->estimate.value;
-      painter.setPen(mark.series->color == kNeutralColor ? theme.muted : theme.text);
-      draw_text(painter, place(mark, value, area) + QPointF(is_last ? 7 : -7, 0),
-                value_text(value, room < 100 ? 0 : 1), is_last ? Qt::AlignLeft : Qt::AlignRight);
+      placer.draw(painter, {place(mark, value, area) - QPointF(4, 4), QSizeF(8, 8)},
+                  value_text(value, room < 100 ? 0 : 1));
     }
   }
 
-  static void paint_dot(QPainter& painter, QPointF at, const IntervalSeries& series,
-                        const Theme& theme) {
-    const QColor color = color_of(series, theme);
-    painter.setPen(QPen(color, 1.5));
-    painter.setBrush(series.dashed ? theme.surface : color);
-    // Past the palette's end, the shape tells series apart.
-    if (series.color / Theme::kSeriesCount % 2 == 0) return painter.drawEllipse(at, 3.25, 3.25);
-    painter.drawRect(QRectF(at - QPointF(3, 3), QSizeF(6, 6)));
+  // Past the palette's end, the shape tells series apart.
+  static LegendEntry::Mark marker_of(const IntervalSeries& series) {
+    using enum LegendEntry::Mark;
+    if (series.color / Theme::kSeriesCount % 2 == 0) return series.dashed ? Ring : Dot;
+    return series.dashed ? OpenSquare : Square;
   }
 
   // The middle of the longest stretch with no tick.
@@ -276,54 +278,41 @@ class IntervalFigure final : public Figure {
     return middle;
   }
 
-  void paint_chance(QPainter& painter, const QRectF& area, const Theme& theme) const {
-    painter.setFont(text_font(10));
-    painter.setPen(QPen(theme.muted, 1, Qt::DashLine));
-    for (const ChanceLine& line : plot_.chance) {
+  void paint_rules(QPainter& painter, LabelPlacer& placer, const QRectF& area,
+                   const Theme& theme) const {
+    std::vector<ChanceLine> lines = plot_.chance;
+    if (plot_.rule) lines.push_back({*plot_.rule, {}, plot_.rule_label});
+    std::vector<QRectF> anchors;
+    painter.setPen(QPen(theme.muted, 0.8, Qt::DashLine));
+    for (const ChanceLine& line : lines) {
       const double y = y_of(line.y, area);
       const double half =
           area.width() * (line.tick ? 0.45 / static_cast<double>(plot_.ticks.size()) : 0.5);
       const double middle = line.tick ? x_of(*line.tick, area) : area.center().x();
-      painter.drawLine(QPointF(middle - half, y), QPointF(middle + half, y));
-      draw_text(painter, {line.tick ? middle + half : widest_gap(area), y + 8},
-                shortened(line.label, 40), line.tick ? Qt::AlignRight : Qt::AlignHCenter);
+      const QLineF drawn(middle - half, y, middle + half, y);
+      painter.drawLine(drawn);
+      placer.keep_clear_of(drawn);
+      anchors.emplace_back(line.tick ? middle + half * 0.7 : widest_gap(area), y - 1, 2, 2);
     }
+    for (std::size_t i = 0; i < lines.size(); ++i) placer.draw(painter, anchors[i], lines[i].label);
   }
 
-  void paint_axes(QPainter& painter, const QRectF& area, const Theme& theme) const {
-    painter.setFont(text_font(10));
-    for (int i = 0; low_ + i * step_ <= high_ + step_ / 100; ++i) {
-      const double value = low_ + i * step_;
-      const double y = y_of(value, area);
-      painter.setPen(i == 0 ? theme.border : theme.raised);
-      painter.drawLine(QPointF(area.left(), y), QPointF(area.right(), y));
-      painter.setPen(theme.muted);
-      draw_text(painter, {area.left() - 6, y},
-                plot_.shares ? decimal(100 * value, 0) + "%" : QString::number(value, 'g', 5),
-                Qt::AlignRight);
+  void paint_axes(QPainter& painter, const QRectF& area, const Frame& frame) const {
+    ValueAxes axes = axes_in(frame);
+    const Index lines = most_label_lines(frame);
+    const auto level_of = [&](double value) { return y_of(value, area); };
+    axes.paint_grid(painter, area, level_of);
+    axes.paint(painter, area, level_of, lines);
+    for (Index tick = 0; tick < std::ssize(plot_.ticks); ++tick)
+      axes.paint_x_tick(painter, {x_of(tick, area), area.bottom()},
+                        lines_of(plot_.ticks[tick], frame));
+    painter.setFont(frame.theme.tick_font());
+    painter.setPen(frame.theme.muted);
+    double y = area.bottom() + axes.bottom_margin(lines) + 3;
+    for (const QString& line : note_lines(frame)) {
+      draw_text(painter, {0, y + 0.46 * line_height(painter.font())}, line, Qt::AlignLeft);
+      y += line_height(painter.font());
     }
-    if (plot_.rule) {
-      const double y = y_of(*plot_.rule, area);
-      painter.setPen(QPen(theme.muted, 1, Qt::DashLine));
-      painter.drawLine(QPointF(area.left(), y), QPointF(area.right(), y));
-      draw_text(painter, {area.right(), y - 8}, plot_.rule_label, Qt::AlignRight);
-    }
-    painter.setFont(text_font(11));
-    const QFontMetricsF metrics(painter.font());
-    double free_from = 0;
-    for (Index tick = 0; tick < std::ssize(plot_.ticks); ++tick) {
-      const QStringList lines = lines_of(plot_.ticks[tick], area.width());
-      const double half = metrics.horizontalAdvance(lines[0]) / 2;
-      if (x_of(tick, area) - half < free_from) continue;
-      free_from = x_of(tick, area) + half + 4;
-      painter.setPen(theme.text);
-      for (int i = 0; i < lines.size(); ++i)
-        draw_text(painter, {x_of(tick, area), area.bottom() + 13 * (i + 1)}, lines[i],
-                  Qt::AlignHCenter);
-    }
-    painter.setPen(theme.muted);
-    draw_text(painter, {area.center().x(), area.bottom() + 31}, plot_.x_title, Qt::AlignHCenter);
-    draw_upright_text(painter, {8, area.center().y()}, plot_.y_title, Qt::AlignHCenter);
   }
 
   IntervalPlot plot_;
@@ -370,12 +359,6 @@ FigurePtr stored_intervals(Caption caption, const JsonReader& data) {
 
 FigurePtr interval_plot(Caption caption, IntervalPlot plot) {
   return std::make_shared<IntervalFigure>(std::move(caption), std::move(plot));
-}
-
-QString short_count(double count) {
-  const int power = std::clamp(static_cast<int>(std::log10(count * 1.0005) / 3), 0, 3);
-  return QString::number(count / std::pow(1e3, power), 'g', count < 1e12 ? 3 : 6) +
-         QString(" kMB").mid(power, 1).trimmed();
 }
 
 }  // namespace residua::ui

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/core/estimate.h"
-#include "ui/charts/figure.h"
+#include "ui/charts/axes.h"
 
 namespace residua::ui {
 
@@ -49,8 +49,5 @@ struct IntervalPlot {
 
 /// Points with error bars, side by side at each tick.
 FigurePtr interval_plot(Caption caption, IntervalPlot plot);
-
-/// "125M"
-QString short_count(double count);
 
 }  // namespace residua::ui

@@ -2,6 +2,7 @@
 
 #include <QPaintEngine>
 #include <QPainter>
+#include <map>
 
 namespace residua::ui {
 namespace {
@@ -49,11 +50,66 @@ double nice_step(double rough) {
   return 10 * power;
 }
 
+double text_width(const QFont& font, const QString& text) {
+  using Key = std::tuple<int, bool, QString, QString>;
+  thread_local std::map<Key, double> widths;
+  if (widths.size() > 20'000) widths.clear();
+  const auto [entry, is_new] =
+      widths.try_emplace({font.pixelSize(), font.bold(), text, font.family()});
+  if (is_new) entry->second = QFontMetricsF(font).horizontalAdvance(text);
+  return entry->second;
+}
+
+double widest(const QFont& font, const QStringList& texts) {
+  double most = 0;
+  for (const QString& text : texts) most = std::max(most, text_width(font, text));
+  return most;
+}
+
+QString elided(const QFont& font, const QString& text, double room) {
+  if (text_width(font, text) <= room + 0.01) return text;
+  return QFontMetricsF(font).elidedText(text, Qt::ElideRight, room);
+}
+
+QStringList wrapped(const QFont& font, const QString& text, double room, Index most_lines) {
+  if (text.isEmpty()) return {};
+  if (text_width(font, text) <= room) return {text};
+  QStringList lines;
+  for (const QString& word : text.split(' ')) {
+    const bool joins = !lines.isEmpty() && (lines.size() == most_lines ||
+                                            text_width(font, lines.back() + " " + word) <= room);
+    joins ? void(lines.back() += " " + word) : lines.append(word);
+  }
+  for (QString& line : lines) line = elided(font, line, room);
+  return lines;
+}
+
+QColor with_opacity(QColor color, double opacity) {
+  color.setAlphaF(static_cast<float>(opacity));
+  return color;
+}
+
+std::optional<QLineF> clipped(const QLineF& line, const QRectF& box) {
+  double enters = 0;
+  double leaves = 1;
+  for (const auto& [start, run, low, high] :
+       {std::array{line.x1(), line.dx(), box.left(), box.right()},
+        std::array{line.y1(), line.dy(), box.top(), box.bottom()}}) {
+    if (run == 0 && (start < low || start > high)) return std::nullopt;
+    if (run == 0) continue;
+    const auto [first, last] = std::minmax({(low - start) / run, (high - start) / run});
+    enters = std::max(enters, first);
+    leaves = std::min(leaves, last);
+  }
+  if (!(enters <= leaves)) return std::nullopt;
+  return QLineF(enters == 0 ? line.p1() : line.pointAt(enters),
+                leaves == 1 ? line.p2() : line.pointAt(leaves));
+}
+
 void draw_text(QPainter& painter, QPointF anchor, const QString& text, Qt::Alignment alignment) {
-  const QFontMetricsF metrics(painter.font());
   const double share = alignment == Qt::AlignRight ? 1 : alignment == Qt::AlignHCenter ? 0.5 : 0;
-  const double shift = share == 0 ? 0 : share * metrics.horizontalAdvance(text);
-  painter.drawText(anchor + QPointF(-shift, metrics.capHeight() / 2), text);
+  const double shift = share == 0 ? 0 : share * text_width(painter.font(), text);
+  painter.drawText(anchor + QPointF(-shift, QFontMetricsF(painter.font()).capHeight() / 2), text);
 }
 
 void draw_upright_text(QPainter& painter, QPointF anchor, const QString& text,
@@ -71,8 +127,7 @@ QString shortened(const QString& text, Index length) {
 }
 
 QString error_text(double error) {
-  return std::isnan(error) ? QString()
-                           : " ± " + QString::number(error, 'g', 3) + " (standard error)";
+  return std::isnan(error) ? QString() : " ± " + significant(error, 3) + " (standard error)";
 }
 
 QString named_token(const QString& label, Index position) {
@@ -116,14 +171,13 @@ QRectF CellLayout::cell(Index row, Index col) const {
                                                   : QRectF();
 }
 
-void CellLayout::paint_border(QPainter& painter, const Theme& theme) const {
-  painter.setPen(theme.border);
-  painter.setBrush(Qt::NoBrush);
-  painter.drawRect(plot.adjusted(-1.5, -1.5, 1, 1));
-}
-
-QRectF CellLayout::bar(double height) const {
-  return {plot.right() + 12, plot.center().y() - height / 2, ColorScale::kBarWidth, height};
+QRectF CellLayout::band(std::optional<Index> row, std::optional<Index> col) const {
+  if (!row && !col) return {};
+  QRectF area = cell(row.value_or(rows.first), col.value_or(cols.first));
+  if (area.isEmpty()) return {};
+  if (!row) area.setHeight(plot.height());
+  if (!col) area.setWidth(plot.width());
+  return area;
 }
 
 void draw_pattern(QPainter& painter, const QRectF& area, const PatternCells& pattern,
@@ -131,13 +185,6 @@ void draw_pattern(QPainter& painter, const QRectF& area, const PatternCells& pat
   draw_cells(painter, area, keys.count, queries.count, [&](QSize size) {
     return pooled_image(pattern, queries, keys, size, scale, blank.rgb());
   });
-}
-
-Frame shrink_to_fit(QPainter& painter, const Figure& figure, Frame page) {
-  const double width = page.size.width();
-  while (page.exported && figure.height_for(page) > page.size.height() + 0.5) page.size *= 1.03;
-  painter.scale(width / page.size.width(), width / page.size.width());
-  return page;
 }
 
 void draw_cells(QPainter& painter, const QRectF& area, Index cols, Index rows,

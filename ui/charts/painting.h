@@ -1,7 +1,9 @@
 #pragma once
 
+#include <QLineF>
 #include <QRectF>
 #include <QString>
+#include <QStringList>
 #include <functional>
 
 #include "ui/charts/color_scale.h"
@@ -14,6 +16,19 @@ namespace residua::ui {
 
 /// The smallest of 1, 2, 5, 10, ... (or their tenths) that is at least `rough`.
 double nice_step(double rough);
+
+/// Remembers what it has measured, since a layout is made for each move of the pointer.
+double text_width(const QFont& font, const QString& text);
+double widest(const QFont& font, const QStringList& texts);
+inline double line_height(const QFont& font) { return font.pixelSize() + 2; }
+/// With an ellipsis for its end, if it is wider than `room`.
+QString elided(const QFont& font, const QString& text, double room);
+/// Broken at spaces into at most this many lines. What still does not fit is elided.
+QStringList wrapped(const QFont& font, const QString& text, double room, Index most_lines);
+
+QColor with_opacity(QColor color, double opacity);
+/// The part of a line that is inside `box`, if any is.
+std::optional<QLineF> clipped(const QLineF& line, const QRectF& box);
 
 /// One line of plain text, centred vertically on `anchor` and aligned to it horizontally.
 void draw_text(QPainter& painter, QPointF anchor, const QString& text, Qt::Alignment alignment);
@@ -53,10 +68,8 @@ struct CellLayout {
   Index row_at(double y) const;
   /// Empty if it is not in view.
   QRectF cell(Index row, Index col) const;
-  /// Outside the cells: in a long prompt, the first token's column is as thin as this line.
-  void paint_border(QPainter& painter, const Theme& theme) const;
-  /// Where a colour bar of this height stands.
-  QRectF bar(double height) const;
+  /// A whole row or column if the other is not given. Empty if it is not in view.
+  QRectF band(std::optional<Index> row, std::optional<Index> col) const;
 
   QRectF plot;
   CellRange rows;
@@ -71,10 +84,6 @@ struct PatternCells {
 
   float at(Index query, Index key) const { return (*values)[query * side + key]; }
 };
-
-/// A page that is too small for a flowing figure shrinks it and flows it again, rather than lose
-/// its end. Scales the painter, and returns the frame to paint in.
-Frame shrink_to_fit(QPainter& painter, const Figure& figure, Frame page);
 
 /// Draws a matrix with sharp cells. `image` makes it at a size of at most a pixel to a cell.
 void draw_cells(QPainter& painter, const QRectF& area, Index cols, Index rows,

@@ -25,11 +25,11 @@ class PairFigure final : public Figure {
     const Theme& theme = frame.theme;
     const std::vector<QRectF> all = boxes(frame);
     for (const int row : {0, 1}) {
-      painter.setFont(text_font(11));
+      painter.setFont(theme.font(11));
       painter.setPen(theme.muted);
       draw_text(painter, {2, all[0].center().y() + row * (kRow + 1)},
                 row == 0 ? "Clean" : "Corrupt", Qt::AlignLeft);
-      painter.setFont(token_font(12));
+      painter.setFont(theme.passage_font(12));
       painter.setPen(theme.text);
       for (std::size_t i = 0; i < all.size(); ++i) {
         const QRectF box = all[i].translated(0, row * (kRow + 1));
@@ -63,7 +63,7 @@ class PairFigure final : public Figure {
  private:
   // Of the clean row.
   std::vector<QRectF> boxes(const Frame& frame) const {
-    const QFontMetricsF metrics(token_font(12));
+    const QFontMetricsF metrics(frame.theme.passage_font(12));
     std::vector<QRectF> all;
     QPointF at(kLeft, 2);
     for (const PairColumn& column : columns_) {

@@ -33,7 +33,7 @@ class PatternGrid final : public HeadGrid {
 
   QString describe(const Target& target) const override {
     const PatternCells& pattern = of(*target.head);
-    QString text = "Head " + qt(target.head->name());
+    QString text = qt(target.head->label());
     if (patterns_.weighted) text += "\nLargest  " + decimal(pattern.largest, 4);
     return text + "\nClick to enlarge";
   }

@@ -1,19 +1,13 @@
 #include "ui/charts/plot.h"
 
-#include <QPainter>
-
-#include "ui/charts/color_scale.h"
 #include "ui/charts/painting.h"
+#include "ui/charts/plot_layout.h"
 #include "ui/charts/stored_figures.h"
 
 namespace residua::ui {
 namespace {
 
 using Style = PlotSeries::Style;
-
-bool is_drawn(const PlotPoint& point) { return std::isfinite(point.x) && std::isfinite(point.y); }
-
-double along_x(const Plot& plot, double x) { return plot.log_x ? std::log10(1 + x) : x; }
 
 QRectF range_of(const Plot& plot) {
   QPointF low(INFINITY, plot.from_zero ? 0 : INFINITY);
@@ -34,9 +28,10 @@ QRectF range_of(const Plot& plot) {
   const double step =
       nice_step(std::max(high.y() - low.y(), 1e-4 * (1e-6 + std::abs(high.y()))) / 5);
   const double bottom = std::floor(low.y() / step) * step;
-  return {
-      QPointF(low.x() - width / 50, bottom),
-      QPointF(high.x() + width / 50, std::max(std::ceil(high.y() / step) * step, bottom + step))};
+  const double top = std::max(std::ceil(high.y() / step) * step, bottom + step);
+  // Dots need room that lines do not.
+  const double room = plot.series.front().style == Style::Points ? (top - bottom) / 40 : 0;
+  return {QPointF(low.x() - width / 50, bottom - room), QPointF(high.x() + width / 50, top + room)};
 }
 
 Json series_data(const PlotSeries& series) {
@@ -57,18 +52,20 @@ Json series_data(const PlotSeries& series) {
           {"style", key_of(series.style)},
           {"points", points},
           {"color", or_null(series.color)},
+          {"reference", series.is_reference},
           {"faint", series.faint}};
 }
 
 PlotSeries stored_series(const JsonReader& data, bool log_x) {
-  PlotSeries series{.name = read_text(data, "name"),
+  PlotSeries series{.name = read_wording(data, "name"),
                     .style = data.choice("style", Style::Line),
                     .color = data.optional_integer("color", 0, 1 << 20),
+                    .is_reference = data.flag("reference", false),
                     .faint = data.flag("faint", false)};
   for (const JsonReader& point : data.sections("points")) {
     series.points.push_back({read_number(point, "x", log_x ? 0 : -1e15, 1e15),
                              read_number(point, "y"),
-                             read_text(point, "label"),
+                             read_wording(point, "label"),
                              {},
                              static_cast<float>(read_number(point, "shade")),
                              point.flag("named", false)});
@@ -81,87 +78,110 @@ PlotSeries stored_series(const JsonReader& data, bool log_x) {
 
 class PlotFigure final : public Figure {
  public:
-  PlotFigure(Caption caption, Plot plot)
-      : Figure(std::move(caption)),
-        plot_(std::move(plot)),
-        range_(plot_.range.value_or(range_of(plot_))) {
+  PlotFigure(Caption caption, Plot plot) : Figure(std::move(caption)), plot_(std::move(plot)) {
+    if (!plot_.range) plot_.range = range_of(plot_);
     for (PlotSeries& series : plot_.series) {
       for (PlotPoint& point : series.points) {
         if (!is_drawn(point)) continue;
         point.target.item = std::ssize(points_);
         points_.push_back(&point);
-        whole_x_ = whole_x_ && point.x == std::round(point.x);
+        series_of_.push_back(&series);
       }
     }
   }
 
-  QSizeF natural_size() const override { return {576, is_scatter() ? 440.0 : 280.0}; }
+  QSizeF natural_size() const override {
+    return plot_.rim ? QSizeF(400, 420) : QSizeF(576, is_scatter() ? 440 : 280);
+  }
+
+  double preferred_height(const Frame& frame) const override {
+    const QMarginsF around = frame.margins.value_or(*margins(frame));
+    const double width = frame.inside(around).width();
+    const double height = plot_.rim      ? std::min(0.82 * width, 380.0)
+                          : is_scatter() ? std::min(0.9 * width, 380.0)
+                                         : std::min(0.58 * width, 260.0);
+    return height + around.top() + around.bottom();
+  }
+
+  std::optional<QMarginsF> margins(const Frame& frame) const override {
+    return PlotLayout(plot_, frame).margins();
+  }
+
+  AxisTitles axis_titles() const override {
+    const auto given = [](const QString& title) {
+      return title.isEmpty() ? std::nullopt : std::optional(title);
+    };
+    return {plot_.x_title, given(plot_.y_title), given(plot_.shade_title)};
+  }
+
+  QStringList series_names() const override {
+    QStringList names;
+    for (const PlotSeries& series : plot_.series) {
+      if (!series.faint && !names.contains(series.name)) names << series.name;
+    }
+    return names;
+  }
+
+  const Plot* live_plot() const override { return plot_.is_live ? &plot_ : nullptr; }
 
   void paint(QPainter& painter, const Frame& frame) const override {
-    const QRectF area = area_of(frame);
-    const ColorScale scale(frame.theme, 1);
-    paint_axes(painter, area, frame.theme);
-    if (!plot_.shade_title.isEmpty()) {
-      scale.paint_bar(
-          painter,
-          {area.right() + 14, area.top(), ColorScale::kBarWidth, std::min(area.height(), 220.0)},
-          plot_.shade_title);
-    }
-    painter.setRenderHint(QPainter::Antialiasing);
-    painter.setFont(text_font(10));
-    for (const PlotSeries& series : plot_.series) {
-      if (series.faint)
-        paint_series(painter, series, area, mix(frame.theme.muted, frame.theme.surface, 0.65),
-                     scale, frame.theme);
-    }
-    QStringList listed;
-    double x_listed = area.left();
-    for (Index i = 0; i < std::ssize(plot_.series); ++i) {
-      const PlotSeries& series = plot_.series[i];
-      if (series.faint) continue;
-      const Index slot = series.color.value_or(i);
-      const QColor first = plot_.series.size() == 1 ? line_hue(frame.theme) : frame.theme.accent;
-      const QColor color = slot == 0 ? first : Theme::series(slot);
-      paint_series(painter, series, area, color, scale, frame.theme);
-      if (plot_.series.size() == 1 || listed.contains(series.name)) continue;
-      listed << series.name;
-      painter.fillRect(QRectF(x_listed, 7, 10, 3), color);
-      painter.setPen(frame.theme.text);
-      draw_text(painter, {x_listed + 14, 8}, series.name, Qt::AlignLeft);
-      x_listed += QFontMetricsF(painter.font()).horizontalAdvance(series.name) + 28;
-    }
-    if (!plot_.rule) return;
-    const double x = place(*plot_.rule, 0, area).x();
-    painter.setPen(QPen(frame.theme.muted, 1, Qt::DashLine));
-    painter.drawLine(QPointF(x, area.top()), QPointF(x, area.bottom()));
-    draw_text(painter, {x + 14, area.top() + 9}, plot_.rule_label, Qt::AlignLeft);
+    const PlotLayout at(plot_, frame);
+    at.paint_legend(painter);
+    at.paint_grid(painter);
+    at.paint_axes(painter);
+    at.paint_backdrop(painter);
+    at.paint_series(painter);
+    at.paint_names(painter);
   }
 
   std::optional<Target> target_at(QPointF at, const Frame& frame) const override {
-    const QRectF area = area_of(frame);
-    if (points_.empty() || !area.adjusted(-8, -8, 8, 8).contains(at)) return std::nullopt;
-    // Along a line, x alone chooses the point.
-    const auto distance = [&](const PlotPoint* point) {
-      const QPointF away = place(point->x, point->y, area) - at;
-      return std::hypot(away.x(), away.y() * (is_scatter() ? 1 : 0.001));
-    };
-    const PlotPoint* nearest = std::ranges::min(points_, {}, distance);
-    return is_scatter() && distance(nearest) > 14 ? std::nullopt : std::optional(nearest->target);
+    const PlotLayout layout(plot_, frame);
+    if (!layout.area().adjusted(-8, -8, 8, 8).contains(at)) return std::nullopt;
+    const PlotPoint* nearest = nullptr;
+    double least = is_scatter() ? 14 : INFINITY;
+    for (const PlotPoint* point : points_) {
+      const QRectF box = layout.box_of(*point);
+      if (box.isEmpty() || !layout.is_shown(*series_of_[*point->target.item])) continue;
+      // Along a line, x alone chooses the point.
+      const QPointF away = box.center() - at;
+      const double distance = std::hypot(away.x(), away.y() * (is_scatter() ? 1 : 0.001));
+      if (distance < least) std::tie(least, nearest) = std::pair(distance, point);
+    }
+    return nearest == nullptr ? std::nullopt : std::optional(nearest->target);
   }
 
   QRectF outline(const Target& target, const Frame& frame) const override {
-    const PlotPoint* point = find(target);
-    const double radius = is_scatter() ? 6 : 3;
-    return point == nullptr
-               ? QRectF()
-               : QRectF(place(point->x, point->y, area_of(frame)) - QPointF(radius, radius),
-                        QSizeF(radius, radius) * 2);
+    return box_round(find(target), frame);
   }
+
+  // A point is named by its label, if that is its own.
+  QRectF locate(const QString& part, const Frame& frame) const override {
+    const QString label = head_of_label(part) ? part.toUpper() : part;
+    const auto found = std::ranges::find_if(points_, [&](const PlotPoint* point) {
+      return point->label == label || part == QString("#%1").arg(*point->target.item);
+    });
+    return box_round(found == points_.end() ? nullptr : *found, frame);
+  }
+
+  QString part_of(const Target& target) const override {
+    const PlotPoint* point = find(target);
+    if (point == nullptr) return {};
+    const auto same = [&](const PlotPoint* other) { return other->label == point->label; };
+    const bool is_own = !point->label.isEmpty() && std::ranges::count_if(points_, same) == 1;
+    return is_own ? QString(point->label) : Figure::part_of(point->target);
+  }
+
+  QRectF zoom_area(const Frame& frame) const override {
+    return plot_.is_live ? PlotLayout(plot_, frame).area() : QRectF();
+  }
+
+  double max_zoom() const override { return plot_.is_live ? 200 : 1; }
 
   QString describe(const Target& target) const override {
     const PlotPoint& point = *find(target);
+    if (plot_.rim) return point.label;
     const auto line = [](const QString& title, double value) {
-      return "\n" + title + "  " + QString::number(value, 'g', 5);
+      return "\n" + title + "  " + significant(value, 5);
     };
     return (point.label +
             (point.label.isEmpty() || is_scatter() ? line(plot_.x_title, point.x) : "") +
@@ -180,30 +200,32 @@ class PlotFigure final : public Figure {
   }
 
   Json data() const override {
+    if (!plot_.stored.is_null()) return plot_.stored;
+    const QRectF& range = *plot_.range;
     return {{"kind", "plot"},
             {"x_title", plot_.x_title},
             {"y_title", plot_.y_title},
             {"series", array_of(plot_.series, series_data)},
-            {"x", range_.x()},
-            {"y", range_.y()},
-            {"width", range_.width()},
-            {"height", range_.height()},
+            {"x", range.x()},
+            {"y", range.y()},
+            {"width", range.width()},
+            {"height", range.height()},
             {"shade_title", plot_.shade_title},
-            {"rule", or_null(plot_.rule)},
+            {"rules", array_of(plot_.rules, [](double x) { return Json{{"x", x}}; })},
             {"rule_label", plot_.rule_label},
             {"log_x", plot_.log_x}};
   }
 
   void write_data(CsvWriter& csv) const override {
     if (plot_.write_data) return plot_.write_data(csv);
-    for (const QString& title :
-         {QString("series"), QString("label"), plot_.x_title, plot_.y_title, plot_.shade_title}) {
-      if (!title.isEmpty()) csv.add(title.toStdString());
+    for (const Wording& title : {Wording("series"), Wording("label"), plot_.x_title, plot_.y_title,
+                                 Wording(plot_.shade_title)}) {
+      if (!title.isEmpty()) csv.add(title.csv());
     }
     csv.end_row();
     for (const PlotSeries& series : plot_.series) {
       for (const PlotPoint& point : series.points) {
-        for (const QString& text : {series.name, point.label}) csv.add(text.toStdString());
+        for (const Wording& text : {series.name, point.label}) csv.add(text.csv());
         for (const double value : {point.x, point.y}) csv.add(static_cast<float>(value));
         if (!plot_.shade_title.isEmpty()) csv.add(point.shade);
         csv.end_row();
@@ -224,114 +246,32 @@ class PlotFigure final : public Figure {
     return found == points_.end() ? nullptr : *found;
   }
 
-  QRectF area_of(const Frame& frame) const {
-    const double right = plot_.shade_title.isEmpty() ? 14 : ColorScale::kBarSpace;
-    const double top = plot_.series.size() > 1 ? 24 : 10;
-    return {58, top, std::max(frame.size.width() - 58 - right, 20.0),
-            std::max(frame.size.height() - 38 - top, 20.0)};
-  }
-
-  // The one mapping, for the ticks and the data alike.
-  QPointF place(double x, double y, const QRectF& area) const {
-    return {area.left() + area.width() * (along_x(plot_, x) - range_.x()) / range_.width(),
-            area.bottom() - area.height() * (y - range_.y()) / range_.height()};
-  }
-
-  void paint_axes(QPainter& painter, const QRectF& area, const Theme& theme) const {
-    painter.setFont(text_font(10));
-    const auto for_each_tick = [](double low, double extent, double step, auto draw) {
-      for (Index i = std::llround(std::ceil(low / step - 1e-6));
-           static_cast<double>(i) * step <= low + extent + step * 1e-6; ++i) {
-        draw(static_cast<double>(i) * step, QString::number(static_cast<double>(i) * step, 'g', 6));
-      }
-    };
-    for_each_tick(range_.y(), range_.height(),
-                  nice_step(range_.height() / std::clamp(area.height() / 22, 2.0, 7.0)),
-                  [&](double y, const QString& text) {
-                    const double level = place(0, y, area).y();
-                    painter.setPen(y == 0 ? theme.border : theme.raised);
-                    painter.drawLine(QPointF(area.left(), level), QPointF(area.right(), level));
-                    painter.setPen(theme.muted);
-                    draw_text(painter, {area.left() - 6, level}, text, Qt::AlignRight);
-                  });
-    const double x_step =
-        nice_step(std::max(range_.width() * 56 / area.width(), whole_x_ ? 1.0 : 0.0));
-    for_each_tick(range_.x(), range_.width(), x_step, [&](double x, QString text) {
-      if (plot_.log_x) {
-        x = x > 0 ? std::pow(10, x) : 0;
-        text = decimal(x, 0);
-      }
-      const double along = place(x, 0, area).x();
-      painter.setPen(theme.raised);
-      painter.drawLine(QPointF(along, is_scatter() ? area.top() : area.bottom()),
-                       QPointF(along, area.bottom() + 3));
-      painter.setPen(theme.muted);
-      draw_text(painter, {along, area.bottom() + 12}, text, Qt::AlignHCenter);
-    });
-    painter.setFont(text_font(11));
-    draw_text(painter, {area.center().x(), area.bottom() + 30}, plot_.x_title, Qt::AlignHCenter);
-    draw_upright_text(painter, {8, area.center().y()}, plot_.y_title, Qt::AlignHCenter);
-  }
-
-  void paint_series(QPainter& painter, const PlotSeries& series, const QRectF& area,
-                    const QColor& color, const ColorScale& scale, const Theme& theme) const {
-    const auto count = static_cast<double>(series.points.size());
-    std::optional<QPointF> previous;
-    std::vector<QRectF> labels;
-    QPolygonF band;
-    for (std::size_t i = 0; i < series.band.size(); ++i) {
-      band.prepend(place(series.points[i].x, series.band[i].first, area));
-      band.append(place(series.points[i].x, series.band[i].second, area));
-    }
-    painter.setPen(Qt::NoPen);
-    painter.setBrush(QColor(color.red(), color.green(), color.blue(), 50));
-    if (!band.isEmpty()) painter.drawPolygon(band);
-    const bool thin = count > 200 || series.faint || !band.isEmpty();
-    for (const PlotPoint& point : series.points) {
-      if (!is_drawn(point)) continue;
-      const QPointF at = place(point.x, point.y, area);
-      painter.setPen(QPen(color, thin ? 1 : 1.75, Qt::SolidLine, Qt::RoundCap));
-      painter.setBrush(color);
-      if (series.style == Style::Bars) {
-        const double half = area.width() / count * 0.45;
-        painter.fillRect(
-            QRectF(at - QPointF(half, 0), QPointF(at.x() + half, place(0, 0, area).y())), color);
-      } else if (series.style == Style::Line) {
-        if (previous) painter.drawLine(*previous, at);
-        if (count <= 40 && !thin) painter.drawEllipse(at, 1.5, 1.5);
-        previous = at;
-      } else {
-        painter.setPen(QPen(theme.muted, 0.75));
-        if (!std::isnan(point.shade)) painter.setBrush(QColor(scale.color(point.shade)));
-        painter.drawEllipse(at, count > 400 ? 2.5 : 4, count > 400 ? 2.5 : 4);
-      }
-      if (!point.named) continue;
-      // To the left of the point, unless another name is there.
-      const double width = QFontMetricsF(painter.font()).horizontalAdvance(point.label);
-      const QRectF room(std::max(at.x() - 8 - width, area.left()), at.y() - 5, width, 10);
-      if (std::ranges::any_of(labels, [&](const QRectF& other) { return other.intersects(room); }))
-        continue;
-      labels.push_back(room);
-      painter.setPen(theme.text);
-      draw_text(painter, {room.left(), at.y()}, point.label, Qt::AlignLeft);
-    }
+  QRectF box_round(const PlotPoint* point, const Frame& frame) const {
+    if (point == nullptr) return {};
+    const PlotLayout layout(plot_, frame);
+    const QRectF box = layout.box_of(*point);
+    if (box.isEmpty() || !layout.is_shown(*series_of_[*point->target.item])) return {};
+    return is_scatter() ? box.adjusted(-1, -1, 1, 1) : box;
   }
 
   Plot plot_;
-  QRectF range_;
   std::vector<const PlotPoint*> points_;
-  bool whole_x_ = true;
+  std::vector<const PlotSeries*> series_of_;  // by point
 };
 
 }  // namespace
 
 FigurePtr stored_plot(Caption caption, const JsonReader& data) {
-  Plot plot{.x_title = read_text(data, "x_title"),
-            .y_title = read_text(data, "y_title"),
+  Plot plot{.x_title = read_wording(data, "x_title"),
+            .y_title = read_wording(data, "y_title"),
             .shade_title = read_text(data, "shade_title"),
-            .rule = data.optional_number("rule"),
+
             .rule_label = read_text(data, "rule_label"),
             .log_x = data.flag("log_x", false)};
+  // Up to version 3, a plot had at most one.
+  if (const auto rule = data.optional_number("rule")) plot.rules.push_back(*rule);
+  for (const JsonReader& rule : data.sections("rules"))
+    plot.rules.push_back(read_number(rule, "x"));
   for (const JsonReader& series : required_sections(data, "series"))
     plot.series.push_back(stored_series(series, plot.log_x));
   // An axis must be long enough to have ticks.

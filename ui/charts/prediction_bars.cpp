@@ -3,6 +3,8 @@
 #include <QPainter>
 
 #include "engine/core/strings.h"
+#include "ui/charts/color_scale.h"
+#include "ui/charts/legend.h"
 #include "ui/charts/painting.h"
 #include "ui/charts/stored_figures.h"
 
@@ -10,8 +12,6 @@ namespace residua::ui {
 namespace {
 
 constexpr double kRowPitch = 28;
-constexpr double kLabelWidth = 122;
-constexpr double kValueWidth = 54;
 
 class PredictionBars final : public Figure {
  public:
@@ -23,33 +23,43 @@ class PredictionBars final : public Figure {
     return {420, kRowPitch * static_cast<double>(rows_.size() + 1)};
   }
 
+  double preferred_height(const Frame& frame) const override {
+    return static_cast<double>(row_count(frame)) * (frame.theme.type.tick_size + 4);
+  }
+
   void paint(QPainter& painter, const Frame& frame) const override {
     const Theme& theme = frame.theme;
+    const QFont font = theme.font(theme.type.tick_size + (frame.exported ? 0 : 2));
+    QStringList labels;
+    for (Index i = 0; i < std::ssize(rows_); ++i) labels << label_of(i);
+    // On screen the bars keep their place as the pointer moves.
+    const double left = frame.exported
+                            ? std::min(widest(font, labels), 0.35 * frame.size.width()) + 5
+                            : std::min(110.0, 0.35 * frame.size.width());
+    const double numbers = text_width(font, "100.0%") + 6;
+    painter.setFont(font);
     for (Index i = 0; i < std::ssize(rows_); ++i) {
       const QRectF row = row_area(i, frame);
       const double probability = std::exp(rows_[i].log_prob);
-      const double thickness = std::min(row.height() * 0.6, 14.0);
-      QRectF bar(kLabelWidth + 8, row.center().y() - thickness / 2,
-                 std::max(row.width() - kLabelWidth - kValueWidth - 8, 1.0), thickness);
+      const double thickness = std::min(row.height() * 0.7, 14.0);
+      QRectF bar(left, row.center().y() - thickness / 2,
+                 std::max(row.width() - left - numbers, 1.0), thickness);
       painter.fillRect(bar, mix(theme.surface, theme.raised, 0.7));
       bar.setWidth(probability > 0 ? std::max(bar.width() * probability, 1.0) : 0);
-      const bool actual = rows_[i].id == actual_;
-      painter.fillRect(bar, actual ? theme.highlight : theme.accent);
-      painter.setPen(actual ? theme.highlight : theme.text);
-      painter.setFont(token_font(12));
-      draw_text(painter, {kLabelWidth, row.center().y()}, shortened(label_of(i), 16),
+      painter.fillRect(bar, rows_[i].id == actual_ ? theme.highlight : line_hue(theme));
+      if (row.height() < 0.9 * font.pixelSize()) continue;
+      painter.setPen(theme.text);
+      draw_text(painter, {left - 5, row.center().y()}, elided(font, labels[i], left - 5),
                 Qt::AlignRight);
-      painter.setFont(text_font(11));
-      draw_text(painter, {row.right() - 2, row.center().y()},
+      draw_text(painter, {row.right(), row.center().y()},
                 probability < 0.0005 ? "<0.1%" : decimal(100 * probability, 1) + "%",
                 Qt::AlignRight);
     }
     if (!actual_) return;
-    const double y = row_area(std::ssize(rows_), frame).center().y();
-    painter.fillRect(QRectF(kLabelWidth + 8, y - 4, 8, 8), theme.highlight);
-    painter.setPen(theme.muted);
-    painter.setFont(text_font(10));
-    draw_text(painter, {kLabelWidth + 21, y}, "came next in the prompt", Qt::AlignLeft);
+    const Legend legend({{"Came next in the prompt", theme.highlight, LegendEntry::Mark::Square}},
+                        theme, frame.size.width() - left);
+    legend.paint(painter, {left, row_area(std::ssize(rows_), frame).center().y() -
+                                     legend.size().height() / 2});
   }
 
   std::optional<Target> target_at(QPointF point, const Frame& frame) const override {
@@ -68,7 +78,7 @@ class PredictionBars final : public Figure {
   QString describe(const Target& target) const override {
     const PredictionRow& row = rows_[*target.item];
     return label_of(*target.item) + QString("   id %1\nProbability  ").arg(row.id) +
-           QString::number(std::exp(row.log_prob), 'g', 4) + "\nLog-probability  " +
+           significant(std::exp(row.log_prob), 4) + "\nLog-probability  " +
            decimal(row.log_prob, 4);
   }
 
@@ -101,9 +111,13 @@ class PredictionBars final : public Figure {
  private:
   QString label_of(Index row) const { return qt(token_label(rows_[row].text)); }
 
-  // Room is always left for the true token and the legend, so rows stay put as the pointer moves.
+  // On screen, room is always left for the true token and the legend, so that rows stay put.
+  Index row_count(const Frame& frame) const {
+    return frame.exported ? std::ssize(rows_) + (actual_ ? 1 : 0) : ranked_ + 2;
+  }
+
   QRectF row_area(Index row, const Frame& frame) const {
-    const Index count = frame.exported ? std::ssize(rows_) + 1 : ranked_ + 2;
+    const Index count = row_count(frame);
     const double pitch = std::min(frame.size.height() / static_cast<double>(count), kRowPitch);
     return {0, static_cast<double>(row) * pitch, frame.size.width() - 2, pitch};
   }

@@ -2,6 +2,7 @@
 
 #include <QPainter>
 
+#include "ui/charts/axes.h"
 #include "ui/charts/color_scale.h"
 #include "ui/charts/painting.h"
 #include "ui/charts/stored_figures.h"
@@ -11,9 +12,56 @@ namespace {
 
 constexpr double kPitch = 21;
 constexpr double kHeader = 26;
-constexpr double kGap = 20;
-constexpr double kErrorRoom = 46;
-constexpr double kAdvance = 7.25;
+constexpr double kBelowList = 10;
+
+// Rows are closer in print than on screen, where they are clicked.
+struct ListMetrics {
+  explicit ListMetrics(const Frame& frame)
+      : font(frame.theme.font(frame.theme.type.tick_size + (frame.exported ? 0 : 2))),
+        bold(frame.theme.font(font.pixelSize() - (frame.exported ? 0 : 1), true)),
+        pitch(frame.exported ? font.pixelSize() + 3 : kPitch),
+        header(frame.exported ? pitch + 3 : kHeader),
+        below(frame.exported ? 5 : kBelowList),
+        gap(frame.exported ? 14 : 20),
+        inset(frame.exported ? 0 : 4) {}
+
+  QFont font;
+  QFont bold;
+  double pitch;
+  double header;
+  double below;
+  double gap;
+  double inset;
+};
+
+// The least and the most that a list's bars reach, which take in zero.
+struct Reach {
+  explicit Reach(const RankedList& list) {
+    for (const ListRow& row : list.rows) {
+      const double error = std::fmax(row.error, 0);
+      for (const double end : {row.value - error, row.value + error, row.before.value_or(0)}) {
+        if (row.summary || !std::isfinite(end)) continue;
+        least = std::min(least, end);
+        most = std::max(most, end);
+      }
+    }
+    if (least == 0) most = std::max(most, list.full_scale);
+    if (least < 0 && most == 0) least = std::min(least, -list.full_scale);
+  }
+
+  double least = 0;
+  double most = 0;
+};
+
+// Where the parts of a row stand, from its left. They are the same in every list.
+struct ListColumns {
+  std::vector<double> tabs;  // where each column of the labels begins
+  double labels = 0;
+  double bars = 0;
+  double befores = 0;
+  double values = 0;
+  double errors = 0;
+};
 
 class RankedLists final : public Figure {
  public:
@@ -27,7 +75,7 @@ class RankedLists final : public Figure {
     for (Index i = 0; i < std::ssize(lists_); ++i) {
       for (Index rank = 0; rank < std::ssize(lists_[i].rows); ++rank) {
         lists_[i].rows[rank].target.item = i * longest_ + rank;
-        longest_label_ = std::max<Index>(longest_label_, lists_[i].rows[rank].label.size());
+
         has_errors_ = has_errors_ || !std::isnan(lists_[i].rows[rank].error);
       }
     }
@@ -35,36 +83,59 @@ class RankedLists final : public Figure {
 
   QSizeF natural_size() const override {
     const double width =
-        static_cast<double>(std::min<std::size_t>(lists_.size(), 4)) * (least_width_ + kGap + 10);
+        static_cast<double>(std::min<std::size_t>(lists_.size(), 4)) * (least_width_ + 30);
     return {std::max(width, 400.0), height_for({Theme::light(), {width, 0}})};
   }
 
   double height_for(const Frame& frame) const override {
-    return top_of(std::ssize(lists_) / columns(frame), columns(frame));
+    return top_of(std::ssize(lists_) / columns(frame), frame) - (frame.exported ? 5 : 0);
   }
 
-  void paint(QPainter& painter, const Frame& page) const override {
-    const Frame frame = shrink_to_fit(painter, *this, page);
+  void paint(QPainter& painter, const Frame& frame) const override {
+    const ListMetrics metrics(frame);
+    const ListColumns parts = columns_in(frame);
+    painter.setRenderHint(QPainter::Antialiasing, frame.exported);
     for (Index i = 0; i < std::ssize(lists_); ++i) {
       const RankedList& list = lists_[i];
-      const QRectF first = row_area(i * longest_, frame);
-      painter.setFont(text_font(11, true));
-      painter.setPen(frame.theme.muted);
-      const QString title =
-          QFontMetricsF(painter.font()).elidedText(list.title, Qt::ElideRight, first.width() - 4);
-      draw_text(painter, {first.left() + 4, first.top() - 12}, title, Qt::AlignLeft);
-      painter.setFont(text_font(11));
-      if (list.rows.empty())
-        draw_text(painter, {first.left() + 4, first.center().y()}, list.if_empty, Qt::AlignLeft);
-      double largest = list.full_scale;
-      for (const ListRow& row : list.rows) {
-        if (!row.summary)
-          largest = std::max({largest, std::abs(row.value) + std::fmax(row.error, 0),
-                              std::abs(row.before.value_or(0))});
+      const QRectF first = row_area(i * longest_, frame).adjusted(metrics.inset, 0, 0, 0);
+      const QStringList title = title_lines(list, frame);
+      painter.setFont(metrics.bold);
+      painter.setPen(frame.theme.axis);
+      for (int line = 0; line < title.size(); ++line) {
+        const double above =
+            static_cast<double>(title.size() - 1 - line) * line_height(metrics.bold);
+        draw_text(painter, {first.left(), first.top() - 0.52 * metrics.header - above}, title[line],
+                  Qt::AlignLeft);
       }
-      for (const ListRow& row : list.rows)
-        paint_row(painter, row, largest, row_area(*row.target.item, frame), frame.theme);
+      painter.setFont(metrics.font);
+      painter.setPen(frame.theme.muted);
+      if (list.rows.empty())
+        draw_text(painter, {first.left(), first.center().y()},
+                  elided(metrics.font, list.if_empty, first.width()), Qt::AlignLeft);
+      paint_bars(painter, list, parts, frame);
+      const int decimals = decimals_of(list);
+      for (const ListRow& row : list.rows) paint_words(painter, row, decimals, parts, frame);
     }
+  }
+
+  // A row is named by its label.
+  QRectF locate(const QString& part, const Frame& frame) const override {
+    for (const RankedList& list : lists_) {
+      const auto row =
+          std::ranges::find_if(list.rows, [&](const ListRow& each) { return each.label == part; });
+      if (row != list.rows.end()) return outline(row->target, frame);
+    }
+    return Figure::locate(part, frame);
+  }
+
+  QString part_of(const Target& target) const override {
+    const ListRow* row = target.item ? find(*target.item) : nullptr;
+    if (row == nullptr) return {};
+    Index alike = 0;
+    for (const RankedList& list : lists_)
+      alike += std::ranges::count_if(list.rows,
+                                     [&](const ListRow& each) { return each.label == row->label; });
+    return alike == 1 ? QString(row->label) : Figure::part_of(target);
   }
 
   std::optional<Target> target_at(QPointF point, const Frame& frame) const override {
@@ -80,9 +151,9 @@ class RankedLists final : public Figure {
 
   QString describe(const Target& target) const override {
     const ListRow& row = *find(*target.item);
-    return (row.label + "   " + row.detail).trimmed() + "\n" +
-           (row.before ? QString::number(*row.before, 'g', 6) + "  →  " : "") +
-           QString::number(row.value, 'g', 6) + error_text(row.error);
+    return QString(row.label + "   " + row.detail).replace('\t', "  ").trimmed() + "\n" +
+           (row.before ? significant(*row.before, 6) + "  →  " : "") + significant(row.value, 6) +
+           error_text(row.error);
   }
 
   std::optional<Target> step(const Target& from, QPoint direction, const Frame&) const override {
@@ -105,7 +176,8 @@ class RankedLists final : public Figure {
       return Json{{"title", list.title},
                   {"rows", array_of(list.rows, row_data)},
                   {"if_empty", list.if_empty},
-                  {"full_scale", list.full_scale}};
+                  {"full_scale", list.full_scale},
+                  {"shares_scale", !list.has_own_scale}};
     };
     return {
         {"kind", "lists"}, {"lists", array_of(lists_, list_data)}, {"least_width", least_width_}};
@@ -120,9 +192,9 @@ class RankedLists final : public Figure {
     compares ? csv.row("before") : csv.end_row();
     for (const RankedList& list : lists_) {
       for (const ListRow& row : list.rows) {
-        csv.add(list.title.toStdString());
+        csv.add(list.title.csv());
         csv.add(*row.target.item % longest_ + 1);
-        for (const QString& text : {row.label, row.detail}) csv.add(text.toStdString());
+        for (const Wording& text : {row.label, row.detail}) csv.add(text.csv());
         csv.add(static_cast<float>(row.value));
         if (has_errors_) csv.add(static_cast<float>(row.error));
         compares ? csv.row(static_cast<float>(row.before.value_or(NAN))) : csv.end_row();
@@ -132,21 +204,47 @@ class RankedLists final : public Figure {
 
  private:
   Index columns(const Frame& frame) const {
-    Index count =
-        std::clamp<Index>(static_cast<Index>((frame.size.width() + kGap) / (least_width_ + kGap)),
-                          1, std::min<Index>(std::ssize(lists_), 4));
+    const double gap = ListMetrics(frame).gap;
+    const double least = least_width_ * (frame.exported ? 0.8 : 1);
+    Index count = std::clamp<Index>(static_cast<Index>((frame.size.width() + gap) / (least + gap)),
+                                    1, std::min<Index>(std::ssize(lists_), 4));
     // Lists that belong together stay together.
     while (std::ssize(lists_) % count != 0) --count;
     return count;
   }
 
-  double top_of(Index band, Index across) const {
+  double list_width(const Frame& frame) const {
+    const ListMetrics metrics(frame);
+    return (frame.size.width() - 1.5 * metrics.inset + metrics.gap) /
+               static_cast<double>(columns(frame)) -
+           metrics.gap;
+  }
+
+  QStringList title_lines(const RankedList& list, const Frame& frame) const {
+    const ListMetrics metrics(frame);
+    return wrapped(metrics.bold, list.title, list_width(frame) - metrics.inset, 3);
+  }
+
+  // The lists that stand side by side are a band.
+  std::span<const RankedList> band_at(Index band, const Frame& frame) const {
+    return std::span(lists_).subspan(band * columns(frame), columns(frame));
+  }
+
+  double header_of(Index band, const Frame& frame) const {
+    const ListMetrics metrics(frame);
+    Index lines = 1;
+    for (const RankedList& list : band_at(band, frame))
+      lines = std::max<Index>(lines, title_lines(list, frame).size());
+    return metrics.header + static_cast<double>(lines - 1) * line_height(metrics.bold);
+  }
+
+  double top_of(Index band, const Frame& frame) const {
+    const ListMetrics metrics(frame);
     double top = 0;
     for (Index above = 0; above < band; ++above) {
       std::size_t rows = 1;
-      for (const RankedList& list : std::span(lists_).subspan(above * across, across))
-        rows = std::max(rows, list.rows.size());
-      top += kHeader + static_cast<double>(rows) * kPitch + 10;
+      for (const RankedList& list : band_at(above, frame)) rows = std::max(rows, list.rows.size());
+      top += header_of(above, frame) + static_cast<double>(rows) * metrics.pitch + metrics.below;
     }
     return top;
   }
@@ -158,89 +256,148 @@ class RankedLists final : public Figure {
   }
 
   QRectF row_area(Index item, const Frame& frame) const {
-    const Index across = columns(frame);
+    const ListMetrics metrics(frame);
     const Index list = item / longest_;
-    const Index band = list / across;
-    const double pitch = (frame.size.width() - 6 + kGap) / static_cast<double>(across);
-    return {2 + static_cast<double>(list % across) * pitch,
-            top_of(band, across) + kHeader + static_cast<double>(item % longest_) * kPitch,
-            pitch - kGap, kPitch - 2};
+    const Index band = list / columns(frame);
+    const double width = list_width(frame);
+    return {metrics.inset / 2 + static_cast<double>(list % columns(frame)) * (width + metrics.gap),
+            top_of(band, frame) + header_of(band, frame) +
+                static_cast<double>(item % longest_) * metrics.pitch,
+            width, metrics.pitch - (frame.exported ? 0 : 2)};
   }
 
-  void paint_row(QPainter& painter, const ListRow& row, double largest, const QRectF& area,
-                 const Theme& theme) const {
-    const double error_room = has_errors_ ? kErrorRoom : 0;
-    const double numbers = (row.before ? 104 : 50) + error_room;
-    // An error bar would cross a label, so where there are any, the bars begin after the labels.
-    const double room_for_both = area.width() - numbers;
-    const double start = has_errors_ ? std::min(static_cast<double>(longest_label_) * kAdvance + 10,
-                                                0.7 * room_for_both)
-                                     : 0;
-    const auto bar = [&](double value) {
-      const double share = largest > 0 && std::isfinite(value) ? std::abs(value) / largest : 0;
-      return QRectF(area.left() + start, area.top(), (room_for_both - start) * share,
-                    area.height());
+  // From the list's least to its most, or the widest such span of the lists that share its scale.
+  double span_of(const RankedList& list) const {
+    double span = 0;
+    for (const RankedList& other : lists_) {
+      if (&other != &list && (list.has_own_scale || other.has_own_scale)) continue;
+      const Reach reach(other);
+      span = std::max(span, reach.most - reach.least);
+    }
+    return span;
+  }
+
+  static int decimals_of(const RankedList& list) {
+    const Reach reach(list);
+    const double largest = std::max(reach.most, -reach.least);
+    return largest >= 100 ? 1 : largest >= 2 ? 2 : 3;
+  }
+
+  ListColumns columns_in(const Frame& frame) const {
+    const ListMetrics metrics(frame);
+    const auto widen = [&](double& column, const QString& text) {
+      column = std::max(column, text_width(metrics.font, text) + 6);
     };
-    if (!row.summary) {
-      painter.fillRect(area, mix(theme.surface, theme.raised, 0.35));
-      painter.fillRect(bar(row.value), signed_color(theme, row.value < 0 ? -0.2 : 0.2));
+    ListColumns at;
+    std::vector<double> widths(1);
+    for (const RankedList& list : lists_) {
+      const int decimals = decimals_of(list);
+      for (const ListRow& row : list.rows) {
+        const QStringList parts = row.summary ? QStringList() : row.label.split('\t');
+        widths.resize(std::max<std::size_t>(widths.size(), parts.size()));
+        for (int i = 0; i < parts.size(); ++i) widen(widths[i], parts[i]);
+        widen(at.values, decimal(row.value, decimals));
+        if (row.before) widen(at.befores, decimal(*row.before, decimals) + " →");
+        if (!std::isnan(row.error)) widen(at.errors, "± " + decimal(row.error, decimals));
+      }
     }
-    if (!row.summary && row.before)
-      painter.fillRect(bar(*row.before).adjusted(0, area.height() - 2, 0, 0),
-                       signed_color(theme, *row.before < 0 ? -0.6 : 0.6));
-    if (!row.summary && std::isfinite(row.error)) {
-      const double left = bar(std::max(std::abs(row.value) - row.error, 0.0)).right();
-      const double right = bar(std::abs(row.value) + row.error).right();
-      const double y = area.center().y();
-      painter.setPen(QPen(theme.text, 1));
-      painter.drawLine(QPointF(left, y), QPointF(right, y));
-      for (const double x : {left, right}) painter.drawLine(QPointF(x, y - 3), QPointF(x, y + 3));
+    for (const double width : widths)
+      at.tabs.push_back(std::exchange(at.labels, at.labels + width));
+    const double both =
+        std::max(list_width(frame) - 2 * metrics.inset - at.befores - at.values - at.errors, 20.0);
+    at.labels = std::min(at.labels, both - std::min(0.25 * both, 40.0));
+    at.bars = both - at.labels;
+    return at;
+  }
+
+  void paint_bars(QPainter& painter, const RankedList& list, const ListColumns& at,
+                  const Frame& frame) const {
+    const Theme& theme = frame.theme;
+    const double span = span_of(list);
+    const double least = Reach(list).least;
+    const double unit = span > 0 ? at.bars / span : 0;
+    QRectF all;
+    for (const ListRow& row : list.rows) {
+      if (row.summary) continue;
+      const QRectF area = row_area(*row.target.item, frame);
+      const double zero = area.left() + ListMetrics(frame).inset + at.labels - least * unit;
+      const auto bar = [&](double value, double from, double to) {
+        return QRectF(QPointF(zero, std::lerp(area.top(), area.bottom(), from)),
+                      QPointF(zero + value * unit, std::lerp(area.top(), area.bottom(), to)))
+            .normalized();
+      };
+      all |= QRectF(zero, area.top(), 1, area.height());
+      if (!frame.exported) painter.fillRect(area, mix(theme.surface, theme.raised, 0.35));
+      if (std::isfinite(row.value))
+        painter.fillRect(bar(row.value, 0.14, row.before ? 0.68 : 0.86),
+                         signed_color(theme, row.value < 0 ? -0.55 : 0.6));
+      if (row.before && std::isfinite(*row.before))
+        painter.fillRect(bar(*row.before, 0.74, 0.9), mix(theme.muted, theme.surface, 0.3));
+      if (!std::isfinite(row.value + row.error)) continue;
+      const double y = std::lerp(area.top(), area.bottom(), row.before ? 0.41 : 0.5);
+      const std::array ends{zero + (row.value - row.error) * unit,
+                            zero + (row.value + row.error) * unit};
+      painter.setPen(QPen(theme.text, frame.exported ? 0.7 : 1));
+      painter.drawLine(QPointF(ends[0], y), QPointF(ends[1], y));
+      for (const double x : ends) painter.drawLine(QPointF(x, y - 2), QPointF(x, y + 2));
     }
-    const int decimals = largest >= 100 ? 1 : largest >= 2 ? 2 : 3;
-    painter.setPen(theme.muted);
-    painter.setFont(text_font(11));
+    painter.setPen(frame.exported ? axis_pen(frame) : QPen(theme.muted, 1));
+    if (!all.isEmpty()) painter.drawLine(all.topLeft(), all.bottomLeft());
+  }
+
+  void paint_words(QPainter& painter, const ListRow& row, int decimals, const ListColumns& at,
+                   const Frame& frame) const {
+    const ListMetrics metrics(frame);
+    const QRectF area =
+        row_area(*row.target.item, frame).adjusted(metrics.inset, 0, -metrics.inset, 0);
+    const double y = area.center().y();
+    painter.setFont(metrics.font);
+    painter.setPen(frame.theme.muted);
     if (!std::isnan(row.error))
-      draw_text(painter, {area.right() - error_room, area.center().y()},
-                "± " + decimal(row.error, decimals), Qt::AlignLeft);
+      draw_text(painter, {area.right(), y}, "± " + decimal(row.error, decimals), Qt::AlignRight);
     if (row.before)
-      draw_text(painter, {area.right() - error_room - 46, area.center().y()},
+      draw_text(painter, {area.right() - at.errors - at.values, y},
                 decimal(*row.before, decimals) + " →", Qt::AlignRight);
-    painter.setPen(theme.text);
-    painter.setFont(row.summary ? text_font(11, true) : token_font(12));
-    const auto room = std::max<Index>(
-        static_cast<Index>(((has_errors_ && !row.summary ? start : room_for_both) - 8) / kAdvance),
-        2);
-    draw_text(painter, {area.left() + 4, area.center().y()}, shortened(row.label, room),
-              Qt::AlignLeft);
-    painter.setFont(text_font(11));
-    draw_text(painter, {area.right() - error_room - 4, area.center().y()},
-              decimal(row.value, decimals), Qt::AlignRight);
+    painter.setPen(frame.theme.text);
+    draw_text(painter, {area.right() - at.errors, y}, decimal(row.value, decimals), Qt::AlignRight);
+    if (row.summary) {
+      painter.setFont(metrics.bold);
+      return draw_text(painter, {area.left(), y},
+                       elided(metrics.bold, row.label, at.labels + at.bars), Qt::AlignLeft);
+    }
+    const QStringList parts = row.label.split('\t');
+    for (int i = 0; i < parts.size(); ++i)
+      draw_text(painter, {area.left() + at.tabs[i], y},
+                elided(metrics.font, parts[i], at.labels - at.tabs[i] - 4), Qt::AlignLeft);
   }
 
   std::vector<RankedList> lists_;
   double least_width_;
   std::function<void(CsvWriter&)> data_;
   Index longest_ = 1;
-  Index longest_label_ = 0;
+
   bool has_errors_ = false;
 };
 
 }  // namespace
 
-Index list_rows_in(double height) { return static_cast<Index>((height - kHeader - 10) / kPitch); }
+Index list_rows_in(double height) {
+  return static_cast<Index>((height - kHeader - kBelowList) / kPitch);
+}
 
 FigurePtr stored_lists(Caption caption, const JsonReader& data) {
   std::vector<RankedList> lists;
   for (const JsonReader& list : required_sections(data, "lists")) {
-    lists.push_back({read_text(list, "title"),
+    lists.push_back({read_wording(list, "title"),
                      {},
                      read_text(list, "if_empty"),
-                     list.optional_number("full_scale", 0).value_or(0)});
+                     list.optional_number("full_scale", 0).value_or(0),
+                     !list.flag("shares_scale", false)});
     for (const JsonReader& row : list.sections("rows")) {
-      lists.back().rows.push_back({read_text(row, "label"),
+      lists.back().rows.push_back({read_wording(row, "label"),
                                    read_number(row, "value"),
                                    {},
-                                   read_text(row, "detail"),
+                                   read_wording(row, "detail"),
                                    row.optional_number("before"),
                                    row.flag("summary", false),
                                    read_number(row, "error", 0)});

@@ -16,13 +16,14 @@ namespace residua::ui {
 namespace {
 
 constexpr const char* kRecordFormat = "residua-figure";
-constexpr int kRecordVersion = 3;
+constexpr int kRecordVersion = 4;
 constexpr Index kMaxRecordBytes = 100'000'000;
 
 FigurePtr figure_from(const Caption& caption, const JsonReader& data) {
   static const std::map<std::string, FigurePtr (*)(Caption, const JsonReader&)> kKinds{
       {"text", stored_text},
       {"pair", stored_pair},
+      {"panels", stored_panels},
       {"snippets", stored_snippets},
       {"tables", stored_tables},
       {"predictions", stored_predictions},
@@ -82,14 +83,29 @@ QByteArray inflated(const QByteArray& data, const fs::path& path) {
 
 }  // namespace
 
-QByteArray record_of(const Figure& figure, const ExportOptions& options) {
+Json record_json(const Figure& figure, const ExportOptions& options) {
   const Caption& caption = figure.caption();
-  Json record{{"format", kRecordFormat},    {"format_version", kRecordVersion},
-              {"title", caption.title},     {"name", caption.file_stem},
+  Json record{{"title", caption.title},     {"name", caption.file_stem},
               {"command", caption.command}, {"provenance", to_json(caption.provenance)},
               {"style", to_json(options)},  {"data", figure.data()}};
   if (!caption.request.empty()) record["request"] = parse_json(caption.request, "The request");
   if (!options.view.empty()) record["view"] = options.view;
+  return record;
+}
+
+FigureRecord record_from(const JsonReader& record) {
+  const Caption caption{read_text(record, "title"), read_text(record, "name").section('/', -1),
+                        read_text(record, "command"),
+                        read_provenance(record.section_or_empty("provenance")),
+                        record.has("request") ? to_text(record.at("request")) : ""};
+  ExportOptions options = read_options(record.section_or_empty("style"));
+  options.view = record.section_or_empty("view").json();
+  return {figure_from(caption, record.section_or_empty("data")), options};
+}
+
+QByteArray record_of(const Figure& figure, const ExportOptions& options) {
+  Json record = record_json(figure, options);
+  record.update({{"format", kRecordFormat}, {"format_version", kRecordVersion}});
   return qCompress(QByteArray::fromStdString(to_text(record))).toBase64();
 }
 
@@ -107,13 +123,9 @@ FigureRecord read_record(const fs::path& path, const std::function<void(Json&)>&
   Json json = parse_json(inflated(QByteArray::fromBase64(encoded), path).toStdString(), path);
   const JsonReader record = JsonReader::of_saved(json, path);
   if (record.require_format(kRecordFormat, kRecordVersion) == 1) upgrade(json);
-  const Caption caption{read_text(record, "title"), read_text(record, "name").section('/', -1),
-                        read_text(record, "command"),
-                        read_provenance(record.section_or_empty("provenance")),
-                        record.has("request") ? to_text(record.at("request")) : ""};
-  ExportOptions options = read_options(record.section_or_empty("style"));
-  options.view = record.section_or_empty("view").json();
-  return {figure_from(caption, record.section_or_empty("data")), options, path};
+  FigureRecord read = record_from(record);
+  read.path = path;
+  return read;
 }
 
 FigurePtr detached(const Figure& figure) {

@@ -11,6 +11,10 @@ struct FigureRecord {
   fs::path path;  ///< Of the file that it was read from.
 };
 
+/// The figure's caption, data and style, and the reverse.
+Json record_json(const Figure& figure, const ExportOptions& options);
+FigureRecord record_from(const JsonReader& record);
+
 /// Compressed JSON, in Base64.
 QByteArray record_of(const Figure& figure, const ExportOptions& options);
 

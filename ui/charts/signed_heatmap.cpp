@@ -2,34 +2,39 @@
 
 #include <QPainter>
 
+#include "ui/charts/color_bar.h"
 #include "ui/charts/color_scale.h"
+#include "ui/charts/label_placer.h"
 #include "ui/charts/painting.h"
 #include "ui/charts/stored_figures.h"
 
 namespace residua::ui {
 namespace {
 
-constexpr Index kLabelLength = 12;
-constexpr double kAdvance = 6.65;
-constexpr double kTitle = 20;
-
-double label_space(const HeatmapAxis& axis) {
-  Index longest = 1;
-  for (const QString& label : axis.labels) longest = std::max<Index>(longest, label.size());
-  return static_cast<double>(std::min(longest, kLabelLength)) * kAdvance + 8 + kTitle;
-}
-
 Json axis_data(const HeatmapAxis& axis) {
-  return {{"title", axis.title}, {"labels", axis.labels}, {"group", axis.group}};
+  return {{"title", axis.title},
+          {"labels", axis.labels},
+          {"group", axis.group},
+          {"marked", axis.marked}};
 }
 
 HeatmapAxis stored_axis(const JsonReader& data) {
   const QStringList labels = read_texts(data, "labels");
   if (labels.isEmpty()) throw data.invalid("labels", "a list of texts");
-  return {read_text(data, "title"),
-          {labels.begin(), labels.end()},
-          data.integer_in("group", 1, 1 << 20)};
+  return {
+      read_wording(data, "title"),
+      {labels.begin(), labels.end()},
+      data.integer_in("group", 1, 1 << 20),
+      data.has("marked") ? data.integers("marked", 0, labels.size() - 1) : std::vector<Index>()};
 }
+
+std::string label_in_csv(const HeatmapAxis& axis, Index i) {
+  const std::optional<HeadId> head = head_of_label(axis.labels[i]);
+  return axis.group > 1 && head ? head->name() : axis.labels[i].toStdString();
+}
+
+constexpr double kLevelTextRoom = 30;
+constexpr double kLeastTextRoom = 20;
 
 class HeatmapFigure final : public Figure {
  public:
@@ -53,7 +58,7 @@ class HeatmapFigure final : public Figure {
   }
 
   std::optional<ColorRange> color_range() const override {
-    return ColorRange{map_.quantity, limit_};
+    return ColorRange{map_.quantity, limit_, !map_.unit_range};
   }
 
   Json data() const override {
@@ -67,6 +72,7 @@ class HeatmapFigure final : public Figure {
              {"unit_range", map_.unit_range},
              {"stretches", map_.stretches}};
     if (!map_.errors.empty()) all["errors"] = packed(map_.errors);
+    if (!map_.named.empty()) all["named"] = map_.named;
     if (map_.prints_values) all["prints_values"] = true;
     if (!map_.counts.empty())
       all["counts"] = packed(std::vector<float>(map_.counts.begin(), map_.counts.end()));
@@ -77,45 +83,61 @@ class HeatmapFigure final : public Figure {
     const auto side = [&](Index cells) {
       return std::clamp(static_cast<double>(cells) * (map_.prints_values ? 36 : 22), 240.0, 576.0);
     };
-    return {(map_.texts.empty() ? side(n_cols_) : static_cast<double>(n_cols_) * 52) +
-                label_space(map_.rows) + ColorScale::kBarSpace,
-            side(n_rows_) + label_space(map_.cols) + 8};
+    return {(map_.texts.empty() ? side(n_cols_) : static_cast<double>(n_cols_) * 52) + 120,
+            side(n_rows_) + 70};
+  }
+
+  double preferred_height(const Frame& frame) const override {
+    if (map_.texts.empty()) return layout(frame).height();
+    // Tokens that have no room across their cells stand upright in taller ones.
+    const bool is_narrow = layout(frame).pitch().width() < kLevelTextRoom;
+    const double row =
+        is_narrow ? std::clamp(460.0 / static_cast<double>(n_rows_), kLeastTextRoom, 34.0) : 15;
+    return layout(frame, row).height();
+  }
+
+  std::optional<QMarginsF> margins(const Frame& frame) const override {
+    return layout(frame).margins();
+  }
+  AxisTitles axis_titles() const override {
+    return {map_.cols.title, map_.rows.title, map_.quantity};
   }
 
   QString omission(const Frame& frame) const override {
-    return map_.texts.empty() || text_room(layout(frame)).characters > 0
+    return map_.texts.empty() || text_room(layout(frame)).length > 0
                ? QString()
                : "The tokens in its cells have no room. Make it wider, or taller to set them "
                  "upright.";
   }
 
   void paint(QPainter& painter, const Frame& frame) const override {
-    const CellLayout at = layout(frame);
+    const MatrixLayout at = layout(frame);
     const Theme& theme = frame.theme;
-    const float limit = theme.colors.limit_or(limit_);
     draw_cells(painter, at.plot, at.cols.count, at.rows.count,
                [&](QSize size) { return image_of(at, size, theme); });
-    at.paint_border(painter, theme);
-    for (Index cell = 0; cell < std::ssize(map_.counts); ++cell) {
-      const QRectF area = at.cell(cell / n_cols_, cell % n_cols_);
-      if (area.isEmpty() || area.height() < 9) continue;
-      painter.setPen(ink_on(signed_color(theme, map_.values[cell] / limit)));
-      painter.setFont(text_font(map_.counts[cell] == 0 ? 13 : 10, true));
-      draw_text(painter, area.center(),
-                map_.counts[cell] == 0 ? "×" : QString::number(map_.counts[cell]),
-                Qt::AlignHCenter);
-    }
+    at.paint_axes(painter);
+    paint_counts(painter, at, theme);
     paint_texts(painter, at, theme);
-    if (map_.prints_values) paint_values(painter, at, theme);
-    paint_axes(painter, at, theme);
-    const QRectF bar = at.bar(std::clamp(at.plot.height(), 100.0, 240.0));
-    const QString quantity = map_.quantity + (limit * 1.0001F < largest_ ? " (clipped)" : "");
-    if (map_.unit_range) return ColorScale(theme, limit).paint_bar(painter, bar, quantity);
-    paint_signed_bar(painter, theme, bar, limit, quantity);
+    if (map_.prints_values) paint_values(painter, at, frame);
+    paint_marks(painter, at, theme);
+    bar_in(frame).paint(painter, frame, at.plot);
+  }
+
+  // In a map of layers by heads, a head is a cell.
+  QRectF locate(const QString& part, const Frame& frame) const override {
+    const std::optional<HeadId> head = head_of_label(part);
+    if (head && map_.rows.title == "Layer" && map_.cols.title == "Head")
+      return layout(frame).cell(head->layer, head->head);
+    return layout(frame).locate(part);
+  }
+
+  QString part_of(const Target& target) const override {
+    const auto cell = cell_of(target);
+    return cell ? QString("%1,%2").arg(*cell / n_cols_).arg(*cell % n_cols_) : QString();
   }
 
   std::optional<Target> target_at(QPointF point, const Frame& frame) const override {
-    const CellLayout at = layout(frame);
+    const MatrixLayout at = layout(frame);
     const Index row = at.row_at(point.y());
     const Index col = at.col_at(point.x());
     return at.rows.contains(row) && at.cols.contains(col) ? target_of(row, col) : std::nullopt;
@@ -131,11 +153,11 @@ class HeatmapFigure final : public Figure {
     return (target.mlp ? QString("MLP %1").arg(*target.mlp) +
                              (target.item ? "  at  " + map_.cols.labels[cell % n_cols_] : "")
             : target.head && !target.partner
-                ? "Head " + qt(target.head->name()) +
+                ? qt(target.head->label()) +
                       (target.item ? "  at  " + map_.cols.labels[cell % n_cols_] : "")
                 : map_.rows.labels[cell / n_cols_] + "  →  " + map_.cols.labels[cell % n_cols_]) +
            "\n" + (map_.texts.empty() ? "" : map_.texts[cell] + "\n") + map_.quantity + "  " +
-           QString::number(map_.values[cell], 'g', 5) +
+           significant(map_.values[cell], 5) +
            (map_.errors.empty() ? "" : error_text(map_.errors[cell])) +
            (map_.counts.empty() ? "" : QString("\nIn the corpus  %1").arg(map_.counts[cell]));
   }
@@ -158,18 +180,17 @@ class HeatmapFigure final : public Figure {
   }
 
   void write_data(CsvWriter& csv) const override {
-    for (const QString& title :
-         {QString("row"), QString("column"), map_.rows.title, map_.cols.title, map_.quantity})
-      csv.add(title.toStdString());
+    for (const Wording& title :
+         {Wording("row"), Wording("column"), map_.rows.title, map_.cols.title, map_.quantity})
+      csv.add(title.csv());
     if (!map_.errors.empty()) csv.add("standard_error");
     if (!map_.texts.empty()) csv.add("likeliest_token");
     map_.counts.empty() ? csv.end_row() : csv.row("in_corpus");
     for (Index cell = 0; cell < std::ssize(map_.values); ++cell) {
       if (std::isnan(map_.values[cell])) continue;
       for (const Index index : {cell / n_cols_, cell % n_cols_}) csv.add(index);
-      for (const QString& label :
-           {map_.rows.labels[cell / n_cols_], map_.cols.labels[cell % n_cols_]})
-        csv.add(label.toStdString());
+      csv.add(label_in_csv(map_.rows, cell / n_cols_));
+      csv.add(label_in_csv(map_.cols, cell % n_cols_));
       csv.add(map_.values[cell]);
       if (!map_.errors.empty()) csv.add(map_.errors[cell]);
       if (!map_.texts.empty()) csv.add(map_.texts[cell].toStdString());
@@ -178,16 +199,24 @@ class HeatmapFigure final : public Figure {
   }
 
  private:
-  CellLayout layout(const Frame& frame) const {
-    const QRectF room = QRectF({}, frame.size).adjusted(left_, 8, -ColorScale::kBarSpace, -below_);
-    const QSizeF size(
-        std::max(std::min(room.width(),
-                          map_.stretches ? static_cast<double>(n_cols_) * 90 : room.height() * 1.8),
-                 8.0),
-        std::max(map_.texts.empty() ? std::min(room.height(), room.width()) : room.height(), 8.0));
-    return {
-        QRectF((room.center() - QPointF(size.width(), size.height()) / 2).toPoint(), size.toSize()),
-        frame.zoom, n_rows_, n_cols_};
+  ColorBar bar_in(const Frame& frame) const {
+    const float limit = frame.theme.colors.limit_or(limit_);
+    return {.title = map_.quantity + (limit * 1.0001F < largest_ ? " (clipped)" : ""),
+            .limit = limit,
+            .signed_strength = map_.unit_range ? 0.0 : 1.0};
+  }
+
+  // With a `row_height`, that is the one to prefer.
+  MatrixLayout layout(const Frame& frame, double row_height = 0) const {
+    const bool is_short = n_rows_ <= 64 && map_.rows.title != "Layer";
+    return {map_.rows,
+            map_.cols,
+            frame,
+            {.right_margin = bar_in(frame).room(frame),
+             .least_height = std::max(row_height, is_short ? 8.0 : 0.0),
+             .most_height = row_height > 0 ? row_height : 34,
+             .most_width = 90,
+             .stretches = map_.stretches}};
   }
 
   std::optional<Target> target_of(Index row, Index col) const {
@@ -237,92 +266,134 @@ class HeatmapFigure final : public Figure {
                             127 * std::clamp(map_.unit_range ? 2 * share - 1 : share, -1.0F, 1.0F));
   }
 
+  QColor ink_of_cell(Index cell, const Shades& colors, const Theme& theme) const {
+    return ink_on(colors[shade_of(map_.values[cell], theme)]);
+  }
+
+  void paint_counts(QPainter& painter, const CellLayout& at, const Theme& theme) const {
+    if (map_.counts.empty() || at.pitch().height() < 9) return;
+    const Shades colors = palette(theme);
+    for (Index cell = 0; cell < std::ssize(map_.counts); ++cell) {
+      const QRectF area = at.cell(cell / n_cols_, cell % n_cols_);
+      const Index count = map_.counts[cell];
+      const QString text = count == 0 ? "×" : short_count(static_cast<double>(count));
+      painter.setFont(theme.font(area.width() < 30 ? Typeface::kSmallestSize : 10, true));
+      if (text_width(painter.font(), text) > area.width() || std::isnan(map_.values[cell]))
+        continue;
+      painter.setPen(ink_of_cell(cell, colors, theme));
+      draw_text(painter, area.center(), text, Qt::AlignHCenter);
+    }
+  }
+
   struct TextRoom {
-    Index characters = 0;
+    double length = 0;
+    int size = 0;
     bool upright = false;
   };
 
   static TextRoom text_room(const CellLayout& at) {
-    const auto characters = [](double length, double breadth) {
-      const auto count = static_cast<Index>((length - 2) / 6.05);
-      return count >= 3 && breadth >= 10 ? count : 0;
-    };
-    const Index level = characters(at.pitch().width(), at.pitch().height());
-    const Index upright = characters(at.pitch().height(), at.pitch().width());
-    return level < 6 && upright > level ? TextRoom{upright, true} : TextRoom{level};
+    const QSizeF cell = at.pitch();
+    const bool upright = cell.width() < kLevelTextRoom && cell.height() > cell.width();
+    const auto [length, breadth] =
+        upright ? std::pair(cell.height(), cell.width()) : std::pair(cell.width(), cell.height());
+    if (length < kLeastTextRoom - 0.1 || breadth < Typeface::kSmallestSize + 0.5) return {};
+    return {length - 1.5, length < 48 || breadth < 12 ? Typeface::kSmallestSize : 10, upright};
   }
 
   void paint_texts(QPainter& painter, const CellLayout& at, const Theme& theme) const {
     const TextRoom room = text_room(at);
-    if (map_.texts.empty() || room.characters == 0) return;
+    if (map_.texts.empty() || room.length == 0) return;
     const Shades colors = palette(theme);
-    painter.setFont(token_font(10));
+    const QFont font = theme.font(room.size);
+    painter.setFont(font);
     for (Index cell = 0; cell < std::ssize(map_.texts); ++cell) {
       const QRectF area = at.cell(cell / n_cols_, cell % n_cols_);
       if (area.isEmpty() || std::isnan(map_.values[cell])) continue;
-      painter.setPen(ink_on(colors[shade_of(map_.values[cell], theme)]));
+      painter.setPen(ink_of_cell(cell, colors, theme));
       (room.upright ? draw_upright_text : draw_text)(
-          painter, area.center(), shortened(map_.texts[cell], room.characters), Qt::AlignHCenter);
+          painter, area.center(), elided(font, map_.texts[cell], room.length), Qt::AlignHCenter);
     }
   }
 
-  // Cells that round to zero stay blank and slight ones are grey, so that the others stand out.
-  void paint_values(QPainter& painter, const CellLayout& at, const Theme& theme) const {
+  // Slight values are grey on screen and left out in print, so that the others stand out.
+  void paint_values(QPainter& painter, const CellLayout& at, const Frame& frame) const {
+    const Theme& theme = frame.theme;
     const int decimals = largest_ >= 100 ? 0 : largest_ >= 10 ? 1 : largest_ >= 0.1F ? 2 : 3;
-    if (at.pitch().width() < (decimals > 2 ? 32 : 27) || at.pitch().height() < 11) return;
-    const bool has_error_room = !map_.errors.empty() && at.pitch().height() >= 24;
+    const QString longest = decimal(map_.unit_range ? largest_ : -largest_, decimals);
+    int size = 10;
+    while (size >= Typeface::kSmallestSize &&
+           (text_width(theme.font(size), longest) + (size > Typeface::kSmallestSize ? 4 : -0.5) >
+                at.pitch().width() ||
+            size + 1 > at.pitch().height()))
+      --size;
+    if (size < Typeface::kSmallestSize) return;
+    const bool has_error_room = !map_.errors.empty() && at.pitch().height() >= size + 11;
     const Shades colors = palette(theme);
     for (Index cell = 0; cell < std::ssize(map_.values); ++cell) {
       const QRectF area = at.cell(cell / n_cols_, cell % n_cols_);
       const QString value = decimal(map_.values[cell], decimals);
-      if (area.isEmpty() || value.toDouble() == 0) continue;
-      const bool shows_error = has_error_room && !std::isnan(map_.errors[cell]);
       const bool is_slight = std::abs(map_.values[cell]) < largest_ / 20;
-      painter.setPen(is_slight ? theme.muted : ink_on(colors[shade_of(map_.values[cell], theme)]));
-      painter.setFont(text_font(9));
-      draw_text(painter, area.center() - QPointF(0, shows_error ? 5 : 0), value, Qt::AlignHCenter);
-      if (!shows_error) continue;
-      painter.setFont(text_font(8));
-      draw_text(painter, area.center() + QPointF(0, 5), "±" + decimal(map_.errors[cell], decimals),
+      if (area.isEmpty() || std::isnan(map_.values[cell]) || value == decimal(0, decimals) ||
+          (is_slight && frame.exported))
+        continue;
+      const QString error = has_error_room ? "±" + decimal(map_.errors[cell], decimals) : "";
+      const bool shows_error =
+          has_error_room && !std::isnan(map_.errors[cell]) &&
+          text_width(theme.font(Typeface::kSmallestSize), error) <= area.width() + 0.5;
+      painter.setPen(is_slight ? theme.muted : ink_of_cell(cell, colors, theme));
+      painter.setFont(theme.font(size));
+      draw_text(painter, area.center() - QPointF(0, shows_error ? 4.5 : 0), value,
                 Qt::AlignHCenter);
+      if (!shows_error) continue;
+      painter.setFont(theme.font(Typeface::kSmallestSize));
+      draw_text(painter, area.center() + QPointF(0, size / 2.0 + 0.5), error, Qt::AlignHCenter);
     }
   }
 
-  void paint_axes(QPainter& painter, const CellLayout& at, const Theme& theme) const {
-    const auto for_each_label = [](const HeatmapAxis& axis, CellRange range, double pitch,
-                                   auto draw) {
-      const auto group = static_cast<double>(axis.group);
-      const auto every =
-          pitch >= 10.5 ? 1
-                        : static_cast<Index>(group * nice_step(std::max(14 / pitch / group, 1.0)));
-      for (Index i = ceil_div(range.first, every) * every; range.contains(i); i += every)
-        draw(i, shortened(axis.labels[i], kLabelLength));
-    };
-    painter.setFont(token_font(11));
-    painter.setPen(theme.text);
-    for_each_label(map_.rows, at.rows, at.pitch().height(), [&](Index row, const QString& label) {
-      draw_text(painter, {at.plot.left() - 6, at.cell(row, at.cols.first).center().y()}, label,
-                Qt::AlignRight);
-    });
-    const bool level = label_space(map_.cols) - kTitle - 4 < at.pitch().width();
-    for_each_label(map_.cols, at.cols, at.pitch().width(), [&](Index col, const QString& label) {
-      const double x = at.cell(at.rows.first, col).center().x();
-      level ? draw_text(painter, {x, at.plot.bottom() + 11}, label, Qt::AlignHCenter)
-            : draw_upright_text(painter, {x, at.plot.bottom() + 6}, label, Qt::AlignRight);
-    });
-    painter.setFont(text_font(11));
-    painter.setPen(theme.muted);
-    draw_upright_text(painter, {at.plot.left() - left_ + kTitle / 2, at.plot.center().y()},
-                      map_.rows.title, Qt::AlignHCenter);
-    draw_text(painter, {at.plot.center().x(), at.plot.bottom() + below_ - kTitle / 2},
-              map_.cols.title, Qt::AlignHCenter);
+  // The part of a row or a column that has values, as far as it is in view.
+  QRectF filled_part(const CellLayout& at, Index line, bool is_row) const {
+    QRectF all;
+    const CellRange along = is_row ? at.cols : at.rows;
+    for (Index i = along.first; along.contains(i); ++i) {
+      const auto [row, col] = is_row ? std::pair(line, i) : std::pair(i, line);
+      if (!std::isnan(map_.values[row * n_cols_ + col])) all |= at.cell(row, col);
+    }
+    return all;
+  }
+
+  // Names go in the blank part of the matrix, where there is one.
+  void paint_marks(QPainter& painter, const MatrixLayout& at, const Theme& theme) const {
+    if (map_.rows.marked.empty() && map_.cols.marked.empty() && map_.named.empty()) return;
+    LabelPlacer placer(at.plot, theme);
+    for (Index row = at.rows.first; at.rows.contains(row); ++row)
+      placer.avoid(filled_part(at, row, true), 12 * at.pitch().height());
+    std::vector<std::pair<QRectF, QString>> names;
+    painter.setRenderHint(QPainter::Antialiasing);
+    for (const bool is_row : {true, false}) {
+      const HeatmapAxis& axis = is_row ? map_.rows : map_.cols;
+      for (const Index line : axis.marked) {
+        const QRectF part = filled_part(at, line, is_row);
+        draw_outline(painter, part, theme.text, 0.6, theme);
+        if (part.isEmpty() || (is_row ? at.names_every_row() : at.names_every_column())) continue;
+        const QPointF end =
+            is_row ? part.topLeft() : part.bottomLeft() - QPointF(0, at.pitch().height());
+        names.emplace_back(QRectF(end, at.pitch()), axis.labels[line]);
+      }
+    }
+    for (const Index cell : map_.named) {
+      const QRectF area = at.cell(cell / n_cols_, cell % n_cols_);
+      if (area.isEmpty() || (at.names_every_row() && at.names_every_column())) continue;
+      names.emplace_back(area.adjusted(-1, -1, 1, 1), map_.rows.labels[cell / n_cols_] + " → " +
+                                                          map_.cols.labels[cell % n_cols_]);
+      draw_outline(painter, names.back().first, theme.text, 0.8, theme);
+    }
+    placer.draw(painter, names, LabelPlacer::Need::Required);
   }
 
   SignedHeatmap map_;
   Index n_rows_;
   Index n_cols_;
-  double left_ = label_space(map_.rows);
-  double below_ = label_space(map_.cols);
+
   float limit_ = 1;
   float largest_ = 0;
 };
@@ -339,13 +410,14 @@ FigurePtr stored_heatmap(Caption caption, const JsonReader& data) {
   map.cols = stored_axis(data.section_or_empty("columns"));
   const Index cells = std::ssize(map.rows.labels) * std::ssize(map.cols.labels);
   map.values = read_values(data, "values", cells);
-  map.quantity = read_text(data, "quantity");
+  map.quantity = read_wording(data, "quantity");
   map.coverage = data.optional_number("coverage", 0, 1).value_or(1);
   for (const float count : read_values(data, "counts", data.has("counts") ? cells : 0))
     map.counts.push_back(count >= 0 && count < 1e15F ? static_cast<Index>(count) : 0);
   const QStringList texts = read_texts(data, "texts");
   if (texts.size() == cells) map.texts.assign(texts.begin(), texts.end());
   map.errors = read_values(data, "errors", data.has("errors") ? cells : 0);
+  if (data.has("named")) map.named = data.integers("named", 0, cells - 1);
   map.prints_values = data.flag("prints_values", false);
   map.unit_range = data.flag("unit_range", false);
   map.stretches = data.flag("stretches", false);
@@ -366,7 +438,7 @@ void link_to_heads(SignedHeatmap& map, Index n_heads, bool opens_mlps) {
   };
 }
 
-HeatmapAxis numbered_axis(const QString& title, Index count) {
+HeatmapAxis numbered_axis(const Wording& title, Index count) {
   HeatmapAxis axis{title};
   for (Index i = 0; i < count; ++i) axis.labels.push_back(QString::number(i));
   return axis;

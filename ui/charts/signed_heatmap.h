@@ -1,20 +1,15 @@
 #pragma once
 
 #include "ui/charts/figure.h"
+#include "ui/charts/matrix_layout.h"
 
 namespace residua::ui {
-
-struct HeatmapAxis {
-  QString title;
-  std::vector<QString> labels;
-  Index group = 1;  ///< Where not every label fits, those at multiples of this are preferred.
-};
 
 struct SignedHeatmap {
   HeatmapAxis rows;
   HeatmapAxis cols;
   std::vector<float> values;  ///< Row by row. NaN is left blank.
-  QString quantity;
+  Wording quantity;
   /// The share of cells that the colour scale covers, so that a few need not swamp the rest.
   double coverage = 1;
   /// If not empty, one for each cell; cells with none are crossed.
@@ -27,6 +22,7 @@ struct SignedHeatmap {
   bool unit_range = false;     ///< The values run from 0 to 1, on the unsigned scale.
   bool stretches = false;      ///< To fill its frame.
   std::vector<float> errors;   ///< If not empty, the standard error of each cell's mean.
+  std::vector<Index> named;    ///< Cells to name by their row and column, if the axes cannot.
   bool prints_values = false;  ///< In the cells, with their errors, as far as there is room.
 };
 
@@ -38,6 +34,6 @@ FigurePtr signed_heatmap(Caption caption, SignedHeatmap map);
 void link_to_heads(SignedHeatmap& map, Index n_heads, bool opens_mlps = false);
 
 /// "0", "1", …
-HeatmapAxis numbered_axis(const QString& title, Index count);
+HeatmapAxis numbered_axis(const Wording& title, Index count);
 
 }  // namespace residua::ui

@@ -6,6 +6,7 @@
 
 #include "engine/core/strings.h"
 #include "ui/charts/color_scale.h"
+#include "ui/charts/legend.h"
 #include "ui/charts/painting.h"
 #include "ui/charts/stored_figures.h"
 
@@ -13,12 +14,6 @@ namespace residua::ui {
 namespace {
 
 constexpr Index kItemsInSnippet = 1 << 21;
-constexpr int kTokenSize = 12;
-constexpr double kLine = 21;
-constexpr double kBox = 18;
-constexpr double kTitle = 25;
-constexpr double kLeft = 50;
-constexpr double kLegend = 26;
 constexpr double kSliver = 3;
 
 // A word's leading space stays a space, so that a line reads as text.
@@ -41,13 +36,14 @@ std::size_t unfinished_bytes(std::string_view text) {
 QString number(float value) {
   return std::abs(value) >= 0.1F && std::abs(value) < 100
              ? decimal(value, 2)
-             : QString::number(value, 'g', std::abs(value) < 1 ? 2 : 3);
+             : significant(value, std::abs(value) < 1 ? 2 : 3);
 }
 
 class SnippetFigure final : public Figure {
  public:
   SnippetFigure(Caption caption, SnippetList list)
       : Figure(std::move(caption)), list_(std::move(list)) {
+    std::map<std::string, Index> numbers;
     for (const SnippetSection& section : list_.sections) {
       for (const ShadedSnippet& snippet : section.snippets) {
         Row& row = rows_.emplace_back(Row{&section, &snippet});
@@ -59,7 +55,10 @@ class SnippetFigure final : public Figure {
           pending += texts_[id];
           const std::size_t whole =
               pending.size() - (&id == &snippet.ids.back() ? 0 : unfinished_bytes(pending));
-          row.tokens.push_back(&tokens_[pending.substr(0, whole)]);
+          const auto [known, is_new] =
+              numbers.try_emplace(pending.substr(0, whole), std::ssize(labels_));
+          if (is_new) labels_.push_back(label_of(known->first));
+          row.tokens.push_back(known->second);
           pending.erase(0, whole);
         }
       }
@@ -70,24 +69,28 @@ class SnippetFigure final : public Figure {
   QSizeF natural_size() const override {
     return {720, height_for({.theme = Theme::light(), .size = {720, 0}, .exported = true})};
   }
-  double height_for(const Frame& frame) const override {
-    return layout(frame).height + (frame.exported ? kLegend : 0);
-  }
+  double height_for(const Frame& frame) const override { return layout(frame).height; }
 
-  void paint(QPainter& painter, const Frame& page) const override {
-    const Frame frame = shrink_to_fit(painter, *this, page);
+  void paint(QPainter& painter, const Frame& frame) const override {
     const Layout at = layout(frame);
     const Theme& theme = frame.theme;
     const QRectF visible = painter.hasClipping() ? painter.clipBoundingRect() : QRectF();
-    painter.setFont(text_font(11, true));
+    legend_in(frame).paint(painter, {at.left, 0});
+    const QFont words = theme.font(at.font.pixelSize() - (frame.exported ? 0 : 1));
+    painter.setFont(theme.font(words.pixelSize(), true));
+    painter.setPen(theme.axis);
+    for (const auto& [y, text] : at.titles)
+      draw_text(painter, {1, y}, elided(painter.font(), text, at.right), Qt::AlignLeft);
+    painter.setFont(words);
     painter.setPen(theme.muted);
-    for (const auto& [y, text] : at.titles) draw_text(painter, {2, y}, text, Qt::AlignLeft);
-    painter.setFont(text_font(11));
-    for (const auto& [y, text] : at.notes) draw_text(painter, {kLeft, y}, text, Qt::AlignLeft);
+    for (const auto& [y, text] : at.notes)
+      draw_text(painter, {at.left, y}, elided(words, text, at.right - at.left), Qt::AlignLeft);
+    painter.setPen(theme.axis);
     for (std::size_t i = 0; i < rows_.size(); ++i)
-      draw_text(painter, {kLeft - 8, at.tops[i] + kBox / 2},
+      draw_text(painter, {at.left - 6, at.tops[i] + at.box / 2},
                 number(rows_[i].snippet->at(rows_[i].snippet->marked)), Qt::AlignRight);
-    painter.setFont(token_font(kTokenSize));
+
+    painter.setFont(at.font);
     for (const auto& [item, box] : at.boxes) {
       if (!visible.isNull() && !visible.intersects(box)) continue;
       const auto& [section, snippet, tokens] = rows_[item / kItemsInSnippet];
@@ -99,10 +102,11 @@ class SnippetFigure final : public Figure {
         painter.fillRect(QRectF(box.left(), box.bottom() - 1, box.width(), 2), theme.text);
       painter.setPen(std::isnan(value) ? theme.muted : theme.text);
       // SVG drops a text's leading space.
-      const Token& token = *tokens[position];
-      draw_text(painter, {box.left() + token.indent, box.center().y()}, token.label, Qt::AlignLeft);
+      const QString& label = labels_[tokens[position]];
+      const bool spaced = label.startsWith(' ');
+      draw_text(painter, {box.left() + (spaced ? text_width(at.font, " ") : 0), box.center().y()},
+                label.mid(spaced ? 1 : 0), Qt::AlignLeft);
     }
-    if (frame.exported) paint_legend(painter, at.height + kLegend / 2, frame);
   }
 
   std::optional<Target> target_at(QPointF point, const Frame& frame) const override {
@@ -125,7 +129,7 @@ class SnippetFigure final : public Figure {
     const Index position = *target.item % kItemsInSnippet;
     const float value = snippet.at(position);
     return qt(token_label(texts_.at(snippet.ids[position]))) + "   " +
-           (std::isnan(value) ? "not kept" : QString::number(value, 'g', 5)) +
+           (std::isnan(value) ? "not kept" : significant(value, 5)) +
            (snippet.source.empty()
                 ? ""
                 : qt("\n" + printable(snippet.source) + ", token " +
@@ -183,21 +187,22 @@ class SnippetFigure final : public Figure {
 
   std::optional<ColorRange> color_range() const override {
     if (!has_one_scale()) return std::nullopt;
-    return ColorRange{"Activation", list_.sections.front().largest};
+    return ColorRange{"Activation", list_.sections.front().largest, list_.is_signed};
   }
 
  private:
-  struct Token {
-    QString label;
-    double indent = 0;
-    double width = 0;
-  };
   struct Row {
     const SnippetSection* section;
     const ShadedSnippet* snippet;
-    std::vector<const Token*> tokens;
+    std::vector<Index> tokens;  // places in `labels_`
   };
   struct Layout {
+    QFont font;
+    double line = 0;
+    double box = 0;
+    double left = 0;
+    double right = 0;
+    std::vector<double> widths;  // by label; zero until one is measured
     std::vector<std::pair<Index, QRectF>> boxes;
     std::vector<double> tops;  // by row
     std::vector<std::pair<double, QString>> titles;
@@ -219,104 +224,103 @@ class SnippetFigure final : public Figure {
                : mix(theme.surface, shading_hue(theme, {}), 0.9 * std::clamp(share, 0.0F, 1.0F));
   }
 
-  // Fonts are looked up when they are first needed: a figure can be made with no application.
-  void measure() const {
-    std::call_once(measured_, [&] {
-      const QFontMetricsF metrics(token_font(kTokenSize));
-      const double advance = metrics.horizontalAdvance('m');
-      for (auto& [text, token] : tokens_) {
-        const QString label = label_of(text);
-        const bool spaced = label.startsWith(' ');
-        const bool ascii =
-            std::ranges::all_of(label, [](QChar each) { return each.unicode() < 128; });
-        token = {
-            label.mid(spaced ? 1 : 0), spaced ? advance : 0,
-            ascii ? advance * static_cast<double>(label.size()) : metrics.horizontalAdvance(label)};
-        token.width = std::max(token.width, kSliver);
-      }
-    });
+  double width_of(Layout& at, Index row, Index position) const {
+    const Index label = rows_[row].tokens[position];
+    if (at.widths[label] == 0)
+      at.widths[label] = std::max(text_width(at.font, labels_[label]), kSliver);
+    return at.widths[label];
   }
 
-  void add_line(Layout& at, Index row, double right) const {
+  void add_line(Layout& at, Index row) const {
     const ShadedSnippet& snippet = *rows_[row].snippet;
-    const auto width = [&](Index position) { return rows_[row].tokens[position]->width; };
-    double x =
-        std::max(kLeft, std::min(std::lerp(kLeft, right, 0.66), right - width(snippet.marked)));
+    const auto width = [&](Index position) { return width_of(at, row, position); };
+    double x = std::max(
+        at.left, std::min(std::lerp(at.left, at.right, 0.66), at.right - width(snippet.marked)));
     Index first = snippet.marked;
-    while (first > (list_.has_start_token ? 1 : 0) && x - width(first - 1) >= kLeft)
+    while (first > (list_.has_start_token ? 1 : 0) && x - width(first - 1) >= at.left)
       x -= width(--first);
     for (Index i = first;
-         i < std::ssize(snippet.ids) && (i <= snippet.marked || x + width(i) <= right); ++i) {
-      at.boxes.emplace_back(row * kItemsInSnippet + i, QRectF(x, at.height, width(i), kBox));
+         i < std::ssize(snippet.ids) && (i <= snippet.marked || x + width(i) <= at.right); ++i) {
+      at.boxes.emplace_back(row * kItemsInSnippet + i, QRectF(x, at.height, width(i), at.box));
       x += width(i);
     }
-    at.height += kLine;
+    at.height += at.line;
   }
 
-  void add_paragraph(Layout& at, Index row, double right) const {
+  void add_paragraph(Layout& at, Index row) const {
     const ShadedSnippet& snippet = *rows_[row].snippet;
-    double x = kLeft;
+    double x = at.left;
     for (Index i = 0; i < std::ssize(snippet.ids); ++i) {
-      const double width = rows_[row].tokens[i]->width;
-      if (x > kLeft && x + width > right) {
-        x = kLeft;
-        at.height += kLine;
+      const double width = width_of(at, row, i);
+      if (x > at.left && x + width > at.right) {
+        x = at.left;
+        at.height += at.line;
       }
-      at.boxes.emplace_back(row * kItemsInSnippet + i, QRectF(x, at.height, width, kBox));
+      at.boxes.emplace_back(row * kItemsInSnippet + i, QRectF(x, at.height, width, at.box));
       x += width;
     }
-    at.height += kLine;
+    at.height += at.line;
     if (!snippet.source.empty())
-      at.notes.emplace_back(at.height + 6, shortened(qt(printable(snippet.source)),
-                                                     static_cast<Index>((right - kLeft) / 7) + 2));
-    at.height += snippet.source.empty() ? 4 : kLine;
+      at.notes.emplace_back(at.height + 6, qt(printable(snippet.source)));
+    at.height += snippet.source.empty() ? 4 : at.line;
+  }
+
+  static double left_in(const Frame& frame) {
+    return frame.exported ? 3.6 * frame.theme.type.tick_size : 50;
   }
 
   Layout layout(const Frame& frame) const {
-    measure();
-    Layout at{.height = 2};
+    const int size = frame.exported ? frame.theme.type.tick_size : 12;
+    Layout at{.font = frame.theme.passage_font(size),
+              .line = frame.exported ? size + 5.0 : 21,
+              .box = frame.exported ? size + 3.5 : 18,
+              .left = left_in(frame),
+              .right = std::max(frame.size.width() - (frame.exported ? 0 : 4), left_in(frame) + 20),
+              .widths = std::vector<double>(labels_.size()),
+              .height = legend_in(frame).size().height() + 3};
     for (const SnippetSection& section : list_.sections) {
       if (!section.title.isEmpty()) {
-        at.titles.emplace_back(at.height + 13, section.title);
-        at.height += kTitle;
+        at.titles.emplace_back(at.height + 0.6 * at.line, section.title);
+        at.height += at.line + 3;
       }
       if (section.snippets.empty()) {
-        at.notes.emplace_back(at.height + kBox / 2, section.if_empty);
-        at.height += kLine;
+        at.notes.emplace_back(at.height + at.box / 2, section.if_empty);
+        at.height += at.line;
       }
       for (std::size_t i = 0; i < section.snippets.size(); ++i) {
         const Index row = std::ssize(at.tops);
         at.tops.push_back(at.height);
-        const double right = std::max(frame.size.width() - 4, kLeft + 20);
-        list_.expanded.contains(row) ? add_paragraph(at, row, right) : add_line(at, row, right);
+        list_.expanded.contains(row) ? add_paragraph(at, row) : add_line(at, row);
       }
     }
     return at;
   }
 
-  void paint_legend(QPainter& painter, double y, const Frame& frame) const {
-    const Theme& theme = frame.theme;
-    const float least = list_.is_signed ? -1 : 0;
-    for (int step = 0; step <= 20; ++step)
-      painter.fillRect(QRectF(kLeft + step * 5, y - 5, 5.5, 10),
-                       shade(std::lerp(least, 1.0F, static_cast<float>(step) / 20), theme));
-    const float largest = largest_of(list_.sections.front(), theme);
-    painter.setFont(text_font(10));
-    painter.setPen(theme.muted);
-    draw_text(painter, {kLeft - 8, y}, !list_.is_signed ? "0" : number(-largest), Qt::AlignRight);
-    draw_text(
-        painter, {kLeft + 112, y},
-        number(largest) +
-            (has_one_scale() ? "" : ", and below " + number(list_.sections.back().largest)) +
-            (frame.size.width() < 520 ? "" : "   The number is that of the underlined token."),
-        Qt::AlignLeft);
+  // One ramp, or one for the first section and one for the last.
+  Legend legend_in(const Frame& frame) const {
+    std::vector<LegendEntry> entries;
+    for (const SnippetSection* section : {&list_.sections.front(), &list_.sections.back()}) {
+      const float largest = largest_of(*section, frame.theme);
+      entries.push_back(
+          {.text = has_one_scale() ? "Activation (the number is the underlined token's)"
+                                   : section->title,
+           .mark = LegendEntry::Mark::Ramp,
+           .least = list_.is_signed ? number(-largest) : "0",
+           .most = number(largest),
+           .shade = [this, &frame](double along) {
+             return shade(static_cast<float>(list_.is_signed ? 2 * along - 1 : along), frame.theme);
+           }});
+      if (!has_one_scale()) continue;
+      if (frame.size.width() < 440) entries.back().text = "Activation";
+      break;
+    }
+    return {std::move(entries), frame.theme, frame.size.width() - left_in(frame)};
   }
 
   SnippetList list_;
   std::vector<Row> rows_;
   std::map<TokenId, std::string> texts_;
-  mutable std::once_flag measured_;
-  mutable std::map<std::string, Token> tokens_;  // by the bytes that are drawn
+  std::vector<QString> labels_;  // one for each different run of bytes that is drawn
 };
 
 ShadedSnippet stored_snippet(const JsonReader& data) {

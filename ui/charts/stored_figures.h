@@ -22,6 +22,7 @@ FigurePtr stored_predictions(Caption caption, const JsonReader& data);
 FigurePtr stored_text(Caption caption, const JsonReader& data);
 FigurePtr stored_pair(Caption caption, const JsonReader& data);
 FigurePtr stored_snippets(Caption caption, const JsonReader& data);
+FigurePtr stored_panels(Caption caption, const JsonReader& data);
 FigurePtr stored_tables(Caption caption, const JsonReader& data);
 
 }  // namespace residua::ui

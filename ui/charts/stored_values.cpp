@@ -13,6 +13,12 @@ constexpr int kLastCode = 254;  // The one after it stands for NaN.
 
 QString read_text(const JsonReader& data, const std::string& key) { return qt(data.text(key, "")); }
 
+Wording read_wording(const JsonReader& data, const std::string& key) {
+  if (!data.has(key) || !data.at(key).is_object()) return read_text(data, key);
+  const JsonReader both = data.section_or_empty(key);
+  return {read_text(both, "shown"), read_text(both, "csv")};
+}
+
 QStringList read_texts(const JsonReader& data, const std::string& key) {
   QStringList all;
   for (const std::string& each : data.texts(key)) all << qt(each);

@@ -7,16 +7,26 @@
 
 #include "engine/core/json_reader.h"
 #include "ui/charts/color_scale.h"
+#include "ui/charts/wording.h"
 
 template <>
 struct nlohmann::adl_serializer<QString> {
   static void to_json(residua::Json& json, const QString& text) { json = text.toStdString(); }
 };
 
+template <>
+struct nlohmann::adl_serializer<residua::ui::Wording> {
+  static void to_json(residua::Json& json, const residua::ui::Wording& text) {
+    json = text.toStdString();
+    if (text.in_csv() != text) json = {{"shown", text.toStdString()}, {"csv", text.csv()}};
+  }
+};
+
 /// How exports and workspaces store Qt's types and large arrays. What is absent reads as empty.
 namespace residua::ui {
 
 QString read_text(const JsonReader& data, const std::string& key);
+Wording read_wording(const JsonReader& data, const std::string& key);
 QStringList read_texts(const JsonReader& data, const std::string& key);
 /// NaN if absent, which is how NaN is written.
 double read_number(const JsonReader& data, const std::string& key, double least = -1e30,

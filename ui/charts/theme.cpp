@@ -8,10 +8,14 @@
 namespace residua::ui {
 namespace {
 
-QFont font_of(const char* family, int size) {
+QFont font_of(const QString& family, int size, bool bold = false) {
   QFont font(family);
   font.setPixelSize(size);
   font.setHintingPreference(QFont::PreferVerticalHinting);
+  // Ligatures and contextual forms would respell typed text, such as "->" as an arrow, and a PDF
+  // has no character for them.
+  font.setStyleStrategy(QFont::PreferNoShaping);
+  if (bold) font.setWeight(QFont::DemiBold);
   return font;
 }
 
@@ -25,6 +29,7 @@ const Theme& Theme::light() {
                            .border = QColor(0xDADEE6),
                            .text = QColor(0x1C2230),
                            .muted = QColor(0x636C7E),
+                           .axis = QColor(0x454D5D),
                            .accent = QColor(0x2F5FD0),
                            .highlight = QColor(0xE8590C),
                            .danger = QColor(0xC0322B)};
@@ -39,11 +44,29 @@ const Theme& Theme::dark() {
                            .border = QColor(0x313744),
                            .text = QColor(0xE4E8F0),
                            .muted = QColor(0x98A1B3),
+                           .axis = QColor(0xB4BCCB),
                            .accent = QColor(0x7BA3FF),
                            .highlight = QColor(0xFF9147),
                            .danger = QColor(0xFF8A80)};
   return theme;
 }
+
+const Theme& Theme::print() {
+  static const Theme theme = [] {
+    Theme own = light();
+    own.text = own.axis = QColor(0x111111);
+    own.muted = QColor(0x505050);
+    own.border = QColor(0xC8C8C8);
+    own.raised = QColor(0xEBEBEB);
+    own.type.token_family = own.type.family;
+    return own;
+  }();
+  return theme;
+}
+
+QFont Theme::font(int size, bool bold) const { return font_of(type.family, size, bold); }
+
+QFont Theme::passage_font(int size) const { return font_of(type.token_family, size); }
 
 QColor Theme::series(Index slot) {
   // After Okabe and Ito's palette.
@@ -69,22 +92,19 @@ void install_fonts() {
   QGuiApplication::setFont(text_font(13));
 }
 
-QFont text_font(int size, bool bold) {
-  QFont font = font_of("Inter", size);
-  // Inter's contextual forms would turn "->" into an arrow, and a PDF has no character for them, so
-  // its text would lose the minus before a number.
-  font.setStyleStrategy(QFont::PreferNoShaping);
-  if (bold) font.setWeight(QFont::DemiBold);
-  return font;
-}
+QFont text_font(int size, bool bold) { return Theme::light().font(size, bold); }
 
-QFont token_font(int size) { return font_of("DejaVu Sans Mono", size); }
+QFont token_font(int size) { return Theme::light().passage_font(size); }
 
 QString decimal(double value, int decimals) {
   if (!std::isfinite(value)) return "–";
   // What rounds to zero has no sign.
-  return QString::number(std::abs(value) < 0.5 * std::pow(10.0, -decimals) ? 0 : value, 'f',
-                         decimals);
+  const double shown = std::abs(value) < 0.5 * std::pow(10.0, -decimals) ? 0 : value;
+  return QString::number(shown, 'f', decimals).replace('-', u'−');
+}
+
+QString significant(double value, int digits) {
+  return std::isfinite(value) ? QString::number(value, 'g', digits).replace('-', u'−') : "–";
 }
 
 }  // namespace residua::ui

@@ -33,6 +33,18 @@ struct ColorStyle {
   float limit_or(float own) const { return limit ? static_cast<float>(*limit) : own; }
 };
 
+/// The type of a figure. Sizes are in pixels of a 96 dpi layout.
+struct Typeface {
+  static constexpr int kAxisSize = 11;
+  /// This is 5 pt at a column's width. No label is made smaller to fit.
+  static constexpr int kSmallestSize = 8;
+
+  QString family = "Inter";
+  QString token_family = "DejaVu Sans Mono";  ///< For running text. An export has only `family`.
+  int title_size = 12;
+  int tick_size = 10;  ///< Also of legends, and of the names of points.
+};
+
 struct Theme {
   bool is_dark = false;
   QColor window;   ///< Behind the panels.
@@ -41,13 +53,21 @@ struct Theme {
   QColor border;
   QColor text;
   QColor muted;
+  QColor axis;  ///< The text and the lines of a figure's axes.
   QColor accent;
   QColor highlight;  ///< Marks the selection on figures; distinct from every colour scale.
   QColor danger;
   ColorStyle colors;
+  Typeface type;
+
+  QFont font(int size, bool bold = false) const;
+  QFont tick_font() const { return font(type.tick_size); }
+  QFont passage_font(int size) const;
 
   static const Theme& light();
   static const Theme& dark();
+  /// For exports: black text on white, in one typeface.
+  static const Theme& print();
 
   /// For overlaid heads: distinguishable with the common kinds of colour blindness.
   static QColor series(Index slot);
@@ -66,7 +86,9 @@ inline QString qt(std::string_view utf8) {
   return QString::fromUtf8(utf8.data(), static_cast<qsizetype>(utf8.size()));
 }
 
-/// Fixed decimals, whatever the locale; a dash if undefined.
+/// Fixed decimals and a true minus sign, whatever the locale; a dash if undefined.
 QString decimal(double value, int decimals);
+/// The same, to a number of significant digits.
+QString significant(double value, int digits);
 
 }  // namespace residua::ui

@@ -3,6 +3,7 @@
 #include <QPainter>
 
 #include "engine/core/strings.h"
+#include "ui/charts/legend.h"
 #include "ui/charts/painting.h"
 #include "ui/charts/stored_figures.h"
 
@@ -10,13 +11,16 @@ namespace residua::ui {
 namespace {
 
 constexpr int kTokenSize = 13;
-constexpr double kBoxHeight = 22;
+
 constexpr double kLinePitch = 26;
 constexpr double kPadding = 2;
 constexpr double kMargin = 3;
-constexpr double kLegendRow = 20;
-constexpr double kLegendItem = 190;
+
 constexpr Index kLongestLabel = 24;
+
+QFont flow_font(const Frame& frame) {
+  return frame.theme.passage_font(frame.exported ? frame.theme.type.tick_size + 1 : kTokenSize);
+}
 
 class TokenText final : public Figure {
  public:
@@ -30,16 +34,15 @@ class TokenText final : public Figure {
   }
 
   double height_for(const Frame& frame) const override {
-    const Index rows =
-        frame.exported ? ceil_div(std::ssize(content_.shadings), legend_columns(frame)) : 0;
-    return boxes(frame).back().bottom() + kMargin +
-           (rows > 0 ? 10 + static_cast<double>(rows) * kLegendRow : 0);
+    const Legend legend = legend_in(frame);
+    const QRectF last = boxes(frame).back();
+    return std::max(last.bottom() + kMargin,
+                    legend_corner(legend, last, frame).y() + legend.size().height());
   }
 
-  void paint(QPainter& painter, const Frame& page) const override {
-    const Frame frame = shrink_to_fit(painter, *this, page);
+  void paint(QPainter& painter, const Frame& frame) const override {
     const std::vector<QRectF> all = boxes(frame);
-    painter.setFont(token_font(kTokenSize));
+    painter.setFont(flow_font(frame));
     const QRectF visible = painter.hasClipping() ? painter.clipBoundingRect() : QRectF();
     for (Index i = 0; i < std::ssize(tokens_); ++i) {
       if (visible.isNull() || visible.intersects(all[i]))
@@ -50,7 +53,20 @@ class TokenText final : public Figure {
       painter.setBrush(Qt::NoBrush);
       painter.drawRect(all[*content_.focus]);
     }
-    if (frame.exported) paint_legend(painter, all.back().bottom() + 10, frame);
+    const Legend legend = legend_in(frame);
+    legend.paint(painter, legend_corner(legend, all.back(), frame));
+  }
+
+  // A token is named by its position.
+  QRectF locate(const QString& part, const Frame& frame) const override {
+    bool is_number = false;
+    const Index position = part.mid(1).toLongLong(&is_number);
+    return part.startsWith('#') && is_number && position >= 0 ? outline(target_of(position), frame)
+                                                              : QRectF();
+  }
+
+  QString part_of(const Target& target) const override {
+    return Figure::part_of({.item = position_of(target)});
   }
 
   std::optional<Target> target_at(QPointF point, const Frame& frame) const override {
@@ -95,7 +111,8 @@ class TokenText final : public Figure {
 
   void write_data(CsvWriter& csv) const override {
     for (const char* column : {"position", "id", "token"}) csv.add(column);
-    for (const Shading& shading : content_.shadings) csv.add(shading.name.toLower().toStdString());
+    for (const Shading& shading : content_.shadings)
+      csv.add(shading.name.in_csv().toLower().toStdString());
     csv.end_row();
     for (Index i = 0; i < std::ssize(tokens_); ++i) {
       csv.add(i);
@@ -128,24 +145,19 @@ class TokenText final : public Figure {
   std::optional<ColorRange> color_range() const override {
     if (content_.quantity.isEmpty()) return std::nullopt;
     return ColorRange{content_.quantity,
-                      std::ranges::max_element(content_.shadings, {}, &Shading::largest)->largest};
+                      std::ranges::max_element(content_.shadings, {}, &Shading::largest)->largest,
+                      content_.shadings.front().is_signed};
   }
 
  private:
   QString named(Index position) const { return named_token(tokens_[position].label, position); }
-  std::vector<QRectF> boxes(const Frame& frame) const {
-    return content_.layout->boxes(frame.size.width());
-  }
+  std::vector<QRectF> boxes(const Frame& frame) const { return content_.layout->boxes(frame); }
   Target target_of(Index position) const {
     return content_.targets_keys ? Target{.key = position} : Target{.query = position};
   }
   std::optional<Index> position_of(const Target& target) const {
     return content_.targets_keys ? target.key : target.query;
   }
-  static Index legend_columns(const Frame& frame) {
-    return std::max<Index>(static_cast<Index>(frame.size.width() / kLegendItem), 1);
-  }
-
   // Never so strong that the text on it is hard to read.
   QColor shade(const Shading& shading, float value, const Theme& theme) const {
     const float largest = theme.colors.limit_or(shading.largest);
@@ -176,36 +188,37 @@ class TokenText final : public Figure {
     if (spaced) {
       painter.setPen(theme.muted);
       draw_text(painter, at, label.left(1), Qt::AlignLeft);
-      at.rx() += QFontMetricsF(painter.font()).horizontalAdvance(label[0]);
+      at.rx() += text_width(painter.font(), label.left(1));
     }
     painter.setPen(in_reach ? theme.text : theme.muted);
     draw_text(painter, at, label.mid(spaced ? 1 : 0), Qt::AlignLeft);
   }
 
-  void paint_legend(QPainter& painter, double top, const Frame& frame) const {
-    painter.setFont(text_font(10));
-    const Index columns = legend_columns(frame);
-    for (Index i = 0; i < std::ssize(content_.shadings); ++i) {
-      const Shading& shading = content_.shadings[i];
-      const Index row = i / columns;
-      const QPointF at(kMargin + static_cast<double>(i % columns) * kLegendItem,
-                       top + (static_cast<double>(row) + 0.5) * kLegendRow);
-      constexpr int kSteps = 10;
-      const float largest = frame.theme.colors.limit_or(shading.largest);
-      const float least = shading.is_signed ? -largest : 0;
-      const QPointF bar = at + QPointF(shading.is_signed ? 30 : 0, 0);
-      for (int step = 0; step <= kSteps; ++step) {
-        painter.fillRect(
-            QRectF(bar + QPointF(78 + step * 5, -5), QSizeF(5.5, 10)),
-            shade(shading, std::lerp(least, largest, static_cast<float>(step) / kSteps),
-                  frame.theme));
-      }
-      painter.setPen(frame.theme.text);
-      draw_text(painter, at, shading.name, Qt::AlignLeft);
-      painter.setPen(frame.theme.muted);
-      draw_text(painter, bar + QPointF(74, 0), QString::number(least, 'g', 3), Qt::AlignRight);
-      draw_text(painter, bar + QPointF(138, 0), QString::number(largest, 'g', 3), Qt::AlignLeft);
+  Legend legend_in(const Frame& frame) const {
+    std::vector<LegendEntry> entries;
+    for (const Shading& shading : content_.shadings) {
+      if (content_.quantity.isEmpty()) break;
+      const double most = frame.theme.colors.limit_or(shading.largest);
+      const double least = shading.is_signed ? -most : 0;
+      entries.push_back({.text = shading.name,
+                         .mark = LegendEntry::Mark::Ramp,
+                         .least = significant(least, 3),
+                         .most = significant(most, 3),
+                         .shade = [=, this, &shading, &frame](double along) {
+                           return shade(shading, static_cast<float>(std::lerp(least, most, along)),
+                                        frame.theme);
+                         }});
     }
+    return {std::move(entries), frame.theme, frame.size.width() - 2 * kMargin};
+  }
+
+  // Below the text; or on screen, at the end of its last line if there is room.
+  static QPointF legend_corner(const Legend& legend, const QRectF& last, const Frame& frame) {
+    const QSizeF size = legend.size();
+    const double left = frame.size.width() - kMargin - size.width();
+    if (size.isEmpty() || (!frame.exported && left > last.right() + 24))
+      return {left, last.center().y() - size.height() / 2};
+    return {frame.exported ? kMargin : left, last.bottom() + 4};
   }
 
   ShadedText content_;
@@ -214,28 +227,31 @@ class TokenText final : public Figure {
 
 }  // namespace
 
-const std::vector<double>& TokenLayout::widths() const {
-  std::call_once(measured_, [&] {
-    const QFontMetricsF metrics(token_font(kTokenSize));
-    for (const Token& token : tokens_) {
-      widths_.push_back(
-          std::ceil(metrics.horizontalAdvance(shortened(token.label, kLongestLabel))) +
-          2 * kPadding);
-    }
+std::vector<double> TokenLayout::widths_in(const QFont& font) const {
+  std::vector<double> all(tokens_.size());
+  std::ranges::transform(tokens_, all.begin(), [&](const Token& token) {
+    return std::ceil(text_width(font, shortened(token.label, kLongestLabel))) + 2 * kPadding;
   });
+  return all;
+}
+
+const std::vector<double>& TokenLayout::widths() const {
+  std::call_once(measured_, [&] { widths_ = widths_in(token_font(kTokenSize)); });
   return widths_;
 }
 
-std::vector<QRectF> TokenLayout::boxes(double width) const {
+std::vector<QRectF> TokenLayout::boxes(const Frame& frame) const {
+  const double pitch = frame.exported ? flow_font(frame).pixelSize() + 7 : kLinePitch;
+  const double gap = frame.exported ? 1 : 2;
   std::vector<QRectF> all;
   QPointF at(kMargin, kMargin);
   bool line_ended = false;
-  for (const double box_width : widths()) {
-    if (line_ended || (at.x() > kMargin && at.x() + box_width > width - kMargin))
-      at = {kMargin, at.y() + kLinePitch};
+  for (const double width : frame.exported ? widths_in(flow_font(frame)) : widths()) {
+    if (line_ended || (at.x() > kMargin && at.x() + width > frame.size.width() - kMargin))
+      at = {kMargin, at.y() + pitch};
     line_ended = tokens_[all.size()].label.contains(u'↵');
-    all.emplace_back(at, QSizeF(box_width, kBoxHeight));
-    at.rx() += box_width + 2;
+    all.emplace_back(at, QSizeF(width, pitch - 2 * gap));
+    at.rx() += width + gap;
   }
   return all;
 }
@@ -255,7 +271,7 @@ FigurePtr stored_text(Caption caption, const JsonReader& data) {
                      .focus = data.optional_integer("focus", 0, std::ssize(tokens) - 1),
                      .curve = read_curve(data)};
   for (const JsonReader& each : required_sections(data, "shadings")) {
-    content.shadings.push_back({read_text(each, "name"), each.integer_in("color", 0, INT32_MAX),
+    content.shadings.push_back({read_wording(each, "name"), each.integer_in("color", 0, INT32_MAX),
                                 read_values(each, "values", std::ssize(tokens)),
                                 static_cast<float>(each.optional_number("largest", 0).value_or(1)),
                                 each.flag("signed", false)});

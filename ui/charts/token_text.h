@@ -21,11 +21,14 @@ class TokenLayout {
   explicit TokenLayout(std::vector<Token> tokens) : tokens_(std::move(tokens)) {}
 
   const std::vector<Token>& tokens() const { return tokens_; }
-  std::vector<QRectF> boxes(double width) const;
-  /// Looks up the fonts, which for an unusual script takes a while. Any thread may do it.
+  std::vector<QRectF> boxes(const Frame& frame) const;
+  /// On screen. It looks up the fonts, which for an unusual script takes a while. Any thread may
+  /// do it.
   const std::vector<double>& widths() const;
 
  private:
+  std::vector<double> widths_in(const QFont& font) const;
+
   std::vector<Token> tokens_;
   mutable std::once_flag measured_;
   mutable std::vector<double> widths_;
@@ -33,7 +36,7 @@ class TokenLayout {
 
 /// One value for each token; NaN where there is none.
 struct Shading {
-  QString name;
+  Wording name;
   Index color = 0;  ///< Of `Theme::series`.
   std::vector<float> values;
   float largest = 1;

@@ -3,6 +3,7 @@
 #include <QPainter>
 #include <QPainterPath>
 
+#include "ui/charts/label_placer.h"
 #include "ui/charts/stored_figures.h"
 
 namespace residua::ui {
@@ -43,29 +44,24 @@ class Wiring final : public HeadGrid {
     HeadGrid::paint(painter, frame);
     const QRectF grid = zoom_area(frame);
     // Marks shrink with a small grid, or a tangle of wires would hide it.
-    const double scale = std::clamp(grid.width() / 480, 0.4, 1.0);
+    const double scale = std::clamp(grid.width() / 480, 0.5, 1.0);
+    LabelPlacer placer(grid, frame.theme);
     for (auto wire = wires_.rbegin(); wire != wires_.rend(); ++wire) {
-      const QPainterPath path = path_of(*wire, scale, frame);
-      if (path.isEmpty()) continue;
-      painter.strokePath(
-          path, QPen(color_of(wire->kind), scale * (1 + 3 * wire->score / wires_.front().score),
-                     Qt::SolidLine, Qt::RoundCap));
-      painter.setPen(Qt::NoPen);
-      painter.setBrush(color_of(wire->kind));
-      painter.drawEllipse(path.pointAtPercent(0), 2 + 2 * scale, 2 + 2 * scale);
+      const QPolygonF line = line_of(*wire, scale, frame);
+      if (line.size() < 2) continue;
+      paint_wire(painter, line, color_of(wire->kind),
+                 scale * (1 + 2 * wire->score / wires_.front().score));
+      for (int i = 1; i < line.size(); ++i) placer.keep_clear_of(QLineF(line[i - 1], line[i]));
     }
-    if (wires_.size() > kMostLabels) return paint_key(painter, grid, frame.theme);
-    std::vector<QRectF> taken;
-    for (const Wire& wire : wires_)
-      paint_label(painter, wire, path_of(wire, scale, frame), grid, taken, frame.theme);
+    paint_names(painter, placer, frame);
   }
 
   QString describe(const Target& target) const override {
-    QString text = "Head " + qt(target.head->name()) + "\n" + style().quantity + "  " +
+    QString text = qt(target.head->label()) + "\n" + style().quantity + "  " +
                    decimal(score_of(*target.head), 3);
     for (const Wire& wire : wires_) {
       if (wire.from != target.head && wire.to != target.head) continue;
-      text += "\n" + qt(wire.from.name() + " → " + wire.to.name()) + "  " + label_of(wire.kind) +
+      text += "\n" + qt(wire.from.label() + " → " + wire.to.label()) + "  " + label_of(wire.kind) +
               "  " + decimal(wire.score, 4);
     }
     return text;
@@ -79,66 +75,107 @@ class Wiring final : public HeadGrid {
   }
 
  private:
-  static constexpr std::size_t kMostLabels = 8;
+  // With more wires than this, heads are named without their scores.
+  static constexpr std::size_t kMostScores = 6;
+  static constexpr std::size_t kMostNames = 16;
+
+  std::vector<LegendEntry> legend_entries() const override {
+    std::vector<LegendEntry> entries;
+    for (const Choice<WireKind>& kind : kChoices<WireKind>) {
+      if (std::ranges::count(wires_, kind.value, &Wire::kind) > 0)
+        entries.push_back({kind.label + QString("-composition"), color_of(kind.value)});
+    }
+    return entries;
+  }
+
+  static double radius_in(const QRectF& cell) {
+    return std::min({cell.width(), cell.height(), 44.0}) * 0.3;
+  }
 
   float score_of(HeadId head) const { return scores_[index_of(head)]; }
 
   void paint_cell(QPainter& painter, const QRectF& cell, HeadId head, const ColorScale& scale,
                   const Theme& theme) const override {
-    const double radius = std::min({cell.width(), cell.height(), 44.0}) * 0.32;
-    painter.setPen(theme.border);
+    const double radius = radius_in(cell);
+    const auto touches = [&](const Wire& wire) { return wire.from == head || wire.to == head; };
+    painter.setPen(QPen(std::ranges::any_of(wires_, touches) ? theme.text : theme.border, 0.7));
     painter.setBrush(QColor(scale.color(score_of(head))));
     painter.drawEllipse(cell.center(), radius, radius);
   }
 
-  QPainterPath path_of(const Wire& wire, double scale, const Frame& frame) const {
+  // From the edge of the writer's dot to that of the reader's.
+  QPolygonF line_of(const Wire& wire, double scale, const Frame& frame) const {
     const QRectF from = outline({wire.from}, frame);
     const QRectF to = outline({wire.to}, frame);
     if (from.isEmpty() || to.isEmpty()) return {};
     const QLineF chord(from.center(), to.center());
     const QLineF normal = chord.normalVector().unitVector();
-    QPainterPath path(chord.p1());
-    path.quadTo(chord.center() + QPointF(normal.dx(), normal.dy()) * bow_of(wire.kind) * scale,
-                chord.p2());
-    return path;
+    const double bow = bow_of(wire.kind) * scale * std::min(chord.length() / 100, 1.0);
+    QPointF bend = chord.center() + QPointF(normal.dx(), normal.dy()) * bow;
+    const QRectF grid = zoom_area(frame);
+    bend = {std::clamp(bend.x(), grid.left(), grid.right()),
+            std::clamp(bend.y(), grid.top(), grid.bottom())};
+    QPolygonF line;
+    constexpr int kPieces = 48;
+    for (int i = 0; i <= kPieces; ++i) {
+      const double t = static_cast<double>(i) / kPieces;
+      const QPointF at =
+          QLineF(QLineF(chord.p1(), bend).pointAt(t), QLineF(bend, chord.p2()).pointAt(t))
+              .pointAt(t);
+      if (std::min(QLineF(at, chord.p1()).length(), QLineF(at, chord.p2()).length()) >=
+          radius_in(from))
+        line << at;
+    }
+    return line;
   }
 
-  // On the line of the axis's title, at its right end.
-  static void paint_key(QPainter& painter, const QRectF& grid, const Theme& theme) {
-    painter.setFont(text_font(10, true));
-    painter.setPen(theme.text);
-    QPointF at(std::max(grid.right() - 84, grid.center().x() + 24), grid.top() - 24);
-    for (const Choice<WireKind>& kind : kChoices<WireKind>) {
-      painter.fillRect(QRectF(at.x(), at.y() - 1.5, 11, 3), color_of(kind.value));
-      draw_text(painter, at + QPointF(14, 0), kind.label, Qt::AlignLeft);
-      at.rx() += 30;
-    }
+  static void paint_wire(QPainter& painter, QPolygonF line, const QColor& color, double width) {
+    const QPointF tip = line.back();
+    const double length = 3 + 2.2 * width;
+    while (line.size() > 2 && QLineF(line.back(), tip).length() < length) line.pop_back();
+    const QLineF back = QLineF(tip, line.back() == tip ? line.front() : line.back()).unitVector();
+    const QPointF base = back.pointAt(length);
+    const QPointF across = QPointF(-back.dy(), back.dx()) * 0.42 * length;
+    painter.setPen(QPen(color, width, Qt::SolidLine, Qt::RoundCap, Qt::RoundJoin));
+    painter.drawPolyline(line << base);
+    painter.setPen(Qt::NoPen);
+    painter.setBrush(color);
+    painter.drawPolygon(QPolygonF({tip, base + across, base - across}));
   }
 
-  // Near the writer, at the first place on or beside the wire that is free.
-  static void paint_label(QPainter& painter, const Wire& wire, const QPainterPath& path,
-                          const QRectF& grid, std::vector<QRectF>& taken, const Theme& theme) {
-    if (path.isEmpty()) return;
-    const QString text =
-        qt(wire.from.name()) + " " + label_of(wire.kind) + " " + decimal(wire.score, 3);
-    painter.setFont(text_font(10, true));
-
-    const double half = QFontMetricsF(painter.font()).horizontalAdvance(text) / 2 + 4;
-    const QPointF writer = path.pointAtPercent(0);
-    for (QPointF at : {writer - QPointF(0, 16), writer + QPointF(0, 16), writer - QPointF(0, 34),
-                       path.pointAtPercent(0.3), path.pointAtPercent(0.6)}) {
-      at.setX(std::max(std::min(at.x(), grid.right() + 8 - half), grid.left() + half));
-      const QRectF box(at - QPointF(half, 8), QSizeF(2 * half, 16));
-      if (std::ranges::any_of(taken, [&](const QRectF& other) { return other.intersects(box); }))
-        continue;
-      taken.push_back(box);
-      painter.setPen(color_of(wire.kind));
-      painter.setBrush(theme.surface);
-      painter.drawRoundedRect(box, 4, 4);
-      painter.setPen(theme.text);
-      draw_text(painter, at, text, Qt::AlignHCenter);
-      return;
+  // The heads that the wires join, the strongest first. Among a few wires into one head, each
+  // writer also has its scores.
+  void paint_names(QPainter& painter, LabelPlacer& placer, const Frame& frame) const {
+    const bool has_scores =
+        wires_.size() <= kMostScores &&
+        std::ranges::all_of(wires_, [&](const Wire& wire) { return wire.to == wires_.front().to; });
+    std::vector<std::pair<HeadId, QStringList>> names;
+    const auto scores_of = [&](HeadId head) -> QStringList& {
+      const auto found = std::ranges::find(names, head, &std::pair<HeadId, QStringList>::first);
+      return (found != names.end() ? *found : names.emplace_back(head, QStringList())).second;
+    };
+    for (const Wire& wire : wires_) {
+      if (names.size() >= kMostNames) break;
+      scores_of(wire.to);
+      QStringList& scores = scores_of(wire.from);
+      if (has_scores) scores << label_of(wire.kind) + (" " + decimal(wire.score, 3));
     }
+    const auto dot_of = [&](HeadId head) {
+      const QRectF cell = outline({head}, frame);
+      const double radius = radius_in(cell);
+      return QRectF(cell.center() - QPointF(radius, radius), QSizeF(radius, radius) * 2);
+    };
+    for (Index i = 0; i < style().size(); ++i)
+      placer.avoid(dot_of({i / n_heads(), i % n_heads()}),
+                   scores_[i] > 0.2F * style().largest ? 14 : 2);
+    std::vector<std::pair<QRectF, QString>> labels;
+    for (const auto& [head, scores] : names) {
+      const QString label = qt(head.label());
+      if (!frame.annotation.labels.contains(label))
+        labels.emplace_back(dot_of(head),
+                            scores.isEmpty() ? label : label + ": " + scores.join(", "));
+    }
+    placer.draw(painter, labels);
   }
 
   std::vector<float> scores_;

@@ -2,6 +2,7 @@
 #include "engine/analyses/minimality.h"
 #include "ui/figures/breakdowns.h"
 #include "ui/figures/task_captions.h"
+#include "ui/figures/unit_names.h"
 
 namespace residua::ui {
 
@@ -41,24 +42,24 @@ FigurePtr draw_figure(const MinimalityAnalysis& request, const Sweep& sweep, Fig
                                .detail = qt(members),
                                .error = lost.error});
     } else {
-      lists[0].rows.push_back({.label = qt(members + "  " + cell.name).trimmed(),
-                               .value = lost.value,
-                               .target = target_of(cell.members.front()),
-                               .error = lost.error});
+      lists[0].rows.push_back(
+          {.label = {qt(cell.members.front().label() + "\t" + cell.name).trimmed(),
+                     qt(members + "  " + cell.name).trimmed()},
+           .value = lost.value,
+           .target = target_of(cell.members.front()),
+           .error = lost.error});
     }
   }
-  double largest = 0;
+
   for (RankedList& list : lists) {
     std::ranges::stable_sort(list.rows, std::greater(), [](const ListRow& row) {
       return std::isnan(row.value) ? -INFINITY : row.value;
     });
-    for (const ListRow& row : list.rows)
-      largest = std::fmax(largest, std::abs(row.value) + std::fmax(row.error, 0));
   }
   if (lists[1].rows.empty()) lists.pop_back();
-  for (RankedList& list : lists) list.full_scale = largest;
-  return ranked_lists(task_caption(from, "Minimality: the faithfulness lost", "minimality",
-                                   sweep.measured, std::move(columns)),
+
+  return ranked_lists(task_caption(from, "Minimality: faithfulness lost without each member",
+                                   "minimality", sweep.measured, std::move(columns)),
                       lists, 260);
 }
 

@@ -2,6 +2,7 @@
 #include "ui/charts/pattern_grid.h"
 #include "ui/charts/pattern_heatmap.h"
 #include "ui/figures/figure_source.h"
+#include "ui/figures/unit_names.h"
 
 namespace residua::ui {
 namespace {
@@ -38,12 +39,12 @@ FigurePtr pattern_heatmap(const AttentionAnalysis& request, const PatternsPtr& p
                           FigureSource& from) {
   const HeadPattern& pattern =
       *std::ranges::find(patterns->heads, request.heads[0], &HeadPattern::head);
-  const std::string head = pattern.head.name();
+  const std::string head = pattern.head.label();
   const QString quantity = quantity_of(request.weighting);
   const QString title =
-      quantity + qt(request.through ? " of virtual head " + request.through->name() + " → " + head
+      quantity + qt(request.through ? " of virtual head " + request.through->label() + " → " + head
                                     : " of head " + head);
-  return pattern_chart(from.caption(title, "attention-" + qt(head)),
+  return pattern_chart(from.caption(title, "attention-" + qt(pattern.head.name())),
                        {cells_of(patterns, pattern),
                         patterns->run->labels,
                         [patterns](Index position) { return patterns->run->token_text(position); },
@@ -66,7 +67,7 @@ FigurePtr attention_text(const AttentionAnalysis& request, const PatternsPtr& pa
     const HeadPattern& pattern = patterns->heads[slot];
     const Index color = slot < std::ssize(request.colors) ? request.colors[slot] : slot;
     if (request.isolate && pattern.head != *request.isolate) continue;
-    Shading shading{"Head " + qt(pattern.head.name()), color, std::vector(run.length(), NAN),
+    Shading shading{title_of(pattern.head), color, std::vector(run.length(), NAN),
                     request.weighting == Weighting::Raw ? 1 : pattern.largest};
     for (Index other = incoming ? focus : 0; other < (incoming ? run.length() : focus + 1); ++other)
       shading.values[other] = incoming ? pattern.at(other, focus) : pattern.at(focus, other);

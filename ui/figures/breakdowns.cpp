@@ -5,11 +5,11 @@
 
 namespace residua::ui {
 
-QString title_of(const Component& component) {
+Wording title_of(const Component& component) {
   using enum Component::Kind;
   switch (component.kind) {
     case HeadOutput:
-      return "Head " + qt(component.name());
+      return title_of(component.head());
     case Mlp:
       return QString("MLP %1").arg(component.layer);
     case OneUnit:
@@ -19,7 +19,7 @@ QString title_of(const Component& component) {
     case Positions:
       return "Position";
     case AttentionBias:
-      return "Attn biases";
+      return {"Attention biases", "Attn biases"};
     case MlpBias:
       return "MLP bias";
     case QueryBias:
@@ -27,11 +27,11 @@ QString title_of(const Component& component) {
     case KeyBias:
       return "Key bias";
     case UnembedBias:
-      return "Unembed bias";
+      return {"Unembedding bias", "Unembed bias"};
     case SoftCap:
       return "Soft cap";
     default:
-      return qt(component.name());
+      return name_of(component);
   }
 }
 

@@ -5,8 +5,8 @@
 
 namespace residua::ui {
 
-/// "Head 9.9", "MLP 10", "Attn biases"
-QString title_of(const Component& component);
+/// "L9H9", "MLP 10", "Attention biases"
+Wording title_of(const Component& component);
 /// What a click on a head, an MLP or a unit leads to.
 Target target_of(const Component& component);
 

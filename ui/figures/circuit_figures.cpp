@@ -6,29 +6,32 @@
 #include "engine/analyses/token_table.h"
 #include "ui/charts/plot.h"
 #include "ui/figures/figure_source.h"
+#include "ui/figures/unit_names.h"
 
 namespace residua::ui {
 namespace {
 
 QString quoted_token(FigureSource& from, TokenId id) { return "“" + from.label(id) + "”"; }
 
-// "head 5.1, keys through 4.11, mlp0 vectors"
+// "L5H1, keys through L4H11, raw embedding"
 QString describe(FigureSource& from, const CircuitOptions& circuit) {
   std::string text;
-  for (const HeadId id : circuit.heads) text += (text.empty() ? "head " : " + ") + id.name();
-  if (circuit.keys_through) text += ", keys through " + circuit.keys_through->name();
-  if (circuit.values_through) text += ", values through " + circuit.values_through->name();
+  for (const HeadId id : circuit.heads) text += (text.empty() ? "" : " + ") + id.label();
+  if (circuit.keys_through) text += ", keys through " + circuit.keys_through->label();
+  if (circuit.values_through) text += ", values through " + circuit.values_through->label();
   if (from.architecture().positions == Positions::Rotary)
     text += ", distance " + std::to_string(circuit.distance);
-  return qt(text + ", " +
-            key_of(from.weights().resolve(circuit.embedding, circuit.heads[0].layer)) + " vectors");
+  return qt(text + ", ") +
+         phrase_of(from.weights().resolve(circuit.embedding, circuit.heads[0].layer),
+                   from.architecture());
 }
 
-QString qk_title(FigureSource& from, const TrigramOptions& options) {
+Wording qk_title(FigureSource& from, const TrigramOptions& options) {
   const QkBaseline taken = baseline_in_effect(from.weights(), options.request());
-  return taken == QkBaseline::Start  ? "QK less the start token's"
-         : taken == QkBaseline::Mean ? "QK less the mean key's"
-                                     : "QK";
+  if (taken == QkBaseline::Start)
+    return {"QK minus the start token's", "QK less the start token's"};
+  return taken == QkBaseline::Mean ? Wording("QK minus the mean key's", "QK less the mean key's")
+                                   : Wording("QK");
 }
 
 std::vector<TokenId> ids_of(const std::vector<TokenValue>& tokens) {
@@ -40,15 +43,16 @@ std::vector<TokenId> ids_of(const std::vector<TokenValue>& tokens) {
 FigurePtr bug_grid(const SkipTrigramsAnalysis& request, const SkipTrigrams& table,
                    FigureSource& from) {
   SignedHeatmap map{from.token_axis("Destination", ids_of(table.destinations)),
-                    from.token_axis("Out", ids_of(table.outs)),
+                    from.token_axis({"Output token", "Out"}, ids_of(table.outs)),
                     {},
                     "QK × OV"};
   for (const TokenValue& destination : table.destinations) {
     for (const TokenValue& out : table.outs) map.values.push_back(destination.value * out.value);
   }
   map.counts = request.counts(table, from);
-  const QString title = "Every pair that " + quoted_token(from, request.token(from.vocabulary())) +
-                        " raises: " + describe(from, request.options);
+  const QString title = "Skip-trigram bugs of source " +
+                        quoted_token(from, request.token(from.vocabulary())) + ": " +
+                        describe(from, request.options);
   return signed_heatmap(from.weights_caption(title, "skip-trigram-bugs"), std::move(map));
 }
 
@@ -64,10 +68,10 @@ FigurePtr bigram_comparison(const Bigrams& table, FigureSource& from) {
                              {.token = pair.next},
                              NAN,
                              series.points.size() < 6});
-  return plot_figure(
-      from.weights_caption("Against the corpus: correlation " + decimal(table.correlation, 2),
-                           "bigrams-corpus"),
-      {"Log-probability in the corpus", "Logit on the direct path", {series}});
+  return plot_figure(from.weights_caption(
+                         "Direct path against corpus bigrams, r = " + decimal(table.correlation, 2),
+                         "bigrams-corpus"),
+                     {"Log-probability in the corpus", "Logit on the direct path", {series}});
 }
 
 }  // namespace
@@ -80,28 +84,33 @@ FigurePtr draw_figure(const SkipTrigramsAnalysis& request, const SkipTrigrams& t
   const TokenId token = request.token(from.vocabulary());
   const QString source =
       quoted_token(from, side == Side::Source ? token : table.sources.front().id);
-  const QString qk = " (" + qk_title(from, request.options) + ")";
+  const Wording qk = concatenated({" (", qk_title(from, request.options), ")"});
   std::vector<RankedList> lists;
   if (side != Side::Source)
-    lists.push_back(from.token_list(
-        side == Side::Out ? "Sources that raise it (OV)" : "Sources that it attends to" + qk,
-        table.sources));
+    lists.push_back(from.token_list(side == Side::Out
+                                        ? Wording("Sources that raise it (OV)")
+                                        : concatenated({"Sources that it attends to", qk}),
+                                    table.sources));
   if (side != Side::Destination)
-    lists.push_back(
-        from.token_list("Destinations that attend to " + source + qk, table.destinations));
+    lists.push_back(from.token_list(concatenated({"Destinations that attend to " + source, qk}),
+                                    table.destinations));
   if (side != Side::Out)
-    lists.push_back(from.token_list("Outs that " + source + " raises (OV)", table.outs));
-  const QString title =
-      QString("Skip-trigrams of %1 %2: %3")
-          .arg(key_of(side), quoted_token(from, token), describe(from, request.options));
+    lists.push_back(from.token_list(
+        concatenated({{"Output tokens", "Outs"}, " that " + source + " raises (OV)"}), table.outs));
+  for (RankedList& list : lists) list.has_own_scale = true;
+  const QString title = QString("Skip-trigrams of %1 %2: %3")
+                            .arg(side == Side::Out ? "output token" : key_of(side),
+                                 quoted_token(from, token), describe(from, request.options));
   return ranked_lists(from.weights_caption(title, "skip-trigrams"), std::move(lists), 330);
 }
 
 template <>
 FigurePtr draw_figure(const LargestEntriesAnalysis& request, const LargestEntries& entries,
                       FigureSource& from) {
-  std::vector<RankedList> lists{{"Source … destination (" + qk_title(from, request.options) + ")"},
-                                {"Source → out (OV)"}};
+  std::vector<RankedList> lists{
+      {concatenated({"Source … destination (", qk_title(from, request.options), ")"})},
+      {Wording("Source → output token (OV)", "Source → out (OV)")}};
+  lists[1].has_own_scale = true;
   const auto add = [&](RankedList& list, Index source, const char* joint, Index other,
                        float value) {
     list.rows.push_back({from.label(source) + joint + from.label(other),
@@ -122,19 +131,20 @@ FigurePtr draw_figure(const TokenTableAnalysis& request, const TokenTableAnalysi
   const bool of_ov = request.matrix == HeadMatrix::Ov;
   const QString title =
       QString(of_ov ? "Full OV" : "Full QK") + " circuit: " + describe(from, request.options);
-  return signed_heatmap(from.weights_caption(title, "token-table"),
-                        {from.token_axis(of_ov ? "Source" : "Destination", table.tokens),
-                         from.token_axis(of_ov ? "Out" : "Source", table.tokens), table.values,
-                         of_ov ? "OV" : qk_title(from, request.options)});
+  return signed_heatmap(
+      from.weights_caption(title, "token-table"),
+      {from.token_axis(of_ov ? "Source" : "Destination", table.tokens),
+       from.token_axis(of_ov ? Wording("Output token", "Out") : Wording("Source"), table.tokens),
+       table.values, of_ov ? Wording("OV") : qk_title(from, request.options)});
 }
 
 template <>
 FigurePtr draw_figure(const BigramsAnalysis& request, const Bigrams& table, FigureSource& from) {
   if (request.figure == BigramsAnalysis::Figure::Corpus) return bigram_comparison(table, from);
-  const QString vectors =
-      key_of(request.embedding == Embedding::Auto ? Embedding::Raw : request.embedding);
+  const Embedding embedding =
+      request.embedding == Embedding::Auto ? Embedding::Raw : request.embedding;
   const QString title = "Direct path from " + quoted_token(from, request.token(from.vocabulary())) +
-                        ", " + vectors + " vectors";
+                        ", " + phrase_of(embedding, from.architecture());
   return ranked_lists(
       from.weights_caption(title, "bigrams"),
       {from.token_list("Raised", table.raised), from.token_list("Lowered", table.lowered)}, 170);
@@ -143,10 +153,11 @@ FigurePtr draw_figure(const BigramsAnalysis& request, const Bigrams& table, Figu
 template <>
 FigurePtr draw_figure(const PositionsAnalysis& request, const PositionalPreference& preference,
                       FigureSource& from) {
-  const QString head = "head " + qt(request.head->name());
+  const QString head = name_of(*request.head);
   if (request.figure == PositionsAnalysis::Figure::Matrix) {
-    const QString title =
-        (preference.from_weights ? "Positions through QK: " : "Scores on random tokens: ") + head;
+    const QString title = (preference.from_weights ? "Positional QK circuit of "
+                                                   : "Attention scores on random tokens: ") +
+                          head;
     return signed_heatmap(
         from.weights_caption(title, "positions"),
         {numbered_axis("Query position", preference.side),
@@ -155,8 +166,8 @@ FigurePtr draw_figure(const PositionsAnalysis& request, const PositionalPreferen
   PlotSeries series{"Mean score"};
   for (const float mean : preference.by_offset)
     series.points.push_back({static_cast<double>(series.points.size()), mean});
-  return plot_figure(from.weights_caption("Mean score by offset: " + head, "offsets"),
-                     {"Positions back", "Mean score", {series}});
+  return plot_figure(from.weights_caption("Mean attention score by offset: " + head, "offsets"),
+                     {{"Offset from key to query", "Positions back"}, "Mean score", {series}});
 }
 
 template <>
@@ -168,10 +179,11 @@ FigurePtr draw_figure(const SingularAnalysis& request,
     for (const int end : {0, 1}) {
       const QString name = QString("%1%2 ").arg(end == 0 ? "+" : "−").arg(i + 1);
       lists.push_back(from.token_list(name + (of_ov ? "sources" : "destinations") +
-                                          ", σ = " + QString::number(directions[i].value, 'g', 3),
+                                          ", σ = " + significant(directions[i].value, 3),
                                       directions[i].left[end]));
-      lists.push_back(
-          from.token_list(name + (of_ov ? "outs" : "sources"), directions[i].right[end]));
+      lists.push_back(from.token_list(
+          concatenated({name, of_ov ? Wording("output tokens", "outs") : Wording("sources")}),
+          directions[i].right[end]));
     }
   }
   const QString title = QString("Singular directions of ") + (of_ov ? "OV: " : "QK: ") +

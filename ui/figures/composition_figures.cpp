@@ -2,21 +2,39 @@
 #include "ui/charts/wiring.h"
 #include "ui/figures/figure_source.h"
 #include "ui/figures/head_figures.h"
+#include "ui/figures/unit_names.h"
 
 namespace residua::ui {
 namespace {
 
+// The heads to draw, without those that have no partner among the others.
+struct ChosenHeads {
+  ChosenHeads(const CompositionAnalysis& request, const Architecture& a)
+      : writers(CompositionAnalysis::heads_in(request.writers, a)),
+        readers(CompositionAnalysis::heads_in(request.readers, a)) {
+    const Index first = writers.front().layer;
+    const Index last = readers.back().layer;
+    std::erase_if(writers, [&](HeadId id) { return id.layer >= last; });
+    std::erase_if(readers, [&](HeadId id) { return id.layer <= first; });
+    if (writers.empty())
+      throw Error("None of the chosen writers is in an earlier layer than a chosen reader",
+                  "A head can only read the layers before its own");
+  }
+
+  std::vector<HeadId> writers;
+  std::vector<HeadId> readers;
+};
+
 // The strongest above the baseline, of all the maps' kinds: into `head`, or with none, anywhere.
-std::vector<Wire> strongest_wires(std::span<const Composition> maps, std::optional<HeadId> head,
-                                  Index count) {
+std::vector<Wire> strongest_wires(std::span<const Composition> maps, const ChosenHeads& chosen,
+                                  std::optional<HeadId> head, Index count) {
   std::vector<Wire> wires;
   for (const Composition& map : maps) {
     const WireKind kind = from_key<WireKind>(key_of(map.kind)).value();
-    for (Index i = 0; i < map.size(); ++i) {
-      const HeadId to = map.head_at(i);
-      if (head && to != *head) continue;
-      for (const Partner& each : map.read_by(to, count)) {
-        if (each.score > 0) wires.push_back({kind, each.head, to, each.score});
+    for (const HeadId to : head ? std::vector{*head} : chosen.readers) {
+      for (const HeadId from : chosen.writers) {
+        const float score = map.raw_of(from, to) - map.baseline;
+        if (score > 0) wires.push_back({kind, from, to, score});
       }
     }
   }
@@ -25,33 +43,56 @@ std::vector<Wire> strongest_wires(std::span<const Composition> maps, std::option
   return wires;
 }
 
-FigurePtr composition_map(FigureSource& from, const Composition& map, bool raw) {
-  // The last layer has no readers, and the first nothing to read.
-  const Index heads = map.n_heads;
-  const Index side = map.size() - heads;
-  SignedHeatmap cells{{"Earlier head (writes)", {}, heads},
-                      {"Later head (reads)", {}, heads},
-                      {},
-                      raw ? "Raw score" : "Score less the baseline",
-                      0.99};
-  for (Index i = 0; i < side; ++i) {
-    cells.rows.labels.push_back(qt(map.head_at(i).name()));
-    cells.cols.labels.push_back(qt(map.head_at(i + heads).name()));
-    for (Index j = 0; j < side; ++j)
-      cells.values.push_back(map.raw[i * map.size() + j + heads] - (raw ? 0 : map.baseline));
+std::optional<Index> place_among(const std::vector<HeadId>& heads, HeadId head) {
+  const auto found = std::ranges::lower_bound(heads, head);
+  return found != heads.end() && *found == head ? std::optional(found - heads.begin())
+                                                : std::nullopt;
+}
+
+HeatmapAxis head_axis(const Wording& title, const std::vector<HeadId>& heads,
+                      const std::vector<HeadId>& marked) {
+  HeatmapAxis axis{.title = title, .group = 2};
+  for (const HeadId id : heads) axis.labels.push_back(name_of(id));
+  for (const HeadId id : marked) {
+    if (const auto place = place_among(heads, id)) axis.marked.push_back(*place);
   }
-  cells.target_of = [heads](Index row, Index col) {
-    return Target{.head = HeadId{col / heads + 1, col % heads},
-                  .partner = HeadId{row / heads, row % heads}};
+  return axis;
+}
+
+FigurePtr composition_map(FigureSource& from, const CompositionAnalysis& request,
+                          const Composition& map) {
+  constexpr Index kNamedPairs = 3;
+  const Architecture& a = from.architecture();
+  const ChosenHeads chosen(request, a);
+  std::vector<HeadId> marked;
+  if (!request.marked.empty()) marked = CompositionAnalysis::heads_in(request.marked, a);
+  if (request.head) marked.push_back(*request.head);
+  SignedHeatmap cells{head_axis("Earlier head (writes)", chosen.writers, marked),
+                      head_axis("Later head (reads)", chosen.readers, marked),
+                      {},
+                      request.raw
+                          ? Wording("Composition score", "Raw score")
+                          : Wording("Score minus the random baseline", "Score less the baseline"),
+                      chosen.writers.size() * chosen.readers.size() > 2000 ? 0.99 : 1};
+  for (const HeadId writer : chosen.writers) {
+    for (const HeadId reader : chosen.readers)
+      cells.values.push_back(map.raw_of(writer, reader) - (request.raw ? 0 : map.baseline));
+  }
+  if (marked.empty()) cells.named = largest_in_size(cells.values, kNamedPairs);
+  cells.target_of = [chosen](Index row, Index col) {
+    return Target{.head = chosen.readers[col], .partner = chosen.writers[row]};
   };
-  cells.cell_of = [heads, side](const Target& target) -> std::optional<Index> {
+  cells.cell_of = [chosen](const Target& target) -> std::optional<Index> {
     if (!target.head || !target.partner || target.partner->layer >= target.head->layer)
       return std::nullopt;
-    return (target.partner->layer * heads + target.partner->head) * side +
-           (target.head->layer - 1) * heads + target.head->head;
+    const auto row = place_among(chosen.writers, *target.partner);
+    const auto col = place_among(chosen.readers, *target.head);
+    return row && col ? std::optional(*row * std::ssize(chosen.readers) + *col) : std::nullopt;
   };
+  const bool is_whole = request.writers.empty() && request.readers.empty();
   return signed_heatmap(
-      from.weights_caption(QString(label_of(map.kind)) + "-composition of every pair",
+      from.weights_caption(label_of(map.kind) + QString(is_whole ? "-composition of every pair"
+                                                                 : "-composition of chosen heads"),
                            QString("composition-") + key_of(map.kind)),
       std::move(cells));
 }
@@ -63,33 +104,37 @@ FigurePtr partner_lists(FigureSource& from, const Composition& map, HeadId head,
   const float added = raw ? map.baseline : 0;
   for (const Partner& each : map.read_by(head, top)) {
     lists[0].rows.push_back(
-        {"Head " + qt(each.head.name()), each.score + added, {.head = head, .partner = each.head}});
+        {title_of(each.head), each.score + added, {.head = head, .partner = each.head}});
   }
   for (const Partner& each : map.readers_of(head, top)) {
     lists[1].rows.push_back(
-        {"Head " + qt(each.head.name()), each.score + added, {.head = each.head, .partner = head}});
+        {title_of(each.head), each.score + added, {.head = each.head, .partner = head}});
   }
   return ranked_lists(
-      from.weights_caption(QString(label_of(map.kind)) + " partners of " + qt(head.name()),
+      from.weights_caption(QString(label_of(map.kind)) + "-composition with " + name_of(head),
                            "partners"),
       std::move(lists), 180);
 }
 
-FigurePtr wiring_diagram(FigureSource& from, std::optional<HeadId> head, Index count,
-                         HeadScore score) {
-  std::vector<Composition> maps(kCompositionKinds.size());
-  std::ranges::transform(kCompositionKinds, maps.begin(), [&](CompositionKind kind) {
-    return *result_of(CompositionAnalysis{kind}, from);
-  });
+FigurePtr wiring_diagram(FigureSource& from, const CompositionAnalysis& request,
+                         const Composition& own) {
+  std::vector<Composition> maps;
+  for (const CompositionKind kind : kCompositionKinds) {
+    if (kind == own.kind || !request.one_kind)
+      maps.push_back(*result_of(CompositionAnalysis{kind}, from));
+  }
+  const HeadScore score = request.score;
   const ScoresPtr scores = from.scores();
-  const QString title =
-      head ? "Strongest inputs of head " + qt(head->name()) : "Strongest composition in the model";
+  const QString title = "Strongest " + (request.one_kind ? label_of(own.kind) + QString("-") : "") +
+                        "composition " +
+                        (request.head ? "into " + name_of(*request.head) : "in the model");
   const GridStyle style{.n_layers = scores->n_layers,
                         .n_heads = scores->n_heads,
                         .quantity = label_of(score) + QString(" score"),
                         .largest = ceiling_of(score, *scores)};
-  return wiring_chart(from.weights_caption(title, "wiring"), style, scores->of(score),
-                      strongest_wires(maps, head, count));
+  return wiring_chart(
+      from.weights_caption(title, "wiring"), style, scores->of(score),
+      strongest_wires(maps, {request, from.architecture()}, request.head, request.drawn()));
 }
 
 }  // namespace
@@ -98,10 +143,10 @@ template <>
 FigurePtr draw_figure(const CompositionAnalysis& request, const Composition& map,
                       FigureSource& from) {
   using enum CompositionAnalysis::Figure;
-  if (request.figure == Map) return composition_map(from, map, request.raw);
+  if (request.figure == Map) return composition_map(from, request, map);
   if (request.figure == Partners)
     return partner_lists(from, map, *request.head, request.drawn(), request.raw);
-  return wiring_diagram(from, request.head, request.drawn(), request.score);
+  return wiring_diagram(from, request, map);
 }
 
 }  // namespace residua::ui

@@ -39,6 +39,18 @@ void FigureOptions::parameters(Parameters& p) {
   p("font-size", font_points, "In points, of the axes' titles (default: 8.25)")
       .range(kMinPoints, kMaxPoints);
   p("title", title, "In place of the figure's own; empty for none");
+  p("font", font, "An installed font family (default: Inter)").shown_as("FAMILY");
+  p("title-size", title_points, "In points, of the figure's title").range(kMinPoints, kMaxPoints);
+  p("tick-size", tick_points, "In points, of ticks, legends and labels")
+      .range(kMinPoints, kMaxPoints);
+  p("x-title", x_title, "In place of the x axis's own");
+  p("y-title", y_title, "In place of the y axis's own");
+  p("bar-title", bar_title, "In place of the colour bar's own");
+  p("label", labels, "Label a head, point or cell, such as 'L5H1=Induction' or '3,7=Here'")
+      .shown_as("PART=TEXT");
+  p("outline", outlines, "Outline a head (L5H1), a cell (3,7), a row (3,*) or a column (*,7)")
+      .shown_as("PART");
+  p("hide", hidden, "Leave out the series that the legend names so").shown_as("SERIES");
   p("palette", palette, "The colour scale");
   p("color-range", color_range, "Where the colour bar ends").range(kMinColorLimit, kMaxColorLimit);
   p("strip", strip, "Embed no provenance, command or data");
@@ -47,6 +59,34 @@ void FigureOptions::parameters(Parameters& p) {
 
 void FigureOptions::check() const {
   if (!size.empty()) parse_size(size);
+  for (const std::string& label : labels) {
+    if (label.find('=', 1) == label.npos)
+      throw UsageError("--label is written PART=TEXT, such as L5H1=Induction");
+  }
+}
+
+Annotation FigureOptions::over(Annotation base) const {
+  // A head is stored by its label, however it was typed.
+  const auto part_named = [](const std::string& name) {
+    const std::optional<HeadId> head = head_named(name);
+    return qt(head ? head->label() : name);
+  };
+  for (const std::string& label : labels) {
+    const std::size_t equals = label.find('=', 1);
+    base.labels[part_named(label.substr(0, equals))] = qt(printable(label.substr(equals + 1)));
+  }
+  for (const std::string& part : outlines) base.outlines << part_named(part);
+  for (const std::string& name : hidden) base.hidden << qt(name);
+  if (x_title) base.titles.x = qt(printable(*x_title));
+  if (y_title) base.titles.y = qt(printable(*y_title));
+  if (bar_title) base.titles.bar = qt(printable(*bar_title));
+  if (!preset.empty()) base.font = {base.font.family};
+  if (font_points) base.font.axis_points.reset();
+  if (!font.empty()) base.font.family = qt(font);
+  if (title_points) base.font.title_points = title_points;
+  if (tick_points) base.font.tick_points = tick_points;
+
+  return base;
 }
 
 ExportOptions FigureOptions::over(ExportOptions base, const Figure& figure) const {
@@ -58,6 +98,8 @@ ExportOptions FigureOptions::over(ExportOptions base, const Figure& figure) cons
   base.colors.palette = palette.value_or(base.colors.palette);
   if (color_range) base.colors.limit = color_range;
   base.bare = base.bare || strip;
+  check_annotation(figure, over(Annotation{}));
+  base.annotation = over(base.annotation);
   if (size.empty() && !has_preset) return base;
   const QSizeF inches =
       size.empty() ? QSizeF(named->millimetres / kMillimetresAnInch, 0) : parse_size(size);

@@ -16,12 +16,24 @@ struct FigureOptions {
   std::optional<double> color_range;
   bool strip = false;
   bool each_row = false;
+  std::vector<std::string> labels;  ///< Each is PART=TEXT.
+  std::vector<std::string> outlines;
+  std::vector<std::string> hidden;
+  std::optional<std::string> x_title;
+  std::optional<std::string> y_title;
+  std::optional<std::string> bar_title;
+  std::string font;
+  std::optional<double> title_points;
+  std::optional<double> tick_points;
 
   void parameters(Parameters& p);
-  /// Throws `UsageError` for a size that cannot be read.
+  /// Throws `UsageError` for a size or a label that cannot be read.
   void check() const;
   /// `base`, with whatever was given laid over it. It needs a QApplication.
   ExportOptions over(ExportOptions base, const Figure& figure) const;
+
+ private:
+  Annotation over(Annotation base) const;
 };
 
 }  // namespace residua::ui

@@ -92,7 +92,7 @@ QString FigureSource::label(Index token) {
   return qt(token_label(vocabulary().text_of(static_cast<TokenId>(token))));
 }
 
-RankedList FigureSource::token_list(const QString& title, const std::vector<TokenValue>& tokens) {
+RankedList FigureSource::token_list(const Wording& title, const std::vector<TokenValue>& tokens) {
   RankedList list{title};
   for (const auto [id, value] : tokens) {
     // A model may have outputs that it cannot read.
@@ -105,7 +105,7 @@ RankedList FigureSource::token_list(const QString& title, const std::vector<Toke
   return list;
 }
 
-HeatmapAxis FigureSource::token_axis(const QString& title, std::span<const TokenId> tokens) {
+HeatmapAxis FigureSource::token_axis(const Wording& title, std::span<const TokenId> tokens) {
   HeatmapAxis axis{title};
   for (const TokenId id : tokens) axis.labels.push_back(label(id));
   return axis;

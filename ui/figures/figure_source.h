@@ -33,8 +33,8 @@ class FigureSource : public Session {
   const TokenFlowPtr& flow();
 
   QString label(Index token);
-  RankedList token_list(const QString& title, const std::vector<TokenValue>& tokens);
-  HeatmapAxis token_axis(const QString& title, std::span<const TokenId> tokens);
+  RankedList token_list(const Wording& title, const std::vector<TokenValue>& tokens);
+  HeatmapAxis token_axis(const Wording& title, std::span<const TokenId> tokens);
 
  private:
   Caption caption_;

@@ -51,9 +51,9 @@ FigurePtr repeated_loss_chart(const HeadsAnalysis& request, const ScoresPtr& sco
   std::vector series{median_losses("Loss", *scores)};
   if (!scores->provenance.interventions.empty()) {
     series[0].name = "With the interventions";
-    series.insert(
-        series.begin(),
-        median_losses("Without them", *from.scores(request.runs, request.length.value_or(0))));
+    series.insert(series.begin(),
+                  median_losses("With no interventions",
+                                *from.scores(request.runs, request.length.value_or(0))));
   }
   const bool clipped = clip_spikes(series);
   const auto write_data = [scores](CsvWriter& csv) {
@@ -63,13 +63,12 @@ FigurePtr repeated_loss_chart(const HeadsAnalysis& request, const ScoresPtr& sco
               quantile(scores->run_losses.column(i), 0.5));
   };
   return plot_figure(std::move(caption),
-                     {.x_title = QString("Position (median and middle half of the sequences%1)")
-                                     .arg(clipped ? "; spikes are cut off" : ""),
-                      .y_title = "Loss (nats)",
+                     {.x_title = clipped ? "Position (spikes are cut off)" : "Position",
+                      .y_title = "Loss in nats (median and quartiles)",
                       .series = series,
                       .from_zero = true,
-                      .rule = scores->second_copy(),
-                      .rule_label = "second copy",
+                      .rules = {static_cast<double>(scores->second_copy())},
+                      .rule_label = "The second copy begins",
                       .write_data = write_data});
 }
 
@@ -78,15 +77,15 @@ FigurePtr repeated_loss_chart(const HeadsAnalysis& request, const ScoresPtr& sco
 QString meaning_of(HeadScore score) {
   switch (score) {
     case HeadScore::Induction:
-      return "Attention to the token that followed this token last time.";
+      return "The induction score is attention to the token that followed this token last time.";
     case HeadScore::PreviousToken:
-      return "Attention to the position just before.";
+      return "The previous-token score is attention to the position just before.";
     case HeadScore::DuplicateToken:
-      return "Attention to this token's earlier occurrence.";
+      return "The duplicate-token score is attention to this token's earlier occurrence.";
     case HeadScore::FirstToken:
-      return "Attention to position 0, where idle heads rest.";
+      return "The first-token score is attention to position 0, where idle heads rest.";
     case HeadScore::Entropy:
-      return "How widely attention is spread, in nats.";
+      return "The entropy says how widely attention is spread, in nats.";
   }
   return {};
 }

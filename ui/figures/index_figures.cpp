@@ -45,10 +45,9 @@ std::vector<SnippetSection> sections_of(const UnitReport& report, bool by_interv
   std::vector<SnippetSection> sections;
   sections.reserve(report.intervals.size() + 1);
   for (const Interval& interval : report.intervals) {
-    sections.push_back(
-        {QString("%1 to %2").arg(interval.low, 0, 'g', 4).arg(interval.high, 0, 'g', 4) +
-             qt(": " + counted(interval.tokens, "token")),
-         shaded(interval.samples), largest});
+    sections.push_back({significant(interval.low, 4) + " to " + significant(interval.high, 4) +
+                            qt(": " + counted(interval.tokens, "token")),
+                        shaded(interval.samples), largest});
   }
   if (traits_of(report.id.space).is_length) return sections;
   const auto negative = std::ranges::find_if(
@@ -163,10 +162,11 @@ FigurePtr draw_figure(const SimilarAnalysis& request, const SimilarAnalysis::Sim
     RankedList list{.title = title, .full_scale = 1};
     for (const auto& [id, correlation] : units) {
       const std::vector<Snippet> strongest = of.report(id).strongest;
-      ListRow row{qt(id.name()).leftJustified(9), correlation};
+      QString tokens;
       for (const Snippet& each :
            std::span(strongest).first(std::min<std::size_t>(strongest.size(), 3)))
-        row.label += " " + qt(token_label(of.token_texts()[each.ids[each.marked]]));
+        tokens += " " + qt(token_label(of.token_texts()[each.ids[each.marked]]));
+      ListRow row{qt(id.label()) + "\t" + tokens.trimmed(), correlation};
       if (leads) row.target = target_of(id);
       list.rows.push_back(row);
     }

@@ -5,6 +5,7 @@
 #include "ui/charts/signed_heatmap.h"
 #include "ui/figures/breakdowns.h"
 #include "ui/figures/task_captions.h"
+#include "ui/figures/unit_names.h"
 
 namespace residua::ui {
 namespace {
@@ -67,7 +68,7 @@ double least_width_for(const LogitParts& parts) {
 FigurePtr attribution_lists(FigureSource& from, const AnswerOptions& target,
                             const LogitParts& parts, Index top) {
   const QString title =
-      parts.rows ? "Direct logit attribution" : "Logit of " + describe(from, target.logit(from));
+      "Direct logit attribution" + (parts.rows ? "" : ": " + describe(from, target.logit(from)));
   return ranked_lists(parts_caption(from, parts, title, "attribution"),
                       {largest_parts("Largest parts", parts, top), sum_by_kind(parts)},
                       least_width_for(parts), breakdown_data({{"logit", parts.now, parts.before}}));
@@ -82,15 +83,16 @@ FigurePtr attribution_map(FigureSource& from, const LogitParts& parts) {
     if (part.component.is_head() || part.component.kind == Kind::Mlp)
       cells.push_back({part.value, part.error});
   }
-  return signed_heatmap(parts_caption(from, parts, "By head and MLP", "attribution-map"),
-                        component_map(a, cells, "Part of the logit"));
+  return signed_heatmap(
+      parts_caption(from, parts, "Direct logit attribution by head and MLP", "attribution-map"),
+      component_map(a, cells, {"Contribution to the logit", "Part of the logit"}));
 }
 
 FigurePtr source_text(FigureSource& from, const Answer& answer, HeadId head,
                       const TokenShares& sources) {
   const QString title =
-      QString("Head %1 adds %2, by source token (%3)")
-          .arg(qt(head.name()), decimal(sources.total, 3), remainder_text(sources.remainder()));
+      QString("%1 adds %2 to the logit, by source token (%3)")
+          .arg(name_of(head), decimal(sources.total, 3), remainder_text(sources.remainder()));
   return signed_text(from.flow(), from.weights_caption(title, "sources"), "Logit", sources.shares,
                      answer.position);
 }
@@ -98,9 +100,32 @@ FigurePtr source_text(FigureSource& from, const Answer& answer, HeadId head,
 FigurePtr logit_effect_text(FigureSource& from, HeadId head, std::vector<float> effects) {
   return signed_text(
       from.flow(),
-      from.weights_caption("What head " + qt(head.name()) + " adds to each token's logit",
+      from.weights_caption("What " + name_of(head) + " adds to each next token's logit",
                            "logit-effect"),
       "Logit effect", std::move(effects));
+}
+
+HeatmapAxis lens_layers(const LogitLens& lens) {
+  HeatmapAxis axis = numbered_axis("After layer", lens.layers - 1);
+  axis.labels.insert(axis.labels.begin(), "embed");
+  return axis;
+}
+
+FigurePtr lens_ranks(FigureSource& from, const Answer& answer, const LogitLens& lens) {
+  SignedHeatmap map{.rows = lens_layers(lens),
+                    .cols = {"Rank"},
+                    .quantity = "Probability",
+                    .unit_range = true,
+                    .stretches = true};
+  for (Index rank = 1; rank <= std::ssize(lens.ranked) / lens.layers; ++rank)
+    map.cols.labels.push_back(QString::number(rank));
+  for (const Prediction& each : lens.ranked) {
+    map.values.push_back(std::exp(each.log_prob));
+    map.texts.push_back(from.label(each.id));
+  }
+  const QString title =
+      "Logit lens: the top tokens after " + from.labelled_run()->quoted(answer.position);
+  return signed_heatmap(from.weights_caption(title, "logit-lens-ranks"), std::move(map));
 }
 
 }  // namespace
@@ -120,12 +145,13 @@ FigurePtr draw_figure(const AttributeAnalysis& request, const LogitParts& parts,
 template <>
 FigurePtr draw_figure(const MlpNeuronsAnalysis& request, const LogitParts& parts,
                       FigureSource& from) {
-  const QString title = QString("Neurons of MLP %1").arg(*request.layer) +
-                        (parts.rows ? "" : ", for " + describe(from, request.target.logit(from)));
+  const QString title =
+      QString("Direct logit attribution to the neurons of MLP %1").arg(*request.layer) +
+      (parts.rows ? "" : ", for " + describe(from, request.target.logit(from)));
   RankedList list = largest_parts("Part of the logit", parts, request.top);
   for (ListRow& row : list.rows) {
     if (row.target.neuron)
-      row.detail = std::exchange(row.label, qt(Component::of_unit(*row.target.neuron).name()));
+      row.detail = std::exchange(row.label, name_of(Component::of_unit(*row.target.neuron)));
   }
   return ranked_lists(parts_caption(from, parts, title, "mlp-neurons"), {list},
                       least_width_for(parts), breakdown_data({{"logit", parts.now, parts.before}}));
@@ -134,17 +160,17 @@ FigurePtr draw_figure(const MlpNeuronsAnalysis& request, const LogitParts& parts
 template <>
 FigurePtr draw_figure(const LogitLensAnalysis& request, const LogitLens& lens, FigureSource& from) {
   const Answer answer = request.target.logit(from);
+  if (request.figure == LogitLensAnalysis::Figure::Ranks) return lens_ranks(from, answer, lens);
   const bool of_answer = request.figure == LogitLensAnalysis::Figure::Answer;
   const bool difference = of_answer && answer.versus;
-  SignedHeatmap map{.rows = {"After layer", {"embed"}},
+  SignedHeatmap map{.rows = lens_layers(lens),
                     .cols = {"Position"},
                     .quantity = difference  ? "Logit difference"
                                 : of_answer ? "Answer's probability"
                                             : "Probability",
                     .unit_range = !difference,
                     .stretches = true};
-  for (Index layer = 1; layer < lens.layers; ++layer)
-    map.rows.labels.push_back(QString::number(layer - 1));
+
   map.cols.labels.assign(from.labelled_run()->labels.begin() + lens.span.first,
                          from.labelled_run()->labels.begin() + lens.span.end());
   for (std::size_t cell = 0; cell < lens.top.size(); ++cell) {
@@ -180,7 +206,7 @@ FigurePtr draw_figure(const VirtualHeadsAnalysis& request, const Compared<Virtua
   };
   RankedList list{"Earlier head → later head"};
   for (const VirtualHead& pair : shown)
-    list.rows.push_back({qt(pair.first.name() + " → " + pair.second.name()),
+    list.rows.push_back({concatenated({name_of(pair.first), " → ", name_of(pair.second)}),
                          0,
                          {.head = pair.second, .partner = pair.first}});
   for (const char* name : {"Other pairs", "One head only", "Remainder", "All heads"})

@@ -12,8 +12,8 @@ RankedList link_list(const QString& title, const std::vector<Link>& links) {
   RankedList list{title};
   for (const auto& [component, weight] : links) {
     const std::optional<Unit> unit = component.as_unit();
-    list.rows.push_back({unit ? title_of(*unit) : "Head " + qt(component.name()), weight,
-                         unit ? target_of(*unit) : Target{component.head()}});
+    list.rows.push_back({unit ? title_of(*unit) : concatenated({"Head ", name_of(component)}),
+                         weight, unit ? target_of(*unit) : Target{component.head()}});
   }
   return list;
 }
@@ -27,18 +27,17 @@ FigurePtr draw_figure(const NeuronWeightsAnalysis& request, const LogitWeights& 
   const QString stem = qt(unit.space + "-" + unit.name() + "-" + key_of(request.figure));
   if (request.figure == NeuronWeightsAnalysis::Figure::Logits) {
     return ranked_lists(
-        from.weights_caption(title_of(unit) + " through the unembedding", stem),
+        from.weights_caption(title_of(unit) + ": its direct effect on the logits", stem),
         {from.token_list("Raises", weights.raised), from.token_list("Lowers", weights.lowered)},
         request.top <= 6 ? 160 : 210);  // The overview has half a page for its short lists.
   }
   const NeuronLinks links = request.links(from);
-  return ranked_lists(
-      from.weights_caption("What " + qt(phrase_for(unit)) + " reads and writes", stem),
-      {link_list("Reads from heads", links.from_heads),
-       link_list("Reads from neurons", links.from_neurons),
-       link_list("Writes to heads", links.to_heads),
-       link_list("Writes to neurons", links.to_neurons)},
-      165);
+  return ranked_lists(from.weights_caption(title_of(unit) + ": what it reads and writes", stem),
+                      {link_list("Reads from heads", links.from_heads),
+                       link_list("Reads from neurons", links.from_neurons),
+                       link_list("Writes to heads", links.to_heads),
+                       link_list("Writes to neurons", links.to_neurons)},
+                      165);
 }
 
 template <>

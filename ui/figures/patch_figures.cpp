@@ -6,28 +6,30 @@
 #include "ui/charts/pair_text.h"
 #include "ui/figures/breakdowns.h"
 #include "ui/figures/task_captions.h"
+#include "ui/figures/unit_names.h"
 
 namespace residua::ui {
 namespace {
 
 QString sweep_title(const PatchRequest& request, const Patching& result, Metric metric) {
   using enum PatchSite;
-  static const std::map<PatchSite, QString> kSites{{Resid, "Residual stream"},
-                                                   {AttnOut, "Attention output"},
-                                                   {MlpOut, "MLP output"},
-                                                   {Head, "Heads"},
-                                                   {HeadByPosition, "Heads by position"},
-                                                   {Q, "Heads' queries"},
-                                                   {K, "Heads' keys"},
-                                                   {V, "Heads' values"},
-                                                   {Pattern, "Heads' patterns"},
-                                                   {Path, "Paths to "}};
+  static const std::map<PatchSite, QString> kSites{{Resid, "the residual stream"},
+                                                   {AttnOut, "attention outputs"},
+                                                   {MlpOut, "MLP outputs"},
+                                                   {Head, "heads"},
+                                                   {HeadByPosition, "heads by position"},
+                                                   {Q, "queries"},
+                                                   {K, "keys"},
+                                                   {V, "values"},
+                                                   {Pattern, "attention patterns"},
+                                                   {Path, ""}};
   QStringList receivers;
-  for (const Component& receiver : request.receivers) receivers << qt(receiver.name());
+  for (const Component& receiver : request.receivers) receivers << name_of(receiver);
   const Measurement& measured = result.measured;
   const Index pairs = measured.size();
   const bool adds_mlps = request.site == Head && request.with_mlps;
-  return kSites.at(request.site) + (adds_mlps ? " and MLPs" : "") +
+  return (request.site == Path ? "Path patching to " : "Activation patching of ") +
+         kSites.at(request.site) + (adds_mlps ? " and MLPs" : "") +
          (request.site != Path  ? ""
           : receivers.isEmpty() ? "the logits"
                                 : receivers.join(", ")) +
@@ -51,7 +53,7 @@ HeatmapAxis position_axis(const PatchGrid& grid, FigureSource& from) {
   if (!axis.labels.empty()) return axis;
   const PromptTask& task = *from.prompt_task();
   const PromptPair& first = task.rows.front();
-  if (task.size() > 1) axis.title += ", with the first clean prompt";
+  if (task.size() > 1) axis.title = "Position, with the first clean prompt";
   for (const TokenId id : first.clean.ids) axis.labels.push_back(from.label(id));
   const std::vector<std::string> names = task.position_names();
   for (const std::string& name : names.size() > 1 ? names : std::vector<std::string>())
@@ -106,16 +108,19 @@ FigurePtr draw_figure(const PatchAnalysis& request, const Patching& result, Figu
     const std::optional<Component> part = grid.component_at(cell, sweep.site, a.n_heads);
     const QString at = by_position ? " at " + positions.labels[cell % grid.cols] : "";
     effects.push_back(result.effect(cell));
-    cells.push_back({(part ? title_of(*part) : QString("Layer %1").arg(cell / grid.cols)) + at, 0,
-                     part ? target_of(*part) : Target{}});
+    cells.push_back(
+        {concatenated(
+             {part ? title_of(*part) : Wording(QString("Layer %1").arg(cell / grid.cols)), at}),
+         0, part ? target_of(*part) : Target{}});
     columns.names.push_back(
         (part ? part->name() : fmt::format("layer{}", cell / grid.cols)) +
         (!by_position ? ""
                       : "@" + (grid.positions.empty() ? std::to_string(cell % grid.cols)
                                                       : grid.positions[cell % grid.cols])));
   }
-  const QString quantity =
-      sweep.direction == PatchDirection::Noise ? "Share lost" : "Share restored";
+  const Wording quantity = sweep.direction == PatchDirection::Noise
+                               ? Wording("Share of the effect lost", "Share lost")
+                               : Wording("Share of the effect restored", "Share restored");
   Caption caption = from.caption(sweep_title(sweep, result, from.prompt_task()->metric),
                                  QString("patching-") + key_of(sweep.site));
   caption.write_rows = row_writer(from, result.measured, std::move(columns));
@@ -128,8 +133,8 @@ FigurePtr draw_figure(const PatchAnalysis& request, const Patching& result, Figu
   SignedHeatmap map =
       map_of_means(numbered_axis("Layer", a.n_layers), positions, effects, quantity);
   if (sweep.site == PatchSite::HeadByPosition) {
-    map.rows = {"Head", {}, a.n_heads};
-    for (const HeadId id : all_heads(a)) map.rows.labels.push_back(qt(id.name()));
+    map.rows = {.title = "Head", .group = 2};
+    for (const HeadId id : all_heads(a)) map.rows.labels.push_back(name_of(id));
   }
   map.target_of = [cells, cols = grid.cols](Index row, Index col) {
     Target target = cells[row * cols + col].target;

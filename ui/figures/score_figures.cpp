@@ -2,6 +2,7 @@
 #include "engine/analyses/score_paths.h"
 #include "ui/figures/breakdowns.h"
 #include "ui/figures/figure_source.h"
+#include "ui/figures/unit_names.h"
 
 namespace residua::ui {
 namespace {
@@ -12,10 +13,10 @@ RankedList pair_list(const Compared<ScoreBreakdown>& score, Index top) {
   RankedList list{"Query side × key side"};
   for (const Entry& pair : ranked.largest_pairs(top)) {
     const Index cell = pair.row * side + pair.col;
-    ListRow& row =
-        list.rows.emplace_back(ListRow{qt(ranked.queries.parts[pair.row].component.name() + " × " +
-                                          ranked.keys.parts[pair.col].component.name()),
-                                       score.now.pairs[cell]});
+    ListRow& row = list.rows.emplace_back(
+        ListRow{concatenated({name_of(ranked.queries.parts[pair.row].component), " × ",
+                              name_of(ranked.keys.parts[pair.col].component)}),
+                score.now.pairs[cell]});
     if (score.before) row.before = pair.value;
   }
   return list;
@@ -24,13 +25,13 @@ RankedList pair_list(const Compared<ScoreBreakdown>& score, Index top) {
 FigurePtr score_lists(FigureSource& from, const ScoreRequest& request,
                       const Compared<ScoreBreakdown>& score, Index top) {
   const ScoreBreakdown& now = score.now;
-  const QString less = now.baseline == ScoreBaseline::Mean ? ", less the mean key"
-                       : now.baseline == ScoreBaseline::Key
-                           ? ", less " + from.labelled_run()->quoted(request.against)
-                           : ", raw";
-  const QString title = qt(request.head.name()) + "'s score, " +
+  const QString minus = now.baseline == ScoreBaseline::Mean ? ", minus the mean key"
+                        : now.baseline == ScoreBaseline::Key
+                            ? ", minus " + from.labelled_run()->quoted(request.against)
+                            : ", raw";
+  const QString title = "QK attribution of " + name_of(request.head) + ": " +
                         from.labelled_run()->quoted(request.query) + " → " +
-                        from.labelled_run()->quoted(request.key) + less;
+                        from.labelled_run()->quoted(request.key) + minus;
   return ranked_lists(
       from.weights_caption(title, "score-paths"),
       {breakdown_list("Key side", now.keys, score.before ? &score.before->keys : nullptr, top,
@@ -50,7 +51,7 @@ FigurePtr score_source_text(FigureSource& from, const ScoreRequest& request, Hea
   const bool query = side == HeadInput::Q;
   const QString name = query ? "query" : "key";
   const QString title =
-      QString("Added to the %1 (biases %2, %3)")
+      QString("The score by source token of the %1 (biases %2, %3)")
           .arg(name, decimal(sources.biases, 2), remainder_text(sources.remainder()));
   return signed_text(from.flow(), from.weights_caption(title, name + "-sources"), "Score",
                      sources.shares, query ? request.query : request.key);
@@ -73,9 +74,10 @@ FigurePtr draw_figure(const EdgeAnalysis& request, const std::vector<float>& eff
                       FigureSource& from) {
   const Edge edge = request.cut(from.architecture()).edge;
   const bool value = edge.input == HeadInput::V;
-  const QString title = qt(edge.from.name() + " → " + edge.to.name()) + " " + label_of(edge.input) +
-                        (value ? " adds to each token's logit: mean "
-                               : " adds to the scores that each token favours: mean ") +
+  const QString title = label_of(edge.input) + QString("-composition ") + name_of(edge.from) +
+                        " → " + name_of(edge.to) +
+                        (value ? ": its part of each next token's logit, mean "
+                               : ": its part of each query's attention-weighted score, mean ") +
                         decimal(mean_effect(effects), 3);
   return signed_text(from.flow(), from.weights_caption(title, "edge"),
                      value ? "Logit effect" : "Score", effects);

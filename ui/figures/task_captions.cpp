@@ -85,7 +85,7 @@ Caption task_caption(FigureSource& from, const QString& title, const QString& fi
 }
 
 SignedHeatmap map_of_means(HeatmapAxis rows, HeatmapAxis cols, const std::vector<Mean>& means,
-                           const QString& quantity) {
+                           const Wording& quantity) {
   SignedHeatmap map{.rows = std::move(rows),
                     .cols = std::move(cols),
                     .quantity = quantity,
@@ -99,7 +99,7 @@ SignedHeatmap map_of_means(HeatmapAxis rows, HeatmapAxis cols, const std::vector
 }
 
 SignedHeatmap component_map(const Architecture& a, const std::vector<Mean>& means,
-                            const QString& quantity) {
+                            const Wording& quantity) {
   SignedHeatmap map = map_of_means(numbered_axis("Layer", a.n_layers),
                                    numbered_axis("Head", a.n_heads), means, quantity);
   if (std::ssize(means) > a.n_layers * a.n_heads) map.cols.labels.emplace_back("MLP");
@@ -107,7 +107,7 @@ SignedHeatmap component_map(const Architecture& a, const std::vector<Mean>& mean
   return map;
 }
 
-FigurePtr largest_means(Caption caption, const QString& quantity, const std::vector<ListRow>& rows,
+FigurePtr largest_means(Caption caption, const Wording& quantity, const std::vector<ListRow>& rows,
                         const std::vector<Mean>& means, Index top) {
   std::vector<float> values(means.size());
   std::ranges::transform(means, values.begin(), &Mean::value);

@@ -30,13 +30,13 @@ Caption task_caption(FigureSource& from, const QString& title, const QString& fi
 
 /// With each cell's value printed in it, and its standard error if it has one.
 SignedHeatmap map_of_means(HeatmapAxis rows, HeatmapAxis cols, const std::vector<Mean>& means,
-                           const QString& quantity);
+                           const Wording& quantity);
 /// The same for layers by heads, with a column of MLPs if there are means enough.
 SignedHeatmap component_map(const Architecture& architecture, const std::vector<Mean>& means,
-                            const QString& quantity);
+                            const Wording& quantity);
 
 /// The `top` that are furthest from zero. `rows` gives each mean its label and its target.
-FigurePtr largest_means(Caption caption, const QString& quantity, const std::vector<ListRow>& rows,
+FigurePtr largest_means(Caption caption, const Wording& quantity, const std::vector<ListRow>& rows,
                         const std::vector<Mean>& means, Index top);
 
 }  // namespace residua::ui

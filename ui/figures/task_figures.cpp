@@ -7,6 +7,7 @@
 #include "ui/charts/plot.h"
 #include "ui/figures/breakdowns.h"
 #include "ui/figures/task_captions.h"
+#include "ui/figures/unit_names.h"
 
 namespace residua::ui {
 namespace {
@@ -22,7 +23,8 @@ FigurePtr measured_means(Caption caption, const Measurement& measured, const QSt
       {mean_row("Clean", average(measured.clean)), mean_row("Corrupt", average(measured.corrupt))}};
   RankedList shares{.title = "Shares",
                     .rows = {mean_row("Accuracy", average(measured.correct))},
-                    .full_scale = 1};
+                    .full_scale = 1,
+                    .has_own_scale = true};
   if (measured.is_changed) {
     means.rows.push_back(mean_row(changed, average(measured.after)));
     shares.rows.insert(shares.rows.begin(), mean_row("Faithfulness", measured.faithfulness()));
@@ -97,7 +99,7 @@ FigurePtr draw_figure(const TaskLensAnalysis&, const TaskLens& lens, FigureSourc
             .y_title = label_of(from.prompt_task()->metric),
             .series = {lens_series("With the interventions", lens.now)}};
   if (lens.measured.is_changed)
-    plot.series.insert(plot.series.begin(), lens_series("Without them", lens.before));
+    plot.series.insert(plot.series.begin(), lens_series("With no interventions", lens.before));
   plot.write_data = [lens](CsvWriter& csv) {
     csv.row("layers", "value", "standard_error", "before");
     for (Index i = 0; i < lens.now.cols(); ++i)
@@ -127,7 +129,7 @@ FigurePtr draw_figure(const TaskAttentionAnalysis& request, const TaskAttention&
         map_of_means({"Query", axis.labels}, {"Key", axis.labels}, means, "Attention");
     map.unit_range = true;
     Caption caption =
-        task_caption(from, "Head " + qt(request.head->name()),
+        task_caption(from, "Mean attention of " + name_of(*request.head),
                      "task-attention-" + qt(request.head->name()), attention.measured);
     // Only the means of these cells are kept.
     caption.write_rows = {};
@@ -137,7 +139,7 @@ FigurePtr draw_figure(const TaskAttentionAnalysis& request, const TaskAttention&
   std::vector<ListRow> rows;
   for (const HeadId id : all_heads(a)) {
     means.push_back(attention.heads.mean(std::ssize(means)));
-    rows.push_back({"Head " + qt(id.name()), 0, {id}});
+    rows.push_back({title_of(id), 0, {id}});
     columns.names.push_back(id.name());
   }
   Caption caption = task_caption(from, qt("Attention from " + request.from + " to " + request.to),
@@ -166,8 +168,8 @@ FigurePtr draw_figure(const TaskScoresAnalysis& request, const TaskBreakdowns& r
   const std::string minus = request.no_baseline       ? ", raw"
                             : request.against.empty() ? ", minus the mean key"
                                                       : ", minus " + request.against;
-  const QString title =
-      qt(request.head->name() + "'s score from " + request.from + " to " + request.to + minus);
+  const QString title = qt("QK attribution of " + request.head->label() + " from " + request.from +
+                           " to " + request.to + minus);
   return ranked_lists(task_caption(from, title, "task-scores", rows.measured,
                                    side_by_side(row_columns(rows.now[1], "key:"),
                                                 row_columns(rows.now[0], "query:"))),

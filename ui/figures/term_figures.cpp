@@ -7,8 +7,10 @@ namespace residua::ui {
 namespace {
 
 std::vector<RankedList> order_lists(const Compared<Terms>& terms) {
-  std::vector<RankedList> lists{{"Loss with paths through at most this many heads"},
-                                {"Worth: the drop in loss"}};
+  std::vector<RankedList> lists{
+      {"Loss with paths through at most this many heads"},
+      {Wording("Loss reduction from each order", "Worth: the drop in loss")}};
+  lists[1].has_own_scale = true;
   const auto add = [&](RankedList& list, const QString& label, bool summary, const auto& value) {
     list.rows.push_back({.label = label, .value = value(terms.now), .summary = summary});
     if (terms.before) list.rows.back().before = value(*terms.before);
@@ -47,14 +49,15 @@ template <>
 FigurePtr draw_figure(const TermsAnalysis& request, const Compared<Terms>& terms,
                       FigureSource& from) {
   const TermSplit split = request.split;
-  const QString title = split == TermSplit::Order   ? "Term importance by order"
-                        : split == TermSplit::Layer ? "Order 1 by layer"
-                                                    : "The worth of Q- and K-composition";
+  const QString title = split == TermSplit::Order ? "Term importance by order"
+                        : split == TermSplit::Layer
+                            ? "Loss reduction from first-order terms, by layer"
+                            : "Loss reduction from Q- and K-composition";
   Caption caption = from.caption(title + qt(", on " + counted(terms.now.tokens, "token")),
                                  QString("terms-") + key_of(split));
   if (split == TermSplit::Order) return ranked_lists(std::move(caption), order_lists(terms), 280);
   Plot plot{.x_title = "Layer",
-            .y_title = "Worth (nats)",
+            .y_title = {"Loss reduction (nats)", "Worth (nats)"},
             .series = layer_series(terms.now, split, ""),
             .from_zero = true};
   if (terms.before)

@@ -9,6 +9,7 @@
 #include "ui/charts/plot.h"
 #include "ui/figures/figure_source.h"
 #include "ui/figures/head_figures.h"
+#include "ui/figures/unit_names.h"
 
 namespace residua::ui {
 namespace {
@@ -47,14 +48,13 @@ Plot head_lines(const std::vector<ScoresAtStep>& steps, Index n_heads, HeadScore
                            [&](Index i) { return std::fmax((*steps.back().values)[i], 0); });
   const auto colors = colors_of({order.begin(), order.begin() + std::min<Index>(count, 4)});
   for (const Index i : order) {
-    const QString name = qt(HeadId{i / n_heads, i % n_heads}.name());
-    PlotSeries& line =
-        plot.series.emplace_back(PlotSeries{.name = "Head " + name, .faint = !colors.contains(i)});
+    PlotSeries& line = plot.series.emplace_back(PlotSeries{
+        .name = title_of(HeadId{i / n_heads, i % n_heads}), .faint = !colors.contains(i)});
     if (!line.faint) line.color = colors.at(i);
     for (const ScoresAtStep& at : steps) {
       if (i < std::ssize(*at.values))
         line.points.push_back({static_cast<double>(at.step), (*at.values)[i],
-                               line.name + ", step " + qt(grouped(at.step))});
+                               concatenated({line.name, ", step " + qt(grouped(at.step))})});
     }
   }
   if (plot.series.empty()) throw Error("This model has no heads to score", "");
@@ -128,9 +128,28 @@ IntervalPlot comparison_by_size(const train::Comparison& comparison, bool as_siz
   return plot;
 }
 
+FigurePtr live_curves(Caption caption, Plot plot) {
+  plot.is_live = true;
+  return plot_figure(std::move(caption), std::move(plot));
+}
+
+// Scores and losses jump where the training rows grow, which would otherwise pass for phase
+// changes.
+FigurePtr curves_of_run(const CurvesAnalysis& request, Caption caption, Plot plot) {
+  const std::vector<PlotPoint>& points = plot.series.front().points;
+  for (const Index step :
+       request.runs.size() == 1 ? request.doubling_steps() : std::vector<Index>()) {
+    if (!points.empty() && static_cast<double>(step) < points.back().x)
+      plot.rules.push_back(static_cast<double>(step));
+  }
+  plot.rule_label = "Training sequences double in length";
+  return live_curves(std::move(caption), std::move(plot));
+}
+
 // One run's training and held-out losses, or the held-out losses of several.
-FigurePtr loss_curves(const std::vector<std::string>& runs, const std::vector<train::Log>& logs,
+FigurePtr loss_curves(const CurvesAnalysis& request, const std::vector<train::Log>& logs,
                       FigureSource& from) {
+  const std::vector<std::string>& runs = request.runs;
   Plot plot{"Training step", runs.size() == 1 ? "Loss" : "Held-out loss"};
   for (std::size_t run = 0; run < runs.size(); ++run) {
     const QString name = runs.size() == 1 ? "Held out" : last_part(runs[run]);
@@ -144,20 +163,22 @@ FigurePtr loss_curves(const std::vector<std::string>& runs, const std::vector<tr
                            })});
   Caption caption = from.caption("Loss during training", "loss");
   if (runs.size() > 1) caption.provenance.model.clear();
-  return plot_figure(std::move(caption), std::move(plot));
+  return curves_of_run(request, std::move(caption), std::move(plot));
 }
 
-FigurePtr score_curves(const train::Log& log, HeadScore score, FigureSource& from) {
+FigurePtr score_curves(const CurvesAnalysis& request, const train::Log& log, FigureSource& from) {
+  const HeadScore score = *request.score;
   std::vector<ScoresAtStep> steps;
   steps.reserve(log.size());
   for (const train::LogEntry& entry : log)
     steps.push_back({entry.step, &entry.head_scores.at(static_cast<int>(score))});
-  return plot_figure(
-      from.caption(label_of(score) + QString(" scores during training"), key_of(score)),
+  return curves_of_run(
+      request, from.caption(label_of(score) + QString(" scores during training"), key_of(score)),
       head_lines(steps, log.back().n_heads, score));
 }
 
-FigurePtr neuron_curves(const train::Log& log, train::NeuronMeasure measure, FigureSource& from) {
+FigurePtr neuron_curves(const CurvesAnalysis& request, const train::Log& log, FigureSource& from) {
+  const train::NeuronMeasure measure = *request.neurons;
   Plot plot{.x_title = "Training step", .y_title = label_of(measure), .from_zero = true};
   for (const train::LogEntry& entry : log) {
     const std::vector<float>& layers = entry.neurons.at(static_cast<int>(measure));
@@ -172,8 +193,9 @@ FigurePtr neuron_curves(const train::Log& log, train::NeuronMeasure measure, Fig
     throw Error("This run's log has no measures of neurons",
                 "A model with MLPs gets them as it is trained, or trained further");
   }
-  return plot_figure(from.caption(label_of(measure) + QString(" during training"), key_of(measure)),
-                     std::move(plot));
+  return curves_of_run(
+      request, from.caption(label_of(measure) + QString(" during training"), key_of(measure)),
+      std::move(plot));
 }
 
 }  // namespace
@@ -181,14 +203,14 @@ FigurePtr neuron_curves(const train::Log& log, train::NeuronMeasure measure, Fig
 template <>
 FigurePtr draw_figure(const CurvesAnalysis& request, const CurvesAnalysis::Logs& all,
                       FigureSource& from) {
-  if (request.score) return score_curves(all.logs[0], *request.score, from);
-  if (request.neurons) return neuron_curves(all.logs[0], *request.neurons, from);
-  if (!all.comparison) return loss_curves(request.runs, all.logs, from);
+  if (request.score) return score_curves(request, all.logs[0], from);
+  if (request.neurons) return neuron_curves(request, all.logs[0], from);
+  if (!all.comparison) return loss_curves(request, all.logs, from);
   if (all.comparison->arms.empty())
     throw Error(request.runs[0], "none of its runs has finished", "Train it further");
   const Caption caption = from.caption(label_of(*request.figure), key_of(*request.figure));
   if (request.figure == CurvesAnalysis::Figure::Curves)
-    return plot_figure(caption, comparison_curves(*all.comparison));
+    return live_curves(caption, comparison_curves(*all.comparison));
   return interval_plot(
       caption,
       comparison_by_size(*all.comparison, request.figure == CurvesAnalysis::Figure::Sizes));
@@ -206,8 +228,8 @@ FigurePtr draw_figure(const SeriesAnalysis& request, const train::ScoredSeries& 
   plot.log_x = steps.size() > 2 && series.members.back().step > 100 * series.members[1].step;
   if (request.mark &&
       std::ranges::count(series.members, *request.mark, &train::SeriesMember::step) > 0)
-    plot.rule = *request.mark;
-  return plot_figure(from.caption(label_of(score) + QString(" scores by checkpoint"),
+    plot.rules = {static_cast<double>(*request.mark)};
+  return live_curves(from.caption(label_of(score) + QString(" scores by checkpoint"),
                                   key_of(score) + QString("-series")),
                      std::move(plot));
 }

@@ -8,7 +8,29 @@ QString capitalised(const std::string& text) {
   return qt(text).left(1).toUpper() + qt(text).mid(1);
 }
 
-QString title_of(const Unit& unit) { return capitalised(phrase_for(unit)); }
+Wording name_of(HeadId head) { return {qt(head.label()), qt(head.name())}; }
+
+Wording title_of(HeadId head) { return {qt(head.label()), "Head " + qt(head.name())}; }
+
+Wording name_of(const Component& component) {
+  return {qt(component.label()), qt(component.name())};
+}
+
+Wording title_of(const Unit& unit) {
+  const SpaceTraits traits = traits_of(unit.space);
+  const auto with = [&](const std::string& name) {
+    return capitalised(traits.noun + " " + name + traits.qualifier);
+  };
+  return {with(unit.label()), with(unit.name())};
+}
+
+QString phrase_of(Embedding embedding, const Architecture& architecture) {
+  if (embedding == Embedding::Auto && architecture.mlp != MlpKind::None)
+    return "embedding plus MLP 0 after layer 0";
+  return embedding == Embedding::Raw    ? "raw embedding"
+         : embedding == Embedding::Mlp0 ? "embedding plus MLP 0"
+                                        : "normalised embedding";
+}
 
 Target target_of(const Unit& unit) {
   if (unit.space == kHeadSpace) return {HeadId{unit.layer, unit.index}};

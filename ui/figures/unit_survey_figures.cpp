@@ -15,7 +15,7 @@ QString units_of(const std::string& space) {
   return qt(traits.noun + "s" + traits.qualifier);
 }
 
-QString name_column(const Unit& unit) { return qt(unit.name()).leftJustified(8); }
+QString name_column(const Unit& unit) { return qt(unit.label()) + "\t"; }
 
 QString tokens_label(const NeuronIndex& index, std::span<const TokenId> tokens) {
   QStringList labels;
@@ -62,7 +62,7 @@ FigurePtr family_members(const NeuronFamiliesAnalysis& request, const UnitFamily
       list.rows.push_back({name_column(id) + peaks.at(id), correlation, target_of(id)});
     title = QString("The family of %3: %1 %2")
                 .arg(family->members.size())
-                .arg(units_of(request.space), qt(family->centre().name()));
+                .arg(units_of(request.space), qt(family->centre().label()));
   }
   return ranked_lists(from.caption(title, qt(request.space) + "-family"), {list}, 300,
                       [shown](CsvWriter& csv) { write_families(csv, shown); });
@@ -105,7 +105,8 @@ FigurePtr draw_figure(const ActiveNeuronsAnalysis& request,
   if (request.figure == ActiveNeuronsAnalysis::Figure::Text) {
     return signed_text(
         from.flow(),
-        from.caption("The strongest of the " + units_of(request.space) + " on each token", stem),
+        from.caption("The largest activation on each token, among all " + units_of(request.space),
+                     stem),
         "Activation", found.largest, request.position);
   }
   const RunPtr run = from.labelled_run();
@@ -120,6 +121,7 @@ FigurePtr draw_figure(const ActiveNeuronsAnalysis& request,
   std::vector lists{list_of("By activation", found.units, false)};
   if (!request.index.empty())
     lists.push_back(list_of("By share of its maximum in the index", found.by_share(), true));
+  lists.back().has_own_scale = true;
   const QString title = capitalised(units_of(request.space).toStdString()) + " that fire on " +
                         (request.position ? run->quoted(*request.position) : "this text");
   std::vector<std::string> tokens(run->length());
@@ -145,12 +147,12 @@ FigurePtr draw_figure(const NeuronFamiliesAnalysis& request,
                   .if_empty = "No two correlate so strongly.",
                   .full_scale = 1};
   for (const UnitFamily& family : std::span(families).first(centres.size())) {
-    list.rows.push_back({QString::number(family.members.size()).leftJustified(5) +
+    list.rows.push_back({QString::number(family.members.size()) + "\t" +
                              name_column(family.centre()) + peaks.at(family.centre()),
                          family.mean_correlation(), target_of(family.centre())});
   }
   const QString title =
-      QString("%1 %2 of %3, at %4 or more")
+      QString("%1 %2 of %3 that correlate at %4 or more")
           .arg(qt(grouped(std::ssize(families))), families.size() == 1 ? "family" : "families",
                units_of(request.space), QString::number(request.threshold));
   return ranked_lists(from.caption(title, qt(request.space) + "-families"), {list}, 380,

@@ -53,6 +53,7 @@ class ExportDialog final : public QDialog {
     on_click(save_, this, &ExportDialog::accept);
     on_click(pin_, this, [this] {
       form_->remember();
+      keep(form_->options());
       bench_.workspace.pin(*figure_, form_->options());
       reject();
     });
@@ -74,6 +75,9 @@ class ExportDialog final : public QDialog {
 
   void offer_pin() { pin_->show(); }
 
+  /// It is given the style of what is exported or pinned.
+  std::function<void(const ExportOptions&)> keep = [](const ExportOptions&) {};
+
   void accept() override try {
     if (!save_->isEnabled()) return;
     const QFileInfo file(path());
@@ -83,6 +87,7 @@ class ExportDialog final : public QDialog {
     QSettings().setValue("export_folder", file.absolutePath());
     form_->remember();
     ExportOptions options = form_->options();
+    keep(options);
     options.each_row = !each_row_->isHidden() && each_row_->isChecked();
     bench_.exporter.save(figure_, file.absoluteFilePath(), options);
     QDialog::accept();
@@ -141,17 +146,11 @@ class ExportDialog final : public QDialog {
   }
 
   void draw_preview() {
-    ExportOptions small = form_->options();
     const QSizeF room = QSizeF(kPreview) * devicePixelRatio();
-    const double dpi =
-        std::min(room.width() / small.inches->width(), room.height() / small.inches->height());
-    // Twice as fine as it is shown: small text then keeps its shape.
-    small.dpi = std::max(static_cast<int>(2 * dpi), 1);
-    picture_.compute("Drawing the preview", [figure = figure_, small, room](const Task&) {
-      return Preview{render_image(*figure, small)
-                         .scaled(room.toSize(), Qt::KeepAspectRatio, Qt::SmoothTransformation),
-                     shortfall(*figure, small)};
-    });
+    picture_.compute(
+        "Drawing the preview", [figure = figure_, options = form_->options(), room](const Task&) {
+          return Preview{preview_image(*figure, options, room), shortfall(*figure, options)};
+        });
   }
 
   void show_preview() {
@@ -193,10 +192,23 @@ class ExportDialog final : public QDialog {
 
 void ask_to_export_figure(Workbench& bench, const FigurePtr& figure, ExportFormat format,
                           const QRectF& zoom, QWidget* parent) {
-  const ExportOptions options{.zoom = zoom, .view = to_json(bench.views.capture_page())};
+  const ExportOptions options{.zoom = zoom,
+                              .annotation = bench.annotations.of(*figure),
+                              .view = to_json(bench.views.capture_page())};
   auto* dialog = new ExportDialog(bench, {figure, options}, format, parent);
   dialog->setWindowTitle("Export figure");
   dialog->offer_pin();
+  dialog->keep = [&bench, figure](const ExportOptions& used) {
+    bench.annotations.set(*figure, used.annotation);
+  };
+  dialog->open();
+}
+
+void ask_to_export_board(Workbench& bench, const FigureRecord& record,
+                         const std::function<void(const ExportOptions&)>& keep, QWidget* parent) {
+  auto* dialog = new ExportDialog(bench, record, ExportFormat::Svg, parent);
+  dialog->setWindowTitle("Export figure");
+  dialog->keep = keep;
   dialog->open();
 }
 

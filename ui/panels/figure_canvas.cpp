@@ -5,6 +5,9 @@
 #include <QPainter>
 #include <QToolTip>
 
+#include "ui/charts/label_placer.h"
+#include "ui/charts/plot.h"
+#include "ui/panels/live_chart.h"
 #include "ui/widgets/controls.h"
 
 namespace residua::ui {
@@ -12,19 +15,6 @@ namespace {
 
 constexpr double kZoomStep = 1.3;
 constexpr QPointF kCentre(0.5, 0.5);
-
-// The halo keeps the mark visible on any cell colour.
-void draw_mark(QPainter& painter, const QRectF& area, const QColor& color, double width,
-               const Theme& theme) {
-  if (area.isEmpty()) return;
-  const QRectF around = area.adjusted(-0.5, -0.5, 0.5, 0.5);
-  if (width > 1) {
-    painter.setPen(QPen(theme.surface, width + 2));
-    painter.drawRoundedRect(around, 1, 1);
-  }
-  painter.setPen(QPen(color, width));
-  painter.drawRoundedRect(around, 1, 1);
-}
 
 }  // namespace
 
@@ -35,15 +25,34 @@ FigureCanvas::FigureCanvas(Workbench& bench, const QString& name) : bench_(bench
   setFocusPolicy(Qt::StrongFocus);
   setAttribute(Qt::WA_OpaquePaintEvent);
   connect(&bench.appearance, &Appearance::changed, this, &FigureCanvas::redraw);
-  connect(&bench.navigator, &Navigator::moved, this, qOverload<>(&QWidget::update));
-  connect(&bench.navigator, &Navigator::hovered, this, qOverload<>(&QWidget::update));
+  connect(&bench.navigator, &Navigator::moved, this, &FigureCanvas::redraw_marks);
+  connect(&bench.navigator, &Navigator::hovered, this, &FigureCanvas::redraw_marks);
   connect(&bench.models, &ModelStore::current_changed, this, &FigureCanvas::reset_zoom);
+  connect(&bench.annotations, &AnnotationStore::changed, this, [this] {
+    const Annotation now = figure_ ? bench_.annotations.of(*figure_) : Annotation{};
+    if (now != std::exchange(annotation_, now)) redraw();
+  });
+}
+
+QString FigureCanvas::chosen_part() const {
+  for (const Target& target : {right_clicked_.value_or(cursor_), selection()}) {
+    if (figure_ && !figure_->outline(target, frame()).isEmpty()) return figure_->part_of(target);
+  }
+  return {};
+}
+
+void FigureCanvas::annotate(const Annotation& annotation) {
+  if (figure_) bench_.annotations.set(*figure_, annotation);
 }
 
 void FigureCanvas::set_figure(FigurePtr figure) {
   if (figure == figure_) return;
-  if (!figure || !figure_ || figure->caption().title != figure_->caption().title) cursor_ = {};
+  if (!figure || !figure_ || figure->caption().title != figure_->caption().title) {
+    cursor_ = {};
+    right_clicked_.reset();
+  }
   figure_ = std::move(figure);
+  annotation_ = figure_ ? bench_.annotations.of(*figure_) : Annotation{};
   setAccessibleDescription(figure_ ? figure_->caption().title : QString());
   if (figure_ && zoom_.width() * figure_->max_zoom() < 0.999) reset_zoom();
   redraw();
@@ -55,7 +64,25 @@ void FigureCanvas::redraw() {
   if (flows_ || height > 0) setMinimumHeight(static_cast<int>(std::ceil(height)));
   flows_ = height > 0;
   update();
+  if (!figure_ || figure_->live_plot() == nullptr) {
+    // It may be handling the click that led here.
+    if (chart_ != nullptr) chart_->hide();
+    if (chart_ != nullptr) std::exchange(chart_, nullptr)->deleteLater();
+    return;
+  }
+  if (chart_ == nullptr) {
+    chart_ = new LiveChart(this, [this](QPainter& painter) { paint_marks(painter); });
+    connect(chart_, &LiveChart::series_clicked, this, [this](const QString& name) {
+      Annotation next = annotation_;
+      if (next.hidden.removeAll(name) == 0) next.hidden << name;
+      annotate(next);
+    });
+  }
+  chart_->show_figure(figure_, frame());
+  chart_->show();
 }
+
+void FigureCanvas::redraw_marks() { chart_ != nullptr ? chart_->repaint_marks() : update(); }
 
 void FigureCanvas::resizeEvent(QResizeEvent*) { redraw(); }
 
@@ -63,18 +90,18 @@ void FigureCanvas::paintEvent(QPaintEvent* event) {
   QPainter painter(this);
   const Theme& theme = bench_.appearance.theme();
   painter.fillRect(event->rect(), theme.surface);
-  if (!figure_) return;
+  if (!figure_ || chart_ != nullptr) return;
   if (flows_) {
     // Long text is mostly out of sight, and changes with every move of the pointer.
     painter.setClipRect(event->rect());
-    figure_->paint(painter, frame());
+    paint_figure(painter, *figure_, frame());
   } else {
     if (cache_.isNull() || cache_.devicePixelRatio() != devicePixelRatio()) {
       cache_ = QPixmap(size() * devicePixelRatio());
       cache_.setDevicePixelRatio(devicePixelRatio());
       cache_.fill(theme.surface);
       QPainter cache_painter(&cache_);
-      figure_->paint(cache_painter, frame());
+      paint_figure(cache_painter, *figure_, frame());
     }
     painter.drawPixmap(0, 0, cache_);
   }
@@ -89,18 +116,18 @@ void FigureCanvas::paint_marks(QPainter& painter) const {
   Target hover = linked_ ? bench_.navigator.hover() : hover_;
   hover.item = hover_.item;
   if (linked_ && place.partner)
-    draw_mark(painter, figure_->outline({place.partner}, frame()), theme.muted, 1.5, theme);
-  draw_mark(painter, figure_->outline(hover, frame()), theme.text, 1, theme);
+    draw_outline(painter, figure_->outline({place.partner}, frame()), theme.muted, 1.5, theme);
+  draw_outline(painter, figure_->outline(hover, frame()), theme.text, 1, theme);
   for (Index slot = 0; linked_ && place.heads.size() > 1 && slot < std::ssize(place.heads);
        ++slot) {
     const HeadId id = place.heads[slot];
-    draw_mark(painter, figure_->outline({id}, frame()),
-              Theme::series(bench_.navigator.color_of(id)), id == place.head ? 3 : 2, theme);
+    draw_outline(painter, figure_->outline({id}, frame()),
+                 Theme::series(bench_.navigator.color_of(id)), id == place.head ? 3 : 2, theme);
   }
   Target selected = selection();
   if (place.heads.size() > 1 && !figure_->outline({place.head}, frame()).isEmpty())
     selected.head.reset();
-  draw_mark(painter, figure_->outline(selected, frame()), theme.highlight, 1.75, theme);
+  draw_outline(painter, figure_->outline(selected, frame()), theme.highlight, 1.75, theme);
   if (hasFocus() && keyboard_in_use_) {
     painter.setPen(QPen(theme.accent, 1, Qt::DotLine));
     painter.drawRect(QRectF(rect()).adjusted(0.5, 0.5, -0.5, -0.5));
@@ -116,31 +143,36 @@ Target FigureCanvas::selection() const {
 void FigureCanvas::hover(const Target& target) {
   if (target == std::exchange(hover_, target)) return;
   if (linked_) bench_.navigator.set_hover(target);
-  update();
+  redraw_marks();
 }
 
 void FigureCanvas::pick(const Target& target, Gesture gesture) {
   cursor_ = target;
+  right_clicked_.reset();
   if (linked_) bench_.navigator.pick(target, gesture);
   emit picked(target, gesture);
-  update();
+  redraw_marks();
 }
 
 void FigureCanvas::mousePressEvent(QMouseEvent* event) {
   keyboard_in_use_ = false;
+  if (event->button() == Qt::RightButton && figure_)
+    right_clicked_ = figure_->target_at(event->position(), frame());
   if (event->button() != Qt::LeftButton) {
     event->ignore();
     return;
   }
   press_ = event->position();
   dragging_ = false;
+  if (chart_ != nullptr) chart_->take(*event);
 }
 
 void FigureCanvas::mouseMoveEvent(QMouseEvent* event) {
   if (!figure_) return;
-  if (press_ && zoom_ != kWholeFigure) {
+  if (press_ && (zoom_ != kWholeFigure || chart_ != nullptr)) {
     const QPointF moved = event->position() - *press_;
     dragging_ = dragging_ || moved.manhattanLength() >= QApplication::startDragDistance();
+    if (dragging_ && chart_ != nullptr) return chart_->take(*event);
     if (dragging_) {
       const QRectF area = figure_->zoom_area(frame());
       set_zoom(zoom_.translated(-moved.x() / area.width() * zoom_.width(),
@@ -167,6 +199,8 @@ void FigureCanvas::mouseReleaseEvent(QMouseEvent* event) {
   }
   const bool clicked = std::exchange(press_, std::nullopt) && !dragging_;
   if (dragging_) unsetCursor();
+  if (chart_ != nullptr) chart_->take(*event);
+  if (chart_ != nullptr && dragging_) zoom_to_band();
   const auto target =
       clicked && figure_ ? figure_->target_at(event->position(), frame()) : std::nullopt;
   if (!target) return;
@@ -246,8 +280,24 @@ void FigureCanvas::step(QPoint direction) {
 
 void FigureCanvas::zoom_by(double factor, QPointF anchor) {
   if (figure_->zoom_area(frame()).isEmpty()) return;
-  const double side = std::clamp(zoom_.width() / factor, 1 / figure_->max_zoom(), 1.0);
-  set_zoom({zoom_.topLeft() + anchor * (zoom_.width() - side), QSizeF(side, side)});
+  const double least = 1 / figure_->max_zoom();
+  const QSizeF size = (zoom_.size() / factor).expandedTo({least, least}).boundedTo({1, 1});
+  const QSizeF lost = zoom_.size() - size;
+  set_zoom(
+      {zoom_.topLeft() + QPointF(anchor.x() * lost.width(), anchor.y() * lost.height()), size});
+}
+
+void FigureCanvas::zoom_to_band() {
+  QRectF chosen = chart_->zoom();
+  const QPointF middle = chosen.center();
+  // The complex plane keeps its shape.
+  const double least =
+      std::max(1 / figure_->max_zoom(),
+               figure_->live_plot()->rim ? std::max(chosen.width(), chosen.height()) : 0);
+  chosen.setSize(chosen.size().expandedTo({least, least}));
+  chosen.moveCenter(middle);
+  set_zoom(chosen);
+  redraw();
 }
 
 void FigureCanvas::set_zoom(QRectF zoom) {

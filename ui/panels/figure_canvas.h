@@ -7,6 +7,8 @@
 
 namespace residua::ui {
 
+class LiveChart;
+
 /// Shows a figure, linked to the selection, with exact numbers on hover, zoom, pan and arrow keys.
 class FigureCanvas : public QWidget {
   Q_OBJECT
@@ -25,7 +27,15 @@ class FigureCanvas : public QWidget {
   const QRectF& zoom() const { return zoom_; }
   void set_zoom(QRectF zoom);
   void reset_zoom() { set_zoom(kWholeFigure); }
-  Frame frame() const { return {bench_.appearance.theme(), size(), zoom_}; }
+  Frame frame() const { return {bench_.appearance.theme(), size(), zoom_, false, annotation_}; }
+
+  const Annotation& annotation() const { return annotation_; }
+  /// Keeps it for this figure.
+  void annotate(const Annotation& annotation);
+  /// The part that was last clicked with either button, or else the selected one. Empty if none is.
+  QString chosen_part() const;
+  /// Null unless the figure is an interactive chart.
+  LiveChart* chart() const { return chart_; }
 
  signals:
   void zoomed();
@@ -46,6 +56,8 @@ class FigureCanvas : public QWidget {
 
  private:
   void redraw();
+  void redraw_marks();
+  void zoom_to_band();
   void paint_marks(QPainter& painter) const;
   void hover(const Target& target);
   void pick(const Target& target, Gesture gesture);
@@ -55,13 +67,16 @@ class FigureCanvas : public QWidget {
 
   Workbench& bench_;
   FigurePtr figure_;
+  Annotation annotation_;
   QPixmap cache_;
+  LiveChart* chart_ = nullptr;
   QRectF zoom_ = kWholeFigure;
   bool flows_ = false;
   bool linked_ = true;
   bool click_opens_ = false;
   bool keyboard_in_use_ = true;
   Target hover_;
+  std::optional<Target> right_clicked_;
   Target cursor_;  // the keyboard's place, where the selection does not say it
   std::optional<QPointF> press_;
   bool dragging_ = false;

@@ -2,6 +2,7 @@
 
 #include "engine/analyses/request/input_files.h"
 #include "engine/checkpoint/locate.h"
+#include "ui/charts/panels.h"
 #include "ui/saved/format_1.h"
 
 namespace residua::ui {
@@ -46,6 +47,8 @@ void require_not_source(const fs::path& output, const FigureRecord& record) {
   if (!is_file(output)) return;
   require_not_input(output, record.path, InputKind::File, "the figure");
   if (auto request = request_of(record)) require_not_input(output, request->parameters());
+  for (const FigureRecord& panel : panels_of(*record.figure).first)
+    require_not_source(output, {panel.figure, {}, record.path});
 }
 
 }  // namespace residua::ui

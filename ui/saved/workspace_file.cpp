@@ -14,7 +14,7 @@ namespace residua::ui {
 namespace {
 
 constexpr const char* kWorkspaceFormat = "residua-workspace";
-constexpr int kWorkspaceVersion = 3;
+constexpr int kWorkspaceVersion = 4;
 
 using Change = std::function<void(std::string&)>;
 
@@ -87,12 +87,38 @@ Json pin_json(Pin pin) {
   return json;
 }
 
+QString read_file_name(const JsonReader& fields) {
+  QString name = read_text(fields, "name");
+  if (name.isEmpty() || name.contains('/') || name.contains(QChar(0)))
+    throw fields.invalid("name", "a file's name, with no folder");
+  return name;
+}
+
+Json board_json(const Board& board) {
+  return {{"name", board.name},
+          {"panels", board.pins},
+          {"columns", board.arrangement.columns},
+          {"shares_bars", board.arrangement.shares_bars},
+          {"style", to_json(board.style)}};
+}
+
+Board read_board(const JsonReader& fields, const std::vector<Pin>& pins) {
+  Board board{read_file_name(fields),
+              read_texts(fields, "panels"),
+              {fields.integer_in("columns", 1, PanelArrangement::kMostPanels),
+               fields.flag("shares_bars", true)},
+              read_options(fields.section_or_empty("style"))};
+  for (const QString& name : board.pins) {
+    if (std::ranges::count(pins, name, &Pin::name) == 0)
+      throw fields.invalid("panels", "the names of pinned figures");
+  }
+  return board;
+}
+
 Pin read_pin(const JsonReader& given) {
   const JsonReader fields = JsonReader::of_saved(
       given.json(), given.source() + ", figure '" + excerpt(given.text("name", "")) + "'");
-  Pin pin{.name = read_text(fields, "name"), .title = read_text(fields, "title")};
-  if (pin.name.isEmpty() || pin.name.contains('/') || pin.name.contains(QChar(0)))
-    throw fields.invalid("name", "a file's name, with no folder");
+  Pin pin{.name = read_file_name(fields), .title = read_text(fields, "title")};
   pin.weights_hash = fields.text("weights_hash", "");
   pin.style = read_options(fields.section_or_empty("style"));
   pin.view = read_view(fields.section_or_empty("view"));
@@ -121,8 +147,19 @@ void upgrade_views(Json& workspace) {
 
 }  // namespace
 
+QString WorkspaceFile::free_name(const QString& stem) const {
+  QString name = stem;
+  for (int n = 2;
+       std::ranges::count(pins, name, &Pin::name) + std::ranges::count(boards, name, &Board::name) >
+       0;
+       ++n)
+    name = stem + "-" + QString::number(n);
+  return name;
+}
+
 bool WorkspaceFile::has_work() const {
-  return !prompts.isEmpty() || !tasks.empty() || !circuits.empty() || !pins.empty() ||
+  return !prompts.isEmpty() || !annotations.empty() || !tasks.empty() || !circuits.empty() ||
+         !pins.empty() ||
          std::ranges::any_of(models, [](const NotedModel& model) { return !model.notes.empty(); });
 }
 
@@ -170,6 +207,13 @@ WorkspaceFile read_workspace(const fs::path& path) {
     if (!names.insert(workspace.pins.emplace_back(read_pin(pin)).name).second)
       throw pin.invalid("name", "different for each figure");
   }
+  for (const JsonReader& board : file.sections("boards")) {
+    if (!names.insert(workspace.boards.emplace_back(read_board(board, workspace.pins)).name).second)
+      throw board.invalid("name", "different for each figure");
+  }
+  const JsonReader annotations = file.section_or_empty("annotations");
+  for (const std::string& key : annotations.keys())
+    workspace.annotations[key] = read_annotation(annotations.section_or_empty(key));
   workspace.view = read_view(file.section_or_empty("view"));
   change_paths(workspace, [folder = folder_of(path)](std::string& name) {
     const bool beside = !name.empty() && (is_file(folder / name) || is_folder(folder / name));
@@ -192,6 +236,9 @@ void write_workspace(const fs::path& path, WorkspaceFile workspace) {
             {"prompts", workspace.prompts},
             {"figures", array_of(workspace.pins, pin_json)},
             {"view", to_json(workspace.view)}};
+  if (!workspace.boards.empty()) json["boards"] = array_of(workspace.boards, board_json);
+  for (const auto& [key, annotation] : workspace.annotations)
+    json["annotations"][key] = to_json(annotation);
   for (const auto& [name, task] : workspace.tasks)
     json["tasks"][name.toStdString()] = to_json(task);
   for (const auto& [name, groups] : workspace.circuits)

@@ -1,7 +1,9 @@
 #pragma once
 
+#include "ui/charts/panels.h"
 #include "ui/figures/figure_options.h"
 #include "ui/saved/view.h"
+#include "ui/state/annotation_store.h"
 
 namespace residua::ui {
 
@@ -25,6 +27,15 @@ struct Pin {
   /// itself if it gave no request.
   FigureOptions flags;
   std::string command;
+  FigurePtr drawn;  ///< As it was pinned, if that was in this window. It is not saved.
+};
+
+/// Pinned figures that are arranged as one.
+struct Board {
+  QString name;      ///< Of its file. No pin or other board has the same.
+  QStringList pins;  ///< Their names, in the order of their letters.
+  PanelArrangement arrangement;
+  ExportOptions style;  ///< With no size, it has that of a preset.
 };
 
 /// Here paths are absolute. In the file they are relative to its folder.
@@ -34,7 +45,12 @@ struct WorkspaceFile {
   std::map<QString, TaskSource> tasks;  ///< Those made of templates, by name.
   std::map<QString, QString> circuits;  ///< By name. Each has a line for each of its groups.
   std::vector<Pin> pins;
+  std::vector<Board> boards;
+  Annotations annotations;
   SavedView view;
+
+  /// `stem`, or that with a number if a pin or a board has the name.
+  QString free_name(const QString& stem) const;
 
   /// Whether it holds anything that the user made, and not only where they were.
   bool has_work() const;

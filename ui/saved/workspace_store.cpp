@@ -9,7 +9,9 @@
 #include <fcntl.h>
 
 #include "engine/checkpoint/locate.h"
+#include "engine/core/strings.h"
 #include "ui/saved/exported_figure.h"
+#include "ui/saved/pinned_figures.h"
 
 namespace residua::ui {
 namespace {
@@ -42,8 +44,16 @@ auto* entry_for(Models& models, const OpenModel& open) {
 
 }  // namespace
 
-WorkspaceStore::WorkspaceStore(ModelStore& models, ViewKeeper& views)
-    : models_(models), views_(views) {
+WorkspaceStore::WorkspaceStore(ModelStore& models, ViewKeeper& views, AnnotationStore& annotations)
+    : models_(models), views_(views), annotations_(annotations) {
+  connect(&annotations, &AnnotationStore::edited, this,
+          [this](const std::string& key, const Annotation& annotation) {
+            for (Pin& pin : contents_.pins) {
+              if (pin.request && AnnotationStore::key_of(*pin.request, pin.weights_hash) == key)
+                pin.style.annotation = annotation;
+            }
+            edited();
+          });
   connect(&timer_, &QTimer::timeout, this, &WorkspaceStore::keep_copy);
   timer_.start(kCopyInterval);
   connect(&views, &ViewKeeper::relinked, this,
@@ -65,6 +75,7 @@ WorkspaceStore::~WorkspaceStore() = default;
 WorkspaceFile WorkspaceStore::snapshot() const {
   WorkspaceFile all = contents_;
   all.view = views_.capture();
+  all.annotations = annotations_.all();
   // The weights on show may be a copy of those that the file names.
   for (const NotedModel& each : all.models) {
     if (ModelLink& shown = all.view.model;
@@ -89,6 +100,7 @@ void WorkspaceStore::replace(WorkspaceFile contents, const fs::path& path) {
   const FileStamp stamp = stamp_of(path);
   close();
   contents_ = std::move(contents);
+  annotations_.replace(contents_.annotations);
   path_ = path;
   stamp_ = stamp;
   unsaved_ = path.empty();
@@ -121,7 +133,8 @@ void WorkspaceStore::save(const fs::path& path) {
 void WorkspaceStore::close() {
   keep_copy();
   timer_.stop();
-  if (lock_ && !(unsaved_ && contents_.has_work())) QFile::remove(qt(copy_.string()));
+  const bool has_work = contents_.has_work() || !annotations_.all().empty();
+  if (lock_ && !(unsaved_ && has_work)) QFile::remove(qt(copy_.string()));
   lock_.reset();
   copied_view_ = {};
 }
@@ -212,20 +225,76 @@ void WorkspaceStore::toggle_prompt(const QString& prompt) {
 
 void WorkspaceStore::pin(const Figure& figure, ExportOptions style) {
   const Caption& caption = figure.caption();
-  QString name = caption.file_stem;
-  for (int n = 2; std::ranges::count(contents_.pins, name, &Pin::name) > 0; ++n)
-    name = caption.file_stem + "-" + QString::number(n);
   style.view = {};
   const QString title = style.title.value_or("").isEmpty() ? caption.title : *style.title;
-  contents_.pins.push_back({name, title, request_of(figure), caption.provenance.weights_hash,
-                            std::move(style), views_.capture_page()});
+  contents_.pins.push_back({.name = contents_.free_name(caption.file_stem),
+                            .title = title,
+                            .request = request_of(figure),
+                            .weights_hash = caption.provenance.weights_hash,
+                            .style = std::move(style),
+                            .view = views_.capture_page(),
+                            .drawn = detached(figure)});
   edited();
-  emit noted("Pinned. Find it in the Workspace menu.");
+  emit noted("Pinned. Find it on the figure board, and in the Workspace menu.");
 }
 
 void WorkspaceStore::unpin(const QString& name) {
   std::erase_if(contents_.pins, [&](const Pin& pin) { return pin.name == name; });
+  for (Board& board : contents_.boards) {
+    if (board.pins.removeAll(name) > 0) board.style.inches.reset();
+  }
   edited();
+}
+
+void WorkspaceStore::retitle(const QString& pin, const std::optional<QString>& title) {
+  for (Pin& each : contents_.pins) {
+    if (each.name == pin) each.style.title = title;
+  }
+  edited();
+}
+
+void WorkspaceStore::show(const Pin& pin) {
+  if (pin.request)
+    annotations_.restore(AnnotationStore::key_of(*pin.request, pin.weights_hash),
+                         pin.style.annotation);
+  // A panel of a figure from the command line has a request, and no view.
+  const bool has_view = !pin.view.model.source.model.empty() || pin.view.place.page != Place{}.page;
+  if (!views_.reopen(has_view ? std::optional(pin.view) : std::nullopt, pin.request,
+                     pin.weights_hash))
+    views_.restore(pin.view);
+}
+
+void WorkspaceStore::keep_board(const Board& board) {
+  const auto found = std::ranges::find(contents_.boards, board.name, &Board::name);
+  (found == contents_.boards.end() ? contents_.boards.emplace_back() : *found) = board;
+  emit board_kept(board.name);
+  edited();
+}
+
+void WorkspaceStore::remove_board(const QString& name) {
+  std::erase_if(contents_.boards, [&](const Board& board) { return board.name == name; });
+  edited();
+}
+
+void WorkspaceStore::add_board_of(const FigureRecord& record) {
+  const auto [panels, arrangement] = panels_of(*record.figure);
+  WorkspaceFile next = contents_;
+  Board board{.arrangement = arrangement, .style = record.options};
+  for (const FigureRecord& panel : panels) {
+    Pin pin = pin_of({panel.figure, panel.options, record.path});
+    const auto same = std::ranges::find_if(next.pins, [&](const Pin& other) {
+      return other.request == pin.request && to_json(other.style) == to_json(pin.style) &&
+             !board.pins.contains(other.name);
+    });
+    pin.name = same != next.pins.end() ? same->name : next.free_name(pin.name);
+    if (same == next.pins.end()) next.pins.push_back(pin);
+    board.pins << pin.name;
+  }
+  const QString stem = qt(printable(record.path.stem().string()));
+  const auto same = std::ranges::find(next.boards, stem, &Board::name);
+  board.name = same != next.boards.end() && same->pins == board.pins ? stem : next.free_name(stem);
+  contents_ = std::move(next);
+  keep_board(board);
 }
 
 }  // namespace residua::ui

@@ -15,7 +15,7 @@ class WorkspaceStore : public QObject {
   Q_OBJECT
 
  public:
-  WorkspaceStore(ModelStore& models, ViewKeeper& views);
+  WorkspaceStore(ModelStore& models, ViewKeeper& views, AnnotationStore& annotations);
   ~WorkspaceStore() override;
 
   const fs::path& path() const { return path_; }
@@ -36,6 +36,16 @@ class WorkspaceStore : public QObject {
   void keep_circuit(const QString& name, const QString& groups);
   void pin(const Figure& figure, ExportOptions style);
   void unpin(const QString& name);
+  /// The title that a pin is drawn with; unset for the figure's own.
+  void retitle(const QString& pin, const std::optional<QString>& title);
+  /// Shows the view that made a pin, with its annotation.
+  void show(const Pin& pin);
+
+  /// In place of any that has its name.
+  void keep_board(const Board& board);
+  void remove_board(const QString& name);
+  /// Pins the panels of an exported figure, and adds a board of them.
+  void add_board_of(const FigureRecord& record);
 
   /// The newest copy that a window which is gone has left.
   std::optional<fs::path> left_behind() const;
@@ -45,6 +55,7 @@ class WorkspaceStore : public QObject {
 
  signals:
   void changed();
+  void board_kept(const QString& name);
   void noted(const QString& text);
   void failed(const residua::Error& error);
 
@@ -56,6 +67,7 @@ class WorkspaceStore : public QObject {
 
   ModelStore& models_;
   ViewKeeper& views_;
+  AnnotationStore& annotations_;
   WorkspaceFile contents_;
   fs::path path_;
   FileStamp stamp_;  // of the file, as last read or written here

@@ -28,7 +28,7 @@ Workbench::Workbench(const DeviceRequest& device, std::uint64_t first_seed)
       study(jobs, models),
       exporter(jobs),
       views(*this),
-      workspace(models, views) {
+      workspace(models, views, annotations) {
   QObject::connect(&workspace, &WorkspaceStore::noted, &exporter, &Exporter::done);
   QObject::connect(&study, &StudyStore::opened, &navigator,
                    [this] { navigator.go_to(Page::Study); });

@@ -2,6 +2,7 @@
 
 #include "ui/figures/figure_source.h"
 #include "ui/saved/workspace_store.h"
+#include "ui/state/annotation_store.h"
 #include "ui/state/appearance.h"
 #include "ui/state/circuit_store.h"
 #include "ui/state/exporter.h"
@@ -46,6 +47,7 @@ struct Workbench {
   CircuitStore circuits;
   NeuronStore neurons;
   StudyStore study;
+  AnnotationStore annotations;
   Exporter exporter;
   ViewKeeper views;
   WorkspaceStore workspace;

@@ -1,5 +1,6 @@
 #include "ui/widgets/export_form.h"
 
+#include <QFontDatabase>
 #include <QFormLayout>
 #include <QSettings>
 
@@ -35,6 +36,10 @@ Palette last_palette(const QSettings& last) {
 ExportForm::ExportForm(FigurePtr figure, const ExportOptions& start)
     : figure_(std::move(figure)), start_(start) {
   lay_out();
+  const QString family =
+      start.annotation.font.family.isEmpty() ? Typeface{}.family : start.annotation.font.family;
+  if (family_->findText(family) < 0) family_->addItem(family);
+  family_->setCurrentText(family);
   const QSettings last;
   const bool fresh = !start.inches;
   const std::optional<ColorRange> own = figure_->color_range();
@@ -53,6 +58,13 @@ ExportForm::ExportForm(FigurePtr figure, const ExportOptions& start)
   preset_->setCurrentIndex(
       fresh ? std::clamp(last.value("export/preset").toInt(), 0, kCustomSize - 1) : kCustomSize);
   fresh ? apply_preset() : show_size(*start.inches);
+  const FontChoice& font = start.annotation.font;
+
+  font_->setValue(font.axis_points.value_or(font_->value()));
+  title_size_->setValue(font.title_points.value_or(0));
+  tick_size_->setValue(font.tick_points.value_or(0));
+  if (fresh) fit_height();
+  height_is_set_ = !fresh;
 
   connect(preset_, &QComboBox::currentIndexChanged, this, &ExportForm::apply_preset);
   unit_->on_choice([this] { show_size(inches_); });
@@ -61,15 +73,18 @@ ExportForm::ExportForm(FigurePtr figure, const ExportOptions& start)
       (side == width_ ? inches_.rwidth() : inches_.rheight()) =
           std::clamp(value / units_an_inch(), 1.0, kMaxInches);
       if (side == width_) preset_->setCurrentIndex(kCustomSize);
-      emit changed();
+      height_is_set_ = height_is_set_ || side == height_;
+      fit_height();
     });
   }
-  for (QDoubleSpinBox* box : {font_, range_})
-    connect(box, &QDoubleSpinBox::valueChanged, this, &ExportForm::changed);
+  for (QDoubleSpinBox* box : {font_, title_size_, tick_size_})
+    connect(box, &QDoubleSpinBox::valueChanged, this, &ExportForm::fit_height);
+  connect(family_, &QComboBox::currentIndexChanged, this, &ExportForm::fit_height);
+  connect(range_, &QDoubleSpinBox::valueChanged, this, &ExportForm::changed);
   for (QCheckBox* box : {fixed_range_, embed_})
     connect(box, &QCheckBox::toggled, this, &ExportForm::changed);
   connect(dpi_, &QSpinBox::valueChanged, this, &ExportForm::changed);
-  connect(title_, &QLineEdit::textChanged, this, &ExportForm::changed);
+  connect(title_, &QLineEdit::textChanged, this, &ExportForm::fit_height);
   connect(palette_, &QComboBox::currentIndexChanged, this, &ExportForm::changed);
 }
 
@@ -84,30 +99,49 @@ void ExportForm::lay_out() {
   font_->setRange(kMinPoints, kMaxPoints);
   font_->setSingleStep(0.5);
   font_->setSuffix(" pt");
-  font_->setToolTip("Of the axes' titles. All other text scales with it.");
+  font_->setToolTip("This is the size of the axes' titles. All other text scales with it.");
+  for (QDoubleSpinBox* box : {title_size_, tick_size_}) {
+    // The step below the least size stands for none.
+    box->setRange(kMinPoints - 0.5, kMaxPoints);
+    box->setSpecialValueText("Auto");
+    box->setSingleStep(0.5);
+    box->setDecimals(1);
+    box->setSuffix(" pt");
+  }
+  for (const QString& family : QFontDatabase::families(QFontDatabase::Latin)) {
+    if (QFontDatabase::isSmoothlyScalable(family)) family_->addItem(family);
+  }
+  family_->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
   dpi_->setRange(kMinDpi, kMaxDpi);
   dpi_->setSingleStep(50);
   dpi_->setSuffix(" dpi");
   title_->setPlaceholderText("None");
   for (const auto& each : kChoices<Palette>) palette_->addItem(each.label, each.key);
-  palette_->setToolTip("For values from zero; for signed values");
+  palette_->setToolTip(
+      "The first colours are for values from zero, and the second for signed values.");
   range_->setDecimals(4);
   range_->setRange(1e-4, 1e9);
-  fixed_range_->setToolTip("Later exports of the same quantity share this range");
+  fixed_range_->setToolTip("Later exports of the same quantity share this range.");
   embed_->setToolTip(
       "Residua can then open the SVG or PNG again. It holds the prompt, and the paths of local "
       "files.");
-  for (QWidget* box : std::initializer_list<QWidget*>{width_, height_, font_, dpi_, range_})
+  for (QWidget* box : std::initializer_list<QWidget*>{width_, height_, font_, title_size_,
+                                                      tick_size_, dpi_, range_})
     box->setFixedWidth(80);
 
   auto* form = new QFormLayout(this);
   form->setContentsMargins(0, 0, 0, 0);
-  form->setSpacing(10);
+  form->setSpacing(8);
   form->addRow("Preset", preset_);
   form->addRow("Size", row_of({width_, make_label("×", "muted"), height_, unit_}));
-  form->addRow("Font", row_of({font_}));
-  form->addRow("PNG", row_of({dpi_}));
+  form->addRow("Resolution", row_of({dpi_}));
+  form->addRow("Font", family_);
+  form->addRow("Axis titles", row_of({font_}));
+  form->addRow("Other text", row_of({make_label("Title", "muted"), title_size_,
+                                     make_label("Ticks", "muted"), tick_size_}));
   form->addRow("Title", title_);
+  axis_titles_.emplace(*form, figure_->axis_titles(), start_.annotation.titles,
+                       [this] { fit_height(); });
   form->addRow("Colours", palette_);
   form->addRow("Range", row_of({fixed_range_, range_}));
   form->addRow(embed_);
@@ -131,12 +165,30 @@ void ExportForm::show_size(QSizeF inches) {
 void ExportForm::apply_preset() {
   const int chosen = preset_->currentIndex();
   if (chosen == kCustomSize) return;
-  font_->setValue(chosen == kOwnSize ? kUsualPoints : kPresets.at(chosen - 1).font_points);
+  height_is_set_ = false;
+  font_->setValue(preset_points());
+  for (QDoubleSpinBox* box : {title_size_, tick_size_}) box->setValue(0);
   show_size(chosen == kOwnSize
                 ? natural_inches(*figure_)
                 : inches_at_width(*figure_,
                                   kPresets.at(chosen - 1).millimetres / kMillimetresAnInch,
                                   options()));
+}
+
+double ExportForm::preset_points() const {
+  const int chosen = preset_->currentIndex();
+  return chosen == kCustomSize ? start_.font_points
+         : chosen == kOwnSize  ? kUsualPoints
+                               : kPresets.at(chosen - 1).font_points;
+}
+
+void ExportForm::fit_height() {
+  if (!height_is_set_ && inches_.isValid()) {
+    inches_ = inches_at_width(*figure_, inches_.width(), options());
+    const QSignalBlocker quiet(height_);
+    height_->setValue(inches_.height() * units_an_inch());
+  }
+  emit changed();
 }
 
 ExportOptions ExportForm::options() const {
@@ -148,6 +200,14 @@ ExportOptions ExportForm::options() const {
       title_->text() == figure_->caption().title ? std::nullopt : std::optional(title_->text());
   options.colors = {kChoices<Palette>.at(palette_->currentIndex()).value,
                     fixed_range_->isChecked() ? std::optional(range_->value()) : std::nullopt};
+  options.annotation.titles = axis_titles_->titles();
+  const auto chosen = [](const QDoubleSpinBox* box) {
+    return box->value() < kMinPoints ? std::nullopt : std::optional(box->value());
+  };
+  options.annotation.font = {
+      family_->currentText() == Typeface{}.family ? "" : family_->currentText(),
+      chosen(title_size_), font_->value() == preset_points() ? std::nullopt : chosen(font_),
+      chosen(tick_size_)};
   options.bare = !embed_->isChecked();
   return options;
 }
