@@ -11,7 +11,7 @@ namespace {
 
 constexpr double kDiscDecades = 3;
 // The interactive chart's legend has more space round its entries than the painted one.
-constexpr double kLiveLegendFill = 0.76;
+constexpr double kLiveLegendFill = 0.84;
 constexpr double kLiveLegendRows = 1.7;
 
 bool has_whole_x(const Plot& plot) {
@@ -86,10 +86,10 @@ PlotLayout::PlotLayout(const Plot& plot, const Frame& frame)
                       : QMarginsF(left, top + 5, right, axes_.bottom_margin());
   area_ = frame.inside(margins_);
   if (!plot.rim) return;
-  // A disc stays round, so it is given the largest area of its range's shape.
-  const QPointF middle = area_.center();
-  area_.setSize(range_.size().scaled(area_.size(), Qt::KeepAspectRatio));
-  area_.moveCenter(middle);
+  // A disc stays round, so its range is widened to the area's shape.
+  const QPointF middle = range_.center();
+  range_.setSize(area_.size().scaled(range_.size(), Qt::KeepAspectRatioByExpanding));
+  range_.moveCenter(middle);
 }
 
 void PlotLayout::choose_ticks(QSizeF size) {
@@ -303,9 +303,7 @@ void PlotLayout::paint_one(QPainter& painter, const PlotSeries& series) const {
 void PlotLayout::paint_names(QPainter& painter) const {
   if (!plot_.shade_title.isEmpty()) ColorBar{plot_.shade_title}.paint(painter, frame_, area_);
   if (!is_scatter()) return;
-  // A small disc has no room inside its area for the names of its axes.
-  const QRectF across(0, area_.top(), frame_.size.width(), area_.height());
-  LabelPlacer placer(plot_.rim ? across : area_, frame_.theme);
+  LabelPlacer placer(area_, frame_.theme);
   std::vector<std::pair<QRectF, QString>> named;
   for (const PlotSeries& series : plot_.series) {
     for (const PlotPoint& point : series.points) {
@@ -317,10 +315,15 @@ void PlotLayout::paint_names(QPainter& painter) const {
   }
   if (plot_.rim) {
     axes_.x_title.paint_level(painter, area_.center().x(), area_.bottom() + 2);
-    // Between the axes, where neither a cluster of positive eigenvalues nor one of negative is.
-    for (const Tick& ring : rings())
-      placer.draw(painter, box_of({-0.6 * ring.value, 0.8 * ring.value}).adjusted(3, 3, -3, -3),
-                  ring.text);
+    for (const Tick& ring : rings()) {
+      // Up and to the left, away from the real axis where clusters lie; or else where it is in view.
+      QRectF anchor;
+      for (int degrees = 125; anchor.isEmpty() && degrees > -235; degrees -= 3) {
+        const std::complex<double> z = std::polar(ring.value, degrees * std::numbers::pi / 180);
+        anchor = box_of({z.real(), z.imag()});
+      }
+      placer.draw(painter, anchor.adjusted(3, 3, -3, -3), ring.text);
+    }
     for (const PlotPoint& end :
          {PlotPoint{1, 0, "+Re"}, {-1, 0, "−Re"}, {0, 1, "+Im"}, {0, -1, "−Im"}})
       placer.draw(painter, box_of(end).adjusted(3, 3, -3, -3), end.label);

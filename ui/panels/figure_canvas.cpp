@@ -6,7 +6,7 @@
 #include <QToolTip>
 
 #include "ui/charts/label_placer.h"
-#include "ui/charts/plot.h"
+
 #include "ui/panels/live_chart.h"
 #include "ui/widgets/controls.h"
 
@@ -290,10 +290,7 @@ void FigureCanvas::zoom_by(double factor, QPointF anchor) {
 void FigureCanvas::zoom_to_band() {
   QRectF chosen = chart_->zoom();
   const QPointF middle = chosen.center();
-  // The complex plane keeps its shape.
-  const double least =
-      std::max(1 / figure_->max_zoom(),
-               figure_->live_plot()->rim ? std::max(chosen.width(), chosen.height()) : 0);
+  const double least = 1 / figure_->max_zoom();
   chosen.setSize(chosen.size().expandedTo({least, least}));
   chosen.moveCenter(middle);
   set_zoom(chosen);
