@@ -29,6 +29,8 @@ file(GLOB_RECURSE resources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/resources/*.
      ${PROJECT_SOURCE_DIR}/resources/*.qss)
 qt_add_resources(residua_ui resources PREFIX / BASE ${PROJECT_SOURCE_DIR}/resources
                  FILES ${resources})
+include(${PROJECT_SOURCE_DIR}/cmake/manual.cmake)
+embed_manual(residua_ui)
 
 add_precompiled_header(window Qt6::Widgets)
 use_precompiled_header(window residua_charts residua_figures residua_ui)

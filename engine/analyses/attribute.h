@@ -5,16 +5,17 @@
 namespace residua {
 
 struct AttributeAnalysis {
-  static constexpr About about{"attribute",
-                               "A logit, by head, MLP and source token; or its mean over a task",
-                               kReadsTraceOrTask};
+  static constexpr About about{
+      "attribute",
+      "Direct logit attribution by head, MLP and source token, on a text or over a task",
+      kReadsTraceOrTask};
 
   enum class Figure { Parts, Map, Sources, Effect };
   friend constexpr auto choices_of(Figure) {
     using enum Figure;
     return std::to_array<Choice<Figure>>({{Parts, "parts"},
                                           {Map, "map"},
-                                          {Sources, "sources", "Sources"},
+                                          {Sources, "sources", "Source tokens"},
                                           {Effect, "effect", "Logit effect"}});
   }
 

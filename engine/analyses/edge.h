@@ -16,7 +16,7 @@ struct EdgeAnalysis {
 
   void parameters(Parameters& p) {
     p("from", from, "The head that writes").required();
-    p("to", to, "The input that reads").shown_as("L.H.q|k|v").required();
+    p("to", to, "The input that reads").shown_as("L.H.q|k|v").required().naming_parts();
   }
 
   Intervention cut(const Architecture& architecture) const {

@@ -31,7 +31,7 @@ struct NeuronFamiliesAnalysis {
     list_space(p, space);
     p("threshold", threshold, "The least correlation with a family's centre")
         .range(kLeastThreshold, 1);
-    p("neuron", neuron, "Give the members of its family (default: of the largest)")
+    list_unit(p, neuron, space, "Give the members of its family (default: of the largest)")
         .shown_as("L.N")
         .presentation();
     list_top(p, top).presentation().on_page(200);

@@ -29,7 +29,8 @@ struct PatchAnalysis {
       "denoise takes clean activations into the corrupt run, and noise the reverse");
     p("receiver", receivers,
       "For --site path: a head's input or an MLP; may be repeated (default: the logits)")
-        .shown_as("L.H.q|k|v|mlpL");
+        .shown_as("L.H.q|k|v|mlpL")
+        .naming_parts();
     p("recompute-mlps", recompute_mlps,
       "For --site path: the MLPs on the way respond to the patch, and other heads do not");
     p("mlps", with_mlps, "For --site head or path: patch each MLP too, as a last column");
@@ -94,7 +95,7 @@ struct PatchAnalysis {
     const std::vector<float> effects = result.effects();
     for (Index row = 0; row < grid.rows; ++row) {
       table.rows.push_back({site == PatchSite::HeadByPosition
-                                ? HeadId{row / n_heads, row % n_heads}.name()
+                                ? HeadId{row / n_heads, row % n_heads}.label()
                                 : fmt::format("L{}", row)});
       for (const float effect : std::span(effects).subspan(row * grid.cols, grid.cols))
         table.rows.back().push_back(mean_text({effect}, 3));

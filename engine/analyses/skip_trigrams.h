@@ -6,9 +6,9 @@ namespace residua {
 
 constexpr auto choices_of(Side) {
   using enum Side;
-  return std::to_array<Choice<Side>>({{Source, "source", "Source"},
-                                      {Destination, "destination", "Destination"},
-                                      {Out, "out", "Out"}});
+  return std::to_array<Choice<Side>>({{Source, "source", "Source token"},
+                                      {Destination, "destination", "Destination token"},
+                                      {Out, "out", "Output token"}});
 }
 
 struct SkipTrigramsAnalysis {

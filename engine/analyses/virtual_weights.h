@@ -22,8 +22,14 @@ struct VirtualWeightsAnalysis {
   Figure figure = Figure::Entries;
 
   void parameters(Parameters& p) {
-    p("from", from, "embed, pos, 5.1, mlp3 or mlp3.100").shown_as("WRITER").required();
-    p("to", to, "5.1.q, 5.1.k, 5.1.v, mlp3, mlp3.100 or unembed").shown_as("READER").required();
+    p("from", from, "embed, pos, L5H1, mlp3 or L3N100")
+        .shown_as("WRITER")
+        .required()
+        .naming_parts();
+    p("to", to, "L5H1.q, L5H1.k, L5H1.v, mlp3, L3N100 or unembed")
+        .shown_as("READER")
+        .required()
+        .naming_parts();
     list_top(p, top).on_page(9);
     list_figure(p, figure);
   }

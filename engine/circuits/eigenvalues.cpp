@@ -100,7 +100,7 @@ Spectra head_spectra(const FoldedModel& model, const EigenRequest& request, cons
   if (request.through && !request.head)
     std::erase_if(heads, [&](HeadId id) { return id.layer <= request.through->layer; });
   if (heads.empty()) {
-    throw Error("No head can read " + request.through->name() + ", which is in the last layer",
+    throw Error("No head can read " + request.through->label() + ", which is in the last layer",
                 a.n_layers == 1 ? "Composition needs two layers: look at the direct circuits"
                                 : "Read through an earlier head");
   }

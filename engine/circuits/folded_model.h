@@ -19,10 +19,10 @@ enum class Embedding {
 
 constexpr auto choices_of(Embedding) {
   using enum Embedding;
-  return std::to_array<Choice<Embedding>>({{Auto, "auto", "Default vectors"},
-                                           {Raw, "raw", "Raw vectors"},
-                                           {Normed, "normed", "Normed vectors"},
-                                           {Mlp0, "mlp0", "MLP 0 vectors"}});
+  return std::to_array<Choice<Embedding>>({{Auto, "auto", "Automatic"},
+                                           {Raw, "raw", "Raw"},
+                                           {Normed, "normed", "Normed"},
+                                           {Mlp0, "mlp0", "With MLP 0"}});
 }
 
 /// A model's weights as the weight analyses read them. Folded, a norm's gain belongs to the

@@ -17,9 +17,9 @@ enum class QkBaseline {
 
 constexpr auto choices_of(QkBaseline) {
   using enum QkBaseline;
-  return std::to_array<Choice<QkBaseline>>({{Start, "start", "Less start token"},
-                                            {Mean, "mean", "Less mean key"},
-                                            {None, "none", "Raw QK"}});
+  return std::to_array<Choice<QkBaseline>>({{Start, "start", "Minus start token"},
+                                            {Mean, "mean", "Minus mean key"},
+                                            {None, "none", "None"}});
 }
 
 enum class Side { Source, Destination, Out };

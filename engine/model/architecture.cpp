@@ -8,6 +8,7 @@
 
 #include "engine/core/error.h"
 #include "engine/core/strings.h"
+#include "engine/model/spelling.h"
 
 namespace residua {
 namespace {
@@ -26,15 +27,17 @@ std::string HeadId::label() const { return fmt::format("L{}H{}", layer, head); }
 
 HeadId parse_head(std::string_view name, const Architecture& architecture) {
   require_heads(architecture);
-  const auto dot = name.find('.');
-  const auto layer = parse_index(name.substr(0, dot));
-  const auto head = dot == name.npos ? std::nullopt : parse_index(name.substr(dot + 1));
+  const std::string plain = name_for_label(name);
+  const auto dot = plain.find('.');
+  const auto layer = parse_index(plain.substr(0, dot));
+  const auto head = dot == plain.npos ? std::nullopt : parse_index(plain.substr(dot + 1));
   if (layer && head && *layer < architecture.n_layers && *head < architecture.n_heads) {
     return {*layer, *head};
   }
+  const HeadId last{architecture.n_layers - 1, architecture.n_heads - 1};
   throw Error(fmt::format("This model has no head '{}'", excerpt(name)),
-              fmt::format("Heads are named layer.head, from 0.0 to {}.{}",
-                          architecture.n_layers - 1, architecture.n_heads - 1));
+              fmt::format("Its heads run from L0H0 to {}, also written from 0.0 to {}",
+                          last.label(), last.name()));
 }
 
 std::vector<HeadId> all_heads(const Architecture& architecture) {

@@ -4,6 +4,7 @@
 
 #include "engine/core/error.h"
 #include "engine/core/strings.h"
+#include "engine/model/spelling.h"
 
 namespace residua {
 namespace {
@@ -36,6 +37,8 @@ std::optional<Unit> Component::as_unit() const {
 }
 
 Component Component::parse(const std::string& name, bool as_writer, const Architecture& a) {
+  if (const std::string plain = name_for_label(name); plain != name)
+    return parse(plain, as_writer, a);
   if (name.starts_with("mlp")) return parse_mlp(name, a);
   if (as_writer && name == "pos" && a.positions != Positions::Learned) {
     throw Error("This model's positions are not written to the residual stream",
@@ -50,9 +53,9 @@ Component Component::parse(const std::string& name, bool as_writer, const Archit
   if (name.empty() || std::isdigit(static_cast<unsigned char>(name[0])) == 0 ||
       as_writer != (input == name.npos)) {
     throw Error("'" + excerpt(name) + (as_writer ? "' is not a writer" : "' is not a reader"),
-                as_writer ? "Name embed, pos, a head (5.1), an MLP (mlp3) or a neuron (mlp3.100)"
-                          : "Name a head's input (5.1.q, 5.1.k, 5.1.v), an MLP (mlp3), a neuron "
-                            "(mlp3.100) or unembed");
+                as_writer ? "Name embed, pos, a head (L5H1), an MLP (mlp3) or a neuron (L3N100)"
+                          : "Name a head's input (L5H1.q, L5H1.k, L5H1.v), an MLP (mlp3), a neuron "
+                            "(L3N100) or unembed");
   }
   const HeadId head = parse_head(as_writer ? name : name.substr(0, name.size() - 2), a);
   constexpr std::array kInputs{Kind::Query, Kind::Key, Kind::Value};

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "engine/core/strings.h"
+#include "engine/model/spelling.h"
 
 namespace residua {
 
@@ -13,9 +14,16 @@ std::string Unit::label() const {
 }
 
 std::optional<Unit> Unit::named(const std::string& space, std::string_view name) {
-  const std::size_t dot = name.find('.');
-  const auto layer = parse_index(name.substr(0, dot));
-  const auto index = dot == name.npos ? std::nullopt : parse_index(name.substr(dot + 1));
+  std::string plain = name_for_label(name);
+  if (plain != name) {
+    // A label says whether it is a head's, and must agree with the space.
+    const bool is_head = !plain.starts_with("mlp");
+    if (is_head != (space == kHeadSpace)) return std::nullopt;
+    if (!is_head) plain.erase(0, 3);
+  }
+  const std::size_t dot = plain.find('.');
+  const auto layer = parse_index(plain.substr(0, dot));
+  const auto index = dot == plain.npos ? std::nullopt : parse_index(plain.substr(dot + 1));
   if (!layer || !index) return std::nullopt;
   return Unit{space, *layer, *index};
 }

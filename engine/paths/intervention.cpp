@@ -40,7 +40,7 @@ std::vector<Edge> parse_edges(const std::string& text, const Architecture& a) {
     return edges;
   }
   throw Error("'" + excerpt(text) + "' is not an edge",
-              "Name a head and a later head's q, k or v, as in cut:4.11:5.1.k");
+              "Name a head and a later head's q, k or v, as in cut:L4H11:L5H1.k");
 }
 
 std::string spelled_with(const Intervention& each, const std::string& what) {
@@ -53,7 +53,7 @@ std::string spelled_with(const Intervention& each, const std::string& what) {
 void Edge::check() const {
   if (from.layer < to.layer) return;
   throw Error(fmt::format("Head {} cannot read head {}, which is not in an earlier layer",
-                          to.name(), from.name()),
+                          to.label(), from.label()),
               "An edge runs from an earlier layer to a later one");
 }
 
@@ -64,8 +64,8 @@ std::vector<Intervention> Intervention::parse_several(const std::string& text,
   const std::optional<Kind> named = from_key<Kind>(ascii_lower(trimmed(text.substr(0, colon))));
   if (!named || colon == text.npos) {
     throw Error("'" + excerpt(text) + "' is not an intervention",
-                "Write zero:5.1, mean:mlp3@4,7-9, resample:mlp9.652, zero:SPACE/9.652, freeze:5.1, "
-                "freeze:all or cut:4.11:5.1.k");
+                "Write zero:L5H1, mean:mlp3@4,7-9, resample:L9N652, zero:SPACE/9.652, freeze:L5H1, "
+                "freeze:all or cut:L4H11:L5H1.k");
   }
   Intervention made{*named};
   if (at != text.npos) {

@@ -15,9 +15,8 @@ enum class ScoreBaseline {
 
 constexpr auto choices_of(ScoreBaseline) {
   using enum ScoreBaseline;
-  return std::to_array<Choice<ScoreBaseline>>({{Mean, "mean", "Less the mean key"},
-                                               {None, "none", "Raw score"},
-                                               {Key, "key", "Less one key"}});
+  return std::to_array<Choice<ScoreBaseline>>(
+      {{Mean, "mean", "Minus mean key"}, {None, "none", "None"}, {Key, "key", "Minus one key"}});
 }
 
 /// One cell of one head's pattern.

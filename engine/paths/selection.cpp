@@ -6,6 +6,7 @@
 
 #include "engine/core/error.h"
 #include "engine/core/strings.h"
+#include "engine/model/spelling.h"
 #include "engine/units/spaces/registry.h"
 
 namespace residua {
@@ -36,7 +37,7 @@ Components matching(const std::string& pattern, const Architecture& a) {
   }
   if (!found.empty()) return found;
   throw Error("'" + excerpt(pattern) + "' matches nothing in this model",
-              fmt::format("Write 9.*, *.0, 5-8.* or mlp*. It has {} of {} each",
+              fmt::format("Write L9H*, L*H0, L5-8H* or mlp*. It has {} of {} each",
                           counted(a.n_layers, "layer"), counted(a.n_heads, "head")));
 }
 
@@ -76,7 +77,7 @@ Components parse_selection(std::string_view text, const Architecture& a) {
   for (const std::string& word : words) {
     leaves_out = leaves_out || word == "except";
     if (word == "except") continue;
-    const Components named = selected_by(word, a);
+    const Components named = selected_by(name_for_label(word), a);
     if (!leaves_out) {
       std::ranges::copy_if(named, std::back_inserter(chosen),
                            [&](const Component& each) { return !holds(chosen, each); });
@@ -88,7 +89,7 @@ Components parse_selection(std::string_view text, const Architecture& a) {
   }
   if (!chosen.empty()) return chosen;
   throw Error("'" + excerpt(text) + "' selects nothing",
-              "Name heads and MLPs, as in 9.9, 10.*, mlp3, or all except 9.9");
+              "Name heads and MLPs, as in L9H9, L10H*, mlp3, or all except L9H9");
 }
 
 std::string spell_selection(const Components& chosen, const Architecture& a) {

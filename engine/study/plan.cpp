@@ -58,7 +58,8 @@ void check_registration(const Plan& plan) {
         "Allow fewer failures, or plan more checks");
   }
   if (plan.least_windows < 5)
-    throw Error("Attention checks need items of five snippets or more", "Raise the dead rule to 5");
+    throw Error("Attention checks need items of five snippets or more",
+                "Require neurons to be active in at least 5 windows");
 }
 
 void check_names(const std::vector<std::string>& names, const char* noun, Index most) {

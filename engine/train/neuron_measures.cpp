@@ -79,10 +79,12 @@ void add_layer_to(NeuronMeasures& measures, const std::vector<NeuronTotals>& neu
 }  // namespace
 
 const char* definition_of(NeuronMeasure measure) {
-  if (measure == NeuronMeasure::Dead) return "Neurons that are never positive on held-out text.";
+  if (measure == NeuronMeasure::Dead)
+    return "This is the share of neurons that are never positive on held-out text.";
   if (measure == NeuronMeasure::OneToken)
-    return "Neurons with one token at 16 of their top 20 peaks.";
-  return "Roughly how often a neuron is on. Lower is sparser.";
+    return "This is the share of neurons that peak on the same token in at least 16 of their 20 "
+           "strongest examples.";
+  return "The activity ratio is roughly how often a neuron is active, so lower means sparser.";
 }
 
 NeuronMeasures measure_neurons(const Model& model, std::span<const Row> rows) {

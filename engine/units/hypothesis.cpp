@@ -199,7 +199,7 @@ HypothesisTest test_hypothesis(const NeuronIndex& index, const FoldedModel* mode
   const Matcher matcher(index, request.regex);
   const UnitReport report = index.report(request.unit);
   if (!(report.max > 0))
-    throw Error(request.unit.name() + " never rises above zero on this corpus", "Scan more text");
+    throw Error(request.unit.label() + " never rises above zero on this corpus", "Scan more text");
   HypothesisTest test{report.max};
   for (int level = levels::level_of(report.max);
        level > 0 && std::ssize(test.levels) < levels::kKept; --level)

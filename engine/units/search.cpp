@@ -28,11 +28,15 @@ std::string lower_case(std::string_view text) {
 Score by_name(const std::string& text, const std::string& space, const Labels& labels) {
   const std::string wanted = lower_case(trimmed(text));
   if (wanted.empty()) return [](const UnitSummary&) { return NAN; };
-  return [wanted, base = base_of(space), &labels](const UnitSummary& unit) {
-    const std::string name = unit.id.name();
+  // "9", "9." and "L9" each stand for a whole layer.
+  std::string_view number = wanted;
+  if (number.starts_with('l')) number.remove_prefix(1);
+  if (number.ends_with('.') || number.ends_with('n') || number.ends_with('h'))
+    number.remove_suffix(1);
+  return [wanted, layer = parse_index(number), named = Unit::named(space, wanted),
+          base = base_of(space), &labels](const UnitSummary& unit) {
     const auto label = labels.find({base, unit.id.layer, unit.id.index});
-    const bool found = name == wanted ||
-                       name.starts_with(wanted.ends_with('.') ? wanted : wanted + ".") ||
+    const bool found = unit.id == named || unit.id.layer == layer ||
                        (label != labels.end() &&
                         lower_case(label->second.label + "\n" + label->second.note).find(wanted) !=
                             std::string::npos);

@@ -61,8 +61,8 @@ double norm_of(const Matrix& x) {
 VirtualWeights virtual_weights(const FoldedModel& model, const Component& writer,
                                const Component& reader, Index top, const Task& task) {
   if (depth_of(writer, model.architecture()) >= depth_of(reader, model.architecture())) {
-    throw Error(fmt::format("{} does not come after {}, and so cannot read it", reader.name(),
-                            writer.name()),
+    throw Error(fmt::format("{} does not come after {}, and so cannot read it", reader.label(),
+                            writer.label()),
                 "Choose a later reader");
   }
   const LowRank product{directions_of(model, writer, true, task),

@@ -145,7 +145,7 @@ class ItemForm {
     choices.push(keyedChoice("Interpretable", "Y", () => this.judge(true)));
     this.board.show(this.item.snippets);
     const question = "Does one rule explain at least 80% of the strongest firings?";
-    const hint = "The rule in words: R to type, Enter for interpretable";
+    const hint = "Press R to type the rule, and then Enter to answer “interpretable”.";
     this.ask("judge", question + this.reminder, choices, { name: "Rule", hint, text: this.rule });
   }
 
@@ -211,7 +211,7 @@ class ItemForm {
     });
     this.ask("skip", "Why skip it? If you only see no rule, answer instead.", [back, ...reasons], {
       name: "Reason",
-      hint: "Another reason: R to type, Enter to skip",
+      hint: "Press R to type another reason, and then Enter to skip.",
       text: "",
     });
   }

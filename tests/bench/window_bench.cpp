@@ -83,7 +83,7 @@ void use_window(TimedApplication& application, test::WindowDriver& user, const s
   step("enlarge a head", [&] { user.click("All heads", {HeadId{3, 1}}); });
   step("zoom", [&] { QTest::keyClick(&user.view("One head"), Qt::Key_Plus); });
   step("predictions", [&] { user.press("Predictions"); });
-  step("heads page", [&] { user.press("Heads page"); });
+  step("heads page", [&] { user.press("Head scores page"); });
   step("type", [&] {
     user.press("Attention page");
     user.press("All heads");
@@ -101,7 +101,7 @@ void use_window(TimedApplication& application, test::WindowDriver& user, const s
     user.press("Composition page");
     user.press("All pairs");
   });
-  step("circuits page", [&] { user.press("Circuits page"); });
+  step("circuits page", [&] { user.press("QK and OV page"); });
 
   step("switch theme", [&] { user.shortcut("Ctrl+D"); });
 
@@ -120,7 +120,7 @@ void use_window(TimedApplication& application, test::WindowDriver& user, const s
   slowest_click("table", "Tokens of the prompt", [](Index i) { return ui::Target{.query = i}; });
   const Architecture& a = user.bench.models.current()->architecture();
   user.click("Model map", {HeadId{a.n_layers - 1, 0}});
-  step("paths page", [&] { user.press("Paths page"); });
+  step("paths page", [&] { user.press("Attribution page"); });
   slowest_click("logit", "Shaded prompt", [](Index i) { return ui::Target{.query = i}; });
   user.press("Attention page");
   user.press("One head");

@@ -71,6 +71,10 @@ class ReleasedWindowTest : public QObject {
     user_.reset();
     user_ = std::make_unique<WindowDriver>();
     if (relabels_) relabel_every_control();
+    // The release drew each list at a fixed length.
+    for (QWidget* widget : QApplication::allWidgets()) {
+      if (auto* panel = qobject_cast<AnalysisPanel*>(widget)) panel->fill_with_rows(std::nullopt);
+    }
     user_->bench.open({inputs_ / path});
     user_->settle();
   }
@@ -81,6 +85,11 @@ class ReleasedWindowTest : public QObject {
     user_->settle();
   }
 
+  // The release wrote L5H1 as 5.1.
+  static std::string as_released(QString title) {
+    return title.replace(QRegularExpression(R"(\bL(\d+)[HN](\d+))"), "\\1.\\2").toStdString();
+  }
+
   // Empty if a figure in sight has the recorded title, zoom and data. No data is recorded for an
   // export that a page lists at another length.
   std::string absence_of(const Json& figure) const {
@@ -89,7 +98,7 @@ class ReleasedWindowTest : public QObject {
     std::string others;
     for (const FigureCanvas* view : user_->window.findChildren<FigureCanvas*>()) {
       if (!view->isVisible() || !view->figure()) continue;
-      const std::string shown = view->figure()->caption().title.toStdString();
+      const std::string shown = as_released(view->figure()->caption().title);
       others += "\n  " + shown;
       if (shown != title) continue;
       export_figure(*view->figure(), csv_, {});
@@ -206,4 +215,7 @@ class ReleasedWindowTest : public QObject {
 
 REGISTER_WINDOW_TEST(ReleasedWindowTest)
 
+#include <QRegularExpression>
+
 #include "released_window_test.moc"
+#include "ui/panels/analysis_panel.h"

@@ -7,6 +7,7 @@
 #include <QMenu>
 #include <QProcess>
 #include <QPushButton>
+#include <QRegularExpression>
 #include <QTest>
 #include <algorithm>
 
@@ -40,6 +41,12 @@ ui::FigurePtr figure_for(const std::vector<std::string>& words) {
   return source.figure(Request::from_words(words));
 }
 
+QString at_any_length(QString command) {
+  static const QRegularExpression length(R"( --top \d+)");
+  // In the wiring diagram it is the number of wires, which the user chooses.
+  return command.contains("--figure wiring") ? command : command.remove(length);
+}
+
 WindowDriver::WindowDriver() : bench({Device::Cpu}, 0), window(bench) {
   window.resize(1280, 720);
   window.show();
@@ -71,7 +78,8 @@ QString WindowDriver::shown_text() const {
 QStringList WindowDriver::shown_commands() const {
   QStringList commands;
   for (const ui::FigureCanvas* each : window.findChildren<ui::FigureCanvas*>()) {
-    if (each->isVisible() && each->figure()) commands << each->figure()->caption().command;
+    if (each->isVisible() && each->figure())
+      commands << at_any_length(each->figure()->caption().command);
   }
   commands.sort();
   return commands;

@@ -8,6 +8,9 @@ namespace residua::test {
 /// The figure of a command's words, drawn here on the CPU.
 ui::FigurePtr figure_for(const std::vector<std::string>& words);
 
+/// The command without the length of its lists, which follows the room that the window has.
+QString at_any_length(QString command);
+
 /// The real window, used as a person would use it. Widgets are found by their accessible names.
 class WindowDriver {
  public:
@@ -21,7 +24,7 @@ class WindowDriver {
   ui::FigureCanvas& view(const QString& name) { return find<ui::FigureCanvas>(name); }
   /// The text of every visible label.
   QString shown_text() const;
-  /// The commands of all visible figures, in order of their text.
+  /// The commands of all visible figures, at any length, in order of their text.
   QStringList shown_commands() const;
   /// Of the page. Null if it shows none.
   ui::FigurePtr largest_figure() const;

@@ -118,7 +118,7 @@ class MonkeyTest : public QObject {
     const QList<QLineEdit*> found = user_.window.findChildren<QLineEdit*>();
     for (const auto& field : std::vector<QPointer<QLineEdit>>(found.begin(), found.end())) {
       const QString name = field && field->isVisible() ? field->accessibleName() : "";
-      if (name == "Search" || name == "Promoted token") user_.type(name, "");
+      if (name == "Search" || name == "Promotes") user_.type(name, "");
       if (name != "Token") continue;
       try {
         single_token(user_.bench.models.current()->model->vocabulary, field->text().toStdString());

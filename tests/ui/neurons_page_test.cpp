@@ -62,7 +62,7 @@ class NeuronsPageTest : public QObject {
     user_->type("Prompt", "1 7 11");
     fill_scan_dialog(sandbox_.file("a.jsonl", id_corpus(100)), index);
     user_->press("Scan");
-    QCOMPARE(figure("Strongest examples").caption().title, "Neuron 0.0: strongest examples");
+    QCOMPARE(figure("Strongest examples").caption().title, "Neuron L0N0: strongest examples");
     user_->type("Label", "<b>sevens");
     QCOMPARE(read_labels(user_->bench.models.current()->model->weights_hash)
                  .at({kNeuronSpace, 0, 0})
@@ -73,18 +73,18 @@ class NeuronsPageTest : public QObject {
     user_->type("Text to edit", "3 8");
     QCOMPARE(figure("Edited text").describe({.item = 2}), "·8   1");
     const float loss = user_->bench.prompt.run()->token_losses.back();
-    user_->press("Ablate");
+    user_->press("Zero-ablate");
     QVERIFY(user_->bench.prompt.run()->token_losses.back() > loss + 2);
-    user_->press("Links");
-    const FigureCanvas& links = user_->view("Links");
+    user_->press("Connections");
+    const FigureCanvas& links = user_->view("Connections");
     Index last = 100;
     while (links.figure()->outline({.item = last}, links.frame()).isEmpty()) --last;
-    user_->click("Links", {.item = last});
+    user_->click("Connections", {.item = last});
     QCOMPARE(user_->bench.navigator.place().neuron, (Unit{kNeuronSpace, 1, 2}));
 
     user_->find<QComboBox>("Search by").setCurrentIndex(1);
     user_->type("Search", "9");
-    QCOMPARE(cell(0, 0), "0.2");
+    QCOMPARE(cell(0, 0), "L0N2");
 
     user_ = std::make_unique<WindowDriver>();
     user_->open(model);
@@ -104,8 +104,8 @@ class NeuronsPageTest : public QObject {
     QVERIFY(examples.figure()->height_for(examples.frame()) > height);
     test_with("7");
     QCOMPARE(user_->redraw_by_command("Misses", sandbox_.folder()), "");
-    user_->press("Logits");
-    CHECK_CONTAINS(user_->shown_text(), "This needs the index's model");
+    user_->press("Logit weights");
+    CHECK_CONTAINS(user_->shown_text(), "This needs the model that the index was made from");
     user_->press("Open its model");
     CHECK_CONTAINS(figure("Logit weights").describe({.item = 0}), "11");
 
@@ -113,24 +113,24 @@ class NeuronsPageTest : public QObject {
     user_->open(fixture("models/gpt2"));
     user_->bench.open({index});
     user_->settle();
-    CHECK_CONTAINS(user_->shown_text(), "From other weights");
+    CHECK_CONTAINS(user_->shown_text(), "of other weights");
   }
 
   void the_surveys_and_the_search_lead_to_a_neuron() {
     open_planted_index();
     for (const char* name : {"Strongest examples", "Histogram", "Logit weights"})
-      CHECK_CONTAINS(figure(name).caption().title, "Neuron 0.0");
+      CHECK_CONTAINS(figure(name).caption().title, "L0N0");
     user_->type("Prompt", "8 9 7");
     user_->press("On the prompt");
     user_->click("Strongest on each token", {.query = 2});
     click_row("Active neurons", 0);
-    CHECK_CONTAINS(figure("Strongest examples").caption().title, "Neuron 0.2");
+    CHECK_CONTAINS(figure("Strongest examples").caption().title, "L0N2");
 
     user_->press("Families");
     QCOMPARE(figure("Family members").caption().title, "No family for 0.2");
     click_row("Neuron families", 0);
     click_row("Family members", 2);
-    CHECK_CONTAINS(figure("Strongest examples").caption().title, "Neuron 1.2");
+    CHECK_CONTAINS(figure("Strongest examples").caption().title, "L1N2");
 
     user_->press("Layers");
     CHECK_CONTAINS(figure("Clearest of each kind").caption().title, "layer 1");
@@ -140,8 +140,8 @@ class NeuronsPageTest : public QObject {
     user_->find<QComboBox>("Search by").setCurrentText("Fires and promotes");
     user_->type("Search", "7");
     QVERIFY(!cell(2, 0).isEmpty());
-    user_->type("Promoted token", "11");
-    QCOMPARE(cell(0, 0) + cell(1, 0), "0.0");
+    user_->type("Promotes", "11");
+    QCOMPARE(cell(0, 0) + cell(1, 0), "L0N0");
   }
 
   void an_imported_model_s_label_is_marked_until_a_person_edits_it() {
@@ -187,7 +187,7 @@ class NeuronsPageTest : public QObject {
       user_->open(model);
       fill_scan_dialog(sandbox_.file("a.jsonl", id_corpus(60)), sandbox_.folder() / "a b.index");
       user_->press("Scan");
-      user_->type("Search", "1.3");
+      user_->type("Search", "L1N3");
       user_->press("Overview");
       user_->press("Edit");
       test_with("1|2");
@@ -199,11 +199,11 @@ class NeuronsPageTest : public QObject {
                                                             {"Editor", "Edited text"},
                                                             {"Test", "Precision and recall"},
                                                             {"Test", "Misses"},
-                                                            {"Logits", "Logit weights"},
-                                                            {"Links", "Links"},
+                                                            {"Logit weights", "Logit weights"},
+                                                            {"Connections", "Connections"},
                                                             {"Similar", "Similar neurons"}}) {
         user_->press(view);
-        CHECK_CONTAINS(figure(name).caption().title, "1.3");
+        CHECK_CONTAINS(figure(name).caption().title, "L1N3");
         QCOMPARE(user_->redraw_by_command(name, sandbox_.folder()), "");
       }
     }
@@ -226,7 +226,7 @@ class NeuronsPageTest : public QObject {
     fill_scan_dialog(sandbox_.file("a.txt", "A dog sat on a log."), sandbox_.folder() / "a.index");
     user_->press("Scan");
     for (const auto& [choice, flag] : {std::pair(1, "--after-ln"), std::pair(2, "--head")}) {
-      user_->find<QComboBox>("Listed units").setCurrentIndex(choice);
+      user_->find<QComboBox>("Units").setCurrentIndex(choice);
       user_->type("Search", "0.3");
       const Caption caption = figure("Strongest examples").caption();
       CHECK_CONTAINS(caption.command, flag);
@@ -250,14 +250,14 @@ class NeuronsPageTest : public QObject {
     user_->bench.jobs.running().back()->cancel();
     CHECK_CONTAINS(user_->shown_text(), "Listing the neurons was cancelled.");
     user_->press("Resume");
-    QCOMPARE(cell(1, 0), "0.1");
+    QCOMPARE(cell(1, 0), "L0N1");
   }
 
   void a_model_with_no_mlps_has_its_heads_scanned() {
     user_->open(sandbox_.planted_model());
     fill_scan_dialog(sandbox_.file("a.txt", "1 2 3 4 1 2 3 4"), sandbox_.folder() / "a.index");
     user_->press("Scan");
-    QCOMPARE(figure("Strongest examples").caption().title, "Head 1.0: strongest examples");
+    QCOMPARE(figure("Strongest examples").caption().title, "Head L1H0: strongest examples");
     user_->press("Edit");
     QCOMPARE(user_->bench.prompt.text(), "1 2 3 4 1 2 3 4");
     QCOMPARE(figure("One head").caption().title, "Attention of head 1.0");

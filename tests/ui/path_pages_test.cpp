@@ -16,27 +16,27 @@ namespace {
 // The page, what to press on it, and a figure that it then shows.
 const std::vector<std::array<const char*, 3>>& all_views() {
   static const std::vector<std::array<const char*, 3>> views{
-      {"Paths page", "Logit", "Parts of the logit"},
-      {"Paths page", "Logit", "By head and MLP"},
-      {"Paths page", "Sources", "Shaded prompt"},
-      {"Paths page", "Logit effect", "Shaded prompt"},
-      {"Paths page", "Lens", "Logit lens"},
-      {"Paths page", "The answer", "Logit lens"},
-      {"Paths page", "Score", "Parts of the score"},
-      {"Paths page", "Score", "Query sources"},
-      {"Paths page", "Score", "Key sources"},
-      {"Paths page", "Terms", "Term importance"},
-      {"Paths page", "Q and K", "Term importance"},
-      {"Paths page", "Layer", "Term importance"},
-      {"Paths page", "Virtual heads", "Virtual heads"},
-      {"Paths page", "Virtual heads", "Virtual pattern"},
+      {"Attribution page", "Direct logit attribution", "Parts of the logit"},
+      {"Attribution page", "Direct logit attribution", "By head and MLP"},
+      {"Attribution page", "Source tokens", "Shaded prompt"},
+      {"Attribution page", "Logit effect", "Shaded prompt"},
+      {"Attribution page", "Logit lens", "Logit lens"},
+      {"Attribution page", "The answer", "Logit lens"},
+      {"Attribution page", "QK attribution", "Parts of the score"},
+      {"Attribution page", "QK attribution", "Query sources"},
+      {"Attribution page", "QK attribution", "Key sources"},
+      {"Attribution page", "Term importance", "Term importance"},
+      {"Attribution page", "Q and K", "Term importance"},
+      {"Attribution page", "Layer", "Term importance"},
+      {"Attribution page", "Virtual heads", "Virtual heads"},
+      {"Attribution page", "Virtual heads", "Virtual pattern"},
       {"Composition page", "K", "The edge on the prompt"},
       {"Composition page", "V", "The edge on the prompt"},
       {"Attention page", "One head", "One head"},
       {"Attention page", "Predictions", "Loss on each token"},
-      {"Patching page", "Stream", "Patching"},
+      {"Patching page", "Layer input", "Patching"},
       {"Patching page", "Heads by position", "Patching"},
-      {"Patching page", "Path", "Patching"}};
+      {"Patching page", "Path patching", "Patching"}};
   return views;
 }
 
@@ -59,7 +59,8 @@ class PathPagesTest : public QObject {
     user_->bench.task.set_source({});
     user_->press("Patching page");
     for (int i = 0; i < 4; ++i)
-      user_->type(QStringList{"Clean prompt", "Corrupt prompt", "Answer", "Versus"}[i], texts[i]);
+      user_->type(QStringList{"Clean prompt", "Corrupt prompt", "Answer", "Wrong answer"}[i],
+                  texts[i]);
   }
 
  public:
@@ -74,11 +75,11 @@ class PathPagesTest : public QObject {
     user_->type("Prompt", "1 2 3 4 2 3");
     user_->press("One head");
     user_->click("One head", {.query = 5, .key = 3});
-    CHECK_CONTAINS(row("Why it looks there", 0), "Head 0.1");
+    CHECK_CONTAINS(row("QK attribution of the cell", 0), "Head 0.1");
     user_->press("More");
     CHECK_CONTAINS(figure("Parts of the score").caption().title, "“2” (5) → “3” (3)");
     user_->click("Parts of the score", {.item = 0});
-    user_->press("Logit");
+    user_->press("Direct logit attribution");
     CHECK_CONTAINS(row("Parts of the logit", 0), "Head 1.0");
 
     user_->press("Composition page");
@@ -88,9 +89,9 @@ class PathPagesTest : public QObject {
     user_->press("Before");
     QVERIFY(last_loss() < 0.01);
     user_->press("After");
-    user_->press("Paths page");
+    user_->press("Attribution page");
     CHECK_CONTAINS(row("Parts of the logit", 0), "  →  ");
-    user_->press("Remove: Cut 0.1 → 1.0 K");
+    user_->press("Remove: Cut L0H1 → L1H0 K");
     QVERIFY(last_loss() < 0.01);
     QVERIFY(!user_->shown_text().contains("Loss 0"));
   }
@@ -115,9 +116,9 @@ class PathPagesTest : public QObject {
     user_->type("Targets", "mlp9");
     user_->press("Add");
     CHECK_CONTAINS(user_->shown_text(), "There is no 'mlp9'");
-    user_->type("Targets", "mlp0.3, 1.1");
+    user_->type("Targets", "L0N3, 1.1");
     user_->type("Positions", "1, 2");
-    user_->press("Resample");
+    user_->press("Resample ablation");
     user_->press("Add");
     QCOMPARE(user_->bench.prompt.run()->provenance.interventions,
              (std::vector<std::string>{"resample:mlp0.3@1-2", "resample:1.1@1-2"}));
@@ -161,16 +162,16 @@ class PathPagesTest : public QObject {
     type_pair({"the#sat", "the$sat", "a", "b"});
     user_->bench.navigator.pick({.head = HeadId{1, 1}, .query = 3, .partner = HeadId{0, 1}},
                                 Gesture::Click);
-    intervene("Resample head");
+    intervene("Resample ablation");
     user_->bench.navigator.pick({HeadId{1, 2}}, Gesture::Click);
-    intervene("Cut 0.1 → 1.2 Q");
+    intervene("Cut L0H1 → L1H2 Q");
     for (const auto& [page, view, name] : all_views()) {
       user_->press(page);
       user_->press(view);
       QCOMPARE(user_->redraw_by_command(name, sandbox_.folder()), "");
     }
-    user_->press("Paths page");
-    user_->press("Terms");
+    user_->press("Attribution page");
+    user_->press("Term importance");
     user_->bench.circuits.set_corpus(
         {{sandbox_.file("a.txt", QString("the cat sat. ").repeated(20).toStdString())}});
     user_->settle();

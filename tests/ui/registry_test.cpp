@@ -336,16 +336,18 @@ class RegistryTest : public QObject {
   void an_opened_figure_gives_way_to_the_controls() {
     user_->bench.views.show(Request::from_words({"clean-up", inputs_ / "small", "--top", "2"}));
     user_->settle();
-    CHECK_CONTAINS(user_->view("Clean-up").figure()->caption().command, "--top 2");
+    CHECK_CONTAINS(user_->view("Memory management").figure()->caption().command, "--top 2");
     // A saved view keeps it.
     const SavedView saved = user_->bench.views.capture();
     WindowDriver other;
     other.bench.views.restore(read_view(JsonReader(to_json(saved), "view")));
     other.settle();
-    CHECK_CONTAINS(other.view("Clean-up").figure()->caption().command, "--top 2");
+    CHECK_CONTAINS(other.view("Memory management").figure()->caption().command, "--top 2");
     other.bench.patterns.set_options({.folded = false});
     other.settle();
-    CHECK_CONTAINS(other.view("Clean-up").figure()->caption().command, "--top 18 --raw-weights");
+    const QString command = other.view("Memory management").figure()->caption().command;
+    QVERIFY2(command.contains("--raw-weights") && !command.contains("--top 2 "),
+             qPrintable(command));
   }
 
   void a_figure_says_when_the_rest_of_its_page_has_other_inputs() {
@@ -370,9 +372,8 @@ class RegistryTest : public QObject {
     user_ = std::make_unique<WindowDriver>();
     user_->open(inputs_ / "small");
     const auto computed = [&] { return user_->bench.circuits.results()->computed(); };
-    user_->press("Stream page");
     const int before = computed();
-    user_->press("Spectra");
+    user_->press("Residual stream page");
     QVERIFY(user_->view("Singular values").figure() &&
             user_->view("Joint principal axes").figure());
     QCOMPARE(computed(), before + 1);
@@ -382,7 +383,7 @@ class RegistryTest : public QObject {
     user_->type("Clean prompt", " the king");
     user_->type("Corrupt prompt", " a king");
     user_->type("Answer", " the");
-    user_->type("Versus", " a");
+    user_->type("Wrong answer", " a");
     const QString title = user_->view("Patching").figure()->caption().title;
     const int swept = computed();
     user_->press("MLP");

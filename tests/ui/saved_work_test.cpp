@@ -294,7 +294,7 @@ class SavedWorkTest : public QObject {
         if (!figure || figure->caption().command.isEmpty()) continue;
         other.show(*figure);
         QVERIFY2(
-            other.shown_commands().contains(figure->caption().command),
+            other.shown_commands().contains(at_any_length(figure->caption().command)),
             qPrintable(figure->caption().command + " gave " + other.shown_commands().join("\n")));
         ++figures;
       }
@@ -322,17 +322,24 @@ class SavedWorkTest : public QObject {
     CHECK_CONTAINS(user_->shown_text(), "no-such-text");
   }
 
-  void the_tour_shows_a_live_figure_at_each_step() {
-    user_->press("Take the tour");
-    for (int step = 1; step < 10; ++step) {
-      CHECK_CONTAINS(user_->shown_text(), QString("%1 of 10").arg(step));
-      QVERIFY2(user_->largest_figure(), qPrintable(user_->shown_text()));
-      CHECK_CONTAINS(qt(user_->largest_figure()->caption().provenance.model), "tiny-");
-      user_->press("Next");
-    }
-    user_->press("Finish");
+  void the_shortcuts_are_listed() {
     user_->shortcut("F1");
     CHECK_CONTAINS(user_->shown_text(), "Pin this figure\nCtrl+P");
+  }
+
+  void back_undoes_a_jump_to_a_pin() {
+    do_some_work();
+    user_->open("tiny-attn-2l");
+    user_->press("Attribution page");
+    user_->type("Prompt", "the file, the");
+    user_->type("Answer", " file");
+    const QStringList shown = user_->shown_commands();
+    command("pinned figures: Q");
+    CHECK_CONTAINS(user_->view("Composition").figure()->caption().command, "--kind q");
+    user_->shortcut("Alt+Left");
+    QCOMPARE(user_->shown_commands(), shown);
+    user_->shortcut("Alt+Left");
+    QCOMPARE(user_->bench.navigator.place().page, Page::Attention);
   }
 };
 

@@ -71,8 +71,8 @@ class StudyPageTest : public QObject {
     user_->type("Text to scan", sandbox_.file("words.jsonl", word_corpus(80)).c_str());
     user_->press("Next");
     user_->press(task);
-    user_->type("Seed", "0");
-    user_->type("Shown after it", "6");
+    user_->type("Seed for sampling", "0");
+    user_->type("Context after the peak", "6");
     user_->press("Next");
     CHECK_CONTAINS(user_->shown_text(), "at most ±12 points");
     CHECK_CONTAINS(user_->shown_text(), "a power of 75%");
@@ -215,13 +215,13 @@ class StudyPageTest : public QObject {
     user_->press("Remove arm 2");
     user_->press("Add an arm or a seed");
     user_->type("Arm 3 source", "tiny-solu");
-    user_->press("The same architecture, untrained");
+    user_->press("Add the same architecture, untrained");
     const std::string rows = replace_all(word_corpus(120), "\"text\"", R"("text":"So","story")");
     user_->type("Text to scan", sandbox_.file("words.jsonl", rows).c_str());
-    user_->type("Column", "story");
+    user_->type("Text column", "story");
     user_->press("Next");
-    user_->type("Seed", "0");
-    user_->type("Dead if positive in under", "5");
+    user_->type("Seed for sampling", "0");
+    user_->type("Minimum activity", "5");
     user_->press("Next");
     user_->type("Hypothesis", "SoLU is clearer.");
     user_->press("Rate 70 for each arm");

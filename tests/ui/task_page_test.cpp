@@ -94,7 +94,7 @@ class TaskPageTest : public QObject {
 
   void the_planted_circuit_is_found_and_tested() {
     open_planted_model();
-    user_->press("Logit attribution");
+    user_->press("Direct logit attribution");
     CHECK_CONTAINS(row("Mean parts of the logit", 0), "Head 1.0");
     CHECK_CONTAINS(row("Mean parts of the logit", 0), "(standard error)");
     user_->click("Mean parts of the logit", {.item = 0});
@@ -112,8 +112,8 @@ class TaskPageTest : public QObject {
     user_->press("Ablation");
     CHECK_CONTAINS(row("Largest changes", 0), "Head 1.0");
 
-    user_->press("Circuit");
-    user_->type("Groups", "Both: 0.1, 1.0, 1.1");
+    user_->press("Circuit test");
+    user_->type("Groups", "Both: L0H1, 1.0, l1h1");
     CHECK_NEAR(faithfulness(), 1, 0.05);
     CHECK_CONTAINS(row("Minimality", 0), "1.0  Both");
     user_->type("Groups", "Late: 1.0 @ B");
@@ -122,7 +122,7 @@ class TaskPageTest : public QObject {
 
   void any_number_of_interventions_is_one_line_and_head_scores_follow_them() {
     open_planted_model();
-    user_->press("Heads page");
+    user_->press("Head scores page");
     const auto induction = [&] {
       return user_->bench.head_scores.current()->of(HeadScore::Induction, {1, 0});
     };
@@ -142,13 +142,13 @@ class TaskPageTest : public QObject {
   void a_click_on_an_mlp_lists_its_neurons() {
     user_->open(sandbox_.planted_neurons());
     user_->type("Prompt", "1 7");
-    user_->press("Paths page");
+    user_->press("Attribution page");
     user_->type("Answer", "11");
     user_->click("By head and MLP", {.mlp = 0});
-    CHECK_CONTAINS(row("Neurons of the MLP", 0), "Neuron 0.0");
+    CHECK_CONTAINS(row("Neurons of the MLP", 0), "L0N0");
     task().set_source({.clean = "1 7", .corrupt = "1 9", .answer = "11", .versus = "12"});
     user_->press("Task page");
-    user_->press("Logit attribution");
+    user_->press("Direct logit attribution");
     CHECK_CONTAINS(figure("Neurons of the MLP").caption().command, "--clean '1 7'");
     user_->click("Neurons of the MLP", {.item = 0});
     QCOMPARE(user_->bench.navigator.place().neuron, (Unit{kNeuronSpace, 0, 0}));
@@ -173,10 +173,10 @@ class TaskPageTest : public QObject {
     user_->type("Changes", "A1 = new4");
     CHECK_CONTAINS(preview(), "6 rows, with the positions A1, B, A2, END");
     user_->press("Use this task");
-    user_->press("Circuit");
+    user_->press("Circuit test");
     user_->type("Groups", "Induction: 1.0");
     user_->bench.workspace.pin(figure("Faithfulness"), {});
-    user_->type("Groups", "Induction: 0.1, 1.0");
+    user_->type("Groups", "Induction: L0H1, 1.0");
     const QStringList shown = user_->shown_commands();
     const fs::path file = sandbox_.folder() / "work.residua";
     user_->bench.workspace.save(file);

@@ -51,7 +51,7 @@ class TrainingPageTest : public QObject {
     user_->type("Steps", "9");
     user_->press("Extend");
     CHECK_CONTAINS(user_->shown_text(), "Finished at step 9");
-    user_->press("Its checkpoints");
+    user_->press("Score its checkpoints");
     auto& slider = user_->find<QSlider>("Checkpoint");
     QCOMPARE(slider.maximum(), 9);
     QTest::keyClick(&slider, Qt::Key_Left);

@@ -248,15 +248,15 @@ class UnitSpaceTest : public QObject {
     user.type("Prompt", "3 1 4 1 5 9");
     user.bench.open({index_});
     user.settle();
-    QCOMPARE(user.find<QComboBox>("Listed units").count(), 2);
-    choose("Listed units", "Probes");
+    QCOMPARE(user.find<QComboBox>("Units").count(), 2);
+    choose("Units", "Probes");
     CHECK_CONTAINS(user.shown_text(), "11 probes");
     for (int probe = 0; probe < kCount; ++probe)
       CHECK_NEAR(cell(probe, 2).toFloat(), firings(probe)[0].first, 0.006);
 
     user.type("Search", "1.7");
     const ui::Caption caption = user.view("Strongest examples").figure()->caption();
-    QCOMPARE(caption.title, "Probe 1.7: strongest examples");
+    QCOMPARE(caption.title, "Probe L1N7: strongest examples");
     CHECK_CONTAINS(caption.command, "1.7 --space probe");
     // The program knows nothing of the space, and the index is enough for it.
     QVERIFY(residua_with({"neuron", index_.c_str(), "1.7", "--space", kProbes, "--json"})
@@ -275,12 +275,12 @@ class UnitSpaceTest : public QObject {
     QCOMPARE(read_labels(model_->weights_hash).at({kProbes, kLayer, 7}).label, "seventh");
     user.type("Search", "SEVEN");
     QCOMPARE(cell(0, 0) + cell(0, 4) + cell(1, 0), "1.7seventh");
-    user.press("Ablate");
+    user.press("Zero-ablate");
     const Ids ids = user.bench.prompt.run()->prompt.ids;
     CHECK_NEAR(mean_loss(user.bench.prompt.run()->token_losses),
                loss_with(ids, 7, std::vector<float>(ids.size())), 1e-5);
-    user.press("Logits");
-    CHECK_CONTAINS(user.view("Logit weights").figure()->caption().title, "Probe 1.7");
+    user.press("Logit weights");
+    CHECK_CONTAINS(user.view("Logit weights").figure()->caption().title, "Probe L1N7");
 
     choose("Search by", "Promotes");
     user.type("Search", "5");
@@ -297,7 +297,7 @@ class UnitSpaceTest : public QObject {
 
     // The neuron of the same name has not taken its label.
     choose("Search by", "Name or label");
-    choose("Listed units", "Neurons");
+    choose("Units", "Neurons");
     user.type("Search", "seven");
     CHECK_CONTAINS(user.shown_text(), "0 neurons");
   }

@@ -16,14 +16,14 @@ namespace {
 // The page, the view, and a figure in it.
 const std::vector<std::array<const char*, 3>>& all_views() {
   static const std::vector<std::array<const char*, 3>> views{
-      {"Circuits page", "Skip-trigrams", "Skip-trigrams"},
-      {"Circuits page", "Bug grid", "Bug grid"},
-      {"Circuits page", "Largest", "Largest entries"},
-      {"Circuits page", "Token table", "Token table"},
-      {"Circuits page", "Bigrams", "Bigrams"},
-      {"Circuits page", "Positions", "Score by offset"},
-      {"Circuits page", "Positions", "Scores by position"},
-      {"Circuits page", "Singular", "Singular directions"},
+      {"QK and OV page", "Skip-trigrams", "Skip-trigrams"},
+      {"QK and OV page", "Skip-trigram bugs", "Skip-trigram bugs"},
+      {"QK and OV page", "Largest entries", "Largest entries"},
+      {"QK and OV page", "Token table", "Token table"},
+      {"QK and OV page", "Bigrams", "Bigrams"},
+      {"QK and OV page", "Positions", "Score by offset"},
+      {"QK and OV page", "Positions", "Scores by position"},
+      {"QK and OV page", "Singular vectors", "Singular directions"},
       {"Eigenvalues page", "One head", "Eigenvalues"},
       {"Eigenvalues page", "One head", "Tests of copying"},
       {"Eigenvalues page", "One head", "Positivity of all heads"},
@@ -32,11 +32,11 @@ const std::vector<std::array<const char*, 3>>& all_views() {
       {"Composition page", "Wiring", "Wiring"},
       {"Composition page", "Wiring", "Partners"},
       {"Composition page", "All pairs", "Composition"},
-      {"Stream page", "Virtual weights", "Virtual weights"},
-      {"Stream page", "Virtual weights", "The matrix"},
-      {"Stream page", "Spectra", "Singular values"},
-      {"Stream page", "Spectra", "Joint principal axes"},
-      {"Stream page", "Clean-up", "Clean-up"}};
+      {"Residual stream page", "Virtual weights", "Virtual weights"},
+      {"Residual stream page", "Virtual weights", "The matrix"},
+      {"Residual stream page", "Embedding spectra", "Singular values"},
+      {"Residual stream page", "Embedding spectra", "Joint principal axes"},
+      {"Residual stream page", "Memory management", "Memory management"}};
   return views;
 }
 
@@ -64,27 +64,27 @@ class WeightPagesTest : public QObject {
 
   void the_inspector_shows_that_an_untied_induction_head_copies() {
     user_->open("tiny-attn-2l");
-    CHECK_CONTAINS(user_->shown_text(), "Full-OV positivity");
+    CHECK_CONTAINS(user_->shown_text(), "Positivity uses the raw embedding.");
     QVERIFY(user_->find<QProgressBar>("Copying").value() >
             0.99 * user_->find<QProgressBar>("Copying").maximum());
     user_->open(fixture("models/gpt2"));
-    CHECK_CONTAINS(user_->shown_text(), "\nOV positivity");
+    CHECK_CONTAINS(user_->shown_text(), "Positivity is of the OV matrix alone.");
   }
 
   void the_defaults_lead_to_the_planted_circuit() {
     user_->open(sandbox_.planted_model());
     QCOMPARE(place().head, (HeadId{1, 0}));
-    user_->press("K 0.1");
+    user_->press("K L0H1");
     const Figure& wiring = *user_->view("Wiring").figure();
     CHECK_CONTAINS(wiring.describe({HeadId{0, 1}}), "0.1 → 1.0  K");
     user_->press("Eigenvalues page");
     user_->press("Induction");
     CHECK_CONTAINS(user_->view("Matching against copying").figure()->describe({HeadId{1, 0}}),
                    "(matching)  1\n");
-    user_->press("Circuits page");
+    user_->press("QK and OV page");
     user_->type("Token", "7");
     CHECK_CONTAINS(title("Skip-trigrams"), "source “7”: head 1.0, keys through 0.1");
-    user_->press("Try it");
+    user_->press("Try it as a prompt");
     QCOMPARE(user_->bench.prompt.text(), "7 7 ");
     QCOMPARE(title("One head"), "Attention of head 1.0");
   }
@@ -100,7 +100,7 @@ class WeightPagesTest : public QObject {
     user_->press("Induction");
     user_->click("Matching against copying", {HeadId{1, 1}});
     QCOMPARE(place().head, (HeadId{1, 1}));
-    user_->press("Circuits page");
+    user_->press("QK and OV page");
     user_->click("Tokens of the prompt", {.query = 2});
     CHECK_CONTAINS(title("Skip-trigrams"), "“" + user_->bench.prompt.run()->labels[2] + "”");
     user_->type("Token", "#$");
@@ -113,16 +113,16 @@ class WeightPagesTest : public QObject {
     user_->click("Model map", {HeadId{1, 1}});
     user_->bench.circuits.set_corpus({{sandbox_.file(
         "a b.txt", QString("the cat sat on the cat. ").repeated(30).toStdString())}});
-    user_->press("Circuits page");
+    user_->press("QK and OV page");
     user_->type("Token", " cat");
-    user_->find<QComboBox>("Route").setCurrentIndex(3);
+    user_->find<QComboBox>("Composition").setCurrentIndex(3);
     user_->find<QComboBox>("QK baseline").setCurrentIndex(1);
     for (const auto& [page, view, figure] : all_views()) {
       user_->press(page);
       user_->press(view);
       check_command(figure);
     }
-    user_->press("Circuits page");
+    user_->press("QK and OV page");
     user_->press("Bigrams");
     check_command("Against the corpus");
   }

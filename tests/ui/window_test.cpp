@@ -102,7 +102,7 @@ class WindowTest : public QObject {
     CHECK_CONTAINS(title("Text"), "(3)");
     user_->hover("Text", {.query = 2});
     CHECK_CONTAINS(title("Text"), "(2)");
-    user_->press("To");
+    user_->press("To the token");
     CHECK_CONTAINS(title("Text"), "Attention to");
     user_->press("Predictions");
     user_->hover("Text", {.query = 1});
@@ -131,9 +131,9 @@ class WindowTest : public QObject {
   void heads_are_overlaid_isolated_and_removed() {
     user_->click("Model map", {HeadId{0, 0}});
     user_->click("Model map", {HeadId{1, 1}}, Qt::ControlModifier);
-    user_->type("Add a head", "0.2\r");
+    user_->type("Add a head", "l0h2\r");
     QCOMPARE(place().heads, (Heads{{0, 0}, {1, 1}, {0, 2}}));
-    user_->press("1.1");
+    user_->press("L1H1");
     CHECK_CONTAINS(user_->view("Text").figure()->caption().command,
                    "--head 0.0 --head 1.1 --head 0.2");
     CHECK_CONTAINS(user_->view("Text").figure()->caption().command, "--isolate 1.1");
@@ -160,15 +160,19 @@ class WindowTest : public QObject {
   }
 
   void the_table_sorts_filters_copies_and_selects() {
-    user_->press("Heads page");
+    user_->press("Head scores page");
     auto& table = user_->find<QTableView>("Table of heads");
     const QAbstractItemModelTester tester(table.model());
     user_->press("Previous token");
     const HeadId best = user_->bench.head_scores.scores()->ranked(HeadScore::PreviousToken).front();
-    QCOMPARE(table.model()->index(0, 0).data().toString(), qt(best.name()));
-    user_->type("Filter the heads", "1");
+    QCOMPARE(table.model()->index(0, 0).data().toString(), qt(best.label()));
+    user_->type("Filter", "L1");
     QCOMPARE(table.model()->rowCount(), 3);
-    user_->type("Filter the heads", "0.2, > 9");
+    user_->type("Filter", "L0H1 1.2");
+    QCOMPARE(table.model()->rowCount(), 2);
+    user_->type("Filter", "1");
+    QCOMPARE(table.model()->rowCount(), 3);
+    user_->type("Filter", "0.2, > 9");
     QCOMPARE(table.model()->rowCount(), 1);
     QTest::mouseClick(table.viewport(), Qt::LeftButton, {}, {20, 8});
     QCOMPARE(place().head, (HeadId{0, 2}));
@@ -194,15 +198,15 @@ class WindowTest : public QObject {
   void the_copied_command_redraws_each_figure() {
     user_->find<QPlainTextEdit>("Prompt").setPlainText("- it's \"$HOME\"\n\\n é");
     user_->press("Output-weighted");
-    user_->press("Boost faint");
+    user_->press("Square-root scale");
     user_->click("Model map", {HeadId{1, 1}}, Qt::ControlModifier);
     const std::vector<std::pair<const char*, const char*>> routes{
         {"All heads", "All heads"},
         {"One head", "One head"},
-        {"To", "Text"},
+        {"To the token", "Text"},
         {"Predictions", "Next token"},
         {"Predictions", "Loss on each token"},
-        {"Heads page", "Loss on repeated tokens"},
+        {"Head scores page", "Loss on repeated tokens"},
         {"Entropy", "Head scores"}};
     for (const auto& [button, name] : routes) {
       user_->press(button);
@@ -273,7 +277,7 @@ class WindowTest : public QObject {
     user_->type("Prompt", "3 1 4 1 5");
     for (const fs::path& folder : fs::directory_iterator(fixture("models"))) {
       user_->open(folder);
-      for (const auto& [button, name] : {std::pair("Heads page", "Head scores"),
+      for (const auto& [button, name] : {std::pair("Head scores page", "Head scores"),
                                          {"Attention page", "Text"},
                                          {"All heads", "All heads"},
                                          {"One head", "One head"},

@@ -1,11 +1,21 @@
 #include "ui/pages/analysis_page.h"
 
+#include "ui/widgets/control_row.h"
+
 namespace residua::ui {
+
+namespace {
+
+constexpr int kResizePause = 40;
+
+}  // namespace
 
 AnalysisPage::AnalysisPage(Workbench& bench) : bench_(bench), stack_(new QStackedWidget) {
   pending_.setSingleShot(true);
   connect(&pending_, &QTimer::timeout, this, [this] {
-    if (isVisible() && (bench_.models.current() || !needs_model())) refresh();
+    if (!isVisible() || (!bench_.models.current() && needs_model())) return;
+    refresh();
+    emit head_shading_changed();
   });
   connect(&form_, &Form::changed, this, [this](int pause_ms) {
     if (tabs_ != nullptr && stack_->count() > 1) stack_->setCurrentIndex(tabs_->current());
@@ -70,21 +80,21 @@ std::optional<Request> AnalysisPage::opened() const {
   return std::nullopt;
 }
 
+std::optional<HeadShading> AnalysisPage::head_shading() const {
+  for (const auto& [panel, shading] : shadings_) {
+    if (panel->isVisible()) return shading;
+  }
+  return std::nullopt;
+}
+
 void AnalysisPage::assemble(Segments* tabs, const std::vector<std::vector<QWidget*>>& rows,
                             const std::vector<QWidget*>& bodies, QWidget* side) {
   tabs_ = tabs;
   QVBoxLayout* column = make_column(8);
   for (const std::vector<QWidget*>& controls : rows) {
-    QHBoxLayout* row = make_row(8);
-    const bool has_tabs = column->count() == 0 && tabs != nullptr;
-    if (has_tabs) row->addWidget(tabs);
-    for (QWidget* control : controls) row->addWidget(control);
-    row->insertStretch(has_tabs ? 1 : -1);
-    // Controls come and go with the tab, and must not hold the window wide meanwhile.
-    auto* bar = new QWidget;
-    bar->setLayout(row);
-    bar->setMinimumWidth(100);
-    column->addWidget(bar);
+    std::vector<QWidget*> named(controls.size());
+    std::ranges::transform(controls, named.begin(), [](QWidget* each) { return labelled(each); });
+    column->addWidget(new ControlRow(column->count() == 0 ? tabs : nullptr, named));
   }
   for (QWidget* each : bodies) stack_->addWidget(each);
   if (side != nullptr) {
@@ -93,12 +103,19 @@ void AnalysisPage::assemble(Segments* tabs, const std::vector<std::vector<QWidge
     column->addWidget(stack_, 1);
   }
   setLayout(column);
+  // The pause gathers the steps of a resize into one request.
+  for (const AnalysisPanel* panel : findChildren<AnalysisPanel*>())
+    connect(panel, &AnalysisPanel::room_changed, this, [this] {
+      if (!pending_.isActive()) pending_.start(kResizePause);
+    });
 }
 
 std::optional<HeadId> AnalysisPage::head_for(std::initializer_list<AnalysisPanel*> panels) {
   const std::optional<HeadId> head = bench_.navigator.place().head;
   for (AnalysisPanel* panel : panels) {
-    if (!head) panel->wait_for({&bench_.head_scores.job()}, "Click a head on the model map.");
+    if (!head)
+      panel->wait_for({&bench_.head_scores.job()},
+                      "Click a head on the model map, in the inspector at the right.");
   }
   return head;
 }

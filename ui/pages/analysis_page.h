@@ -22,6 +22,7 @@ class AnalysisPage : public RequestPage {
   void open(Request request) override;
   /// The request that a panel in sight was opened with, if it is still showing it.
   std::optional<Request> opened() const override;
+  std::optional<HeadShading> head_shading() const override;
 
  protected:
   explicit AnalysisPage(Workbench& bench);
@@ -34,10 +35,25 @@ class AnalysisPage : public RequestPage {
   void showEvent(QShowEvent* event) override;
   void schedule() { pending_.start(0); }
 
-  /// `rows` are toolbars, the first beside the tabs. `bodies` are in the order of the tabs' table
-  /// of choices, unless all tabs have the same one. Any `side` stands beside every tab.
+  /// `rows` are toolbars, the first beside the tabs. Each control is given its name as a label.
+  /// `bodies` are in the order of the tabs' table of choices, unless all tabs have the same one.
+  /// Any `side` stands beside every tab.
   void assemble(Segments* tabs, const std::vector<std::vector<QWidget*>>& rows,
                 const std::vector<QWidget*>& bodies, QWidget* side = nullptr);
+
+  /// While `panel` is in sight, the model map shows what `shade` makes of its result.
+  template <class Own, class Shade>
+  void shade_map_from(AnalysisPanel* panel, Shade shade) {
+    connect(panel, &AnalysisPanel::advanced, this, [this, panel, shade] {
+      // As in the panel, the last result stays until the next has come.
+      if (const auto* result = panel->template result<Own>()) {
+        shadings_[panel] = shade(*result);
+      } else if (!panel->canvas().figure()) {
+        shadings_.erase(panel);
+      }
+      emit head_shading_changed();
+    });
+  }
 
   template <class Tab>
   Segments* make_tabs(Tab& tab) {
@@ -60,7 +76,8 @@ class AnalysisPage : public RequestPage {
   std::optional<HeadId> head_for(std::initializer_list<AnalysisPanel*> panels);
   /// Whether the task has been read. If not, the panels say why.
   bool has_task_for(std::initializer_list<AnalysisPanel*> panels);
-  /// The head that `head` is best read through: its partner, else an earlier previous-token head.
+  /// The head that one in `layer` is best read through: the selected partner if that is earlier,
+  /// and otherwise the best previous-token head before it.
   std::optional<HeadId> earlier_head(Index layer) const;
   /// The window's corpus, if one has been read.
   CorpusRequest corpus() const;
@@ -70,6 +87,7 @@ class AnalysisPage : public RequestPage {
  private:
   QStackedWidget* stack_;
   QTimer pending_;
+  std::map<const AnalysisPanel*, std::optional<HeadShading>> shadings_;
 };
 
 }  // namespace residua::ui

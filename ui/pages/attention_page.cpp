@@ -13,7 +13,7 @@ enum class Direction { From, To };
 
 constexpr auto choices_of(Direction) {
   return std::to_array<Choice<Direction>>(
-      {{Direction::From, "from", "From"}, {Direction::To, "to", "To"}});
+      {{Direction::From, "from", "From the token"}, {Direction::To, "to", "To the token"}});
 }
 
 /// Attention patterns and predictions on the prompt. Its figures follow the pointer and the typing,
@@ -24,12 +24,15 @@ class AttentionPage final : public AnalysisPage {
     form_.hold(attention_);
     weighting_ = form_.segments(
         "Weighting", &attention_.weighting,
-        {"The attention pattern itself", "Attention times the length of the key's value vector",
-         "Attention times the length of what the key would write"});
-    directions_ = form_.segments("Direction", form_.option("direction", direction_),
-                                 {"Where the token looks", "Which tokens look at it"});
-    square_root_ = form_.check("Boost faint", &attention_.square_root);
-    square_root_->setToolTip("Colour by the square root, so that weak attention shows");
+        {"Show the attention pattern itself.",
+         "Multiply attention by the norm of the key's value vector.",
+         "Multiply attention by the norm of what the key would write to the residual stream."});
+    directions_ = form_.segments("Attention", form_.option("direction", direction_),
+                                 {"Shade the tokens that this one attends to.",
+                                  "Shade the tokens that attend to this one."});
+    square_root_ = form_.check("Square-root scale", &attention_.square_root);
+    square_root_->setToolTip(
+        "Colour by the square root of the attention, so that weak attention shows.");
     form_.keep(form_.option("compare", compares_));
     form_.keep_zoom("grid", grid_);
     form_.keep_zoom("pattern", head_);
@@ -41,13 +44,14 @@ class AttentionPage final : public AnalysisPage {
     text_->add_control(chips_);
     text_->add_control(directions_);
     predictions_before_->keep_name();
-    assemble(make_tabs(tab_, &Place::attention_tab), {{square_root_, weighting_}},
-             {grid_, make_splitter(Qt::Horizontal, {{head_, 62}, {make_aside(), 38}}),
-              make_splitter(Qt::Horizontal,
-                            {{losses_, 500}, {predictions_before_, 400}, {predictions_, 400}})});
+    assemble(
+        make_tabs(tab_, &Place::attention_tab), {{square_root_, weighting_}},
+        {grid_, make_splitter("attention/head", Qt::Horizontal, {{head_, 62}, {make_aside(), 38}}),
+         make_splitter("attention/predictions", Qt::Horizontal,
+                       {{losses_, 500}, {predictions_before_, 400}, {predictions_, 400}})});
     QWidget* bodies = grid_->parentWidget();
     static_cast<QVBoxLayout*>(layout())->addWidget(
-        make_splitter(Qt::Vertical, {{bodies, 510}, {text_, 140}}), 1);
+        make_splitter("attention/text", Qt::Vertical, {{bodies, 510}, {text_, 140}}), 1);
 
     connect(&bench.navigator, &Navigator::moved, this, [this] {
       const Place& place = bench_.navigator.place();
@@ -93,14 +97,14 @@ class AttentionPage final : public AnalysisPage {
     bench_.navigator.set_colors(std::move(colors));
   }
 
-  // Beside one head's pattern: what makes the chosen cell's score, or the pattern with no
-  // interventions.
+  // Beside one head's pattern stands the QK attribution of the chosen cell, or the pattern with no
+  // interventions. With neither, the pattern has the whole width.
   QWidget* make_aside() {
     aside_->addWidget(score_);
     aside_->addWidget(head_before_);
     head_before_->keep_name();
     QPushButton* more = make_button("More", "link");
-    more->setToolTip("Open this score on the Paths page");
+    more->setToolTip("Open this score's full QK attribution on the Attribution page.");
     connect(more, &QPushButton::clicked, this, [this] {
       Place place = bench_.navigator.place();
       place.page = Page::Paths;
@@ -108,6 +112,7 @@ class AttentionPage final : public AnalysisPage {
       bench_.navigator.go(place);
     });
     score_->add_control(more);
+    aside_->hide();
     return aside_;
   }
 
@@ -115,12 +120,14 @@ class AttentionPage final : public AnalysisPage {
     const Place& place = bench_.navigator.place();
     const RunPtr run = bench_.prompt.run();
     const bool compares = compares_ && place.head && run && run->unchanged;
+    const bool has_cell =
+        place.head && place.query && place.key && run && *place.query < run->length();
+    aside_->setVisible(compares || has_cell);
     aside_->setCurrentWidget(compares ? head_before_ : score_);
     if (compares)
       return head_before_->request(
           {AttentionAnalysis{{*place.head}, attention_.weighting}, bench_.source(true).inputs});
-    if (!place.head || !place.query || !place.key || !run || *place.query >= run->length())
-      return score_->wait_for({}, "Click a cell of the pattern to see what makes its score.");
+    if (!has_cell) return score_->wait_for({}, {});
     score_->request(ScorePathsAnalysis{.head = place.head,
                                        .query = place.query,
                                        .key = place.key,
@@ -191,16 +198,18 @@ class AttentionPage final : public AnalysisPage {
     for (QWidget* control : std::array<QWidget*, 4>{weighting_, square_root_, chips_, directions_})
       control->setVisible(!predicting);
     text_->set_hint(predicting || !bench_.navigator.place().head
-                        ? "Strongly shaded tokens were harder to predict."
-                        : "Hover over a token to shade its attention; click to keep it. Click a "
-                          "head's chip to see that head alone.");
+                        ? "The stronger a token's shading, the higher the model's loss on it."
+                        : "Point at a token to shade the text by its attention, and click to keep "
+                          "it selected.");
+    text_->set_definition(predicting ? Definition::Predictions : Definition::AttentionPatterns);
     const RunPtr run = bench_.prompt.run();
     if (!predicting) {
       draw_patterns();
     } else if (run && run->length() > 1) {
       draw(losses_, {.position = run->length() - 1});
     } else {
-      losses_->wait_for({&bench_.prompt.job()}, "One token has no loss: nothing comes before it.");
+      losses_->wait_for({&bench_.prompt.job()},
+                        "One token has no loss, since nothing comes before it.");
     }
     draw_focus();
     request_aside();
@@ -218,22 +227,26 @@ class AttentionPage final : public AnalysisPage {
   QWidget* chips_ = new HeadChips(bench_);
   QStackedWidget* aside_ = new QStackedWidget;
   AnalysisPanel* grid_ =
-      new AnalysisPanel(bench_, "All heads",
-                        "In each tile, a row is a token looking back. Click to enlarge, Ctrl-click "
-                        "to overlay on the text, scroll to zoom.");
-  AnalysisPanel* head_ = new AnalysisPanel(
-      bench_, "One head",
-      "Each row shows where one token looks. Scroll to zoom, click a cell to explain it.");
-  AnalysisPanel* score_ = new AnalysisPanel(bench_, "Why it looks there");
-  AnalysisPanel* head_before_ =
-      new AnalysisPanel(bench_, "Before", "The same head with no interventions.");
-  AnalysisPanel* losses_ =
-      new AnalysisPanel(bench_, "Loss on each token", "High where the model was surprised.");
+      new AnalysisPanel(bench_, "All heads", Definition::AttentionPatterns,
+                        "Each tile is one head's pattern, with a row for each query. Click a tile "
+                        "to enlarge it, or Ctrl-click to overlay it on the text.");
+  AnalysisPanel* head_ = new AnalysisPanel(bench_, "One head", Definition::AttentionPatterns,
+                                           "Each row shows where one token attends. Click a cell "
+                                           "for its QK attribution, or scroll to zoom.");
+  AnalysisPanel* score_ =
+      new AnalysisPanel(bench_, "QK attribution of the cell", Definition::QkAttribution,
+                        "The parts on each side add up to the cell's attention score.");
+  AnalysisPanel* head_before_ = new AnalysisPanel(bench_, "Before", Definition::AttentionPatterns,
+                                                  "This is the same head with no interventions.");
+  AnalysisPanel* losses_ = new AnalysisPanel(bench_, "Loss on each token", Definition::Predictions,
+                                             "The loss is high where the model was surprised.");
   AnalysisPanel* predictions_ =
-      new AnalysisPanel(bench_, "Next token", "Follows the token under the pointer.");
+      new AnalysisPanel(bench_, "Next token", Definition::Predictions,
+                        "Point at a token to see what the model predicts after it.");
   AnalysisPanel* predictions_before_ =
-      new AnalysisPanel(bench_, "Before", "With no interventions.");
-  AnalysisPanel* text_ = new AnalysisPanel(bench_, "Text");
+      new AnalysisPanel(bench_, "Before", Definition::Predictions,
+                        "These are the predictions with no interventions.");
+  AnalysisPanel* text_ = new AnalysisPanel(bench_, "Text", Definition::AttentionPatterns);
 };
 
 }  // namespace

@@ -13,6 +13,7 @@
 #include "engine/core/strings.h"
 #include "ui/pages/pages.h"
 #include "ui/panels/corpus_button.h"
+#include "ui/panels/embedding_list.h"
 
 namespace residua::ui {
 namespace {
@@ -24,25 +25,25 @@ enum class CircuitsTab { Trigrams, Bugs, Largest, Table, Bigrams, Positions, Sin
 constexpr auto choices_of(CircuitsTab) {
   using enum CircuitsTab;
   return std::to_array<Choice<CircuitsTab>>({{Trigrams, "skip-trigrams", "Skip-trigrams"},
-                                             {Bugs, "bugs", "Bug grid"},
-                                             {Largest, "largest", "Largest"},
+                                             {Bugs, "bugs", "Skip-trigram bugs"},
+                                             {Largest, "largest", "Largest entries"},
                                              {Table, "token-table", "Token table"},
                                              {Bigrams, "bigrams", "Bigrams"},
                                              {Positions, "positions", "Positions"},
-                                             {Singular, "singular", "Singular"}});
+                                             {Singular, "singular", "Singular vectors"}});
 }
 
 enum class Route { Automatic, Direct, Keys, Values };
 
 constexpr auto choices_of(Route) {
   using enum Route;
-  return std::to_array<Choice<Route>>({{Automatic, "auto", "Auto route"},
-                                       {Direct, "direct", "Direct"},
-                                       {Keys, "keys", "Keys via 00.00"},
-                                       {Values, "values", "Values via 00.00"}});
+  return std::to_array<Choice<Route>>({{Automatic, "auto", "Automatic"},
+                                       {Direct, "direct", "None"},
+                                       {Keys, "keys", "Keys"},
+                                       {Values, "values", "Values"}});
 }
 
-// The selected one; else the longest whole word, since a fragment's table says little.
+// The selected token, or else the longest whole word, since a fragment's table says little.
 TokenId token_to_start_with(const LabelledRun& run, std::optional<Index> selected) {
   if (selected && *selected < run.length()) return run.prompt.ids[*selected];
   return std::ranges::max(run.prompt.ids | std::views::reverse, {}, [&](TokenId id) {
@@ -56,27 +57,42 @@ class CircuitsPage final : public AnalysisPage {
  public:
   explicit CircuitsPage(Workbench& bench) : AnalysisPage(bench) {
     form_.hold(table_);
-    side_list_ = form_.list("Side", form_.option("side", side_));
-    token_set_ = form_.field("Tokens", form_.option("tokens", tokens_), "The prompt's tokens", 240);
-    matrix_ = form_.segments("Matrix", &table_.matrix);
-    embedding_ = form_.list("Token vectors", &table_.options.embedding);
+    side_list_ = form_.list("Role", form_.option("side", side_));
+    token_set_ = form_.field("Tokens", form_.option("tokens", tokens_), "The prompt is used.", 200);
+    matrix_ = form_.segments("Circuit", &table_.matrix);
+    embedding_ = make_embedding_list(form_, &table_.options.embedding);
     baseline_ = form_.list("QK baseline", &table_.options.baseline);
-    route_list_ = form_.list("Route", form_.option("route", route_));
+    route_list_ = form_.list("Composition", form_.option("route", route_));
     distance_ = form_.number("Distance", &table_.options.distance, 9999);
-    sum_box_ = form_.check("Sum OV", form_.option("sum", sum_));
+    sum_box_ = form_.check("Sum the OV circuits", form_.option("sum", sum_));
     form_.keep_zoom("bugs", bugs_);
     form_.keep_zoom("token-table", heatmap_);
     form_.keep_zoom("positions", positions_);
-    try_->setToolTip("Make a prompt of the chosen row, and see the head's attention on it");
-    sum_box_->setToolTip("Add the OV circuits of all the overlaid heads");
+    try_->setToolTip("Make a prompt from the chosen row, and see the head's attention on it.");
+    sum_box_->setToolTip("Add together the OV circuits of all the overlaid heads.");
+    token_->setToolTip("Type one token. Most words begin with a space, which is shown as a dot.");
+    token_set_->setToolTip("Type some text, and the table will be of its tokens.");
+    side_list_->setToolTip(
+        "A skip-trigram is [source] … [destination] → [output]. Choose which of the three your "
+        "token is.");
+    baseline_->setToolTip(
+        "Only differences between a query's scores matter, so this score is subtracted from each.");
+    route_list_->setToolTip(
+        "The head can read its keys or its values through an earlier head's OV circuit. Automatic "
+        "does so for an induction head's keys.");
+    distance_->setToolTip(
+        "With rotary positions, the QK circuit depends on how many tokens back the key is.");
     assemble(make_tabs(tab_),
              {{new CorpusButton(bench.circuits)},
-              {side_list_, token_, token_set_, matrix_, try_, embedding_, baseline_, route_list_,
+              {token_, side_list_, token_set_, matrix_, embedding_, baseline_, route_list_,
                distance_, sum_box_}},
              {trigrams_, bugs_, largest_, heatmap_,
-              make_splitter(Qt::Horizontal, {{bigrams_, 1}, {observed_, 1}}),
-              make_splitter(Qt::Horizontal, {{offsets_, 1}, {positions_, 1}}), singular_});
-    text_->setFixedHeight(104);
+              make_splitter("circuits/bigrams", Qt::Horizontal, {{bigrams_, 1}, {observed_, 1}}),
+              make_splitter("circuits/positions", Qt::Horizontal, {{offsets_, 1}, {positions_, 1}}),
+              singular_});
+    trigrams_->add_control(try_);
+    text_->set_hint("Click a token to look it up.");
+    text_->setFixedHeight(116);
     layout()->addWidget(text_);
 
     connect(token_, &QLineEdit::textEdited, this, &CircuitsPage::take_typed_token);
@@ -135,7 +151,7 @@ class CircuitsPage final : public AnalysisPage {
     const bool has_circuit = tab_ != Bigrams && tab_ != Positions;
     const bool has_token = tab_ == Trigrams || tab_ == Bugs || tab_ == Bigrams;
     side_list_->setVisible(tab_ == Trigrams);
-    try_->setVisible(tab_ == Trigrams);
+
     token_->setVisible(has_token);
     text_->setVisible(has_token);
     token_set_->setVisible(tab_ == Table);
@@ -177,6 +193,18 @@ class CircuitsPage final : public AnalysisPage {
     return std::nullopt;
   }
 
+  void name_routes(const TrigramOptions& options, std::optional<HeadId> earlier) {
+    const QString via = " via " + (earlier ? qt(earlier->label()) : "an earlier head");
+    const QString in_use = options.keys_through     ? "Keys" + via
+                           : options.values_through ? "Values" + via
+                                                    : "None";
+    for (const auto& [route, text] :
+         {std::pair(Route::Keys, "Keys" + via),
+          {Route::Values, "Values" + via},
+          {Route::Automatic, route_ == Route::Automatic ? in_use + " (automatic)" : "Automatic"}})
+      route_list_->setItemText(route_list_->findData(key_of(route)), text);
+  }
+
   TrigramOptions options_for(HeadId head) {
     TrigramOptions options = table_.options;
     options.heads = {head};
@@ -186,11 +214,7 @@ class CircuitsPage final : public AnalysisPage {
     if (distance_->isHidden()) options.distance = 0;
     const std::optional<HeadId> earlier = earlier_head(head.layer);
     route_list_->setEnabled(earlier.has_value());
-    for (const auto& [each, text] :
-         {std::pair(Route::Keys, "Keys via "), std::pair(Route::Values, "Values via ")})
-      route_list_->setItemText(route_list_->findData(key_of(each)),
-                               text + (earlier ? qt(earlier->name()) : "…"));
-    // An induction head's direct QK table is noise.
+    // An induction head matches keys that an earlier head wrote, so its direct QK table is noise.
     const ScoresPtr& scores = bench_.head_scores.scores();
     const bool induction = scores && scores->of(HeadScore::Induction, head) > kInductionHead;
     const Route route = bench_.navigator.place().virtual_head && route_ == Route::Automatic
@@ -201,6 +225,9 @@ class CircuitsPage final : public AnalysisPage {
       options.keys_through = earlier;
     if (route == Route::Values) options.values_through = earlier;
     baseline_->setEnabled(!options.keys_through);
+    name_routes(options, earlier);
+    name_automatic_embedding(*embedding_,
+                             bench_.circuits.weights()->resolve(Embedding::Auto, head.layer));
     return options;
   }
 
@@ -228,10 +255,11 @@ class CircuitsPage final : public AnalysisPage {
     if (!token) return;
     keys_are_routed_ = options.keys_through.has_value();
     trigrams_->set_hint(keys_are_routed_
-                            ? "Through the earlier head, a destination attends just after the "
-                              "source. Outs can be noise: an early head writes for later layers."
-                            : "[source] … [destination] → [out]. Click a row to choose it for Try "
-                              "it; double-click to look it up.");
+                            ? "The keys are read through an earlier head, so a destination attends "
+                              "to the token just after the source. The output tokens can be noise "
+                              "in a head that writes for later layers."
+                            : "Each skip-trigram is [source] … [destination] → [output]. "
+                              "Double-click a row to look its token up.");
     SkipTrigramsAnalysis asked{.options = options, .by_id = !can_be_typed(vocabulary(), *token)};
     const Side side = tab_ == CircuitsTab::Bugs ? Side::Source : side_;
     (side == Side::Source ? asked.source
@@ -244,6 +272,7 @@ class CircuitsPage final : public AnalysisPage {
   }
 
   void request_bigrams() {
+    name_automatic_embedding(*embedding_, Embedding::Raw);
     const std::optional<TokenId> token = token_for({bigrams_, observed_});
     if (!token) return;
     const bool by_id = !can_be_typed(vocabulary(), *token);
@@ -257,7 +286,7 @@ class CircuitsPage final : public AnalysisPage {
     observed_->request(asked);
   }
 
-  // The chosen row takes the place of its list's first.
+  // Makes a prompt from the first row of each list, or from the row that was clicked.
   void try_it() {
     const FigureCanvas& lists = trigrams_->canvas();
     if (!lists.figure() || !shown_token_) return;
@@ -267,7 +296,7 @@ class CircuitsPage final : public AnalysisPage {
     std::array rows{at({}, {}), at(at({}, {}), {1, 0})};
     if (picked_row_.token && at(picked_row_, {}) == picked_row_)
       rows[*picked_row_.item < *rows[1].item ? 0 : 1] = picked_row_;
-    // Source, destination, out.
+    // The order is source, destination, output.
     std::vector<TokenId> trigram{rows[0].token.value_or(0), rows[1].token.value_or(0)};
     trigram.insert(trigram.begin() + (side_ == Side::Source        ? 0
                                       : side_ == Side::Destination ? 1
@@ -303,35 +332,45 @@ class CircuitsPage final : public AnalysisPage {
   QComboBox* side_list_;
   QLineEdit* token_ = make_token_field("Token", "A token", 130);
   QLineEdit* token_set_;
-  QPushButton* try_ = make_button("Try it");
+  QPushButton* try_ = make_button("Try it as a prompt", "link");
   Segments* matrix_;
   QComboBox* embedding_;
   QComboBox* baseline_;
   QComboBox* route_list_;
   QSpinBox* distance_;
   QCheckBox* sum_box_;
-  AnalysisPanel* trigrams_ = new AnalysisPanel(bench_, "Skip-trigrams");
+  AnalysisPanel* trigrams_ = (new AnalysisPanel(bench_, "Skip-trigrams", Definition::Circuits))
+                                 ->fill_with_rows(ListShape{.lists = 2, .width = 330});
   AnalysisPanel* bugs_ =
-      new AnalysisPanel(bench_, "Bug grid",
-                        "A head cannot raise one pair without the rest. With a corpus, cells count "
-                        "occurrences, and × marks a bug: a pair never seen.");
+      new AnalysisPanel(bench_, "Skip-trigram bugs", Definition::Circuits,
+                        "QK picks the destination and OV picks the output independently, so the "
+                        "head raises every pairing here, sensible or not. With a corpus, each cell "
+                        "counts occurrences, and × marks a pairing that never occurs.");
   AnalysisPanel* largest_ =
-      new AnalysisPanel(bench_, "Largest entries",
-                        "Rare tokens crowd these lists: choose a corpus to leave them out. "
-                        "Double-click a row for its source's table.");
-  AnalysisPanel* heatmap_ = new AnalysisPanel(
-      bench_, "Token table", "A strong diagonal is matching in QK, and copying in OV.");
+      (new AnalysisPanel(bench_, "Largest entries", Definition::Circuits,
+                         "Rare tokens crowd these lists, so choose a corpus to leave them out. "
+                         "Double-click a row for its source token's skip-trigrams."))
+          ->fill_with_rows(ListShape{.lists = 2, .width = 330, .is_slow = true});
+  AnalysisPanel* heatmap_ = new AnalysisPanel(bench_, "Token table", Definition::Circuits,
+                                              "A strong diagonal means that tokens attend to "
+                                              "themselves (QK), or raise their own logits (OV).");
   AnalysisPanel* bigrams_ =
-      new AnalysisPanel(bench_, "Bigrams", "What the token predicts with no help from any layer.");
-  AnalysisPanel* observed_ = new AnalysisPanel(
-      bench_, "Against the corpus", "With no layers, a model would put these on a line.");
-  AnalysisPanel* offsets_ = new AnalysisPanel(
-      bench_, "Score by offset", "A head that counts by position alone peaks at its offset.");
+      (new AnalysisPanel(
+           bench_, "Bigrams", Definition::Circuits,
+           "The direct path, from embedding to unembedding, predicts these next tokens."))
+          ->fill_with_rows(ListShape{.lists = 2, .width = 170});
+  AnalysisPanel* observed_ = new AnalysisPanel(bench_, "Against the corpus", Definition::Circuits,
+                                               "If the direct path matched the corpus's bigram "
+                                               "frequencies, these points would lie on a line.");
+  AnalysisPanel* offsets_ =
+      new AnalysisPanel(bench_, "Score by offset", Definition::Circuits,
+                        "A head that attends a fixed distance back has a peak at that offset.");
   AnalysisPanel* positions_ =
-      new AnalysisPanel(bench_, "Scores by position", "Each row is a query. Scroll to zoom.");
+      new AnalysisPanel(bench_, "Scores by position", Definition::Circuits,
+                        "Each row is a query position, and each column a key position.");
   AnalysisPanel* singular_ = new AnalysisPanel(
-      bench_, "Singular directions",
-      "Each band is one direction: the tokens at its two ends, and what they are paired with.");
+      bench_, "Singular directions", Definition::Circuits,
+      "Each band is one pair of singular vectors, with the tokens at both ends of each vector.");
   FigurePanel* text_ = new FigurePanel(bench_, "Tokens of the prompt");
 };
 

@@ -23,14 +23,19 @@ class CompositionPage final : public AnalysisPage {
     form_.hold(composition_);
     whole_model_box_ = form_.check("Whole model", form_.option("whole-model", whole_model_));
     wires_ = form_.number("Wires", &composition_.top, 200);
+    wires_->setToolTip("This many of the strongest connections are drawn.");
     form_.keep_zoom("map", map_);
     form_.keep_zoom("wiring", wiring_);
-    assemble(make_tabs(tab_),
-             {{whole_model_box_, wires_,
-               form_.check("Less the random baseline", &composition_.raw, true),
-               form_.segments("Kind", &composition_.kind)}},
-             {make_splitter(Qt::Horizontal, {{wiring_, 72}, {partners_[0], 28}}),
-              make_splitter(Qt::Horizontal, {{map_, 72}, {partners_[1], 28}})});
+    assemble(
+        make_tabs(tab_),
+        {{whole_model_box_, wires_,
+          form_.check("Subtract the random baseline", &composition_.raw, true),
+          form_.segments("Input", &composition_.kind,
+                         {"Show Q-composition, in which a head's queries read an earlier head.",
+                          "Show K-composition, in which a head's keys read an earlier head.",
+                          "Show V-composition, in which a head's values read an earlier head."})}},
+        {make_splitter("composition/wiring", Qt::Horizontal, {{wiring_, 72}, {partners_[0], 28}}),
+         make_splitter("composition/pairs", Qt::Horizontal, {{map_, 72}, {partners_[1], 28}})});
     on_prompt_->setFixedHeight(124);
     on_prompt_->add_control(cut_);
     layout()->addWidget(on_prompt_);
@@ -60,7 +65,7 @@ class CompositionPage final : public AnalysisPage {
     form_.set(composition_.kind, edge.input);
   }
 
-  // With the selected partner, else the strongest.
+  // The edge is from the selected partner, or else from the strongest.
   void request_edge(HeadId head) {
     std::optional<HeadId> partner = bench_.navigator.place().partner;
     if (partner && partner->layer >= head.layer) partner.reset();
@@ -101,7 +106,9 @@ class CompositionPage final : public AnalysisPage {
   }
 
   AnalysisPanel* make_partners() {
-    return new AnalysisPanel(bench_, "Partners", "Click a row to select the pair.");
+    return (new AnalysisPanel(bench_, "Partners", Definition::Composition,
+                              "Click a row to select that pair."))
+        ->fill_with_rows(ListShape{.lists = 2, .width = 180});
   }
 
   CompositionAnalysis composition_;
@@ -111,16 +118,18 @@ class CompositionPage final : public AnalysisPage {
   QCheckBox* whole_model_box_;
   QSpinBox* wires_;
   QPushButton* cut_ = make_button({}, "link");
-  AnalysisPanel* wiring_ = new AnalysisPanel(bench_, "Wiring",
-                                             "A wire is a head's query (Q), key (K) or value (V) "
-                                             "reading an earlier head. Click a head to follow it.");
-  AnalysisPanel* map_ = new AnalysisPanel(bench_, "Composition",
-                                          "Click a pair to select both heads. Scroll to zoom.");
+  AnalysisPanel* wiring_ =
+      new AnalysisPanel(bench_, "Wiring", Definition::Composition,
+                        "A wire shows a head's queries (Q), keys (K) or values (V) reading an "
+                        "earlier head's output. Click a head to select it.");
+  AnalysisPanel* map_ =
+      new AnalysisPanel(bench_, "Composition", Definition::Composition,
+                        "Click a cell to select both of its heads, or scroll to zoom.");
   std::array<AnalysisPanel*, 2> partners_{make_partners(), make_partners()};  // one on each tab
   AnalysisPanel* on_prompt_ =
-      new AnalysisPanel(bench_, "The edge on the prompt",
-                        "A score of the weights has no sign, and proves nothing: this is what the "
-                        "selected edge does here.");
+      new AnalysisPanel(bench_, "The edge on the prompt", Definition::Composition,
+                        "A composition score comes from the weights alone. The shading shows what "
+                        "the selected edge does on this prompt.");
 };
 
 }  // namespace

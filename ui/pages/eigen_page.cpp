@@ -4,6 +4,7 @@
 
 #include "engine/analyses/eigen.h"
 #include "ui/pages/pages.h"
+#include "ui/panels/embedding_list.h"
 
 namespace residua::ui {
 namespace {
@@ -17,24 +18,52 @@ constexpr auto choices_of(EigenTab) {
                                           {Induction, "induction", "Induction"}});
 }
 
+// "the full OV circuit with the raw embedding"
+QString circuit_in_words(Circuit circuit, Embedding embedding) {
+  if (circuit == Circuit::Ov) return "the OV matrix alone";
+  return QString("the full %1 circuit with %2")
+      .arg(circuit == Circuit::FullOv ? "OV" : "QK", embedding_in_words(embedding));
+}
+
+HeadShading positivity_shading(const Spectra& spectra) {
+  const EigenRequest& request = spectra.request;
+  HeadShading shading{label_of(request.circuit) + QString(" positivity"), Definition::Positivity};
+  for (const HeadSpectrum& each : spectra.heads)
+    shading.values[each.head] = static_cast<float>(each.positivity);
+  shading.source = "The embedding is as on the page.";
+  if (request.circuit == Circuit::Ov) shading.source = "No embedding is used.";
+  return shading;
+}
+
 /// Copying and matching, as the eigenvalues of the heads' circuits show them.
 class EigenPage final : public AnalysisPage {
  public:
   explicit EigenPage(Workbench& bench) : AnalysisPage(bench) {
     form_.hold(eigen_);
-    circuit_ = form_.segments("Circuit", &eigen_.circuit);
+    circuit_ =
+        form_.segments("Circuit", &eigen_.circuit,
+                       {"Use the OV matrix alone, with no embedding or unembedding.",
+                        "Use the whole path from a token, through OV, to the logits.",
+                        "Use the whole path from a query token, through QK, to a key token."});
+    embedding_ = make_embedding_list(form_, &eigen_.embedding);
     distance_ = form_.number("Distance", &eigen_.distance, 9999);
-    through_ = form_.check("Via", form_.option("via", via_));
+    through_ = form_.check("Read through an earlier head", form_.option("via", via_));
     through_->setToolTip(
-        "Read keys, or values, through the earlier head chosen on the Composition page");
+        "Read the keys, or for OV the values, through the earlier head that is selected on the "
+        "Composition page.");
+    distance_->setToolTip(
+        "With rotary positions, the QK circuit depends on how many tokens back the key is.");
     form_.keep_zoom("grid", grid_);
     assemble(
-        make_tabs(tab_),
-        {{distance_, through_, form_.list("Token vectors", &eigen_.embedding), circuit_}},
+        make_tabs(tab_), {{circuit_, embedding_, distance_, through_}},
         {make_splitter(
-             Qt::Vertical,
-             {{plane_, 60}, {make_splitter(Qt::Horizontal, {{tests_, 35}, {histogram_, 65}}), 40}}),
+             "eigenvalues/plane", Qt::Vertical,
+             {{plane_, 60},
+              {make_splitter("eigenvalues/tests", Qt::Horizontal, {{tests_, 35}, {histogram_, 65}}),
+               40}}),
          grid_, scatter_});
+    for (AnalysisPanel* panel : {histogram_, grid_, scatter_})
+      shade_map_from<EigenAnalysis>(panel, positivity_shading);
   }
 
   AnalysisPanel* panel_for(const Request& request) const override {
@@ -55,6 +84,21 @@ class EigenPage final : public AnalysisPage {
     form_.set(via_, request.as<EigenAnalysis>()->through.has_value());
   }
 
+  // Says which embedding the automatic choice comes to, in the list and under the plane.
+  void name_embedding(const EigenAnalysis& eigen, std::optional<HeadId> head) {
+    const FoldedModel& weights = *bench_.circuits.weights();
+    const auto automatic = [&](Index layer) { return weights.resolve(Embedding::Auto, layer); };
+    name_automatic_embedding(*embedding_, automatic(0),
+                             automatic(weights.architecture().n_layers - 1));
+    if (!head) return;
+    const Embedding used =
+        eigen.embedding == Embedding::Auto ? automatic(head->layer) : eigen.embedding;
+    plane_->set_hint("These are the eigenvalues of " + circuit_in_words(eigen.circuit, used) +
+                     ". Positivity near 1 is evidence of " +
+                     (eigen.circuit == Circuit::FullQk ? "same-token matching" : "copying") +
+                     ", but not proof.");
+  }
+
   void refresh() override {
     const Architecture& a = bench_.models.current()->architecture();
     const bool induction = tab_ == EigenTab::Induction;
@@ -65,7 +109,8 @@ class EigenPage final : public AnalysisPage {
     if (induction) eigen.circuit = Circuit::FullQk;
     circuit_->setVisible(!induction);
     through_->setVisible(!induction && earlier);
-    through_->setText(earlier ? "Via " + qt(earlier->name()) : "Via");
+    if (earlier) through_->setText("Through " + qt(earlier->label()));
+    name_embedding(eigen, head);
     distance_->setVisible(a.positions == Positions::Rotary && eigen.circuit == Circuit::FullQk);
     if (distance_->isHidden()) eigen.distance = 0;
     if (via_ || induction) eigen.through = earlier;
@@ -95,23 +140,23 @@ class EigenPage final : public AnalysisPage {
   EigenTab tab_ = EigenTab::OneHead;
   bool via_ = false;
   Segments* circuit_;
+  QComboBox* embedding_;
   QSpinBox* distance_;
   QCheckBox* through_;
-  AnalysisPanel* plane_ =
-      new AnalysisPanel(bench_, "Eigenvalues",
-                        "Positivity is evidence of copying, not proof: GPT-2's best name mover, "
-                        "9.9, has an OV positivity of only 0.12.");
-  AnalysisPanel* tests_ =
-      new AnalysisPanel(bench_, "Tests of copying", "Shares of a random sample of tokens.");
+  AnalysisPanel* plane_ = new AnalysisPanel(bench_, "Eigenvalues", Definition::Positivity);
+  AnalysisPanel* tests_ = new AnalysisPanel(bench_, "Tests of copying", Definition::CopyingTests,
+                                            "These always test the full OV circuit.");
   AnalysisPanel* histogram_ =
-      new AnalysisPanel(bench_, "Positivity of all heads", "Random heads gather at zero.");
-  AnalysisPanel* grid_ = new AnalysisPanel(bench_, "Eigenvalues of all heads",
-                                           "Dots to the right are positive: evidence of copying or "
-                                           "matching, not proof. Scroll to zoom.");
-  AnalysisPanel* scatter_ =
-      new AnalysisPanel(bench_, "Matching against copying",
-                        "Induction heads both match and copy, and sit at the top right. The colour "
-                        "is measured, not read from weights.");
+      new AnalysisPanel(bench_, "Positivity of all heads", Definition::Positivity,
+                        "Heads with random weights would gather at zero.");
+  AnalysisPanel* grid_ =
+      new AnalysisPanel(bench_, "Eigenvalues of all heads", Definition::Positivity,
+                        "Each dot is an eigenvalue. Dots on the right are positive, which is "
+                        "evidence of copying (OV) or matching (QK). Scroll to zoom.");
+  AnalysisPanel* scatter_ = new AnalysisPanel(
+      bench_, "Matching against copying", Definition::Positivity,
+      "Induction heads both match and copy, so they lie at the top right. The axes come from the "
+      "weights, and the colour is the induction score measured on random tokens.");
 };
 
 }  // namespace

@@ -2,6 +2,8 @@
 
 #include <QRegularExpression>
 
+#include "engine/analyses/request/parameters.h"
+#include "ui/pages/score_words.h"
 #include "ui/widgets/data_table.h"
 
 namespace residua::ui {
@@ -33,7 +35,7 @@ QVariant HeadTable::data(const QModelIndex& index, int role) const {
   const float value = is_name ? 0 : scores_->of(kHeadScores[index.column() - 1], id);
   switch (role) {
     case Qt::DisplayRole:
-      return is_name ? qt(id.name()) : decimal(value, 3);
+      return is_name ? qt(id.label()) : decimal(value, 3);
     case Qt::UserRole:
       return is_name ? index.row() : static_cast<double>(value);
     case DataTable::kCopyRole:
@@ -55,7 +57,7 @@ QVariant HeadTable::headerData(int section, Qt::Orientation orientation, int rol
   }
   const HeadScore score = kHeadScores[section - 1];
   if (role == Qt::DisplayRole) return QString(label_of(score)).section(' ', 0, 0);
-  if (role == Qt::ToolTipRole) return meaning_of(score);
+  if (role == Qt::ToolTipRole) return explanation_of(score);
   return role == DataTable::kCopyRole ? key_of(score) : QVariant();
 }
 
@@ -73,13 +75,16 @@ void HeadFilter::set_filter(const QString& text, HeadScore score) {
 }
 
 bool HeadFilter::filterAcceptsRow(int row, const QModelIndex&) const {
-  const QString name = sourceModel()->index(row, 0).data().toString();
+  const HeadId head = static_cast<const HeadTable*>(sourceModel())->head_at(row);
   const double value =
       sourceModel()->index(row, HeadTable::column_of(score_)).data(Qt::UserRole).toDouble();
+  static const QRegularExpression layer(R"(^[Ll]?(\d+)[.Hh]?\*?$)");
   return terms_.isEmpty() || std::ranges::any_of(terms_, [&](const QString& term) {
            if (term.startsWith('>')) return value > term.mid(1).toDouble();
            if (term.startsWith('<')) return value < term.mid(1).toDouble();
-           return name == term || name.startsWith(term.endsWith('.') ? term : term + '.');
+           const QRegularExpressionMatch whole = layer.match(term);
+           return whole.hasMatch() ? whole.captured(1).toLongLong() == head.layer
+                                   : head_named(term.toStdString()) == head;
          });
 }
 

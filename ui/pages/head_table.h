@@ -29,8 +29,8 @@ class HeadTable : public QAbstractTableModel {
   ScoresPtr scores_;
 };
 
-/// Keeps the rows that match any of the terms: a head (`5.1`), a layer (`5` or `5.`), or a bound on
-/// the shown score (`>0.5`, `<0.1`).
+/// Keeps the rows that match any of the terms: a head (`L5H1` or `5.1`), a layer (`L5` or `5`), or
+/// a bound on the shown score (`>0.5`, `<0.1`).
 class HeadFilter : public QSortFilterProxyModel {
   Q_OBJECT
 

@@ -3,9 +3,9 @@
 #include <QScopedValueRollback>
 
 #include "engine/analyses/heads.h"
-#include "ui/figures/head_figures.h"
 #include "ui/pages/head_table.h"
 #include "ui/pages/pages.h"
+#include "ui/pages/score_words.h"
 #include "ui/widgets/data_table.h"
 
 namespace residua::ui {
@@ -18,11 +18,12 @@ class HeadsPage final : public AnalysisPage {
     form_.hold(heads_);
     form_.keep_zoom("map", map_);
     QStringList meanings;
-    for (const HeadScore score : kHeadScores) meanings << meaning_of(score);
+    for (const HeadScore score : kHeadScores) meanings << explanation_of(score);
     loss_->canvas().unlink();
-    QWidget* top = make_splitter(Qt::Horizontal, {{map_, 500}, {make_table_card(), 460}});
+    QWidget* top =
+        make_splitter("heads/table", Qt::Horizontal, {{map_, 500}, {make_table_card(), 460}});
     assemble(nullptr, {{form_.segments("Score", &heads_.score, meanings)}},
-             {make_splitter(Qt::Vertical, {{top, 440}, {loss_, 200}})});
+             {make_splitter("heads/loss", Qt::Vertical, {{top, 440}, {loss_, 200}})});
     form_.on_change(&heads_.score, [this] { bench_.head_scores.show(heads_.score); });
     connect(&bench.head_scores, &HeadScoreStore::changed, this, &HeadsPage::fill_table);
     connect(&bench.navigator, &Navigator::moved, this, &HeadsPage::follow_selection);
@@ -36,8 +37,8 @@ class HeadsPage final : public AnalysisPage {
 
  private:
   QWidget* make_table_card() {
-    filter_text_->setAccessibleName("Filter the heads");
-    filter_text_->setPlaceholderText("Filter: a layer (5), a head (5.1) or a score (>0.5)");
+    filter_text_->setAccessibleName("Filter");
+    filter_text_->setPlaceholderText("Type a layer (L5), a head (L5H1) or a score (>0.5).");
     filter_text_->setClearButtonEnabled(true);
     connect(filter_text_, &QLineEdit::textChanged, this, [this](const QString& text) {
       const QScopedValueRollback guard(following_, true);
@@ -55,16 +56,16 @@ class HeadsPage final : public AnalysisPage {
             [pick](const QModelIndex& index) { pick(index, Gesture::Open); });
 
     table_->horizontalHeader()->setSectionResizeMode(0, QHeaderView::Fixed);
-    table_->setColumnWidth(0, 54);
+    table_->setColumnWidth(0, 64);
     QFrame* card = make_card();
     card->setLayout(make_column(6, 8));
-    card->layout()->addWidget(filter_text_);
+    card->layout()->addWidget(labelled(filter_text_));
     card->layout()->addWidget(table_);
     return card;
   }
 
   void refresh() override {
-    map_->set_hint(meaning_of(heads_.score) + " Double-click a head to open it.");
+    map_->set_hint(explanation_of(heads_.score) + " Double-click a head to see its pattern.");
     const bool skips_some =
         bench_.head_scores.interventions().list != bench_.prompt.shown_interventions().list;
     if (skips_some)
@@ -100,10 +101,11 @@ class HeadsPage final : public AnalysisPage {
 
   HeadsAnalysis heads_;
   bool following_ = false;  // the table and the selection are being made to agree
-  AnalysisPanel* map_ = new AnalysisPanel(bench_, "Head scores");
-  AnalysisPanel* loss_ = new AnalysisPanel(bench_, "Loss on repeated tokens",
-                                           "A model with induction heads predicts the second copy "
-                                           "from the first, so its loss falls there.");
+  AnalysisPanel* map_ = new AnalysisPanel(bench_, "Head scores", Definition::HeadScores);
+  AnalysisPanel* loss_ =
+      new AnalysisPanel(bench_, "Loss on repeated tokens", Definition::HeadScores,
+                        "A model with induction heads predicts the second copy from the first, so "
+                        "its loss falls there.");
   HeadTable* rows_ = new HeadTable(this);
   HeadFilter* filter_ = new HeadFilter(rows_, this);
   DataTable* table_ = new DataTable("Table of heads", filter_);

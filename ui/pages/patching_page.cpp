@@ -9,7 +9,7 @@
 namespace residua::ui {
 namespace {
 
-// For a task that could not be read: the first pair whose lengths differ, else the first.
+// Shows a task that could not be read by its first pair whose lengths differ, or else by its first.
 FigurePtr pair_to_check(const TaskSource& source, FigureSource& from) {
   const auto encode = [&](const PairText& text) {
     return encode_pair(from.vocabulary(), {text.clean, text.corrupt, {}, {}, text.origin},
@@ -32,18 +32,17 @@ class PatchingPage final : public AnalysisPage {
   explicit PatchingPage(Workbench& bench) : AnalysisPage(bench) {
     form_.hold(patch_);
     form_.keep_zoom("sweep", sweep_);
-    Segments* direction = form_.segments(
-        "Direction", &patch_.direction,
-        {"Clean activations go into the corrupt run", "Corrupt activations go into the clean run"});
-    receivers_ =
-        form_.field("Receivers", &patch_.receivers, "To: logits, or 9.9.q, mlp10", 260, kPause);
-    receivers_->setMinimumWidth(240);
+    Segments* direction = form_.segments("Direction", &patch_.direction,
+                                         {"Put clean activations into the corrupt run.",
+                                          "Put corrupt activations into the clean run."});
+    receivers_ = form_.field("Receivers", &patch_.receivers, "logits", 170, kPause);
+
     receivers_->setToolTip(
-        "The heads' inputs and the MLPs that receive the patch, such as 9.9.q, 9.6.q or mlp10. By "
-        "default, the logits.");
-    QLineEdit* at = form_.field("Positions", &patch_.at, "At: all, or END", 150, kPause);
-    at->setMinimumWidth(150);
-    at->setToolTip("Patch only these positions, by name or number, such as END or S2, 4-6");
+        "Name the heads' inputs and the MLPs that receive the patch, such as L9H9.q, L9H6.q or "
+        "mlp10. If this is empty, the logits receive it.");
+    QLineEdit* at = form_.field("Positions", &patch_.at, "all", 90, kPause);
+
+    at->setToolTip("Patch only these positions, by name or number, such as END or S2, 4-6.");
     with_mlps_ = form_.check("Patch MLPs too", &patch_.with_mlps);
     recompute_ = form_.check("Recompute MLPs", &patch_.recompute_mlps);
     recompute_->setToolTip(
@@ -52,10 +51,13 @@ class PatchingPage final : public AnalysisPage {
     pair_->setFixedHeight(100);
     pair_->canvas().unlink();
     list_->keep_name();
-    QWidget* body = make_box(
-        make_column(8, {pair_, {make_splitter(Qt::Horizontal, {{sweep_, 68}, {list_, 32}}), 1}}));
-    assemble(form_.segments("View", &patch_.site),
-             {{direction}, {at, with_mlps_, receivers_, recompute_}}, {body}, neurons_);
+    QWidget* body = make_box(make_column(
+        8,
+        {pair_, {make_splitter("patching/list", Qt::Horizontal, {{sweep_, 68}, {list_, 32}}), 1}}));
+    assemble(make_sites(), {{}, {direction, at, receivers_, with_mlps_, recompute_}}, {body},
+             neurons_);
+    shade_map_from<PatchAnalysis>(
+        sweep_, [this](const Patching& result) { return effects_by_head(result); });
     connect(&bench.task, &TaskStore::row_changed, this, &PatchingPage::schedule);
   }
 
@@ -66,6 +68,37 @@ class PatchingPage final : public AnalysisPage {
 
  private:
   static constexpr int kPause = 500;
+
+  Segments* make_sites() {
+    Segments* sites = form_.segments(
+        "View", &patch_.site,
+        {"Patch the residual stream as it enters each layer, one position at a time.",
+         "Patch each layer's whole attention output, one position at a time.",
+         "Patch each MLP's output, one position at a time.", "Patch each head's output.",
+         "Patch each head's output, one position at a time.", "Patch each head's queries.",
+         "Patch each head's keys.", "Patch each head's values.",
+         "Patch each head's attention pattern.",
+         "Patch only the direct path from each head to the receivers."});
+    sites->introduce("Activation patching:");
+    sites->separate(static_cast<int>(sites->keys().indexOf(key_of(PatchSite::Path))));
+    return sites;
+  }
+
+  // A sweep by position has no single value for a head.
+  std::optional<HeadShading> effects_by_head(const Patching& result) const {
+    const Request& request = sweep_->opened() ? *sweep_->opened() : *sweep_->asked();
+    const PatchSite site = request.as<PatchAnalysis>()->site.value_or(PatchSite::Head);
+    if (is_by_position(site) || !bench_.models.current()) return std::nullopt;
+    HeadShading shading{result.direction == PatchDirection::Noise ? "Share lost by patching"
+                                                                  : "Share restored by patching",
+                        Definition::Patching};
+    for (Index cell = 0; cell < result.values.cols(); ++cell) {
+      const auto part =
+          result.grid.component_at(cell, site, bench_.models.current()->architecture().n_heads);
+      if (part && part->is_head()) shading.values[part->head()] = result.effect(cell).value;
+    }
+    return shading;
+  }
 
   void show_pair() {
     const TaskSource& source = bench_.task.source();
@@ -88,11 +121,11 @@ class PatchingPage final : public AnalysisPage {
     return QString(bench_.prompt.interventions().empty() ? ""
                                                          : "Interventions do not apply here. ") +
            (patch.direction == PatchDirection::Noise
-                ? "Each cell takes one part of the corrupt run into the clean one: 0 changes "
-                  "nothing, 1 loses all."
-                : "Each cell takes one part of the clean run into the corrupt one: 0 changes "
-                  "nothing, 1 restores all.") +
-           (of_heads ? " Double-click to open a head." : "");
+                ? "Each cell puts one corrupt activation into the clean run. At 0 the metric is "
+                  "unchanged, and at 1 it falls to the corrupt value."
+                : "Each cell puts one clean activation into the corrupt run. At 0 the metric is "
+                  "unchanged, and at 1 it returns to the clean value.") +
+           (of_heads ? " Double-click a head to see its pattern." : "");
   }
 
   void refresh() override {
@@ -120,9 +153,11 @@ class PatchingPage final : public AnalysisPage {
   QLineEdit* receivers_;
   QCheckBox* with_mlps_;
   QCheckBox* recompute_;
-  AnalysisPanel* pair_ = new AnalysisPanel(bench_, "The pair");
-  AnalysisPanel* sweep_ = new AnalysisPanel(bench_, "Patching", {}, Lane::Sweep);
-  AnalysisPanel* list_ = new AnalysisPanel(bench_, "Largest effects");
+  AnalysisPanel* pair_ = new AnalysisPanel(bench_, "The pair", Definition::Patching);
+  AnalysisPanel* sweep_ =
+      new AnalysisPanel(bench_, "Patching", Definition::Patching, {}, Lane::Sweep);
+  AnalysisPanel* list_ =
+      (new AnalysisPanel(bench_, "Largest effects", Definition::Patching))->fill_with_rows();
   NeuronsPanel* neurons_ = new NeuronsPanel(bench_);
 };
 

@@ -16,8 +16,8 @@
 namespace residua::ui {
 namespace {
 
-QWidget* above(QWidget* top, QWidget* strip) {
-  return make_splitter(Qt::Vertical, {{top, 77}, {strip, 23}});
+QWidget* above(const QString& key, QWidget* top, QWidget* strip) {
+  return make_splitter(key, Qt::Vertical, {{top, 77}, {strip, 23}});
 }
 
 /// One run of the prompt, broken into its paths.
@@ -28,33 +28,51 @@ class PathsPage final : public AnalysisPage {
     form_.hold(lens_);
     form_.hold(score_);
     form_.hold(terms_);
-    answer_ = form_.field("Answer", &attribute_.target.answer, "Answer", 130);
-    versus_ = form_.field("Versus", &attribute_.target.versus, "Against", 130);
-    lens_colour_ = form_.segments("Colour", &lens_.figure);
-    baseline_ = form_.list("Score baseline", &score_.baseline);
-    against_ = form_.number("Key", &score_.against, PromptStore::kMaxTokens - 1);
+    answer_ = form_.field("Answer", &attribute_.target.answer, "predicted", 100);
+    versus_ = form_.field("Minus", &attribute_.target.versus, "the mean", 100);
+    lens_colour_ = form_.segments("Show", &lens_.figure);
+    baseline_ = form_.list("Baseline", &score_.baseline);
+    against_ = form_.number("Key position", &score_.against, PromptStore::kMaxTokens - 1);
     on_corpus_box_ = form_.check("On the corpus", form_.option("on-corpus", on_corpus_));
     corpus_tokens_ = form_.number("Tokens", &terms_.corpus.max_tokens, 100'000);
     form_.keep_zoom("map", map_);
     form_.keep_zoom("lens", lens_map_);
     form_.keep_zoom("virtual-pattern", virtual_pattern_);
     answer_->setToolTip(
-        "A token, with its leading space. By default, the prompt's next token, or the likeliest.");
-    versus_->setToolTip("A token to set the answer against. By default, the mean logit.");
+        "Type the token whose logit is explained. Most words begin with a space, which is shown as "
+        "a dot. If this is empty, it is the prompt's next token, or at the end the likeliest.");
+    versus_->setToolTip(
+        "Type a token whose logit is subtracted from the answer's. If this is empty, the mean "
+        "logit is subtracted.");
+    baseline_->setToolTip(
+        "Only differences between a query's scores matter, so this score is subtracted.");
+    as_head_->setToolTip("Open the OV circuit of the two heads together, as a table of tokens.");
     corpus_tokens_->setKeyboardTracking(false);
     shaded_->add_control(form_.segments("Shading", &attribute_.figure));
-    losses_->add_control(form_.segments("Split", &terms_.split));
+    losses_->add_control(form_.segments("Split by", &terms_.split));
     virtual_pattern_->add_control(as_head_);
-    assemble(make_tabs(tab_, &Place::paths_tab),
-             {{lens_colour_, answer_, versus_, baseline_, against_, on_corpus_box_, corpus_tokens_,
-               corpus_}},
-             {above(make_splitter(Qt::Horizontal, {{parts_, 56}, {map_, 44}}), shaded_),
-              above(lens_map_, positions_),
-              make_splitter(Qt::Vertical,
-                            {{score_parts_, 68},
-                             {make_splitter(Qt::Horizontal, {{queries_, 1}, {keys_, 1}}), 32}}),
-              losses_, make_splitter(Qt::Horizontal, {{pairs_, 38}, {virtual_pattern_, 62}})},
-             neurons_);
+    assemble(
+        make_tabs(tab_, &Place::paths_tab),
+        {{lens_colour_, answer_, versus_, baseline_, against_, on_corpus_box_, corpus_tokens_,
+          corpus_}},
+        {above("paths/logit-text",
+               make_splitter("paths/logit", Qt::Horizontal, {{parts_, 56}, {map_, 44}}), shaded_),
+         above("paths/lens", lens_map_, positions_),
+         make_splitter(
+             "paths/score", Qt::Vertical,
+             {{score_parts_, 68},
+              {make_splitter("paths/sources", Qt::Horizontal, {{queries_, 1}, {keys_, 1}}), 32}}),
+         losses_,
+         make_splitter("paths/virtual-heads", Qt::Horizontal,
+                       {{pairs_, 38}, {virtual_pattern_, 62}})},
+        neurons_);
+    follow_answers();
+    shade_map_from<AttributeAnalysis>(map_, [](const LogitParts& parts) {
+      return shading_of("Direct logit attribution", Definition::LogitAttribution, parts.now);
+    });
+    shade_map_from<ScorePathsAnalysis>(score_parts_, [](const Compared<ScoreBreakdown>& score) {
+      return shading_of("QK attribution, key side", Definition::QkAttribution, score.now.keys);
+    });
     connect(&bench.task, &TaskStore::row_opened, this, &PathsPage::take_answers);
     // Each strip moves its own end of the cell, and leaves the other.
     for (AnalysisPanel* panel : {queries_, keys_}) {
@@ -104,7 +122,23 @@ class PathsPage final : public AnalysisPage {
   using Attribution = AttributeAnalysis::Figure;
   using Scoring = ScorePathsAnalysis::Figure;
 
-  // A set, or an answer of several tokens, is more than one prompt's logit can stand for.
+  // The bar of interventions follows the answers too. They are tokens of one model, so they go with
+  // it.
+  void follow_answers() {
+    AnswerOptions& target = attribute_.target;
+    for (const std::string* token : {&target.answer, &target.versus})
+      form_.on_change(
+          token, [this, &target] { bench_.prompt.set_answers({target.answer, target.versus}); });
+    connect(&bench_.models, &ModelStore::current_changed, this,
+            [this, &target, last = std::string()]() mutable {
+              const ModelPtr& open = bench_.models.current();
+              const std::string weights = open ? open->model->weights_hash : "";
+              if (std::exchange(last, weights) == weights) return;
+              for (std::string* token : {&target.answer, &target.versus}) form_.set(*token, "");
+            });
+  }
+
+  // A field takes one token, so it is left empty for a set of answers or a longer one.
   void take_answers(const PromptPair& row) {
     const Vocabulary& vocabulary = bench_.models.current()->model->vocabulary;
     const auto text_of = [&](const AnswerSet& set) {
@@ -171,12 +205,13 @@ class PathsPage final : public AnalysisPage {
   void request_terms() {
     const bool has_mlps = bench_.models.current()->architecture().mlp != MlpKind::None;
     losses_->set_hint(
-        terms_.split == TermSplit::Side
-            ? "The rise in loss when one layer's queries, or keys, read no earlier head."
+        terms_.split == TermSplit::Side ? "Each bar is the rise in loss when one layer's queries, "
+                                          "or its keys, read no earlier head."
         : has_mlps
-            ? "Low orders are far from anything that a model with MLPs has seen: trust their "
-              "trend, not their size."
-            : "Order 0 is the direct path, order 1 adds each head, and order 2 each virtual head.");
+            ? "Order n keeps the paths through at most n heads. The low orders give the MLPs "
+              "inputs unlike any they were trained on, so trust the trend more than the sizes."
+            : "Order 0 is the direct path. Order 1 adds the paths through one head, and order 2 "
+              "those through two, which are the virtual heads.");
     TermsAnalysis terms{.split = terms_.split};
     Inputs inputs = bench_.inputs();
     if (!corpus_tokens_->isHidden()) {
@@ -212,7 +247,7 @@ class PathsPage final : public AnalysisPage {
     lens_map_->request(LogitLensAnalysis{target, lens_.figure});
     positions_->present(bench_.prompt.flow() ? plain_text(bench_.prompt.flow()) : nullptr,
                         {&bench_.prompt.job()});
-    positions_->set_title("Click the token that the lens ends at");
+    positions_->set_title("Click a token to move the lens to it");
   }
 
   AttributeAnalysis attribute_;  // its answer is that of every tab
@@ -231,31 +266,40 @@ class PathsPage final : public AnalysisPage {
   QCheckBox* on_corpus_box_;
   QSpinBox* corpus_tokens_;
   QWidget* corpus_ = new CorpusButton(bench_.circuits);
-  QPushButton* as_head_ = make_button("OV table", "link");
-  AnalysisPanel* parts_ = new AnalysisPanel(
-      bench_, "Parts of the logit",
-      "The parts add up to the logit. Click a head for its sources, or an MLP for its neurons.");
-  AnalysisPanel* map_ = new AnalysisPanel(bench_, "By head and MLP", "Blue raises the answer.");
-  AnalysisPanel* shaded_ = new AnalysisPanel(bench_, "Shaded prompt",
-                                             "Click a token to explain the prediction after it.");
-  AnalysisPanel* lens_map_ = new AnalysisPanel(bench_, "Logit lens",
-                                               "What the model would say if it stopped early, for "
-                                               "up to 32 positions. Zoom in to read the tokens.");
+  QPushButton* as_head_ = make_button("OV circuit", "link");
+  AnalysisPanel* parts_ =
+      (new AnalysisPanel(bench_, "Parts of the logit", Definition::LogitAttribution,
+                         "The parts add up to the logit. Click a head for its source tokens, or an "
+                         "MLP for its neurons."))
+          ->fill_with_rows(ListShape{.other_rows = 3});
+  AnalysisPanel* map_ = new AnalysisPanel(bench_, "By head and MLP", Definition::LogitAttribution,
+                                          "Blue raises the answer's logit, and orange lowers it.");
+  AnalysisPanel* shaded_ =
+      new AnalysisPanel(bench_, "Shaded prompt", Definition::LogitAttribution,
+                        "Click a token to explain the prediction that follows it.");
+  AnalysisPanel* lens_map_ =
+      new AnalysisPanel(bench_, "Logit lens", Definition::LogitLens,
+                        "The lens unembeds the residual stream after each layer, to show what the "
+                        "model would predict if it stopped there.");
   NeuronsPanel* neurons_ = new NeuronsPanel(bench_);
   FigurePanel* positions_ = new FigurePanel(bench_, "Positions");
   AnalysisPanel* score_parts_ =
-      new AnalysisPanel(bench_, "Parts of the score",
-                        "A head on the key side is K-composition at work, and on the query side "
-                        "Q-composition. Click one to select the edge.");
-  AnalysisPanel* queries_ =
-      new AnalysisPanel(bench_, "Query sources", "Click a token to make it the query.");
-  AnalysisPanel* keys_ =
-      new AnalysisPanel(bench_, "Key sources", "Click a token to make it the key.");
-  AnalysisPanel* losses_ = new AnalysisPanel(bench_, "Term importance");
-  AnalysisPanel* pairs_ =
-      new AnalysisPanel(bench_, "Virtual heads", "By their part of the logit. Click a pair.");
+      (new AnalysisPanel(bench_, "Parts of the score", Definition::QkAttribution,
+                         "A head on the key side shows K-composition, and one on the query side "
+                         "shows Q-composition. Click a head to select that edge."))
+          ->fill_with_rows(ListShape{.lists = 3, .width = 170, .other_rows = 3});
+  AnalysisPanel* queries_ = new AnalysisPanel(bench_, "Query sources", Definition::QkAttribution,
+                                              "Click a token to make it the query.");
+  AnalysisPanel* keys_ = new AnalysisPanel(bench_, "Key sources", Definition::QkAttribution,
+                                           "Click a token to make it the key.");
+  AnalysisPanel* losses_ = new AnalysisPanel(bench_, "Term importance", Definition::TermImportance);
+  AnalysisPanel* pairs_ = (new AnalysisPanel(bench_, "Virtual heads", Definition::VirtualHeads,
+                                             "Pairs of heads are ranked by their part of the "
+                                             "logit. Click a pair to see its pattern."))
+                              ->fill_with_rows(ListShape{.other_rows = 4});
   AnalysisPanel* virtual_pattern_ = new AnalysisPanel(
-      bench_, "Virtual pattern", "The later head's pattern times the earlier one's.");
+      bench_, "Virtual pattern", Definition::VirtualHeads,
+      "This is the later head's attention pattern multiplied by the earlier head's.");
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ui/pages/head_shading.h"
 #include "ui/panels/figure_panel.h"
 #include "ui/panels/form.h"
 
@@ -22,6 +23,12 @@ class RequestPage : public QWidget {
   virtual void open(Request request) = 0;
   /// The request being shown, if the controls that `save` records do not describe it fully.
   virtual std::optional<Request> opened() const = 0;
+
+  /// What the model map should show beside this page. By default it shows a head score.
+  virtual std::optional<HeadShading> head_shading() const { return std::nullopt; }
+
+ signals:
+  void head_shading_changed();
 
  protected:
   Form form_;

@@ -41,8 +41,13 @@ WelcomePage::WelcomePage(Workbench& bench) : bench_(bench) {
       make_row(12, {{make_list_card(recent_title_, recent_), 1}, {make_examples_card(), 1}});
 
   QWidget* content = make_box(make_column(
-      12, {Stretch{2}, heading, Gap{8}, make_open_card(), lists, make_other_jobs(), Stretch{3}}));
-  content->setMaximumWidth(860);
+      12,
+      {Stretch{2}, heading, make_open_card(), lists, make_other_jobs(),
+       make_paragraph("Residua follows two papers by Elhage and others: “A Mathematical Framework "
+                      "for Transformer Circuits” (2021) and “Softmax Linear Units” (2022).",
+                      "hint"),
+       Stretch{3}}));
+  content->setMaximumWidth(980);
   QHBoxLayout* centred = make_row(0, {Stretch{}, {content, 100}, Stretch{}}, 8);
   setLayout(make_column(0, {make_scroll_area(make_box(centred))}));
 }
@@ -55,14 +60,14 @@ QWidget* WelcomePage::make_open_card() {
   };
   on_click(open, this, open_named);
   connect(name_, &QLineEdit::returnPressed, this, open_named);
-  QHBoxLayout* named = make_row(8, {{name_, 1}, open});
+  QHBoxLayout* named = make_row(8, {{labelled(name_, "Name"), 1}, open});
 
   QPushButton* folder = make_button("Open a folder…");
   QPushButton* file = make_button("Open a weights file…");
   on_click(folder, this, &WelcomePage::folder_wanted);
   on_click(file, this, &WelcomePage::file_wanted);
-  QHBoxLayout* local =
-      make_row(8, {folder, file, {new ElidedLabel("muted", "or drop either on this window"), 1}});
+  QHBoxLayout* local = make_row(
+      8, {folder, file, {new ElidedLabel("muted", "You can also drop either on this window."), 1}});
 
   return make_card(make_column(10, {make_label("Open a model", "title"), named, local}, 18));
 }
@@ -105,11 +110,12 @@ QLayout* WelcomePage::make_other_jobs() {
     bench_.navigator.go_to(page);
     emit dismissed();
   };
-  add("Take the tour", "Of both papers", [this] { emit tour_wanted(); });
-  add("Try a study", "In five minutes", [this] { try_a_study(); });
-  add("Run a blinded study", "On your own models", [go_to] { go_to(Page::Study); });
-  add("Rate a packet…", "If you were sent one", [this] { ask_for_study(bench_, window()); });
-  add("Train a model", "Watch its heads form", [go_to] { go_to(Page::Training); });
+  add("Take the tour", "See the three main jobs.", [this] { emit tour_wanted(); });
+  add("Try a study", "It takes five minutes.", [this] { try_a_study(); });
+  add("Run a blinded study", "Compare your own models.", [go_to] { go_to(Page::Study); });
+  add("Rate a packet…", "Open one that you were sent.",
+      [this] { ask_for_study(bench_, window()); });
+  add("Train a model", "Watch its heads form.", [go_to] { go_to(Page::Training); });
   return row;
 }
 
@@ -117,16 +123,17 @@ void WelcomePage::list_recent() {
   std::vector<std::pair<OpenRequest, QString>> listed;
   for (const OpenRequest& source : recent_models()) {
     listed.emplace_back(source, source.model.starts_with('/') ? qt(printable(source.model))
-                                : bundled_model(source.model) ? "Comes with Residua"
-                                                              : "From Hugging Face");
+                                : bundled_model(source.model) ? "It comes with Residua."
+                                                              : "It is from Hugging Face.");
   }
   recent_title_->setText(listed.empty() ? "Good first models" : "Recent");
   if (listed.empty()) {
-    listed = {{{"tiny-attn-2l"}, "Comes with Residua: two layers, and an induction head"},
-              {{"gpt2"}, "The most studied model: 12 layers, a 548 MB download"},
-              {{"distilgpt2"}, "Half as deep: 353 MB"},
-              {{"EleutherAI/pythia-70m"}, "Rotary positions: 166 MB"},
-              {{"HuggingFaceTB/SmolLM2-135M-Instruct"}, "A small Llama: 269 MB"}};
+    listed = {{{"tiny-attn-2l"}, "It comes with Residua, and has two layers and induction heads."},
+              {{"gpt2"}, "The most studied model has 12 layers, and is a 548 MB download."},
+              {{"distilgpt2"}, "It is half as deep as GPT-2, and is 353 MB."},
+              {{"EleutherAI/pythia-70m"}, "It has rotary positions, and is 166 MB."},
+              {{"HuggingFaceTB/SmolLM2-135M-Instruct"},
+               "It is a small Llama-style chat model of 269 MB."}};
   }
   listed.resize(std::min(listed.size(), kListed));
   clear_layout(recent_);

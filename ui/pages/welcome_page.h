@@ -34,7 +34,7 @@ class WelcomePage : public QWidget {
 
   Workbench& bench_;
   QLineEdit* name_ = make_field(
-      "Model name", "A Hugging Face name, such as gpt2 or EleutherAI/pythia-70m, or a path");
+      "Model name", "Type a Hugging Face name, such as gpt2 or EleutherAI/pythia-70m, or a path.");
   QLabel* recent_title_ = make_label({}, "title");
   QVBoxLayout* recent_ = make_column(0);
 };

@@ -1,11 +1,17 @@
 #include "ui/panels/analysis_panel.h"
 
 #include <QHideEvent>
+#include <algorithm>
 
 namespace residua::ui {
 namespace {
 
-// The shared inputs that the window has no control for, so that its other panels cannot take them.
+constexpr int kGapBetweenLists = 20;
+constexpr Index kFewestListRows = 4;
+constexpr Index kMostListRows = 60;
+
+// Names the inputs of a saved request that the window has no control for, and so cannot give to its
+// other panels.
 QString inputs_not_followed(const Inputs& saved, const Inputs& page) {
   QStringList names;
   if (saved.prompt.ids && saved.prompt.ids != page.prompt.ids) names << "token ids";
@@ -16,8 +22,9 @@ QString inputs_not_followed(const Inputs& saved, const Inputs& page) {
 
 }  // namespace
 
-AnalysisPanel::AnalysisPanel(Workbench& bench, const QString& name, const QString& hint, Lane lane)
-    : FigurePanel(bench, name), figure_(bench.jobs, lane) {
+AnalysisPanel::AnalysisPanel(Workbench& bench, const QString& name,
+                             std::optional<Definition> definition, const QString& hint, Lane lane)
+    : FigurePanel(bench, name, definition), figure_(bench.jobs, lane) {
   set_hint(hint);
   layout()->addWidget(kept_);
   kept_->hide();
@@ -53,32 +60,55 @@ void AnalysisPanel::open(std::optional<Request> request) {
   kept_->hide();
 }
 
-void AnalysisPanel::take(const Request& asked) {
+AnalysisPanel* AnalysisPanel::fill_with_rows(std::optional<ListShape> shape) {
+  list_shape_ = shape;
+  return this;
+}
+
+Index AnalysisPanel::rows_that_fit() const {
+  const QSize room = figure_room();
+  int across =
+      std::clamp((room.width() + kGapBetweenLists) / (list_shape_->width + kGapBetweenLists), 1,
+                 list_shape_->lists);
+  while (list_shape_->lists % across != 0) --across;
+  const Index rows = list_rows_in(static_cast<double>(room.height() * across) / list_shape_->lists);
+  return std::clamp(rows - list_shape_->other_rows, kFewestListRows, kMostListRows);
+}
+
+void AnalysisPanel::resizeEvent(QResizeEvent*) {
+  if (list_shape_ && !list_shape_->is_slow && rows_ > 0 && rows_ != rows_that_fit())
+    emit room_changed();
+}
+
+Request AnalysisPanel::take(const Request& asked) {
   if (opened_) {
     // The model may have been relinked, or be on another device.
     opened_->inputs.open = asked.inputs.open;
     opened_->inputs.device = asked.inputs.device;
     // What the page asks for still moves while the prompt, the corpus or the index is being read.
-    if (!asked_ && bench_.is_reading_inputs()) return;
+    if (!asked_ && bench_.is_reading_inputs()) return *opened_;
     if (asked_ && *asked_ != asked) opened_.reset();
   }
+  if (list_shape_ && (!list_shape_->is_slow || asked_ != asked)) rows_ = rows_that_fit();
   asked_ = asked;
   const QString options = opened_ ? inputs_not_followed(opened_->inputs, asked.inputs) : "";
   kept_->setText("Only this figure uses its saved " + options + ".");
   kept_->setVisible(!options.isEmpty());
+  if (opened_ || !list_shape_) return opened_.value_or(asked);
+  Request fitted = asked;
+  fitted.own_parameters().set({{"top", rows_}});
+  return fitted;
 }
 
 void AnalysisPanel::request(const Request& asked, Index revision) {
   if (!isVisible()) return;
   disconnect(following_);
-  take(asked);
-  start(opened_.value_or(asked), revision);
+  start(take(asked), revision);
 }
 
 void AnalysisPanel::request_beside(AnalysisPanel& leader, const Request& asked) {
   if (!isVisible()) return;
-  take(asked);
-  const Request own = opened_.value_or(asked);
+  const Request own = take(asked);
   const std::optional<Request>& led = leader.opened_ ? leader.opened_ : leader.asked_;
   if (!led || led->without_presentation() != own.without_presentation()) return request(asked);
   disconnect(following_);

@@ -5,6 +5,14 @@
 
 namespace residua::ui {
 
+/// How a figure's ranked lists are laid out, which decides how many rows fit.
+struct ListShape {
+  int lists = 1;         ///< They stand side by side where there is room, and otherwise wrap.
+  int width = 210;       ///< The least that one list takes.
+  int other_rows = 0;    ///< Totals and the like, below the ranked rows.
+  bool is_slow = false;  ///< A new length would take too long, so it is not asked for on a resize.
+};
+
 /// The figure of a request, made off the GUI thread and only while it is in sight.
 class AnalysisPanel : public FigurePanel {
   Q_OBJECT
@@ -15,8 +23,12 @@ class AnalysisPanel : public FigurePanel {
 
   /// In the `Sweep` lane, the work goes on when the panel is hidden, until a sweep that is in sight
   /// needs the lane.
-  AnalysisPanel(Workbench& bench, const QString& name, const QString& hint = {},
-                Lane lane = Lane::Analysis);
+  AnalysisPanel(Workbench& bench, const QString& name, std::optional<Definition> definition,
+                const QString& hint = {}, Lane lane = Lane::Analysis);
+
+  /// From now on, a request's `top` is replaced by the number of rows that fit, unless the panel
+  /// was opened on that request. Returns the panel.
+  AnalysisPanel* fill_with_rows(std::optional<ListShape> shape = ListShape{});
 
   /// Does nothing if the panel is hidden, or the request and `revision` are as they were last time.
   /// It waits for the prompt's run if it needs that.
@@ -46,15 +58,27 @@ class AnalysisPanel : public FigurePanel {
   /// What the page itself last asked for.
   const std::optional<Request>& asked() const { return asked_; }
 
+  /// As much as there is of the result, if the panel is running a request of this kind.
+  template <class Own>
+  const ResultOf<Own>* result() const {
+    const bool is_own = running_ && running_->as<Own>() != nullptr;
+    return is_own ? static_cast<const ResultOf<Own>*>(result_.get()) : nullptr;
+  }
+
  signals:
   /// Its request has more of its result, or its job has changed state.
   void advanced();
+  /// Another number of rows would now fit, so the page should ask again.
+  void room_changed();
 
  protected:
   void hideEvent(QHideEvent* event) override;
+  void resizeEvent(QResizeEvent* event) override;
 
  private:
-  void take(const Request& asked);
+  /// Notes what the page asks for, and returns the request to show.
+  Request take(const Request& asked);
+  Index rows_that_fit() const;
   void start(const Request& request, Index revision);
   void draw_from(AnalysisPanel& leader, const Request& request);
   void draw_later(const Request& request, const AnyResult& result, Index revision);
@@ -63,6 +87,8 @@ class AnalysisPanel : public FigurePanel {
 
   QLabel* kept_ = make_paragraph({}, "warning");
   NotesLabel* notes_ = new NotesLabel;
+  std::optional<ListShape> list_shape_;
+  Index rows_ = 0;  // that were last asked for
   std::string key_;
   std::optional<Request> opened_;
   std::optional<Request> asked_;

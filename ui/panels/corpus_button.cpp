@@ -22,7 +22,8 @@ CorpusButton::CorpusButton(CircuitStore& circuits) : circuits_(circuits) {
     setText(corpus ? qt("Corpus: " + counted(std::ssize(corpus->ids), "token")) : "Corpus");
     setToolTip(literal_tooltip(
         corpus ? qt(corpus->summary() + "\n" + join(corpus->report.notes, "\n")).trimmed()
-               : "Text, JSON Lines, CSV, TSV or Parquet, to check the tables against"));
+               : "Choose text to check the results against. It can be plain text, JSON Lines, CSV, "
+                 "TSV or Parquet."));
   };
   connect(&circuits.corpus(), &Job::changed, this, refresh);
   refresh();
@@ -41,7 +42,8 @@ void CorpusButton::ask_for_column() {
   auto* dialog = new QInputDialog(this);
   dialog->setAttribute(Qt::WA_DeleteOnClose);
   dialog->setWindowTitle("Text column");
-  dialog->setLabelText("The column or field that holds the text. Leave it empty to have it found.");
+  dialog->setLabelText(
+      "Name the column or field that holds the text, or leave this empty to have it detected.");
   dialog->setTextValue(qt(circuits_.corpus_request().column));
   connect(dialog, &QInputDialog::textValueSelected, this, [this](const QString& column) {
     circuits_.set_corpus({circuits_.corpus_request().paths, column.toStdString()});

@@ -7,7 +7,10 @@
 namespace residua::ui {
 namespace {
 
-// Asks for no room. Its text would otherwise be wrapped anew whenever a title follows the pointer.
+constexpr int kPanelHeader = 25;
+
+// It asks for no room, since its text would otherwise be wrapped anew whenever a title follows the
+// pointer.
 class Placeholder : public QWidget {
  public:
   QSize sizeHint() const override { return {0, 0}; }
@@ -17,10 +20,12 @@ class Placeholder : public QWidget {
 
 }  // namespace
 
-FigurePanel::FigurePanel(Workbench& bench, const QString& name)
+FigurePanel::FigurePanel(Workbench& bench, const QString& name,
+                         std::optional<Definition> definition)
     : bench_(bench),
       canvas_(new FigureCanvas(bench, name)),
-      title_(new ElidedLabel("title", name)) {
+      title_(new ElidedLabel("title", name)),
+      definition_(new DefinitionButton(bench.appearance, definition.value_or(Definition{}))) {
   setProperty("role", "card");
   setAccessibleName(name);
 
@@ -33,7 +38,7 @@ FigurePanel::FigurePanel(Workbench& bench, const QString& name)
   canvas_->setContextMenuPolicy(Qt::ActionsContextMenu);
   canvas_->addActions(export_->menu()->actions());
 
-  QHBoxLayout* header = make_row(6, {{title_, 1}, unzoom, controls_, export_});
+  QHBoxLayout* header = make_row(2, {{title_, 1}, unzoom, controls_, definition_, export_});
 
   QScrollArea* scroll = make_scroll_area(canvas_);
   scroll->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
@@ -46,6 +51,9 @@ FigurePanel::FigurePanel(Workbench& bench, const QString& name)
 
   setLayout(make_column(4, {header, {stack_, 1}, hint_}, {12, 6, 8, 8}));
   hint_->hide();
+  if (!definition) definition_->hide();
+  // Export comes and goes, and the figure must not move with it.
+  title_->setMinimumHeight(kPanelHeader);
   present(nullptr, {});
 }
 
@@ -91,7 +99,19 @@ QWidget* FigurePanel::make_placeholder() {
   return placeholder;
 }
 
-void FigurePanel::add_control(QWidget* control) { controls_->addWidget(control); }
+void FigurePanel::add_control(QWidget* control) { controls_->addWidget(labelled(control)); }
+
+void FigurePanel::set_definition(Definition definition) {
+  definition_->set_definition(definition);
+  definition_->show();
+}
+
+QSize FigurePanel::figure_room() const {
+  const QSize inside = contentsRect().marginsRemoved(layout()->contentsMargins()).size();
+  const int hint =
+      hint_->isHidden() ? 0 : hint_->heightForWidth(inside.width()) + layout()->spacing();
+  return inside - QSize(0, kPanelHeader + layout()->spacing() + hint);
+}
 
 void FigurePanel::set_title(const QString& title) { title_->setText(title); }
 
@@ -103,9 +123,10 @@ void FigurePanel::set_hint(const QString& hint) {
 void FigurePanel::present(const FigurePtr& figure, std::initializer_list<Job*> jobs,
                           const QString& if_empty) {
   canvas_->set_figure(figure);
-  // A figure that no command draws is only a stand-in.
+  // A figure that no command draws cannot be exported.
   const bool exportable = figure && !figure->caption().command.isEmpty();
   export_->setEnabled(exportable);
+  export_->setHidden(figure && !exportable);
   for (QAction* action : canvas_->actions()) action->setEnabled(exportable);
   title_->setText(figure && !keeps_name_ ? figure->caption().title : accessibleName());
   stack_->setCurrentIndex(figure ? 0 : 1);

@@ -4,24 +4,26 @@
 
 #include "ui/charts/export.h"
 #include "ui/panels/figure_canvas.h"
-#include "ui/widgets/controls.h"
+#include "ui/widgets/definitions.h"
 
 class QMenu;
 
 namespace residua::ui {
 
-/// A figure on a card, with its title, the menu that every figure has, and a line on how to read
-/// it. While there is no figure, it says why.
+/// A figure on a card, with its title, a link to its definition, the menu that every figure has,
+/// and a hint on how to read it. While there is no figure, it says why.
 class FigurePanel : public QFrame {
   Q_OBJECT
 
  public:
-  FigurePanel(Workbench& bench, const QString& name);
+  /// Only a panel that shows no quantity has no `definition`.
+  FigurePanel(Workbench& bench, const QString& name, std::optional<Definition> definition = {});
 
   FigureCanvas& canvas() { return *canvas_; }
-  /// Beside the title.
+  /// Beside the title, with its name before it.
   void add_control(QWidget* control);
   void set_hint(const QString& hint);
+  void set_definition(Definition definition);
   /// In place of the figure's own, until the next is presented.
   void set_title(const QString& title);
   /// The panel's name is then its title, whatever it shows.
@@ -36,6 +38,9 @@ class FigurePanel : public QFrame {
   void pin();
 
  protected:
+  /// What the title and the hint leave for the figure.
+  QSize figure_room() const;
+
   Workbench& bench_;
 
  private:
@@ -44,8 +49,9 @@ class FigurePanel : public QFrame {
 
   FigureCanvas* canvas_;
   QLabel* title_;
-  QLabel* hint_ = new ElidedLabel("hint");
-  QHBoxLayout* controls_ = make_row(6);
+  QLabel* hint_ = new HintLabel;
+  DefinitionButton* definition_;
+  QHBoxLayout* controls_ = make_row(10);
   QPushButton* export_ = make_button("Export", "quiet");
   QStackedWidget* stack_ = new QStackedWidget;
   QLabel* reason_ = nullptr;

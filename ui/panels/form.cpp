@@ -7,6 +7,7 @@
 #include <QSpinBox>
 
 #include "engine/core/strings.h"
+#include "engine/model/spelling.h"
 #include "ui/panels/figure_panel.h"
 
 namespace residua::ui {
@@ -24,6 +25,15 @@ QString text_of(const Json& value) {
   QStringList parts;
   for (const Json& item : value.is_array() ? value : Json::array()) parts << text_of(item);
   return parts.join(", ");
+}
+
+// A control shows heads as L5H1, and they are stored as 5.1.
+QString shown_text(const Json& value, bool names_parts) {
+  return names_parts ? qt(with_labels(text_of(value).toStdString())) : text_of(value);
+}
+
+std::string stored_text(const QString& text, bool names_parts) {
+  return names_parts ? with_names(text.toStdString()) : text.toStdString();
 }
 
 }  // namespace
@@ -70,8 +80,13 @@ Segments* Form::segments(const QString& name, const void* member, const QStringL
   Binding& binding = add(member);
   const std::vector<Parameter::Option> options = offered(*binding.parameter);
   QStringList labels;
-  for (const Parameter::Option& each : options) labels << qt(each.label);
+  QStringList keys;
+  for (const Parameter::Option& each : options) {
+    labels << qt(each.label);
+    keys << qt(each.key);
+  }
   auto* control = new Segments(name, labels, tooltips);
+  control->set_keys(keys);
   binding.get = [=] { return Json(options[control->current()].key); };
   binding.set = [=](const Json& value) {
     for (int i = 0; i < std::ssize(options); ++i) {
@@ -85,7 +100,7 @@ Segments* Form::segments(const QString& name, const void* member, const QStringL
 QComboBox* Form::list(const QString& name, const void* member) {
   Binding& binding = add(member);
   auto* control = new QComboBox;
-  control->setToolTip(name);
+  control->setSizeAdjustPolicy(QComboBox::AdjustToContents);
   for (const Parameter::Option& each : offered(*binding.parameter))
     control->addItem(qt(each.label), qt(each.key));
   binding.get = [=] { return Json(control->currentData().toString().toStdString()); };
@@ -111,7 +126,7 @@ QCheckBox* Form::check(const QString& name, const bool* member, bool inverted) {
 QSpinBox* Form::number(const QString& name, const void* member, int most) {
   Binding& binding = add(member);
   auto* control = new QSpinBox;
-  control->setPrefix(name + " ");
+
   control->setRange(static_cast<int>(binding.parameter->least), most);
   binding.get = [=] { return Json(control->value()); };
   binding.set = [=](const Json& value) {
@@ -126,11 +141,12 @@ QLineEdit* Form::field(const QString& name, const void* member, const QString& p
   Binding& binding = add(member);
   auto* control = make_token_field(name, placeholder, width);
   binding.pause_ms = pause_ms;
-  binding.get = [control, is_list = binding.parameter->is_list] {
-    const std::string text = control->text().toStdString();
+  const bool names_parts = binding.parameter->names_parts;
+  binding.get = [control, names_parts, is_list = binding.parameter->is_list] {
+    const std::string text = stored_text(control->text(), names_parts);
     return !is_list ? Json(text) : text.empty() ? Json::array() : Json::array({text});
   };
-  binding.set = [=](const Json& value) { control->setText(text_of(value)); };
+  binding.set = [=](const Json& value) { control->setText(shown_text(value, names_parts)); };
   connect(control, &QLineEdit::textChanged, this, start(binding, control, name));
   return control;
 }
@@ -139,8 +155,9 @@ QPlainTextEdit* Form::editor(const QString& name, const std::string* member, int
   Binding& binding = add(member);
   binding.pause_ms = pause_ms;
   auto* control = new QPlainTextEdit;
-  binding.get = [=] { return Json(exact_text(*control).toStdString()); };
-  binding.set = [=](const Json& value) { control->setPlainText(text_of(value)); };
+  const bool names_parts = binding.parameter->names_parts;
+  binding.get = [=] { return Json(stored_text(exact_text(*control), names_parts)); };
+  binding.set = [=](const Json& value) { control->setPlainText(shown_text(value, names_parts)); };
   connect(control, &QPlainTextEdit::textChanged, this, start(binding, control, name));
   return control;
 }

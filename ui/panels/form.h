@@ -35,8 +35,14 @@ class Form : public QObject {
     return &member;
   }
 
-  // Each makes a control for the member at this address. An enum's choices are offered if they
-  // have a label.
+  /// An option whose text names heads or neurons.
+  std::string* parts_option(const char* key, std::string& member) {
+    sections_["options"](key, member).naming_parts();
+    return &member;
+  }
+
+  // Each makes a control for the member at this address. An enum's choices are offered if they have
+  // a label. `name` is what `labelled` shows.
   Segments* segments(const QString& name, const void* member, const QStringList& tooltips = {});
   QComboBox* list(const QString& name, const void* member);
   /// With `inverted`, a tick means false.

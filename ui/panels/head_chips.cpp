@@ -22,14 +22,14 @@ QIcon dot(const QColor& color) {
 }  // namespace
 
 HeadChips::HeadChips(Workbench& bench) : bench_(bench), field_(new QLineEdit) {
-  setAccessibleName("Overlaid heads");
+  setAccessibleName("Heads");
   setLayout(make_row(0));
   for (Index slot = 0; slot < Theme::kSeriesCount; ++slot) {
     const Chip chip{make_button({}, "chip"),
                     make_icon_button(bench.appearance, "close", "Remove this head")};
     chip.name->setIconSize({9, 9});
     chip.name->setCheckable(true);
-    chip.name->setToolTip("Show this head alone");
+    chip.name->setToolTip("Click to show this head alone.");
     chip.remove->setIconSize({10, 10});
     chip.remove->setProperty("role", "chip");
     on_click(chip.name, this, [this, slot] { isolate(slot); });
@@ -41,9 +41,9 @@ HeadChips::HeadChips(Workbench& bench) : bench_(bench), field_(new QLineEdit) {
     chips_.push_back(chip);
   }
   field_->setAccessibleName("Add a head");
-  field_->setPlaceholderText("+ head");
+  field_->setPlaceholderText("Add…");
   field_->setToolTip(
-      "Type a head, such as 5.1, to overlay it. Ctrl-click on any map does the same.");
+      "Type a head, such as L5H1, to overlay it. Ctrl-clicking a head on any map does the same.");
   field_->setProperty("role", "chip");
   field_->setFixedWidth(62);
   layout()->addWidget(field_);
@@ -61,7 +61,7 @@ void HeadChips::refresh() {
                                     place.heads[slot] == place.head);
     if (!used) continue;
     chips_[slot].name->setIcon(dot(Theme::series(bench_.navigator.color_of(place.heads[slot]))));
-    chips_[slot].name->setText(qt(place.heads[slot].name()));
+    chips_[slot].name->setText(qt(place.heads[slot].label()));
     chips_[slot].name->setChecked(place.isolated && place.heads[slot] == place.head);
   }
 }

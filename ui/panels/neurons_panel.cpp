@@ -3,7 +3,9 @@
 namespace residua::ui {
 
 NeuronsPanel::NeuronsPanel(Workbench& bench)
-    : AnalysisPanel(bench, "Neurons of the MLP", "What each adds straight to the logit.") {
+    : AnalysisPanel(bench, "Neurons of the MLP", Definition::LogitAttribution,
+                    "Each row is what one neuron adds directly to the logit.") {
+  fill_with_rows(ListShape{.other_rows = 3});
   setFixedWidth(290);
   add_control(on_click(make_icon_button(bench.appearance, "close", "Close the list of neurons"),
                        this, [this] {

@@ -82,7 +82,7 @@ void ItemForm::ask_to_judge() {
   choices.push_back({"Not interpretable", "N", {Qt::Key_N}, [this] { judge(false); }});
   choices.push_back({"Interpretable", "Y", {Qt::Key_Y}, [this] { judge(true); }});
   field_->setText(qt(answer_.rule));
-  field_->setPlaceholderText("The rule in words: R to type, Enter for interpretable");
+  field_->setPlaceholderText("Press R to type the rule, and then Enter to answer “interpretable”.");
   ask("Does one rule explain at least 80% of the strongest firings?" + earlier_, choices, "Rule");
 }
 
@@ -163,7 +163,7 @@ void ItemForm::ask_why_skipped() {
     ++key;
   }
   field_->clear();
-  field_->setPlaceholderText("Another reason: R to type, Enter to skip");
+  field_->setPlaceholderText("Press R to type another reason, and then Enter to skip.");
   ask("Why skip it? If you only see no rule, answer instead.", choices, "Reason");
 }
 

@@ -65,7 +65,41 @@ SavedView ViewKeeper::capture_page() const {
   return view;
 }
 
-void ViewKeeper::restore(SavedView view, const std::vector<ModelLink>& others) {
+ViewKeeper::Bookmark ViewKeeper::bookmark() const {
+  return {capture(), bench_.navigator.history(), bench_.task.setting(), bench_.prompt.is_default()};
+}
+
+void ViewKeeper::return_to(const Bookmark& bookmark, const Arrival& tidy, const Arrival& then) {
+  restore(bookmark.view, {}, [this, bookmark, tidy, then] {
+    if (tidy) tidy();
+    const SavedView& view = bookmark.view;
+    // A view with no model leaves these three alone.
+    bench_.prompt.restore_text(view.prompt.value_or(QString()), bookmark.prompt_is_default);
+    bench_.prompt.set_start_token(view.start_token);
+    bench_.patterns.set_options({bench_.patterns.options().weighting, view.folded});
+    if (view.index.empty() && bench_.neurons.index()) bench_.neurons.put_away();
+    const ModelPtr& open = bench_.models.current();
+    if ((open ? open->model->weights_hash : "") == view.model.weights_hash)
+      bench_.navigator.set_history(bookmark.history);
+    bench_.task.return_to(bookmark.task);
+    // The history may be from before the heads were scored.
+    if (const ScoresPtr& scores = bench_.head_scores.scores())
+      bench_.navigator.select_by_default(scores->ranked(HeadScore::Induction).front());
+    if (then) then();
+  });
+}
+
+// Makes the place that a jump arrives at the start of a history, from which Back undoes the jump.
+ViewKeeper::Arrival ViewKeeper::way_back() {
+  if (!bench_.models.current() || is_busy()) return {};
+  return [this, left = std::make_shared<const Bookmark>(bookmark())] {
+    bench_.navigator.set_history(
+        {.places = {bench_.navigator.place()}, .undo_jump = [this, left] { return_to(*left); }});
+  };
+}
+
+void ViewKeeper::restore(SavedView view, const std::vector<ModelLink>& others, Arrival arrival) {
+  arrival_ = std::move(arrival);
   std::deque<ModelLink> links(others.begin(), others.end());
   std::erase(links, view.model);
   if (!view.model.source.model.empty()) links.push_back(view.model);
@@ -112,27 +146,28 @@ void ViewKeeper::begin(SavedView view, std::deque<ModelLink> links) {
   open_next();
 }
 
-bool ViewKeeper::show(const Request& request, const std::string& weights_hash) {
+bool ViewKeeper::show(const Request& request, const std::string& weights_hash, Arrival arrival) {
   const std::optional<Page> page = pages_.page_of ? pages_.page_of(request) : std::nullopt;
   if (!page) return false;
   SavedView view = view_of(request, weights_hash);
   if (stands_alone(*page)) view.model = {};
   view.place.page = *page;
   view.pages[key_of(*page)] = Json::object();
-  restore(std::move(view));
+  restore(std::move(view), {}, std::move(arrival));
   return true;
 }
 
 bool ViewKeeper::reopen(std::optional<SavedView> view, const std::optional<Request>& request,
                         const std::string& weights_hash) {
   // The figures of these two pages depend on nothing but their requests and the study's file.
-  if (!view || view->place.page == Page::Training) return request && show(*request, weights_hash);
+  if (!view || view->place.page == Page::Training)
+    return request && show(*request, weights_hash, way_back());
   if (view->place.page == Page::Study) view->request = request;
   // Head scores that were drawn before they followed the interventions are those without them.
   if (request && request->as<HeadsAnalysis>() != nullptr &&
       request->inputs.prompt.interventions.empty())
     view->before = !view->interventions.isEmpty();
-  restore(std::move(*view));
+  restore(std::move(*view), {}, way_back());
   return true;
 }
 
@@ -201,7 +236,9 @@ void ViewKeeper::finish() {
   if (wanted_ && has_its_model_) {
     apply(*wanted_);
     wanted_.reset();
+    const Arrival arrival = std::exchange(arrival_, {});
     emit restored();
+    if (arrival) arrival();
   }
   // The banner has room for one thing, and a download is the first to settle.
   if (withheld_) return emit downloads_wanted(withheld_->downloads);
@@ -218,7 +255,7 @@ void ViewKeeper::finish() {
                                              why.remedy()));
 }
 
-// Less what the model lacks.
+// The place without any head, token or MLP that the model lacks.
 Place ViewKeeper::fitted(const Place& wanted) const {
   const ModelPtr& open = bench_.models.current();
   const Architecture a = open ? open->architecture() : Architecture{};

@@ -5,6 +5,7 @@
 #include "engine/analyses/request/downloads.h"
 #include "ui/saved/view.h"
 #include "ui/state/model_store.h"
+#include "ui/state/task_store.h"
 
 namespace residua::ui {
 
@@ -26,20 +27,34 @@ class ViewKeeper : public QObject {
     std::function<std::optional<Page>(const Request&)> page_of;
   };
 
+  /// A view, with what else it takes to put the window back exactly as it was.
+  struct Bookmark {
+    SavedView view;
+    Navigator::History history;
+    TaskStore::Setting task;
+    bool prompt_is_default = false;
+  };
+  /// Called after `restored`, and not at all if another takes over first.
+  using Arrival = std::function<void()>;
+
   explicit ViewKeeper(Workbench& bench);
 
   void set_pages(Pages pages) { pages_ = std::move(pages); }
 
   SavedView capture() const;
-  /// With no more than the page on show depends on.
+  /// The same, with only what the page on show depends on.
   SavedView capture_page() const;
   /// `others` are opened first. What would need a download is left out, and `downloads_wanted` says
   /// so. A later call, or opening another model, takes over.
-  void restore(SavedView view, const std::vector<ModelLink>& others = {});
+  void restore(SavedView view, const std::vector<ModelLink>& others = {}, Arrival arrival = {});
+  Bookmark bookmark() const;
+  /// `tidy` is called once the view is back and may still close models. `then` is called last of
+  /// all.
+  void return_to(const Bookmark& bookmark, const Arrival& tidy = {}, const Arrival& then = {});
   /// Opens what the request needs, and shows its figure. False if no page draws it.
-  bool show(const Request& request, const std::string& weights_hash = {});
+  bool show(const Request& request, const std::string& weights_hash = {}, Arrival arrival = {});
   /// Shows a pinned or exported figure again, from its saved view or else from its request. False
-  /// if no page can show it.
+  /// if no page can show it. Back then returns to what is on show now.
   bool reopen(std::optional<SavedView> view, const std::optional<Request>& request,
               const std::string& weights_hash);
   /// Opens `name` in the place of a model that was not found as it was, and tries its view again.
@@ -67,6 +82,7 @@ class ViewKeeper : public QObject {
   };
 
   void begin(SavedView view, std::deque<ModelLink> links);
+  Arrival way_back();
   ModelPtr open_already(const ModelLink& link) const;
   void open_next();
   void follow_opening();
@@ -81,6 +97,7 @@ class ViewKeeper : public QObject {
   OpenRequest asked_;
   std::optional<ModelLink> replacing_;
   std::optional<SavedView> wanted_;  // kept while its model is missing
+  Arrival arrival_;
   bool has_its_model_ = false;
   std::vector<std::pair<ModelLink, Error>> problems_;
   Job checking_;

@@ -15,10 +15,14 @@ struct Example {
 
 const std::vector<Example>& examples();
 
-/// Those of the usual folders of text that are there, with prose first.
+/// The system folders of text that exist here, with those that hold prose first.
 QStringList text_on_this_machine();
 
-/// The first example; or, for a model with no tokenizer, some ids shown twice.
+/// Common words said twice, which even a small vocabulary keeps whole.
+extern const char* const kRepeatedWords;
+
+/// The first example, or `kRepeatedWords` if the model would break that into letters. A model with
+/// no tokenizer gets some ids, shown twice.
 QString first_prompt(const Model& model);
 
 }  // namespace residua::ui

@@ -9,7 +9,7 @@
 namespace residua::ui {
 namespace {
 
-// So that a recent entry or a copied command works from any folder.
+// Paths are made absolute, so that a recent entry or a copied command works from any folder.
 bool make_absolute(std::string& name) {
   const fs::path path = name.starts_with('~') ? expand_path(name) : fs::path(name);
   if (!is_file(path) && !is_folder(path)) return false;
@@ -86,10 +86,12 @@ void ModelStore::select(const ModelPtr& model) {
   emit current_changed();
 }
 
-void ModelStore::close_current() {
-  if (current_) emit closed(current_);
-  std::erase(all_, current_);
-  select(all_.empty() ? nullptr : all_.back());
+void ModelStore::close(const ModelPtr& model) {
+  // The argument may be one of the pointers that are about to change.
+  const ModelPtr closing = model;  // NOLINT(performance-unnecessary-copy-initialization)
+  if (closing) emit closed(closing);
+  std::erase(all_, closing);
+  if (closing == current_) select(all_.empty() ? nullptr : all_.back());
 }
 
 }  // namespace residua::ui

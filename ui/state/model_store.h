@@ -34,7 +34,8 @@ class ModelStore : public QObject {
   /// A local model that is open already is read again, since it may have been trained further.
   void open(OpenRequest request);
   void select(const ModelPtr& model);
-  void close_current();
+  void close(const ModelPtr& model);
+  void close_current() { close(current_); }
   /// For the current model, which is read again, and for those opened later. If that fails,
   /// nothing changes.
   void set_device(const DeviceRequest& device);

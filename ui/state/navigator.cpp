@@ -39,8 +39,8 @@ std::optional<Unit> Place::unit_in(const std::string& space) const {
 void Navigator::go(const Place& place) {
   if (place == this->place()) return;
   stepping_ = false;
-  history_.resize(++index_);
-  history_.push_back(place);
+  history_.places.resize(++history_.index);
+  history_.places.push_back(place);
   announce();
 }
 
@@ -52,13 +52,13 @@ void Navigator::go_to(Page page) {
 
 void Navigator::amend(const Place& place) {
   if (place == this->place()) return;
-  history_[index_] = place;
+  history_.places[history_.index] = place;
   announce();
 }
 
 void Navigator::select_by_default(HeadId id) {
   const bool moves = !place().head;
-  for (Place& each : history_) {
+  for (Place& each : history_.places) {
     if (!each.head) each.select(id);
   }
   if (moves) announce();
@@ -94,31 +94,39 @@ void Navigator::pick(const Target& target, Gesture gesture) {
 void Navigator::back() {
   if (!can_go_back()) return;
   stepping_ = false;
-  --index_;
+  // It is copied, since undoing the jump replaces the history.
+  if (history_.index == 0) return std::function(history_.undo_jump)();
+  --history_.index;
   announce();
 }
 
 void Navigator::forward() {
   if (!can_go_forward()) return;
   stepping_ = false;
-  ++index_;
+  ++history_.index;
   announce();
 }
 
-void Navigator::restart(const Architecture& architecture) {
+void Navigator::set_history(History history) {
+  history_ = std::move(history);
+  stepping_ = false;
+  announce();
+}
+
+void Navigator::restart(const std::string& weights_hash, const Architecture& architecture) {
+  last_places_[std::exchange(weights_hash_, weights_hash)] = place();
+  const Place& last = last_places_[weights_hash];
   Place kept{.page = place().page,
              .attention_tab = place().attention_tab,
              .paths_tab = place().paths_tab,
              .neuron = place().neuron,
              .neuron_tab = place().neuron_tab};
-  for (const HeadId id : place().heads) {
+  for (const HeadId id : last.heads) {
     if (id.layer < architecture.n_layers && id.head < architecture.n_heads) kept.toggle(id);
   }
-  if (place().head && std::ranges::count(kept.heads, *place().head) > 0) kept.head = place().head;
-  history_ = {kept};
-  index_ = 0;
+  if (last.head && std::ranges::count(kept.heads, *last.head) > 0) kept.head = last.head;
   hover_ = {};
-  announce();
+  set_history({{kept}});
 }
 
 Index Navigator::color_of(HeadId id) const { return colors_.contains(id) ? colors_.at(id) : 0; }

@@ -24,13 +24,13 @@ enum class Page {
 
 constexpr auto choices_of(Page) {
   using enum Page;
-  return std::to_array<Choice<Page>>({{Heads, "heads", "Heads"},
+  return std::to_array<Choice<Page>>({{Heads, "heads", "Head scores"},
                                       {Attention, "attention", "Attention"},
-                                      {Circuits, "circuits", "Circuits"},
+                                      {Circuits, "circuits", "QK and OV"},
                                       {Eigenvalues, "eigenvalues", "Eigenvalues"},
                                       {Composition, "composition", "Composition"},
-                                      {Stream, "stream", "Stream"},
-                                      {Paths, "paths", "Paths"},
+                                      {Stream, "stream", "Residual stream"},
+                                      {Paths, "paths", "Attribution"},
                                       {Tasks, "task", "Task"},
                                       {Patching, "patching", "Patching"},
                                       {Neurons, "neurons", "Neurons"},
@@ -69,10 +69,10 @@ constexpr auto choices_of(AttentionTab) {
 
 constexpr auto choices_of(PathsTab) {
   using enum PathsTab;
-  return std::to_array<Choice<PathsTab>>({{Logit, "logit", "Logit"},
-                                          {Lens, "lens", "Lens"},
-                                          {Score, "score", "Score"},
-                                          {Terms, "terms", "Terms"},
+  return std::to_array<Choice<PathsTab>>({{Logit, "logit", "Direct logit attribution"},
+                                          {Lens, "lens", "Logit lens"},
+                                          {Score, "score", "QK attribution"},
+                                          {Terms, "terms", "Term importance"},
                                           {VirtualHeads, "virtual-heads", "Virtual heads"}});
 }
 
@@ -82,8 +82,8 @@ constexpr auto choices_of(NeuronTab) {
                                            {Intervals, "intervals", "Intervals"},
                                            {Editor, "editor", "Editor"},
                                            {Test, "test", "Test"},
-                                           {Logits, "logits", "Logits"},
-                                           {Links, "links", "Links"},
+                                           {Logits, "logits", "Logit weights"},
+                                           {Links, "links", "Connections"},
                                            {Similar, "similar", "Similar"},
                                            {Prompt, "prompt", "On the prompt"},
                                            {Families, "families", "Families"},
@@ -110,7 +110,7 @@ struct Place {
 
   bool operator==(const Place&) const = default;
 
-  /// In the place of the current head, unless it is overlaid already.
+  /// Selects a head. It replaces the current one in the overlay, unless it is overlaid already.
   void select(HeadId id);
   /// Adds a head to the overlay, or takes it away.
   void toggle(HeadId id);
@@ -132,7 +132,15 @@ class Navigator : public QObject {
   Q_OBJECT
 
  public:
-  const Place& place() const { return history_[index_]; }
+  /// All that Back and Forward retrace.
+  struct History {
+    std::vector<Place> places{Place{}};
+    std::size_t index = 0;
+    /// What Back does at the first place, if that was reached by a jump.
+    std::function<void()> undo_jump;
+  };
+
+  const Place& place() const { return history_.places[history_.index]; }
   void go(const Place& place);
   void go_to(Page page);
   /// Changes the place without a step in the history.
@@ -143,13 +151,18 @@ class Navigator : public QObject {
   /// token to its skip-trigrams.
   void pick(const Target& target, Gesture gesture);
 
-  bool can_go_back() const { return index_ > 0; }
-  bool can_go_forward() const { return index_ + 1 < history_.size(); }
+  bool can_go_back() const { return history_.index > 0 || history_.undo_jump; }
+  bool can_go_forward() const { return history_.index + 1 < history_.places.size(); }
   void back();
   void forward();
 
-  /// For another model: starts a new history, without the heads that it lacks.
-  void restart(const Architecture& architecture);
+  const History& history() const { return history_; }
+  /// Its places must be of the current model.
+  void set_history(History history);
+
+  /// Starts a new history for the model with these weights. Its heads are those that were last
+  /// selected in it, so a model that is new has none.
+  void restart(const std::string& weights_hash, const Architecture& architecture);
 
   /// Of `Theme::series`. A head keeps its colour, unless it is overlaid on another of the same.
   Index color_of(HeadId id) const;
@@ -170,8 +183,9 @@ class Navigator : public QObject {
   void announce();
 
   std::map<HeadId, Index> colors_;
-  std::vector<Place> history_{Place{}};
-  std::size_t index_ = 0;
+  History history_;
+  std::string weights_hash_;
+  std::map<std::string, Place> last_places_;  // by the hash of the weights
   bool stepping_ = false;
   Target hover_;
 };

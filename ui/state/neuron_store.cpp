@@ -31,9 +31,9 @@ NeuronStore::NeuronStore(JobRunner& runner, ModelStore& models, CircuitStore& ci
       if (job->error()) emit failed(*job->error());
     });
   }
-  // In the scan's own lane, so that a cancelled scan has saved by then.
+  // The index is opened in the scan's own lane, so that a cancelled scan has saved it by then.
   connect(&scanning_, &Job::changed, this, [this] {
-    if (scanning_.state() == Job::State::Running) return;
+    if (scanning_.state() == Job::State::Running || scanned_.empty()) return;
     after_scan_.start("Saving the scan", [this, path = scanned_](const Task&) -> Job::Delivery {
       const IndexPtr index =
           NeuronIndex::is_index(path) ? std::make_shared<const NeuronIndex>(path) : nullptr;
@@ -71,7 +71,7 @@ void NeuronStore::follow_model() {
 
 void NeuronStore::set_index(IndexPtr index) {
   index_ = std::move(index);
-  if (index_)
+  if (index_ && index_->path() != temporary_)
     QSettings().setValue(setting_for(weights_hash()), qt(fs::absolute(index_->path()).string()));
   reload_labels();
   ++revision_;
@@ -132,11 +132,27 @@ void NeuronStore::scan(ScanRequest request) {
   request.source = models_.current()->source;
   scanned_ = request.index;
   notes_.clear();
-  scanning_.start(
-      "Scan", [this, request, model = circuits_.weights()](const Task& task) -> Job::Delivery {
-        return
-            [this, notes = residua::scan(*model, request, task).report.notes] { notes_ = notes; };
-      });
+  scanning_.start("Scan",
+                  [this, request, model = circuits_.weights()](const Task& task) -> Job::Delivery {
+                    return [this, notes = residua::scan(*model, request, task).report.notes] {
+                      if (scanned_ != temporary_) notes_ = notes;
+                    };
+                  });
+}
+
+void NeuronStore::scan_temporarily(ScanRequest request) {
+  temporary_ = request.index;
+  scan(std::move(request));
+}
+
+void NeuronStore::drop_temporary_scan() {
+  if (temporary_.empty()) return;
+  if (scanned_ == temporary_) {
+    scanned_.clear();
+    scanning_.drop();
+    after_scan_.drop();
+  }
+  if (index_ && index_->path() == temporary_) set_index(nullptr);
 }
 
 void NeuronStore::resume() {

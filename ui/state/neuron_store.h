@@ -34,6 +34,12 @@ class NeuronStore : public QObject {
 
   /// Of the current model. However it ends, what it saved is opened.
   void scan(ScanRequest request);
+  /// The same for a demonstration. Its index is not remembered as the model's, and it has no notes.
+  void scan_temporarily(ScanRequest request);
+  /// Stops such a scan, and closes its index.
+  void drop_temporary_scan();
+  /// Closes the index, but still opens it with its model next time.
+  void put_away() { set_index(nullptr); }
   /// Goes on with the open index's own scan.
   void resume();
   Job& scanning() { return scanning_; }
@@ -78,6 +84,7 @@ class NeuronStore : public QObject {
   Labels labels_;
   std::vector<std::string> notes_;
   fs::path scanned_;
+  fs::path temporary_;  // the index of the last temporary scan
   Job opening_;
   Job scanning_;
   Job after_scan_;

@@ -17,7 +17,8 @@ TokenFlowPtr flow_of(PromptRun run, const PromptInputs& inputs) {
   return flow;
 }
 
-// With their named positions as numbers, and without those whose names the prompt does not have.
+// Turns named positions into numbers, and leaves out any intervention at a name that the prompt
+// lacks.
 std::vector<Intervention> placed_on(const Prompt& prompt, const std::vector<Intervention>& list,
                                     const TaskPtr& task) {
   const Index length = std::ssize(prompt.ids);
@@ -50,6 +51,17 @@ void PromptStore::set_text(const QString& text) {
   text_is_default_ = false;
   pause_.start();
   emit text_changed();
+}
+
+void PromptStore::restore_text(const QString& text, bool is_default) {
+  set_text(text);
+  text_is_default_ = is_default;
+}
+
+void PromptStore::set_answers(std::pair<std::string, std::string> answers) {
+  if (answers == answers_) return;
+  answers_ = std::move(answers);
+  emit answers_changed();
 }
 
 void PromptStore::set_start_token(bool on) {

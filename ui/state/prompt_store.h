@@ -20,6 +20,9 @@ class PromptStore : public QObject {
 
   const QString& text() const { return text_; }
   void set_text(const QString& text);
+  /// Whether the text is one that was picked for the model, and so changes with it.
+  bool is_default() const { return text_is_default_; }
+  void restore_text(const QString& text, bool is_default);
   bool start_token() const { return start_token_; }
   void set_start_token(bool on);
 
@@ -38,6 +41,11 @@ class PromptStore : public QObject {
   /// Whether `run` is the one with no interventions.
   void show_before(bool before);
   bool shows_before() const { return shows_before_; }
+
+  /// The token whose logit the user is explaining, and the one that it is compared with. Either is
+  /// empty if none has been chosen.
+  const std::pair<std::string, std::string>& answers() const { return answers_; }
+  void set_answers(std::pair<std::string, std::string> answers);
 
   /// A long prompt is traced only once this has been called.
   void keep_trace();
@@ -59,6 +67,7 @@ class PromptStore : public QObject {
  signals:
   void text_changed();
   void start_token_changed();
+  void answers_changed();
   void interventions_changed();
   /// Also when they are hidden or shown, and when folding changes what they do.
   void shown_interventions_changed();
@@ -80,6 +89,7 @@ class PromptStore : public QObject {
   Interventions interventions_;
   TaskPtr task_;
   QString reference_;
+  std::pair<std::string, std::string> answers_;
   bool shows_before_ = false;
   bool keeps_trace_ = false;
   Computed<Reading> reading_;

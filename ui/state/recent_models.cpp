@@ -30,8 +30,12 @@ void remember_model(const OpenRequest& source) {
   std::erase_if(recent, [&](const OpenRequest& old) { return old.model == source.model; });
   recent.insert(recent.begin(), source);
   recent.resize(std::min(recent.size(), kMaxRecent));
+  set_recent_models(recent);
+}
 
+void set_recent_models(const std::vector<OpenRequest>& recent) {
   QSettings settings;
+  settings.remove("recent");
   settings.setValue("format_version", kSettingsVersion);
   settings.beginWriteArray("recent");
   for (int i = 0; i < std::ssize(recent); ++i) {

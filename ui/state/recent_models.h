@@ -9,5 +9,6 @@ namespace residua::ui {
 /// Newest first, each with the config and tokenizer that it was opened with.
 std::vector<OpenRequest> recent_models();
 void remember_model(const OpenRequest& source);
+void set_recent_models(const std::vector<OpenRequest>& recent);
 
 }  // namespace residua::ui

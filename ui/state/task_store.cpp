@@ -61,6 +61,14 @@ void TaskStore::restore(const TaskSource& source) {
   read();
 }
 
+void TaskStore::return_to(const Setting& setting) {
+  source_ = setting.source;
+  automatic_ = setting.is_automatic;
+  in_use_ = setting.is_in_use;
+  set_row(setting.row);
+  read();
+}
+
 void TaskStore::read() {
   pause_.stop();
   if (!watcher_.files().isEmpty()) watcher_.removePaths(watcher_.files());

@@ -19,6 +19,17 @@ class TaskStore : public QObject {
   TaskStore(JobRunner& runner, ModelStore& models, PromptStore& prompt, Navigator& navigator,
             std::uint64_t seed);
 
+  /// All that the user has decided about the task.
+  struct Setting {
+    TaskSource source;
+    bool is_automatic = true;
+    bool is_in_use = false;
+    Index row = 0;
+  };
+
+  Setting setting() const { return {source_, automatic_, in_use_, row_}; }
+  void return_to(const Setting& setting);
+
   bool is_in_use() const { return in_use_; }
   /// Whether it was picked for the model, and not chosen by the user.
   bool is_automatic() const { return automatic_; }

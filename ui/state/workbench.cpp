@@ -6,10 +6,13 @@
 namespace residua::ui {
 namespace {
 
-// Connected before the head scores are, so that they see the new model's selection.
+// The navigator is connected before the head scores are, so that they see the new model's
+// selection.
 Navigator& following(Navigator& navigator, ModelStore& models) {
   QObject::connect(&models, &ModelStore::current_changed, &navigator, [&] {
-    navigator.restart(models.current() ? models.current()->architecture() : Architecture{});
+    const ModelPtr& open = models.current();
+    navigator.restart(open ? open->model->weights_hash : "",
+                      open ? open->architecture() : Architecture{});
   });
   return navigator;
 }

@@ -3,6 +3,7 @@
 #include <QHelpEvent>
 #include <QPainter>
 #include <QPlainTextEdit>
+#include <QSettings>
 #include <QSplitter>
 #include <QStyle>
 #include <QToolTip>
@@ -18,6 +19,54 @@ Layout* make_layout(int spacing, LayoutParts parts, const QMargins& margins) {
   for (const LayoutPart& part : parts) part.add_to(*layout);
   return layout;
 }
+
+class TokenField final : public QLineEdit {
+ public:
+  QSize sizeHint() const override {
+    return {std::min(maximumWidth(), 300), QLineEdit::sizeHint().height()};
+  }
+
+ private:
+  void paintEvent(QPaintEvent* event) override {
+    QLineEdit::paintEvent(event);
+    const QString all = text();
+    QPainter painter(this);
+    painter.setRenderHint(QPainter::Antialiasing);
+    painter.setPen(Qt::NoPen);
+    painter.setBrush(palette().link());
+    const QFontMetricsF metrics(font());
+    // The cursor's place says how far the text is scrolled.
+    const double start =
+        QRectF(cursorRect()).center().x() - metrics.horizontalAdvance(all.left(cursorPosition()));
+    for (const qsizetype at : {qsizetype{0}, all.size() - 1}) {
+      if (all.isEmpty() || all[at] != ' ') continue;
+      const double x =
+          start + metrics.horizontalAdvance(all.left(at)) + metrics.horizontalAdvance(' ') / 2;
+      painter.drawEllipse(QPointF(x, height() / 2.0), 1.8, 1.8);
+    }
+  }
+};
+
+/// Holds a control and its name, and is shown only while the control is.
+class LabelledControl final : public QWidget {
+ public:
+  LabelledControl(QWidget* control, const QString& text) {
+    setLayout(make_row(6, {make_label_for(control, text), {control, 1}}));
+    control->installEventFilter(this);
+  }
+
+ private:
+  bool eventFilter(QObject*, QEvent* event) override {
+    if (event->type() == QEvent::ShowToParent && isHidden() && follows_) show();
+    if (event->type() == QEvent::HideToParent) {
+      follows_ = true;
+      hide();
+    }
+    return false;
+  }
+
+  bool follows_ = false;  // the control has been hidden, and this with it
+};
 
 }  // namespace
 
@@ -61,10 +110,11 @@ QLineEdit* make_field(const QString& name, const QString& placeholder) {
 }
 
 QLineEdit* make_token_field(const QString& name, const QString& placeholder, int width) {
-  QLineEdit* field = make_field(name, placeholder);
+  QLineEdit* field = with_name(name, new TokenField);
+  field->setPlaceholderText(placeholder);
   field->setProperty("role", "token");
   field->setMaximumWidth(width);
-  field->setMinimumWidth(90);
+  field->setMinimumWidth(std::min(width, 90));
   return field;
 }
 
@@ -106,6 +156,17 @@ QWidget* make_box(QLayout* layout) {
   auto* box = new QWidget;
   box->setLayout(layout);
   return box;
+}
+
+QLabel* make_label_for(QWidget* control, const QString& text) {
+  QLabel* label = make_label(text.isEmpty() ? control->accessibleName() : text, "muted");
+  label->setBuddy(control);
+  return label;
+}
+
+QWidget* labelled(QWidget* control, const QString& text) {
+  if (qobject_cast<QAbstractButton*>(control) != nullptr) return control;
+  return new LabelledControl(control, text);
 }
 
 QFrame* make_invitation_card(const QString& title, const QString& text,
@@ -169,18 +230,33 @@ QVBoxLayout* make_column(int spacing, LayoutParts parts, const QMargins& margins
   return make_layout<QVBoxLayout>(spacing, parts, margins);
 }
 
-QWidget* make_splitter(Qt::Orientation orientation,
+QWidget* make_splitter(const QString& key, Qt::Orientation orientation,
                        std::initializer_list<std::pair<QWidget*, int>> parts) {
   auto* splitter = new QSplitter(orientation);
   splitter->setChildrenCollapsible(false);
   splitter->setHandleWidth(8);
+  const QString setting = "splitters/" + key;
+  const QVariantList saved = QSettings().value(setting).toList();
+  const bool is_saved =
+      saved.size() == std::ssize(parts) && std::ranges::all_of(saved, [](const QVariant& size) {
+        return size.toInt() > 0 && size.toInt() < 100'000;
+      });
   QList<int> sizes;
   for (const auto& [widget, share] : parts) {
     splitter->addWidget(widget);
     // Larger than any screen, so that the sizes act as proportions.
-    sizes << share * 100;
+    sizes << (is_saved ? saved[sizes.size()].toInt() : share) * 100;
   }
   splitter->setSizes(sizes);
+  QObject::connect(splitter, &QSplitter::splitterMoved, splitter, [splitter, setting] {
+    QVariantList dragged;
+    // A part that is hidden has no size, and is given an even share for when it returns.
+    const int even =
+        (splitter->orientation() == Qt::Horizontal ? splitter->width() : splitter->height()) /
+        splitter->count();
+    for (const int size : splitter->sizes()) dragged << (size > 0 ? size : even);
+    QSettings().setValue(setting, dragged);
+  });
   return splitter;
 }
 
@@ -226,6 +302,35 @@ void ElidedLabel::paintEvent(QPaintEvent*) {
   const bool fits = sizeHint().width() <= width();
   painter.drawText(rect(), static_cast<int>(alignment()),
                    fits ? text() : fontMetrics().elidedText(text(), Qt::ElideRight, width()));
+}
+
+HintLabel::HintLabel(const QString& text) {
+  setTextFormat(Qt::PlainText);
+  setText(text);
+  setProperty("role", "hint");
+  setWordWrap(true);
+  setAlignment(Qt::AlignLeft | Qt::AlignTop);
+}
+
+QSize HintLabel::sizeHint() const { return {20, heightForWidth(width())}; }
+
+QSize HintLabel::minimumSizeHint() const { return {20, fontMetrics().height()}; }
+
+void HintLabel::resizeEvent(QResizeEvent* event) {
+  if (event->size().width() != event->oldSize().width()) updateGeometry();
+}
+
+void Segments::introduce(const QString& text) {
+  QLabel* label = make_label(text, "title");
+  label->setContentsMargins(8, 0, 6, 0);
+  static_cast<QBoxLayout*>(layout())->insertWidget(0, label);
+}
+
+void Segments::separate(int index) {
+  auto* line = new QFrame;
+  line->setProperty("role", "separator");
+  line->setFixedWidth(9);
+  static_cast<QBoxLayout*>(layout())->insertWidget(layout()->indexOf(group_.button(index)), line);
 }
 
 QStringList Segments::choices() const {

@@ -24,7 +24,8 @@ QPushButton* make_button(const QString& text, const char* role = "");
 QToolButton* make_icon_button(const Appearance& appearance, const QString& icon,
                               const QString& name);
 QLineEdit* make_field(const QString& name, const QString& placeholder = {});
-/// In the fixed-width font, so that a leading space shows.
+/// In the fixed-width font. A space at either end, which makes a different token, is shown as a
+/// dot.
 QLineEdit* make_token_field(const QString& name, const QString& placeholder, int width);
 QFrame* make_card(QLayout* layout = nullptr);
 /// Without a frame or a place in the tab order.
@@ -35,6 +36,11 @@ QDialog* make_dialog(QWidget* parent, const QString& title, int least_width = 0)
 QPushButton* make_cancel_button(QDialog* dialog);
 /// A plain widget round a layout.
 QWidget* make_box(QLayout* layout);
+/// The control with its name before it, or `text` if that is given. The name is hidden whenever the
+/// control is. A button or a tick box has its own text, and is returned as it is.
+QWidget* labelled(QWidget* control, const QString& text = {});
+/// The name alone, for a layout that places it apart from its control.
+QLabel* make_label_for(QWidget* control, const QString& text = {});
 /// An empty page: what it is for, and the actions that fill it.
 QFrame* make_invitation_card(const QString& title, const QString& text,
                              const std::vector<QPushButton*>& buttons);
@@ -82,8 +88,9 @@ QHBoxLayout* make_row(int spacing, LayoutParts parts, const QMargins& margins);
 QVBoxLayout* make_column(int spacing, int margin = 0);
 QVBoxLayout* make_column(int spacing, LayoutParts parts, int margin = 0);
 QVBoxLayout* make_column(int spacing, LayoutParts parts, const QMargins& margins);
-/// Each part comes with its share of the space.
-QWidget* make_splitter(Qt::Orientation orientation,
+/// Each part comes with its share of the space. Shares that the user drags are kept in the
+/// settings, under `key`.
+QWidget* make_splitter(const QString& key, Qt::Orientation orientation,
                        std::initializer_list<std::pair<QWidget*, int>> parts);
 /// Removes the layout's items and deletes their widgets.
 void clear_layout(QLayout* layout);
@@ -107,6 +114,20 @@ class ElidedLabel : public QLabel {
   void paintEvent(QPaintEvent* event) override;
 };
 
+/// A hint that takes as many lines as it needs. Unlike a paragraph, it does not make the layouts
+/// above it depend on their widths, which would be too slow for a title that follows the pointer.
+class HintLabel : public QLabel {
+ public:
+  explicit HintLabel(const QString& text = {});
+
+  bool hasHeightForWidth() const override { return false; }
+  QSize sizeHint() const override;
+  QSize minimumSizeHint() const override;
+
+ protected:
+  void resizeEvent(QResizeEvent* event) override;
+};
+
 /// A row of buttons of which one is chosen.
 class Segments : public QFrame {
  public:
@@ -116,6 +137,13 @@ class Segments : public QFrame {
   void set_current(int index) { group_.button(index)->setChecked(true); }
 
   QStringList choices() const;
+  /// What each choice is stored as, if it is stored.
+  const QStringList& keys() const { return keys_; }
+  void set_keys(QStringList keys) { keys_ = std::move(keys); }
+  /// Puts some words before the first choice.
+  void introduce(const QString& text);
+  /// Draws a line before this choice.
+  void separate(int index);
   /// As the user would. An index that is not among them is ignored.
   void choose(int index);
 
@@ -128,6 +156,7 @@ class Segments : public QFrame {
 
  private:
   QButtonGroup group_;
+  QStringList keys_;
 };
 
 }  // namespace residua::ui

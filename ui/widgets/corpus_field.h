@@ -12,7 +12,7 @@ class CorpusField : public QWidget {
 
  public:
   explicit CorpusField(const QString& name,
-                       const QString& hint = "Text, JSON Lines, CSV, TSV or Parquet");
+                       const QString& hint = "Choose text, JSON Lines, CSV, TSV or Parquet.");
 
   void set_paths(const QStringList& paths);
   /// Throws for one that is not there.

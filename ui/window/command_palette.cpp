@@ -9,7 +9,7 @@
 #include "ui/figures/unit_names.h"
 #include "ui/state/examples.h"
 #include "ui/state/recent_models.h"
-#include "ui/widgets/controls.h"
+#include "ui/widgets/definitions.h"
 #include "ui/window/parts.h"
 
 namespace residua::ui {
@@ -25,7 +25,18 @@ void add_keys(QGridLayout* grid, int column, int& row, const QString& keys,
   grid->addWidget(make_label(keys, "muted"), row++, column + 1, Qt::AlignRight);
 }
 
-/// Finds any command, page, tab, example, head or neuron by typing part of its name.
+constexpr const char* kDefinitionPrefix = "Definition: ";
+
+// In the order in which the entries are listed.
+enum class Match { Start, Name, Synonym, Definition, None };
+
+bool has_words(const QString& name, const QStringList& words) {
+  return std::ranges::all_of(
+      words, [&](const QString& word) { return name.contains(word, Qt::CaseInsensitive); });
+}
+
+/// Finds any command, page, tab, example, definition, head or neuron by part of its name, or by
+/// another name that the field has for it.
 class CommandPalette final : public QDialog {
  public:
   CommandPalette(Workbench& bench, QMainWindow& window, const std::vector<PaletteEntry>& more)
@@ -48,6 +59,11 @@ class CommandPalette final : public QDialog {
     for (const OpenRequest& source : recent_models())
       entries_.push_back({"Open " + short_name(source), "Recent",
                           [&bench, source] { bench.models.open(source); }});
+    for (const Choice<Definition>& each : kChoices<Definition>) {
+      entries_.push_back({kDefinitionPrefix + QString(each.label), "Manual",
+                          [&window, chosen = each.value] { show_definition(&window, chosen); },
+                          synonyms_of(each.value)});
+    }
     connect(field_, &QLineEdit::textChanged, this, &CommandPalette::refresh);
     connect(list_, &QListWidget::itemClicked, this, &CommandPalette::run_chosen);
     field_->setFocus();
@@ -79,47 +95,64 @@ class CommandPalette final : public QDialog {
         entries_.push_back({prefix + plain_name(*action), action->shortcut().toString(),
                             [alive = QPointer(action)] {
                               if (alive) alive->trigger();
-                            }});
+                            },
+                            synonyms_of(*action)});
       }
     }
   }
 
   void add_named_unit(const QString& typed) {
-    const std::optional<HeadId> id = head_named(typed.section(' ', -1).toStdString());
-    if (!id || !bench_.models.current()) return;
-    const Architecture& a = bench_.models.current()->architecture();
-    const auto add = [&](const QString& kind, const Target& target) {
+    const ModelPtr& open = bench_.models.current();
+    if (!open) return;
+    const std::string name = typed.section(' ', -1).toStdString();
+    const auto add = [&](const QString& kind, const Unit& unit) {
       if (!kind.startsWith(typed.section(' ', 0, -2), Qt::CaseInsensitive) && typed.contains(' '))
         return;
-      shown_.push_back({kind + " " + qt(id->name()),
-                        target.head ? bench_.workspace.note_on(*id).left(50) : QString(),
+      const Target target = target_of(unit);
+      shown_.push_back({kind + " " + qt(unit.label()),
+                        target.head ? bench_.workspace.note_on(*target.head).left(50) : QString(),
                         [&navigator = bench_.navigator, target] {
                           const Page page = navigator.place().page;
                           const bool leaves = page == Page::Neurons || stands_alone(page);
                           navigator.pick(target, leaves ? Gesture::Open : Gesture::Click);
                         }});
     };
-    if (id->layer < a.n_layers && id->head < a.n_heads) add("Head", {id});
+    const Architecture& a = open->architecture();
+    if (const auto head = Unit::named(kHeadSpace, name);
+        head && head->layer < a.n_layers && head->index < a.n_heads)
+      add("Head", *head);
     for (const UnitSpace* space : spaces_in(a)) {
-      const Unit unit{space->traits().key, id->layer, id->head};
-      if (const Target target = target_of(unit); target.neuron == unit && space->has(unit, a))
-        add(capitalised(space->traits().noun), target);
+      const std::optional<Unit> unit = Unit::named(space->traits().key, name);
+      if (unit && target_of(*unit).neuron == unit && space->has(*unit, a))
+        add(capitalised(space->traits().noun), *unit);
     }
+  }
+
+  // An entry that is found by a synonym shows it as its detail.
+  static Match match(PaletteEntry& entry, const QString& typed) {
+    const QStringList words = typed.split(' ');
+    const bool is_definition = entry.name.startsWith(kDefinitionPrefix);
+    if (entry.name.startsWith(typed, Qt::CaseInsensitive))
+      return is_definition ? Match::Definition : Match::Start;
+    if (has_words(entry.name, words)) return is_definition ? Match::Definition : Match::Name;
+    for (const QString& other : entry.synonyms) {
+      if (!has_words(other, words)) continue;
+      entry.detail = other;
+      return is_definition ? Match::Definition : Match::Synonym;
+    }
+    return Match::None;
   }
 
   void refresh() {
     const QString typed = field_->text().simplified();
     shown_.clear();
     add_named_unit(typed);
-    const Index units = std::ssize(shown_);
-    std::ranges::copy_if(entries_, std::back_inserter(shown_), [&](const PaletteEntry& entry) {
-      return std::ranges::all_of(typed.split(' '), [&](const QString& word) {
-        return entry.name.contains(word, Qt::CaseInsensitive);
-      });
-    });
-    std::stable_partition(shown_.begin() + units, shown_.end(), [&](const PaletteEntry& entry) {
-      return entry.name.startsWith(typed, Qt::CaseInsensitive);
-    });
+    std::multimap<Match, PaletteEntry> found;
+    for (PaletteEntry entry : entries_) {
+      if (const Match how = match(entry, typed); how != Match::None)
+        found.emplace(how, std::move(entry));
+    }
+    for (auto& [how, entry] : found) shown_.push_back(std::move(entry));
     list_->clear();
     for (const PaletteEntry& entry : shown_) {
       auto* item = new QListWidgetItem(entry.name, list_);
@@ -127,7 +160,7 @@ class CommandPalette final : public QDialog {
       detail->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
       list_->setItemWidget(item, detail);
     }
-    if (shown_.empty()) (new QListWidgetItem("Nothing has that name", list_))->setFlags({});
+    if (shown_.empty()) (new QListWidgetItem("Nothing has that name.", list_))->setFlags({});
     list_->setCurrentRow(shown_.empty() ? -1 : 0);
   }
 
@@ -139,7 +172,8 @@ class CommandPalette final : public QDialog {
   }
 
   Workbench& bench_;
-  QLineEdit* field_ = make_field("Command", "A command, a page, or a head such as 5.1");
+  QLineEdit* field_ =
+      make_field("Command", "Type a method, a page, a command, or a head such as L5H1.");
   QListWidget* list_ = with_name("Commands", new QListWidget);
   std::vector<PaletteEntry> entries_;
   std::vector<PaletteEntry> shown_;

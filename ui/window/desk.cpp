@@ -5,6 +5,7 @@
 #include "ui/pages/study/parts.h"
 #include "ui/pages/training/parts.h"
 #include "ui/widgets/controls.h"
+#include "ui/window/model_map.h"
 #include "ui/window/parts.h"
 
 namespace residua::ui {
@@ -21,8 +22,14 @@ QWidget* make_rail(Workbench& bench) {
   auto* rail = new QWidget;
   rail->setAccessibleName("Pages");
   rail->setFixedWidth(Desk::kRailWidth);
-  QVBoxLayout* column = make_column(2);
+  QVBoxLayout* column = make_column(1);
+  std::string_view group;
   for (const PageEntry& entry : page_entries()) {
+    if (group != entry.group) {
+      column->addSpacing(group.empty() ? 2 : 10);
+      column->addWidget(make_label(entry.group, "group"));
+      group = entry.group;
+    }
     QPushButton* button = make_button(QString(" ") + label_of(entry.page), "page");
     button->setAccessibleName(QString(label_of(entry.page)) + " page");
     button->setCheckable(true);
@@ -38,7 +45,7 @@ QWidget* make_rail(Workbench& bench) {
       follow();
     });
     follow();
-    if (entry.page == Page::Study) column->addSpacing(12);
+
     column->addWidget(button);
   }
   column->addStretch();
@@ -54,22 +61,29 @@ bool can_show(const Workbench& bench, Page page) {
 }
 
 const std::vector<PageEntry>& page_entries() {
-  static const std::vector<PageEntry> entries{{Page::Heads, '1', make_heads_page},
-                                              {Page::Attention, '2', make_attention_page},
-                                              {Page::Circuits, '3', make_circuits_page},
-                                              {Page::Eigenvalues, '4', make_eigen_page},
-                                              {Page::Composition, '5', make_composition_page},
-                                              {Page::Stream, '6', make_stream_page},
-                                              {Page::Paths, '7', make_paths_page},
-                                              {Page::Tasks, 'J', make_task_page},
-                                              {Page::Patching, '8', make_patching_page},
-                                              {Page::Neurons, '9', make_neurons_page},
-                                              {Page::Study, '0', make_study_page},
-                                              {Page::Training, 'T', make_training_page}};
+  static const std::vector<PageEntry> entries{
+      {"HEADS", Page::Heads, '1', make_heads_page},
+      {"HEADS", Page::Attention, '2', make_attention_page},
+      {"WEIGHTS", Page::Circuits, '3', make_circuits_page},
+      {"WEIGHTS", Page::Eigenvalues, '4', make_eigen_page},
+      {"WEIGHTS", Page::Composition, '5', make_composition_page},
+      {"WEIGHTS", Page::Stream, '6', make_stream_page},
+      {"CIRCUITS", Page::Paths, '7', make_paths_page},
+      {"CIRCUITS", Page::Tasks, 'J', make_task_page},
+      {"CIRCUITS", Page::Patching, '8', make_patching_page},
+      {"NEURONS", Page::Neurons, '9', make_neurons_page},
+      {"NEURONS", Page::Study, '0', make_study_page},
+      {"TOOLS", Page::Training, 'T', make_training_page}};
   return entries;
 }
 
-Desk::Desk(Workbench& bench) : prompt_(make_prompt_bar(bench)), stage_(new QWidget) {
+Desk::Desk(Workbench& bench)
+    : bench_(bench),
+      prompt_(make_prompt_bar(bench)),
+      prompt_area_(
+          make_box(make_column(6, {make_task_bar(bench), prompt_, make_intervention_bar(bench)}))),
+      stage_(new QWidget),
+      map_(new ModelMap(bench)) {
   stage_->setLayout(make_column(0));
   for (const PageEntry& entry : page_entries()) {
     QWidget* page = entry.make(bench);
@@ -82,45 +96,51 @@ Desk::Desk(Workbench& bench) : prompt_(make_prompt_bar(bench)), stage_(new QWidg
                          [this](const Request& request) { return page_of(request); }});
   connect(this, &QObject::destroyed, &bench.views, [&bench] { bench.views.set_pages({}); });
 
-  QWidget* map = make_model_map(bench);
-  // In a low window its end is scrolled out of sight, rather than squeeze the map.
+  side_ = make_side();
+  auto* grid = new QGridLayout(this);
+  grid->setContentsMargins(0, 0, 0, 0);
+  grid->setSpacing(8);
+  grid->addWidget(make_rail(bench), 0, 0, 2, 1);
+  grid->addWidget(prompt_area_, 0, 1);
+  grid->addLayout(make_row(8, {{stage_, 1}, side_}), 1, 1);
+  grid->setRowStretch(1, 1);
+  grid->setColumnStretch(1, 1);
+
+  connect(&bench.neurons, &NeuronStore::changed, this, &Desk::follow_page);
+  connect(&bench.navigator, &Navigator::moved, this, &Desk::follow_page);
+  follow_page();
+}
+
+QWidget* Desk::make_side() {
+  // In a low window the inspector scrolls, so that the map keeps its room.
   auto* inspector = new QScrollArea;
-  inspector->setWidget(make_inspector(bench));
+  inspector->setWidget(make_inspector(bench_));
   inspector->setWidgetResizable(true);
   inspector->setProperty("role", "card");
   inspector->setFocusPolicy(Qt::NoFocus);
   inspector->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
   inspector->widget()->setAutoFillBackground(false);
   inspector->viewport()->setAutoFillBackground(false);
-  inspector->setMaximumHeight(350);
-  map->setMinimumHeight(190);
-  QWidget* side = make_box(make_column(8, {{inspector, 1000}, {map, 1}}));
+  inspector->setMaximumHeight(400);
+  map_->setMinimumHeight(190);
+  QWidget* side = make_box(make_column(8, {{inspector, 1000}, {map_, 1}}));
   side->setFixedWidth(kSideWidth);
+  return side;
+}
 
-  auto* grid = new QGridLayout(this);
-  grid->setContentsMargins(0, 0, 0, 0);
-  grid->setSpacing(8);
-  grid->addWidget(make_rail(bench), 0, 0, 2, 1);
-  QWidget* prompt_area =
-      make_box(make_column(6, {make_task_bar(bench), prompt_, make_intervention_bar(bench)}));
-  grid->addWidget(prompt_area, 0, 1, 1, 2);
-  grid->addWidget(stage_, 1, 1);
-  grid->addWidget(side, 1, 2);
-  grid->setRowStretch(1, 1);
-  grid->setColumnStretch(1, 1);
+void Desk::set_inspector_shown(bool shown) {
+  shows_inspector_ = shown;
+  follow_page();
+}
 
-  const auto follow = [this, &bench, side, prompt_area] {
-    show_page(shown_page(bench));
-    side->setVisible(shown_page(bench) != Page::Neurons && !stands_alone(shown_page(bench)));
-    // Or the focus would pass to the note on the head.
-    if (is_about_task(shown_page(bench)) && prompt_->isAncestorOf(window()->focusWidget()))
-      stage_->setFocus();
-    prompt_->setVisible(!is_about_task(shown_page(bench)));
-    prompt_area->setVisible(bench.models.current() && !stands_alone(shown_page(bench)));
-  };
-  connect(&bench.neurons, &NeuronStore::changed, this, follow);
-  connect(&bench.navigator, &Navigator::moved, this, follow);
-  follow();
+void Desk::follow_page() {
+  const Page page = shown_page(bench_);
+  show_page(page);
+  side_->setVisible(shows_inspector_ && page != Page::Neurons && !stands_alone(page));
+  // Hiding the prompt would otherwise pass its focus to the note on the head.
+  if (is_about_task(page) && prompt_->isAncestorOf(window()->focusWidget())) stage_->setFocus();
+  prompt_->setVisible(!is_about_task(page));
+  prompt_area_->setVisible(bench_.models.current() && !stands_alone(page));
 }
 
 void Desk::save(SavedView& view) const {
@@ -150,13 +170,14 @@ Segments* Desk::tabs_of(Page page) const { return request_pages_.at(page)->tabs(
 void Desk::show_page(Page page) {
   QWidget* wanted = pages_.at(page).get();
   if (wanted->parentWidget() == stage_) return;
-  // Or some button would take the focus, and look chosen.
+  // Removing the page would otherwise pass its focus to some button, which would look chosen.
   if (stage_->isAncestorOf(window()->focusWidget())) stage_->setFocus();
   for (const auto& [key, other] : pages_) {
     if (other->parentWidget() == stage_) other->setParent(nullptr);
   }
   stage_->layout()->addWidget(wanted);
   wanted->show();
+  map_->follow(request_pages_.at(page));
 }
 
 }  // namespace residua::ui

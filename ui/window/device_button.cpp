@@ -29,8 +29,9 @@ class DeviceButton final : public QPushButton {
             : wish == Device::Auto ? "Automatic device"
             : wish == Device::Cpu  ? "CPU"
                                    : "GPU");
-    setToolTip(literal_tooltip(open && !open->device_note.empty() ? qt(open->device_note)
-                                                                  : "Where the model runs"));
+    setToolTip(literal_tooltip(open && !open->device_note.empty()
+                                   ? qt(open->device_note)
+                                   : "Choose where the model runs."));
   }
 
   void fill_menu() {

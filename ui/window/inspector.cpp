@@ -3,7 +3,7 @@
 #include "engine/core/strings.h"
 #include "ui/charts/painting.h"
 #include "ui/figures/head_figures.h"
-#include "ui/widgets/controls.h"
+#include "ui/pages/score_words.h"
 #include "ui/window/parts.h"
 
 namespace residua::ui {
@@ -15,7 +15,7 @@ constexpr int kBarSteps = 1000;
 QGridLayout* make_grid() {
   auto* grid = new QGridLayout;
   grid->setHorizontalSpacing(8);
-  grid->setVerticalSpacing(3);
+  grid->setVerticalSpacing(1);
   grid->setColumnStretch(1, 1);
   return grid;
 }
@@ -75,14 +75,14 @@ class Inspector final : public QFrame {
 
     QGridLayout* scores = make_grid();
     for (const HeadScore score : kHeadScores) {
-      scores_[score] = add_meter(scores, make_label(label_of(score), "muted"));
-      scores_[score].name->setToolTip(meaning_of(score));
+      scores_[score] = add_meter(scores, make_term(label_of(score), Definition::HeadScores));
+      scores_[score].name->setToolTip(explanation_of(score) + "\nClick to read the definition.");
       scores_[score].bar->setAccessibleName(label_of(score));
     }
-    copying_ = add_meter(scores, make_label("OV positivity", "muted"));
+    copying_ = add_meter(scores, make_term("OV positivity", Definition::Positivity));
     copying_.name->setToolTip(
-        "Evidence of copying, from −1 to 1. Of the OV matrix's eigenvalues if the embedding and\n"
-        "unembedding are tied, and otherwise of the full OV circuit's, with raw token vectors.");
+        "Positivity runs from −1 to 1, and a value near 1 is evidence of copying.\nClick to read "
+        "the definition.");
     copying_.bar->setAccessibleName("Copying");
     QGridLayout* keys = make_grid();
     for (Index i = 0; i < kShownKeys; ++i) {
@@ -94,11 +94,11 @@ class Inspector final : public QFrame {
     }
 
     about_head_->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
-    setLayout(make_column(
-        2,
-        {make_row(8, {head_, {about_head_, 1}}), Gap{6}, scores, make_partner_links(bench), Gap{4},
-         note_, Gap{6}, token_, about_token_, Gap{6}, keys, Stretch{}},
-        10));
+    setLayout(make_column(2,
+                          {make_row(8, {head_, {about_head_, 1}}), Gap{2}, scores, about_copying_,
+                           Gap{2}, make_partner_links(bench), Gap{2}, labelled(note_, "Note"),
+                           Gap{4}, token_line_, about_token_, keys, Stretch{}},
+                          10));
 
     connect(&bench.head_scores, &HeadScoreStore::changed, this, &Inspector::show_head);
     connect(&bench.circuits.summary(), &Job::changed, this, &Inspector::show_head);
@@ -120,7 +120,7 @@ class Inspector final : public QFrame {
       return head && head->layer < layers && head->head < heads;
     };
     const bool known = open && within(open->architecture().n_layers, open->architecture().n_heads);
-    head_->setText(known ? "Head " + qt(head->name()) : "No head");
+    head_->setText(known ? "Head " + qt(head->label()) : "No head");
     about_head_->setText(known ? about(*head, open->architecture()) : "Click one on the map.");
     const QString note = known ? bench_.workspace.note_on(*head) : QString();
     note_->setEnabled(known);
@@ -132,7 +132,10 @@ class Inspector final : public QFrame {
     const auto& summary = bench_.circuits.summary().value();
     const HeadSpectrum* spectrum = summary && head ? summary->ov.find(*head) : nullptr;
     const bool full = summary && summary->ov.request.circuit == Circuit::FullOv;
-    static_cast<QLabel*>(copying_.name)->setText(full ? "Full-OV positivity" : "OV positivity");
+    static_cast<QPushButton*>(copying_.name)
+        ->setText(full ? "Full OV positivity" : "OV positivity");
+    about_copying_->setText(full ? "Positivity uses the raw embedding."
+                                 : "Positivity is of the OV matrix alone.");
     copying_.show(spectrum != nullptr ? static_cast<float>(spectrum->positivity) : NAN, 1);
     const ScoresPtr& scores = bench_.head_scores.current();
     for (const auto& [score, row] : scores_) {
@@ -149,14 +152,14 @@ class Inspector final : public QFrame {
     const RunPtr run = is_about_task(bench_.navigator.place().page) ? nullptr
                        : patterns                                   ? patterns->run
                                                                     : bench_.prompt.run();
-    token_->setVisible(run != nullptr);
+    token_line_->setVisible(run != nullptr);
     about_token_->setVisible(run != nullptr);
     key_targets_.clear();
     if (run) {
       const Index query = bench_.navigator.focus(run->length());
       const bool weighted = patterns && patterns->options.weighting != Weighting::Raw;
       token_->setText(
-          shortened(run->labels[query], weighted ? 12 : 24) +
+          shortened(run->labels[query], weighted ? 6 : 16) +
           (weighted ? "  " + quantity_of(patterns->options.weighting).replace("Attention", "A")
                     : ""));
       about_token_->setText(
@@ -174,7 +177,8 @@ class Inspector final : public QFrame {
           const QString name =
               "→ " + shortened(run->labels[keys[i]], 14 - position.size()) + position;
           static_cast<QPushButton*>(keys_[i].name)->setText(literal_caption(name));
-          keys_[i].name->setToolTip(literal_tooltip("Looks at " + run->named(keys[i])));
+          keys_[i].name->setToolTip(
+              literal_tooltip("The head attends to " + run->named(keys[i]) + "."));
           keys_[i].show(pattern.at(query, keys[i]),
                         patterns->options.weighting == Weighting::Raw ? 1 : pattern.largest);
           key_targets_.push_back({.query = query, .key = keys[i]});
@@ -187,8 +191,11 @@ class Inspector final : public QFrame {
   Workbench& bench_;
   QLabel* head_ = with_name("Selected head", make_label({}, "heading"));
   QLabel* about_head_ = new ElidedLabel("hint");
-  QLineEdit* note_ = make_field("Note on this head", "Add a note");
+  QLineEdit* note_ = make_field("Note on this head");
   QLabel* token_ = with_name("Token in focus", new ElidedLabel("token"));
+  QWidget* token_line_ = make_box(
+      make_row(6, {make_term("Attention from", Definition::AttentionPatterns), {token_, 1}}));
+  QLabel* about_copying_ = new HintLabel;
   QLabel* about_token_ = new ElidedLabel("hint");
   std::map<HeadScore, Meter> scores_;
   Meter copying_{};

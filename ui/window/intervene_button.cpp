@@ -5,7 +5,6 @@
 #include "engine/core/strings.h"
 #include "engine/paths/selection.h"
 #include "engine/units/spaces/registry.h"
-#include "ui/figures/breakdowns.h"
 #include "ui/widgets/controls.h"
 #include "ui/window/parts.h"
 
@@ -15,9 +14,9 @@ namespace {
 using Kind = Intervention::Kind;
 
 QString name_of_kind(Kind kind) {
-  return std::map<Kind, QString>{{Kind::Zero, "Zero"},
-                                 {Kind::Mean, "Mean"},
-                                 {Kind::Resample, "Resample"},
+  return std::map<Kind, QString>{{Kind::Zero, "Zero ablation"},
+                                 {Kind::Mean, "Mean ablation"},
+                                 {Kind::Resample, "Resample ablation"},
                                  {Kind::Freeze, "Freeze"},
                                  {Kind::Cut, "Cut"}}
       .at(kind);
@@ -25,11 +24,37 @@ QString name_of_kind(Kind kind) {
 
 QString worded(const Intervention& each, const QString& what) {
   const QString positions = qt(each.position_list().spelling()).replace(",", ", ");
-  return name_of_kind(each.kind) + (each.kind == Kind::Mean ? " for " : " ") + what +
+  return name_of_kind(each.kind) + (each.ablates() ? " of " : " ") + what +
          (positions.isEmpty() ? "" : " at " + positions);
 }
 
 constexpr std::array kOfferedKinds{Kind::Zero, Kind::Mean, Kind::Resample, Kind::Freeze, Kind::Cut};
+
+// Those on the selected head, then those on its edges from its partner, and then one on every head.
+std::array<std::vector<Intervention>, 3> offered_at(const Place& place) {
+  std::vector<Intervention> on_head;
+  std::vector<Intervention> on_edges;
+  if (place.head) {
+    const Component head = Component::of(*place.head);
+    for (const Kind kind : {Kind::Zero, Kind::Mean, Kind::Resample})
+      on_head.push_back({kind, head});
+    if (place.query && !is_about_task(place.page))
+      on_head.push_back({.target = head, .positions = {*place.query}});
+    if (is_about_task(place.page))
+      on_head.push_back({.kind = Kind::Mean, .target = head, .position_names = {kEndPosition}});
+    on_head.push_back({Kind::Freeze, head});
+  }
+  if (place.head && place.partner && place.partner->layer < place.head->layer) {
+    for (const HeadInput input : kHeadInputs)
+      on_edges.push_back({.kind = Kind::Cut, .edge = {*place.partner, *place.head, input}});
+  }
+  return {on_head, on_edges, {{Kind::Freeze}}};
+}
+
+QString name_of_target(const Component& target) {
+  if (target.kind == Component::Kind::Mlp) return QString("MLP %1").arg(target.layer);
+  return qt(target.unit ? phrase_for(*target.unit) : target.label());
+}
 
 /// A menu of interventions on the selected head, and a dialog for any other.
 class InterveneButton final : public QPushButton {
@@ -37,7 +62,9 @@ class InterveneButton final : public QPushButton {
   explicit InterveneButton(Workbench& bench) : QPushButton("Intervene"), bench_(bench) {
     setProperty("role", "quiet");
     setFocusPolicy(Qt::TabFocus);
-    setToolTip("Change the model's run on the prompt and on the task (Ctrl+I)");
+    setToolTip(
+        "Ablate or freeze parts of the model, on the prompt and on the task. The shortcut is "
+        "Ctrl+I.");
     setMenu(new QMenu(this));
     setShortcut({"Ctrl+I"});
     connect(menu(), &QMenu::aboutToShow, this, &InterveneButton::fill_menu);
@@ -46,29 +73,15 @@ class InterveneButton final : public QPushButton {
  private:
   void fill_menu() {
     menu()->clear();
-    const Place& place = bench_.navigator.place();
-    const auto offer = [this](const Intervention& each) {
-      QAction* action =
-          menu()->addAction(title_of(each), this, [this, each] { bench_.prompt.toggle(each); });
-      action->setCheckable(true);
-      action->setChecked(std::ranges::count(bench_.prompt.interventions(), each) > 0);
-    };
-    if (place.head) {
-      const Component head = Component::of(*place.head);
-      for (const Kind kind : {Kind::Zero, Kind::Mean, Kind::Resample}) offer({kind, head});
-      if (place.query && !is_about_task(place.page))
-        offer({.target = head, .positions = {*place.query}});
-      if (is_about_task(place.page))
-        offer({.kind = Kind::Mean, .target = head, .position_names = {kEndPosition}});
-      offer({Kind::Freeze, head});
+    for (const std::vector<Intervention>& group : offered_at(bench_.navigator.place())) {
       menu()->addSeparator();
+      for (const Intervention& each : group) {
+        QAction* action =
+            menu()->addAction(title_of(each), this, [this, each] { bench_.prompt.toggle(each); });
+        action->setCheckable(true);
+        action->setChecked(std::ranges::count(bench_.prompt.interventions(), each) > 0);
+      }
     }
-    if (place.head && place.partner && place.partner->layer < place.head->layer) {
-      for (const HeadInput input : kHeadInputs)
-        offer({.kind = Kind::Cut, .edge = {*place.partner, *place.head, input}});
-      menu()->addSeparator();
-    }
-    offer({Kind::Freeze});
     menu()->addAction("Any heads, MLPs or neurons…", this, &InterveneButton::ask);
   }
 
@@ -78,15 +91,17 @@ class InterveneButton final : public QPushButton {
     for (const Kind each : kOfferedKinds) names << name_of_kind(each);
     auto* kind = new Segments("Kind of intervention", names);
     QLineEdit* targets = make_field("Targets");
-    QLineEdit* positions = make_field("Positions", "Everywhere, or such as 4, 7-9, END");
+    QLineEdit* positions =
+        make_field("Positions", "Leave this empty for all, or list some, such as 4, 7-9, END.");
     QLabel* problem = make_paragraph({}, "warning");
 
     const auto suggest = [kind, targets] {
       const Kind chosen = kOfferedKinds.at(kind->current());
-      targets->setPlaceholderText(chosen == Kind::Cut ? "Edges, such as 4.11:5.1.k"
-                                  : chosen == Kind::Freeze
-                                      ? "Heads, such as 5.1 5.5, or all"
-                                      : "Such as 5.1, 9.*, mlp3, mlp9.652, or all except 9.9");
+      targets->setPlaceholderText(
+          chosen == Kind::Cut ? "List edges, such as L4H11:L5H1.k."
+          : chosen == Kind::Freeze
+              ? "List heads, such as L5H1, L5H5, or type all."
+              : "List parts, such as L5H1, L9H*, mlp3, L9N652, or all except L9H9.");
     };
     kind->on_choice(suggest);
     suggest();
@@ -95,7 +110,7 @@ class InterveneButton final : public QPushButton {
     buttons->addButton(make_button("Cancel"), QDialogButtonBox::RejectRole);
     auto* form = new QFormLayout(dialog);
     form->addRow("Kind", kind);
-    form->addRow("Of", targets);
+    form->addRow("Targets", targets);
     form->addRow("Positions", positions);
     form->addRow(problem);
     form->addRow(buttons);
@@ -105,12 +120,13 @@ class InterveneButton final : public QPushButton {
         std::vector<Intervention> list = bench_.prompt.interventions();
         const QString at = positions->text().trimmed().isEmpty() ? "" : "@" + positions->text();
         for (const Intervention& each : Intervention::parse_several(
-                 (names[kind->current()] + ":" + targets->text() + at).toStdString(),
+                 (key_of(kOfferedKinds.at(kind->current())) + (":" + targets->text()) + at)
+                     .toStdString(),
                  bench_.models.current()->architecture())) {
           const TaskPtr task = bench_.task.task();
           const NamedPositions named =
               task ? task->rows.front().positions : NamedPositions{{kEndPosition}};
-          // This says which names there are.
+          // Placing it throws an error that lists the names there are.
           if (!has_names(named, each.position_names)) each.placed(named, PromptStore::kMaxTokens);
           if (std::ranges::count(list, each) == 0) list.push_back(each);
         }
@@ -131,12 +147,11 @@ class InterveneButton final : public QPushButton {
 
 QString title_of(const Intervention& each) {
   const QString what = each.kind == Kind::Cut
-                           ? qt(each.edge.from.name() + " → " + each.edge.to.name() + " ") +
+                           ? qt(each.edge.from.label() + " → " + each.edge.to.label() + " ") +
                                  QString(key_of(each.edge.input)).toUpper()
                        : !each.target              ? "all patterns"
-                       : each.kind == Kind::Freeze ? qt(each.target->name()) + "'s pattern"
-                       : each.target->as_unit()    ? qt(phrase_for(*each.target->as_unit()))
-                                                   : title_of(*each.target);
+                       : each.kind == Kind::Freeze ? qt(each.target->label()) + "'s pattern"
+                                                   : name_of_target(*each.target);
   return worded(each, what);
 }
 
@@ -149,6 +164,22 @@ QString title_of(const std::vector<Intervention>& alike) {
   return worded(first, qt(first.kind == Kind::Cut      ? counted(std::ssize(alike), "edge")
                           : first.kind == Kind::Freeze ? counted(std::ssize(alike), "pattern")
                                                        : count_components(targets)));
+}
+
+std::vector<PaletteEntry> intervention_entries(Workbench& bench) {
+  std::vector<PaletteEntry> entries;
+  if (!bench.models.current()) return entries;
+  for (const std::vector<Intervention>& group : offered_at(bench.navigator.place())) {
+    for (const Intervention& each : group) {
+      const bool is_active = std::ranges::count(bench.prompt.interventions(), each) > 0;
+      entries.push_back({(is_active ? "Remove: " : "Intervene: ") + title_of(each),
+                         {},
+                         [&bench, each] { bench.prompt.toggle(each); },
+                         each.ablates() ? QStringList{"ablate", "knockout", "knock out", "lesion"}
+                                        : QStringList()});
+    }
+  }
+  return entries;
 }
 
 QWidget* make_intervene_button(Workbench& bench) { return new InterveneButton(bench); }

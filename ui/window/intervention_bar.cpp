@@ -1,5 +1,6 @@
 #include <QMenu>
 
+#include "engine/analyses/attribute.h"
 #include "engine/analyses/request/task_options.h"
 #include "engine/core/strings.h"
 #include "engine/model/forward.h"
@@ -19,7 +20,8 @@ QString likeliest(const PromptRun& run) {
          decimal(100 * std::exp(next.log_prob), 1) + "%";
 }
 
-/// The active interventions as chips, and what they do to the prompt. Hidden while there are none.
+/// The active interventions as chips, and what they do to the chosen answer, or else to the whole
+/// prompt. It is hidden while there are none.
 class InterventionBar final : public QFrame {
  public:
   explicit InterventionBar(Workbench& bench) : bench_(bench) {
@@ -28,19 +30,24 @@ class InterventionBar final : public QFrame {
     effect_->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
     QPushButton* clear = make_button("Clear", "link");
     reference_->setToolTip(
-        "The prompt's means and resampling are from this text. Without one, a mean is over the "
-        "prompt, "
-        "and resampling is from its tokens shuffled. A task uses its corrupt prompts.");
-    reference_->setMaximumWidth(240);
-    setLayout(make_row(10, {chips_, {reference_, 1}, {effect_, 2}, side_, clear}, 4));
+        "Mean ablation and resample ablation take their values from this text. If it is empty, the "
+        "mean is taken over the prompt, and resampling is from the prompt's tokens shuffled. A "
+        "task uses its corrupt prompts instead.");
+    reference_->setMaximumWidth(200);
+    setLayout(make_row(
+        10, {chips_, {labelled(reference_, "Reference"), 1}, {effect_, 3}, labelled(side_), clear},
+        4));
 
     on_click(clear, this, [this] { bench_.prompt.set_interventions({}); });
     connect(reference_, &QLineEdit::textEdited, &bench.prompt, &PromptStore::set_reference);
     side_->on_choice([this](int index) { bench_.prompt.show_before(index == 0); });
     connect(&bench.prompt, &PromptStore::interventions_changed, this, &InterventionBar::show_chips);
-    connect(&bench.prompt.job(), &Job::changed, this, &InterventionBar::show_effect);
+    connect(&bench.prompt.job(), &Job::changed, this, &InterventionBar::follow_answer);
+    connect(&bench.prompt, &PromptStore::answers_changed, this, &InterventionBar::follow_answer);
+    connect(&bench.navigator, &Navigator::moved, this, &InterventionBar::follow_answer);
+    connect(&on_answer_, &Job::changed, this, &InterventionBar::show_effect);
     connect(&bench.task, &TaskStore::measured_changed, this, &InterventionBar::show_effect);
-    connect(&bench.navigator, &Navigator::moved, this, &InterventionBar::show_effect);
+
     hide();
   }
 
@@ -51,14 +58,15 @@ class InterventionBar final : public QFrame {
     bench_.prompt.set_interventions(std::move(list));
   }
 
-  QPushButton* make_chip(const Intervention& own) {
-    QPushButton* chip = make_button(shortened(title_of(own), 28) + " ", "removable");
-    chip->setAccessibleName("Remove: " + title_of(own));
-    chip->setToolTip(literal_tooltip(chip->accessibleName()));
-    chip->setLayoutDirection(Qt::RightToLeft);
-    set_themed_icon(chip, bench_.appearance, "close");
-    chip->setIconSize({10, 10});
-    return on_click(chip, this, [this, own] { remove({own}); });
+  QWidget* make_chip(const Intervention& own) {
+    QLabel* name = make_label(shortened(title_of(own), 34));
+    name->setToolTip(literal_tooltip(title_of(own)));
+    QToolButton* cross = make_icon_button(bench_.appearance, "close", "Remove: " + title_of(own));
+    cross->setIconSize({10, 10});
+    on_click(cross, this, [this, own] { remove({own}); });
+    QFrame* chip = make_card(make_row(2, {name, cross}, {8, 1, 2, 1}));
+    set_role(chip, "chip");
+    return chip;
   }
 
   // Its menu removes any one of them, or all that are alike.
@@ -100,6 +108,36 @@ class InterventionBar final : public QFrame {
     setVisible(!list.empty());
   }
 
+  // If the user has chosen an answer, works out what the interventions do to its logit.
+  void follow_answer() {
+    const RunPtr after = bench_.prompt.intervened();
+    const auto& [answer, versus] = bench_.prompt.answers();
+    AnswerOptions target{answer, versus, bench_.navigator.place().query};
+    if (!after || target.position >= after->length()) target.position.reset();
+    if (!after || (answer.empty() && versus.empty())) {
+      explained_ = {};
+      return on_answer_.set(nullptr);
+    }
+    FigureSource from = bench_.source();
+    from.use_run(after);
+    const Request asked(AttributeAnalysis{target}, from.inputs);
+    if (const std::string key = asked.key(); std::exchange(explained_, key) == key)
+      return show_effect();
+    on_answer_.compute("Following the answer", [from, asked](const Task& task) {
+      FigureSource session = from;
+      session.task = task;
+      Request request = asked;
+      request.resolve(session);
+      const auto parts = std::static_pointer_cast<const LogitParts>(request.run(session));
+      const Answer chosen = request.as<AttributeAnalysis>()->target.logit(session);
+      const auto quoted = [&](TokenId id) { return "“" + shortened(session.label(id), 12) + "”"; };
+      return "Logit of " + quoted(chosen.token) +
+             (chosen.versus ? " minus " + quoted(*chosen.versus) : "") + " " +
+             decimal(parts->before.value_or(parts->now).total, 3) + " → " +
+             decimal(parts->now.total, 3);
+    });
+  }
+
   QString effect_on_prompt() const {
     const RunPtr after = bench_.prompt.intervened();
     const RunPtr any = bench_.prompt.run();
@@ -108,10 +146,11 @@ class InterventionBar final : public QFrame {
                                       : std::ssize(bench_.prompt.interventions()) -
                                             (after ? std::ssize(after->interventions.list) : 0);
     const QString note = skipped > 0
-                             ? qt("Not applied, since the prompt is no row of the task: " +
-                                  counted(skipped, "intervention") + " at named positions     ")
+                             ? qt("Not applied, since the prompt is not a row of the task: " +
+                                  counted(skipped, "intervention") + " at named positions.     ")
                              : "";
     if (!after) return note.trimmed();
+    if (on_answer_.value()) return note + *on_answer_.value();
     return note + "Loss " + decimal(mean_loss(after->unchanged->token_losses), 3) + " → " +
            decimal(mean_loss(after->token_losses), 3) + "     Next " +
            likeliest(*after->unchanged) + " → " + likeliest(*after);
@@ -135,12 +174,14 @@ class InterventionBar final : public QFrame {
   }
 
   Workbench& bench_;
+  Computed<QString> on_answer_{bench_.jobs, Lane::Analysis};
+  std::string explained_;  // the key of the request that it is of
   QHBoxLayout* chips_ = make_row(4);
-  QLineEdit* reference_ = make_field("Reference text", "Reference text");
+  QLineEdit* reference_ = make_field("Reference text");
   QLabel* effect_ = with_name("Effect of the interventions", new ElidedLabel(""));
-  Segments* side_ = new Segments(
-      "Shown run", {"Before", "After"},
-      {"Every page shows the run with no interventions", "Every page shows the run with them"});
+  Segments* side_ = new Segments("Show", {"Before", "After"},
+                                 {"Every page shows the run with no interventions.",
+                                  "Every page shows the run with the interventions."});
 };
 
 }  // namespace

@@ -15,8 +15,11 @@
 #include "ui/panels/figure_panel.h"
 #include "ui/rating/rating_window.h"
 #include "ui/state/recent_models.h"
+#include "ui/widgets/banner.h"
 #include "ui/widgets/controls.h"
+#include "ui/widgets/manual_window.h"
 #include "ui/window/desk.h"
+#include "ui/window/model_map.h"
 #include "ui/window/open_dialogs.h"
 #include "ui/window/parts.h"
 #include "ui/window/start_bar.h"
@@ -79,8 +82,7 @@ MainWindow::MainWindow(Workbench& bench)
   connect(body_, &QStackedWidget::currentChanged, start, [this, start] {
     if (body_->currentWidget() == welcome_) start->hide();
   });
-  connect(start, &StartBar::tour_wanted, tour_, &TourBar::start);
-  connect(welcome_, &WelcomePage::tour_wanted, tour_, &TourBar::start);
+  connect_tour(start);
   padded->addWidget(make_saved_work_banner(bench));
   padded->addWidget(tour_);
   padded->addWidget(start);
@@ -122,6 +124,27 @@ MainWindow::MainWindow(Workbench& bench)
   }
 }
 
+void MainWindow::connect_tour(StartBar* start) {
+  connect(start, &StartBar::tour_wanted, tour_, &TourBar::start);
+  connect(welcome_, &WelcomePage::tour_wanted, tour_, &TourBar::start);
+  connect(tour_, &TourBar::export_wanted, export_, &QAction::trigger);
+  connect(tour_, &TourBar::rating_wanted, welcome_, &WelcomePage::try_a_study);
+  connect(tour_, &TourBar::started, this, [this, start] {
+    // Changing the model brings back banners that were dismissed, and hides the start bar.
+    QList<Banner*> dismissed = centralWidget()->findChildren<Banner*>(Qt::FindDirectChildrenOnly);
+    dismissed.removeIf([](const Banner* each) { return !each->isHidden(); });
+    connect(
+        tour_, &TourBar::ended, this,
+        [this, start, dismissed, had_start = !start->isHidden(),
+         had_welcome = body_->currentWidget() == welcome_] {
+          for (Banner* each : dismissed) each->hide();
+          show_welcome(had_welcome);
+          start->setVisible(had_start);
+        },
+        Qt::SingleShotConnection);
+  });
+}
+
 QAction* MainWindow::needs_model(QAction* action) {
   action->setEnabled(bench_.models.current() != nullptr);
   connect(&bench_.models, &ModelStore::current_changed, action,
@@ -156,9 +179,10 @@ QList<QAction*> MainWindow::add_file_menu() {
       add_action(menu, "&Close this model", {"Ctrl+W"}, [&models] { models.close_current(); }));
   QList<QAction*> model_actions = menu->actions();
   menu->addSeparator();
-  needs_model(add_action(menu, "&Export figure…", {"Ctrl+E"}, [this] {
+  export_ = needs_model(add_action(menu, "&Export figure…", {"Ctrl+E"}, [this] {
     if (FigurePanel* panel = current_figure()) panel->ask_to_export(ExportFormat::Svg);
   }));
+  with_synonyms(export_, {"save figure", "save image", "SVG", "PDF", "PNG", "CSV"});
   menu->addSeparator();
   add_action(menu, "&Quit", {"Ctrl+Q"}, [this] { close(); });
   return model_actions;
@@ -170,6 +194,13 @@ void MainWindow::add_view_menu() {
                      [this](bool on) { bench_.appearance.set_dark(on); });
   dark_->setCheckable(true);
   dark_->setChecked(bench_.appearance.theme().is_dark);
+  inspector_ = add_action(menu, "&Inspector", {"Ctrl+B"}, [this](bool on) {
+    QSettings().setValue("inspector", on);
+    desk_->set_inspector_shown(on);
+  });
+  with_synonyms(inspector_, {"sidebar", "model map"})->setCheckable(true);
+  inspector_->setChecked(QSettings().value("inspector", true).toBool());
+  desk_->set_inspector_shown(inspector_->isChecked());
   QAction* folded = add_action(menu, "&Folded weights", {}, [this](bool on) {
     bench_.patterns.set_options({bench_.patterns.options().weighting, on});
   });
@@ -192,6 +223,7 @@ void MainWindow::add_go_menu() {
       bench_.navigator.go_to(entry.page);
       show_welcome(false);
     });
+    with_synonyms(go, synonyms_of(entry.page));
     if (!stands_alone(entry.page)) needs_model(go);
   }
   menu->addSeparator();
@@ -212,15 +244,24 @@ void MainWindow::add_go_menu() {
 
 void MainWindow::add_help_menu() {
   QMenu* menu = menuBar()->addMenu("&Help");
+  with_synonyms(add_action(menu, "&Manual", {}, [this] { show_manual(this, kFirstManualPage); }),
+                {"documentation", "docs", "help"});
+  with_synonyms(
+      add_action(menu, "&Definitions", {}, [this] { show_manual(this, kDefinitionsPage); }),
+      {"formulas", "glossary"});
+  menu->addSeparator();
   add_action(menu, "&Find a command…", {"Ctrl+K"}, [this] { show_palette(); });
   add_action(menu, "&Keyboard shortcuts", {"F1"}, [this] { show_shortcuts(*this); });
   add_action(menu, "Take the &tour", {}, [this] { tour_->start(); });
   add_action(menu, "Try a &study", {}, [this] { welcome_->try_a_study(); });
   add_action(menu, "&About Residua", {}, [this] {
-    QMessageBox::about(this, "About Residua",
-                       QString("<b>Residua %1</b><p>Look inside a transformer language model.</p>"
-                               "<p>Made with Qt, and set in Inter and DejaVu Sans Mono.</p>")
-                           .arg(version()));
+    QMessageBox::about(
+        this, "About Residua",
+        QString("<b>Residua %1</b><p>Look inside a transformer language model.</p><p>It follows "
+                "two papers by Elhage and others: <i>A Mathematical Framework for Transformer "
+                "Circuits</i> (2021) and <i>Softmax Linear Units</i> (2022).</p><p>Made with Qt, "
+                "and set in Inter and DejaVu Sans Mono.</p>")
+            .arg(version()));
   });
 }
 
@@ -229,14 +270,17 @@ void MainWindow::show_palette() {
   for (const PageEntry& entry : page_entries()) {
     Segments* tabs = can_show(bench_, entry.page) ? desk_->tabs_of(entry.page) : nullptr;
     for (int i = 0; tabs != nullptr && i < tabs->choices().size(); ++i) {
-      entries.push_back(
-          {label_of(entry.page) + (": " + tabs->choices()[i]), {}, [this, &entry, tabs, i] {
-             bench_.navigator.go_to(entry.page);
-             tabs->choose(i);
-             show_welcome(false);
-           }});
+      entries.push_back({label_of(entry.page) + (": " + tabs->choices()[i]),
+                         {},
+                         [this, &entry, tabs, i] {
+                           bench_.navigator.go_to(entry.page);
+                           tabs->choose(i);
+                           show_welcome(false);
+                         },
+                         synonyms_of(entry.page, tabs->keys().value(i))});
     }
   }
+  std::ranges::move(intervention_entries(bench_), std::back_inserter(entries));
   show_command_palette(bench_, *this, entries);
 }
 
@@ -256,14 +300,20 @@ QLayout* MainWindow::make_top_bar(const QList<QAction*>& model_actions) {
 
   QPushButton* resume = make_button("Back to the model", "link");
   on_click(resume, this, [this] { show_welcome(false); });
-  const auto follow = [this, resume, corner] {
+  QToolButton* inspector = button_for(inspector_, "inspector");
+  inspector->setToolTip("Show or hide the inspector. The shortcut is Ctrl+B.");
+  const auto follow = [this, resume, corner, inspector] {
+    inspector->setVisible(body_->currentWidget() != welcome_);
     corner->setVisible(bench_.models.current() || body_->currentWidget() != welcome_);
     resume->setVisible(bench_.models.current() && body_->currentWidget() == welcome_);
   };
   connect(body_, &QStackedWidget::currentChanged, this, follow);
 
-  return make_row(
-      8, {corner, {make_model_bar(bench_, model_actions), 1}, resume, button_for(dark_, "theme")});
+  return make_row(8, {corner,
+                      {make_model_bar(bench_, model_actions), 1},
+                      resume,
+                      inspector,
+                      button_for(dark_, "theme")});
 }
 
 void MainWindow::show_title() {
@@ -296,7 +346,7 @@ void MainWindow::rate(const std::shared_ptr<study::Packet>& packet) {
   hide();
 }
 
-// The page's figure with the keyboard's focus, else the largest.
+// The page's figure that has the keyboard's focus, or else its largest.
 FigurePanel* MainWindow::current_figure() const {
   FigurePanel* chosen = nullptr;
   const auto rank = [this](const FigurePanel* panel) {
@@ -326,6 +376,7 @@ void MainWindow::mousePressEvent(QMouseEvent* event) {
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {
+  tour_->end();
   bench_.workspace.close();
   QSettings().setValue("geometry", saveGeometry());
   QMainWindow::closeEvent(event);

@@ -9,6 +9,7 @@ class QStackedWidget;
 namespace residua::ui {
 
 class FigurePanel;
+class StartBar;
 class TourBar;
 class WelcomePage;
 class Desk;
@@ -32,6 +33,7 @@ class MainWindow : public QMainWindow {
   void add_view_menu();
   void add_go_menu();
   void add_help_menu();
+  void connect_tour(StartBar* start);
   QLayout* make_top_bar(const QList<QAction*>& model_actions);
   QAction* needs_model(QAction* action);
   void show_welcome(bool welcome);
@@ -48,6 +50,8 @@ class MainWindow : public QMainWindow {
   QAction* back_ = nullptr;
   QAction* forward_ = nullptr;
   QAction* dark_ = nullptr;
+  QAction* inspector_ = nullptr;
+  QAction* export_ = nullptr;
 };
 
 }  // namespace residua::ui

@@ -65,10 +65,10 @@ QComboBox* make_answer_box(const Question& question) {
   }
   if (box->isEditable()) {
     if (!question.usual.empty()) box->addItem(qt(question.usual));
-    box->lineEdit()->setPlaceholderText(question.usual.empty() ? "A number"
-                                                               : "Usually " + qt(question.usual));
+    box->lineEdit()->setPlaceholderText(
+        question.usual.empty() ? "Type a number." : "It is usually " + qt(question.usual) + ".");
   }
-  box->setPlaceholderText("Choose");
+  box->setPlaceholderText("Choose one.");
   box->setCurrentIndex(-1);
   return box;
 }
@@ -143,8 +143,8 @@ void ask_for_tokenizer(ModelStore& models, const OpenRequest& request, QWidget* 
   auto* dialog = new FormDialog(
       parent, "Tokenizer for " + short_name(request),
       "Name the tokenizer that the model was trained with. Without one, it reads token ids.");
-  QLineEdit* name = make_field("Tokenizer", "A Hugging Face name, such as gpt2, or a path");
-  dialog->form->addRow(name);
+  QLineEdit* name = make_field("Tokenizer", "Type a Hugging Face name, such as gpt2, or a path.");
+  dialog->form->addRow("Tokenizer", name);
   const auto reopen = [&models, request](const std::string& tokenizer) {
     models.open({request.model, request.config, tokenizer});
   };

@@ -1,4 +1,4 @@
-#include "ui/widgets/controls.h"
+
 #include "ui/window/parts.h"
 
 namespace residua::ui {
@@ -11,18 +11,23 @@ class PartnerLinks final : public QWidget {
     auto* grid = new QGridLayout(this);
     grid->setContentsMargins(0, 0, 0, 0);
     grid->setSpacing(0);
+    grid->addWidget(make_term("Composition", Definition::Composition), 0, 0);
+    for (int col = 0; col < 3; ++col)
+      grid->addWidget(make_label(label_of(kCompositionKinds.at(col)), "muted"), 0, col + 1,
+                      Qt::AlignHCenter);
     for (int row = 0; row < 2; ++row) {
-      grid->addWidget(make_label(row == 0 ? "Reads" : "Read by", "muted"), row, 0);
-      grid->setRowMinimumHeight(row, 19);
+      QLabel* name = make_label(row == 0 ? "Reads from" : "Is read by", "hint");
+      name->setIndent(1);
+      grid->addWidget(name, row + 1, 0);
       for (int col = 0; col < 3; ++col) {
         Link& link = links_[row][col];
-        link.button = make_button({}, "link");
+        link.button = make_button({}, "partner");
         on_click(link.button, this, [this, &link] {
           bench_.navigator.pick(Target(link.pair), Gesture::Click);
           bench_.navigator.go_to(Page::Composition);
         });
-        grid->addWidget(link.button, row, col + 1);
-        grid->setColumnMinimumWidth(col + 1, 57);
+        grid->addWidget(link.button, row + 1, col + 1);
+        grid->setColumnStretch(col + 1, 1);
       }
     }
     connect(&bench.navigator, &Navigator::moved, this, &PartnerLinks::refresh);
@@ -36,7 +41,7 @@ class PartnerLinks final : public QWidget {
     Target pair;
   };
 
-  // The strongest of each kind.
+  // Each link is to the strongest partner of its kind.
   void refresh() {
     const auto& summary = bench_.circuits.summary().value();
     const std::optional<HeadId> head = bench_.navigator.place().head;
@@ -48,17 +53,20 @@ class PartnerLinks final : public QWidget {
         const std::vector<Partner> best = !known     ? std::vector<Partner>()
                                           : row == 0 ? summary->maps[kind].read_by(*head, 1)
                                                      : summary->maps[kind].readers_of(*head, 1);
-        link.button->setVisible(!best.empty() || (known && kind == 0));
+
         link.button->setEnabled(!best.empty());
-        link.button->setText("none");
+        link.button->setText("–");
+        link.button->setAccessibleName({});
         link.button->setToolTip({});
         if (best.empty()) continue;
         const QString letter = QString(key_of(kCompositionKinds.at(kind))).toUpper();
         link.pair = {.head = row == 0 ? *head : best[0].head,
                      .partner = row == 0 ? best[0].head : *head};
-        link.button->setText(letter + " " + qt(best[0].head.name()));
-        link.button->setToolTip(letter + "-composition " + decimal(best[0].score, 4) +
-                                " above the baseline");
+        link.button->setText(qt(best[0].head.label()));
+        link.button->setAccessibleName(letter + " " + link.button->text());
+        link.button->setToolTip("The " + letter + "-composition score is " +
+                                decimal(best[0].score, 4) +
+                                " above the random baseline. Click to see the pair.");
       }
     }
   }

@@ -3,6 +3,7 @@
 #include <QMainWindow>
 
 #include "ui/state/workbench.h"
+#include "ui/widgets/definitions.h"
 
 namespace residua::ui {
 
@@ -24,15 +25,22 @@ QWidget* make_model_bar(Workbench& bench, const QList<QAction*>& actions);
 QMenu* make_workspace_menu(Workbench& bench, QWidget* window,
                            const std::function<void()>& pin_figure);
 
-constexpr const char* kModelMapName = "Model map";
-/// Layers by heads, beside every page: where the selection is, and the quickest way to move it.
-QWidget* make_model_map(Workbench& bench);
-
 struct PaletteEntry {
   QString name;
   QString detail;  ///< Its shortcut, or where it is from.
   std::function<void()> run;
+  QStringList synonyms;  ///< Other names by which it is found.
 };
+
+/// Other names that the field has for a page, or for its tab of this key.
+QStringList synonyms_of(Page page, const QString& tab = {});
+QStringList synonyms_of(Definition definition);
+/// Lets the palette find a menu's action by other names too. Returns the action.
+QAction* with_synonyms(QAction* action, const QStringList& synonyms);
+/// Those that it was given.
+QStringList synonyms_of(const QAction& action);
+/// The interventions that the selection offers, each of which is added or removed.
+std::vector<PaletteEntry> intervention_entries(Workbench& bench);
 
 /// `more` come after the window's menus.
 void show_command_palette(Workbench& bench, QMainWindow& window,
@@ -46,9 +54,9 @@ QString task_name(const Workbench& bench);
 void ask_for_templates(Workbench& bench, const QString& name, const TaskSource& source,
                        QWidget* parent);
 
-/// "Zero head 5.1 at 4, 7-9", "Cut 4.11 → 5.1 K"
+/// "Zero ablation of L5H1 at 4, 7-9", "Cut L4H11 → L5H1 K"
 QString title_of(const Intervention& intervention);
-/// For several that are alike: "Mean for 118 heads at END".
+/// For several that are alike: "Mean ablation of 118 heads at END".
 QString title_of(const std::vector<Intervention>& alike);
 
 }  // namespace residua::ui

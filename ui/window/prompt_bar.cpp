@@ -21,7 +21,7 @@ constexpr int kMaxLines = 3;
 // characters hold more tokens than the window reads.
 constexpr qsizetype kLongestLine = 32'000;
 
-// Up to the point where a line grows too long.
+// The text up to the point where a line grows too long.
 QString editable_part(const QString& text) {
   for (qsizetype begin = 0; text.size() - begin > kLongestLine;) {
     const qsizetype end = QStringView(text).sliced(begin, kLongestLine).lastIndexOf('\n');
@@ -61,7 +61,7 @@ class PromptBar final : public QWidget {
     editor_->viewport()->setAcceptDrops(false);
     setFocusProxy(editor_);
     start_token_->setChecked(bench.prompt.start_token());
-    start_token_->setToolTip("Put the model's start token before the text");
+    start_token_->setToolTip("Put the model's beginning-of-sequence token before the text.");
 
     QPushButton* choose = make_button("Prompts", "quiet");
     choose->setMenu(new QMenu(choose));
@@ -73,7 +73,7 @@ class PromptBar final : public QWidget {
     grid->setContentsMargins(0, 0, 0, 0);
     grid->setHorizontalSpacing(10);
     grid->setVerticalSpacing(0);
-    grid->addWidget(editor_, 0, 0, 3, 1);
+    grid->addLayout(make_row(8, {make_label_for(editor_), {editor_, 1}}), 0, 0, 3, 1);
     grid->addWidget(start_token_, 0, 1);
     grid->addWidget(choose, 0, 2);
     grid->addWidget(count_, 1, 1);
@@ -101,8 +101,8 @@ class PromptBar final : public QWidget {
       if (!bench_.models.current()) return;
       const Vocabulary& vocabulary = bench_.models.current()->model->vocabulary;
       start_token_->setEnabled(vocabulary.start_token.has_value());
-      editor_->setPlaceholderText(vocabulary.tokenizer ? "Type or paste a prompt"
-                                                       : "Token ids, separated by spaces");
+      editor_->setPlaceholderText(vocabulary.tokenizer ? "Type or paste a prompt."
+                                                       : "Type token ids, separated by spaces.");
     });
     show_text();
     fit_height();

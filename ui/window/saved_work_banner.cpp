@@ -125,7 +125,7 @@ class SavedWorkBanner final : public Banner {
         {make_label("Where is the model now?", "heading"),
          make_paragraph("Give its folder, its weights file or its Hugging Face name. Its notes and "
                         "pinned figures will belong to what you give, even if the weights differ."),
-         name, buttons},
+         labelled(name, "Model"), buttons},
         18));
     relink->setDefault(true);
     on_click(relink, dialog, &QDialog::accept);

@@ -40,7 +40,7 @@ class StatusBar final : public QFrame {
   }
 
  private:
-  // The most urgent, and of those the oldest.
+  // The oldest of the most urgent jobs.
   Job* shown_job() const {
     const std::vector<Job*>& running = bench_.jobs.running();
     return running.empty() ? nullptr : *std::ranges::min_element(running, {}, &Job::lane);

@@ -9,7 +9,6 @@
 #include "engine/paths/tasks/pair_file.h"
 #include "ui/charts/painting.h"
 #include "ui/figures/patch_figures.h"
-#include "ui/widgets/controls.h"
 #include "ui/widgets/notes_label.h"
 #include "ui/window/parts.h"
 
@@ -26,20 +25,26 @@ class TaskBar final : public QFrame {
     setAccessibleName("Task");
     setProperty("role", "card");
     for (const Choice<Metric>& each : kChoices<Metric>) metric_->addItem(each.label, each.key);
-    metric_->setToolTip("Metric");
+    metric_->setToolTip("The metric measures how well the model does on each row.");
     rows_->setRange(1, kMaxPairs);
-    rows_->setSuffix(" rows");
+    rows_->setFixedWidth(60);
     rows_->setKeyboardTracking(false);
     summary_->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
-    summary_->setToolTip("Means over the rows, each with its standard error");
+    summary_->setToolTip("These are means over the rows, each with its standard error.");
     set_role(warnings_, "warning");
     set_role(notes_, "hint");
     QPushButton* open = on_click(make_button("Open as the prompt", "link"), this, [this] {
       task_.open_row();
       bench_.navigator.go_to(Page::Paths);
     });
-    row_line_->setLayout(make_row(8, {{row_text_, 1}, open, make_intervene_button(bench)}));
-    QHBoxLayout* first = make_row(8, {choose_, metric_, rows_, make_stepper(), {summary_, 1}});
+    row_line_->setLayout(
+        make_row(8, {{row_text_, 1}, labelled(rows_), open, make_intervene_button(bench)}));
+    QHBoxLayout* first =
+        make_row(8, {choose_,
+                     labelled(metric_),
+                     make_stepper(),
+                     {summary_, 1},
+                     new DefinitionButton(bench.appearance, Definition::TaskMetrics)});
     setLayout(make_column(4, {first, make_fields(), row_line_, warnings_, notes_}, {8, 5, 8, 5}));
     setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Maximum);
 
@@ -98,21 +103,23 @@ class TaskBar final : public QFrame {
     connect(skip_, &QCheckBox::toggled, this,
             [this](bool on) { change([&](TaskSource& source) { source.skip_bad_rows = on; }); });
     columns_->setToolTip(
-        "For a file with other names: which column is clean, corrupt, answer or versus. Use "
-        "answer_id and versus_id for token ids.");
+        "If the file's columns have other names, say which is clean, corrupt, answer and versus. "
+        "Use answer_id and versus_id for columns of token ids.");
     for (QLineEdit* field : {answer_, versus_})
       field->setToolTip(
-          R"(With its leading space. It may be several tokens, or a set such as ["13", "14"]. With a file, it stands in where a row has none.)");
+          R"(Include any leading space, which is shown as a dot. It may be several tokens, or a set such as ["13", "14"]. With a file, it is used for the rows that have none of their own.)");
     auto* grid = new QGridLayout(fields_);
     grid->setContentsMargins(0, 0, 0, 0);
     grid->setVerticalSpacing(4);
+    grid->setColumnStretch(1, 1);
     const std::array<std::tuple<QLabel*, QWidget*, QWidget*, const char*, QWidget*>, 2> lines{
         {{first_label_, clean_, columns_, "Answer", answer_},
-         {second_label_, corrupt_, skip_, "Against", versus_}}};
+         {second_label_, corrupt_, skip_, "Wrong answer", versus_}}};
     for (int row = 0; const auto& [label, of_pair, of_file, name, answer] : lines) {
       grid->addWidget(label, row, 0);
       for (QWidget* each : {of_pair, of_file}) grid->addWidget(each, row, 1);
-      grid->addWidget(make_label(name, "muted"), row, 2);
+      label->setBuddy(of_pair);
+      grid->addWidget(make_label_for(answer, name), row, 2);
       grid->addWidget(answer, row++, 3);
     }
     return fields_;
@@ -205,7 +212,7 @@ class TaskBar final : public QFrame {
   bool showing_ = false;  // the controls are being made to agree with the task
   QPushButton* choose_ = make_task_button(bench_);
   QComboBox* metric_ = with_name("Metric", new QComboBox);
-  QSpinBox* rows_ = with_name("Number of rows", new QSpinBox);
+  QSpinBox* rows_ = with_name("Rows", new QSpinBox);
   QWidget* stepper_ = new QWidget;
   QLabel* row_number_ = make_label({}, "muted");
   QLabel* summary_ = with_name("The model on the task", new ElidedLabel(""));
@@ -213,13 +220,14 @@ class TaskBar final : public QFrame {
   QLabel* first_label_ = make_label({}, "muted");
   QLabel* second_label_ = make_label({}, "muted");
   QLineEdit* clean_ =
-      make_token_field("Clean prompt", "A prompt that the model gets right", QWIDGETSIZE_MAX);
-  QLineEdit* corrupt_ =
-      make_token_field("Corrupt prompt", "The same, with what matters changed", QWIDGETSIZE_MAX);
+      make_token_field("Clean prompt", "Type a prompt that the model gets right.", QWIDGETSIZE_MAX);
+  QLineEdit* corrupt_ = make_token_field(
+      "Corrupt prompt", "Type the same prompt, with the part that matters changed.",
+      QWIDGETSIZE_MAX);
   QLineEdit* answer_ = make_token_field("Answer", {}, 150);
-  QLineEdit* versus_ = make_token_field("Versus", {}, 150);
+  QLineEdit* versus_ = make_token_field("Wrong answer", {}, 150);
   QLineEdit* columns_ = make_token_field(
-      "Columns", "If the file has other names: clean=…, answer=…", QWIDGETSIZE_MAX);
+      "Columns", "If they have other names, write clean=…, answer=… here.", QWIDGETSIZE_MAX);
   QCheckBox* skip_ = new QCheckBox("Leave out the rows that do not fit the model");
   QWidget* row_line_ = new QWidget;
   QLabel* row_text_ = with_name("The row in view", new ElidedLabel("muted"));

@@ -77,25 +77,23 @@ class TemplateDialog final : public QDialog {
     };
     auto* form = new QFormLayout;
     form->addRow("Name", name_);
-    form->addRow(
-        "Templates",
-        explained(
-            templates_,
-            "One to a line. A slot whose name begins with a capital letter is a named position."));
-    form->addRow(
-        "Word lists",
-        explained(words_,
-                  "Slots that share a list get different words. Also: S2 = S1 repeats a word, "
-                  "02..98 is a range, * is any "
-                  "word of one token, and noun/verb: key/is, keys/are fills two slots together."));
+    form->addRow("Templates",
+                 explained(templates_,
+                           "Write one template on each line, with its slots in braces. A slot "
+                           "whose name begins with a capital letter becomes a named position."));
+    form->addRow("Word lists",
+                 explained(words_,
+                           "Slots that share a list get different words. Write S2 = S1 to repeat a "
+                           "word, 02..98 for a range of numbers, or * for any word of one token. A "
+                           "line such as noun/verb: key/is, keys/are fills two slots together."));
     form->addRow("Corrupt prompt", change_);
     form->addRow(
         "Answer",
         explained(
-            make_box(make_row(8, {{answer_, 1}, make_label("Against"), {versus_, 1}})),
-            R"(With any leading space. A set is [" is", " was"], {above YY}, {below YY} or {up to YY}.)"));
+            make_box(make_row(8, {{answer_, 1}, make_label("Wrong answer"), {versus_, 1}})),
+            R"(Include any leading space. A set of answers is written as [" is", " was"], {above YY}, {below YY} or {up to YY}.)"));
     form->addRow("", fit_);
-    form->addRow("Rows", preview_);
+    form->addRow("First rows", preview_);
     setLayout(
         make_column(10, {{form, 1}, make_row(8, {Stretch{}, make_cancel_button(this), use_})}, 16));
 
@@ -165,10 +163,10 @@ class TemplateDialog final : public QDialog {
   QPlainTextEdit* templates_;
   QPlainTextEdit* words_;
   QLineEdit* change_ = make_token_field(
-      "Changes", R"(The slots that differ, such as S2 = IO, or year = "01")", QWIDGETSIZE_MAX);
+      "Changes", R"(Say which slots change, such as S2 = IO or year = "01".)", QWIDGETSIZE_MAX);
   QLineEdit* answer_ = make_token_field("Template's answer", " {IO}", QWIDGETSIZE_MAX);
   QLineEdit* versus_ = make_token_field("Template's other answer", " {S1}", QWIDGETSIZE_MAX);
-  QCheckBox* fit_ = new QCheckBox("Draw only the words and rows that suit the tokenizer");
+  QCheckBox* fit_ = new QCheckBox("Use only the words and rows that suit the tokenizer");
   QPlainTextEdit* preview_ = with_name("The first rows", new QPlainTextEdit);
   QPushButton* use_ = make_button("Use this task", "primary");
   QTimer pause_;

@@ -3,105 +3,110 @@
 #include <QDir>
 
 #include "engine/analyses/request/command_line.h"
+#include "engine/core/strings.h"
 #include "engine/core/system.h"
 #include "ui/state/examples.h"
+#include "ui/state/recent_models.h"
+#include "ui/window/tour_steps.h"
 
 namespace residua::ui {
 namespace {
 
 constexpr Index kTourTokens = 100'000;
 
-struct Step {
-  const char* title;
-  const char* text;
-  const char* command;  // of a figure on the page to show
-};
+constexpr int kLastTourStep = kTourSteps.size() - 1;
+constexpr HeadId kTourHead{1, 3};
 
-constexpr auto kSteps = std::to_array<Step>({
-    {"With no layers, a model is a bigram table",
-     "This one can only map a token straight to the next, so its weights can be read as a table. "
-     "Type another token, or click one below.",
-     "residua bigrams tiny-0l --token ' of'"},
-    {"One layer makes skip-trigrams",
-     "A head is two tables: which tokens look back at a source (QK), and what the source then "
-     "predicts (OV). Here the source predicts itself.",
-     "residua skip-trigrams tiny-attn-1l --head 0.0 --source ' file'"},
-    {"Most one-layer heads copy",
-     "Each dot is an eigenvalue of a head's full OV circuit. Where they all lie to the right, a "
-     "token that is attended to raises its own logit.",
-     "residua eigen tiny-attn-1l --circuit full-ov --figure grid"},
-    {"Two layers learn induction",
-     "On random tokens shown twice, the loss falls in the second copy, which one layer cannot "
-     "manage. The heads that do it are all in the second layer.",
-     "residua heads tiny-attn-2l --score induction"},
-    {"An induction head looks at what came next last time",
-     "The stripe below the diagonal is each repeated token attending to the one after its earlier "
-     "copy. Edit the prompt, and watch it follow.",
-     "residua attention tiny-attn-2l --head 1.3 --text 'red fox, old map, ten cats; red fox, old "
-     "map, ten cats'"},
-    {"It works by K-composition",
-     "Its keys read head 0.0, which attends to the previous token. Press “Cut this edge” below, "
-     "and the loss on the repeat rises.",
-     "residua composition tiny-attn-2l --kind k --head 1.3 --figure wiring --top 3"},
-    {"Paths through two heads matter least",
-     "The model is a sum of paths. With its patterns frozen, most of the gain comes from paths "
-     "through one head, and less from virtual heads.",
-     "residua terms tiny-attn-2l --text 'red fox, old map, ten cats; red fox, old map, ten cats'"},
-    {"Now the neurons, first with GELU",
-     "Residua scans some text from this machine for what each neuron fires on. Click through a "
-     "few: can you state a rule for each?",
-     "residua neuron-weights tiny-gelu 0.7"},
-    {"SoLU makes a layer's neurons compete",
-     "The same model with x·softmax(x) and a LayerNorm, at nearly the same loss. The paper found "
-     "more of its neurons to have a rule.",
-     "residua neuron-weights tiny-solu 0.7"},
-    {"Only blinded rating can tell which is easier to read",
-     "You now know which is which, so your impression is no evidence. A study hides that: press "
-     "Ctrl+N and choose “Try a study”.",
-     ""},
-});
+Request request_of_step(const TourStep& step) {
+  std::vector<std::string> words = words_of(step.command);
+  std::ranges::replace(words, std::string("%"), std::string(kRepeatedWords));
+  return Request::from_words(words);
+}
 
-constexpr int kLastStep = kSteps.size() - 1;
+bool is_used_by_tour(const OpenRequest& source) {
+  return std::ranges::any_of(kTourSteps, [&](const TourStep& step) {
+    return *step.command != 0 && request_of_step(step).inputs.open == source;
+  });
+}
 
 }  // namespace
 
 TourBar::TourBar(Workbench& bench) : bench_(bench) {
   setProperty("role", "note");
   setAccessibleName("Tour");
-  QToolButton* end = make_icon_button(bench.appearance, "close", "End the tour");
+  set_role(text_, "");
+  QToolButton* close = make_icon_button(bench.appearance, "close", "End the tour");
   QVBoxLayout* words = make_column(1, {title_, text_});
-  setLayout(make_row(8, {{words, 1}, back_, next_, end}, {12, 6, 6, 6}));
+  setLayout(make_row(8, {{words, 1}, offer_, back_, next_, close}, {12, 6, 6, 6}));
   on_click(back_, this, [this] { go_to(step_ - 1); });
-  on_click(next_, this, [this] { step_ == kLastStep ? hide() : go_to(step_ + 1); });
-  on_click(end, this, &QWidget::hide);
-  connect(&bench.views, &ViewKeeper::restored, this, [this] {
-    if (!std::exchange(arriving_, false)) return;
-    if (bench_.navigator.place().page == Page::Heads)
-      bench_.navigator.pick({HeadId{1, 3}}, Gesture::Click);
-    // The list's strongest examples are what the step is about.
-    Place place = bench_.navigator.place();
-    place.neuron_tab = NeuronTab::Strongest;
-    bench_.navigator.amend(place);
-    scan_if_needed();
+  on_click(next_, this, [this] { step_ == kLastTourStep ? end() : go_to(step_ + 1); });
+  on_click(close, this, [this] { end(); });
+  on_click(offer_, this, [this] {
+    if (kTourSteps.at(step_).offer == TourStep::Offer::Export) return emit export_wanted();
+    end([this] { emit rating_wanted(); });
   });
   hide();
 }
 
 void TourBar::start() {
+  if (!before_) {
+    before_ = {bench_.views.bookmark(), {}, recent_models()};
+    for (const ModelPtr& open : bench_.models.all()) before_->open.push_back(open->source);
+    emit started();
+  }
   show();
   go_to(0);
 }
 
+void TourBar::end(const std::function<void()>& then) {
+  if (!before_) return;
+  const Before before = *std::exchange(before_, std::nullopt);
+  hide();
+  bench_.neurons.drop_temporary_scan();
+  // A model that a step is still opening would otherwise arrive after the tour.
+  if (is_used_by_tour(bench_.models.last_request())) bench_.models.opening().drop();
+  bench_.views.return_to(
+      before.bookmark, [this, before] { close_own_models(before); },
+      [this, then] {
+        emit ended();
+        if (then) then();
+      });
+}
+
+// Any model that the user opened meanwhile stays open, and among the recent ones.
+void TourBar::close_own_models(const Before& before) {
+  set_recent_models(before.recent);
+  for (const ModelPtr& open : std::vector(bench_.models.all())) {
+    if (std::ranges::count(before.open, open->source) > 0) continue;
+    is_used_by_tour(open->source) ? bench_.models.close(open) : remember_model(open->source);
+  }
+}
+
 void TourBar::go_to(int step) {
   step_ = step;
-  const Step& now = kSteps.at(step);
-  title_->setText(QString("%1 of %2.  %3").arg(step + 1).arg(kSteps.size()).arg(now.title));
+  const TourStep& now = kTourSteps.at(step);
+  title_->setText(QString("%1 of %2.  %3").arg(step + 1).arg(kTourSteps.size()).arg(now.title));
   text_->setText(now.text);
+  offer_->setText(now.offer == TourStep::Offer::Export ? "Export this figure…"
+                                                       : "Rate some neurons");
+  offer_->setVisible(now.offer != TourStep::Offer::Nothing);
   back_->setEnabled(step > 0);
-  next_->setText(step == kLastStep ? "Finish" : "Next");
-  arriving_ = true;
+  next_->setText(step == kLastTourStep ? "Finish" : "Next");
   if (*now.command == 0) return bench_.views.restore({.place = {.page = Page::Study}});
-  bench_.views.show(Request::from_words(words_of(now.command)));
+  bench_.views.show(request_of_step(now), {}, [this] { arrive(); });
+}
+
+void TourBar::arrive() {
+  Place place = bench_.navigator.place();
+  if (place.page == Page::Neurons) {
+    place.neuron_tab = NeuronTab::Strongest;
+  } else {
+    place.select(kTourHead);
+  }
+  bench_.navigator.amend(place);
+  // The task's bar would take room from the steps that do not use it.
+  if (!is_about_task(place.page)) bench_.task.return_to({});
+  scan_if_needed();
 }
 
 void TourBar::scan_if_needed() {
@@ -115,7 +120,7 @@ void TourBar::scan_if_needed() {
                       .overwrite = true};
   for (const QString& path : text_on_this_machine())
     request.corpus.paths.push_back(path.toStdString());
-  bench_.neurons.scan(request);
+  bench_.neurons.scan_temporarily(request);
 }
 
 }  // namespace residua::ui

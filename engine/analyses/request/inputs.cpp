@@ -53,8 +53,9 @@ void Inputs::list_subject(Parameters& p, const Reads& reads) {
   if (reads.task) list_task(p, task, !reads.text);
   if (reads.interventions) {
     p("intervene", prompt.interventions,
-      "Such as zero:5.1, mean:mlp3@4,7-9, resample:9.*@END, 'mean:all except 9.9', freeze:all or "
-      "cut:4.11:5.1.k; may be repeated")
+      "Such as zero:L5H1, mean:mlp3@4,7-9, resample:L9H*@END, 'mean:all except L9H9', freeze:all "
+      "or cut:L4H11:L5H1.k; may be repeated")
+        .naming_parts()
         .shown_as("SPEC");
   }
   if (reads.interventions && reads.text) {

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "engine/core/strings.h"
+#include "engine/model/spelling.h"
 
 namespace residua {
 namespace {
@@ -42,7 +43,7 @@ Json checked(const Parameter& of, const Json& value) {
   if (!value.is_string()) throw unlike("text");
   if (of.type == Type::Head && !head_named(word))
     throw Error("There is no head '" + excerpt(word) + "'",
-                "Heads are named layer.head, and the first is 0.0");
+                "Write its layer and its number, as in L5H1 or 5.1");
   if (of.options.empty() || std::ranges::count(of.options, word, &Parameter::Option::key) > 0)
     return value;
   std::vector<std::string> keys(of.options.size());
@@ -75,9 +76,10 @@ Json from_storable(const Json& value) {
 }  // namespace
 
 std::optional<HeadId> head_named(std::string_view name) {
-  const std::size_t dot = name.find('.');
-  const auto layer = parse_index(name.substr(0, dot));
-  const auto head = dot == name.npos ? std::nullopt : parse_index(name.substr(dot + 1));
+  const std::string plain = name_for_label(name);
+  const std::size_t dot = plain.find('.');
+  const auto layer = parse_index(plain.substr(0, dot));
+  const auto head = dot == plain.npos ? std::nullopt : parse_index(plain.substr(dot + 1));
   if (!layer || !head || std::max(*layer, *head) > INT32_MAX) return std::nullopt;
   return HeadId{*layer, *head};
 }
@@ -136,6 +138,17 @@ Parameter& Parameter::presentation() {
 
 Parameter& Parameter::on_page(Json value) {
   page_default = std::move(value);
+  return *this;
+}
+
+Parameter& Parameter::naming_parts() {
+  names_parts = true;
+  read = [as_given = read] {
+    Json value = as_given();
+    // A value that is not a list is its own only item.
+    for (Json& item : value) item = with_names(item.get<std::string>());
+    return value;
+  };
   return *this;
 }
 

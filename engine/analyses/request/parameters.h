@@ -18,7 +18,7 @@ class UsageError : public Error {
   explicit UsageError(const std::string& cause) : Error(cause, "") {}
 };
 
-/// Reads "5.1", whatever the model.
+/// Reads "5.1" or "L5H1", whatever the model.
 std::optional<HeadId> head_named(std::string_view name);
 
 /// What a parameter that names a file or a folder has Residua read.
@@ -65,6 +65,8 @@ struct Parameter {
   /// It changes only how the result is drawn or printed, so requests that differ in it share one.
   Parameter& presentation();
   Parameter& on_page(Json value);
+  /// Its text names heads or neurons. `get` then gives "5.1" even if the member holds "L5H1".
+  Parameter& naming_parts();
   Parameter& alias(const char* flag, Json value, const char* text);
 
   std::string key;  ///< In files, and after two dashes in commands. It never changes.
@@ -83,6 +85,7 @@ struct Parameter {
   bool is_argument = false;
   bool takes_several = false;
   bool is_presentation = false;
+  bool names_parts = false;
   std::optional<InputKind> input_kind;
   Json page_default;  ///< Null where a page's default is the command's.
   std::vector<Alias> aliases;

@@ -74,6 +74,9 @@ std::string Request::key() const {
 void Request::resolve(Session& session) {
   const Parameters all = parameters();
   all.check_required(about().name);
+  for (const Parameter& each : all) {
+    if (each.names_parts) each.write(each.get());
+  }
   if (!about().reads.task) inputs.task = {};
   if (about().reads.task && !about().reads.interventions) inputs.prompt.interventions.clear();
   inputs.take_text(about());

@@ -10,8 +10,9 @@ namespace residua {
 Parameter& CircuitChoice::parameters(Parameters& p) {
   Parameter& groups =
       p("keep", keep,
-        "A circuit's heads and MLPs, as in 9.9,9.6 or 'Name movers: 9.9, 9.6 @ END'; may be "
-        "repeated. Every other head is ablated, and if it names an MLP, every other MLP");
+        "A circuit's heads and MLPs, as in L9H9,L9H6 or 'Name movers: L9H9, L9H6 @ END'; may be "
+        "repeated. Every other head is ablated, and if it names an MLP, every other MLP")
+          .naming_parts();
   p("ablate", ablation, "What stands in for whatever is ablated");
   return groups.shown_as("GROUP");
 }

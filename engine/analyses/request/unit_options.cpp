@@ -18,6 +18,16 @@ Parameter& list_space(Parameters& p, std::string& space) {
       .alias("head", kHeadSpace, "Heads, and not neurons");
 }
 
+Parameter& list_unit(Parameters& p, std::string& name, const std::string& space, const char* help) {
+  Parameter& added = p("neuron", name, help);
+  added.names_parts = true;
+  added.read = [&name, &space] {
+    const std::optional<Unit> unit = Unit::named(space, name);
+    return Json(unit ? unit->name() : name);
+  };
+  return added;
+}
+
 const FoldedModel& model_of(const NeuronIndex& index, const std::string& name, Session& session) {
   if (name.empty()) {
     session.inputs.open = index.info().source;
@@ -35,7 +45,7 @@ void list_model_of_index(Parameters& p, std::string& name) {
 }
 
 void UnitOptions::parameters(Parameters& p) {
-  p("neuron", name, "Its layer and index, as in 9.652").argument("NEURON");
+  list_unit(p, name, space, "Its layer and index, as in L9N652 or 9.652").argument("NEURON");
   list_space(p, space);
 }
 

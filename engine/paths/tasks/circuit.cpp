@@ -18,7 +18,7 @@ CircuitGroup parse_group(const std::string& line, const Architecture& a) try {
   if (at != rest.npos) group.at = PositionList::parse(rest.substr(at + 1), a.n_ctx);
   for (const Component& each : group.members) {
     if (each.kind == Component::Kind::OneUnit)
-      throw Error(each.name() + " is neither a head nor an MLP", "A circuit is made of those");
+      throw Error(each.label() + " is neither a head nor an MLP", "A circuit is made of those");
   }
   return group;
 } catch (const Error& error) {

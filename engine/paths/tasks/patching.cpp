@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "engine/core/strings.h"
+#include "engine/model/spelling.h"
 #include "engine/paths/selection.h"
 #include "engine/paths/tasks/patch_cells.h"
 
@@ -42,17 +43,17 @@ bool is_by_position(PatchSite site) {
 std::vector<Component> parse_receivers(const std::string& text, const Architecture& a) {
   std::vector<Component> receivers;
   if (trimmed(ascii_lower(text)) == "logits") return receivers;
-  for (const std::string& name : split_list(ascii_lower(text), ", ")) {
+  for (const std::string& name : split_list(with_names(ascii_lower(text)), ", ")) {
     const bool is_input =
         name.size() > 2 && (name.ends_with(".q") || name.ends_with(".k") || name.ends_with(".v"));
     if (is_input == name.starts_with("mlp") || (!is_input && name.find('.') != name.npos))
       throw Error("'" + excerpt(name) + "' is not a receiver",
-                  "Name heads' inputs or MLPs, as in 9.9.q,9.6.q,mlp10, or else logits");
+                  "Name heads' inputs or MLPs, as in L9H9.q,L9H6.q,mlp10, or else logits");
     const std::size_t end = name.size() - (is_input ? 2 : 0);
     for (const Component& each : parse_selection(name.substr(0, end), a)) {
       const Component receiver = Component::parse(each.name() + name.substr(end), false, a);
       if (receiver.layer == 0 && (is_input || a.parallel))
-        throw Error("No head comes before " + receiver.name(),
+        throw Error("No head comes before " + receiver.label(),
                     "Choose a receiver after the first layer");
       if (std::ranges::count(receivers, receiver) == 0) receivers.push_back(receiver);
     }

@@ -20,7 +20,7 @@ enum class PatchSite {
 
 constexpr auto choices_of(PatchSite) {
   using enum PatchSite;
-  return std::to_array<Choice<PatchSite>>({{Resid, "resid", "Stream"},
+  return std::to_array<Choice<PatchSite>>({{Resid, "resid", "Layer input"},
                                            {AttnOut, "attn", "Attention"},
                                            {MlpOut, "mlp", "MLP"},
                                            {Head, "head", "Heads"},
@@ -29,7 +29,7 @@ constexpr auto choices_of(PatchSite) {
                                            {K, "k", "K"},
                                            {V, "v", "V"},
                                            {Pattern, "pattern", "Pattern"},
-                                           {Path, "path", "Path"}});
+                                           {Path, "path", "Path patching"}});
 }
 inline constexpr auto kPatchSites = values_of<PatchSite>();
 bool is_by_position(PatchSite site);
@@ -40,8 +40,8 @@ enum class PatchDirection {
 };
 
 constexpr auto choices_of(PatchDirection) {
-  return std::to_array<Choice<PatchDirection>>(
-      {{PatchDirection::Denoise, "denoise", "Denoise"}, {PatchDirection::Noise, "noise", "Noise"}});
+  return std::to_array<Choice<PatchDirection>>({{PatchDirection::Denoise, "denoise", "Denoising"},
+                                                {PatchDirection::Noise, "noise", "Noising"}});
 }
 
 struct PatchRequest {

@@ -83,7 +83,7 @@ Unit base_of(const Unit& unit) { return {base_of(unit.space), unit.layer, unit.i
 
 std::string phrase_for(const Unit& unit) {
   const SpaceTraits traits = traits_of(unit.space);
-  return traits.noun + " " + unit.name() + traits.qualifier;
+  return traits.noun + " " + unit.label() + traits.qualifier;
 }
 
 Unit parse_unit(const std::string& space, std::string_view name, const Architecture& architecture) {

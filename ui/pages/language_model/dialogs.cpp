@@ -54,7 +54,7 @@ class ModelLabellerDialog final : public ServerDialog {
                      "is scored on others. Labels that are already there are kept."),
         index_(bench.neurons.index()),
         space_(bench.neurons.space()) {
-    if (const auto selected = bench.neurons.selected()) names_->setText(qt(selected->name()));
+    if (const auto selected = bench.neurons.selected()) names_->setText(qt(selected->label()));
     count_->setRange(1, static_cast<int>(index_->info().space(space_).units()));
     count_->setValue(20);
     count_->setSuffix(" at random");
@@ -84,7 +84,7 @@ class ModelLabellerDialog final : public ServerDialog {
 
   IndexPtr index_;
   std::string space_;
-  QLineEdit* names_ = make_field("Units to label", "Such as 0.12, 0.300");
+  QLineEdit* names_ = make_field("Units to label", "List them, such as L0N12, L0N300.");
   QSpinBox* count_ = with_name("Units at random", new QSpinBox);
 };
 

@@ -28,8 +28,8 @@ ServerDialog::ServerDialog(Workbench& bench, QWidget* parent, const QString& tit
   model_->setText(QSettings().value(kModelSetting).toString());
   key_->setEchoMode(QLineEdit::Password);
   key_->setPlaceholderText(environment({chat::kKeyVariable})
-                               ? QString("The one in %1").arg(chat::kKeyVariable)
-                               : "If the server needs one. It is never saved.");
+                               ? QString("Leave this empty to use %1.").arg(chat::kKeyVariable)
+                               : "Give one if the server needs it. It is never saved.");
   reply_tokens_->setRange(1, 1'000'000);
   reply_tokens_->setValue(static_cast<int>(chat::Server().reply_tokens));
   reply_tokens_->setSuffix(" tokens");

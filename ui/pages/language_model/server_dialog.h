@@ -45,8 +45,9 @@ class ServerDialog : public QDialog {
   Workbench& bench_;
   QWidget* fields_ = new QWidget;
   QFormLayout* form_;
-  QLineEdit* url_ = make_field("Server", "Such as http://localhost:8080/v1");
-  QLineEdit* model_ = make_field("Language model", "The only one that the server lists");
+  QLineEdit* url_ = make_field("Server", "Type its address, such as http://localhost:8080/v1.");
+  QLineEdit* model_ =
+      make_field("Language model", "Leave this empty if the server has only one model.");
   QLineEdit* key_ = make_field("Key");
   QSpinBox* reply_tokens_;
   QProgressBar* progress_ = make_progress_bar("Progress of the language model");

@@ -76,9 +76,10 @@ class IndexBar final : public QFrame {
                                        info.provenance.model + "  ·  " + info.summary()));
     if (!neurons.has_its_model()) {
       const bool other = bench_.models.current() != nullptr;
-      return show((other ? "From other weights than the open model's:  " : "") + about,
-                  "Open its model", [this, source = info.source] { bench_.models.open(source); },
-                  other ? "warning" : "muted");
+      return show(
+          (other ? "This index is of other weights than the open model's:    " : "") + about,
+          "Open its model", [this, source = info.source] { bench_.models.open(source); },
+          other ? "warning" : "muted");
     }
     show(about, info.is_complete() || info.corpora.size() > 1 ? "" : "Resume the scan",
          [&neurons] { neurons.resume(); });

@@ -31,59 +31,67 @@ QWidget* stacked(QLayout* top, QWidget* rest) {
 
 NeuronTabs::NeuronTabs(Workbench& bench)
     : AnalysisPage(bench),
-      overview_histogram_(new AnalysisPanel(bench, "Histogram", "")),
-      overview_logits_(new AnalysisPanel(bench, "Logit weights", "")),
-      histogram_(new AnalysisPanel(bench, "Histogram", "")),
+      overview_histogram_(new AnalysisPanel(bench, "Histogram", Definition::Neurons)),
+      overview_logits_((new AnalysisPanel(bench, "Logit weights", Definition::Neurons))
+                           ->fill_with_rows(ListShape{.lists = 2, .width = 160})),
+      histogram_(new AnalysisPanel(bench, "Histogram", Definition::Neurons)),
       edited_(new AnalysisPanel(
-          bench, "Edited text",
+          bench, "Edited text", Definition::Neurons,
           "Change the text above, and see whether the neuron does what you expect.")),
-      test_(new AnalysisPanel(bench, "Precision and recall",
-                              "Precision: firings at each level that match. Recall: matches that "
-                              "fire at least so strongly. Bands are 95% intervals.")),
-      misses_(new AnalysisPanel(bench, "Misses", "")),
-      logits_(new AnalysisPanel(bench, "Logit weights",
-                                "Its direct effect. Later layers may read it too, and undo this.")),
-      links_(new AnalysisPanel(
-          bench, "Links",
-          "Cosines with neurons, and composition scores with heads. Click a neuron to go there.")),
-      similar_(new AnalysisPanel(
-          bench, "Similar neurons",
-          "Correlations are estimates, good to about 0.05. Click a neuron to go there.")) {
+      test_(new AnalysisPanel(
+          bench, "Precision and recall", Definition::Neurons,
+          "Precision is the share of firings at each level that match your pattern. Recall is the "
+          "share of matches that fire at least that strongly. The bands are 95% intervals.")),
+      misses_(new AnalysisPanel(bench, "Misses", Definition::Neurons)),
+      logits_((new AnalysisPanel(bench, "Logit weights", Definition::Neurons,
+                                 "This is the neuron's direct effect on the logits. Later layers "
+                                 "may read the neuron too, and undo it."))
+                  ->fill_with_rows(ListShape{.lists = 2})),
+      links_((new AnalysisPanel(bench, "Connections", Definition::Neurons,
+                                "Neurons are ranked by the cosine between their weights, and heads "
+                                "by composition score. Click a neuron to open it."))
+                 ->fill_with_rows(ListShape{.lists = 4})),
+      similar_((new AnalysisPanel(bench, "Similar neurons", Definition::Neurons,
+                                  "The correlations are estimates, accurate to about 0.05. Click a "
+                                  "neuron to open it."))
+                   ->fill_with_rows()) {
   snippets_ = {
-      new AnalysisPanel(bench, "Strongest examples",
-                        "The strongest can mislead: check the intervals too. Hover for a value; "
-                        "click a line for its context."),
+      new AnalysisPanel(bench, "Strongest examples", Definition::Neurons,
+                        "The strongest examples can mislead, so check the Intervals tab too. Point "
+                        "at a token for its activation, or click a line for more context."),
       new AnalysisPanel(
-          bench, "Interval samples",
-          "The underlined token is the one that was drawn, at random, from its interval.")};
+          bench, "Interval samples", Definition::Neurons,
+          "Each underlined token was drawn at random from its interval of activation.")};
   for (AnalysisPanel* panel : snippets_) link_snippets(panel);
   for (AnalysisPanel* panel : {overview_histogram_, histogram_, edited_, misses_})
     panel->canvas().unlink();
-  QPushButton* compare = make_button("In another model…", "link");
+  QPushButton* compare = make_button("Look in another model…", "link");
   connect(compare, &QPushButton::clicked, this,
           [this] { ask_for_index(bench_.neurons, this, true); });
   similar_->add_control(compare);
   form_.hold(hypothesis_);
   QLineEdit* regex = form_.field("Regular expression", &hypothesis_.regex,
-                                 "What it should fire on, such as \\d+ or (?i)\\b(he|him|his)\\b",
-                                 QWIDGETSIZE_MAX, 350);
+                                 "Try a pattern such as \\d+.", QWIDGETSIZE_MAX, 350);
+  regex->setToolTip(
+      R"(Describe what you think the neuron fires on, such as \d+ or (?i)\b(he|him|his)\b.)");
   QSpinBox* matches = form_.number("Matches", &hypothesis_.matches, 2000);
   matches->setKeyboardTracking(false);
-  matches->setToolTip("How many matches the model is run on, for the recall");
+  matches->setToolTip("The model is run on this many matches, to measure the recall.");
   QSpinBox* windows = form_.number("Windows", &hypothesis_.windows, 100'000);
   windows->setKeyboardTracking(false);
   windows->setSingleStep(100);
-  windows->setSpecialValueText("Windows: auto");
-  windows->setToolTip("How many random windows the model is run on, for the precision");
+  windows->setSpecialValueText("Automatic");
+  windows->setToolTip(
+      "The model is run on this many random windows of text, to measure the precision.");
 
-  QWidget* beneath_examples =
-      make_splitter(Qt::Horizontal, {{overview_histogram_, 50}, {overview_logits_, 50}});
+  QWidget* beneath_examples = make_splitter("neurons/overview-below", Qt::Horizontal,
+                                            {{overview_histogram_, 50}, {overview_logits_, 50}});
   std::vector<QWidget*> bodies{
-      make_splitter(Qt::Vertical, {{snippets_[0], 62}, {beneath_examples, 38}}),
-      make_splitter(Qt::Vertical, {{histogram_, 30}, {snippets_[1], 70}}),
+      make_splitter("neurons/overview", Qt::Vertical, {{snippets_[0], 62}, {beneath_examples, 38}}),
+      make_splitter("neurons/intervals", Qt::Vertical, {{histogram_, 30}, {snippets_[1], 70}}),
       make_editor(),
-      stacked(make_row(8, {{regex, 1}, windows, matches}),
-              make_splitter(Qt::Vertical, {{test_, 48}, {misses_, 52}})),
+      stacked(make_row(8, {{labelled(regex), 1}, labelled(windows), labelled(matches)}),
+              make_splitter("neurons/test", Qt::Vertical, {{test_, 48}, {misses_, 52}})),
       logits_,
       links_,
       similar_};
@@ -95,13 +103,13 @@ NeuronTabs::NeuronTabs(Workbench& bench)
 
 // In a narrow window, the ten tabs close up so that their names stay whole.
 void NeuronTabs::resizeEvent(QResizeEvent*) {
-  const QString style = width() < 720 ? "QPushButton { padding: 2px 4px; }" : "";
+  const QString style = width() < 860 ? "QPushButton { padding: 2px 4px; }" : "";
   if (tabs_->styleSheet() != style) tabs_->setStyleSheet(style);
 }
 
 QWidget* NeuronTabs::make_editor() {
   editor_ = form_.editor("Text to edit", form_.option("text", text_));
-  editor_->setPlaceholderText("Type here, or pick an example and choose Edit");
+  editor_->setPlaceholderText("Type here, or click one of the examples and then Edit.");
   editor_->setTabChangesFocus(true);
   editor_->setFixedHeight(130);
   form_.on_change(&text_, [this] { edited_ids_.clear(); });
@@ -109,15 +117,13 @@ QWidget* NeuronTabs::make_editor() {
   connect(use, &QPushButton::clicked, this,
           [this] { bench_.prompt.set_text(exact_text(*editor_)); });
   edited_->add_control(use);
-  QHBoxLayout* row = make_row(0);
-  row->addWidget(editor_);
-  return stacked(row, edited_);
+  return stacked(make_column(4, {make_label_for(editor_), editor_}), edited_);
 }
 
 void NeuronTabs::link_snippets(AnalysisPanel* panel) {
   panel->canvas().unlink();
   QPushButton* edit = make_button("Edit", "link");
-  edit->setToolTip("Open the chosen example, else the first, in the editor");
+  edit->setToolTip("Open the example that you last clicked, or else the first, in the editor.");
   connect(edit, &QPushButton::clicked, this, &NeuronTabs::edit_picked);
   panel->add_control(edit);
   connect(&panel->canvas(), &FigureCanvas::picked, this,
@@ -209,7 +215,8 @@ void NeuronTabs::request_from_index(const Unit& unit) {
 void NeuronTabs::request_test(const Unit& unit) {
   if (hypothesis_.regex.empty()) {
     misses_->wait_for({}, {});
-    return test_->wait_for({}, "Write your idea of this neuron as a regular expression.");
+    return test_->wait_for(
+        {}, "Write what you think this neuron fires on as a regular expression, above.");
   }
   TestNeuronAnalysis test = hypothesis_;
   test.index = fs::absolute(bench_.neurons.index()->path());
@@ -226,7 +233,9 @@ void NeuronTabs::request_from_model(const Unit& unit) {
   logits_->request(for_page(NeuronWeightsAnalysis{UnitOptions(unit)}));
   links_->request(for_page(NeuronWeightsAnalysis{.unit = UnitOptions(unit),
                                                  .figure = NeuronWeightsAnalysis::Figure::Links}));
-  if (text_.empty()) return edited_->wait_for({}, "The shading follows your typing.");
+  if (text_.empty())
+    return edited_->wait_for({},
+                             "Type some text above to see the neuron's activation on each token.");
   const IndexPtr index = bench_.neurons.index();
   Inputs inputs = bench_.inputs();
   inputs.prompt = {.no_bos = index ? !index->info().provenance.start_token
@@ -242,8 +251,9 @@ void NeuronTabs::request_from_model(const Unit& unit) {
 
 const char* NeuronTabs::why_no_weights(const Unit& unit) const {
   if (traits_of(unit.space).is_length)
-    return "This is for neurons. Heads have the Attention and Circuits pages.";
-  return bench_.neurons.has_its_model() ? nullptr : "This needs the index's model: open it, above.";
+    return "This tab is for neurons. To study a head, use the Attention page or the QK and OV "
+           "page.";
+  return bench_.neurons.has_its_model() ? nullptr : kNeedsModel;
 }
 
 void NeuronTabs::request_overview_logits(const Unit& unit) {
@@ -265,7 +275,7 @@ void NeuronTabs::refresh() {
   const char* why = !unit             ? "Choose a neuron from the list."
                     : from_model      ? why_no_weights(*unit)
                     : neurons.index() ? nullptr
-                                      : "This needs an index: scan a corpus, above.";
+                                      : kNeedsIndex;
   if (unit) request_overview_logits(*unit);
   if (why == nullptr)
     return from_model ? request_from_model(base_of(*unit)) : request_from_index(*unit);

@@ -8,8 +8,8 @@ namespace residua::ui {
 QWidget* make_neurons_page(Workbench& bench) {
   auto* notes = new Banner(bench.appearance, "Notes on the corpus");
   QWidget* bar = make_index_bar(bench);
-  QWidget* body =
-      make_splitter(Qt::Horizontal, {{make_unit_list(bench), 33}, {new NeuronTabs(bench), 67}});
+  QWidget* body = make_splitter("neurons/list", Qt::Horizontal,
+                                {{make_unit_list(bench), 33}, {new NeuronTabs(bench), 67}});
   QObject::connect(&bench.neurons.scanning(), &Job::changed, notes, [notes, &bench] {
     std::vector<std::string> shown = bench.neurons.notes();
     constexpr Index kMost = 4;
@@ -19,6 +19,7 @@ QWidget* make_neurons_page(Workbench& bench) {
     }
     shown.empty() ? notes->hide() : notes->show_note(qt(join(shown, "\n")));
   });
+  QObject::connect(&bench.models, &ModelStore::current_changed, notes, &QWidget::hide);
   return make_box(make_column(8, {bar, notes, {body, 1}}));
 }
 

@@ -26,8 +26,8 @@ class ScanDialog final : public QDialog {
     QStringList paths;
     for (const std::string& path : bench.circuits.corpus_request().paths) paths << qt(path);
     corpus_->set_paths(paths);
-    column_->setPlaceholderText("Found");
-    layers_->setPlaceholderText("All, or such as 0, 3-5");
+    column_->setPlaceholderText("Leave this empty to have a table's text column detected.");
+    layers_->setPlaceholderText("Leave this empty for all layers, or list some, such as 0, 3-5.");
     space_->addItem("Neurons and heads");
     for (const UnitSpace* space : spaces_in(open.architecture()))
       space_->addItem(qt(space->traits().label), qt(space->traits().key));
@@ -38,7 +38,10 @@ class ScanDialog final : public QDialog {
     tokens_->setSpecialValueText("All");
     tokens_->setGroupSeparatorShown(true);
     tokens_->setValue(open.model->backend->name() == "cpu" ? 100'000 : 10'000'000);
-    tokens_->setToolTip("0 for all of it");
+    tokens_->setToolTip("Set this to 0 to scan all of the text.");
+    window_->setSuffix(" tokens");
+    window_->setToolTip(
+        "The text is cut into windows of this length, which the model reads separately.");
 
     auto* form = new QFormLayout(this);
     const auto add = [form](const QString& name, QWidget* field) {
@@ -46,8 +49,8 @@ class ScanDialog final : public QDialog {
     };
     form->addRow("Text", corpus_);
     add("Text column", column_);
-    add("Most tokens", tokens_);
-    add("Window", window_);
+    add("Tokens to scan", tokens_);
+    add("Window length", window_);
     add("Layers", layers_);
     add("Units", space_);
     QPushButton* choose = on_click(make_button("Choose…"), this, &ScanDialog::choose_index);
@@ -110,7 +113,7 @@ class ScanDialog final : public QDialog {
   QComboBox* space_ = new QComboBox;
   QSpinBox* window_ = new QSpinBox;
   QSpinBox* tokens_ = new QSpinBox;
-  QCheckBox* overwrite_ = new QCheckBox("Start afresh, in place of any index there");
+  QCheckBox* overwrite_ = new QCheckBox("Replace any index of that name, rather than resume it");
   QLabel* problem_ = make_paragraph({}, "warning");
 };
 

@@ -4,23 +4,29 @@
 
 #include "engine/analyses/active_neurons.h"
 #include "engine/analyses/neuron_layers.h"
+#include "ui/pages/neurons/parts.h"
 
 namespace residua::ui {
 
 SurveyTabs::SurveyTabs(Workbench& bench, Form& form)
     : bench_(bench),
       form_(form),
-      tokens_(new AnalysisPanel(bench, "Strongest on each token",
-                                "Click a token for the neurons that fire on it.")),
-      active_(new AnalysisPanel(bench, "Active neurons",
-                                "Each is listed with the token on which it peaks. Click a neuron "
-                                "to go there.")),
-      families_(new AnalysisPanel(bench, "Neuron families", "Click a family for its members.")),
-      members_(new AnalysisPanel(bench, "Family members", "Click a neuron to go there.")),
-      kinds_(new AnalysisPanel(bench, "Kinds by layer", "Click a layer for its clearest neurons.")),
-      clearest_(
-          new AnalysisPanel(bench, "Clearest of each kind",
-                            "The share of examples that agree. Click a neuron to go there.")) {
+      tokens_(new AnalysisPanel(bench, "Strongest on each token", Definition::Neurons,
+                                "Click a token to list the neurons that fire on it.")),
+      active_((new AnalysisPanel(bench, "Active neurons", Definition::Neurons,
+                                 "Each neuron is listed with the token on which it peaks. Click a "
+                                 "neuron to open it."))
+                  ->fill_with_rows()),
+      families_(new AnalysisPanel(bench, "Neuron families", Definition::Neurons,
+                                  "A family is a group of neurons whose activations are "
+                                  "correlated. Click a family to list its members.")),
+      members_(new AnalysisPanel(bench, "Family members", Definition::Neurons,
+                                 "Click a neuron to open it.")),
+      kinds_(new AnalysisPanel(bench, "Kinds by layer", Definition::Neurons,
+                               "Click a layer to list its clearest neurons of each kind.")),
+      clearest_(new AnalysisPanel(bench, "Clearest of each kind", Definition::Neurons,
+                                  "Each number is the share of a neuron's strongest examples that "
+                                  "fit the kind. Click a neuron to open it.")) {
   // The click has selected the unit. An arrow key only moves along the list.
   for (AnalysisPanel* panel : {active_, members_, clearest_}) {
     QObject::connect(&panel->canvas(), &FigureCanvas::picked, panel,
@@ -39,8 +45,10 @@ std::vector<QWidget*> SurveyTabs::make_bodies() {
     bench_.navigator.go(place);
   }));
 
-  auto* threshold = with_name("Least correlation", new QDoubleSpinBox);
-  threshold->setToolTip("The least correlation with a family's centre");
+  auto* threshold = with_name("Threshold", new QDoubleSpinBox);
+  threshold->setToolTip(
+      "A neuron joins a family if its correlation with the family's central neuron is at least "
+      "this.");
   threshold->setRange(NeuronFamiliesAnalysis::kLeastThreshold, 1);
   threshold->setSingleStep(0.05);
   threshold->setKeyboardTracking(false);
@@ -55,9 +63,9 @@ std::vector<QWidget*> SurveyTabs::make_bodies() {
                    [this](double value) { form_.set(grouping_.threshold, value); });
   families_->add_control(threshold);
 
-  return {make_splitter(Qt::Vertical, {{tokens_, 25}, {active_, 75}}),
-          make_splitter(Qt::Horizontal, {{families_, 55}, {members_, 45}}),
-          make_splitter(Qt::Horizontal, {{kinds_, 47}, {clearest_, 53}})};
+  return {make_splitter("neurons/prompt", Qt::Vertical, {{tokens_, 25}, {active_, 75}}),
+          make_splitter("neurons/families", Qt::Horizontal, {{families_, 55}, {members_, 45}}),
+          make_splitter("neurons/layers", Qt::Horizontal, {{kinds_, 47}, {clearest_, 53}})};
 }
 
 AnalysisPanel* SurveyTabs::panel_for(const Request& request) const {
@@ -78,7 +86,7 @@ bool SurveyTabs::refresh(NeuronTab tab) {
     return false;
   } else if (!index) {
     for (AnalysisPanel* panel : {families_, members_, kinds_, clearest_})
-      panel->wait_for({}, "This needs an index: scan a corpus, above.");
+      panel->wait_for({}, kNeedsIndex);
   } else if (tab == NeuronTab::Families) {
     request_families(fs::absolute(index->path()));
   } else {
@@ -98,7 +106,7 @@ void SurveyTabs::request_active() {
       if (neurons.has_its_model()) {
         panel->wait_for({&bench_.prompt.job()}, "Type a prompt, above.");
       } else {
-        panel->wait_for({}, "This needs the index's model: open it, above.");
+        panel->wait_for({}, kNeedsModel);
       }
     }
     return;

@@ -9,12 +9,14 @@ namespace {
 class UnitHeader final : public QWidget {
  public:
   explicit UnitHeader(Workbench& bench) : bench_(bench) {
-    setLayout(make_row(10, {name_, {label_, 1}, mark_, {note_, 1}, Stretch{}, ablate_}));
+    setLayout(make_row(
+        10, {name_, {labelled(label_), 1}, mark_, {labelled(note_), 1}, Stretch{}, ablate_}));
     for (QLineEdit* field : {label_, note_}) {
-      field->setMinimumWidth(120);
+      field->setMinimumWidth(90);
       connect(field, &QLineEdit::textEdited, this, [this, field] { save(field); });
     }
-    ablate_->setToolTip("Zero it on the prompt above, for every page");
+    ablate_->setToolTip(
+        "Set its activation to zero on the prompt. Every page then shows the result.");
     on_click(ablate_, this, [this] { bench_.prompt.toggle(ablation()); });
     connect(&bench.navigator, &Navigator::moved, this, &UnitHeader::refresh);
     connect(&bench.neurons, &NeuronStore::changed, this, &UnitHeader::refresh);
@@ -64,16 +66,17 @@ class UnitHeader final : public QWidget {
     const UnitSpace* space = unit ? find_space(unit->space) : nullptr;
     ablate_->setEnabled(space != nullptr && bench_.neurons.has_its_model() &&
                         space->has(*unit, bench_.models.current()->architecture()));
-    ablate_->setText(std::ranges::count(bench_.prompt.interventions(), ablation()) > 0 ? "Restore"
-                                                                                       : "Ablate");
+    ablate_->setText(std::ranges::count(bench_.prompt.interventions(), ablation()) > 0
+                         ? "Restore"
+                         : "Zero-ablate");
   }
 
   Workbench& bench_;
   QLabel* name_ = make_label({}, "heading");
-  QLineEdit* label_ = make_field("Label", "Label");
+  QLineEdit* label_ = make_field("Label");
   QLabel* mark_ = make_label({}, "muted");
-  QLineEdit* note_ = make_field("Note", "Note");
-  QPushButton* ablate_ = make_button("Ablate");
+  QLineEdit* note_ = make_field("Note");
+  QPushButton* ablate_ = make_button("Zero-ablate");
 };
 
 }  // namespace

@@ -63,13 +63,22 @@ class UnitList final : public QFrame {
     for (int column = 0; column < UnitTable::Columns; ++column)
       header->resizeSection(column,
                             column == UnitTable::Max || column == UnitTable::Peaks ? 58 : 66);
-    header->resizeSection(UnitTable::Name, 74);
+    header->resizeSection(UnitTable::Name, 86);
     promoted_->hide();
     table_->setWordWrap(false);
     table_->sortByColumn(UnitTable::Name, Qt::AscendingOrder);
-    QHBoxLayout* choices = make_row(6, {{space_, 1}, {mode_, 1}});
-    QVBoxLayout* column = make_column(
-        6, {choices, make_row(6, {{field_, 1}, {promoted_, 1}}), {table_, 1}, count_, resume_}, 8);
+    auto* choices = new QGridLayout;
+    choices->setSpacing(6);
+    choices->setColumnStretch(1, 1);
+    for (QWidget* control : std::array<QWidget*, 3>{space_, mode_, field_}) {
+      const int row = choices->rowCount();
+      choices->addWidget(make_label_for(control), row, 0);
+      choices->addWidget(control, row, 1);
+    }
+    choices->addWidget(promoted_label_, choices->rowCount(), 0);
+    choices->addWidget(promoted_, choices->rowCount() - 1, 1);
+    promoted_label_->hide();
+    QVBoxLayout* column = make_column(6, {choices, {table_, 1}, count_, resume_}, 8);
     resume_->hide();
     setLayout(column);
 
@@ -138,11 +147,11 @@ class UnitList final : public QFrame {
       return;
     show_spaces();
     const auto mode = static_cast<Mode>(mode_->currentIndex());
-    field_->setPlaceholderText(mode == ByName     ? "9.652, a layer such as 9., or words"
-                               : mode == FiresOn  ? "A token"
-                               : mode == Promotes ? "A token, with its leading space"
-                                                  : "Fires on this token");
-    promoted_->setVisible(mode == FiresAndPromotes);
+    field_->setPlaceholderText(mode == ByName     ? "Type L9N652, L9 or a label's words."
+                               : mode == Promotes ? "Type a token, with any leading space."
+                                                  : "Type a token that it fires on.");
+    for (QWidget* each : std::array<QWidget*, 2>{promoted_label_, promoted_})
+      each->setVisible(mode == FiresAndPromotes);
     const Search wanted{neurons.index(),
                         neurons.has_its_model() ? bench_.circuits.weights() : nullptr,
                         neurons.space(), conditions(), neurons.labels()};
@@ -194,10 +203,12 @@ class UnitList final : public QFrame {
   }
 
   Workbench& bench_;
-  QComboBox* space_ = with_name("Listed units", new QComboBox);
+  QComboBox* space_ = with_name("Units", new QComboBox);
   QComboBox* mode_ = with_name("Search by", new QComboBox);
-  QLineEdit* field_ = make_field("Search");
-  QLineEdit* promoted_ = make_field("Promoted token", "And promotes this one");
+  QLineEdit* field_ = make_token_field("Search", {}, QWIDGETSIZE_MAX);
+  QLineEdit* promoted_ =
+      make_token_field("Promotes", "Type a token whose logit it raises.", QWIDGETSIZE_MAX);
+  QLabel* promoted_label_ = make_label_for(promoted_);
   UnitTable* units_ = new UnitTable(bench_, this);
   DataTable* table_ = new DataTable("Neurons", units_);
   QLabel* count_ = make_paragraph({}, "hint");

@@ -52,7 +52,7 @@ QVariant UnitTable::data(const QModelIndex& index, int role) const {
                                                                    : std::abs(value) < 100 ? 2
                                                                                            : 0);
   };
-  if (column == Name) return qt(unit_at(index.row()).name());
+  if (column == Name) return qt(unit_at(index.row()).label());
   if (column == Score)
     return row.score == std::round(row.score) ? decimal(row.score, 0) : figure(row.score);
   if (column == Max) return figure(row.max);
@@ -70,13 +70,14 @@ QVariant UnitTable::headerData(int section, Qt::Orientation, int role) const {
   if (role == Qt::TextAlignmentRole && (section == Text || section == Peak))
     return {Qt::AlignLeft | Qt::AlignVCenter};
   if (role == Qt::ToolTipRole)
-    return QStringList{"Layer and index",
-                       "",
-                       "The strongest activation",
-                       "The share of tokens above zero",
-                       "LM marks a language model's label, with its score",
-                       "The token of its strongest example",
-                       "How many of its 20 strongest examples peak on the token"}[section];
+    return QStringList{
+        "The name gives the layer and the index, both counted from 0.",
+        "This is how well the unit matches the search.",
+        "This is the unit's strongest activation on the corpus.",
+        "This is the share of tokens on which the unit is above zero.",
+        "LM marks a label that a language model wrote, and is followed by its score.",
+        "This is the token on which the unit's strongest example peaks.",
+        "This many of the unit's 20 strongest examples peak on the token."}[section];
   if (role != Qt::DisplayRole) return {};
   return QStringList{capitalised(traits_of(space_).noun),
                      score_title_,

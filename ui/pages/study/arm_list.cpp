@@ -10,6 +10,13 @@
 
 namespace residua::ui {
 
+namespace {
+
+constexpr int kArmLabelWidth = 120;
+constexpr int kArmSizeWidth = 106;
+
+}  // namespace
+
 ArmList::ArmList() : column_(make_column(6)) {
   more_ = make_button("Add an arm or a seed", "link");
   more_->setAutoDefault(false);
@@ -17,7 +24,15 @@ ArmList::ArmList() : column_(make_column(6)) {
     add();
     rows_.back().label->setFocus();
   });
-  setLayout(make_column(6, {column_, {more_, 0, Qt::AlignLeft}, Stretch{}}));
+  QHBoxLayout* headings = make_row(6);
+  for (const auto& [text, width] :
+       {std::pair("Arm's label", kArmLabelWidth), {"Size (optional)", kArmSizeWidth}}) {
+    QLabel* heading = make_label(text, "muted");
+    heading->setFixedWidth(width);
+    headings->addWidget(heading);
+  }
+  headings->addWidget(make_label("Model or index, and the units to rate", "muted"), 1);
+  setLayout(make_column(6, {headings, column_, {more_, 0, Qt::AlignLeft}, Stretch{}}));
 }
 
 void ArmList::add(const std::string& source) {
@@ -30,13 +45,17 @@ void ArmList::add(const std::string& source) {
     line->addWidget(edit);
     return edit;
   };
-  const Row row{make_box(line), field("label", "Label, e.g. SoLU", 120),
-                field("size", "Size, e.g. 40M", 106), field("source", "An index or a model", 0),
+  const Row row{make_box(line), field("label", "", kArmLabelWidth),
+                field("size", "", kArmSizeWidth), field("source", "Name a model or an index.", 0),
                 with_name(name + "units", new QComboBox)};
+  row.label->setToolTip("Name the arm as the report should, such as SoLU.");
+  row.size->setToolTip(
+      "Give the model's number of parameters, such as 40M, to plot results against size.");
   row.source->setText(qt(source));
   for (const UnitSpace* space : all_spaces())
     row.space->addItem(qt(space->traits().label), qt(space->traits().key));
-  row.space->setToolTip("The paper rates neurons, which for SoLU are read before their LayerNorm");
+  row.space->setToolTip(
+      "The SoLU paper rates neurons, and reads a SoLU neuron before its LayerNorm.");
   connect(row.space, &QComboBox::currentIndexChanged, this, &ArmList::changed);
   QPushButton* browse = on_click(make_button("Index…"), this, [this, row] {
     ask_for_paths(this, "Choose a neuron index", Wanted::File,

@@ -31,7 +31,7 @@ StudyItems::StudyItems(Workbench& bench)
   header->setDefaultSectionSize(150);
   header->setStretchLastSection(true);
 
-  QLineEdit* search = make_field("Filter", "Filter");
+  QLineEdit* search = make_field("Filter", "Type part of an arm, a neuron, a rater or a rule.");
   connect(search, &QLineEdit::textChanged, filter_, &QSortFilterProxyModel::setFilterFixedString);
   QPushButton* open = make_button("Open the neuron");
   QPushButton* label = make_button("Use the rule as its label");
@@ -51,11 +51,12 @@ StudyItems::StudyItems(Workbench& bench)
   };
   connect(table_->selectionModel(), &QItemSelectionModel::selectionChanged, this, follow);
   follow();
-  QHBoxLayout* row = make_row(8, {{search, 1}, open, label});
+  QHBoxLayout* row = make_row(8, {{labelled(search), 1}, open, label});
   QScrollArea* snippets = make_scroll_area(board);
   snippets->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
-  setLayout(
-      make_column(8, {row, {make_splitter(Qt::Vertical, {{table_, 45}, {snippets, 55}}), 1}}, 10));
+  setLayout(make_column(
+      8, {row, {make_splitter("study/items", Qt::Vertical, {{table_, 45}, {snippets, 55}}), 1}},
+      10));
 }
 
 void StudyItems::show_study(const StudyPtr& study) {
@@ -80,7 +81,7 @@ void StudyItems::show_study(const StudyPtr& study) {
     const study::Votes votes = report.items[item].votes;
     model_->appendRow(
         {cell(plan.arms[secret.arm].name),
-         cell(secret.unit.name(), qlonglong{secret.unit.layer << 24 | secret.unit.index}),
+         cell(secret.unit.label(), qlonglong{secret.unit.layer << 24 | secret.unit.index}),
          cell(grouped(votes.yes) + " of " + grouped(votes.all), qlonglong{votes.yes}),
          cell(rule != nullptr ? plan.raters[rule->rater] : ""),
          cell(rule != nullptr ? rule->rule : "")});

@@ -44,16 +44,17 @@ struct FigureTab {
 
 constexpr auto kFigureTabs = std::to_array<FigureTab>(
     {{StudyTab::Arms, StudyFigure::Arms,
-      "Each neuron counts once, by the strict majority of its raters."},
+      "A neuron counts as interpretable if more than half of its raters said so."},
      {StudyTab::Raters, StudyFigure::Raters,
-      "Raters differ in how strict they are; the arms' order within each rater is what matters."},
+      "Raters differ in how strict they are, so compare the arms within each rater."},
      {StudyTab::Layers, StudyFigure::Layers,
       "A layer holds few of the sampled neurons, so its interval is wide."},
      {StudyTab::Spectrum, StudyFigure::SpectrumTask,
-      "Only neurons with a rule are here. The further left a line stays low, the more of a "
-      "neuron's range its rule explains."},
+      "Only neurons that were given a rule are counted. A line that stays low far to the left "
+      "means that the rules explain weak activations too."},
      {StudyTab::ByRank, StudyFigure::SpectrumByRank,
-      "Ranks, unlike shares of the maximum, are not moved by a steeper activation function."},
+      "Activations are grouped by rank here, so a steeper activation function cannot change the "
+      "result."},
      {StudyTab::Tables, StudyFigure::Tables, ""}});
 
 /// The coordinator's page: the steps while the study is blind, and its report afterwards.
@@ -143,9 +144,9 @@ class StudyPage final : public RequestPage {
     }
     return make_invitation_card(
         "Which model's neurons are easier to read?",
-        "Run the SoLU paper's experiment: neurons are drawn at random from each model, shuffled, "
-        "and rated by people who cannot tell where they came from. You get the figures, the "
-        "statistics and the methods paragraph.",
+        "Run the experiment from “Softmax Linear Units” (Elhage et al., 2022). Neurons are drawn "
+        "at random from each model, shuffled, and rated by people who cannot tell where they came "
+        "from. You get the figures, the statistics and the methods paragraph.",
         buttons);
   }
 
@@ -243,7 +244,7 @@ class StudyPage final : public RequestPage {
   QLabel* blinding_ = make_paragraph({});
   StudyTab tab_ = StudyTab::Arms;
   Segments* report_tabs_ = form_.segments("Report", form_.option("tab", tab_));
-  FigurePanel* figure_ = new FigurePanel(bench_, "Study figure");
+  FigurePanel* figure_ = new FigurePanel(bench_, "Study figure", Definition::Study);
   StudyItems* items_ = new StudyItems(bench_);
   QWidget* exports_ = nullptr;
   QPushButton* marks_ = nullptr;

@@ -52,7 +52,7 @@ class StudySteps final : public QWidget {
 
  private:
   QLayout* make_steps() {
-    constexpr std::array kTitles{"1  Send packets", "2  Take in answers", "3  Lock", "4  Unblind"};
+    constexpr std::array kTitles{"1  Send packets", "2  Collect answers", "3  Lock", "4  Unblind"};
     constexpr std::array kButtons{"Write web pages…", "Import answers…", "Lock…", "Unblind…"};
     QHBoxLayout* row = make_row(8);
     for (std::size_t i = 0; i < buttons_.size(); ++i) {
@@ -65,7 +65,8 @@ class StudySteps final : public QWidget {
       row->addWidget(titled_card(kTitles.at(i), column), 1);
     }
     hints_[Packets]->setText(
-        "One file for each rater. A web page needs only a browser, and a packet needs Residua.");
+        "Write one file for each rater. A web page needs only a browser, and a packet needs "
+        "Residua.");
     const auto folder = [this] { return qt(shown_->study.path().parent_path().string()); };
     for (QPushButton* button : {buttons_[Packets], packets_}) {
       const auto write = [this, as_pages = button != packets_](const QStringList& paths) {
@@ -103,12 +104,13 @@ class StudySteps final : public QWidget {
     const bool unblinded = !study.unblinded().empty();
     plan_->setText(plan_in_words(study));
     show_findings(study);
-    hints_[Import]->setText(locked ? "Answers are now flagged as late, and reported apart."
-                                   : "Raters send back their answers, finished or not.");
+    hints_[Import]->setText(
+        locked ? "Any further answers are flagged as late, and reported separately."
+               : "Raters send back their answers, finished or not.");
     hints_[Lock]->setText(locked ? "Locked on " + when(study.locked()) + "."
-                                 : "Makes the answers final.");
+                                 : "Locking makes the answers final.");
     hints_[Unblind]->setText(unblinded ? "Unblinded on " + when(study.unblinded()) + "."
-                                       : "Until then, there are no totals by arm.");
+                                       : "No results by arm are shown until you unblind.");
     buttons_[Lock]->setEnabled(!locked && !study.ratings().empty());
     buttons_[Unblind]->setEnabled(locked && !unblinded);
     const bool complete = std::ranges::all_of(study.progress(), [](const auto& rater) {
@@ -186,7 +188,7 @@ class StudySteps final : public QWidget {
       missing += rater.assigned - rater.answered - rater.skipped;
     confirm(this, "Lock the study?",
             (missing > 0 ? "Still missing: " + qt(counted(missing, "answer")) + ". " : "") +
-                "A lock is final: whatever arrives later is flagged, and reported apart.",
+                "A lock is final: whatever arrives later is flagged, and reported separately.",
             "Lock", [this] { store_.lock(); });
   }
 

@@ -25,7 +25,8 @@ namespace {
 constexpr std::array kTaskHints{
     "As in the SoLU paper, raters say if one rule explains 80% of the strongest firings.",
     "Raters state a rule, then test it on examples from every level of activation.",
-    "Raters pick the one snippet in five on which the neuron is silent. It has a right answer."};
+    "Raters pick the one snippet in five on which the neuron is silent, so each answer is right or "
+    "wrong."};
 constexpr std::array kShadingHints{
     "Tokens are shaded by activation, as in the SoLU paper. Residua warns if that reveals the arm.",
     "Only the strongest token of each snippet is marked, which hides how sparse a neuron is."};
@@ -100,15 +101,18 @@ class ArmsStep final : public FormStep {
     arms_->add(source);
     arms_->add();
     connect(arms_, &ArmList::changed, this, &WizardStep::changed);
-    untrained_ = add_tick("Controls", "The same architecture, untrained");
-    random_ = add_tick("", "Random directions in the same layers");
+    untrained_ = add_tick("Control arms", "Add the same architecture, untrained");
+    random_ = add_tick("", "Add random directions in the same layers");
     form_->addRow(to_scan_);
     corpus_ = new CorpusField("Text to scan");
     form_->addRow("Text", corpus_);
-    column_ = add("Column", make_field("Column", "Of a table's text; found if left empty"));
-    tokens_ = add_number("Most tokens", 1000, 2'000'000'000, 1'000'000);
+    column_ =
+        add("Text column",
+            make_field("Text column", "Leave this empty to have a table's text column detected."));
+    tokens_ = add_number("Tokens to scan", 1000, 2'000'000'000, 1'000'000);
     tokens_->setGroupSeparatorShown(true);
-    whole_words_ = add_tick("Tokenizers", "Allow different ones, by shading whole words");
+    whole_words_ =
+        add_tick("Tokenizers", "Allow the models' tokenizers to differ, by shading whole words");
   }
 
   void fill(StudyDraft& draft) const override {
@@ -160,9 +164,10 @@ class ArmsStep final : public FormStep {
 class SampleStep final : public FormStep {
  public:
   SampleStep() {
-    layers_->setPlaceholderText("All, or such as 0, 3-5");
-    like_training_->addItems({"Not known to be like the training data or unlike it",
-                              "Like the training data", "Unlike the training data"});
+    layers_->setPlaceholderText("Leave this empty for all layers, or list some, such as 0, 3-5.");
+    like_training_->addItems({"It is not known whether the text is like the training data",
+                              "The text is like the training data",
+                              "The text is unlike the training data"});
   }
 
   void fill(StudyDraft& draft) const override {
@@ -198,20 +203,24 @@ class SampleStep final : public FormStep {
       add_segments("Shading", {label_of(study::Shading::Graded), label_of(study::Shading::Peak)});
   QLabel* shading_hint_ = add_hint();
   QLineEdit* layers_ = add("Layers", new QLineEdit);
-  QSpinBox* dead_ =
-      add_number("Dead if positive in under", 1, 20, paper_.least_windows, " windows");
-  QSpinBox* before_ = add_number("Shown before the peak", 0, 127, paper_.tokens_before, " tokens");
-  QSpinBox* after_ = add_number("Shown after it", 0, 16, paper_.tokens_after, " tokens");
-  QComboBox* like_training_ = add("The text is", new QComboBox);
-  // A new one each time, or a study would draw the neurons that its pilot has unblinded.
-  QSpinBox* seed_ =
-      add_number("Seed", 0, 2'000'000'000, QRandomGenerator::global()->bounded(1'000'000));
+  QSpinBox* dead_ = add_number("Minimum activity", 1, 20, paper_.least_windows, " windows");
+  QLabel* dead_hint_ = add_hint(
+      "A neuron that is positive in fewer windows of text than this counts as dead, and is "
+      "replaced. Each item shows up to this many snippets.");
+  QSpinBox* before_ =
+      add_number("Context before the peak", 0, 127, paper_.tokens_before, " tokens");
+  QSpinBox* after_ = add_number("Context after the peak", 0, 16, paper_.tokens_after, " tokens");
+  QComboBox* like_training_ = add("Scanned text", new QComboBox);
+  // The seed is new each time, or a study would draw the neurons that its pilot has unblinded.
+  QSpinBox* seed_ = add_number("Seed for sampling", 0, 2'000'000'000,
+                               QRandomGenerator::global()->bounded(1'000'000));
 };
 
 class HypothesisStep final : public FormStep {
  public:
   HypothesisStep() {
-    hypothesis_->setPlaceholderText("Such as: SoLU has more interpretable neurons than GELU.");
+    hypothesis_->setPlaceholderText(
+        "State what you expect, such as that SoLU has more interpretable neurons than GELU.");
     for (QComboBox* box : {treatment_, baseline_})
       connect(box, &QComboBox::activated, this, &WizardStep::changed);
     add_paragraph(with_name("Power", power_text_));
@@ -269,12 +278,12 @@ class HypothesisStep final : public FormStep {
   QComboBox* treatment_ = add("Treatment", new QComboBox);
   QComboBox* baseline_ = add("Baseline", new QComboBox);
   QSpinBox* of_treatment_ =
-      add_number("Treatment's expected share", 1, 99, paper_.expected.treatment, "%");
+      add_number("Expected interpretable, treatment", 1, 99, paper_.expected.treatment, "%");
   QSpinBox* of_baseline_ =
-      add_number("Baseline's expected share", 1, 99, paper_.expected.baseline, "%");
-  QSpinBox* deviation_ =
-      add_number("Deviation between seeds", 0, 30, paper_.expected.seed_deviation, " points");
-  QSpinBox* power_ = add_number("Power wanted", 50, 99, paper_.expected.power, "%");
+      add_number("Expected interpretable, baseline", 1, 99, paper_.expected.baseline, "%");
+  QSpinBox* deviation_ = add_number("Standard deviation between seeds", 0, 30,
+                                    paper_.expected.seed_deviation, " points");
+  QSpinBox* power_ = add_number("Statistical power wanted", 50, 99, paper_.expected.power, "%");
   QSpinBox* neurons_ = add_number("Neurons for each arm", 1, study::kMostItems, paper_.neurons);
   QLabel* power_text_ = make_paragraph({}, "");
   QPushButton* adopt_ = make_button({}, "link");
@@ -293,7 +302,8 @@ class RatersStep final : public FormStep {
  public:
   RatersStep() {
     connect(raters_, &QLineEdit::textChanged, this, &WizardStep::changed);
-    raters_->setPlaceholderText("Names, with commas between them. You can be one.");
+    raters_->setPlaceholderText(
+        "List the raters' names, with commas between them. You can be one of them.");
     overlap_->setSpecialValueText("All");
     checks_->setSpecialValueText("None");
     guess_->setChecked(true);
@@ -341,8 +351,9 @@ class RatersStep final : public FormStep {
  private:
   QLineEdit* raters_ = add("Raters", new QLineEdit("Rater A, Rater B, Rater C"));
   QSpinBox* overlap_ = add_number("Raters for each neuron", 0, study::kMostRaters, 0);
-  QPlainTextEdit* instruction_ = add_prose("Their instruction", 112);
-  QSpinBox* seconds_ = add_number("Guide for one item", 5, 3600, paper_.guide_seconds, " seconds");
+  QPlainTextEdit* instruction_ = add_prose("Instruction to raters", 112);
+  QSpinBox* seconds_ =
+      add_number("Suggested time per item", 5, 3600, paper_.guide_seconds, " seconds");
   QSpinBox* checks_ = add_number("Attention checks", 0, study::kMostChecks, 4);
   QSpinBox* most_failed_ =
       add_number("Checks a rater may fail", 0, study::kMostChecks, paper_.most_failed_checks);

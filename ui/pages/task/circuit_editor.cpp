@@ -12,21 +12,26 @@ CircuitEditor::CircuitEditor(Workbench& bench, Form& form, std::string& groups)
     : bench_(bench), form_(form), groups_(groups), editor_(form.editor("Groups", &groups, 700)) {
   setProperty("role", "card");
   editor_->setTabChangesFocus(true);
-  editor_->setPlaceholderText("A line for each group, such as\nName movers: 9.9, 9.6, 10.0 @ END");
+  editor_->setPlaceholderText(
+      "Write one group on each line, such as\nName movers: L9H9, L9H6 @ END.");
   QPushButton* circuits = make_button("Circuits", "quiet");
   circuits->setMenu(new QMenu(circuits));
   connect(circuits->menu(), &QMenu::aboutToShow, this,
           [this, circuits] { fill_menu(*circuits->menu()); });
   QPushButton* add = on_click(make_button("Add the selection as a group", "link"), this,
                               &CircuitEditor::add_selected);
-  add->setToolTip("Ctrl+click on the model map selects several heads");
+  add->setToolTip("Ctrl-click on the model map to select several heads.");
   QLabel* hint = make_paragraph(
-      "Write heads (9.9, 10.*) and MLPs (mlp8), and after @ any positions. Every other head is "
-      "ablated, and if there is an MLP here, every other MLP.",
+      "List the heads (L9H9, L10H*) and MLPs (mlp8) to keep, with any positions after @. Every "
+      "other head is ablated. If you list an MLP, so is every other MLP.",
       "hint");
-  setLayout(make_column(
-      6, {make_row(6, {{name_field_, 1}, circuits}), {editor_, 1}, {add, 0, Qt::AlignLeft}, hint},
-      8));
+  setLayout(make_column(6,
+                        {make_row(6, {{labelled(name_field_, "Name"), 1}, circuits}),
+                         make_label_for(editor_),
+                         {editor_, 1},
+                         {add, 0, Qt::AlignLeft},
+                         hint},
+                        8));
   form.on_change(&groups, [this] { keep(); });
   connect(name_field_, &QLineEdit::editingFinished, this, &CircuitEditor::rename);
 }
@@ -86,7 +91,7 @@ void CircuitEditor::fill_menu(QMenu& menu) {
 void CircuitEditor::add_selected() {
   const Place& place = bench_.navigator.place();
   QStringList names;
-  for (const HeadId id : place.heads) names << qt(id.name());
+  for (const HeadId id : place.heads) names << qt(id.label());
   if (place.mlp) names = {QString("mlp%1").arg(*place.mlp)};
   if (!names.isEmpty()) editor_->appendPlainText(names.join(", "));
 }

@@ -45,7 +45,7 @@ class TaskRows final : public QAbstractTableModel {
     if (role == Qt::TextAlignmentRole) return alignment_of(section);
     if (role != Qt::DisplayRole) return {};
     // The spaces stand for the cells' padding.
-    return QStringList{"Row",   "  Clean prompt", "  Answer", "  Against",
+    return QStringList{"Row",   "  Clean prompt", "  Answer", "  Wrong answer",
                        "Clean", "Corrupt",        "After"}
         .value(section);
   }
@@ -100,7 +100,7 @@ class RowTableCard final : public QFrame {
     table_->setWordWrap(false);
     for (const auto& [column, width] : {std::pair(kNumber, 52),
                                         {kAnswer, 100},
-                                        {kVersus, 100},
+                                        {kVersus, 110},
                                         {kClean, 68},
                                         {kCorrupt, 72},
                                         {kAfter, 68}}) {
@@ -110,8 +110,7 @@ class RowTableCard final : public QFrame {
     setLayout(make_column(
         4,
         {{table_, 1},
-         new ElidedLabel("hint",
-                         "Click a heading to sort. Double-click a row to open it as the prompt.")},
+         new HintLabel("Click a heading to sort. Double-click a row to open it as the prompt.")},
         8));
 
     connect(table_->selectionModel(), &QItemSelectionModel::currentRowChanged, this,

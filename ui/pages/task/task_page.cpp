@@ -8,6 +8,7 @@
 #include "engine/analyses/task_attention.h"
 #include "engine/analyses/task_lens.h"
 #include "engine/analyses/task_scores.h"
+#include "engine/paths/selection.h"
 #include "ui/pages/pages.h"
 #include "ui/pages/task/circuit_editor.h"
 #include "ui/pages/task/row_table.h"
@@ -21,12 +22,12 @@ enum class TaskTab { Rows, Attribution, Attention, Lens, Scores, Ablation, Circu
 constexpr auto choices_of(TaskTab) {
   using enum TaskTab;
   return std::to_array<Choice<TaskTab>>({{Rows, "rows", "Rows"},
-                                         {Attribution, "attribution", "Logit attribution"},
+                                         {Attribution, "attribution", "Direct logit attribution"},
                                          {Attention, "attention", "Attention"},
                                          {Lens, "lens", "Logit lens"},
                                          {Scores, "scores", "QK attribution"},
                                          {TaskTab::Ablation, "ablation", "Ablation"},
-                                         {TaskTab::Circuit, "circuit", "Circuit"}});
+                                         {TaskTab::Circuit, "circuit", "Circuit test"}});
 }
 
 /// The task's rows, and the analyses that are averaged over them.
@@ -35,32 +36,39 @@ class TaskPage final : public AnalysisPage {
   explicit TaskPage(Workbench& bench) : AnalysisPage(bench) {
     form_.hold(scores_);
     form_.hold(ablate_);
-    query_ = form_.field("Query position", &scores_.from, "From: END", 100, kPause);
-    key_ = form_.field("Key position", &scores_.to, "To", 100, kPause);
-    against_ = form_.field("Baseline position", &scores_.against, "Minus: mean", 110, kPause);
-    ablation_ = form_.list("Kind of ablation", &ablate_.ablation);
-    at_ = form_.field("Ablated positions", &ablate_.at, "At: all, or END", 150, kPause);
-    at_->setMinimumWidth(150);
+    query_ = form_.field("Query position", &scores_.from, "END", 70, kPause);
+    key_ = form_.field("Key position", &scores_.to, {}, 70, kPause);
+    against_ = form_.field("Baseline position", &scores_.against, "mean", 70, kPause);
+    ablation_ = form_.list("Method", &ablate_.ablation);
+    at_ = form_.field("Positions", &ablate_.at, "all", 90, kPause);
+    ablation_->setToolTip(
+        "An ablated output is replaced by its mean over the corrupt prompts, by its value on the "
+        "row's corrupt prompt, or by zero.");
     against_->setToolTip(
-        "The key whose score is subtracted. By default, the mean of the other keys.");
-    editor_ = new CircuitEditor(bench, form_, *form_.option("circuit", groups_));
+        "The score of the key at this position is subtracted. If this is empty, the mean score of "
+        "the other keys is.");
+    editor_ = new CircuitEditor(bench, form_, *form_.parts_option("circuit", groups_));
     for (AnalysisPanel* panel : {attention_list_, ablation_list_}) panel->keep_name();
-    faithfulness_->setFixedHeight(172);
+    faithfulness_->setFixedHeight(186);
     by_row_->canvas().unlink();
     connect(&by_row_->canvas(), &FigureCanvas::picked, this,
             [this](const Target& point) { bench_.task.set_row(point.query.value_or(0)); });
     QWidget* tests = make_box(make_column(8, {faithfulness_, {minimality_, 1}}));
     assemble(
         make_tabs(tab_), {{query_, key_, against_, ablation_, at_}},
-        {make_splitter(Qt::Vertical, {{make_row_table(bench), 60}, {by_row_, 40}}),
-         make_splitter(Qt::Horizontal, {{parts_map_, 64}, {parts_, 36}}),
-         make_splitter(Qt::Horizontal,
+        {make_splitter("task/rows", Qt::Vertical, {{make_row_table(bench), 60}, {by_row_, 40}}),
+         make_splitter("task/attribution", Qt::Horizontal, {{parts_map_, 64}, {parts_, 36}}),
+         make_splitter("task/attention", Qt::Horizontal,
                        {{attention_, 62},
-                        {make_splitter(Qt::Vertical, {{attention_list_, 1}, {head_, 1}}), 38}}),
+                        {make_splitter("task/attention-lists", Qt::Vertical,
+                                       {{attention_list_, 1}, {head_, 1}}),
+                         38}}),
          lens_, score_parts_,
-         make_splitter(Qt::Horizontal, {{ablation_map_, 68}, {ablation_list_, 32}}),
-         make_splitter(Qt::Horizontal, {{editor_, 34}, {tests, 66}})},
+         make_splitter("task/ablation", Qt::Horizontal,
+                       {{ablation_map_, 68}, {ablation_list_, 32}}),
+         make_splitter("task/circuit", Qt::Horizontal, {{editor_, 34}, {tests, 66}})},
         neurons_);
+    shade_the_map();
     connect(&bench.task, &TaskStore::measured_changed, this, &TaskPage::schedule);
   }
 
@@ -90,6 +98,36 @@ class TaskPage final : public AnalysisPage {
   using Looking = TaskAttentionAnalysis::Figure;
   static constexpr int kPause = 500;
 
+  void shade_the_map() {
+    shade_map_from<AttributeAnalysis>(parts_map_, [](const LogitParts& parts) {
+      return shading_of("Direct logit attribution", Definition::LogitAttribution, parts.now);
+    });
+    shade_map_from<TaskScoresAnalysis>(score_parts_, [](const TaskBreakdowns& sides) {
+      return shading_of("QK attribution, key side", Definition::QkAttribution,
+                        sides.now.back().means());
+    });
+    shade_map_from<TaskAttentionAnalysis>(attention_, [this](const TaskAttention& attention) {
+      return by_column({"Mean attention", Definition::AttentionPatterns}, false,
+                       [&](Index column) { return attention.heads.mean(column).value; });
+    });
+    shade_map_from<AblateAnalysis>(ablation_map_, [this](const Sweep& sweep) {
+      return by_column({"Change when ablated", Definition::Ablation}, true,
+                       [&](Index column) { return average(changes_by(sweep, column)).value; });
+    });
+  }
+
+  // For a result with a column for each head, and perhaps for each MLP, layer by layer.
+  HeadShading by_column(HeadShading shading, bool with_mlps,
+                        const std::function<float(Index)>& value) const {
+    Index column = 0;
+    for (const Component& each :
+         heads_and_mlps(bench_.models.current()->architecture(), with_mlps)) {
+      if (each.is_head()) shading.values[each.head()] = value(column);
+      ++column;
+    }
+    return shading;
+  }
+
   void adopt(const Request& request, Place& place) override {
     if (const auto* own = request.as<MlpNeuronsAnalysis>()) {
       place.mlp = own->layer;
@@ -108,10 +146,13 @@ class TaskPage final : public AnalysisPage {
     const TaskPtr task = bench_.task.task();
     if (!task) return;
     const QString names = qt(join(task->position_names(), ", "));
-    key_->setPlaceholderText("To: " + qt(usual_key(*task)));
-    query_->setToolTip(literal_tooltip("The position that looks: a number, or " + names));
-    key_->setToolTip(literal_tooltip("The position looked at: a number, or " + names));
-    at_->setToolTip(literal_tooltip("Ablate only at these positions: numbers, or " + names));
+    key_->setPlaceholderText(qt(usual_key(*task)));
+    query_->setToolTip(
+        literal_tooltip("Give the position that attends, as a number or one of " + names + "."));
+    key_->setToolTip(literal_tooltip(
+        "Give the position that is attended to, as a number or one of " + names + "."));
+    at_->setToolTip(
+        literal_tooltip("Ablate only at these positions, given as numbers or as " + names + "."));
   }
 
   // The task's own measurement is the result of a request with no circuit.
@@ -182,12 +223,8 @@ class TaskPage final : public AnalysisPage {
     if (tab_ == TaskTab::Circuit) request_circuit(inputs);
   }
 
-  AnalysisPanel* make_panel(const QString& name, const QString& hint, Lane lane = Lane::Rows) {
-    return new AnalysisPanel(bench_, name, hint, lane);
-  }
-
-  TaskScoresAnalysis scores_;  // its query and key are those of the Attention tab too
-  AblateAnalysis ablate_;      // and its ablation that of the circuit
+  TaskScoresAnalysis scores_;  // The Attention tab shares its query and key.
+  AblateAnalysis ablate_;      // The circuit test shares its kind of ablation.
   TaskTab tab_ = TaskTab::Rows;
   std::string groups_;
 
@@ -197,32 +234,50 @@ class TaskPage final : public AnalysisPage {
   QComboBox* ablation_;
   QLineEdit* at_;
   CircuitEditor* editor_;
-  AnalysisPanel* by_row_ = make_panel("Metric by row", "Click a point to select its row.");
-  AnalysisPanel* parts_map_ = make_panel(
-      "Attribution by head and MLP",
-      "Means, with their standard errors. Blue raises the answer. Click an MLP for its neurons.");
+  AnalysisPanel* by_row_ = new AnalysisPanel(bench_, "Metric by row", Definition::TaskMetrics,
+                                             "Click a point to select its row.", Lane::Rows);
+  AnalysisPanel* parts_map_ =
+      new AnalysisPanel(bench_, "Attribution by head and MLP", Definition::LogitAttribution,
+                        "Each cell is a mean over the rows, with its standard error. Blue raises "
+                        "the answer's logit. Click an MLP for its neurons.",
+                        Lane::Rows);
   AnalysisPanel* parts_ =
-      make_panel("Mean parts of the logit", "They add up to the logit difference.", Lane::Analysis);
-  AnalysisPanel* attention_ = make_panel(
-      "Mean attention", "Click a head for its attention between all the named positions.");
-  AnalysisPanel* attention_list_ = make_panel("Most attention", {}, Lane::Analysis);
-  AnalysisPanel* head_ = make_panel("Attention between named positions", {}, Lane::Analysis);
-  AnalysisPanel* lens_ =
-      make_panel("Logit lens over the task", "The task's metric if the model stopped early.");
+      (new AnalysisPanel(bench_, "Mean parts of the logit", Definition::LogitAttribution,
+                         "The parts add up to the logit difference."))
+          ->fill_with_rows(ListShape{.other_rows = 3});
+  AnalysisPanel* attention_ = new AnalysisPanel(
+      bench_, "Mean attention", Definition::AttentionPatterns,
+      "Click a head to see its attention between all the named positions.", Lane::Rows);
+  AnalysisPanel* attention_list_ =
+      (new AnalysisPanel(bench_, "Most attention", Definition::AttentionPatterns))
+          ->fill_with_rows();
+  AnalysisPanel* head_ =
+      new AnalysisPanel(bench_, "Attention between named positions", Definition::AttentionPatterns);
+  AnalysisPanel* lens_ = new AnalysisPanel(
+      bench_, "Logit lens over the task", Definition::LogitLens,
+      "Each point is what the task's metric would be if the model stopped after that layer.",
+      Lane::Rows);
   AnalysisPanel* score_parts_ =
-      make_panel("Mean parts of the score",
-                 "Of the selected head. A head on the key side is K-composition at work, and on "
-                 "the query side Q-composition.");
-  AnalysisPanel* ablation_map_ = make_panel(
-      "Ablation sweep",
+      (new AnalysisPanel(
+           bench_, "Mean parts of the score", Definition::QkAttribution,
+           "These are the parts of the selected head's attention score. A head on the key side "
+           "shows K-composition, and one on the query side shows Q-composition.",
+           Lane::Rows))
+          ->fill_with_rows(ListShape{.lists = 2, .width = 230, .other_rows = 3});
+  AnalysisPanel* ablation_map_ = new AnalysisPanel(
+      bench_, "Ablation sweep", Definition::Ablation,
       "Each cell ablates one head or MLP. Orange means that the metric falls without it.",
       Lane::Sweep);
-  AnalysisPanel* ablation_list_ = make_panel("Largest changes", {}, Lane::Analysis);
-  AnalysisPanel* faithfulness_ = make_panel("Faithfulness",
-                                            "Faithfulness is 1 if the circuit does as well as the "
-                                            "whole model, and 0 at the corrupt metric.");
-  AnalysisPanel* minimality_ = make_panel(
-      "Minimality", "A member near 0 is not needed while all the others are there.", Lane::Sweep);
+  AnalysisPanel* ablation_list_ =
+      (new AnalysisPanel(bench_, "Largest changes", Definition::Ablation))->fill_with_rows();
+  AnalysisPanel* faithfulness_ =
+      new AnalysisPanel(bench_, "Faithfulness", Definition::Faithfulness,
+                        "Faithfulness is 1 if the circuit does as well as the whole model, and 0 "
+                        "if it does no better than the corrupt prompts.",
+                        Lane::Rows);
+  AnalysisPanel* minimality_ = new AnalysisPanel(
+      bench_, "Minimality", Definition::Faithfulness,
+      "A member near 0 is not needed as long as all the others are kept.", Lane::Sweep);
   NeuronsPanel* neurons_ = new NeuronsPanel(bench_);
 };
 

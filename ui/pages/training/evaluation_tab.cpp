@@ -19,33 +19,33 @@ class EvaluationTab final : public RequestPage {
     form_.hold(wanted_);
     limit_->setRange(0, 1'000'000'000);
     limit_->setValue(200);
-    limit_->setSuffix(" rows of each");
-    limit_->setSpecialValueText("All rows");
+
+    limit_->setSpecialValueText("All");
     start_token_->setChecked(true);
-    chart_->add_control(form_.segments("Accuracy by", &wanted_.figure));
-    chart_->add_control(form_.check("Rank choices by character", &wanted_.normalized));
+    chart_->add_control(form_.segments("Show", &wanted_.figure));
+    chart_->add_control(form_.check("Normalise by length", &wanted_.normalized));
     chart_->canvas().unlink();
     QPushButton* go = make_button("Evaluate", "primary");
     go->setAccessibleName("Start evaluating");
-    QHBoxLayout* row = make_row(10, {{models_, 1}, limit_, start_token_, go});
+    QHBoxLayout* row = make_row(10, {{models_, 1}, labelled(limit_), start_token_, go});
     QFrame* card = make_card();
     auto* form = new QFormLayout(card);
     form->setContentsMargins(12, 12, 12, 12);
-    form->addRow(make_label("Tasks", "muted"), tasks_);
+    form->addRow(make_label_for(tasks_), tasks_);
     cue_->addItem("Add “Answer:” unless queries stop in mid-sentence");
     cue_->addItem("Add “Answer:” after every query", R"(\nAnswer:)");
     cue_->addItem("Add nothing after a query", "");
     cue_->setToolTip(
-        "The cue: text that is put between each query and its choices. It is used only for files "
+        "The cue is text that is put between each query and its choices. It is used only for files "
         "with the columns query, choices and gold.");
     wording_->addItem("Detect ARC or OpenBookQA");
     for (const auto& each : kChoices<train::Wording>) wording_->addItem(each.label, each.key);
     wording_->setToolTip(
         "ARC and OpenBookQA files have the same columns, but only ARC's questions are put between "
         "“Question:” and “Answer:”. Choose one if it is detected wrongly.");
-    form->addRow(make_label("Cue", "muted"),
-                 make_row(10, {cue_, make_label("Wording", "muted"), wording_, {new QWidget, 1}}));
-    form->addRow(make_label("Models", "muted"), row);
+    form->addRow(make_label_for(cue_),
+                 make_row(10, {cue_, make_label_for(wording_), wording_, {new QWidget, 1}}));
+    form->addRow(make_label_for(models_), row);
     setLayout(make_column(8, {card, {chart_, 1}, notes_}));
     on_click(go, this, &EvaluationTab::evaluate);
     form_.on_change(&wanted_.normalized, [this] { refresh(); });
@@ -118,9 +118,10 @@ class EvaluationTab final : public RequestPage {
     const auto& grid = grid_.value();
     Job& job = grid_.job();
     chart_->present(grid ? figure_of(wanted_, *grid, inputs_) : nullptr, {&job},
-                    "Score models on multiple choice (query, choices, gold), last words (context, "
-                    "continuation) or exact answers (context, answer, aliases); or on ARC, "
-                    "OpenBookQA, HellaSwag, MMLU and WinoGrande as they are published.");
+                    "Choose tasks and models, and press Evaluate. ARC, OpenBookQA, HellaSwag, MMLU "
+                    "and WinoGrande are read as they are published. Your own files can have the "
+                    "columns query, choices and gold for multiple choice; context and continuation "
+                    "for last words; or context, answer and aliases for exact answers.");
     chart_->set_hint(grid && job.error() ? job.error()->what() : "");
     notes_->set_notes(grid ? grid->notes : std::vector<std::string>());
   }
@@ -128,14 +129,15 @@ class EvaluationTab final : public RequestPage {
   Workbench& bench_;
   EvalAnalysis wanted_;
   Inputs inputs_;
-  CorpusField* tasks_ = new CorpusField("Tasks", "Questions in JSON Lines, Parquet or CSV");
-  QLineEdit* models_ = make_field("Models", "Names or folders, with semicolons between them");
+  CorpusField* tasks_ =
+      new CorpusField("Tasks", "Choose files of questions, in JSON Lines, Parquet or CSV.");
+  QLineEdit* models_ = make_field("Models", "List names or folders, with semicolons between them.");
   QSpinBox* limit_ = with_name("Rows of each task", new QSpinBox);
   QComboBox* cue_ = with_name("Cue", new QComboBox);
   QComboBox* wording_ = with_name("Wording", new QComboBox);
   NotesLabel* notes_ = new NotesLabel;
   QCheckBox* start_token_ = new QCheckBox("Start token");
-  FigurePanel* chart_ = new FigurePanel(bench_, "Accuracy");
+  FigurePanel* chart_ = new FigurePanel(bench_, "Accuracy", Definition::Training);
   LiveJob<train::EvaluationGrid> grid_{bench_.jobs, Lane::Scan, [this] { refresh(); }};
 };
 

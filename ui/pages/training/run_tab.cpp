@@ -10,7 +10,7 @@
 #include "engine/core/system.h"
 #include "engine/train/comparison.h"
 #include "engine/train/run_folder.h"
-#include "ui/figures/head_figures.h"
+#include "ui/pages/score_words.h"
 #include "ui/pages/training/parts.h"
 #include "ui/saved/exported_figure.h"
 #include "ui/widgets/corpus_field.h"
@@ -34,16 +34,17 @@ class RunTab final : public RequestPage {
   RunTab(Workbench& bench, std::function<void(const Request&)> open_elsewhere)
       : bench_(bench), open_elsewhere_(std::move(open_elsewhere)) {
     form_.hold(wanted_);
-    score_ = form_.list("Score during training", &wanted_.score);
+    score_ = form_.list("Score", &wanted_.score);
     by_size_ = form_.check("Loss by size", form_.option("loss-by-size", shows_loss_by_size_));
     heads_->add_control(score_);
     heads_->add_control(by_size_);
-    neurons_->add_control(form_.list("Measure of neurons", &wanted_.neurons));
+    neurons_->add_control(form_.list("Measure", &wanted_.neurons));
     for (FigurePanel* panel : {losses_, heads_, neurons_}) panel->canvas().unlink();
     QFrame* card = make_card(make_column(8, {make_form(), make_actions()}, 12));
-    setLayout(make_column(
-        8,
-        {card, {make_splitter(Qt::Horizontal, {{losses_, 50}, {heads_, 50}, {neurons_, 50}}), 1}}));
+    setLayout(make_column(8, {card,
+                              {make_splitter("training/run", Qt::Horizontal,
+                                             {{losses_, 50}, {heads_, 50}, {neurons_, 50}}),
+                               1}}));
     connect(&form_, &Form::changed, this, &RunTab::show_figures);
     connect(steps_, &QSpinBox::valueChanged, this, &RunTab::name_the_button);
   }
@@ -118,8 +119,9 @@ class RunTab final : public RequestPage {
     grid->setContentsMargins(0, 0, 0, 0);
     grid->setHorizontalSpacing(10);
     int cell = 0;
-    for (const char* name : {"Recipe", "Steps", "Text", "Save in"}) {
-      grid->addWidget(make_label(name, "muted"), cell / 2, cell % 2 * 2);
+    for (const auto& [name, control] : std::initializer_list<std::pair<const char*, QWidget*>>{
+             {"Recipe", recipes_}, {"Steps", steps_}, {"Text", corpus_}, {"Save in", folder_}}) {
+      grid->addWidget(make_label_for(control, name), cell / 2, cell % 2 * 2);
       ++cell;
     }
     grid->addLayout(recipe, 0, 1);
@@ -274,11 +276,14 @@ class RunTab final : public RequestPage {
     };
     if (shown && shown->comparison && !shown->comparison->arms.empty()) {
       losses_->present(curves({}, Drawn::Curves), {});
-      losses_->set_hint("Bands run from the lowest seed to the highest. Wider models lie lower.");
+      losses_->set_hint(
+          "Each band runs from the lowest seed's loss to the highest. The lower curves are the "
+          "wider models.");
       heads_->present(curves({}, shows_loss_by_size_ ? Drawn::Losses : Drawn::Sizes), {});
       return heads_->set_hint(shows_loss_by_size_
                                   ? ""
-                                  : "The size at which the first arm would reach each arm's loss.");
+                                  : "The equivalent size is how large the first activation "
+                                    "function's model would have to be to reach the same loss.");
     }
     const bool has_log = shown && !shown->log.empty();
     const bool has_heads = has_log && !shown->log.back().head_scores[0].empty();
@@ -288,7 +293,7 @@ class RunTab final : public RequestPage {
                           : "");
     heads_->present(has_heads ? curves(wanted_.score, {}) : nullptr, {},
                     has_log ? "This model has no heads." : waiting);
-    heads_->set_hint(has_heads ? meaning_of(*wanted_.score) : "");
+    heads_->set_hint(has_heads ? explanation_of(*wanted_.score) : "");
   }
 
   Workbench& bench_;
@@ -305,10 +310,10 @@ class RunTab final : public RequestPage {
   QWidget* fields_ = nullptr;
   QPushButton* go_ = make_button("Start", "primary");
   QPushButton* open_ = make_button("Open the model");
-  QPushButton* checkpoints_ = make_button("Its checkpoints");
-  FigurePanel* losses_ = new FigurePanel(bench_, "Loss");
-  FigurePanel* heads_ = new FigurePanel(bench_, "Head scores");
-  FigurePanel* neurons_ = new FigurePanel(bench_, "Neurons during training");
+  QPushButton* checkpoints_ = make_button("Score its checkpoints");
+  FigurePanel* losses_ = new FigurePanel(bench_, "Loss", Definition::Training);
+  FigurePanel* heads_ = new FigurePanel(bench_, "Head scores", Definition::HeadScores);
+  FigurePanel* neurons_ = new FigurePanel(bench_, "Neurons during training", Definition::Training);
   QComboBox* score_ = nullptr;
   QCheckBox* by_size_ = nullptr;
   LiveJob<Shown> run_{bench_.jobs, Lane::Training, [this] { refresh(); }};

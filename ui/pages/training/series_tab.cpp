@@ -5,7 +5,7 @@
 #include "engine/analyses/heads.h"
 #include "engine/analyses/series.h"
 #include "engine/core/strings.h"
-#include "ui/figures/head_figures.h"
+#include "ui/pages/score_words.h"
 #include "ui/pages/training/parts.h"
 #include "ui/widgets/file_dialogs.h"
 
@@ -17,20 +17,21 @@ class SeriesTab final : public RequestPage {
  public:
   explicit SeriesTab(Workbench& bench) : bench_(bench) {
     form_.hold(wanted_);
-    QSpinBox* most = form_.number("Most checkpoints", &wanted_.most, 1000);
-    most->setPrefix("At most ");
+    QSpinBox* most = form_.number("Checkpoints", &wanted_.most, 1000);
+    most->setToolTip("At most this many checkpoints are scored.");
     slider_->setPageStep(1);
     slider_->setRange(0, 0);
     step_->setMinimumWidth(110);
-    curves_->add_control(form_.list("Score by checkpoint", &wanted_.score));
+    curves_->add_control(form_.list("Score", &wanted_.score));
     for (FigurePanel* panel : {curves_, map_}) panel->canvas().unlink();
     QPushButton* browse = make_button("A folder…");
-    QPushButton* go = make_button("Score", "primary");
-    QHBoxLayout* top = make_row(6, {{source_, 1}, browse, most, go});
+    QPushButton* go = make_button("Score the heads", "primary");
+    QHBoxLayout* top = make_row(6, {{labelled(source_), 1}, browse, labelled(most), go});
     QHBoxLayout* bottom = make_row(12, {step_, {slider_, 1}, open_});
     QFrame* card = make_card(make_column(8, {top, bottom}, 12));
-    setLayout(
-        make_column(8, {card, {make_splitter(Qt::Horizontal, {{curves_, 60}, {map_, 40}}), 1}}));
+    setLayout(make_column(
+        8, {card,
+            {make_splitter("training/series", Qt::Horizontal, {{curves_, 60}, {map_, 40}}), 1}}));
 
     on_click(browse, this, [this] {
       ask_for_paths(this, "Choose a folder of checkpoints", Wanted::Folder,
@@ -92,9 +93,10 @@ class SeriesTab final : public RequestPage {
     if (!series) {
       step_->setText("No series");
       curves_->present(nullptr, {&job},
-                       "Name a series to see when its heads took on their jobs. Hub checkpoints "
-                       "are downloaded, one for each step.");
-      return map_->present(nullptr, {}, "The heads of the checkpoint at the slider.");
+                       "Name a series of checkpoints to see when each kind of head formed. "
+                       "Checkpoints on Hugging Face are downloaded, one for each step.");
+      return map_->present(nullptr, {},
+                           "This will show the heads of the checkpoint that the slider selects.");
     }
     const int newest = static_cast<int>(series->scores.size()) - 1;
     if (follows_newest_) wanted_.mark = series->members[newest].step;
@@ -107,7 +109,7 @@ class SeriesTab final : public RequestPage {
     const train::SeriesMember& member = series->members[index];
     step_->setText("Step " + qt(grouped(member.step)));
     curves_->present(figure_of(drawn(), *series, inputs_), {});
-    curves_->set_hint(job.error() ? job.error()->what() : meaning_of(wanted_.score));
+    curves_->set_hint(job.error() ? job.error()->what() : explanation_of(wanted_.score));
     Inputs of_member = inputs_;
     of_member.open = {member.model};
     map_->present(figure_of(HeadsAnalysis{.score = wanted_.score},
@@ -119,14 +121,14 @@ class SeriesTab final : public RequestPage {
   SeriesAnalysis wanted_;
   Inputs inputs_;
   bool follows_newest_ = true;
-  QLineEdit* source_ = make_field(
-      "Series",
-      "A folder of checkpoints, or a hub id such as EleutherAI/pythia-70m@step0,step512,step1000");
+  QLineEdit* source_ = make_field("Series",
+                                  "Name a folder of checkpoints, or revisions such as "
+                                  "EleutherAI/pythia-70m@step0,step512,step1000.");
   QSlider* slider_ = with_name("Checkpoint", new QSlider(Qt::Horizontal));
   QLabel* step_ = make_label({}, "title");
   QPushButton* open_ = make_button("Open this checkpoint");
-  FigurePanel* curves_ = new FigurePanel(bench_, "Scores by checkpoint");
-  FigurePanel* map_ = new FigurePanel(bench_, "Heads at the checkpoint");
+  FigurePanel* curves_ = new FigurePanel(bench_, "Scores by checkpoint", Definition::HeadScores);
+  FigurePanel* map_ = new FigurePanel(bench_, "Heads at the checkpoint", Definition::HeadScores);
   LiveJob<train::ScoredSeries> series_{bench_.jobs, Lane::Background, [this] { refresh(); }};
 };
 
