@@ -155,7 +155,7 @@ class FirstUseTest : public QObject {
     QCOMPARE(map_title(), "Direct logit attribution");
     const float part =
         user_->view("Parts of the logit").figure()->data()["lists"][0]["rows"][0]["value"];
-    CHECK_CONTAINS(user_->shown_text(), "Blue is +" + decimal(part, 2));
+    CHECK_CONTAINS(user_->shown_text(), " to +" + decimal(part, 2));
     user_->press("Eigenvalues page");
     QCOMPARE(map_title(), "Full OV positivity");
     CHECK_CONTAINS(user_->shown_text(), "the full OV circuit with the normed embedding");

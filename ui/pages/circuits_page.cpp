@@ -91,8 +91,7 @@ class CircuitsPage final : public AnalysisPage {
               make_splitter("circuits/positions", Qt::Horizontal, {{offsets_, 1}, {positions_, 1}}),
               singular_});
     trigrams_->add_control(try_);
-    text_->set_hint("Click a token to look it up.");
-    text_->setFixedHeight(116);
+    text_->setFixedHeight(100);
     layout()->addWidget(text_);
 
     connect(token_, &QLineEdit::textEdited, this, &CircuitsPage::take_typed_token);
@@ -113,6 +112,7 @@ class CircuitsPage final : public AnalysisPage {
     connect(&bench.prompt.job(), &Job::changed, this, [this] {
       text_->present(bench_.prompt.flow() ? plain_text(bench_.prompt.flow()) : nullptr,
                      {&bench_.prompt.job()});
+      text_->set_title("Click a token of the prompt to look it up");
     });
     connect(&bench.models, &ModelStore::current_changed, this, [this] { shown_token_.reset(); });
   }

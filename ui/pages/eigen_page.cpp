@@ -25,13 +25,16 @@ QString circuit_in_words(Circuit circuit, Embedding embedding) {
       .arg(circuit == Circuit::FullOv ? "OV" : "QK", embedding_in_words(embedding));
 }
 
-HeadShading positivity_shading(const Spectra& spectra) {
+HeadShading positivity_shading(const Spectra& spectra, const FoldedModel& weights) {
   const EigenRequest& request = spectra.request;
   HeadShading shading{label_of(request.circuit) + QString(" positivity"), Definition::Positivity};
   for (const HeadSpectrum& each : spectra.heads)
     shading.values[each.head] = static_cast<float>(each.positivity);
-  shading.source = "The embedding is as on the page.";
-  if (request.circuit == Circuit::Ov) shading.source = "No embedding is used.";
+  const Embedding first = weights.resolve(request.embedding, 0);
+  const Embedding last = weights.resolve(request.embedding, weights.architecture().n_layers - 1);
+  shading.source = request.circuit == Circuit::Ov ? "It uses no embedding."
+                   : first == last                ? "It uses " + embedding_in_words(first) + "."
+                                                  : "It uses MLP 0 after layer 0.";
   return shading;
 }
 
@@ -63,7 +66,9 @@ class EigenPage final : public AnalysisPage {
                40}}),
          grid_, scatter_});
     for (AnalysisPanel* panel : {histogram_, grid_, scatter_})
-      shade_map_from<EigenAnalysis>(panel, positivity_shading);
+      shade_map_from<EigenAnalysis>(panel, [this](const Spectra& spectra) {
+        return positivity_shading(spectra, *bench_.circuits.weights());
+      });
   }
 
   AnalysisPanel* panel_for(const Request& request) const override {

@@ -21,9 +21,9 @@ class HeadsPage final : public AnalysisPage {
     for (const HeadScore score : kHeadScores) meanings << explanation_of(score);
     loss_->canvas().unlink();
     QWidget* top =
-        make_splitter("heads/table", Qt::Horizontal, {{map_, 500}, {make_table_card(), 460}});
+        make_splitter("heads/table", Qt::Horizontal, {{map_, 440}, {make_table_card(), 520}});
     assemble(nullptr, {{form_.segments("Score", &heads_.score, meanings)}},
-             {make_splitter("heads/loss", Qt::Vertical, {{top, 440}, {loss_, 200}})});
+             {make_splitter("heads/loss", Qt::Vertical, {{top, 410}, {loss_, 230}})});
     form_.on_change(&heads_.score, [this] { bench_.head_scores.show(heads_.score); });
     connect(&bench.head_scores, &HeadScoreStore::changed, this, &HeadsPage::fill_table);
     connect(&bench.navigator, &Navigator::moved, this, &HeadsPage::follow_selection);

@@ -28,8 +28,8 @@ class PathsPage final : public AnalysisPage {
     form_.hold(lens_);
     form_.hold(score_);
     form_.hold(terms_);
-    answer_ = form_.field("Answer", &attribute_.target.answer, "predicted", 100);
-    versus_ = form_.field("Minus", &attribute_.target.versus, "the mean", 100);
+    answer_ = form_.field("Answer", &attribute_.target.answer, "predicted", 84);
+    versus_ = form_.field("Minus", &attribute_.target.versus, "the mean", 84);
     lens_colour_ = form_.segments("Show", &lens_.figure);
     baseline_ = form_.list("Baseline", &score_.baseline);
     against_ = form_.number("Key position", &score_.against, PromptStore::kMaxTokens - 1);

@@ -113,8 +113,7 @@ QLayout* WelcomePage::make_other_jobs() {
   add("Take the tour", "See the three main jobs.", [this] { emit tour_wanted(); });
   add("Try a study", "It takes five minutes.", [this] { try_a_study(); });
   add("Run a blinded study", "Compare your own models.", [go_to] { go_to(Page::Study); });
-  add("Rate a packet…", "Open one that you were sent.",
-      [this] { ask_for_study(bench_, window()); });
+  add("Rate a packet…", "Open one sent to you.", [this] { ask_for_study(bench_, window()); });
   add("Train a model", "Watch its heads form.", [go_to] { go_to(Page::Training); });
   return row;
 }

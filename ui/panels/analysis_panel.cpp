@@ -7,7 +7,7 @@ namespace residua::ui {
 namespace {
 
 constexpr int kGapBetweenLists = 20;
-constexpr Index kFewestListRows = 4;
+constexpr Index kFewestListRows = 3;
 constexpr Index kMostListRows = 60;
 
 // Names the inputs of a saved request that the window has no control for, and so cannot give to its

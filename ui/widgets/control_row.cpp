@@ -5,7 +5,7 @@
 namespace residua::ui {
 namespace {
 
-constexpr int kControlGap = 14;
+constexpr int kControlGap = 11;
 constexpr int kControlLine = 29;
 constexpr int kControlLineGap = 5;
 

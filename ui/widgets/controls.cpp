@@ -22,11 +22,13 @@ Layout* make_layout(int spacing, LayoutParts parts, const QMargins& margins) {
 
 class TokenField final : public QLineEdit {
  public:
-  QSize sizeHint() const override {
-    return {std::min(maximumWidth(), 300), QLineEdit::sizeHint().height()};
-  }
+  QSize sizeHint() const override { return {std::min(maximumWidth(), 300), kHeight}; }
+
+  QSize minimumSizeHint() const override { return {QLineEdit::minimumSizeHint().width(), kHeight}; }
 
  private:
+  static constexpr int kHeight = 28;  // in either font
+
   void paintEvent(QPaintEvent* event) override {
     QLineEdit::paintEvent(event);
     const QString all = text();
@@ -112,7 +114,10 @@ QLineEdit* make_field(const QString& name, const QString& placeholder) {
 QLineEdit* make_token_field(const QString& name, const QString& placeholder, int width) {
   QLineEdit* field = with_name(name, new TokenField);
   field->setPlaceholderText(placeholder);
-  field->setProperty("role", "token");
+  // The placeholder is prose, and stays in the ordinary font.
+  QObject::connect(field, &QLineEdit::textChanged, field, [field](const QString& text) {
+    set_role(field, text.isEmpty() ? "" : "token");
+  });
   field->setMaximumWidth(width);
   field->setMinimumWidth(std::min(width, 90));
   return field;

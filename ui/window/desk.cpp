@@ -135,8 +135,11 @@ void Desk::set_inspector_shown(bool shown) {
 
 void Desk::follow_page() {
   const Page page = shown_page(bench_);
+  const bool has_side = shows_inspector_ && page != Page::Neurons && !stands_alone(page);
+  // A wide page and the inspector must never be shown together, or the window would grow.
+  if (!has_side) side_->hide();
   show_page(page);
-  side_->setVisible(shows_inspector_ && page != Page::Neurons && !stands_alone(page));
+  side_->setVisible(has_side);
   // Hiding the prompt would otherwise pass its focus to the note on the head.
   if (is_about_task(page) && prompt_->isAncestorOf(window()->focusWidget())) stage_->setFocus();
   prompt_->setVisible(!is_about_task(page));

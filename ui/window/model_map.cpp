@@ -77,7 +77,7 @@ void ModelMap::refresh() {
   const float largest = largest_size_in(*shading);
   const QString end = decimal(largest, largest < 10 ? 2 : 0);
   set_definition(shading->definition);
-  set_hint(("Blue is +" + end + ", and orange is −" + end + ". " + shading->source).trimmed());
+  set_hint(("The scale is from −" + end + " to +" + end + ". " + shading->source).trimmed());
   present(std::make_shared<ShadedHeads>(open->architecture(), *shading), {});
 }
 

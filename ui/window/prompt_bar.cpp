@@ -73,7 +73,9 @@ class PromptBar final : public QWidget {
     grid->setContentsMargins(0, 0, 0, 0);
     grid->setHorizontalSpacing(10);
     grid->setVerticalSpacing(0);
-    grid->addLayout(make_row(8, {make_label_for(editor_), {editor_, 1}}), 0, 0, 3, 1);
+    QLabel* name = make_label_for(editor_);
+    name->setContentsMargins(0, 7, 0, 0);
+    grid->addLayout(make_row(8, {{name, 0, Qt::AlignTop}, {editor_, 1}}), 0, 0, 3, 1);
     grid->addWidget(start_token_, 0, 1);
     grid->addWidget(choose, 0, 2);
     grid->addWidget(count_, 1, 1);

@@ -37,9 +37,7 @@ StartBar::StartBar(Workbench& bench) {
   connect(&bench.views, &ViewKeeper::restored, this, &QWidget::hide);
   QPushButton* more = make_button("Other models, or a study…");
   QToolButton* dismiss = make_icon_button(bench.appearance, "close", "Hide this bar");
-  auto* about = new HintLabel(kIntroduction);
-  set_role(about, "");
-  about->setAlignment(Qt::AlignLeft | Qt::AlignVCenter);
+  QLabel* about = make_paragraph(kIntroduction, "");
   setLayout(make_row(8, {{about, 1}, circuit, tour, more, dismiss}, {12, 3, 6, 3}));
   on_click(circuit, this, [&bench, about, circuit, more] {
     about->setText(show_induction_circuit(bench));

@@ -34,7 +34,7 @@ bool is_used_by_tour(const OpenRequest& source) {
 TourBar::TourBar(Workbench& bench) : bench_(bench) {
   setProperty("role", "note");
   setAccessibleName("Tour");
-  set_role(text_, "");
+
   QToolButton* close = make_icon_button(bench.appearance, "close", "End the tour");
   QVBoxLayout* words = make_column(1, {title_, text_});
   setLayout(make_row(8, {{words, 1}, offer_, back_, next_, close}, {12, 6, 6, 6}));

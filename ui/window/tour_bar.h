@@ -39,7 +39,7 @@ class TourBar : public QFrame {
 
   Workbench& bench_;
   QLabel* title_ = make_label({}, "title");
-  QLabel* text_ = new HintLabel;
+  QLabel* text_ = make_paragraph({}, "");
   QPushButton* offer_ = make_button({});
   QPushButton* back_ = make_button("Previous");
   QPushButton* next_ = make_button("Next", "primary");

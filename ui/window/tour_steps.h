@@ -21,7 +21,7 @@ inline constexpr auto kTourSteps = std::to_array<TourStep>({
      "next the "
      "first time, which draws the diagonal stripe. That is an induction head. Edit the prompt, and "
      "the pattern follows.",
-     "residua attention tiny-attn-2l --head 1.3 --text %"},
+     "residua attention tiny-attn-2l --head 1.3 --value-weighted --text %"},
     {"Head scores find such heads in any model",
      "Each head is scored on random tokens shown twice. The induction heads are all in the second "
      "layer, and "

@@ -98,6 +98,12 @@ class IndexBar final : public QFrame {
 
 }  // namespace
 
+const char* why_no_index(NeuronStore& neurons) {
+  return neurons.scanning().state() == Job::State::Running || neurons.is_saving()
+             ? "This will appear when the scan ends."
+             : "This needs examples from a corpus. Press “Scan a corpus…”, above, to collect them.";
+}
+
 void ask_for_index(NeuronStore& neurons, QWidget* parent, bool as_other) {
   ask_for_paths(parent,
                 as_other ? "Choose another model's index of the same text" : "Open a neuron index",

@@ -85,7 +85,7 @@ NeuronTabs::NeuronTabs(Workbench& bench)
       "The model is run on this many random windows of text, to measure the precision.");
 
   QWidget* beneath_examples = make_splitter("neurons/overview-below", Qt::Horizontal,
-                                            {{overview_histogram_, 50}, {overview_logits_, 50}});
+                                            {{overview_histogram_, 45}, {overview_logits_, 55}});
   std::vector<QWidget*> bodies{
       make_splitter("neurons/overview", Qt::Vertical, {{snippets_[0], 62}, {beneath_examples, 38}}),
       make_splitter("neurons/intervals", Qt::Vertical, {{histogram_, 30}, {snippets_[1], 70}}),
@@ -99,11 +99,12 @@ NeuronTabs::NeuronTabs(Workbench& bench)
   assemble(make_tabs(tab_, &Place::neuron_tab), {{}}, bodies);
   static_cast<QVBoxLayout*>(layout())->insertWidget(0, make_unit_header(bench));
   connect(&bench.neurons, &NeuronStore::changed, this, [this] { schedule(); });
+  connect(&bench.neurons.scanning(), &Job::changed, this, [this] { schedule(); });
 }
 
 // In a narrow window, the ten tabs close up so that their names stay whole.
 void NeuronTabs::resizeEvent(QResizeEvent*) {
-  const QString style = width() < 860 ? "QPushButton { padding: 2px 4px; }" : "";
+  const QString style = width() < 800 ? "QPushButton { padding: 2px 4px; }" : "";
   if (tabs_->styleSheet() != style) tabs_->setStyleSheet(style);
 }
 
@@ -275,7 +276,7 @@ void NeuronTabs::refresh() {
   const char* why = !unit             ? "Choose a neuron from the list."
                     : from_model      ? why_no_weights(*unit)
                     : neurons.index() ? nullptr
-                                      : kNeedsIndex;
+                                      : why_no_index(bench_.neurons);
   if (unit) request_overview_logits(*unit);
   if (why == nullptr)
     return from_model ? request_from_model(base_of(*unit)) : request_from_index(*unit);

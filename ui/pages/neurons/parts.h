@@ -9,8 +9,7 @@ namespace residua::ui {
 // What a panel says when it cannot be drawn.
 constexpr const char* kNeedsModel =
     "This needs the model that the index was made from. Press “Open its model”, above.";
-constexpr const char* kNeedsIndex =
-    "This needs examples from a corpus. Press “Scan a corpus…”, above, to collect them.";
+const char* why_no_index(NeuronStore& neurons);
 
 /// The index, its list of neurons, and the selected one.
 QWidget* make_neurons_page(Workbench& bench);

@@ -86,7 +86,7 @@ bool SurveyTabs::refresh(NeuronTab tab) {
     return false;
   } else if (!index) {
     for (AnalysisPanel* panel : {families_, members_, kinds_, clearest_})
-      panel->wait_for({}, kNeedsIndex);
+      panel->wait_for({}, why_no_index(bench_.neurons));
   } else if (tab == NeuronTab::Families) {
     request_families(fs::absolute(index->path()));
   } else {
