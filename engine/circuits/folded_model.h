@@ -21,8 +21,8 @@ constexpr auto choices_of(Embedding) {
   using enum Embedding;
   return std::to_array<Choice<Embedding>>({{Auto, "auto", "Automatic"},
                                            {Raw, "raw", "Raw"},
-                                           {Normed, "normed", "Normed"},
-                                           {Mlp0, "mlp0", "With MLP 0"}});
+                                           {Normed, "normed", "Normalised"},
+                                           {Mlp0, "mlp0", "Plus MLP 0"}});
 }
 
 /// A model's weights as the weight analyses read them. Folded, a norm's gain belongs to the

@@ -19,6 +19,7 @@
 #include "tests/support/window_driver.h"
 #include "tests/support/windowed.h"
 #include "ui/charts/export.h"
+#include "ui/panels/analysis_panel.h"
 #include "ui/widgets/controls.h"
 #include "ui/window/desk.h"
 
@@ -85,11 +86,6 @@ class ReleasedWindowTest : public QObject {
     user_->settle();
   }
 
-  // The release wrote L5H1 as 5.1.
-  static std::string as_released(QString title) {
-    return title.replace(QRegularExpression(R"(\bL(\d+)[HN](\d+))"), "\\1.\\2").toStdString();
-  }
-
   // Empty if a figure in sight has the recorded title, zoom and data. No data is recorded for an
   // export that a page lists at another length.
   std::string absence_of(const Json& figure) const {
@@ -98,7 +94,7 @@ class ReleasedWindowTest : public QObject {
     std::string others;
     for (const FigureCanvas* view : user_->window.findChildren<FigureCanvas*>()) {
       if (!view->isVisible() || !view->figure()) continue;
-      const std::string shown = as_released(view->figure()->caption().title);
+      const std::string shown = as_released(view->figure()->caption().title.toStdString());
       others += "\n  " + shown;
       if (shown != title) continue;
       export_figure(*view->figure(), csv_, {});
@@ -215,7 +211,4 @@ class ReleasedWindowTest : public QObject {
 
 REGISTER_WINDOW_TEST(ReleasedWindowTest)
 
-#include <QRegularExpression>
-
 #include "released_window_test.moc"
-#include "ui/panels/analysis_panel.h"

@@ -183,7 +183,7 @@ Json describe_svg(const fs::path& path) {
   const Json record =
       Json::parse(qUncompress(QByteArray::fromBase64(found.captured(1).toLatin1())).toStdString());
   Json figure;
-  figure["title"] = record.at("title");
+  figure["title"] = as_released(record.at("title"));
   figure["kind"] = record.at("data").at("kind");
   figure["style"] = record.at("style");
   return figure;
@@ -200,6 +200,11 @@ Json describe_tensors(const fs::path& path) {
 }
 
 }  // namespace
+
+std::string as_released(const std::string& title) {
+  static const QRegularExpression label(R"(\bL(\d+)[HN](\d+))");
+  return QString::fromStdString(title).replace(label, "\\1.\\2").toStdString();
+}
 
 std::string json_difference(const Json& recorded, const Json& found) {
   return Comparison(recorded).difference(recorded, found, "");

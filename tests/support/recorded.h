@@ -27,6 +27,9 @@ void forget_biased_precision(Json& recorded);
 /// A file of any kind that the program writes, against what record_release.py noted of it.
 std::string file_difference(const Json& recorded, const fs::path& path);
 
+/// A title with its heads and neurons as the release wrote them: 5.1 for L5H1.
+std::string as_released(const std::string& title);
+
 }  // namespace residua::test
 
 /// Fails with the name of what was compared, and the difference that one of the above returned.

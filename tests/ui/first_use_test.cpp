@@ -158,7 +158,7 @@ class FirstUseTest : public QObject {
     CHECK_CONTAINS(user_->shown_text(), " to +" + decimal(part, 2));
     user_->press("Eigenvalues page");
     QCOMPARE(map_title(), "Full OV positivity");
-    CHECK_CONTAINS(user_->shown_text(), "the full OV circuit with the normed embedding");
+    CHECK_CONTAINS(user_->shown_text(), "the full OV circuit with the normalised embedding");
     user_->bench.task.set_source({.built_in = BuiltInTask::Induction, .rows = 2});
     user_->press("Patching page");
     QCOMPARE(map_title(), "Share restored by patching");
@@ -205,7 +205,7 @@ class FirstUseTest : public QObject {
     user_->open("tiny-attn-2l");
     user_->press("One head");
     user_->click("One head", {.query = 5, .key = 3});
-    CHECK_NEAR(user_->view("One head").width(), dragged, 4);
+    QVERIFY(std::abs(user_->view("One head").width() - dragged) <= 4);
   }
 
   void a_new_model_takes_no_head_or_answer_from_the_last() {

@@ -174,7 +174,7 @@ class StudyPageTest : public QObject {
     user_->press("Use the rule as its label");
     user_->press("Open the neuron");
     const Place& place = user_->bench.navigator.place();
-    QVERIFY(place.page == Page::Neurons && qt(place.neuron->name()) == neuron);
+    QVERIFY(place.page == Page::Neurons && qt(place.neuron->label()) == neuron);
     QCOMPARE(user_->bench.neurons.labels().at(*place.neuron).label, "any <b>noun");
   }
 

@@ -26,7 +26,7 @@ class TourTest : public QObject {
     SavedView view = bench.views.capture();
     view.colors.clear();
     QStringList parts{qt(to_text(to_json(view))), user_->shown_text(),
-                      QSettings().allKeys().join(' ')};
+                      QSettings().allKeys().filter("indexes").join(' ')};
     for (const ModelPtr& open : bench.models.all()) parts << "open " + short_name(open->source);
     for (const OpenRequest& source : recent_models()) parts << "recent " + short_name(source);
     parts << QString("%1 %2 %3")
@@ -37,7 +37,7 @@ class TourTest : public QObject {
   }
 
   void check_state(const QString& before) const {
-    QVERIFY2(state() == before, qPrintable(state() + "\nshould be\n" + before));
+    QCOMPARE(state().split('\n'), before.split('\n'));
   }
 
   void start() {

@@ -274,7 +274,7 @@ class UnitSpaceTest : public QObject {
     QCOMPARE(read_labels(model_->weights_hash).size(), 1);
     QCOMPARE(read_labels(model_->weights_hash).at({kProbes, kLayer, 7}).label, "seventh");
     user.type("Search", "SEVEN");
-    QCOMPARE(cell(0, 0) + cell(0, 4) + cell(1, 0), "1.7seventh");
+    QCOMPARE(cell(0, 0) + cell(0, 4) + cell(1, 0), "L1N7seventh");
     user.press("Zero-ablate");
     const Ids ids = user.bench.prompt.run()->prompt.ids;
     CHECK_NEAR(mean_loss(user.bench.prompt.run()->token_losses),
@@ -287,13 +287,13 @@ class UnitSpaceTest : public QObject {
     std::vector<float> promotions(kCount);
     for (Index probe = 0; probe < kCount; ++probe) promotions[probe] = logit_effects(probe)[5];
     QCOMPARE(cell(0, 0),
-             QString("1.%1").arg(std::ranges::max_element(promotions) - promotions.begin()));
+             QString("L1N%1").arg(std::ranges::max_element(promotions) - promotions.begin()));
     choose("Search by", "Fires on");
     const auto strongest = firings(7)[0];
     user.type("Search", QString::number(strongest.second));
     QStringList found;
     for (int row = 0; row < kCount; ++row) found << cell(row, 0);
-    QVERIFY(strongest.first > 0 && found.contains("1.7"));
+    QVERIFY(strongest.first > 0 && found.contains("L1N7"));
 
     // The neuron of the same name has not taken its label.
     choose("Search by", "Name or label");

@@ -102,7 +102,7 @@ class WindowTest : public QObject {
     CHECK_CONTAINS(title("Text"), "(3)");
     user_->hover("Text", {.query = 2});
     CHECK_CONTAINS(title("Text"), "(2)");
-    user_->press("To the token");
+    user_->press("To");
     CHECK_CONTAINS(title("Text"), "Attention to");
     user_->press("Predictions");
     user_->hover("Text", {.query = 1});
@@ -203,7 +203,7 @@ class WindowTest : public QObject {
     const std::vector<std::pair<const char*, const char*>> routes{
         {"All heads", "All heads"},
         {"One head", "One head"},
-        {"To the token", "Text"},
+        {"To", "Text"},
         {"Predictions", "Next token"},
         {"Predictions", "Loss on each token"},
         {"Head scores page", "Loss on repeated tokens"},

@@ -13,7 +13,7 @@ enum class Direction { From, To };
 
 constexpr auto choices_of(Direction) {
   return std::to_array<Choice<Direction>>(
-      {{Direction::From, "from", "From the token"}, {Direction::To, "to", "To the token"}});
+      {{Direction::From, "from", "From"}, {Direction::To, "to", "To"}});
 }
 
 /// Attention patterns and predictions on the prompt. Its figures follow the pointer and the typing,

@@ -5,7 +5,7 @@
 namespace residua::ui {
 
 QString embedding_in_words(Embedding embedding) {
-  if (embedding == Embedding::Mlp0) return "the embedding extended by MLP 0";
+  if (embedding == Embedding::Mlp0) return "the embedding plus MLP 0";
   return "the " + QString(label_of(embedding)).toLower() + " embedding";
 }
 
@@ -14,8 +14,8 @@ QComboBox* make_embedding_list(Form& form, const Embedding* member) {
   list->setToolTip(
       "This chooses the vector that stands for each token.\n"
       "Raw is the token's row of the embedding matrix.\n"
-      "Normed is that row after the layer's normalisation.\n"
-      "With MLP 0 first adds the first MLP's output for the token alone.\n"
+      "Normalised is that row after the layer's normalisation.\n"
+      "Plus MLP 0 first adds the first MLP's output for the token alone.\n"
       "Automatic uses MLP 0 for the heads that come after it.");
   return list;
 }

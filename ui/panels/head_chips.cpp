@@ -24,6 +24,8 @@ QIcon dot(const QColor& color) {
 HeadChips::HeadChips(Workbench& bench) : bench_(bench), field_(new QLineEdit) {
   setAccessibleName("Heads");
   setLayout(make_row(0));
+  // In a narrow window the chips close up, rather than hold it wide.
+  setMinimumWidth(120);
   for (Index slot = 0; slot < Theme::kSeriesCount; ++slot) {
     const Chip chip{make_button({}, "chip"),
                     make_icon_button(bench.appearance, "close", "Remove this head")};
