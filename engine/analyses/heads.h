@@ -58,7 +58,8 @@ struct HeadsAnalysis {
   std::string to_terminal(const ScoresPtr& scores, Session&) const {
     std::vector<std::string> columns = keys_of<HeadScore>();
     columns.insert(columns.begin(), "head");
-    return to_text(table_of("", rows(*scores, scores->ranked(score)), columns));
+    return to_text(
+        table_of("", with_labelled_parts(rows(*scores, scores->ranked(score))), columns));
   }
 };
 

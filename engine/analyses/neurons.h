@@ -106,7 +106,7 @@ struct NeuronsAnalysis {
     Json out = shorter.to_json(rows, session);
     for (Index i = 0; i < std::ssize(out["neurons"]); ++i)
       shorten_label_origin(out["neurons"][i], rows[i].label);
-    return to_tables(out);
+    return to_tables(with_labelled_parts(out, space));
   }
 
   bool write(const std::vector<Row>& rows, Session& session) const {

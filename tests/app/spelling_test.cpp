@@ -77,6 +77,15 @@ class SpellingTest : public QObject {
     QCOMPARE(both[0].out, both[1].out);
   }
 
+  void a_terminal_shows_labels() {
+    const auto text_of = [&](const char* command) {
+      return residua_with(for_json(command).first(QString(command).count(' ') + 1)).out;
+    };
+    CHECK_CONTAINS(text_of("composition %/small"), "L0H1  L1H0");
+    CHECK_CONTAINS(text_of("neurons %/small.index"), "L1N3");
+    CHECK_CONTAINS(text_of("similar %/small.index L0H1 --head"), "L1H0");
+  }
+
   void a_head_is_never_taken_for_a_neuron() {
     CHECK_CONTAINS(residua_with(for_json("neuron %/small.index L0H1")).err, "no neuron 'L0H1'");
     CHECK_CONTAINS(residua_with(for_json("eigen %/small --head L0N1")).err, "no head 'L0N1'");

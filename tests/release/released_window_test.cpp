@@ -19,6 +19,7 @@
 #include "tests/support/window_driver.h"
 #include "tests/support/windowed.h"
 #include "ui/charts/export.h"
+#include "ui/pages/request_page.h"
 #include "ui/panels/analysis_panel.h"
 #include "ui/widgets/controls.h"
 #include "ui/window/desk.h"
@@ -108,9 +109,19 @@ class ReleasedWindowTest : public QObject {
     return ": '" + title + "'" + why + others;
   }
 
+  bool map_follows_the_page() const {
+    return std::ranges::any_of(
+        user_->window.findChildren<RequestPage*>(),
+        [](const RequestPage* page) { return page->head_shading().has_value(); });
+  }
+
   std::string absence_of_any(const Json& figures) const {
     std::string why;
-    for (const Json& figure : figures) why += absence_of(figure);
+    for (const Json& figure : figures) {
+      // The release's model map showed a head score beside every page.
+      const bool is_map = figure["title"].get<std::string>().ends_with(" of each head");
+      if (!is_map || !map_follows_the_page()) why += absence_of(figure);
+    }
     return why;
   }
 

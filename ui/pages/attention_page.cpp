@@ -230,12 +230,12 @@ class AttentionPage final : public AnalysisPage {
       new AnalysisPanel(bench_, "All heads", Definition::AttentionPatterns,
                         "Each tile is one head's pattern, with a row for each query. Click a tile "
                         "to enlarge it, or Ctrl-click to overlay it on the text.");
-  AnalysisPanel* head_ = new AnalysisPanel(bench_, "One head", Definition::AttentionPatterns,
-                                           "Each row shows where one token attends. Click a cell "
-                                           "for its QK attribution, or scroll to zoom.");
+  AnalysisPanel* head_ = new AnalysisPanel(
+      bench_, "One head", Definition::AttentionPatterns,
+      "Each row shows where one token attends. Click a cell for its QK attribution.");
   AnalysisPanel* score_ =
       new AnalysisPanel(bench_, "QK attribution of the cell", Definition::QkAttribution,
-                        "The parts on each side add up to the cell's attention score.");
+                        "Each side adds up to the attention score.");
   AnalysisPanel* head_before_ = new AnalysisPanel(bench_, "Before", Definition::AttentionPatterns,
                                                   "This is the same head with no interventions.");
   AnalysisPanel* losses_ = new AnalysisPanel(bench_, "Loss on each token", Definition::Predictions,

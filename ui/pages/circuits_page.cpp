@@ -78,7 +78,7 @@ class CircuitsPage final : public AnalysisPage {
     baseline_->setToolTip(
         "Only differences between a query's scores matter, so this score is subtracted from each.");
     route_list_->setToolTip(
-        "The head can read its keys or its values through an earlier head's OV circuit. Automatic "
+        "The head can read its keys or its values through an earlier head's OV circuit.\nAutomatic "
         "does so for an induction head's keys.");
     distance_->setToolTip(
         "With rotary positions, the QK circuit depends on how many tokens back the key is.");

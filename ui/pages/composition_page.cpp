@@ -118,10 +118,9 @@ class CompositionPage final : public AnalysisPage {
   QCheckBox* whole_model_box_;
   QSpinBox* wires_;
   QPushButton* cut_ = make_button({}, "link");
-  AnalysisPanel* wiring_ =
-      new AnalysisPanel(bench_, "Wiring", Definition::Composition,
-                        "A wire shows a head's queries (Q), keys (K) or values (V) reading an "
-                        "earlier head's output. Click a head to select it.");
+  AnalysisPanel* wiring_ = new AnalysisPanel(bench_, "Wiring", Definition::Composition,
+                                             "A wire shows a head's queries (Q), keys (K) or "
+                                             "values (V) reading an earlier head's output.");
   AnalysisPanel* map_ =
       new AnalysisPanel(bench_, "Composition", Definition::Composition,
                         "Click a cell to select both of its heads, or scroll to zoom.");

@@ -39,7 +39,7 @@ class PatchingPage final : public AnalysisPage {
 
     receivers_->setToolTip(
         "Name the heads' inputs and the MLPs that receive the patch, such as L9H9.q, L9H6.q or "
-        "mlp10. If this is empty, the logits receive it.");
+        "mlp10.\nIf this is empty, the logits receive it.");
     QLineEdit* at = form_.field("Positions", &patch_.at, "all", 90, kPause);
 
     at->setToolTip("Patch only these positions, by name or number, such as END or S2, 4-6.");
@@ -47,7 +47,7 @@ class PatchingPage final : public AnalysisPage {
     recompute_ = form_.check("Recompute MLPs", &patch_.recompute_mlps);
     recompute_->setToolTip(
         "The MLPs between a sender and a receiver respond to the patch, as in the indirect-object "
-        "paper. Other heads never do.");
+        "paper.\nOther heads never do.");
     pair_->setFixedHeight(100);
     pair_->canvas().unlink();
     list_->keep_name();

@@ -39,8 +39,8 @@ class PathsPage final : public AnalysisPage {
     form_.keep_zoom("lens", lens_map_);
     form_.keep_zoom("virtual-pattern", virtual_pattern_);
     answer_->setToolTip(
-        "Type the token whose logit is explained. Most words begin with a space, which is shown as "
-        "a dot. If this is empty, it is the prompt's next token, or at the end the likeliest.");
+        "Type the token whose logit is explained.\nMost words begin with a space, which is shown "
+        "as a dot.\nIf this is empty, it is the prompt's next token, or at the end the likeliest.");
     versus_->setToolTip(
         "Type a token whose logit is subtracted from the answer's. If this is empty, the mean "
         "logit is subtracted.");

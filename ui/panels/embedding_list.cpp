@@ -21,8 +21,8 @@ QComboBox* make_embedding_list(Form& form, const Embedding* member) {
 }
 
 void name_automatic_embedding(QComboBox& list, Embedding first, std::optional<Embedding> later) {
-  QString name = label_of(first);
-  if (later && later != first) name += ", then MLP 0";
+  const QString name =
+      later && later != first ? label_of(*later) + QString(" after layer 0") : label_of(first);
   list.setItemText(list.findData(key_of(Embedding::Auto)), name + " (automatic)");
 }
 

@@ -121,7 +121,7 @@ QWidget* Desk::make_side() {
   inspector->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
   inspector->widget()->setAutoFillBackground(false);
   inspector->viewport()->setAutoFillBackground(false);
-  inspector->setMaximumHeight(400);
+  inspector->setMaximumHeight(356);
   map_->setMinimumHeight(190);
   QWidget* side = make_box(make_column(8, {{inspector, 1000}, {map_, 1}}));
   side->setFixedWidth(kSideWidth);

@@ -30,9 +30,9 @@ class InterventionBar final : public QFrame {
     effect_->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
     QPushButton* clear = make_button("Clear", "link");
     reference_->setToolTip(
-        "Mean ablation and resample ablation take their values from this text. If it is empty, the "
-        "mean is taken over the prompt, and resampling is from the prompt's tokens shuffled. A "
-        "task uses its corrupt prompts instead.");
+        "Mean ablation and resample ablation take their values from this text.\nIf it is empty, "
+        "the mean is taken over the prompt, and resampling is from the prompt's tokens "
+        "shuffled.\nA task uses its corrupt prompts instead.");
     reference_->setMaximumWidth(200);
     setLayout(make_row(
         10, {chips_, {labelled(reference_, "Reference"), 1}, {effect_, 3}, labelled(side_), clear},

@@ -62,7 +62,9 @@ ModelMap::ModelMap(Workbench& bench) : FigurePanel(bench, kModelMapName, Definit
 void ModelMap::follow(RequestPage* page) {
   disconnect(following_);
   page_ = page;
-  following_ = connect(page, &RequestPage::head_shading_changed, this, &ModelMap::refresh);
+  following_ = connect(page, &RequestPage::head_shading_changed, this, [this] {
+    if (is_shaded_ || page_->head_shading()) refresh();
+  });
   refresh();
 }
 
@@ -73,6 +75,7 @@ void ModelMap::refresh() {
     return present(nullptr, {}, "This model has no heads.");
   }
   const std::optional<HeadShading> shading = page_ ? page_->head_shading() : std::nullopt;
+  is_shaded_ = shading.has_value();
   if (!shading) return show_scores();
   const float largest = largest_size_in(*shading);
   const QString end = decimal(largest, largest < 10 ? 2 : 0);

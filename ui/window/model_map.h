@@ -23,6 +23,7 @@ class ModelMap : public FigurePanel {
 
   QPointer<RequestPage> page_;
   QMetaObject::Connection following_;
+  bool is_shaded_ = false;  // by the page, and not by a head score
 };
 
 }  // namespace residua::ui

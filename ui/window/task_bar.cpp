@@ -103,11 +103,13 @@ class TaskBar final : public QFrame {
     connect(skip_, &QCheckBox::toggled, this,
             [this](bool on) { change([&](TaskSource& source) { source.skip_bad_rows = on; }); });
     columns_->setToolTip(
-        "If the file's columns have other names, say which is clean, corrupt, answer and versus. "
-        "Use answer_id and versus_id for columns of token ids.");
+        "If the file's columns have other names, say which is clean, corrupt, answer and "
+        "versus.\nUse answer_id and versus_id for columns of token ids.");
     for (QLineEdit* field : {answer_, versus_})
       field->setToolTip(
-          R"(Include any leading space, which is shown as a dot. It may be several tokens, or a set such as ["13", "14"]. With a file, it is used for the rows that have none of their own.)");
+          "Include any leading space, which is shown as a dot.\nIt may be several tokens, or a set "
+          "such as [\"13\", \"14\"].\nWith a file, it is used for the rows that have none of their "
+          "own.");
     auto* grid = new QGridLayout(fields_);
     grid->setContentsMargins(0, 0, 0, 0);
     grid->setVerticalSpacing(4);

@@ -3,6 +3,13 @@ namespace residua {
 namespace {
 
 template <class Own>
+std::string space_of_units(const Own& request) {
+  if constexpr (requires { request.space; }) return request.space;
+  if constexpr (requires { request.unit.space; }) return request.unit.space;
+  return kNeuronSpace;
+}
+
+template <class Own>
 const Own& own(const std::any& request) {
   return *std::any_cast<Own>(&request);
 }
@@ -45,7 +52,9 @@ Analysis entry_for() {
         if constexpr (requires { &Own::to_terminal; }) {
           return own<Own>(request).to_terminal(typed<Own>(result), session);
         } else {
-          return to_tables(own<Own>(request).to_json(typed<Own>(result), session));
+          return to_tables(
+              with_labelled_parts(own<Own>(request).to_json(typed<Own>(result), session),
+                                  space_of_units(own<Own>(request))));
         }
       },
       []([[maybe_unused]] Any request, [[maybe_unused]] const AnyResult& result,

@@ -1,8 +1,10 @@
 #include "engine/analyses/request/result_json.h"
 
 #include <charconv>
+#include <set>
 
 #include "engine/core/strings.h"
+#include "engine/model/spelling.h"
 
 namespace residua {
 
@@ -64,6 +66,22 @@ Json parts_json(const Breakdown& now, const Breakdown* before, bool are_means) {
   return list;
 }
 
+Json with_labelled_parts(Json result, const std::string& space) {
+  static const std::set<std::string> part_keys{"best_head", "from",       "head",    "key_side",
+                                               "name",      "query_side", "through", "to"};
+  if (!result.is_structured()) return result;
+  for (const auto& [key, value] : result.items()) {
+    if (!value.is_string()) {
+      value = with_labelled_parts(std::move(value), space);
+    } else if (part_keys.contains(key)) {
+      value = with_labels(value.get<std::string>());
+    } else if (key == "neuron" || key == "centre") {
+      if (const auto unit = Unit::named(space, value.get<std::string>())) value = unit->label();
+    }
+  }
+  return result;
+}
+
 std::string to_ranked_tables(Json result, std::initializer_list<const char*> lists, Index top) {
   for (const char* key : lists) {
     auto& list = result[key].get_ref<Json::array_t&>();
@@ -71,7 +89,7 @@ std::string to_ranked_tables(Json result, std::initializer_list<const char*> lis
                              [](const Json& entry) { return std::abs(entry.value("value", 0.0)); });
     list.resize(std::min(top, std::ssize(list)));
   }
-  return to_tables(result);
+  return to_tables(with_labelled_parts(std::move(result)));
 }
 
 }  // namespace residua

@@ -29,6 +29,10 @@ Json positions_json(const Vocabulary& vocabulary, std::span<const TokenId> ids,
 /// Each is {name, value}, with `before` if that is not null, and a mean's `standard_error`.
 Json parts_json(const Breakdown& now, const Breakdown* before, bool are_means = false);
 
+/// For a terminal, where "5.1" would look like a number: the result with its heads and neurons
+/// written as L5H1 and L9N652. `space` is that of its units.
+Json with_labelled_parts(Json result, const std::string& space = kNeuronSpace);
+
 /// For a terminal: each of these lists is cut to its `top` values that are largest in size.
 std::string to_ranked_tables(Json result, std::initializer_list<const char*> lists, Index top);
 

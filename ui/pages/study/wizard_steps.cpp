@@ -93,8 +93,8 @@ class ArmsStep final : public FormStep {
  public:
   explicit ArmsStep(const std::string& source) {
     form_->addRow(make_paragraph(
-        "All models are scanned on the same text. Sizes are optional. Rows with the same label are "
-        "one arm, trained from several seeds."));
+        "An arm is one side of the comparison, such as SoLU or GELU. Rows with the same label are "
+        "one arm, trained from several seeds. All the models are scanned on the same text."));
     QScrollArea* scroll = make_scroll_area(arms_);
     scroll->setMinimumHeight(190);
     form_->addRow(scroll);

@@ -13,7 +13,7 @@ CircuitEditor::CircuitEditor(Workbench& bench, Form& form, std::string& groups)
   setProperty("role", "card");
   editor_->setTabChangesFocus(true);
   editor_->setPlaceholderText(
-      "Write one group on each line, such as\nName movers: L9H9, L9H6 @ END.");
+      "Write one group on each line, as in this example.\n\nName movers: L9H9, L9H6 @ END");
   QPushButton* circuits = make_button("Circuits", "quiet");
   circuits->setMenu(new QMenu(circuits));
   connect(circuits->menu(), &QMenu::aboutToShow, this,

@@ -36,13 +36,13 @@ class EvaluationTab final : public RequestPage {
     cue_->addItem("Add “Answer:” after every query", R"(\nAnswer:)");
     cue_->addItem("Add nothing after a query", "");
     cue_->setToolTip(
-        "The cue is text that is put between each query and its choices. It is used only for files "
-        "with the columns query, choices and gold.");
+        "The cue is text that is put between each query and its choices.\nIt is used only for "
+        "files with the columns query, choices and gold.");
     wording_->addItem("Detect ARC or OpenBookQA");
     for (const auto& each : kChoices<train::Wording>) wording_->addItem(each.label, each.key);
     wording_->setToolTip(
         "ARC and OpenBookQA files have the same columns, but only ARC's questions are put between "
-        "“Question:” and “Answer:”. Choose one if it is detected wrongly.");
+        "“Question:” and “Answer:”.\nChoose one if it is detected wrongly.");
     form->addRow(make_label_for(cue_),
                  make_row(10, {cue_, make_label_for(wording_), wording_, {new QWidget, 1}}));
     form->addRow(make_label_for(models_), row);
