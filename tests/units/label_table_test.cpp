@@ -84,7 +84,7 @@ class LabelTableTest : public QObject {
   void an_unclear_table_is_refused_by_its_line() {
     const std::string start = "layer,neuron,label,weights_hash\n0,1,fine,\n";
     CHECK_REFUSED(read(start + "0,2,a,abc\n"), "line 3: its label is of other weights");
-    CHECK_REFUSED(read(start + "0,999,a,\n"), "has no neuron 0.999");
+    CHECK_REFUSED(read(start + "0,999,a,\n"), "has no neuron L0N999");
     CHECK_REFUSED(read(start + "0,1.5,a,\n"), "its neuron is");
     CHECK_REFUSED(read(start + "0,1,other,\n"), "an earlier row");
     CHECK_REFUSED(read(start + "0,2,a,,b\n"), "it has 5 fields");
