@@ -19,6 +19,8 @@
 #include "tests/support/window_driver.h"
 #include "tests/support/windowed.h"
 #include "ui/charts/export.h"
+#include "ui/pages/request_page.h"
+#include "ui/panels/analysis_panel.h"
 #include "ui/widgets/controls.h"
 #include "ui/window/desk.h"
 
@@ -71,6 +73,10 @@ class ReleasedWindowTest : public QObject {
     user_.reset();
     user_ = std::make_unique<WindowDriver>();
     if (relabels_) relabel_every_control();
+    // The release drew each list at a fixed length.
+    for (QWidget* widget : QApplication::allWidgets()) {
+      if (auto* panel = qobject_cast<AnalysisPanel*>(widget)) panel->fill_with_rows(std::nullopt);
+    }
     user_->bench.open({inputs_ / path});
     user_->settle();
   }
@@ -89,7 +95,7 @@ class ReleasedWindowTest : public QObject {
     std::string others;
     for (const FigureCanvas* view : user_->window.findChildren<FigureCanvas*>()) {
       if (!view->isVisible() || !view->figure()) continue;
-      const std::string shown = view->figure()->caption().title.toStdString();
+      const std::string shown = as_released(view->figure()->caption().title.toStdString());
       others += "\n  " + shown;
       if (shown != title) continue;
       export_figure(*view->figure(), csv_, {});
@@ -103,9 +109,19 @@ class ReleasedWindowTest : public QObject {
     return ": '" + title + "'" + why + others;
   }
 
+  bool map_follows_the_page() const {
+    return std::ranges::any_of(
+        user_->window.findChildren<RequestPage*>(),
+        [](const RequestPage* page) { return page->head_shading().has_value(); });
+  }
+
   std::string absence_of_any(const Json& figures) const {
     std::string why;
-    for (const Json& figure : figures) why += absence_of(figure);
+    for (const Json& figure : figures) {
+      // The release's model map showed a head score beside every page.
+      const bool is_map = figure["title"].get<std::string>().ends_with(" of each head");
+      if (!is_map || !map_follows_the_page()) why += absence_of(figure);
+    }
     return why;
   }
 

@@ -76,9 +76,10 @@ class IndexBar final : public QFrame {
                                        info.provenance.model + "  ·  " + info.summary()));
     if (!neurons.has_its_model()) {
       const bool other = bench_.models.current() != nullptr;
-      return show((other ? "From other weights than the open model's:  " : "") + about,
-                  "Open its model", [this, source = info.source] { bench_.models.open(source); },
-                  other ? "warning" : "muted");
+      return show(
+          (other ? "This index is of other weights than the open model's:    " : "") + about,
+          "Open its model", [this, source = info.source] { bench_.models.open(source); },
+          other ? "warning" : "muted");
     }
     show(about, info.is_complete() || info.corpora.size() > 1 ? "" : "Resume the scan",
          [&neurons] { neurons.resume(); });
@@ -96,6 +97,12 @@ class IndexBar final : public QFrame {
 };
 
 }  // namespace
+
+const char* why_no_index(NeuronStore& neurons) {
+  return neurons.scanning().state() == Job::State::Running || neurons.is_saving()
+             ? "This will appear when the scan ends."
+             : "This needs examples from a corpus. Press “Scan a corpus…”, above, to collect them.";
+}
 
 void ask_for_index(NeuronStore& neurons, QWidget* parent, bool as_other) {
   ask_for_paths(parent,

@@ -6,6 +6,11 @@
 
 namespace residua::ui {
 
+// What a panel says when it cannot be drawn.
+constexpr const char* kNeedsModel =
+    "This needs the model that the index was made from. Press “Open its model”, above.";
+const char* why_no_index(NeuronStore& neurons);
+
 /// The index, its list of neurons, and the selected one.
 QWidget* make_neurons_page(Workbench& bench);
 QWidget* make_index_bar(Workbench& bench);
