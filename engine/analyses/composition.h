@@ -35,14 +35,21 @@ struct CompositionAnalysis {
         .shown_as("K")
         .range(1, 1'000'000)
         .presentation()
-        .on_page(figure == Figure::Partners ? 8 : 3);
+        .on_page(3);
     p("no-baseline", raw, "Draw the raw scores").presentation();
     p("score", score, "What colours the wiring diagram").presentation();
-    p("writers", writers, "Draw only these earlier heads, such as 4.11 or 2-4.*")
+    p("writers", writers, "Draw only these earlier heads, such as L4H11 or 2-4.*")
         .shown_as("HEADS")
+        .naming_parts()
         .presentation();
-    p("readers", readers, "Draw only these later heads").shown_as("HEADS").presentation();
-    p("mark", marked, "Outline and name these heads on the map").shown_as("HEADS").presentation();
+    p("readers", readers, "Draw only these later heads")
+        .shown_as("HEADS")
+        .naming_parts()
+        .presentation();
+    p("mark", marked, "Outline and name these heads on the map")
+        .shown_as("HEADS")
+        .naming_parts()
+        .presentation();
     p("one-kind", one_kind, "Draw only the wires of --kind, and not all three")
         .presentation()
         .on_page(true);

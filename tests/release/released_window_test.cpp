@@ -95,9 +95,9 @@ class ReleasedWindowTest : public QObject {
     std::string others;
     for (const FigureCanvas* view : user_->window.findChildren<FigureCanvas*>()) {
       if (!view->isVisible() || !view->figure()) continue;
-      const std::string shown = as_released(view->figure()->caption().title.toStdString());
+      const std::string shown = view->figure()->caption().title.toStdString();
       others += "\n  " + shown;
-      if (shown != title) continue;
+      if (!is_released_title(title, shown)) continue;
       export_figure(*view->figure(), csv_, {});
       const QRectF zoom = view->zoom();
       why = json_difference({{"zoom", figure["zoom"]}},
@@ -166,7 +166,7 @@ class ReleasedWindowTest : public QObject {
     open_in_a_new_window(kWorkspace);
     user_->bench.workspace.save(inputs_ / "again.residua");
     const QString saved = QString::fromStdString(bytes_of(inputs_ / "again.residua"));
-    CHECK_CONTAINS(saved, R"("format_version": 3)");
+    CHECK_CONTAINS(saved, R"("format_version": 4)");
     QVERIFY(!saved.contains(R"("command")") && !saved.contains(R"("controls")"));
     const QScopedValueRollback saved_again(workspace_, std::string("again.residua"));
     every_page_and_tab_is_restored();

@@ -11,6 +11,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "engine/core/strings.h"
 #include "tests/support/fixtures.h"
 
 namespace residua::test {
@@ -183,7 +184,7 @@ Json describe_svg(const fs::path& path) {
   const Json record =
       Json::parse(qUncompress(QByteArray::fromBase64(found.captured(1).toLatin1())).toStdString());
   Json figure;
-  figure["title"] = as_released(record.at("title"));
+  figure["title"] = record.at("title");
   figure["kind"] = record.at("data").at("kind");
   figure["style"] = record.at("style");
   return figure;
@@ -199,11 +200,74 @@ Json describe_tensors(const fs::path& path) {
   return tensors;
 }
 
+std::string as_released(const std::string& title) {
+  // Each pattern is a wording that has replaced the released one beside it.
+  static const std::vector<std::pair<QRegularExpression, QString>> kRewordings = [] {
+    std::vector<std::pair<QRegularExpression, QString>> all;
+    for (
+        const auto& [now, released] : std::initializer_list<std::pair<const char*, const char*>>{
+            {R"((?<=weights from | to )L(\d+)N(\d+))", R"(mlp\1.\2)"},
+            {R"(\bL(\d+)[HN](\d+))", R"(\1.\2)"},
+            {"−(?=\\d)", "-"},
+            {"raw embedding", "raw vectors"},
+            {"normalised embedding", "normed vectors"},
+            {"embedding plus MLP 0( after layer 0)?", "mlp0 vectors"},
+            {R"(^(Skip-trigram.*|Largest entries|Full .. circuit|Singular directions of ..): (?=\d))",
+             R"(\1: head )"},
+            {"^Skip-trigram bugs of source (.*): head", R"(Every pair that \1 raises: head)"},
+            {"^Skip-trigrams of output token", "Skip-trigrams of out"},
+            {"^Direct path against corpus bigrams, r =", "Against the corpus: correlation"},
+            {"^Positional QK circuit of", "Positions through QK: head"},
+            {"^Attention scores on random tokens:", "Scores on random tokens: head"},
+            {"^Mean attention score by offset:", "Mean score by offset: head"},
+            {"^(.)-composition with", R"(\1 partners of)"},
+            {"^Strongest composition into", "Strongest inputs of head"},
+            {"^Eigenvalues of each head's", "Eigenvalues of every head's"},
+            {R"(^Eigenvalues of (?=\d))", "Eigenvalues of head "},
+            {"^Eigenvalues of (.*)'s OV matrix", R"(OV eigenvalues of \1)"},
+            {"^Eigenvalues of (.*)'s full (..) circuit", R"(Full \2 eigenvalues of \1)"},
+            {"^Positivity of the OV matrix", "OV positivity"},
+            {"^Positivity of the full (..) circuit", R"(Full \1 positivity)"},
+            {R"(^(Copying by [\d.]+).*?( \(raw weights\))?$)", R"(\1\2)"},
+            {"^Direct logit attribution: ", "Logit of "},
+            {"^Direct logit attribution by head and MLP", "By head and MLP"},
+            {R"(^([\d.]+ adds \S+) to the logit)", R"(Head \1)"},
+            {R"(^What ([\d.]+) adds to each next)", R"(What head \1 adds to each)"},
+            {"^Neuron (.*): what it reads and writes", R"(What neuron \1 reads and writes)"},
+            {": its direct effect on the logits", " through the unembedding"},
+            {"^Path patching to", "Paths to"},
+            {"^Activation patching of the residual stream", "Residual stream"},
+            {"^Activation patching of attention outputs", "Attention output"},
+            {"^Activation patching of MLP outputs", "MLP output"},
+            {"^Activation patching of heads", "Heads"},
+            {"^Activation patching of (?:attention )?(\\w+)", R"(Heads' \1)"},
+            {R"(^QK attribution of ([\d.]+):)", R"(\1's score,)"},
+            {", minus ", ", less "},
+            {"^The score by source token of the", "Added to the"},
+            {"^(.)-composition (.*): its part of each next token's logit,",
+             R"(\2 \1 adds to each token's logit:)"},
+            {"^(.)-composition (.*): its part of each query's attention-weighted score,",
+             R"(\2 \1 adds to the scores that each token favours:)"},
+            {R"(^Virtual weights from (\S+) to )", R"(\1 into )"},
+            {"^Components that may erase from the residual stream",
+             "Candidates for cleaning up the stream"},
+            {" of the embedding and the unembedding", ""},
+            {"^Loss reduction from Q", "The worth of Q"},
+            {"^Loss reduction from first-order terms, by layer", "Order 1 by layer"}})
+      all.emplace_back(QRegularExpression(now), released);
+    return all;
+  }();
+  QString text = QString::fromStdString(title);
+  for (const auto& [now, released] : kRewordings) text.replace(now, released);
+  return text.toStdString();
+}
+
 }  // namespace
 
-std::string as_released(const std::string& title) {
-  static const QRegularExpression label(R"(\bL(\d+)[HN](\d+))");
-  return QString::fromStdString(title).replace(label, "\\1.\\2").toStdString();
+bool is_released_title(const std::string& released, const std::string& title) {
+  // The release did not say which embedding its automatic choice had come to.
+  return fits(replace_all(released, "default vectors", std::string(kAny) + " vectors"),
+              as_released(title));
 }
 
 std::string json_difference(const Json& recorded, const Json& found) {
@@ -258,7 +322,13 @@ void forget_biased_precision(Json& recorded) {
 std::string file_difference(const Json& recorded, const fs::path& path) {
   if (!fs::exists(path)) return " is missing";
   if (path.extension() == ".csv") return csv_difference(recorded, bytes_of(path));
-  if (path.extension() == ".svg") return json_difference(recorded, describe_svg(path));
+  if (path.extension() == ".svg") {
+    Json figure = describe_svg(path);
+    if (recorded.contains("title") && figure.contains("title") &&
+        is_released_title(recorded["title"], figure["title"]))
+      figure["title"] = recorded["title"];
+    return json_difference(recorded, figure);
+  }
   if (path.extension() == ".safetensors") return json_difference(recorded, describe_tensors(path));
   if (path.extension() == ".png") {
     const std::string size = bytes_of(path).substr(16, 8);

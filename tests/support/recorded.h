@@ -27,8 +27,8 @@ void forget_biased_precision(Json& recorded);
 /// A file of any kind that the program writes, against what record_release.py noted of it.
 std::string file_difference(const Json& recorded, const fs::path& path);
 
-/// A title with its heads and neurons as the release wrote them: 5.1 for L5H1.
-std::string as_released(const std::string& title);
+/// Whether a figure's title says what the release's did, allowing for the known rewordings.
+bool is_released_title(const std::string& released, const std::string& title);
 
 }  // namespace residua::test
 

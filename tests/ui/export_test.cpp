@@ -11,6 +11,7 @@
 #include "ui/charts/eigenvalues.h"
 #include "ui/charts/histogram.h"
 #include "ui/charts/interval_plot.h"
+#include "ui/charts/panels.h"
 #include "ui/charts/plot.h"
 #include "ui/charts/ranked_lists.h"
 #include "ui/charts/signed_heatmap.h"
@@ -210,7 +211,7 @@ class ExportTest : public QObject {
                                                .cols = numbered_axis("Column", 16),
                                                .values = std::vector(64, 0.5F),
                                                .texts = std::vector<QString>(64, "word")});
-    CHECK_CONTAINS(shortfall(*lens, {.inches = QSizeF(3.5, 1.5)}), "no room");
+    CHECK_CONTAINS(shortfall(*lens, {.inches = QSizeF(3.5, 1)}), "no room");
     QCOMPARE(shortfall(*lens, {.inches = QSizeF(3.5, 3)}), "");
     CHECK_CONTAINS(bytes_of(exported(lens, "a.svg", {.inches = QSizeF(3.5, 3)})).c_str(), ">word<");
     // Old Turkic, which few fonts have.
@@ -227,7 +228,7 @@ class ExportTest : public QObject {
     const auto color_of_head_3 = [&](HeadScore score) {
       const Json data = figure_of(CurvesAnalysis{{"run"}, score}, {{{entry}}})->data();
       for (const Json& series : data["series"]) {
-        if (series["name"] == "Head 0.3") return series["color"].get<int>();
+        if (series["name"]["shown"] == "L0H3") return series["color"].get<int>();
       }
       return -1;
     };
@@ -238,7 +239,7 @@ class ExportTest : public QObject {
   void a_pdf_embeds_its_fonts() {
     const QByteArray pdf =
         QByteArray::fromStdString(bytes_of(exported(two_cells(1, 2), "a.pdf", {.title = "Ж α"})));
-    QVERIFY(pdf.count("/Type /FontDescriptor") >= 3);
+    QVERIFY(pdf.count("/Type /FontDescriptor") == 2);
     QCOMPARE(pdf.count("/FontFile2"), pdf.count("/Type /FontDescriptor"));
   }
 
@@ -273,6 +274,9 @@ class ExportTest : public QObject {
          eigen_plane_chart({}, spectrum, spectrum.eigenvalues),
          eigen_grid_chart({}, 1, 2, {spectrum}), ranked_lists({}, {{"List", {{"a", 1}}}}),
          interval_plot({}, {"x", "y", {{0, "a"}}, {{"b", {{0, {0.5, 0.4, 0.6}}}}}})});
+    figures.push_back(panels_figure(
+        {}, {{two_cells(1, 2), {.annotation = {.labels = {{"0,1", "a"}}, .outlines = {"0,*"}}}}},
+        {}));
     for (const FigurePtr& figure : figures) {
       for_each_change(figure->data(), [&](const Json& data) {
         const Json record{{"format", "residua-figure"}, {"format_version", 1}, {"data", data}};

@@ -1,21 +1,23 @@
 #include <QApplication>
 #include <QPainter>
-#include <QRegularExpression>
 #include <QXmlStreamReader>
 
+#include "engine/train/recipe.h"
 #include "tests/support/checks.h"
 #include "tests/support/fixtures.h"
+#include "tests/support/window_driver.h"
+#include "tests/support/window_page_text.h"
 #include "tests/support/windowed.h"
 #include "ui/charts/eigenvalues.h"
 #include "ui/charts/export.h"
 #include "ui/charts/plot.h"
+#include "ui/charts/ranked_lists.h"
 #include "ui/figures/head_figures.h"
 
 using namespace residua;
 using namespace residua::test;
 using namespace residua::ui;
 using namespace std::string_literals;
-#include "tests/support/window_driver.h"
 
 namespace {
 
@@ -126,31 +128,79 @@ class FiguresTest : public QObject {
   void a_plot_s_points_stand_at_its_ticks() {
     const FigurePtr plot = plot_figure(
         {}, {"x", "y", {{"", PlotSeries::Style::Line, {{100, 0}, {300, 8}, {500, 4}}}}});
-    const QString svg = qt(exported(plot, "a.svg"));
+    const Ink ink = ink_on_page(*plot, {});
     const auto tick = [&](const char* text) {
-      const auto found =
-          QRegularExpression(
-              QString(R"re(<text[^>]* x="([\d.]+)" y="([\d.]+)"[^>]*>%1<)re").arg(text))
-              .match(svg);
-      return QPointF(found.captured(1).toDouble(), found.captured(2).toDouble());
+      return std::ranges::find(ink.texts, QString(text), &InkedText::text)->box.center();
     };
-    const auto ends =
-        QRegularExpression(
-            R"re(points="([\d.]+),([\d.]+) ([\d.]+),([\d.]+) " />\s*(</g>\s*<g[^>]*>\s*)*<circle)re")
-            .match(svg);
-    QVERIFY(ends.hasMatch());
-    // Labels are placed by their left ends and baselines.
-    CHECK_NEAR(ends.captured(3).toFloat(), static_cast<float>(tick("300").x() + 9), 2);
-    CHECK_NEAR(ends.captured(4).toFloat(), static_cast<float>(tick("8").y() - 3.6), 1);
-    CHECK_NEAR(ends.captured(2).toFloat(), static_cast<float>(tick("0").y() - 3.6), 1);
+    QCOMPARE(std::ssize(ink.curves), 2);
+    const QLineF first = ink.curves.front();
+    CHECK_NEAR(static_cast<float>(first.x2()), static_cast<float>(tick("300").x()), 1);
+    CHECK_NEAR(static_cast<float>(first.y2()), static_cast<float>(tick("8").y()), 1);
+    CHECK_NEAR(static_cast<float>(first.y1()), static_cast<float>(tick("0").y()), 1);
   }
 
   void eigenvalues_lie_right_top_left_and_bottom() {
-    QCOMPARE(on_disc({1, 0}, 1), QPointF(1, 0));
-    QCOMPARE(on_disc({0, 1}, 1), QPointF(0, -1));
-    QCOMPARE(on_disc({-1, 0}, 1), QPointF(-1, 0));
-    QCOMPARE(on_disc({0, -0.1}, 1), QPointF(0, 2.0 / 3));
+    const Spectrum values{{1, 0}, {0, 1}, {-1, 0}, {0, -0.1}};
+    const FigurePtr plane = eigen_plane_chart({}, {{}, values}, values);
+    const Frame frame{Theme::light(), {500, 400}};
+    const auto from_centre = [&](Index i) {
+      return plane->outline({.item = i}, frame).center() - plane->zoom_area(frame).center();
+    };
+    const double radius = from_centre(0).x();
+    QVERIFY(radius > 100 && from_centre(0).toPoint().y() == 0);
+    QCOMPARE(from_centre(1).toPoint(), QPointF(0, -radius).toPoint());
+    QCOMPARE(from_centre(2).toPoint(), QPointF(-radius, 0).toPoint());
+    QVERIFY(from_centre(3).toPoint().x() == 0 && from_centre(3).y() > 0);
+    QCOMPARE(on_disc({0.1, 0}, 1), QPointF(2.0 / 3, 0));
     QCOMPARE(on_disc({0, 0}, 0), QPointF(0, 0));
+  }
+
+  void signed_bars_grow_from_a_zero_line_on_one_scale() {
+    const FigurePtr lists =
+        ranked_lists({}, {{"Raised", {{"a", 4}, {"b", -2}}}, {"Lowered", {{"c", -1}}}});
+    QImage image(900, 100, QImage::Format_RGB32);
+    image.fill(Qt::white);
+    const Frame frame{Theme::light(), image.size()};
+    QPainter painter(&image);
+    lists->paint(painter, frame);
+    // The first and last pixel of a row that are in its bar's colour.
+    const auto bar = [&](const char* label) {
+      const QRect row = lists->locate(label, frame).toRect();
+      std::pair ends(INT_MAX, 0);
+      for (int x = row.left(); x <= row.right(); ++x) {
+        const QColor pixel = image.pixelColor(x, row.top() + 4);
+        if (std::abs(pixel.red() - pixel.blue()) > 80) ends = {std::min(ends.first, x), x};
+      }
+      return ends;
+    };
+    const auto length = [&](const char* label) {
+      return static_cast<float>(bar(label).second - bar(label).first);
+    };
+    QVERIFY(bar("b").second < bar("a").first && bar("a").first - bar("b").second <= 3);
+    CHECK_NEAR(length("a") / length("b"), 2.0F, 0.1);
+    CHECK_NEAR(length("a") / length("c"), 4.0F, 0.25);
+  }
+
+  void a_list_s_highlight_follows_its_head() {
+    const FigurePtr lists =
+        ranked_lists({}, {{"Parts", {{"L0H0", 2, {HeadId{0, 0}}}, {"L0H1", 1, {HeadId{0, 1}}}}}});
+    const Frame frame{Theme::light(), {400, 200}};
+    QCOMPARE(lists->outline({.head = HeadId{0, 1}, .item = 0}, frame),
+             lists->locate("L0H1", frame));
+    QVERIFY(lists->outline({.head = HeadId{1, 1}, .item = 0}, frame).isEmpty());
+  }
+
+  void training_curves_mark_where_the_rows_grow() {
+    QCOMPARE(
+        to_text(figure_for({"curves", "tiny-attn-2l", "--score", "induction"})->data()["rules"]),
+        R"([{"x":1000.0},{"x":2000.0},{"x":3000.0}])");
+    QVERIFY(figure_for({"curves", "tiny-gelu"})->data()["rules"].empty());
+    const train::Schedule schedule{.growth_steps = 100};
+    std::vector<Index> found;
+    for (Index step = 1; step < 200; ++step) {
+      if (schedule.pieces_at(step, 128) != schedule.pieces_at(step + 1, 128)) found.push_back(step);
+    }
+    QCOMPARE(schedule.doubling_steps(128), found);
   }
 
   void every_head_of_a_deep_model_can_be_hit() {

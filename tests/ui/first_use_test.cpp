@@ -117,8 +117,9 @@ class FirstUseTest : public QObject {
     const RunPtr run = user_->bench.prompt.run();
     QVERIFY(user_->bench.prompt.text().size() > 3 * run->length());
     for (const PageEntry& entry : page_entries()) {
-      // These two begin by asking for a corpus or a study.
-      if (entry.page == Page::Neurons || entry.page == Page::Study) continue;
+      // These begin by asking for a corpus, a study or a pinned figure.
+      if (entry.page == Page::Neurons || entry.page == Page::Study || entry.page == Page::Board)
+        continue;
       user_->bench.navigator.go_to(entry.page);
       user_->settle();
       QVERIFY2(user_->largest_figure(), key_of(entry.page));

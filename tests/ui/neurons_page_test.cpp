@@ -260,7 +260,7 @@ class NeuronsPageTest : public QObject {
     QCOMPARE(figure("Strongest examples").caption().title, "Head L1H0: strongest examples");
     user_->press("Edit");
     QCOMPARE(user_->bench.prompt.text(), "1 2 3 4 1 2 3 4");
-    QCOMPARE(figure("One head").caption().title, "Attention of head 1.0");
+    QCOMPARE(figure("One head").caption().title, "Attention of head L1H0");
   }
 };
 

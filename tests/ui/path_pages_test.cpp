@@ -75,12 +75,12 @@ class PathPagesTest : public QObject {
     user_->type("Prompt", "1 2 3 4 2 3");
     user_->press("One head");
     user_->click("One head", {.query = 5, .key = 3});
-    CHECK_CONTAINS(row("QK attribution of the cell", 0), "Head 0.1");
+    CHECK_CONTAINS(row("QK attribution of the cell", 0), "L0H1");
     user_->press("More");
     CHECK_CONTAINS(figure("Parts of the score").caption().title, "“2” (5) → “3” (3)");
     user_->click("Parts of the score", {.item = 0});
     user_->press("Direct logit attribution");
-    CHECK_CONTAINS(row("Parts of the logit", 0), "Head 1.0");
+    CHECK_CONTAINS(row("Parts of the logit", 0), "L1H0");
 
     user_->press("Composition page");
     QVERIFY(last_loss() < 0.01);

@@ -13,6 +13,7 @@
 #include "tests/support/command_runner.h"
 #include "tests/support/fixtures.h"
 #include "tests/support/window_driver.h"
+#include "tests/support/window_page_text.h"
 #include "tests/support/windowed.h"
 #include "ui/pages/analysis_page.h"
 #include "ui/saved/exported_figure.h"
@@ -49,6 +50,8 @@ constexpr auto kExamples = std::to_array<ExampleCommand>({
     {"eigen %/small --figure tests --tests --head 1.1 --through 0.0", ""},
     {"eigen %/small --figure induction", ""},
     {"composition %/small --kind v --no-baseline", ""},
+    {"composition %/small --writers 0.1 --readers '1.*' --mark 1.0", ""},
+    {"composition %/small --figure wiring --kind q --one-kind --head 1.1 --top 3", ""},
     {"composition %/small --kind q --head 1.1 --top 1 --figure partners", "top"},
     {"composition %/small --figure wiring --top 2 --score entropy", ""},
     {"skip-trigrams %/small --head 1.1 --head 1.0 --destination ' the' --embedding raw --distance 1 --keys-through 0.1 --baseline mean --top 4", "top"},
@@ -73,6 +76,7 @@ constexpr auto kExamples = std::to_array<ExampleCommand>({
     {"attribute %/small --text 'the old king' --head 1.1 --figure effect --intervene zero:0.0", ""},
     {"logit-lens %/small --text 'the old king' --answer 311 --versus 320 --by-id --position 1 --figure answer", "answer by-id versus"},
     {"logit-lens %/small --text 'the old king'", ""},
+    {"logit-lens %/small --text 'the old king' --figure ranks", ""},
     {"score-paths %/small --text 'the old king' --head 1.1 --query 2 --key 1 --against 2 --top 3", "top"},
     {"score-paths %/small --text 'the old king' --head 1.1 --no-baseline --figure query --top 8", ""},
     {"score-paths %/small --text 'the old king' --head 1.0 --figure key --top 8", ""},
@@ -263,6 +267,7 @@ class RegistryTest : public QObject {
     const Outcome first = residua_with(arguments_of(words_in(example), folder / "first.svg"));
     QVERIFY2(first.status == 0, qPrintable(first.err));
     const FigureRecord record = read_exported_figure(folder / "first.svg");
+    QCOMPARE(text_faults_at_presets(*record.figure), "");
     const Request request = request_of(*record.figure).value();
     // Resolving may fill in what was not given, but must keep what was.
     const Json given = Request::from_words(words_in(example)).to_json()["parameters"];

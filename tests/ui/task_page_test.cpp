@@ -95,27 +95,27 @@ class TaskPageTest : public QObject {
   void the_planted_circuit_is_found_and_tested() {
     open_planted_model();
     user_->press("Direct logit attribution");
-    CHECK_CONTAINS(row("Mean parts of the logit", 0), "Head 1.0");
+    CHECK_CONTAINS(row("Mean parts of the logit", 0), "L1H0");
     CHECK_CONTAINS(row("Mean parts of the logit", 0), "(standard error)");
     user_->click("Mean parts of the logit", {.item = 0});
     user_->press("QK attribution");
     user_->type("Key position", "C");
     CHECK_CONTAINS(user_->shown_text(), "No position is named 'C'");
     user_->type("Key position", "b");
-    CHECK_CONTAINS(row("Mean parts of the score", 0), "Head 0.1");
+    CHECK_CONTAINS(row("Mean parts of the score", 0), "L0H1");
     const int computed = user_->bench.circuits.results()->computed();
     user_->press("Attention");
-    CHECK_CONTAINS(row("Most attention", 0), "Head 1.0");
+    CHECK_CONTAINS(row("Most attention", 0), "L1H0");
     // Its three figures share one result.
     QVERIFY(user_->view("Attention between named positions").figure());
     QCOMPARE(user_->bench.circuits.results()->computed(), computed + 1);
     user_->press("Ablation");
-    CHECK_CONTAINS(row("Largest changes", 0), "Head 1.0");
+    CHECK_CONTAINS(row("Largest changes", 0), "L1H0");
 
     user_->press("Circuit test");
     user_->type("Groups", "Both: L0H1, 1.0, l1h1");
     CHECK_NEAR(faithfulness(), 1, 0.05);
-    CHECK_CONTAINS(row("Minimality", 0), "1.0  Both");
+    CHECK_CONTAINS(row("Minimality", 0), "L1H0  Both");
     user_->type("Groups", "Late: 1.0 @ B");
     CHECK_NEAR(faithfulness(), 0, 0.2);
   }

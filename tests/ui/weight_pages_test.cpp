@@ -76,17 +76,17 @@ class WeightPagesTest : public QObject {
     QCOMPARE(place().head, (HeadId{1, 0}));
     user_->press("K L0H1");
     const Figure& wiring = *user_->view("Wiring").figure();
-    CHECK_CONTAINS(wiring.describe({HeadId{0, 1}}), "0.1 → 1.0  K");
+    CHECK_CONTAINS(wiring.describe({HeadId{0, 1}}), "L0H1 → L1H0  K");
     user_->press("Eigenvalues page");
     user_->press("Induction");
     CHECK_CONTAINS(user_->view("Matching against copying").figure()->describe({HeadId{1, 0}}),
                    "(matching)  1\n");
     user_->press("QK and OV page");
     user_->type("Token", "7");
-    CHECK_CONTAINS(title("Skip-trigrams"), "source “7”: head 1.0, keys through 0.1");
+    CHECK_CONTAINS(title("Skip-trigrams"), "source “7”: L1H0, keys through L0H1");
     user_->press("Try it as a prompt");
     QCOMPARE(user_->bench.prompt.text(), "7 7 ");
-    QCOMPARE(title("One head"), "Attention of head 1.0");
+    QCOMPARE(title("One head"), "Attention of head L1H0");
   }
 
   void clicks_select_pairs_points_and_tokens() {
@@ -150,9 +150,9 @@ class WeightPagesTest : public QObject {
 
   void the_title_of_an_eigenvalue_grid_says_which_heads_it_shows() {
     std::vector<std::string> words{"eigen", "tiny-attn-2l", "--figure", "grid"};
-    CHECK_CONTAINS(figure_for(words)->caption().title, "of every head");
+    CHECK_CONTAINS(figure_for(words)->caption().title, "of each head");
     words.insert(words.end(), {"--head", "1.3"});
-    CHECK_CONTAINS(figure_for(words)->caption().title, "of head 1.3");
+    CHECK_CONTAINS(figure_for(words)->caption().title, "of L1H3");
   }
 };
 

@@ -64,17 +64,17 @@ class WindowTest : public QObject {
 
   void a_click_enlarges_a_head_and_history_retraces_it() {
     user_->click("All heads", {HeadId{1, 2}});
-    QCOMPARE(title("One head"), "Attention of head 1.2");
+    QCOMPARE(title("One head"), "Attention of head L1H2");
     user_->click("Model map", {HeadId{0, 1}});
-    QCOMPARE(title("One head"), "Attention of head 0.1");
+    QCOMPARE(title("One head"), "Attention of head L0H1");
     CHECK_CONTAINS(user_->shown_text(), "Layer 0, head 1");
     user_->shortcut("Alt+Left");
-    QCOMPARE(title("One head"), "Attention of head 1.2");
+    QCOMPARE(title("One head"), "Attention of head L1H2");
     user_->shortcut("Alt+Left");
     QCOMPARE(title("All heads"), "Attention of every head");
     user_->shortcut("Alt+Right");
     user_->press("Value-weighted");
-    QCOMPARE(title("One head"), "Attention × |v| of head 1.2");
+    QCOMPARE(title("One head"), "Attention × |v| of head L1H2");
   }
 
   void a_page_left_before_the_heads_were_scored_has_a_head() {
@@ -146,7 +146,7 @@ class WindowTest : public QObject {
     for (const Qt::Key key : {Qt::Key_Right, Qt::Key_Down, Qt::Key_Return})
       QTest::keyClick(&user_->view("All heads"), key);
     user_->settle();
-    QCOMPARE(title("One head"), "Attention of head 1.1");
+    QCOMPARE(title("One head"), "Attention of head L1H1");
     FigureCanvas& view = user_->view("One head");
     QTest::keyClick(&view, Qt::Key_Plus);
     const QRectF zoomed = view.zoom();
@@ -236,7 +236,7 @@ class WindowTest : public QObject {
     CHECK_CONTAINS(user_->shown_text(), "Git LFS pointer");
     QCOMPARE(user_->bench.models.current(), before);
     user_->click("All heads", {HeadId{1, 2}});
-    QCOMPARE(title("One head"), "Attention of head 1.2");
+    QCOMPARE(title("One head"), "Attention of head L1H2");
   }
 
   void empty_overlong_and_single_token_text() {

@@ -10,8 +10,13 @@ namespace {
 constexpr double kBarGap = 7;
 constexpr double kBarWidth = 8;
 
+// As `ColorScale` takes it.
+double limit_of(const ColorBar& bar) {
+  return bar.limit > 0 && std::isfinite(bar.limit) ? bar.limit : 1;
+}
+
 std::vector<Tick> ticks_of(const ColorBar& bar) {
-  const double limit = bar.limit > 0 && std::isfinite(bar.limit) ? bar.limit * 1.0001 : 1;
+  const double limit = limit_of(bar) * 1.0001;
   return bar.signed_strength > 0 ? ticks_between(-limit, limit, nice_step(limit / 3.2))
                                  : ticks_between(0, limit, nice_step(limit / 6));
 }
@@ -52,7 +57,7 @@ void ColorBar::paint(QPainter& painter, const Frame& frame, const QRectF& data) 
   painter.drawImage(bar, strip);
 
   const auto y_of = [&](double value) {
-    const double share = value / limit;
+    const double share = value / limit_of(*this);
     return bar.bottom() - height * (is_signed                            ? (share + 1) / 2
                                     : curve == ColorScale::Curve::Linear ? share
                                                                          : std::sqrt(share));
@@ -62,7 +67,7 @@ void ColorBar::paint(QPainter& painter, const Frame& frame, const QRectF& data) 
   // On a short bar, only every second or third tick from zero is labelled.
   const double closest =
       count > 1 ? y_of(ticks[count - 2].value) - y_of(ticks.back().value) : height;
-  const auto every = static_cast<Index>(std::clamp(std::ceil(2.4 * edge / closest), 1.0, 9.0));
+  const auto every = static_cast<Index>(std::ceil(2.4 * edge / std::fmax(closest, 1)));
   painter.setRenderHint(QPainter::Antialiasing, frame.exported);
   painter.setFont(theme.tick_font());
   for (Index i = is_signed ? count / 2 % every : 0; i < count; i += every) {

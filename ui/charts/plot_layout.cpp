@@ -225,12 +225,18 @@ std::vector<Tick> PlotLayout::rings() const {
 void PlotLayout::paint_disc(QPainter& painter) const {
   const QPen pen(frame_.theme.border, frame_.exported ? 0.6 : 1);
   painter.setPen(pen);
+  painter.setBrush(Qt::NoBrush);
   for (const QLineF& axis :
        {QLineF(place(-1, 0), place(1, 0)), QLineF(place(0, -1), place(0, 1))}) {
     if (const auto part = clipped(axis, area_)) painter.drawLine(*part);
   }
   for (const Tick& ring : rings()) {
-    // As separate lines, which a label may cross.
+    const QRectF round(place(-ring.value, ring.value), place(ring.value, -ring.value));
+    if (area_.contains(round)) {
+      painter.drawEllipse(round);
+      continue;
+    }
+    // Only the pieces that are in view, since SVG does not clip.
     constexpr int kPieces = 120;
     const auto at = [&](int piece) {
       const std::complex<double> z = std::polar(ring.value, 2 * std::numbers::pi * piece / kPieces);
@@ -316,7 +322,8 @@ void PlotLayout::paint_names(QPainter& painter) const {
   if (plot_.rim) {
     axes_.x_title.paint_level(painter, area_.center().x(), area_.bottom() + 2);
     for (const Tick& ring : rings()) {
-      // Up and to the left, away from the real axis where clusters lie; or else where it is in view.
+      // Up and to the left, away from the real axis where clusters lie; or else where it is in
+      // view.
       QRectF anchor;
       for (int degrees = 125; anchor.isEmpty() && degrees > -235; degrees -= 3) {
         const std::complex<double> z = std::polar(ring.value, degrees * std::numbers::pi / 180);

@@ -129,13 +129,13 @@ class RankedLists final : public Figure {
   }
 
   QString part_of(const Target& target) const override {
-    const ListRow* row = target.item ? find(*target.item) : nullptr;
+    const ListRow* row = row_of(target);
     if (row == nullptr) return {};
     Index alike = 0;
     for (const RankedList& list : lists_)
       alike += std::ranges::count_if(list.rows,
                                      [&](const ListRow& each) { return each.label == row->label; });
-    return alike == 1 ? QString(row->label) : Figure::part_of(target);
+    return alike == 1 ? QString(row->label) : Figure::part_of(row->target);
   }
 
   std::optional<Target> target_at(QPointF point, const Frame& frame) const override {
@@ -146,7 +146,8 @@ class RankedLists final : public Figure {
   }
 
   QRectF outline(const Target& target, const Frame& frame) const override {
-    return target.item && find(*target.item) != nullptr ? row_area(*target.item, frame) : QRectF();
+    const ListRow* row = row_of(target);
+    return row == nullptr ? QRectF() : row_area(*row->target.item, frame);
   }
 
   QString describe(const Target& target) const override {
@@ -157,8 +158,9 @@ class RankedLists final : public Figure {
   }
 
   std::optional<Target> step(const Target& from, QPoint direction, const Frame&) const override {
+    const ListRow* at = row_of(from);
     const ListRow* row =
-        find(from.item ? *from.item + direction.y() + direction.x() * longest_ : 0);
+        find(at != nullptr ? *at->target.item + direction.y() + direction.x() * longest_ : 0);
     return row == nullptr ? std::nullopt : std::optional(row->target);
   }
 
@@ -253,6 +255,24 @@ class RankedLists final : public Figure {
     if (item < 0 || item / longest_ >= std::ssize(lists_)) return nullptr;
     const std::vector<ListRow>& rows = lists_[item / longest_].rows;
     return item % longest_ < std::ssize(rows) ? &rows[item % longest_] : nullptr;
+  }
+
+  // The row of a head or an MLP is found by that, wherever the ranking has moved it.
+  const ListRow* row_of(const Target& target) const {
+    const auto stands_for_it = [&](const ListRow& row) {
+      const Target& own = row.target;
+      if (own.mlp || target.mlp) return own.mlp == target.mlp;
+      return own.head && own.head == target.head && (!own.partner || own.partner == target.partner);
+    };
+    const ListRow* numbered = target.item ? find(*target.item) : nullptr;
+    if (numbered != nullptr && (stands_for_it(*numbered) || !(target.head || target.mlp) ||
+                                !(numbered->target.head || numbered->target.mlp)))
+      return numbered;
+    for (const RankedList& list : lists_) {
+      if (const auto row = std::ranges::find_if(list.rows, stands_for_it); row != list.rows.end())
+        return &*row;
+    }
+    return nullptr;
   }
 
   QRectF row_area(Index item, const Frame& frame) const {

@@ -113,7 +113,7 @@ bool is_exported_figure(const fs::path& path) {
   return format_of(path).value_or(ExportFormat::Csv) != ExportFormat::Csv && is_file(path);
 }
 
-FigureRecord read_record(const fs::path& path, const std::function<void(Json&)>& upgrade) {
+FigureRecord read_record(const fs::path& path, const std::function<void(Json&, Index)>& upgrade) {
   const QByteArray encoded = find_record(path);
   if (encoded.isEmpty()) {
     throw Error(path, "it holds no figure of Residua's",
@@ -122,7 +122,7 @@ FigureRecord read_record(const fs::path& path, const std::function<void(Json&)>&
   }
   Json json = parse_json(inflated(QByteArray::fromBase64(encoded), path).toStdString(), path);
   const JsonReader record = JsonReader::of_saved(json, path);
-  if (record.require_format(kRecordFormat, kRecordVersion) == 1) upgrade(json);
+  upgrade(json, record.require_format(kRecordFormat, kRecordVersion));
   FigureRecord read = record_from(record);
   read.path = path;
   return read;

@@ -20,8 +20,9 @@ QByteArray record_of(const Figure& figure, const ExportOptions& options);
 
 /// By its extension.
 bool is_exported_figure(const fs::path& path);
-/// Throws if the file holds no record. One of version 1 is first rewritten by `upgrade`.
-FigureRecord read_record(const fs::path& path, const std::function<void(Json&)>& upgrade);
+/// Throws if the file holds no record. It is first rewritten by `upgrade`, which is given its
+/// version.
+FigureRecord read_record(const fs::path& path, const std::function<void(Json&, Index)>& upgrade);
 
 /// A copy that needs no model.
 FigurePtr detached(const Figure& figure);

@@ -24,16 +24,24 @@ class CompositionPage final : public AnalysisPage {
     whole_model_box_ = form_.check("Whole model", form_.option("whole-model", whole_model_));
     wires_ = form_.number("Wires", &composition_.top, 200);
     wires_->setToolTip("This many of the strongest connections are drawn.");
+    one_kind_ = form_.check("Only this input", &composition_.one_kind);
+    one_kind_->setToolTip("Untick it to draw Q-, K- and V-composition together.");
+    choosers_ = {form_.field("Earlier heads", &composition_.writers, "All", 150, kPause),
+                 form_.field("Later heads", &composition_.readers, "All", 150, kPause),
+                 form_.field("Mark", &composition_.marked, "None", 150, kPause)};
+    for (QWidget* field : choosers_)
+      field->setToolTip(
+          "Name heads such as L4H11, L5H1, a layer such as 4.*, or layers such as 2-6.*.");
     form_.keep_zoom("map", map_);
     form_.keep_zoom("wiring", wiring_);
     assemble(
         make_tabs(tab_),
-        {{whole_model_box_, wires_,
-          form_.check("Subtract the random baseline", &composition_.raw, true),
+        {{form_.check("Subtract the random baseline", &composition_.raw, true),
           form_.segments("Input", &composition_.kind,
                          {"Show Q-composition, in which a head's queries read an earlier head.",
                           "Show K-composition, in which a head's keys read an earlier head.",
-                          "Show V-composition, in which a head's values read an earlier head."})}},
+                          "Show V-composition, in which a head's values read an earlier head."})},
+         {whole_model_box_, wires_, one_kind_, choosers_[0], choosers_[1], choosers_[2]}},
         {make_splitter("composition/wiring", Qt::Horizontal, {{wiring_, 72}, {partners_[0], 28}}),
          make_splitter("composition/pairs", Qt::Horizontal, {{map_, 72}, {partners_[1], 28}})});
     on_prompt_->setFixedHeight(124);
@@ -53,6 +61,7 @@ class CompositionPage final : public AnalysisPage {
 
  private:
   using Drawn = CompositionAnalysis::Figure;
+  static constexpr int kPause = 500;
 
   void adopt(const Request& request, Place& place) override {
     if (const auto* own = request.as<CompositionAnalysis>()) {
@@ -89,20 +98,30 @@ class CompositionPage final : public AnalysisPage {
   void refresh() override {
     whole_model_box_->setVisible(tab_ == CompositionTab::Wiring);
     wires_->setVisible(tab_ == CompositionTab::Wiring);
-    map_->request(CompositionAnalysis{.kind = composition_.kind, .raw = composition_.raw});
+    one_kind_->setVisible(tab_ == CompositionTab::Wiring);
+    for (QWidget* field : choosers_) field->setVisible(tab_ == CompositionTab::AllPairs);
+    map_->request(CompositionAnalysis{.kind = composition_.kind,
+                                      .raw = composition_.raw,
+                                      .writers = composition_.writers,
+                                      .readers = composition_.readers,
+                                      .marked = composition_.marked});
     const std::optional<HeadId> head = head_for({wiring_, partners_[0], partners_[1], on_prompt_});
     if (!head) return cut_->hide();
     request_edge(*head);
     for (AnalysisPanel* panel : partners_)
-      panel->request(for_page(CompositionAnalysis{.kind = composition_.kind,
-                                                  .head = head,
-                                                  .raw = composition_.raw,
-                                                  .figure = Drawn::Partners}));
+      panel->request(CompositionAnalysis{.kind = composition_.kind,
+                                         .head = head,
+                                         .top = 8,
+                                         .raw = composition_.raw,
+                                         .figure = Drawn::Partners});
     if (!bench_.head_scores.scores()) return wiring_->wait_for({&bench_.head_scores.job()}, {});
-    wiring_->request(CompositionAnalysis{.head = whole_model_ ? std::nullopt : head,
-                                         .top = composition_.top,
-                                         .score = bench_.head_scores.shown(),
-                                         .figure = Drawn::Wiring});
+    wiring_->request(CompositionAnalysis{
+        .kind = composition_.one_kind ? composition_.kind : CompositionAnalysis{}.kind,
+        .head = whole_model_ ? std::nullopt : head,
+        .top = composition_.top,
+        .score = bench_.head_scores.shown(),
+        .figure = Drawn::Wiring,
+        .one_kind = composition_.one_kind});
   }
 
   AnalysisPanel* make_partners() {
@@ -117,10 +136,13 @@ class CompositionPage final : public AnalysisPage {
   Intervention edge_cut_{.kind = Intervention::Kind::Cut};
   QCheckBox* whole_model_box_;
   QSpinBox* wires_;
+  QCheckBox* one_kind_;
+  std::array<QWidget*, 3> choosers_{};
   QPushButton* cut_ = make_button({}, "link");
-  AnalysisPanel* wiring_ = new AnalysisPanel(bench_, "Wiring", Definition::Composition,
-                                             "A wire shows a head's queries (Q), keys (K) or "
-                                             "values (V) reading an earlier head's output.");
+  AnalysisPanel* wiring_ =
+      new AnalysisPanel(bench_, "Wiring", Definition::Composition,
+                        "An arrow leads from a head to a later one whose queries, keys or values "
+                        "read its output. A thicker arrow has a higher score.");
   AnalysisPanel* map_ =
       new AnalysisPanel(bench_, "Composition", Definition::Composition,
                         "Click a cell to select both of its heads, or scroll to zoom.");

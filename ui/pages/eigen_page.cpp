@@ -57,13 +57,16 @@ class EigenPage final : public AnalysisPage {
     distance_->setToolTip(
         "With rotary positions, the QK circuit depends on how many tokens back the key is.");
     form_.keep_zoom("grid", grid_);
+    form_.keep_zoom("plane", plane_);
+    form_.keep_zoom("histogram", histogram_);
+    form_.keep_zoom("scatter", scatter_);
     assemble(
         make_tabs(tab_), {{circuit_, embedding_, distance_, through_}},
         {make_splitter(
-             "eigenvalues/plane", Qt::Vertical,
-             {{plane_, 60},
-              {make_splitter("eigenvalues/tests", Qt::Horizontal, {{tests_, 35}, {histogram_, 65}}),
-               40}}),
+             "eigenvalues/plane", Qt::Horizontal,
+             {{plane_, 56},
+              {make_splitter("eigenvalues/tests", Qt::Vertical, {{tests_, 45}, {histogram_, 55}}),
+               44}}),
          grid_, scatter_});
     for (AnalysisPanel* panel : {histogram_, grid_, scatter_})
       shade_map_from<EigenAnalysis>(panel, [this](const Spectra& spectra) {
@@ -101,7 +104,7 @@ class EigenPage final : public AnalysisPage {
     plane_->set_hint("These are the eigenvalues of " + circuit_in_words(eigen.circuit, used) +
                      ". Positivity near 1 is evidence of " +
                      (eigen.circuit == Circuit::FullQk ? "same-token matching" : "copying") +
-                     ", but not proof.");
+                     ", but not proof. Drag to zoom.");
   }
 
   void refresh() override {
@@ -161,7 +164,7 @@ class EigenPage final : public AnalysisPage {
   AnalysisPanel* scatter_ = new AnalysisPanel(
       bench_, "Matching against copying", Definition::Positivity,
       "Induction heads both match and copy, so they lie at the top right. The axes come from the "
-      "weights, and the colour is the induction score measured on random tokens.");
+      "weights, and the colour is the induction score measured on random tokens. Drag to zoom.");
 };
 
 }  // namespace

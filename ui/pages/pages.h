@@ -14,5 +14,6 @@ AnalysisPage* make_stream_page(Workbench& bench);
 AnalysisPage* make_paths_page(Workbench& bench);
 AnalysisPage* make_task_page(Workbench& bench);
 AnalysisPage* make_patching_page(Workbench& bench);
+QWidget* make_board_page(Workbench& bench);
 
 }  // namespace residua::ui

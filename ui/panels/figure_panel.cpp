@@ -2,6 +2,7 @@
 
 #include <QMenu>
 
+#include "ui/panels/annotation_menu.h"
 #include "ui/panels/export_dialog.h"
 
 namespace residua::ui {
@@ -68,14 +69,18 @@ QMenu* FigurePanel::make_menu() {
     menu->addAction(text, this, [this, chosen = format] { ask_to_export(chosen); });
   }
   menu->addSeparator();
+  menu->addMenu(make_annotation_menu(*canvas_));
+  menu->addSeparator();
   menu->addAction("Copy image", this, [this] {
     if (canvas_->figure())
-      bench_.exporter.copy_image(canvas_->figure(), {.dpi = 192, .zoom = canvas_->zoom()});
+      bench_.exporter.copy_image(
+          canvas_->figure(),
+          {.dpi = 192, .zoom = canvas_->zoom(), .annotation = canvas_->annotation()});
   });
   menu->addAction("Copy the command that draws it", this, [this] {
     if (canvas_->figure()) bench_.exporter.copy_command(*canvas_->figure());
   });
-  menu->addAction("Pin to the workspace", this, &FigurePanel::pin);
+  menu->addAction("Pin to the figure board", this, &FigurePanel::pin);
   return menu;
 }
 
@@ -156,7 +161,9 @@ void FigurePanel::ask_to_export(ExportFormat format) {
 }
 
 void FigurePanel::pin() {
-  if (export_->isEnabled()) bench_.workspace.pin(*canvas_->figure(), {.zoom = canvas_->zoom()});
+  if (export_->isEnabled())
+    bench_.workspace.pin(*canvas_->figure(),
+                         {.zoom = canvas_->zoom(), .annotation = canvas_->annotation()});
 }
 
 }  // namespace residua::ui

@@ -4,12 +4,15 @@
 #include "engine/checkpoint/locate.h"
 #include "ui/charts/panels.h"
 #include "ui/saved/format_1.h"
+#include "ui/saved/view.h"
 
 namespace residua::ui {
 
 FigureRecord read_exported_figure(const fs::path& path) {
-  return read_record(path, [](Json& record) {
-    if (record.contains("view")) upgrade_view(record["view"]);
+  return read_record(path, [](Json& record, Index version) {
+    if (version == 1 && record.contains("view")) upgrade_view(record["view"]);
+    if (version <= 3 && record.contains("view")) keep_all_wires(record["view"]);
+    if (version > 1) return;
     const Json command = record.value("command", Json());
     FigureOptions unused;
     if (!command.is_string() || command == Json("")) return;

@@ -108,6 +108,12 @@ TaskSource read_task(const JsonReader& fields) {
   return task;
 }
 
+void keep_all_wires(Json& view) {
+  const Json::json_pointer page("/pages/composition");
+  if (view.contains(page) && view[page].is_object())
+    view[page].merge_patch({{"composition", {{"one-kind", false}}}});
+}
+
 Json to_json(const SavedView& view) {
   Json colors = Json::object();
   for (const auto& [id, color] : view.colors) colors[id.name()] = color;

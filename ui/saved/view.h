@@ -46,6 +46,9 @@ ModelLink read_link(const JsonReader& fields);
 Json to_json(TaskSource task);
 /// From parameters that may have others among them.
 TaskSource read_task(const JsonReader& fields);
+/// Up to version 3 of workspaces and figures, a wiring diagram always had all three kinds of wire.
+void keep_all_wires(Json& view);
+
 Json to_json(const SavedView& view);
 SavedView read_view(const JsonReader& fields);
 

@@ -137,11 +137,11 @@ Pin read_pin(const JsonReader& given) {
   return pin;
 }
 
-void upgrade_views(Json& workspace) {
-  if (workspace.contains("view")) upgrade_view(workspace["view"]);
+void upgrade_views(Json& workspace, void (*upgrade)(Json& view)) {
+  if (workspace.contains("view")) upgrade(workspace["view"]);
   if (!workspace.contains("figures")) return;
   for (Json& pin : workspace["figures"]) {
-    if (pin.contains("view")) upgrade_view(pin["view"]);
+    if (pin.contains("view")) upgrade(pin["view"]);
   }
 }
 
@@ -191,7 +191,9 @@ void WorkspaceFile::require_not_input(const fs::path& output) {
 WorkspaceFile read_workspace(const fs::path& path) {
   Json json = parse_json(read_text_file(path, kMaxWorkspaceBytes), path);
   const JsonReader file = JsonReader::of_saved(json, path);
-  if (file.require_format(kWorkspaceFormat, kWorkspaceVersion) == 1) upgrade_views(json);
+  const Index version = file.require_format(kWorkspaceFormat, kWorkspaceVersion);
+  if (version == 1) upgrade_views(json, upgrade_view);
+  if (version <= 3) upgrade_views(json, keep_all_wires);
   WorkspaceFile workspace;
   for (const JsonReader& model : file.sections("models"))
     workspace.models.push_back(read_model(model));

@@ -19,7 +19,8 @@ enum class Page {
   Patching,
   Neurons,
   Study,
-  Training
+  Training,
+  Board
 };
 
 constexpr auto choices_of(Page) {
@@ -35,11 +36,14 @@ constexpr auto choices_of(Page) {
                                       {Patching, "patching", "Patching"},
                                       {Neurons, "neurons", "Neurons"},
                                       {Study, "study", "Study"},
-                                      {Training, "training", "Training"}});
+                                      {Training, "training", "Training"},
+                                      {Board, "board", "Figure board"}});
 }
 
 /// These pages are about files of their own, and not about the open model.
-constexpr bool stands_alone(Page page) { return page == Page::Study || page == Page::Training; }
+constexpr bool stands_alone(Page page) {
+  return page == Page::Study || page == Page::Training || page == Page::Board;
+}
 
 /// These pages are about the task, and not about the prompt.
 constexpr bool is_about_task(Page page) { return page == Page::Tasks || page == Page::Patching; }

@@ -22,6 +22,15 @@ QLayout* row_of(std::initializer_list<QWidget*> widgets) {
   return row;
 }
 
+// The place in the list of the preset that has the options' width and font size.
+int preset_of(const ExportOptions& options) {
+  const auto* found = std::ranges::find_if(kPresets, [&](const Preset& each) {
+    return std::abs(each.millimetres - options.inches->width() * kMillimetresAnInch) < 0.01 &&
+           each.font_points == options.font_points;
+  });
+  return static_cast<int>(found - kPresets.begin()) + 1;
+}
+
 Palette last_palette(const QSettings& last) {
   // The first release stored a place in this list, and not a key.
   const QList<Palette> numbered{Palette::Own, Palette::Blue, Palette::Red, Palette::Green,
@@ -55,8 +64,9 @@ ExportForm::ExportForm(FigurePtr figure, const ExportOptions& start)
   range_->setValue(start.colors.limit.value_or(shared > 0 ? shared : own ? own->limit : 1));
   range_->setSingleStep(range_->value() / 10);
   embed_->setChecked(!(fresh && last.value("export/strip").toBool()));
-  preset_->setCurrentIndex(
-      fresh ? std::clamp(last.value("export/preset").toInt(), 0, kCustomSize - 1) : kCustomSize);
+  preset_->setCurrentIndex(fresh
+                               ? std::clamp(last.value("export/preset").toInt(), 0, kCustomSize - 1)
+                               : preset_of(start));
   fresh ? apply_preset() : show_size(*start.inches);
   const FontChoice& font = start.annotation.font;
 
@@ -64,7 +74,8 @@ ExportForm::ExportForm(FigurePtr figure, const ExportOptions& start)
   title_size_->setValue(font.title_points.value_or(0));
   tick_size_->setValue(font.tick_points.value_or(0));
   if (fresh) fit_height();
-  height_is_set_ = !fresh;
+  height_is_set_ =
+      !fresh && start.inches != inches_at_width(*figure_, start.inches->width(), start);
 
   connect(preset_, &QComboBox::currentIndexChanged, this, &ExportForm::apply_preset);
   unit_->on_choice([this] { show_size(inches_); });
@@ -127,7 +138,7 @@ void ExportForm::lay_out() {
       "files.");
   for (QWidget* box : std::initializer_list<QWidget*>{width_, height_, font_, title_size_,
                                                       tick_size_, dpi_, range_})
-    box->setFixedWidth(80);
+    box->setFixedWidth(box == font_ || box == title_size_ || box == tick_size_ ? 70 : 80);
 
   auto* form = new QFormLayout(this);
   form->setContentsMargins(0, 0, 0, 0);
@@ -136,9 +147,9 @@ void ExportForm::lay_out() {
   form->addRow("Size", row_of({width_, make_label("×", "muted"), height_, unit_}));
   form->addRow("Resolution", row_of({dpi_}));
   form->addRow("Font", family_);
-  form->addRow("Axis titles", row_of({font_}));
-  form->addRow("Other text", row_of({make_label("Title", "muted"), title_size_,
-                                     make_label("Ticks", "muted"), tick_size_}));
+  form->addRow("Font sizes",
+               row_of({make_label("Axes", "muted"), font_, make_label("Title", "muted"),
+                       title_size_, make_label("Ticks", "muted"), tick_size_}));
   form->addRow("Title", title_);
   axis_titles_.emplace(*form, figure_->axis_titles(), start_.annotation.titles,
                        [this] { fit_height(); });

@@ -73,7 +73,8 @@ const std::vector<PageEntry>& page_entries() {
       {"CIRCUITS", Page::Patching, '8', make_patching_page},
       {"NEURONS", Page::Neurons, '9', make_neurons_page},
       {"NEURONS", Page::Study, '0', make_study_page},
-      {"TOOLS", Page::Training, 'T', make_training_page}};
+      {"TOOLS", Page::Training, 'T', make_training_page},
+      {"TOOLS", Page::Board, 'G', make_board_page}};
   return entries;
 }
 
@@ -89,7 +90,8 @@ Desk::Desk(Workbench& bench)
     QWidget* page = entry.make(bench);
     pages_[entry.page].reset(page);
     auto* own = qobject_cast<RequestPage*>(page);
-    request_pages_[entry.page] = own != nullptr ? own : page->findChild<RequestPage*>();
+    if (own == nullptr) own = page->findChild<RequestPage*>();
+    if (own != nullptr) request_pages_[entry.page] = own;
   }
   bench.views.set_pages({[this](SavedView& view) { save(view); },
                          [this](const SavedView& view) { restore(view); },
@@ -157,8 +159,9 @@ void Desk::restore(const SavedView& view) {
   for (const auto& [key, page] : request_pages_) {
     if (view.pages.contains(key_of(key))) page->restore(view.pages[key_of(key)]);
   }
+  if (!view.request || !request_pages_.contains(view.place.page)) return;
   RequestPage* page = request_pages_.at(view.place.page);
-  if (view.request && page->panel_for(*view.request) != nullptr) page->open(*view.request);
+  if (page->panel_for(*view.request) != nullptr) page->open(*view.request);
 }
 
 std::optional<Page> Desk::page_of(const Request& request) const {
@@ -168,7 +171,9 @@ std::optional<Page> Desk::page_of(const Request& request) const {
   return std::nullopt;
 }
 
-Segments* Desk::tabs_of(Page page) const { return request_pages_.at(page)->tabs(); }
+Segments* Desk::tabs_of(Page page) const {
+  return request_pages_.contains(page) ? request_pages_.at(page)->tabs() : nullptr;
+}
 
 void Desk::show_page(Page page) {
   QWidget* wanted = pages_.at(page).get();
@@ -180,7 +185,7 @@ void Desk::show_page(Page page) {
   }
   stage_->layout()->addWidget(wanted);
   wanted->show();
-  map_->follow(request_pages_.at(page));
+  if (request_pages_.contains(page)) map_->follow(request_pages_.at(page));
 }
 
 }  // namespace residua::ui

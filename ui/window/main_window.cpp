@@ -12,6 +12,7 @@
 #include "ui/pages/neurons/parts.h"
 #include "ui/pages/study/parts.h"
 #include "ui/pages/welcome_page.h"
+#include "ui/panels/export_dialog.h"
 #include "ui/panels/figure_panel.h"
 #include "ui/rating/rating_window.h"
 #include "ui/state/recent_models.h"
@@ -101,6 +102,7 @@ MainWindow::MainWindow(Workbench& bench)
   connect(&bench.views, &ViewKeeper::restored, this, follow_model);
   connect(&bench.workspace, &WorkspaceStore::changed, this, &MainWindow::show_title);
   connect(&bench.study, &StudyStore::opened, this, follow_model);
+  connect(&bench.workspace, &WorkspaceStore::board_kept, this, follow_model);
   connect(&bench.study, &StudyStore::packet_opened, this, &MainWindow::rate);
   connect(&bench.models, &ModelStore::opened, this, [this] {
     if (stands_alone(bench_.navigator.place().page)) bench_.navigator.go_to(Page::Attention);
@@ -179,10 +181,14 @@ QList<QAction*> MainWindow::add_file_menu() {
       add_action(menu, "&Close this model", {"Ctrl+W"}, [&models] { models.close_current(); }));
   QList<QAction*> model_actions = menu->actions();
   menu->addSeparator();
-  export_ = needs_model(add_action(menu, "&Export figure…", {"Ctrl+E"}, [this] {
-    if (FigurePanel* panel = current_figure()) panel->ask_to_export(ExportFormat::Svg);
-  }));
-  with_synonyms(export_, {"save figure", "save image", "SVG", "PDF", "PNG", "CSV"});
+  export_ = add_action(menu, "&Export figure…", {"Ctrl+E"}, [this] {
+    if (FigurePanel* panel = current_figure()) return panel->ask_to_export(ExportFormat::Svg);
+    if (auto* button = findChild<QPushButton*>(kExportButton);
+        button != nullptr && button->isVisible())
+      button->click();
+  });
+  with_synonyms(export_,
+                {"save figure", "save image", "SVG", "PDF", "PNG", "CSV", "font", "axis titles"});
   menu->addSeparator();
   add_action(menu, "&Quit", {"Ctrl+Q"}, [this] { close(); });
   return model_actions;
@@ -259,7 +265,8 @@ void MainWindow::add_help_menu() {
         this, "About Residua",
         QString("<b>Residua %1</b><p>Look inside a transformer language model.</p><p>It follows "
                 "two papers by Elhage and others: <i>A Mathematical Framework for Transformer "
-                "Circuits</i> (2021) and <i>Softmax Linear Units</i> (2022).</p><p>Made with Qt, "
+                "Circuits</i> (2021) and <i>Softmax Linear Units</i> (2022).</p><p>Made with Qt "
+                "and Qt Charts (GPL-3), "
                 "and set in Inter and DejaVu Sans Mono.</p>")
             .arg(version()));
   });

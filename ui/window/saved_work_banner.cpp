@@ -1,6 +1,7 @@
 #include <QFileInfo>
 
 #include "engine/core/strings.h"
+#include "ui/charts/panels.h"
 #include "ui/charts/record.h"
 #include "ui/panels/export_dialog.h"
 #include "ui/saved/exported_figure.h"
@@ -42,13 +43,17 @@ class SavedWorkBanner final : public Banner {
       if (figure_.state() != Job::State::Idle || !figure_.value()) return;
       const FigureRecord& record = *figure_.value();
       try {
+        if (!panels_of(*record.figure).first.empty()) return open_board(record);
         std::optional<SavedView> view;
         if (!record.options.view.empty())
           view = read_view(JsonReader::of_saved(record.options.view, figure_path_));
+        const std::optional<Request> request = request_of(record);
+        const std::string& weights = record.figure->caption().provenance.weights_hash;
+        if (request)
+          bench_.annotations.restore(AnnotationStore::key_of(*request, weights),
+                                     record.options.annotation);
         restoring_figure_ = true;
-        if (bench_.views.reopen(view, request_of(record),
-                                record.figure->caption().provenance.weights_hash))
-          return;
+        if (bench_.views.reopen(view, request, weights)) return;
         restoring_figure_ = false;
         restyle();
       } catch (const Error& error) {
@@ -96,6 +101,13 @@ class SavedWorkBanner final : public Banner {
     figure_path_ = path;
     figure_.compute("Opening the figure",
                     [path](const Task&) { return read_exported_figure(path); });
+  }
+
+  void open_board(const FigureRecord& record) {
+    bench_.navigator.go_to(Page::Board);
+    bench_.workspace.add_board_of(record);
+    show_note("The panels of " + qt(printable(figure_path_.filename().string())) +
+              " are now pinned in this workspace.");
   }
 
   void restyle() {

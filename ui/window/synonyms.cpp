@@ -49,7 +49,8 @@ constexpr auto kSynonyms = std::to_array<Synonyms>({
     {Page::Study, "", "blinded rating, rate neurons, interpretability experiment, raters, SoLU"},
     {Page::Training, "train", "loss curves, recipe"},
     {Page::Training, "checkpoints", "phase change, training dynamics"},
-    {Page::Training, "evaluate", "benchmarks, accuracy"}});
+    {Page::Training, "evaluate", "benchmarks, accuracy"},
+    {Page::Board, "", "multi-panel figure, subplots, subfigures, panels, pinned figures"}});
 
 constexpr auto kDefinitionSynonyms = std::to_array<std::pair<Definition, const char*>>({
     {Definition::FoldedWeights, "LayerNorm folding, centring"},

@@ -57,10 +57,7 @@ class WorkspaceMenu final : public QMenu {
     unpin_->clear();
     for (const Pin& pin : pins) {
       const QString text = literal_caption(shortened(pin.title, 60) + "  (" + pin.name + ")");
-      pins_->addAction(text, this, [this, pin] {
-        if (!bench_.views.reopen(pin.view, pin.request, pin.weights_hash))
-          bench_.views.restore(pin.view);
-      });
+      pins_->addAction(text, this, [this, pin] { bench_.workspace.show(pin); });
       unpin_->addAction(text, this, [this, name = pin.name] { bench_.workspace.unpin(name); });
     }
     for (QAction* action : {pins_->menuAction(), unpin_->menuAction(), redraw_})
