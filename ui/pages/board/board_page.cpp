@@ -3,9 +3,11 @@
 #include <QInputDialog>
 #include <QListWidget>
 #include <QPainter>
+#include <QScopedValueRollback>
 #include <QSpinBox>
 #include <QStackedWidget>
 
+#include "engine/core/strings.h"
 #include "ui/charts/export.h"
 #include "ui/charts/painting.h"
 #include "ui/pages/board/pin_drawings.h"
@@ -14,8 +16,6 @@
 #include "ui/saved/pinned_figures.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/file_dialogs.h"
-#include <QScopedValueRollback>
-#include "engine/core/strings.h"
 
 namespace residua::ui {
 namespace {
@@ -38,7 +38,8 @@ class BoardPage final : public QStackedWidget {
         "Figure board",
         "Pin a figure on any page, with Ctrl+P or from its Export menu, and it appears here. Tick "
         "several to arrange them as one figure, lettered (a), (b), (c), with aligned axes and "
-        "shared colour bars.", {}));
+        "shared colour bars.",
+        {}));
     QWidget* cards = make_box(make_row(8, {make_pins_card(), {make_preview_card(), 1}}));
     addWidget(make_box(make_column(8, {make_toolbar(), {cards, 1}})));
     pause_.setSingleShot(true);
@@ -46,14 +47,16 @@ class BoardPage final : public QStackedWidget {
     connect(&preview_job_, &Job::changed, this, &BoardPage::show_preview);
     connect(&drawings_, &PinDrawings::changed, this, &BoardPage::refresh);
     // Queued, since a change comes from a control that it then refills.
-    connect(&bench.workspace, &WorkspaceStore::changed, this, &BoardPage::refresh, Qt::QueuedConnection);
-    connect(&bench.workspace, &WorkspaceStore::board_kept, this, [this](const QString& name) { shown_ = name; });
+    connect(&bench.workspace, &WorkspaceStore::changed, this, &BoardPage::refresh,
+            Qt::QueuedConnection);
+    connect(&bench.workspace, &WorkspaceStore::board_kept, this,
+            [this](const QString& name) { shown_ = name; });
   }
 
  private:
   struct Preview {
-    FigureRecord record;
     QImage image;
+    QSizeF inches;
     QString shortfall;
   };
 
@@ -72,7 +75,9 @@ class BoardPage final : public QStackedWidget {
   }
 
   const Pin* chosen_pin() const {
-    return pins_->currentItem() == nullptr ? nullptr : pin_named(pins_->currentItem()->data(Qt::UserRole).toString());
+    return pins_->currentItem() == nullptr
+               ? nullptr
+               : pin_named(pins_->currentItem()->data(Qt::UserRole).toString());
   }
 
   // Another arrangement needs another height.
@@ -86,7 +91,8 @@ class BoardPage final : public QStackedWidget {
 
   QLayout* make_toolbar() {
     columns_->setRange(1, 6);
-    shares_->setToolTip("Panels that show the same quantity get one colour range, and one bar in each row.");
+    shares_->setToolTip(
+        "Panels that show the same quantity get one colour range, and one bar in each row.");
     export_->setObjectName(kExportButton);
     boards_->setMinimumWidth(150);
     connect(boards_, &QComboBox::textActivated, this, [this](const QString& name) {
@@ -104,8 +110,10 @@ class BoardPage final : public QStackedWidget {
       confirm(this, "Delete this arrangement?", "Its pinned figures stay.", "Delete",
               [this, name = board().name] { bench_.workspace.remove_board(name); });
     });
-    return make_row(8, {make_label("Figure", "muted"), boards_, on_click(make_button("New…"), this, &BoardPage::ask_for_name),
-                        remove_, Stretch{}, make_label("Columns", "muted"), columns_, Gap{6}, shares_, Gap{6}, export_});
+    return make_row(
+        8, {make_label("Figure", "muted"), boards_,
+            on_click(make_button("New…"), this, &BoardPage::ask_for_name), remove_, Stretch{},
+            make_label("Columns", "muted"), columns_, Gap{6}, shares_, Gap{6}, export_});
   }
 
   QWidget* make_pins_card() {
@@ -138,9 +146,13 @@ class BoardPage final : public QStackedWidget {
       confirm(this, "Unpin this figure?", "It leaves every arrangement that has it.", "Unpin",
               [this, name = chosen_pin()->name] { bench_.workspace.unpin(name); });
     });
-    QFrame* card = make_card(make_column(
-        8, {make_label("Pinned figures: tick the panels", "title"), {pins_, 1},
-            make_row(8, {make_label("Title", "muted"), title_}), make_row(6, {earlier_, later_, Stretch{}, open_, unpin_})}, 10));
+    QFrame* card =
+        make_card(make_column(8,
+                              {make_label("Pinned figures: tick the panels", "title"),
+                               {pins_, 1},
+                               make_row(8, {make_label("Title", "muted"), title_}),
+                               make_row(6, {earlier_, later_, Stretch{}, open_, unpin_})},
+                              10));
     card->setFixedWidth(380);
     return card;
   }
@@ -186,8 +198,11 @@ class BoardPage final : public QStackedWidget {
       const QString title = pin.style.title.value_or("").isEmpty() ? pin.title : *pin.style.title;
       item->setData(Qt::UserRole, pin.name);
       item->setText((place < 0 ? "" : panel_letter(place) + " ") + shortened(title, 110) +
-                    (drawing == nullptr ? "\nDrawing…" : drawing->figure ? "" : "\nIt cannot be drawn."));
-      item->setToolTip(literal_tooltip(drawing == nullptr || drawing->figure ? pin.name : drawing->problem));
+                    (drawing == nullptr ? "\nDrawing…"
+                     : drawing->figure  ? ""
+                                        : "\nIt cannot be drawn."));
+      item->setToolTip(
+          literal_tooltip(drawing == nullptr || drawing->figure ? pin.name : drawing->problem));
       item->setIcon(tile_of(drawing == nullptr ? QImage() : drawing->thumbnail));
       item->setCheckState(place < 0 ? Qt::Unchecked : Qt::Checked);
     }
@@ -198,7 +213,8 @@ class BoardPage final : public QStackedWidget {
     const Pin* pin = chosen_pin();
     const QStringList panels = board().pins;
     const qsizetype place = pin == nullptr ? -1 : panels.indexOf(pin->name);
-    for (QWidget* control : std::array<QWidget*, 3>{title_, open_, unpin_}) control->setEnabled(pin != nullptr);
+    for (QWidget* control : std::array<QWidget*, 3>{title_, open_, unpin_})
+      control->setEnabled(pin != nullptr);
     earlier_->setEnabled(place > 0);
     later_->setEnabled(place >= 0 && place + 1 < panels.size());
     const QString title = pin == nullptr ? "" : pin->style.title.value_or(pin->title);
@@ -208,38 +224,49 @@ class BoardPage final : public QStackedWidget {
   }
 
   void say(const QString& text) {
+    export_->setEnabled(false);
     preview_job_.set(nullptr);
     preview_->setText(text);
   }
 
   void draw_preview() {
     const Board shown = board();
-    if (shown.pins.isEmpty()) return say("Tick pinned figures on the left to make them the panels of this figure.");
-    std::vector<FigureRecord> panels;
+    if (shown.pins.isEmpty())
+      return say("Tick pinned figures on the left to make them the panels of this figure.");
+    if (shown.pins.size() > PanelArrangement::kMostPanels)
+      return say("A figure can have at most 26 panels.");
+    panels_.clear();
     for (const QString& name : shown.pins) {
       const Pin& pin = *pin_named(name);
       const PinDrawings::Drawing* drawing = drawings_.of(pin);
       if (drawing == nullptr) return say("The panels are being drawn…");
-      if (!drawing->figure) return say("Panel " + panel_letter(std::ssize(panels)) + " cannot be drawn. " + drawing->problem);
-      panels.push_back(record_of_pin(pin, drawing->figure));
+      if (!drawing->figure)
+        return say("Panel " + panel_letter(std::ssize(panels_)) + " cannot be drawn. " +
+                   drawing->problem);
+      panels_.push_back(record_of_pin(pin, drawing->figure));
     }
-    const QSizeF room = QSizeF(preview_->size().expandedTo({220, 220}) - QSize(20, 20)) * devicePixelRatio();
-    preview_job_.compute("Arranging the panels", [shown, panels, room](const Task&) {
+    export_->setEnabled(true);
+    const QSizeF room =
+        QSizeF(preview_->size().expandedTo({220, 220}) - QSize(20, 20)) * devicePixelRatio();
+    preview_job_.compute("Arranging the panels", [shown, panels = panels_, room](const Task&) {
       const FigureRecord whole = arrange(shown, panels);
-      return Preview{whole, preview_image(*whole.figure, whole.options, room), shortfall(*whole.figure, whole.options)};
+      return Preview{preview_image(*whole.figure, whole.options, room), *whole.options.inches,
+                     shortfall(*whole.figure, whole.options)};
     });
   }
 
   void show_preview() {
     const std::shared_ptr<const Preview>& made = preview_job_.value();
-    export_->setEnabled(made && preview_job_.state() == Job::State::Idle);
+
     if (preview_job_.error()) preview_->setText(preview_job_.error()->what());
     if (!made) return about_->clear();
     QPixmap pixmap = QPixmap::fromImage(made->image);
     pixmap.setDevicePixelRatio(devicePixelRatio());
     preview_->setPixmap(pixmap);
-    const QSizeF size = *made->record.options.inches * kMillimetresAnInch;
-    about_->setText(QString("It prints at %1 × %2 mm. ").arg(decimal(size.width(), 1), decimal(size.height(), 1)) + made->shortfall);
+    const QSizeF size = made->inches * kMillimetresAnInch;
+    about_->setText(QString("It prints at %1 × %2 mm. ")
+                        .arg(decimal(size.width(), 1), decimal(size.height(), 1)) +
+                    made->shortfall);
   }
 
   void ask_for_name() {
@@ -261,12 +288,13 @@ class BoardPage final : public QStackedWidget {
       next.style = style;
       bench_.workspace.keep_board(next);
     };
-    ask_to_export_board(bench_, preview_job_.value()->record, keep, window());
+    ask_to_export_board(bench_, arrange(board(), panels_), keep, window());
   }
 
   Workbench& bench_;
   PinDrawings drawings_;
   QString shown_;
+  std::vector<FigureRecord> panels_;
   bool filling_ = false;  // the controls are being made to agree with the workspace
   QTimer pause_;
   Computed<Preview> preview_job_{bench_.jobs, Lane::Interactive};
