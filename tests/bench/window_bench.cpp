@@ -131,28 +131,32 @@ void use_window(TimedApplication& application, test::WindowDriver& user, const s
   fmt::print("\"peak_bytes\": {}}}\n", usage.ru_maxrss * 1024);
 }
 
-// Drags the zoomed figure, then moves over it, painting after each move.
+// Drags the zoomed figure, moves over it, and zooms it in and out, painting after each step. In an
+// interactive chart, dragging draws the rubber band.
 void print_frame_times(test::WindowDriver& user, const char* figure) {
   ui::FigureCanvas& view = user.view(figure);
   QTest::keyClick(&view, Qt::Key_Plus);
-  const QPoint centre = view.figure()->zoom_area(view.frame()).center().toPoint();
-  for (const bool pans : {true, false}) {
-    if (pans) QTest::mousePress(&view, Qt::LeftButton, {}, centre);
+  const QPoint centre = view.visibleRegion().boundingRect().center();
+  for (const std::string_view doing : {"dragging", "hovering", "zooming"}) {
+    const bool drags = doing == "dragging";
+    if (drags) QTest::mousePress(&view, Qt::LeftButton, {}, centre);
     std::vector<double> frames(100);
     for (int i = 0; i < std::ssize(frames); ++i) {
       const QPoint at = centre + QPoint(std::abs(i % 20 - 10) - 5, i % 3) * 18;
       QElapsedTimer timer;
       timer.start();
       QMouseEvent move(QEvent::MouseMove, at, view.mapToGlobal(at), Qt::NoButton,
-                       pans ? Qt::LeftButton : Qt::NoButton, {});
-      QApplication::sendEvent(&view, &move);
+                       drags ? Qt::LeftButton : Qt::NoButton, {});
+      QKeyEvent key(QEvent::KeyPress, i % 2 == 0 ? Qt::Key_Plus : Qt::Key_Minus, {});
+      QApplication::sendEvent(&view, doing == "zooming" ? static_cast<QEvent*>(&key) : &move);
       QApplication::processEvents();
       frames[i] = static_cast<double>(timer.nsecsElapsed()) / 1e6;
     }
-    if (pans) QTest::mouseRelease(&view, Qt::LeftButton, {}, centre);
+    if (drags) QTest::mouseRelease(&view, Qt::LeftButton, {}, centre);
+    if (view.chart() != nullptr) view.reset_zoom();
     std::ranges::sort(frames);
-    fmt::print("{}, {}: {:.1f} ms a frame, and {:.1f} at the 95th percentile\n", figure,
-               pans ? "panning" : "hovering", frames[50], frames[94]);
+    fmt::print("{}, {}: {:.1f} ms a frame, and {:.1f} at the 95th percentile\n", figure, doing,
+               frames[50], frames[94]);
   }
 }
 
@@ -168,6 +172,21 @@ void time_frames(test::WindowDriver& user, const std::string& model, Index token
   print_frame_times(user, "All heads");
   user.press("One head");
   print_frame_times(user, "One head");
+  // A large model's weights take minutes to analyse.
+  if (user.bench.models.current()->architecture().d_model > 1024) return;
+  user.press("Eigenvalues page");
+  wait();
+  print_frame_times(user, "Eigenvalues");
+  user.press("Induction");
+  wait();
+  print_frame_times(user, "Matching against copying");
+  user.press("Composition page");
+  print_frame_times(user, "Wiring");
+  print_frame_times(user, "Partners");
+  user.press("All pairs");
+  print_frame_times(user, "Composition");
+  user.press("Training page");
+  print_frame_times(user, "Head scores");
 }
 
 double slowest_neuron(test::WindowDriver& user, const char* index) {
