@@ -11,6 +11,12 @@
 namespace residua::ui {
 namespace {
 
+// "1/64" is rounder than 0.0156.
+QString power_of_two(float value) {
+  if (std::abs(value) >= 1 || std::abs(value) < 1e-3F) return significant(value, 5);
+  return (value < 0 ? "−1/" : "1/") + significant(1 / std::abs(value), 4);
+}
+
 class Histogram final : public Figure {
  public:
   Histogram(Caption caption, std::vector<HistogramBar> bars)
@@ -47,7 +53,7 @@ class Histogram final : public Figure {
       int exponent = 0;
       const bool is_power_of_two = std::abs(std::frexp(bar.low, &exponent)) == 0.5F;
       if (is_power_of_two && !bar.is_rest)
-        axes.paint_x_tick(painter, column.bottomLeft(), {significant(bar.low, 3)});
+        axes.paint_x_tick(painter, column.bottomLeft(), {power_of_two(bar.low)});
     }
   }
 
@@ -91,7 +97,8 @@ class Histogram final : public Figure {
   }
 
  private:
-  static constexpr const char* kXTitle = "Activation (grey: all that is nearer zero)";
+  static constexpr const char* kXTitle =
+      "Activation (logarithmic; grey is all that is nearer zero)";
   static constexpr const char* kYTitle = "Tokens";
 
   ValueAxes axes_in(const Frame& frame) const {

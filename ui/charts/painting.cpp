@@ -2,6 +2,7 @@
 
 #include <QPaintEngine>
 #include <QPainter>
+#include <QRegularExpression>
 #include <map>
 
 namespace residua::ui {
@@ -75,7 +76,9 @@ QStringList wrapped(const QFont& font, const QString& text, double room, Index m
   if (text.isEmpty()) return {};
   if (text_width(font, text) <= room) return {text};
   QStringList lines;
-  for (const QString& word : text.split(' ')) {
+  // A whole number stays with the word before it, as in "MLP 0".
+  static const QRegularExpression breaks(R"( (?!\d+(?:[ ,]|$)))");
+  for (const QString& word : text.split(breaks)) {
     const bool joins = !lines.isEmpty() && (lines.size() == most_lines ||
                                             text_width(font, lines.back() + " " + word) <= room);
     joins ? void(lines.back() += " " + word) : lines.append(word);

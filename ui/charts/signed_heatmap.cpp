@@ -33,7 +33,7 @@ std::string label_in_csv(const HeatmapAxis& axis, Index i) {
   return axis.group > 1 && head ? head->name() : axis.labels[i].toStdString();
 }
 
-constexpr double kLevelTextRoom = 30;
+constexpr double kLevelTextRoom = 28;
 constexpr double kLeastTextRoom = 20;
 
 class HeatmapFigure final : public Figure {

@@ -6,7 +6,6 @@
 #include <QToolTip>
 
 #include "ui/charts/label_placer.h"
-
 #include "ui/panels/live_chart.h"
 #include "ui/widgets/controls.h"
 
@@ -64,7 +63,7 @@ void FigureCanvas::redraw() {
   if (flows_ || height > 0) setMinimumHeight(static_cast<int>(std::ceil(height)));
   flows_ = height > 0;
   update();
-  if (!figure_ || figure_->live_plot() == nullptr) {
+  if (!figure_ || figure_->live_plot() == nullptr || !isVisible()) {
     // It may be handling the click that led here.
     if (chart_ != nullptr) chart_->hide();
     if (chart_ != nullptr) std::exchange(chart_, nullptr)->deleteLater();
@@ -83,6 +82,11 @@ void FigureCanvas::redraw() {
 }
 
 void FigureCanvas::redraw_marks() { chart_ != nullptr ? chart_->repaint_marks() : update(); }
+
+// An interactive chart is made only while it is in sight.
+void FigureCanvas::showEvent(QShowEvent*) {
+  if (chart_ == nullptr && figure_ && figure_->live_plot() != nullptr) redraw();
+}
 
 void FigureCanvas::resizeEvent(QResizeEvent*) { redraw(); }
 
