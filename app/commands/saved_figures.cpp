@@ -41,7 +41,8 @@ struct Restyle {
     const std::string title = caption.title.toStdString();
     const std::string command = caption.command.toStdString();
     context.print(caption.provenance, {{"title", title}, {"command", command}},
-                  printable(title) + "\n" + printable(command) + "\n");
+                  printable(title.empty() ? caption.file_stem.toStdString() : title) + "\n" +
+                      printable(command) + "\n");
   }
 };
 
@@ -134,6 +135,9 @@ class Redraw {
 
   void run(Context& context) {
     style_.check();
+    if (ui::is_exported_figure(file_))
+      throw Error(file_, "it is an exported figure, and not a workspace",
+                  "Draw it again with residua restyle");
     workspace_ = ui::read_workspace(file_);
     for (const std::string& change : relinks_)
       relink(workspace_, change, fs::path(file_).parent_path());

@@ -176,7 +176,7 @@ DisplayCheck check_display(const std::vector<Item>& items, const std::vector<Sec
 
 std::string finding_of(const DisplayCheck& check, const Plan& plan) {
   if (plan.arms.size() < 2) return {};
-  if (check.feature.empty()) return "The text aside, every arm's items look the same.";
+  if (check.feature.empty()) return "Apart from their text, the items of all arms look the same.";
   const std::string& a = plan.arms[check.a].name;
   const std::string& b = plan.arms[check.b].name;
   if (check.fires()) {
@@ -186,9 +186,12 @@ std::string finding_of(const DisplayCheck& check, const Plan& plan) {
         check.feature, a, b, 100 * check.accuracy);
   }
   return fmt::format(
-      "The text aside, no feature of the display told two arms apart significantly: the best had a "
-      "cross-validated accuracy of {:.0f}%, where chance is 50%.{}",
-      100 * check.accuracy, plan.neurons < 20 ? " So few items can show only a gross leak." : "");
+      "Apart from the text itself, nothing in how the items look tells two arms apart "
+      "significantly. "
+      "The most telling feature has a cross-validated accuracy of {:.0f}%, where chance is 50%.{}",
+      100 * check.accuracy,
+      plan.neurons < 20 ? " With so few items, only a large difference would have been found."
+                        : "");
 }
 
 }  // namespace residua::study

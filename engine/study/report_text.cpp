@@ -178,7 +178,8 @@ std::string controls_of(const Report& report) {
     sentences.emplace_back("The study has no untrained or random control.");
   if (!baselines.empty()) {
     sentences.push_back(
-        fmt::format("With no rater, the share whose strongest examples are one token is {}.",
+        fmt::format("As a baseline that needs no rater, the share of neurons whose strongest "
+                    "examples nearly all peak on one token is {}.",
                     in_a_list(baselines)));
   }
   return paragraph_of(sentences);

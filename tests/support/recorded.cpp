@@ -209,6 +209,7 @@ std::string as_released(const std::string& title) {
             {R"((?<=weights from | to )L(\d+)N(\d+))", R"(mlp\1.\2)"},
             {R"(\bL(\d+)[HN](\d+))", R"(\1.\2)"},
             {"−(?=\\d)", "-"},
+            {"^Singular vectors", "Singular directions"},
             {"raw embedding", "raw vectors"},
             {"normalised embedding", "normed vectors"},
             {"embedding plus MLP 0( after layer 0)?", "mlp0 vectors"},

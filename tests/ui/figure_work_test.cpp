@@ -189,7 +189,28 @@ class FigureWorkTest : public QObject {
     CHECK_CONTAINS(draw({"--label", "L9H9=x"}).err, "no part named 'L9H9'");
     CHECK_CONTAINS(draw({"--label", "L1H3"}).err, "PART=TEXT");
     CHECK_CONTAINS(draw({"--hide", "Loss"}).err, "no series named 'Loss'");
+    CHECK_CONTAINS(residua_with({"redraw", path, "-o", sandbox_.folder().c_str()}).err,
+                   "residua restyle");
     CHECK_CONTAINS(draw({"--font", "No Such Sans"}).err, "is not installed");
+  }
+
+  void a_label_cannot_be_taken_for_another_part_s() {
+    const FigurePtr lists =
+        figure_for({"attribute", "tiny-attn-2l", "--text", "a b c a b", "--top", "20"});
+    QCOMPARE(
+        boxes_of(ink_on_page(*lists, {.annotation = {.labels = {{"L1H3", "Mine"}}}}), "L1H3 (Mine)")
+            .size(),
+        1);
+    // A label on a matrix lies on other cells, so it is joined to a box round its own.
+    const FigurePtr cells = panel_of_cells(1, "a").figure;
+    const Frame frame{
+        Theme::print(), {300, 200}, kWholeFigure, true, {.labels = {{"0,0", "Mine"}}}};
+    const QRectF cell = cells->locate("0,0", frame);
+    const QRectF label =
+        boxes_of(ink_of([&](QPainter& painter) { paint_annotation(painter, *cells, frame); }),
+                 "Mine")
+            .at(0);
+    QVERIFY(!label.intersects(cell.adjusted(-6, -6, 6, 6)));
   }
 
   void panels_are_lettered_and_aligned_and_share_a_bar() {

@@ -23,7 +23,7 @@ const std::vector<std::array<const char*, 3>>& all_views() {
       {"QK and OV page", "Bigrams", "Bigrams"},
       {"QK and OV page", "Positions", "Score by offset"},
       {"QK and OV page", "Positions", "Scores by position"},
-      {"QK and OV page", "Singular vectors", "Singular directions"},
+      {"QK and OV page", "Singular vectors", "Singular vectors"},
       {"Eigenvalues page", "One head", "Eigenvalues"},
       {"Eigenvalues page", "One head", "Tests of copying"},
       {"Eigenvalues page", "One head", "Positivity of all heads"},

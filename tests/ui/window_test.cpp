@@ -184,6 +184,7 @@ class WindowTest : public QObject {
     const QString path = (sandbox_.folder() / "grid.png").c_str();
     user_->choose("All heads", "Export PNG");
     user_->type("File", path);
+    user_->press("in");
     user_->find<QDoubleSpinBox>("Width").setValue(4);
     user_->find<QDoubleSpinBox>("Height").setValue(3);
     user_->find<QSpinBox>("Resolution").setValue(150);

@@ -57,7 +57,7 @@ void paint_annotation(QPainter& painter, const Figure& figure, const Frame& fram
   painter.setRenderHint(QPainter::Antialiasing);
   for (const QString& part : annotation.outlines)
     draw_outline(painter, figure.locate(part, frame), frame.theme.text, 1.1, frame.theme);
-  if (annotation.labels.empty()) return;
+  if (annotation.labels.empty() || figure.writes_labels()) return;
 
   const Ink ink = ink_of([&](QPainter& probe) { figure.paint(probe, frame); });
   const std::optional<QMarginsF> margins = figure.margins(frame);
@@ -66,8 +66,12 @@ void paint_annotation(QPainter& painter, const Figure& figure, const Frame& fram
   for (const QLineF& each : ink.curves) placer.keep_clear_of(each);
   for (const QRectF& each : ink.dots) placer.avoid(each);
   std::vector<std::pair<QRectF, QString>> labels;
-  for (const auto& [part, text] : annotation.labels)
+  for (const auto& [part, text] : annotation.labels) {
+    if (text.isEmpty()) continue;
     labels.emplace_back(figure.locate(part, frame), text);
+    draw_outline(painter, labels.back().first, frame.theme.text, 0.7, frame.theme);
+  }
+  placer.lead_to_each();
   placer.draw(painter, labels, LabelPlacer::Need::Required);
 }
 

@@ -109,6 +109,8 @@ class Figure {
   /// Where the part that an annotation names is; empty if it is not in view. A head is "L5H1", and
   /// any other point or row "#3". In a matrix, a cell is "3,7", a row "3,*" and a column "*,7".
   virtual QRectF locate(const QString& part, const Frame& frame) const;
+  /// True if it writes an annotation's labels among its own text, so that none is laid over it.
+  virtual bool writes_labels() const { return false; }
   /// The name that `locate` takes. It still holds once the figure has been stored and read again.
   virtual QString part_of(const Target& target) const;
 
@@ -138,7 +140,8 @@ std::optional<HeadId> head_of_label(const QString& label);
 /// Paints the figure and its annotation. An export that is too small for a flowing figure shrinks
 /// it and flows it again, rather than lose its end.
 void paint_figure(QPainter& painter, const Figure& figure, Frame frame);
-/// Only the outlines and labels. A label keeps clear of the figure's own text and lines.
+/// Only the outlines and labels. A label keeps clear of the figure's own text and lines, and has a
+/// leader line to a box round its part, since it may lie on another.
 void paint_annotation(QPainter& painter, const Figure& figure, const Frame& frame);
 
 }  // namespace residua::ui

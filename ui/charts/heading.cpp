@@ -12,7 +12,7 @@ QString title_of(const Caption& caption, const std::optional<QString>& title) {
 }
 
 Heading::Heading(const Caption& caption, const std::optional<QString>& title, const Theme& theme,
-                 double width)
+                 double width, ModelName name)
     : theme_(theme), width_(width) {
   const QFont font = theme.font(theme.type.title_size, true);
   title_ = wrapped(font, title_of(caption, title), width, 4);
@@ -22,12 +22,11 @@ Heading::Heading(const Caption& caption, const std::optional<QString>& title, co
   for (const std::string& each : caption.provenance.interventions) source << qt(each);
   const QString text = source.join(", ");
   const bool is_changed = source.size() > 1;
-  if (!is_changed && title_.isEmpty()) return;
+  if (!is_changed && (title_.isEmpty() || name == ModelName::Never)) return;
   if (!title_.isEmpty() &&
       text_width(font, title_.back()) + text_width(theme.tick_font(), text) + 12 < width) {
     beside_ = text;
-  } else if (is_changed) {
-    // A reader must not take it for the model's own behaviour.
+  } else if (is_changed || name == ModelName::Always) {
     below_ = wrapped(theme.tick_font(), text, width, 2);
   }
 }

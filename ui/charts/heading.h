@@ -7,9 +7,11 @@ namespace residua::ui {
 /// What stands above an exported figure: its title, and the model that it is of.
 class Heading {
  public:
+  enum class ModelName { IfRoom, Always, Never };
+
   /// `title` is in place of the caption's. A figure made under interventions always names them.
   Heading(const Caption& caption, const std::optional<QString>& title, const Theme& theme,
-          double width);
+          double width, ModelName name = ModelName::IfRoom);
 
   /// With the space below it. It is zero if there is nothing to say.
   double height() const;

@@ -96,10 +96,10 @@ void LabelPlacer::draw(QPainter& painter, const std::vector<std::pair<QRectF, QS
     const auto crowd = std::ranges::count_if(labels, [middle = anchor.center()](const auto& other) {
       return QLineF(middle, other.first.center()).length() < 10;
     });
-    least_gap_ = std::min(6.0 * static_cast<double>(crowd - 1), 30.0);
+    least_gap_ = std::clamp(6.0 * static_cast<double>(crowd - 1), usual_gap_, 30.0);
     draw(painter, anchor, text, need);
   }
-  least_gap_ = 0;
+  least_gap_ = usual_gap_;
 }
 
 void draw_outline(QPainter& painter, const QRectF& area, const QColor& color, double width,

@@ -25,6 +25,9 @@ class LabelPlacer {
   /// A label goes up to `cost` pixels further away rather than cover this.
   void avoid(const QRectF& box, double cost = 30) { marks_.emplace_back(box, cost); }
 
+  /// No label is then beside its anchor, with no leader line.
+  void lead_to_each() { usual_gap_ = least_gap_ = 7; }
+
   /// Does nothing if the text or the anchor is empty.
   void draw(QPainter& painter, const QRectF& anchor, const QString& text,
             Need need = Need::Optional);
@@ -46,6 +49,7 @@ class LabelPlacer {
 
   QRectF bounds_;
   const Theme& theme_;
+  double usual_gap_ = 0;
   double least_gap_ = 0;
   std::vector<QRectF> boxes_;
   std::vector<QLineF> lines_;

@@ -112,9 +112,15 @@ class PanelsFigure final : public Figure {
 
   static double letter_room(const Frame& frame) { return 1.9 * frame.theme.type.title_size; }
 
+  // Panels name their models only where those differ.
   Heading heading_of(Index panel, const Frame& own) const {
+    const bool have_one_model = std::ranges::all_of(panels_, [&](const FigureRecord& each) {
+      return each.figure->caption().provenance.model ==
+             panels_[0].figure->caption().provenance.model;
+    });
     return {panels_[panel].figure->caption(), panels_[panel].options.title, own.theme,
-            own.size.width() - letter_room(own)};
+            own.size.width() - letter_room(own),
+            have_one_model ? Heading::ModelName::Never : Heading::ModelName::Always};
   }
 
   ColorStyle colors_of(Index panel, const ColorStyle& of_all) const {

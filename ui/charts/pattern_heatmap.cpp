@@ -32,6 +32,13 @@ class PatternHeatmap final : public Figure {
     return {keys_.title, queries_.title, shown_.range.quantity};
   }
 
+  QString omission(const Frame& frame) const override {
+    const MatrixLayout at = layout(frame);
+    // Nobody expects every token of a long prompt.
+    if (at.rows.count > 64 || (at.names_every_row() && at.names_every_column())) return {};
+    return "Its tokens have no room, so it shows their positions. Make it larger, or zoom in.";
+  }
+
   void paint(QPainter& painter, const Frame& frame) const override {
     const MatrixLayout at = layout(frame);
     const ColorBar bar = bar_in(frame);

@@ -124,7 +124,7 @@ bool PlotLayout::is_shown(const PlotSeries& series) const {
 QColor PlotLayout::color_of(const PlotSeries& series) const {
   const Theme& theme = frame_.theme;
   if (series.faint || series.is_reference)
-    return mix(theme.muted, theme.surface, series.faint ? 0.65 : 0.4);
+    return mix(theme.muted, theme.surface, series.faint ? 0.65 : theme.is_dark ? 0.1 : 0.4);
   const Index slot = series.color.value_or(&series - plot_.series.data());
   if (slot != 0) return Theme::series(slot);
   return plot_.series.size() == 1 || plot_.rim ? line_hue(theme) : theme.accent;
@@ -223,7 +223,8 @@ std::vector<Tick> PlotLayout::rings() const {
 }
 
 void PlotLayout::paint_disc(QPainter& painter) const {
-  const QPen pen(frame_.theme.border, frame_.exported ? 0.6 : 1);
+  const QPen pen(mix(frame_.theme.border, frame_.theme.muted, frame_.theme.is_dark ? 0.3 : 0),
+                 frame_.exported ? 0.6 : 1);
   painter.setPen(pen);
   painter.setBrush(Qt::NoBrush);
   for (const QLineF& axis :

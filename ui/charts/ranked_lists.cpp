@@ -118,6 +118,8 @@ class RankedLists final : public Figure {
     }
   }
 
+  bool writes_labels() const override { return true; }
+
   // A row is named by its label.
   QRectF locate(const QString& part, const Frame& frame) const override {
     for (const RankedList& list : lists_) {
@@ -207,7 +209,7 @@ class RankedLists final : public Figure {
  private:
   Index columns(const Frame& frame) const {
     const double gap = ListMetrics(frame).gap;
-    const double least = least_width_ * (frame.exported ? 0.8 : 1);
+    const double least = least_width_ * (frame.exported ? 1.05 : 1);
     Index count = std::clamp<Index>(static_cast<Index>((frame.size.width() + gap) / (least + gap)),
                                     1, std::min<Index>(std::ssize(lists_), 4));
     // Lists that belong together stay together.
@@ -297,6 +299,15 @@ class RankedLists final : public Figure {
     return span;
   }
 
+  // With what the user has labelled it.
+  static QString label_in(const ListRow& row, const Frame& frame) {
+    for (const auto& [part, text] : frame.annotation.labels) {
+      if (!text.isEmpty() && (part == row.label || part == QString("#%1").arg(*row.target.item)))
+        return row.label + " (" + text + ")";
+    }
+    return row.label;
+  }
+
   static int decimals_of(const RankedList& list) {
     const Reach reach(list);
     const double largest = std::max(reach.most, -reach.least);
@@ -309,23 +320,29 @@ class RankedLists final : public Figure {
       column = std::max(column, text_width(metrics.font, text) + 6);
     };
     ListColumns at;
+    // Of each column of the labels. A label's last part may run on under the columns after it.
     std::vector<double> widths(1);
+    std::vector<double> lasts(1);
     for (const RankedList& list : lists_) {
       const int decimals = decimals_of(list);
       for (const ListRow& row : list.rows) {
-        const QStringList parts = row.summary ? QStringList() : row.label.split('\t');
+        const QStringList parts = row.summary ? QStringList() : label_in(row, frame).split('\t');
         widths.resize(std::max<std::size_t>(widths.size(), parts.size()));
-        for (int i = 0; i < parts.size(); ++i) widen(widths[i], parts[i]);
+        lasts.resize(widths.size());
+        for (int i = 0; i + 1 < parts.size(); ++i) widen(widths[i], parts[i]);
+        if (!parts.isEmpty()) widen(lasts[parts.size() - 1], parts.back());
         widen(at.values, decimal(row.value, decimals));
         if (row.before) widen(at.befores, decimal(*row.before, decimals) + " →");
         if (!std::isnan(row.error)) widen(at.errors, "± " + decimal(row.error, decimals));
       }
     }
-    for (const double width : widths)
-      at.tabs.push_back(std::exchange(at.labels, at.labels + width));
+    for (std::size_t i = 0; i < widths.size(); ++i) {
+      at.tabs.push_back(i == 0 ? 0 : at.tabs.back() + widths[i - 1]);
+      at.labels = std::max(at.labels, at.tabs.back() + lasts[i]);
+    }
     const double both =
         std::max(list_width(frame) - 2 * metrics.inset - at.befores - at.values - at.errors, 20.0);
-    at.labels = std::min(at.labels, both - std::min(0.25 * both, 40.0));
+    at.labels = std::min(at.labels, both - std::min((has_errors_ ? 0.4 : 0.16) * both, 80.0));
     at.bars = both - at.labels;
     return at;
   }
@@ -383,9 +400,10 @@ class RankedLists final : public Figure {
     if (row.summary) {
       painter.setFont(metrics.bold);
       return draw_text(painter, {area.left(), y},
-                       elided(metrics.bold, row.label, at.labels + at.bars), Qt::AlignLeft);
+                       elided(metrics.bold, label_in(row, frame), at.labels + at.bars),
+                       Qt::AlignLeft);
     }
-    const QStringList parts = row.label.split('\t');
+    const QStringList parts = label_in(row, frame).split('\t');
     for (int i = 0; i < parts.size(); ++i)
       draw_text(painter, {area.left() + at.tabs[i], y},
                 elided(metrics.font, parts[i], at.labels - at.tabs[i] - 4), Qt::AlignLeft);

@@ -104,6 +104,9 @@ class HeatmapFigure final : public Figure {
   }
 
   QString omission(const Frame& frame) const override {
+    if (map_.prints_values && n_cols_ <= 13 && n_rows_ <= 13 &&
+        value_size(layout(frame), frame.theme) == 0)
+      return "The values in its cells have no room. Make it larger to show them.";
     return map_.texts.empty() || text_room(layout(frame)).length > 0
                ? QString()
                : "The tokens in its cells have no room. Make it wider, or taller to set them "
@@ -315,18 +318,27 @@ class HeatmapFigure final : public Figure {
     }
   }
 
+  int value_decimals() const {
+    return largest_ >= 100 ? 0 : largest_ >= 10 ? 1 : largest_ >= 0.1F ? 2 : 3;
+  }
+
+  // Of the type of the values in the cells; zero if they have no room.
+  int value_size(const CellLayout& at, const Theme& theme) const {
+    const QString longest = decimal(map_.unit_range ? largest_ : -largest_, value_decimals());
+    for (int size = 10; size >= Typeface::kSmallestSize; --size) {
+      const double width =
+          text_width(theme.font(size), longest) + (size > Typeface::kSmallestSize ? 4 : -0.5);
+      if (width <= at.pitch().width() && size + 1 <= at.pitch().height()) return size;
+    }
+    return 0;
+  }
+
   // Slight values are grey on screen and left out in print, so that the others stand out.
   void paint_values(QPainter& painter, const CellLayout& at, const Frame& frame) const {
     const Theme& theme = frame.theme;
-    const int decimals = largest_ >= 100 ? 0 : largest_ >= 10 ? 1 : largest_ >= 0.1F ? 2 : 3;
-    const QString longest = decimal(map_.unit_range ? largest_ : -largest_, decimals);
-    int size = 10;
-    while (size >= Typeface::kSmallestSize &&
-           (text_width(theme.font(size), longest) + (size > Typeface::kSmallestSize ? 4 : -0.5) >
-                at.pitch().width() ||
-            size + 1 > at.pitch().height()))
-      --size;
-    if (size < Typeface::kSmallestSize) return;
+    const int decimals = value_decimals();
+    const int size = value_size(at, theme);
+    if (size == 0) return;
     const bool has_error_room = !map_.errors.empty() && at.pitch().height() >= size + 11;
     const Shades colors = palette(theme);
     for (Index cell = 0; cell < std::ssize(map_.values); ++cell) {

@@ -168,11 +168,12 @@ class Wiring final : public HeadGrid {
     for (Index i = 0; i < style().size(); ++i)
       placer.avoid(dot_of({i / n_heads(), i % n_heads()}),
                    scores_[i] > 0.2F * style().largest ? 14 : 2);
+    // On screen a name stands outside its cell, round which the selection is drawn.
     std::vector<std::pair<QRectF, QString>> labels;
     for (const auto& [head, scores] : names) {
       const QString label = qt(head.label());
       if (!frame.annotation.labels.contains(label))
-        labels.emplace_back(dot_of(head),
+        labels.emplace_back(frame.exported ? dot_of(head) : outline({head}, frame),
                             scores.isEmpty() ? label : label + ": " + scores.join(", "));
     }
     placer.draw(painter, labels);

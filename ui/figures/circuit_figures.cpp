@@ -186,8 +186,8 @@ FigurePtr draw_figure(const SingularAnalysis& request,
           directions[i].right[end]));
     }
   }
-  const QString title = QString("Singular directions of ") + (of_ov ? "OV: " : "QK: ") +
-                        describe(from, request.options);
+  const QString title =
+      QString("Singular vectors of ") + (of_ov ? "OV: " : "QK: ") + describe(from, request.options);
   return ranked_lists(from.weights_caption(title, "singular"), std::move(lists), 185);
 }
 

@@ -50,7 +50,7 @@ void FigureOptions::parameters(Parameters& p) {
       .shown_as("PART=TEXT");
   p("outline", outlines, "Outline a head (L5H1), a cell (3,7), a row (3,*) or a column (*,7)")
       .shown_as("PART");
-  p("hide", hidden, "Leave out the series that the legend names so").shown_as("SERIES");
+  p("hide", hidden, "Leave out the series whose name in the legend begins so").shown_as("SERIES");
   p("palette", palette, "The colour scale");
   p("color-range", color_range, "Where the colour bar ends").range(kMinColorLimit, kMaxColorLimit);
   p("strip", strip, "Embed no provenance, command or data");
@@ -65,7 +65,7 @@ void FigureOptions::check() const {
   }
 }
 
-Annotation FigureOptions::over(Annotation base) const {
+Annotation FigureOptions::annotated(Annotation base, const Figure& figure) const {
   // A head is stored by its label, however it was typed.
   const auto part_named = [](const std::string& name) {
     const std::optional<HeadId> head = head_named(name);
@@ -76,7 +76,13 @@ Annotation FigureOptions::over(Annotation base) const {
     base.labels[part_named(label.substr(0, equals))] = qt(printable(label.substr(equals + 1)));
   }
   for (const std::string& part : outlines) base.outlines << part_named(part);
-  for (const std::string& name : hidden) base.hidden << qt(name);
+  const QStringList series = figure.series_names();
+  for (const std::string& name : hidden) {
+    // A legend's entry may go on with numbers, which need not be typed.
+    QStringList alike = series;
+    alike.removeIf([&](const QString& each) { return !each.startsWith(qt(name)); });
+    base.hidden << (alike.size() == 1 ? alike.front() : qt(name));
+  }
   if (x_title) base.titles.x = qt(printable(*x_title));
   if (y_title) base.titles.y = qt(printable(*y_title));
   if (bar_title) base.titles.bar = qt(printable(*bar_title));
@@ -98,8 +104,8 @@ ExportOptions FigureOptions::over(ExportOptions base, const Figure& figure) cons
   base.colors.palette = palette.value_or(base.colors.palette);
   if (color_range) base.colors.limit = color_range;
   base.bare = base.bare || strip;
-  check_annotation(figure, over(Annotation{}));
-  base.annotation = over(base.annotation);
+  check_annotation(figure, annotated({}, figure));
+  base.annotation = annotated(base.annotation, figure);
   if (size.empty() && !has_preset) return base;
   const QSizeF inches =
       size.empty() ? QSizeF(named->millimetres / kMillimetresAnInch, 0) : parse_size(size);

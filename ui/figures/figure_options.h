@@ -33,7 +33,7 @@ struct FigureOptions {
   ExportOptions over(ExportOptions base, const Figure& figure) const;
 
  private:
-  Annotation over(Annotation base) const;
+  Annotation annotated(Annotation base, const Figure& figure) const;
 };
 
 }  // namespace residua::ui

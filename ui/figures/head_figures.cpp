@@ -63,8 +63,9 @@ FigurePtr repeated_loss_chart(const HeadsAnalysis& request, const ScoresPtr& sco
               quantile(scores->run_losses.column(i), 0.5));
   };
   return plot_figure(std::move(caption),
-                     {.x_title = clipped ? "Position (spikes are cut off)" : "Position",
-                      .y_title = "Loss in nats (median and quartiles)",
+                     {.x_title = QString("Position (median and quartiles of the sequences%1)")
+                                     .arg(clipped ? "; spikes are cut off" : ""),
+                      .y_title = "Loss (nats)",
                       .series = series,
                       .from_zero = true,
                       .rules = {static_cast<double>(scores->second_copy())},

@@ -53,7 +53,8 @@ FigurePtr family_members(const NeuronFamiliesAnalysis& request, const UnitFamily
   RankedList list{.title = "Strongest tokens, and correlation with the centre",
                   .if_empty = "It is in no family at this threshold.",
                   .full_scale = 1};
-  QString title = request.neuron.empty() ? "No families" : "No family for " + qt(request.neuron);
+  const std::optional<Unit> asked = Unit::named(request.space, request.neuron);
+  QString title = asked ? "No family for " + qt(asked->label()) : "No families";
   if (family != nullptr) {
     std::vector<Unit> units(std::min(request.top, std::ssize(family->members)));
     for (std::size_t i = 0; i < units.size(); ++i) units[i] = family->members[i].id;

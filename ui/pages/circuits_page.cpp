@@ -369,7 +369,7 @@ class CircuitsPage final : public AnalysisPage {
       new AnalysisPanel(bench_, "Scores by position", Definition::Circuits,
                         "Each row is a query position, and each column a key position.");
   AnalysisPanel* singular_ = new AnalysisPanel(
-      bench_, "Singular directions", Definition::Circuits,
+      bench_, "Singular vectors", Definition::Circuits,
       "Each band is one pair of singular vectors, with the tokens at both ends of each vector.");
   FigurePanel* text_ = new FigurePanel(bench_, "Tokens of the prompt");
 };

@@ -65,7 +65,7 @@ class EigenPage final : public AnalysisPage {
         {make_splitter(
              "eigenvalues/plane", Qt::Horizontal,
              {{plane_, 56},
-              {make_splitter("eigenvalues/tests", Qt::Vertical, {{tests_, 45}, {histogram_, 55}}),
+              {make_splitter("eigenvalues/tests", Qt::Vertical, {{tests_, 38}, {histogram_, 62}}),
                44}}),
          grid_, scatter_});
     for (AnalysisPanel* panel : {histogram_, grid_, scatter_})

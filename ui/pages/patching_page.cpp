@@ -117,14 +117,17 @@ class PatchingPage final : public AnalysisPage {
   }
 
   QString hint_for(const PatchAnalysis& patch) const {
+    const bool noises = patch.direction == PatchDirection::Noise;
     const bool of_heads = !is_by_position(*patch.site) || patch.site == PatchSite::HeadByPosition;
     return QString(bench_.prompt.interventions().empty() ? ""
                                                          : "Interventions do not apply here. ") +
-           (patch.direction == PatchDirection::Noise
-                ? "Each cell puts one corrupt activation into the clean run. At 0 the metric is "
-                  "unchanged, and at 1 it falls to the corrupt value."
-                : "Each cell puts one clean activation into the corrupt run. At 0 the metric is "
-                  "unchanged, and at 1 it returns to the clean value.") +
+           QString(
+               patch.site == PatchSite::Path
+                   ? "Each cell sends one head's %1 output to the receivers alone, in the %2 run. "
+                   : "Each cell puts one %1 activation into the %2 run. ")
+               .arg(noises ? "corrupt" : "clean", noises ? "clean" : "corrupt") +
+           "At 0 the metric is unchanged, and at 1 it " +
+           (noises ? "falls to the corrupt value." : "returns to the clean value.") +
            (of_heads ? " Double-click a head to see its pattern." : "");
   }
 

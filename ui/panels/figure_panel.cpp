@@ -69,7 +69,8 @@ QMenu* FigurePanel::make_menu() {
     menu->addAction(text, this, [this, chosen = format] { ask_to_export(chosen); });
   }
   menu->addSeparator();
-  menu->addMenu(make_annotation_menu(*canvas_));
+  annotate_ = make_annotation_menu(*canvas_);
+  menu->addMenu(annotate_);
   menu->addSeparator();
   menu->addAction("Copy image", this, [this] {
     if (canvas_->figure())
@@ -158,6 +159,10 @@ void FigurePanel::present(const FigurePtr& figure, std::initializer_list<Job*> j
 void FigurePanel::ask_to_export(ExportFormat format) {
   if (!export_->isEnabled()) return;
   ask_to_export_figure(bench_, canvas_->figure(), format, canvas_->zoom(), window());
+}
+
+void FigurePanel::show_annotation_menu() {
+  if (export_->isEnabled()) annotate_->popup(export_->mapToGlobal(export_->rect().bottomLeft()));
 }
 
 void FigurePanel::pin() {

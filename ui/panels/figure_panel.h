@@ -36,6 +36,7 @@ class FigurePanel : public QFrame {
 
   void ask_to_export(ExportFormat format);
   void pin();
+  void show_annotation_menu();
 
  protected:
   /// What the title and the hint leave for the figure.
@@ -57,6 +58,7 @@ class FigurePanel : public QFrame {
   QLabel* reason_ = nullptr;
   QLabel* remedy_ = nullptr;
   QLabel* detail_ = nullptr;
+  QMenu* annotate_ = nullptr;
   QPushButton* resume_ = nullptr;
   Job* stopped_job_ = nullptr;
   bool keeps_name_ = false;

@@ -75,17 +75,19 @@ void Appearance::set_dark(bool dark) {
 
 void Appearance::apply(bool dark) {
   theme_ = dark ? &Theme::dark() : &Theme::light();
+  icons_.clear();
   QApplication::setPalette(palette_of(*theme_));
 }
 
 QString Appearance::style_sheet() const { return style_sheet_of(*theme_); }
 
 QIcon Appearance::icon(const QString& name) const {
+  if (const auto found = icons_.find(name); found != icons_.end()) return found->second;
   const QByteArray svg = resource("icons/" + name + ".svg");
   QIcon icon(render_icon(svg, theme_->muted));
   icon.addPixmap(render_icon(svg, theme_->accent), QIcon::Normal, QIcon::On);
   icon.addPixmap(render_icon(svg, mix(theme_->muted, theme_->window, 0.6)), QIcon::Disabled);
-  return icon;
+  return icons_[name] = icon;
 }
 
 }  // namespace residua::ui

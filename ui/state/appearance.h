@@ -2,6 +2,7 @@
 
 #include <QIcon>
 #include <QObject>
+#include <map>
 
 #include "ui/charts/theme.h"
 
@@ -28,6 +29,7 @@ class Appearance : public QObject {
   void apply(bool dark);
 
   const Theme* theme_ = nullptr;
+  mutable std::map<QString, QIcon> icons_;  // in this theme, since many buttons share one
 };
 
 }  // namespace residua::ui

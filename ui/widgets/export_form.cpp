@@ -57,7 +57,7 @@ ExportForm::ExportForm(FigurePtr figure, const ExportOptions& start)
   title_->setCursorPosition(0);
   dpi_->setValue(start.dpi);
   font_->setValue(start.font_points);
-  unit_->set_current(last.value("export/millimetres").toBool() ? 1 : 0);
+  unit_->set_current(last.value("export/millimetres", true).toBool() ? 1 : 0);
   palette_->setCurrentIndex(
       palette_->findData(key_of(fresh ? last_palette(last) : start.colors.palette)));
   fixed_range_->setChecked(start.colors.limit || shared > 0);
@@ -226,6 +226,8 @@ ExportOptions ExportForm::options() const {
 void ExportForm::fit_to(ExportFormat format) {
   setEnabled(format != ExportFormat::Csv);
   dpi_->setEnabled(format == ExportFormat::Png);
+  embed_->setText(format == ExportFormat::Pdf ? "Embed its provenance (only SVG and PNG reopen)"
+                                              : "Embed its provenance, view and data");
   fixed_range_->setEnabled(figure_->color_range().has_value());
   range_->setEnabled(fixed_range_->isEnabled() && fixed_range_->isChecked());
 }

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "engine/units/spaces/registry.h"
+#include "ui/charts/painting.h"
 #include "ui/figures/unit_names.h"
 #include "ui/state/examples.h"
 #include "ui/state/recent_models.h"
@@ -28,7 +29,7 @@ void add_keys(QGridLayout* grid, int column, int& row, const QString& keys,
 constexpr const char* kDefinitionPrefix = "Definition: ";
 
 // In the order in which the entries are listed.
-enum class Match { Start, Name, Synonym, Definition, None };
+enum class Match { Start, Name, Synonym, Definition, Scattered, None };
 
 bool has_words(const QString& name, const QStringList& words) {
   return std::ranges::all_of(
@@ -44,6 +45,7 @@ class CommandPalette final : public QDialog {
     setAttribute(Qt::WA_DeleteOnClose);
     setProperty("role", "popup");
     list_->setFocusPolicy(Qt::NoFocus);
+    list_->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     list_->setFrameShape(QFrame::NoFrame);
     setLayout(make_column(6, {field_, list_}, 8));
     setGeometry({window.mapToGlobal(QPoint(window.width() / 2 - 290, 70)), QSize(580, 400)});
@@ -138,9 +140,16 @@ class CommandPalette final : public QDialog {
     for (const QString& other : entry.synonyms) {
       if (!has_words(other, words)) continue;
       entry.detail = other;
-      return is_definition ? Match::Definition : Match::Synonym;
+      if (is_definition) return Match::Definition;
+      // A page's own subject, such as "induction heads", comes before a tab that shares a word with
+      // it.
+      return &other == entry.synonyms.data() && other.startsWith(typed) && !entry.name.contains(':')
+                 ? Match::Start
+                 : Match::Synonym;
     }
-    return Match::None;
+    const bool has_all =
+        !is_definition && has_words(entry.name + " " + entry.synonyms.join(' '), words);
+    return has_all ? Match::Scattered : Match::None;
   }
 
   void refresh() {
@@ -155,7 +164,7 @@ class CommandPalette final : public QDialog {
     for (auto& [how, entry] : found) shown_.push_back(std::move(entry));
     list_->clear();
     for (const PaletteEntry& entry : shown_) {
-      auto* item = new QListWidgetItem(entry.name, list_);
+      auto* item = new QListWidgetItem(shortened(entry.name, 72), list_);
       QLabel* detail = make_label(entry.detail, "hint");
       detail->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
       list_->setItemWidget(item, detail);

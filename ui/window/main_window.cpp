@@ -187,8 +187,14 @@ QList<QAction*> MainWindow::add_file_menu() {
         button != nullptr && button->isVisible())
       button->click();
   });
-  with_synonyms(export_,
-                {"save figure", "save image", "SVG", "PDF", "PNG", "CSV", "font", "axis titles"});
+  with_synonyms(add_action(menu, "&Annotate figure", {},
+                           [this] {
+                             if (FigurePanel* panel = current_figure())
+                               panel->show_annotation_menu();
+                           }),
+                {"annotation", "label a point", "outline a cell", "reword an axis"});
+  with_synonyms(export_, {"save figure", "save as", "save image", "SVG", "PDF", "PNG", "CSV",
+                          "font", "axis titles"});
   menu->addSeparator();
   add_action(menu, "&Quit", {"Ctrl+Q"}, [this] { close(); });
   return model_actions;

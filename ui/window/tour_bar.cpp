@@ -38,6 +38,7 @@ TourBar::TourBar(Workbench& bench) : bench_(bench) {
   QToolButton* close = make_icon_button(bench.appearance, "close", "End the tour");
   QVBoxLayout* words = make_column(1, {title_, text_});
   setLayout(make_row(8, {{words, 1}, offer_, back_, next_, close}, {12, 6, 6, 6}));
+  next_->setAutoDefault(true);
   on_click(back_, this, [this] { go_to(step_ - 1); });
   on_click(next_, this, [this] { step_ == kLastTourStep ? end() : go_to(step_ + 1); });
   on_click(close, this, [this] { end(); });
@@ -107,6 +108,7 @@ void TourBar::arrive() {
   // The task's bar would take room from the steps that do not use it.
   if (!is_about_task(place.page)) bench_.task.return_to({});
   scan_if_needed();
+  next_->setFocus();
 }
 
 void TourBar::scan_if_needed() {

@@ -44,8 +44,8 @@ inline constexpr auto kTourSteps = std::to_array<TourStep>({
      "residua edge tiny-attn-2l --from 0.0 --to 1.3.k --text %"},
     {"Export a figure",
      "Every figure has an Export menu, which writes SVG, PDF, PNG or CSV at a journal's column "
-     "width. An exported "
-     "file remembers its view, so you can open it here again. Try it on these eigenvalues, which "
+     "width. An SVG or PNG "
+     "remembers its view, so you can open it here again. Try it on these eigenvalues, which "
      "show that L1H3 copies.",
      "residua eigen tiny-attn-2l --circuit full-ov --head 1.3", TourStep::Offer::Export},
     {"Rate neurons: can you state a rule for this one?",

@@ -134,7 +134,13 @@ class StudyPage final : public RequestPage {
         on_click(make_button("See a finished example"), this,
                  [this] { bench_.study.try_out(study::Trial::Example); }),
         create, open};
-    connect(&bench_.study, &StudyStore::changed, create, [this, buttons] {
+    QLabel* wait = make_paragraph(
+        "Residua is scanning each arm's model in turn, for every neuron's strongest examples. A "
+        "trial reads "
+        "the licences and manuals in /usr/share, and nothing leaves this computer.");
+    wait->setAlignment(Qt::AlignCenter);
+    connect(&bench_.study, &StudyStore::changed, create, [this, buttons, wait] {
+      wait->setVisible(bench_.study.creating().state() == Job::State::Running);
       for (QPushButton* button : buttons) button->setEnabled(!bench_.study.is_busy());
     });
     if (const QFileInfo last(QSettings().value("last_study").toString()); last.isFile()) {
@@ -142,12 +148,16 @@ class StudyPage final : public RequestPage {
       on_click(buttons.back(), this,
                [this, last] { bench_.study.open(last.filePath().toStdString()); });
     }
-    return make_invitation_card(
+    QFrame* card = make_invitation_card(
         "Which model's neurons are easier to read?",
         "Run the experiment from “Softmax Linear Units” (Elhage et al., 2022). Neurons are drawn "
         "at random from each model, shuffled, and rated by people who cannot tell where they came "
         "from. You get the figures, the statistics and the methods paragraph.",
         buttons);
+    auto* column = static_cast<QVBoxLayout*>(card->layout());
+    column->insertWidget(column->count() - 1, wait);
+    wait->hide();
+    return card;
   }
 
   QWidget* make_header() {
