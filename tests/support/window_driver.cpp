@@ -103,8 +103,12 @@ void WindowDriver::settle() {
            std::ranges::none_of(window.findChildren<ui::AnalysisPage*>(),
                                 &ui::AnalysisPage::is_pausing);
   };
-  require(QTest::qWaitFor(idle, 300'000), "the work did not end");
-  QApplication::processEvents();
+  // A job that ends in the last turn may have queued another, which a second look finds.
+  const auto stays_idle = [&] {
+    const bool was_idle = idle();
+    return was_idle && idle();
+  };
+  require(QTest::qWaitFor(stays_idle, 300'000), "the work did not end");
 }
 
 void WindowDriver::open(const std::string& model) {

@@ -28,7 +28,11 @@ double LabelPlacer::cost_of(const Place& place) const {
     if (has_leader && line.intersects(place.leader) == QLineF::BoundedIntersection)
       cost += kCrossing;
   }
-  for (const auto& [mark, price] : marks_) cost += mark.intersects(place.box) ? price : 0;
+  for (const auto& [mark, price] : marks_) {
+    if (mark.intersects(place.box)) cost += price;
+    // A leader that runs through other points seems to end at one of them.
+    if (has_leader && clipped(place.leader, mark)) cost += std::min(price, kCrossing) / 3;
+  }
   return cost;
 }
 

@@ -34,7 +34,7 @@ double widest_in(const HeatmapAxis& axis, CellRange range, const QFont& font) {
     // A start token such as <|endoftext|> is known by its beginning, and need not widen the margin.
     const bool is_start = i == 0 && axis.labels[i].startsWith("<|") && range.count > 8;
     const double own = text_width(font, axis.labels[i]);
-    most = std::max(most, is_start ? std::min(own, 4.0 * font.pixelSize()) : own);
+    most = std::max(most, is_start ? std::min(own, 4.4 * font.pixelSize()) : own);
   }
   return std::min(most, kLongestAxisLabel * font.pixelSize() / 10);
 }

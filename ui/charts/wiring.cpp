@@ -45,7 +45,7 @@ class Wiring final : public HeadGrid {
     const QRectF grid = zoom_area(frame);
     // Marks shrink with a small grid, or a tangle of wires would hide it.
     const double scale = std::clamp(grid.width() / 480, 0.5, 1.0);
-    LabelPlacer placer(grid, frame.theme);
+    LabelPlacer placer(grid.adjusted(-3, 0, 5, 0), frame.theme);
     for (auto wire = wires_.rbegin(); wire != wires_.rend(); ++wire) {
       const QPolygonF line = line_of(*wire, scale, frame);
       if (line.size() < 2) continue;

@@ -104,7 +104,7 @@ FigurePtr induction_scatter(FigureSource& from, const Spectra& qk, const Spectra
            concatenated({"Positivity of QK through ", name_of(*qk.request.through), " (matching)"}),
        .y_title = "Positivity of full OV (copying)",
        .series = {series},
-       .range = QRectF(-1.06, -1.06, 2.2, 2.3),
+       .range = QRectF(-1.06, -1.06, 2.44, 2.44),  // with room for names round the corner
        .shade_title = "Induction score",
        .is_live = true});
 }
