@@ -43,7 +43,7 @@ std::optional<LabelPlacer::Place> LabelPlacer::best_place(const QRectF& anchor, 
                                 2 * std::abs(direction.y()) / box.height());
   };
   std::optional<Place> best;
-  for (const double gap : {1, 7, 13, 21, 31, 43, 58, 76, 98, 125}) {
+  for (const double gap : {1, 7, 13, 21, 31, 43, 58, 76, 98, 125, 155, 190, 230}) {
     if (best && best->cost <= gap) break;
     if (gap < least_gap_) continue;
     for (int i = 0; i < kDirections; ++i) {

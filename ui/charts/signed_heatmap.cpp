@@ -378,7 +378,7 @@ class HeatmapFigure final : public Figure {
     if (map_.rows.marked.empty() && map_.cols.marked.empty() && map_.named.empty()) return;
     LabelPlacer placer(at.plot, theme);
     for (Index row = at.rows.first; at.rows.contains(row); ++row)
-      placer.avoid(filled_part(at, row, true), 12 * at.pitch().height());
+      placer.avoid(filled_part(at, row, true), 100 * at.pitch().height());
     std::vector<std::pair<QRectF, QString>> names;
     painter.setRenderHint(QPainter::Antialiasing);
     for (const bool is_row : {true, false}) {
