@@ -127,7 +127,7 @@ class NeuronsPageTest : public QObject {
     CHECK_CONTAINS(figure("Strongest examples").caption().title, "L0N2");
 
     user_->press("Families");
-    QCOMPARE(figure("Family members").caption().title, "No family for 0.2");
+    QCOMPARE(figure("Family members").caption().title, "No family for L0N2");
     click_row("Neuron families", 0);
     click_row("Family members", 2);
     CHECK_CONTAINS(figure("Strongest examples").caption().title, "L1N2");

@@ -109,10 +109,11 @@ HeadEigenvalues::HeadEigenvalues(HeadId of, Spectrum values)
     : head(of), eigenvalues(std::move(values)), positivity(positivity_of(eigenvalues)) {}
 
 FigurePtr eigen_plane_chart(Caption caption, HeadEigenvalues head, Spectrum random) {
-  // In single precision, as they are stored, so that a restyled figure is the very same.
-  for (Spectrum* each : {&head.eigenvalues, &random})
-    std::ranges::transform(*each, each->begin(),
-                           [](std::complex<double> z) { return std::complex<float>(z); });
+  // It draws them as they are stored, in single precision, so that a restyled figure is the same.
+  for (Spectrum* each : {&head.eigenvalues, &random}) {
+    const Json stored = spectrum_data({{}, *each});
+    *each = stored_spectrum(JsonReader(stored, "The eigenvalues")).eigenvalues;
+  }
   double mean = 0;
   for (const std::complex<double> z : head.eigenvalues)
     mean += std::abs(z) / static_cast<double>(random.size());
