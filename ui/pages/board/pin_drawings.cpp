@@ -7,7 +7,9 @@
 namespace residua::ui {
 namespace {
 
-std::string request_text(const Pin& pin) { return (pin.request ? pin.request->key() : pin.command) + pin.weights_hash; }
+std::string request_text(const Pin& pin) {
+  return (pin.request ? pin.request->key() : pin.command) + pin.weights_hash;
+}
 
 QImage thumbnail_of(FigureRecord record) {
   const Preset& column = kPresets.front();
@@ -16,9 +18,11 @@ QImage thumbnail_of(FigureRecord record) {
   options.font_points = column.font_points;
   options.annotation.font = {};
   options.dpi = 96;
-  const QSizeF inches = inches_at_width(*record.figure, column.millimetres / kMillimetresAnInch, options);
+  const QSizeF inches =
+      inches_at_width(*record.figure, column.millimetres / kMillimetresAnInch, options);
   options.inches = inches.boundedTo({kMaxInches, 1.3 * inches.width()});
-  return render_image(*record.figure, options).scaled(PinDrawings::kThumbnail * 2, Qt::KeepAspectRatio, Qt::SmoothTransformation);
+  return render_image(*record.figure, options)
+      .scaled(PinDrawings::kThumbnail * 2, Qt::KeepAspectRatio, Qt::SmoothTransformation);
 }
 
 // With the pin's model if that is open, so that it is not read a second time.
@@ -36,7 +40,8 @@ FigureSource source_for(const Pin& pin, const Workbench& bench) {
 
 const PinDrawings::Drawing* PinDrawings::of(const Pin& pin) const {
   const auto found = drawings_.find(pin.name);
-  return found == drawings_.end() || found->second.of_request != request_text(pin) ? nullptr : &found->second;
+  return found == drawings_.end() || found->second.of_request != request_text(pin) ? nullptr
+                                                                                   : &found->second;
 }
 
 void PinDrawings::forget_failures() {
@@ -45,32 +50,36 @@ void PinDrawings::forget_failures() {
 
 void PinDrawings::update() {
   const std::vector<Pin>& pins = bench_.workspace.contents().pins;
-  std::erase_if(drawings_, [&](const auto& entry) { return std::ranges::count(pins, entry.first, &Pin::name) == 0; });
+  std::erase_if(drawings_, [&](const auto& entry) {
+    return std::ranges::count(pins, entry.first, &Pin::name) == 0;
+  });
   const auto next = std::ranges::find_if(pins, [&](const Pin& pin) {
     return of(pin) == nullptr || of(pin)->in_style != to_json(pin.style);
   });
   if (next == pins.end() || job_.state() == Job::State::Running) return;
   const FigurePtr known = of(*next) != nullptr ? of(*next)->figure : next->drawn;
-  job_.start("Drawing a pinned figure", [this, pin = *next, known, first = source_for(*next, bench_)](const Task& task) {
-    Drawing drawing{.of_request = request_text(pin), .in_style = to_json(pin.style)};
-    try {
-      FigureSource source = first;
-      source.task = task;
-      source.task.may_download = false;
-      const FigurePtr figure = known ? known : detached(*draw_pin(pin, source));
-      drawing.thumbnail = thumbnail_of(record_of_pin(pin, figure));
-      drawing.figure = figure;
-    } catch (const hub::DownloadNeeded& needed) {
-      drawing.problem = qt(needed.repo.text()) + " is not on this machine. Show its page to download it.";
-    } catch (const Error& error) {
-      drawing.problem = error.what();
-    }
-    return [this, name = pin.name, drawing] {
-      drawings_[name] = drawing;
-      // The job has not ended yet.
-      QMetaObject::invokeMethod(this, &PinDrawings::changed, Qt::QueuedConnection);
-    };
-  });
+  job_.start("Drawing a pinned figure",
+             [this, pin = *next, known, first = source_for(*next, bench_)](const Task& task) {
+               Drawing drawing{.of_request = request_text(pin), .in_style = to_json(pin.style)};
+               try {
+                 FigureSource source = first;
+                 source.task = task;
+                 source.task.may_download = false;
+                 const FigurePtr figure = known ? known : detached(*draw_pin(pin, source));
+                 drawing.thumbnail = thumbnail_of(record_of_pin(pin, figure));
+                 drawing.figure = figure;
+               } catch (const hub::DownloadNeeded& needed) {
+                 drawing.problem = qt(needed.repo.text()) +
+                                   " is not on this machine. Show its page to download it.";
+               } catch (const Error& error) {
+                 drawing.problem = error.what();
+               }
+               return [this, name = pin.name, drawing] {
+                 drawings_[name] = drawing;
+                 // The job has not ended yet.
+                 QMetaObject::invokeMethod(this, &PinDrawings::changed, Qt::QueuedConnection);
+               };
+             });
 }
 
 }  // namespace residua::ui

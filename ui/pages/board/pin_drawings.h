@@ -7,8 +7,8 @@
 
 namespace residua::ui {
 
-/// The figure and a thumbnail of each pin in the workspace. They are made one at a time, off the GUI
-/// thread. A pin from a saved workspace is computed again, with no download.
+/// The figure and a thumbnail of each pin in the workspace. They are made one at a time, off the
+/// GUI thread. A pin from a saved workspace is computed again, with no download.
 class PinDrawings : public QObject {
   Q_OBJECT
 
