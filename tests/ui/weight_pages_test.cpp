@@ -148,6 +148,18 @@ class WeightPagesTest : public QObject {
     CHECK_CONTAINS(user_->shown_text(), "needs two layers");
   }
 
+  void an_embedding_that_the_model_lacks_matters_only_to_the_circuits_that_use_one() {
+    user_->open("tiny-attn-2l");
+    user_->press("Eigenvalues page");
+    QComboBox& embedding = user_->find<QComboBox>("Embedding");
+    embedding.setCurrentIndex(embedding.findData("mlp0"));
+    user_->press("Full OV");
+    CHECK_CONTAINS(user_->shown_text(), "This model has no MLP");
+    user_->press("OV");
+    CHECK_CONTAINS(title("Eigenvalues"), "OV matrix");
+    CHECK_CONTAINS(user_->shown_text(), "It uses no embedding.");
+  }
+
   void the_title_of_an_eigenvalue_grid_says_which_heads_it_shows() {
     std::vector<std::string> words{"eigen", "tiny-attn-2l", "--figure", "grid"};
     CHECK_CONTAINS(figure_for(words)->caption().title, "of each head");

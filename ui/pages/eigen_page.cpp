@@ -30,11 +30,14 @@ HeadShading positivity_shading(const Spectra& spectra, const FoldedModel& weight
   HeadShading shading{label_of(request.circuit) + QString(" positivity"), Definition::Positivity};
   for (const HeadSpectrum& each : spectra.heads)
     shading.values[each.head] = static_cast<float>(each.positivity);
+  if (request.circuit == Circuit::Ov) {
+    shading.source = "It uses no embedding.";
+    return shading;
+  }
   const Embedding first = weights.resolve(request.embedding, 0);
   const Embedding last = weights.resolve(request.embedding, weights.architecture().n_layers - 1);
-  shading.source = request.circuit == Circuit::Ov ? "It uses no embedding."
-                   : first == last                ? "It uses " + embedding_in_words(first) + "."
-                                                  : "It uses MLP 0 after layer 0.";
+  shading.source =
+      first == last ? "It uses " + embedding_in_words(first) + "." : "It uses MLP 0 after layer 0.";
   return shading;
 }
 
