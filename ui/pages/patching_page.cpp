@@ -86,8 +86,7 @@ class PatchingPage final : public AnalysisPage {
 
   // A sweep by position has no single value for a head.
   std::optional<HeadShading> effects_by_head(const Patching& result) const {
-    const Request& request = sweep_->opened() ? *sweep_->opened() : *sweep_->asked();
-    const PatchSite site = request.as<PatchAnalysis>()->site.value_or(PatchSite::Head);
+    const PatchSite site = sweep_->running()->as<PatchAnalysis>()->site.value_or(PatchSite::Head);
     if (is_by_position(site) || !bench_.models.current()) return std::nullopt;
     HeadShading shading{result.direction == PatchDirection::Noise ? "Share lost by patching"
                                                                   : "Share restored by patching",

@@ -58,6 +58,8 @@ class AnalysisPanel : public FigurePanel {
   /// What the page itself last asked for.
   const std::optional<Request>& asked() const { return asked_; }
 
+  /// The request that `result` belongs to. There is one whenever there is a result.
+  const std::optional<Request>& running() const { return running_; }
   /// As much as there is of the result, if the panel is running a request of this kind.
   template <class Own>
   const ResultOf<Own>* result() const {
