@@ -41,7 +41,8 @@ struct EigenAnalysis {
   void resolve(Session& session) {
     figure = chosen_figure();
     tests = tests || figure == Figure::Tests;
-    refuse_if((tests || figure == Figure::Plane) && !head, "that needs --head");
+    refuse_if(tests && !head, "the tests of copying need --head");
+    refuse_if(figure == Figure::Plane && !head, "--figure plane needs --head");
     refuse_if(figure == Figure::Tests && circuit != Circuit::FullOv,
               "--figure tests is of --circuit full-ov");
     note_distance(distance, session);

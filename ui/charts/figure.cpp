@@ -7,6 +7,21 @@
 #include "ui/charts/label_placer.h"
 
 namespace residua::ui {
+namespace {
+
+// The figure at a low resolution, which is enough to tell where its colours are.
+QImage small_picture(const Figure& figure, const Frame& frame) {
+  const double scale = std::min(240 / std::max(frame.size.width(), frame.size.height()), 0.5);
+  QImage picture((frame.size * scale).toSize().expandedTo({1, 1}), QImage::Format_RGB32);
+  picture.fill(frame.theme.surface);
+  QPainter painter(&picture);
+  painter.scale(scale, scale);
+  figure.paint(painter, frame);
+  painter.end();
+  return picture;
+}
+
+}  // namespace
 
 QRectF Frame::inside(const QMarginsF& own) const {
   const QMarginsF used = margins.value_or(own);
@@ -64,7 +79,10 @@ void paint_annotation(QPainter& painter, const Figure& figure, const Frame& fram
   LabelPlacer placer(margins ? frame.inside(*margins) : QRectF({}, frame.size), frame.theme);
   for (const InkedText& each : ink.texts) placer.keep_clear_of(each.box);
   for (const QLineF& each : ink.curves) placer.keep_clear_of(each);
-  for (const QRectF& each : ink.dots) placer.avoid(each);
+  for (const QRectF& each : ink.dots) placer.avoid_point(each, 60);
+  placer.avoid_colors(small_picture(figure, frame), frame.size);
+  // A label inside an outlined row would read as that row's name.
+  for (const QString& part : annotation.outlines) placer.avoid(figure.locate(part, frame), 60);
   std::vector<std::pair<QRectF, QString>> labels;
   for (const auto& [part, text] : annotation.labels) {
     if (text.isEmpty()) continue;

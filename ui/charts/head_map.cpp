@@ -63,11 +63,12 @@ class HeadMap final : public HeadGrid {
     painter.fillRect(cell, color);
     // Only the heads that stand out are numbered, so that they still do.
     if (value < 0.3F * style().largest || cell.height() < 10) return;
-    const QString text = decimal(value, values_.shown == "entropy" ? 1 : 2);
+    const int decimals = values_.shown == "entropy" ? 1 : 2;
     painter.setFont(theme.font(cell.width() < 26 ? Typeface::kSmallestSize : 10));
     painter.setPen(ink_on(color));
-    if (text_width(painter.font(), text) < cell.width())
-      draw_text(painter, cell.center(), text, Qt::AlignHCenter);
+    // Zeros are the widest digits, so that either all of these cells are numbered or none is.
+    if (text_width(painter.font(), decimal(0, decimals)) < cell.width())
+      draw_text(painter, cell.center(), decimal(value, decimals), Qt::AlignHCenter);
   }
 
   HeadValues values_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <QImage>
 #include <QLineF>
 #include <QRectF>
 #include <optional>
@@ -18,6 +19,9 @@ class LabelPlacer {
   /// With no free place, an optional label is left out. A required one is always drawn.
   enum class Need { Optional, Required };
 
+  /// What each label names, and its text.
+  using Labels = std::vector<std::pair<QRectF, QString>>;
+
   LabelPlacer(const QRectF& bounds, const Theme& theme) : bounds_(bounds), theme_(theme) {}
 
   void keep_clear_of(const QRectF& box) { boxes_.push_back(box); }
@@ -25,8 +29,14 @@ class LabelPlacer {
   /// A label goes up to `cost` pixels further away rather than cover this.
   void avoid(const QRectF& box, double cost = 30) { marks_.emplace_back(box, cost); }
 
+  /// The same for a small mark, such as a dot. A leader line that crosses one seems to end there,
+  /// so leaders avoid it too.
+  void avoid_point(const QRectF& box, double cost) { points_.emplace_back(box, cost); }
+  /// Labels then prefer the palest parts of `picture`, which shows a figure of this size.
+  void avoid_colors(const QImage& picture, QSizeF size);
+
   /// No label is then beside its anchor, with no leader line.
-  void lead_to_each() { usual_gap_ = least_gap_ = 7; }
+  void lead_to_each() { least_gap_ = 7; }
 
   /// Does nothing if the text or the anchor is empty.
   void draw(QPainter& painter, const QRectF& anchor, const QString& text,
@@ -34,26 +44,35 @@ class LabelPlacer {
 
   /// The same for several. Those that name one crowded spot stand further off, to leave each other
   /// a way in.
-  void draw(QPainter& painter, const std::vector<std::pair<QRectF, QString>>& labels,
-            Need need = Need::Optional);
+  void draw(QPainter& painter, Labels labels, Need need = Need::Optional);
 
  private:
   struct Place {
-    QRectF box;
+    QRectF box;  // empty if the label is left out
+
     QLineF leader;  // null if the label is beside its anchor
     double cost = 0;
   };
 
-  std::optional<Place> best_place(const QRectF& anchor, QSizeF size) const;
-  double cost_of(const Place& place) const;
+  std::optional<Place> best_place(const QRectF& anchor, QSizeF size, double least_gap) const;
+  /// Each keeps clear of those before it. Nothing stays reserved.
+  std::vector<Place> place_in_order(const Labels& labels, Need need);
+  void reserve(const Place& place);
+  void paint(QPainter& painter, const Place& place, const QString& text) const;
+  QStringList lines_of(const QString& text) const;
+  double cost_of(const Place& place, const QRectF& anchor) const;
+  double color_under(const QRectF& box) const;
 
   QRectF bounds_;
   const Theme& theme_;
-  double usual_gap_ = 0;
+
   double least_gap_ = 0;
   std::vector<QRectF> boxes_;
   std::vector<QLineF> lines_;
   std::vector<std::pair<QRectF, double>> marks_;
+  std::vector<std::pair<QRectF, double>> points_;
+  QImage picture_;
+  double picture_scale_ = 1;
 };
 
 /// A rectangle round `area`, with a halo that keeps it visible on any colour.

@@ -8,11 +8,13 @@
 #include "engine/core/error.h"
 #include "engine/core/strings.h"
 #include "ui/charts/heading.h"
+#include "ui/charts/panels.h"
 
 namespace residua::ui {
 namespace {
 
 constexpr double kPageMargin = 2;
+constexpr double kWidestLikelyInches = 48;
 constexpr QSizeF kLeastArea(60, 24);
 
 double axis_points_of(const ExportOptions& options) {
@@ -125,6 +127,9 @@ void check_annotation(const Figure& figure, const Annotation& annotation) {
   }
   QStringList parts = annotation.outlines;
   for (const auto& label : annotation.labels) parts << label.first;
+  if (!parts.isEmpty() && !panels_of(figure).first.empty())
+    throw Error("A figure of several panels has no parts of its own to label or outline",
+                "Annotate each panel first, in the window or with restyle");
   const Frame whole{Theme::print(), figure.natural_size(), kWholeFigure, true};
   for (const QString& part : parts) {
     if (!figure.locate(part, whole).isEmpty()) continue;
@@ -149,6 +154,9 @@ QString shortfall(const Figure& figure, const ExportOptions& options) {
   }
   if (!QFontDatabase::hasFamily(page.theme.type.family))
     return "The font " + page.theme.type.family + " is not installed, so another is drawn.";
+  if (options.inches && options.inches->width() > kWidestLikelyInches)
+    return QString("It is %1 inches wide. If you meant millimetres, give that unit.")
+        .arg(options.inches->width());
   if (figure.height_for(page.frame) > page.frame.size.height() * 1.05)
     return "Its text is shrunk to fit. Make it taller to keep the font size.";
   if (options.colors.limit && !figure.color_range())

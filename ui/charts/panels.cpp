@@ -79,7 +79,8 @@ class PanelsFigure final : public Figure {
   void write_data(CsvWriter& csv) const override {
     for (Index i = 0; i < std::ssize(panels_); ++i) {
       if (i > 0) csv.end_row();
-      csv.row(panel_letter(i).toStdString(), panels_[i].figure->caption().title.toStdString());
+      csv.row(panel_letter(i).toStdString(),
+              title_of(panels_[i].figure->caption(), panels_[i].options.title).toStdString());
       panels_[i].figure->write_data(csv);
     }
   }

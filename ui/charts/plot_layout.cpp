@@ -315,7 +315,7 @@ void PlotLayout::paint_names(QPainter& painter) const {
   for (const PlotSeries& series : plot_.series) {
     for (const PlotPoint& point : series.points) {
       if (!is_shown(series) || box_of(point).isEmpty()) continue;
-      placer.avoid(box_of(point), plot_.rim ? 4 : 45);
+      placer.avoid_point(box_of(point), plot_.rim ? 4 : 90);
       if (point.named && !frame_.annotation.labels.contains(point.label))
         named.emplace_back(box_of(point).adjusted(1, 1, -1, -1), point.label);
     }

@@ -34,9 +34,9 @@ class PredictionBars final : public Figure {
     for (Index i = 0; i < std::ssize(rows_); ++i) labels << label_of(i);
     // On screen the bars keep their place as the pointer moves.
     const double left = frame.exported
-                            ? std::min(widest(font, labels), 0.35 * frame.size.width()) + 5
+                            ? std::min(widest(font, labels), 0.35 * frame.size.width()) + 8
                             : std::min(110.0, 0.35 * frame.size.width());
-    const double numbers = text_width(font, "100.0%") + 6;
+    const double numbers = text_width(font, "100.0%") + 8;
     painter.setFont(font);
     for (Index i = 0; i < std::ssize(rows_); ++i) {
       const QRectF row = row_area(i, frame);
@@ -45,21 +45,39 @@ class PredictionBars final : public Figure {
       QRectF bar(left, row.center().y() - thickness / 2,
                  std::max(row.width() - left - numbers, 1.0), thickness);
       painter.fillRect(bar, mix(theme.surface, theme.raised, 0.7));
+      const QRectF track = bar;
       bar.setWidth(probability > 0 ? std::max(bar.width() * probability, 1.0) : 0);
-      painter.fillRect(bar, rows_[i].id == actual_ ? theme.highlight : line_hue(theme));
+      const QColor color = rows_[i].id == actual_ ? theme.highlight : line_hue(theme);
+      painter.fillRect(bar, color);
       if (row.height() < 0.9 * font.pixelSize()) continue;
       painter.setPen(theme.text);
       draw_text(painter, {left - 5, row.center().y()}, elided(font, labels[i], left - 5),
                 Qt::AlignRight);
-      draw_text(painter, {row.right(), row.center().y()},
+      draw_text(painter, {row.right() - 2, row.center().y()},
                 probability < 0.0005 ? "<0.1%" : decimal(100 * probability, 1) + "%",
                 Qt::AlignRight);
+      // The user's label goes on the bar or after it, whichever is longer.
+      const bool on_bar = probability > 0.5;
+      const double room = on_bar ? bar.width() : track.right() - bar.right();
+      if (on_bar) painter.setPen(ink_on(color));
+      draw_text(painter, {(on_bar ? bar.left() : bar.right()) + 3, row.center().y()},
+                elided(font, added_label(i, frame), room - 6), Qt::AlignLeft);
     }
     if (!actual_) return;
     const Legend legend({{"Came next in the prompt", theme.highlight, LegendEntry::Mark::Square}},
                         theme, frame.size.width() - left);
     legend.paint(painter, {left, row_area(std::ssize(rows_), frame).center().y() -
                                      legend.size().height() / 2});
+  }
+
+  bool writes_labels() const override { return true; }
+
+  // A row is named by its token.
+  QRectF locate(const QString& part, const Frame& frame) const override {
+    for (Index i = 0; i < std::ssize(rows_); ++i) {
+      if (label_of(i) == part) return outline({.item = i}, frame);
+    }
+    return Figure::locate(part, frame);
   }
 
   std::optional<Target> target_at(QPointF point, const Frame& frame) const override {
@@ -71,7 +89,8 @@ class PredictionBars final : public Figure {
 
   QRectF outline(const Target& target, const Frame& frame) const override {
     return target.item && *target.item < std::ssize(rows_)
-               ? row_area(*target.item, frame).adjusted(2, 2, 0, -2)
+               ? row_area(*target.item, frame)
+                     .adjusted(1, frame.exported ? 0.5 : 2, 0, frame.exported ? -0.5 : -2)
                : QRectF();
   }
 
@@ -110,6 +129,13 @@ class PredictionBars final : public Figure {
 
  private:
   QString label_of(Index row) const { return qt(token_label(rows_[row].text)); }
+
+  QString added_label(Index row, const Frame& frame) const {
+    for (const auto& [part, text] : frame.annotation.labels) {
+      if (!text.isEmpty() && (part == label_of(row) || part == part_of({.item = row}))) return text;
+    }
+    return {};
+  }
 
   // On screen, room is always left for the true token and the legend, so that rows stay put.
   Index row_count(const Frame& frame) const {

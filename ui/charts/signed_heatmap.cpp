@@ -122,7 +122,7 @@ class HeatmapFigure final : public Figure {
     paint_counts(painter, at, theme);
     paint_texts(painter, at, theme);
     if (map_.prints_values) paint_values(painter, at, frame);
-    paint_marks(painter, at, theme);
+    paint_marks(painter, at, frame);
     bar_in(frame).paint(painter, frame, at.plot);
   }
 
@@ -374,9 +374,15 @@ class HeatmapFigure final : public Figure {
   }
 
   // Names go in the blank part of the matrix, where there is one.
-  void paint_marks(QPainter& painter, const MatrixLayout& at, const Theme& theme) const {
+  void paint_marks(QPainter& painter, const MatrixLayout& at, const Frame& frame) const {
     if (map_.rows.marked.empty() && map_.cols.marked.empty() && map_.named.empty()) return;
+    const Theme& theme = frame.theme;
     LabelPlacer placer(at.plot, theme);
+    // The parts that the user has labelled need room round them for those labels.
+    for (const auto& label : frame.annotation.labels) {
+      const QRectF part = locate(label.first, frame);
+      if (!part.isEmpty()) placer.avoid_point(part.adjusted(-12, -12, 12, 12), 200);
+    }
     for (Index row = at.rows.first; at.rows.contains(row); ++row)
       placer.avoid(filled_part(at, row, true), 100 * at.pitch().height());
     std::vector<std::pair<QRectF, QString>> names;
@@ -392,6 +398,7 @@ class HeatmapFigure final : public Figure {
         names.emplace_back(QRectF(end, at.pitch()), axis.labels[line]);
       }
     }
+    placer.draw(painter, std::exchange(names, {}), LabelPlacer::Need::Required);
     for (const Index cell : map_.named) {
       const QRectF area = at.cell(cell / n_cols_, cell % n_cols_);
       if (area.isEmpty() || (at.names_every_row() && at.names_every_column())) continue;
@@ -399,7 +406,7 @@ class HeatmapFigure final : public Figure {
                                                           map_.cols.labels[cell % n_cols_]);
       draw_outline(painter, names.back().first, theme.text, 0.8, theme);
     }
-    placer.draw(painter, names, LabelPlacer::Need::Required);
+    placer.draw(painter, names);
   }
 
   SignedHeatmap map_;

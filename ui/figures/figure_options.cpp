@@ -66,10 +66,10 @@ void FigureOptions::check() const {
 }
 
 Annotation FigureOptions::annotated(Annotation base, const Figure& figure) const {
-  // A head is stored by its label, however it was typed.
+  // A head or a token is stored by its label, however it was typed.
   const auto part_named = [](const std::string& name) {
     const std::optional<HeadId> head = head_named(name);
-    return qt(head ? head->label() : name);
+    return qt(head ? head->label() : name.starts_with(' ') ? token_label(name) : name);
   };
   for (const std::string& label : labels) {
     const std::size_t equals = label.find('=', 1);
