@@ -187,7 +187,7 @@ class FigureWorkTest : public QObject {
     const Annotation wanted{{{"L1H3", "a=b"}}, {"1,*"}, {}, {.y = "Block"}, {.tick_points = 6}};
     QVERIFY(read_exported_figure(path.toStdString()).options.annotation == wanted);
     CHECK_CONTAINS(draw({"--label", "L9H9=x"}).err, "no part named 'L9H9'");
-    CHECK_CONTAINS(draw({"--label", "L1H3"}).err, "PART=TEXT");
+    CHECK_CONTAINS(draw({"--label", "L1H3"}).err, "'L1H3' is not a label. Give PART=TEXT");
     CHECK_CONTAINS(draw({"--hide", "Loss"}).err, "no series named 'Loss'");
     CHECK_CONTAINS(residua_with({"redraw", path, "-o", sandbox_.folder().c_str()}).err,
                    "residua restyle");

@@ -142,7 +142,7 @@ void export_figure(const Figure& figure, const fs::path& path, const ExportOptio
     throw Error(path, "the extension names no format", "End it in .svg, .pdf, .png or .csv");
   if (format == ExportFormat::Csv) {
     if (options.each_row && !figure.caption().write_rows)
-      throw Error("This figure has no rows of a task to write", "Leave out --each-row");
+      throw Error("This figure has no rows of a task to write", "Do not ask for each row");
     CsvWriter csv(path);
     options.each_row ? figure.caption().write_rows(csv) : figure.write_data(csv);
     csv.commit();

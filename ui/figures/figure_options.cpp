@@ -29,6 +29,15 @@ QSizeF parse_size(const std::string& text) {
                    "or a width with its unit");
 }
 
+// The part that is labelled, and the label's text.
+std::pair<std::string, std::string> parse_label(const std::string& text) {
+  const std::size_t equals = text.find('=', 1);
+  if (equals == text.npos)
+    throw UsageError("'" + printable(excerpt(text)) +
+                     "' is not a label. Give PART=TEXT, such as L5H1=Induction");
+  return {text.substr(0, equals), text.substr(equals + 1)};
+}
+
 }  // namespace
 
 void FigureOptions::parameters(Parameters& p) {
@@ -59,10 +68,7 @@ void FigureOptions::parameters(Parameters& p) {
 
 void FigureOptions::check() const {
   if (!size.empty()) parse_size(size);
-  for (const std::string& label : labels) {
-    if (label.find('=', 1) == label.npos)
-      throw UsageError("--label is written PART=TEXT, such as L5H1=Induction");
-  }
+  for (const std::string& label : labels) parse_label(label);
 }
 
 Annotation FigureOptions::annotated(Annotation base, const Figure& figure) const {
@@ -72,8 +78,8 @@ Annotation FigureOptions::annotated(Annotation base, const Figure& figure) const
     return qt(head ? head->label() : name.starts_with(' ') ? token_label(name) : name);
   };
   for (const std::string& label : labels) {
-    const std::size_t equals = label.find('=', 1);
-    base.labels[part_named(label.substr(0, equals))] = qt(printable(label.substr(equals + 1)));
+    const auto [part, text] = parse_label(label);
+    base.labels[part_named(part)] = qt(printable(text));
   }
   for (const std::string& part : outlines) base.outlines << part_named(part);
   const QStringList series = figure.series_names();
