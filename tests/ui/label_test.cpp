@@ -1,6 +1,7 @@
 // Where labels and their leader lines go, and what they leave in sight.
 
 #include <QPainter>
+#include <QPdfWriter>
 #include <QProcess>
 
 #include "tests/support/checks.h"
@@ -132,6 +133,28 @@ class LabelTest : public QObject {
     const float wanted = darkest_blue(render_image(*scatter, options));
     QVERIFY(wanted < 60);
     CHECK_NEAR(darkest_blue(QImage::fromData(reader.readAllStandardOutput())), wanted, 4);
+  }
+
+  void a_heatmaps_cells_are_opaque_in_a_pdf_whatever_was_drawn_before() {
+    const QString path = (sandbox_.folder() / "cells.pdf").c_str();
+    {
+      QPdfWriter writer(path);
+      writer.setResolution(20);
+      QPainter painter(&writer);
+
+      painter.setBrush(QColor(255, 0, 0, 60));
+      painter.drawEllipse(QRectF(0, 0, 20, 20));
+      draw_cells(painter, painter.viewport(), 1, 1, [](QSize size) {
+        QImage cells(size, QImage::Format_RGB32);
+        cells.fill(Qt::black);
+        return cells;
+      });
+    }
+    QProcess reader;
+    reader.start("pdftoppm", {"-r", "10", "-png", path});
+    if (!reader.waitForFinished()) QSKIP("pdftoppm is not installed.");
+    const QImage page = QImage::fromData(reader.readAllStandardOutput());
+    QCOMPARE(page.pixelColor(page.rect().center()), QColor(Qt::black));
   }
 };
 

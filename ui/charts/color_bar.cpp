@@ -54,9 +54,7 @@ void ColorBar::paint(QPainter& painter, const Frame& frame, const QRectF& data) 
     strip.setPixel(0, 254 - i,
                    is_signed ? signed_color(theme, signed_strength * (i - 127) / 127).rgb()
                              : scale.color(static_cast<float>(i)));
-  // In a PDF, an image takes the opacity of the last brush.
-  painter.setBrush(theme.surface);
-  painter.drawImage(bar, strip);
+  draw_image(painter, bar, strip);
 
   const auto y_of = [&](double value) {
     const double share = value / limit_of(*this);

@@ -74,7 +74,7 @@ void Legend::paint_ramp(QPainter& painter, const LegendEntry& entry, QPointF at)
   at.rx() += text_width(painter.font(), entry.text) + text_width(painter.font(), entry.least) + 10;
   QImage ramp(96, 1, QImage::Format_RGB32);
   for (int x = 0; x < ramp.width(); ++x) ramp.setPixelColor(x, 0, entry.shade(x / 95.0));
-  painter.drawImage(QRectF(at - QPointF(0, 4), QSizeF(kRampWidth, 8)), ramp);
+  draw_image(painter, QRectF(at - QPointF(0, 4), QSizeF(kRampWidth, 8)), ramp);
   painter.setPen(theme_.axis);
   draw_text(painter, at - QPointF(3, 0), entry.least, Qt::AlignRight);
   draw_text(painter, at + QPointF(kRampWidth + 3, 0), entry.most, Qt::AlignLeft);

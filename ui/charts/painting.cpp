@@ -190,6 +190,14 @@ void draw_pattern(QPainter& painter, const QRectF& area, const PatternCells& pat
   });
 }
 
+void draw_image(QPainter& painter, const QRectF& area, const QImage& image) {
+  // In a PDF, an image takes the opacity of the brush, so the brush must be opaque.
+  painter.save();
+  painter.setBrush(Qt::black);
+  painter.drawImage(area, image);
+  painter.restore();
+}
+
 void draw_cells(QPainter& painter, const QRectF& area, Index cols, Index rows,
                 const std::function<QImage(QSize)>& make_image) {
   const bool vector = is_vector(painter);
@@ -204,7 +212,7 @@ void draw_cells(QPainter& painter, const QRectF& area, Index cols, Index rows,
     image = image.scaled(
         size.width() * std::max(1, static_cast<int>(pixels.width()) / size.width()),
         size.height() * std::max(1, static_cast<int>(pixels.height()) / size.height()));
-  painter.drawImage(area, image);
+  draw_image(painter, area, image);
 }
 
 }  // namespace residua::ui

@@ -85,6 +85,9 @@ struct PatternCells {
   float at(Index query, Index key) const { return (*values)[query * side + key]; }
 };
 
+/// Figures use this in place of `QPainter::drawImage`, which can leave an image faded in a PDF.
+void draw_image(QPainter& painter, const QRectF& area, const QImage& image);
+
 /// Draws a matrix with sharp cells. `image` makes it at a size of at most a pixel to a cell.
 void draw_cells(QPainter& painter, const QRectF& area, Index cols, Index rows,
                 const std::function<QImage(QSize)>& image);
