@@ -112,11 +112,12 @@ int run(int argc, char** argv) {
   std::optional<OutputClaim> claim;
   if (context.writes()) claim.emplace(context.output);
   if (const auto launch = Launch::current(); command.runs_in_ranks) {
-    launch.claim_gpu();
+    device.rank = static_cast<int>(launch.on_node.index);
+    device.ranks = static_cast<int>(launch.on_node.count);
     if (device.threads == 0) device.threads = launch.threads();
   }
   context.devices = std::make_shared<Devices>(device);
-  if (device.device == Device::Cuda && command.about.reads.model) context.devices->choose(0);
+  if (device.device == Device::Cuda && command.about.reads.model) context.devices->choose({});
   command.run(context);
   return 0;
 }

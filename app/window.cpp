@@ -70,13 +70,14 @@ int run_window(Inputs inputs, char* program) {
   if (text) bench.prompt.set_text(ui::qt(escape_invalid_utf8(*text)));
   bench.prompt.set_start_token(!inputs.prompt.no_bos);
   bench.patterns.set_options({.folded = !inputs.raw_weights});
+  if (inputs.open.model.empty() && bundled_model(ui::kFirstModel)) inputs.open = {ui::kFirstModel};
+  // A model loads while the window is being built. Anything else needs the window.
+  const bool is_given = !inputs.open.model.empty();
+  const bool is_model = is_given && ui::Workbench::names_a_model(inputs.open.model);
+  if (is_model) bench.models.open(inputs.open);
   ui::MainWindow window(bench);
   window.show();
-  if (!inputs.open.model.empty()) {
-    bench.open(inputs.open);
-  } else if (bundled_model(ui::kFirstModel)) {
-    bench.open({ui::kFirstModel});
-  }
+  if (is_given && !is_model) bench.open(inputs.open);
   return QApplication::exec();
 }
 

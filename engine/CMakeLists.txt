@@ -2,14 +2,21 @@
 function(engine_library folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/compute/cuda/")
+  if(RESIDUA_CARD_CHECK)
+    keep_what_the_check_reaches(${folder} sources)
+  endif()
   add_library(residua_${folder} STATIC ${sources})
   target_link_libraries(residua_${folder} ${ARGN})
   # The kernels are optimised in every build, and a precompiled header fits only one set of flags.
-  if(NOT folder STREQUAL compute)
+  if(RESIDUA_CARD_CHECK AND folder IN_LIST timed)
+    target_compile_options(residua_${folder} PRIVATE -O2)
+  elseif(NOT folder STREQUAL compute)
     use_precompiled_header(engine residua_${folder})
   endif()
 endfunction()
 
+# The check of a card leaves out the functions that it never reaches, and so their libraries.
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-ffunction-sections;-fdata-sections>")
 add_precompiled_header(engine)
 
 engine_library(core PUBLIC fmt::fmt nlohmann_json::nlohmann_json
@@ -19,24 +26,26 @@ set_source_files_properties(core/provenance.cpp PROPERTIES
 engine_library(compute PUBLIC residua_core
                PRIVATE Threads::Threads PkgConfig::Highway ${CMAKE_DL_LIBS})
 # Tiles are arrays of vectors, which must have a size when they are compiled.
-target_compile_definitions(residua_compute PRIVATE
-                           "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
+set(unused_targets "HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV")
+if(RESIDUA_CARD_CHECK)
+  string(APPEND unused_targets "|HWY_SSSE3|HWY_SSE4")
+endif()
+target_compile_definitions(residua_compute PRIVATE "HWY_DISABLED_TARGETS=(${unused_targets})")
 # Unoptimised, as in the sanitizers' builds, the kernels would be a hundred times slower.
 target_compile_options(residua_compute PRIVATE -O2)
-set_source_files_properties(compute/cpu/survey.cpp PROPERTIES COMPILE_OPTIONS -fopenmp-simd)
 # GCC marks the scopes of what it inlines into an unsanitized function, and never clears the marks.
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_FLAGS MATCHES "sanitize=.*address")
   set_source_files_properties(compute/cpu/multiply.cpp PROPERTIES
                               COMPILE_OPTIONS -fno-sanitize-address-use-after-scope)
 endif()
-engine_library(text PUBLIC residua_core PRIVATE PkgConfig::Pcre2 PkgConfig::Utf8proc)
+engine_library(text PUBLIC residua_core PRIVATE PkgConfig::Pcre2 PkgConfig::Utf8proc tsl::robin_map)
 engine_library(corpus PUBLIC residua_text PRIVATE ZLIB::ZLIB PkgConfig::Zstd Snappy::snappy)
 engine_library(model PUBLIC residua_compute residua_text)
 engine_library(checkpoint PUBLIC residua_model PRIVATE CURL::libcurl PkgConfig::Zip Eigen3::Eigen)
 set_source_files_properties(checkpoint/bundled.cpp PROPERTIES
                             COMPILE_DEFINITIONS RESIDUA_RESOURCES="${PROJECT_SOURCE_DIR}/resources")
 engine_library(circuits PUBLIC residua_model residua_corpus PRIVATE Eigen3::Eigen)
-engine_library(units PUBLIC residua_circuits PRIVATE PkgConfig::Utf8proc)
+engine_library(units PUBLIC residua_circuits PRIVATE PkgConfig::Utf8proc PkgConfig::Zstd)
 engine_library(paths PUBLIC residua_units)
 engine_library(study PUBLIC residua_units residua_checkpoint PRIVATE Eigen3::Eigen)
 # The rating page's files are built in.

@@ -56,8 +56,10 @@ struct Scan {
     p("column", request.corpus.column, "The corpus's text column (default: found)")
         .shown_as("NAME");
     p("shard", shard, "Only the I-th of N equal shares, to merge later").shown_as("I/N");
-    p("batch-tokens", request.batch_tokens, "Run this many together").range(1, 1'000'000);
-    p("save-every", request.save_seconds, "Between saves (default: 40 times as long as one takes)")
+    p("batch-tokens", request.batch_tokens,
+      "Run this many together (default: 1024; up to 8192 on a GPU)")
+        .range(1, 1'000'000);
+    p("save-every", request.save_seconds, "Between saves (default: 100 times as long as one takes)")
         .shown_as("SECONDS");
     p("no-ranks", no_ranks, "Scan everything in this process, even under mpirun or srun");
     p("rank-timeout", request.rank_timeout_seconds,
@@ -79,6 +81,9 @@ struct Scan {
     if (shard.empty() && !no_ranks) request.rank = Launch::current().rank;
     request.note = context.note;
     if (!layers.empty()) request.layers = parse_layers(layers, context.architecture());
+    context.workload = [this](const Checkpoint& checkpoint) {
+      return scan_workload(checkpoint.architecture(), checkpoint.resident_bytes, request);
+    };
     const FoldedModel& weights = context.weights();
     const ScanResult result = scan(weights, request, until_interrupted(context.task));
     if (!result.info) return;

@@ -73,7 +73,7 @@ struct Train {
     const std::string extension = train::RunFolder::extend(context.output, recipe);
     train::RunFolder::check(context.output, recipe);
     if (!extension.empty()) context.note(extension);
-    const DeviceChoice choice = context.devices->choose(0);
+    const DeviceChoice choice = context.devices->choose(train::workload_of(recipe));
     if (!choice.note.empty()) context.note(choice.note);
     train::Dataset data(recipe.data, recipe.model.n_ctx, context.task);
     std::ranges::for_each(data.notes(), context.note);

@@ -86,6 +86,20 @@ struct AttentionAnalysis {
         attention_patterns(*session.run(), {{id}, options(session), 0, through}).heads.front());
   }
 
+  /// Those of the next few heads.
+  Patterns patterns_from(Index first, const std::vector<HeadId>& all, Session& session) const {
+    const PromptRunPtr of = session.run();
+    const auto end = all.begin() + std::min(first + heads_at_once(of->length()), std::ssize(all));
+    return attention_patterns(*of, {{all.begin() + first, end}, options(session), 0, through});
+  }
+
+  void for_each_pattern(Session& session,
+                        const std::function<void(const HeadPattern&)>& use) const {
+    const std::vector<HeadId> all = shown_heads(session);
+    for (Index first = 0; first < std::ssize(all); first += heads_at_once(session.run()->length()))
+      std::ranges::for_each(patterns_from(first, all, session).heads, use);
+  }
+
   static Json strongest(const HeadPattern& of, Index at) {
     const auto row = std::span(of.values).subspan(at * of.side, at + 1);
     const auto best = std::ranges::max_element(row);
@@ -101,12 +115,12 @@ struct AttentionAnalysis {
              {"tokens", texts_json(session.vocabulary(), of->prompt.ids)},
              {"weighting", key_of(weighting)},
              {"query", session.position(query)}};
-    for (const HeadId id : shown_heads(session)) {
-      const HeadPattern own = pattern(id, session);
+    for_each_pattern(session, [&](const HeadPattern& own) {
       Json& entry = out["heads"].emplace_back(strongest(own, session.position(query)));
       if (heads.size() > 1) entry["pattern"] = tidy_rows(own.values, own.side);
-      if (!heads.empty() && id == heads.front()) out["pattern"] = tidy_rows(own.values, own.side);
-    }
+      if (!heads.empty() && own.head == heads.front())
+        out["pattern"] = tidy_rows(own.values, own.side);
+    });
     return out;
   }
 
@@ -116,24 +130,30 @@ struct AttentionAnalysis {
       return token_label(of->token_text(at)) + " (" + std::to_string(at) + ")";
     };
     Json rows;
-    for (const HeadId id : shown_heads(session)) {
-      const HeadPattern own = pattern(id, session);
+    for_each_pattern(session, [&](const HeadPattern& own) {
       for (Index at = 0; at < own.side; ++at) {
         if ((heads.empty() || query) && at != session.position(query)) continue;
         Json& row = rows.emplace_back(strongest(own, at));
         row.update({{"query", named(at)}, {"strongest key", named(row["strongest_key"])}});
       }
-    }
+    });
     return to_text(table_of("", rows, {"head", "query", "strongest key", "attention"}));
   }
 
   bool write(const PromptRunPtr& of, Session& session) const {
     if (!session.writes(".safetensors")) return false;
+    // The tensors are asked for in order, and their patterns are made several at a time.
+    const std::vector<HeadId> all = shown_heads(session);
+    const Index step = heads_at_once(of->length());
+    Patterns made;
     std::vector<TensorToWrite> tensors;
-    for (const HeadId id : shown_heads(session))
-      tensors.push_back({id.name(), {of->length(), of->length()}, [&, id] {
-                           return pattern(id, session).values;
+    tensors.reserve(all.size());
+    for (Index i = 0; i < std::ssize(all); ++i) {
+      tensors.push_back({all[i].name(), {of->length(), of->length()}, [&, i] {
+                           if (i % step == 0) made = patterns_from(i, all, session);
+                           return std::move(made.heads[i % step].values);
                          }});
+    }
     Provenance origin = of->provenance;
     origin.folded = options(session).folded;
     write_safetensors(session.output, tensors, {{"provenance", to_text(residua::to_json(origin))}});

@@ -149,7 +149,13 @@ Weights import_weights(const Checkpoint& checkpoint, WeightLoader& loader) {
                     checkpoint.config.tensor_prefix, loader);
   Weights weights = checkpoint.config.blueprint.import(importer);
   importer.finish();
+  loader.finish();
   return weights;
+}
+
+Weights read_weights(const Checkpoint& checkpoint, Backend& backend, const Task& task) {
+  WeightLoader loader(backend, checkpoint.room, task);
+  return import_weights(checkpoint, loader);
 }
 
 }  // namespace
@@ -174,6 +180,7 @@ Checkpoint open_checkpoint(const OpenRequest& request, const Task& task) {
   import_weights(checkpoint, measure);
   checkpoint.parameters = measure.parameters();
   checkpoint.resident_bytes = measure.bytes();
+  checkpoint.room = measure.room();
 
   ModelTokenizer found =
       open_tokenizer(tokenizer_search(request, location), config.reader(),
@@ -221,8 +228,7 @@ std::shared_ptr<const Model> load_model(const Checkpoint& checkpoint,
     for (const auto& file : checkpoint.files.files) file->check_unchanged();
   };
   check_files();
-  WeightLoader loader(*backend, checkpoint.resident_bytes, task);
-  model->weights = import_weights(checkpoint, loader);
+  model->weights = read_weights(checkpoint, *backend, task);
   check_files();
   if (checkpoint.name.starts_with(kUntrainedPrefix)) forget_training(*model, task);
   return model;

@@ -7,8 +7,10 @@
 #include "engine/checkpoint/model_config.h"
 #include "engine/checkpoint/open_request.h"
 #include "engine/checkpoint/weight_files.h"
+#include "engine/checkpoint/weight_loader.h"
 #include "engine/core/task.h"
 #include "engine/model/model.h"
+#include "engine/model/workload.h"
 
 namespace residua {
 
@@ -22,10 +24,12 @@ struct Checkpoint {
   fs::path tokenizer_path;  ///< Empty if there is no tokenizer.
   Index parameters = 0;
   Index resident_bytes = 0;
+  WeightRoom room;
   /// What the user should know, though it does not stop the model from opening.
   std::vector<std::string> notes;
 
   const Architecture& architecture() const { return config.blueprint.architecture; }
+  Workload workload() const { return prompt_workload(architecture(), resident_bytes); }
 };
 
 /// Downloads the model if it is on the hub and not in the cache.

@@ -35,7 +35,7 @@ class Randomizer {
  private:
   template <class Next>
   void replace(Weight& weight, Next next) {
-    if (!weight) return;
+    if (weight.rows == 0) return;
     std::vector<float> values(weight.rows * weight.cols);
     for (float& value : values) value = next();
     const Tensor made = backend_.upload(values, weight.cols);
@@ -46,6 +46,18 @@ class Randomizer {
   Random random_;
 };
 
+// They share one block, which is freed here so that there are never two copies. Their shapes stay.
+void release_matrices(Weights& weights) {
+  const auto release = [](Weight& weight) {
+    weight = {{.rows = weight.rows, .cols = weight.cols}};
+  };
+  for (Weight* each : {&weights.embed, &weights.pos_embed, &weights.unembed.matrix}) release(*each);
+  for (LayerWeights& w : weights.layers) {
+    for (Linear* each : {&w.q, &w.k, &w.v, &w.o, &w.mlp_in, &w.mlp_gate, &w.mlp_out})
+      release(each->matrix);
+  }
+}
+
 }  // namespace
 
 void forget_training(Model& model, const Task& task) {
@@ -53,6 +65,7 @@ void forget_training(Model& model, const Task& task) {
   Randomizer randomizer(*model.backend, std::stoull(model.weights_hash.substr(0, 15), nullptr, 16));
   Weights& weights = model.weights;
   const bool is_tied = weights.unembed.matrix.data == weights.embed.data;
+  release_matrices(weights);
   randomizer.draw(weights.embed, 1);
   randomizer.draw(weights.pos_embed, 1);
   const Index depth = std::ssize(weights.layers);

@@ -4,6 +4,23 @@
 
 namespace residua {
 
+void Backend::fill(void* device, Index /*bytes*/, const std::function<void(char*)>& write) {
+  write(static_cast<char*>(device));
+}
+
+Download Backend::start_download(const void* device, Index bytes) {
+  std::vector<char> copy(bytes);
+  if (bytes > 0) copy_out(device, copy.data(), bytes);
+  return [copy = std::move(copy)] { return copy.data(); };
+}
+
+void Backend::run_in_steps(const ops::Projection& op) {
+  if (const auto* norm = std::get_if<ops::Normalize>(&op.before)) execute(*norm);
+  if (const auto* activation = std::get_if<ops::Activate>(&op.before)) execute(*activation);
+  execute(op.product);
+  if (op.residual) execute(ops::Combine{op.product.out, op.residual, 1, true});
+}
+
 Tensor Backend::tensor(Index rows, Index cols) {
   Buffer buffer = allocate(std::max<Index>(rows * cols, 1) * 4, Lifetime::Scratch);
   const MatrixRef view{static_cast<float*>(buffer.get()), rows, cols, cols};
@@ -11,7 +28,8 @@ Tensor Backend::tensor(Index rows, Index cols) {
 }
 
 Tensor Backend::zeros(Index rows, Index cols) {
-  return upload(std::vector<float>(rows * cols), cols);
+  const Tensor zero = upload(std::array{0.0F}, 1);
+  return clone({zero.data, DType::F32, rows, cols, 0, 0});
 }
 
 Tensor Backend::upload(std::span<const float> values, Index cols) {

@@ -1,7 +1,9 @@
 #include "engine/compute/gpu.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "engine/compute/cuda/module.h"
 #include "engine/compute/source_hashes.h"
@@ -47,11 +49,21 @@ fs::path module_path() {
              : folder / installed.filename();
 }
 
+void* open_driver() {
+  static void* const driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+  if (driver == nullptr) throw Error("No NVIDIA driver is installed", kInstallDriver);
+  return driver;
+}
+
+std::string version_of_file(const fs::path& path) {
+  const FileStamp stamp = File(path, O_RDONLY).stamp();
+  return fmt::format("{} {} {}", fs::canonical(path).string(), stamp.size, stamp.modified_ns);
+}
+
 }  // namespace
 
 CardList find_cards() {
-  static void* const driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
-  if (driver == nullptr) throw Error("No NVIDIA driver is installed", kInstallDriver);
+  void* const driver = open_driver();
   int count = 0;
   int version = 0;
   call_driver(driver, "cuInit", 0U);
@@ -65,18 +77,21 @@ CardList find_cards() {
     int minor = 0;
     std::size_t memory = 0;
     std::array<char, 256> name{};
+    std::array<unsigned char, 16> uuid{};
     call_driver(driver, "cuDeviceGet", &card, ordinal);
     call_driver(driver, "cuDeviceGetName", name.data(), static_cast<int>(name.size()) - 1, card);
+    call_driver(driver, "cuDeviceGetUuid", uuid.data(), card);
     call_driver(driver, "cuDeviceTotalMem_v2", &memory, card);
     call_driver(driver, "cuDeviceGetAttribute", &major, kCapabilityMajor, card);
     call_driver(driver, "cuDeviceGetAttribute", &minor, kCapabilityMinor, card);
-    list.cards.push_back(
-        {name.data(), static_cast<Index>(memory), fmt::format("{}.{}", major, minor)});
+    list.cards.push_back({name.data(), static_cast<Index>(memory),
+                          fmt::format("{}.{}", major, minor),
+                          fmt::format("{:02x}", fmt::join(uuid, ""))});
   }
   return list;
 }
 
-std::shared_ptr<Backend> open_gpu(Precision precision, int threads) {
+std::shared_ptr<Backend> open_gpu(Precision precision, int threads, int card) {
   find_cards();
   const fs::path path = module_path();
   if (!is_file(path))
@@ -90,11 +105,19 @@ std::shared_ptr<Backend> open_gpu(Precision precision, int threads) {
   }
   const auto create = reinterpret_cast<decltype(&residua_cuda_backend_v1)>(
       dlsym(library, "residua_cuda_backend_v1"));
-  std::shared_ptr<Backend> backend(create != nullptr ? create(seam_hash(), precision, threads)
+  std::shared_ptr<Backend> backend(create != nullptr ? create(seam_hash(), precision, threads, card)
+
                                                      : nullptr);
   if (!backend)
     throw Error(path, "this CUDA backend belongs to another version of Residua", kRebuild);
   return backend;
+}
+
+std::string gpu_installation(int card) {
+  Dl_info driver{};
+  dladdr(dlsym(open_driver(), "cuInit"), &driver);
+  return fmt::format("{} | {} | {}", find_cards().cards.at(card).uuid,
+                     version_of_file(driver.dli_fname), version_of_file(module_path()));
 }
 
 }  // namespace residua

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <algorithm>
-#include <cmath>
 #include <cstdint>
 #include <cstring>
 
@@ -73,33 +71,6 @@ RESIDUA_ANYWHERE bool clears(const float* bars, float x, std::int32_t priority) 
   const float size = from_bits(size_bits(x));
   return (drawn <= side[1 + level_of(x) % kKept] && size >= side[0]) ||
          size >= kKeptRatio * side[0];
-}
-
-/// A test with no branches that all that clears a unit's bars passes, and little else. By default,
-/// nothing does.
-struct Sieve {
-  float above = NAN;
-  float below = NAN;
-  std::int32_t priority = -1;
-
-  int passes(float x, std::int32_t drawn) const {
-    return int{x >= above} | int{x <= below} | int{drawn <= priority};
-  }
-};
-
-// Common levels soon have low bars, and rare ones are reached by few values.
-inline Sieve sieve_of(const float* bars) {
-  const float priority = std::max(bars[kSilentBar], float{1 << 15});
-  const auto least_open = [&](const float* side) {
-    float least = kKeptRatio * side[0];
-    for (int level = level_of(side[0]);
-         level <= level_of(side[0]) + kKept && level_edge(level) < least; ++level) {
-      if (side[1 + level % kKept] > priority) least = level_edge(level);
-    }
-    return least;
-  };
-  return {std::min(bars[kPeakBar], least_open(bars + kPositiveBars)),
-          -least_open(bars + kNegativeBars), static_cast<std::int32_t>(priority)};
 }
 
 }  // namespace residua::levels

@@ -30,6 +30,7 @@ MatrixRef MatrixRef::block(Index row, Index col, Index n_rows, Index n_cols) con
 }
 
 MatrixRef MatrixRef::reshaped(Index n_cols) const {
+  if (n_cols == cols) return *this;
   expect((row_stride == cols || rows == 1) && n_cols > 0 && rows * cols % n_cols == 0,
          "only a contiguous matrix is reshaped, into whole rows");
   return {data, rows * cols / n_cols, n_cols, n_cols};

@@ -85,6 +85,22 @@ void validate(const SoluNorm& op) {
   expect(op.blocks > 0 && op.x.cols % op.blocks == 0, "SoluNorm: the blocks are equal");
 }
 
+void validate(const Projection& op) {
+  validate(op.product);
+  const auto validate_before = [&](const auto* step) {
+    if (step == nullptr) return;
+    validate(*step);
+    expect(step->out.data == op.product.a.data && op.product.a_step == 0 &&
+               is_plain(op.product.a, step->out.rows, step->out.cols),
+           "Projection: the step before the product makes its left factor");
+  };
+  validate_before(std::get_if<Normalize>(&op.before));
+  validate_before(std::get_if<Activate>(&op.before));
+  expect(!op.residual || (has_shape(op.residual, op.product.out.rows, op.product.out.cols) &&
+                          op.product.batch == 1 && !op.product.accumulate),
+         "Projection: the residual is shaped like one plain product");
+}
+
 void validate(const Rotate& op) {
   expect(op.d_head > 0 && op.x.cols % op.d_head == 0 && 2 * std::ssize(op.frequencies) <= op.d_head,
          "Rotate: the pairs fit in a head");
@@ -130,15 +146,22 @@ void validate(const MaxPool& op) {
 
 void validate(const Survey& op) {
   const Index units = op.x.cols;
-  expect(op.x.rows > 0 && is_plain(op.x, std::ssize(op.priorities), units) &&
-             std::ssize(op.buckets) % op.x.rows == 0,
-         "Survey: each row has a priority and as many buckets");
+  Index end = 0;
+  for (const SurveyWindow& window : op.windows) {
+    expect(window.first == end && window.first <= window.counted && window.counted < window.end,
+           "Survey: the windows lie end to end, and each has a token to count");
+    end = window.end;
+  }
+  expect(end > 0 && is_plain(op.x, end, units) && std::ssize(op.priorities) == end,
+         "Survey: each row has a window and a priority");
   expect(is_plain(op.bars, units, levels::kBars) && has_shape(op.counts, units, levels::kBins) &&
-             op.sketch.cols == units && has_shape(op.wanted, 1, units),
-         "Survey: each unit has its bars, counts, sketch and flag");
-  expect(std::ranges::all_of(op.buckets,
-                             [&](Index row) { return std::max(row, ~row) < op.sketch.rows; }),
-         "Survey: buckets lie inside the sketch");
+             has_shape(op.sketch, std::ssize(op.term_starts) - 1, units) && op.copies != nullptr &&
+             op.copied != nullptr && op.places != nullptr,
+         "Survey: each unit has its bars, counts, sketch and places");
+  expect(std::ranges::is_sorted(op.term_starts) && op.term_starts.front() == 0 &&
+             op.term_starts.back() == std::ssize(op.terms) &&
+             std::ranges::all_of(op.terms, [&](Index row) { return std::max(row, ~row) < end; }),
+         "Survey: the sketch's terms are rows of x");
 }
 
 }  // namespace residua::ops

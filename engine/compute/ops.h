@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <variant>
 
 #include "engine/compute/matrix_ref.h"
 
@@ -20,6 +21,7 @@ struct Product {
   Index a_step = 0;
   Index b_step = 0;
   Index out_step = 0;
+  Index bias_step = 0;
 };
 
 /// Row i of `out` is `scale` times row `indices[i]` of `table`.
@@ -83,6 +85,15 @@ struct SoluNorm {
   ConstMatrixRef gain;
   ConstMatrixRef bias;
   Index blocks = 1;
+};
+
+/// A layer's product, with the step before it and the step after it. A backend may fuse them, and
+/// then leaves unwritten the matrices that only pass between them.
+struct Projection {
+  /// Makes the product's `a`, which is its `out`.
+  std::variant<std::monostate, Normalize, Activate> before;
+  Product product;
+  MatrixRef residual;  ///< The product's result is added to it.
 };
 
 /// Rotary positions, in place: in each head of row i, pair j turns by positions[i] frequencies[j].
@@ -153,17 +164,35 @@ struct MaxPool {
   ConstMatrixRef column_weights;  ///< One row, not negative; may be transposed.
 };
 
-/// A scan's pass over one window, with the scales of levels.h. Each column of `x` is a unit.
+/// One window among the rows of a `Survey`.
+struct SurveyWindow {
+  std::int32_t first = 0;    ///< Its first row.
+  std::int32_t counted = 0;  ///< Its first row after any start token.
+  std::int32_t end = 0;
+};
+
+/// One token's part in a sketch: its row of `x`, or ~row if it is subtracted.
+using SketchTerm = std::int32_t;
+
+/// A scan's pass over some windows, with the scales of levels.h. Each column of `x` is a unit. It
+/// adds to the units' sums, and copies out a window's activations for each unit that wants it: one
+/// for which some token of the window clears the bars.
 struct Survey {
   ConstMatrixRef x;
+  std::span<const SurveyWindow> windows;     ///< They lie end to end, and fill `x`.
   std::span<const std::int32_t> priorities;  ///< One for each row.
-  /// As many for each row: it is added to those rows of `sketch`, and taken from any given as ~row.
-  std::span<const std::int32_t> buckets;
+  /// Row i of `sketch` gains the terms from `term_starts[i]` up to `term_starts[i + 1]`.
+  std::span<const SketchTerm> terms;
+  std::span<const std::int32_t> term_starts;
   Index first_unit = 0;  ///< For the salts.
   ConstMatrixRef bars;   ///< [units, kBars]
   MatrixRef counts;      ///< [units, kBins], added to.
-  MatrixRef sketch;      ///< [any, units]
-  MatrixRef wanted;      ///< One row: 1 where some token clears the unit's bars, else 0.
+  MatrixRef sketch;      ///< [any, units], added to.
+
+  // These three are in the backend's memory.
+  float* copies = nullptr;  ///< They are appended in any order, and may be as large as `x`.
+  Index* copied = nullptr;  ///< How many values `copies` holds; added to.
+  Index* places = nullptr;  ///< [units, windows]: where each copy begins, or -1 for none.
 };
 
 /// Each throws `std::logic_error` unless the shapes agree.
@@ -173,6 +202,7 @@ void validate(const Combine& op);
 void validate(const Normalize& op);
 void validate(const Activate& op);
 void validate(const SoluNorm& op);
+void validate(const Projection& op);
 void validate(const Rotate& op);
 void validate(const Attention& op);
 void validate(const Predict& op);

@@ -37,14 +37,20 @@ void check_plan(const RowPlan& plan, const Architecture& a) {
          "a plan names only sites that its row passes");
 }
 
-std::optional<Site> last_site(const RowPlan& plan) {
+std::optional<Site> last_site(const RowPlan& plan, std::span<const Keep> together) {
   if (plan.losses || plan.top_k > 0) return Site{SiteKind::Logits};
   std::optional<Site> last;
   if (plan.attention_layers > 0) last = Site{SiteKind::RotK, plan.attention_layers - 1};
-  for (const Keep& keep : plan.keep) {
-    if (!last || keep.site > *last) last = keep.site;
+  for (const std::span<const Keep> keeps : {std::span(plan.keep), together}) {
+    for (const Keep& keep : keeps) {
+      if (!last || keep.site > *last) last = keep.site;
+    }
   }
   return last;
+}
+
+Site normalized_site_of(Site scale_site) {
+  return {static_cast<SiteKind>(static_cast<int>(scale_site.kind) + 1), scale_site.layer};
 }
 
 }  // namespace
@@ -58,12 +64,13 @@ bool Batch::Row::touches(Site site) const {
          std::ranges::any_of(plan->keep, [&](const Keep& keep) { return keep.site == site; });
 }
 
-Batch::Batch(const Model& model, std::span<const RowPlan> plans, std::span<RowResult> results)
-    : model_(model) {
+Batch::Batch(const Model& model, std::span<const RowPlan> plans, std::span<RowResult> results,
+             std::span<const Keep> together)
+    : model_(model), together_(together) {
   for (std::size_t i = 0; i < plans.size(); ++i) {
     check_plan(plans[i], model.architecture);
     results[i].attention.resize(plans[i].attention_layers);
-    all_.push_back({&plans[i], &results[i], last_site(plans[i])});
+    all_.push_back({&plans[i], &results[i], last_site(plans[i], together)});
   }
 }
 
@@ -94,9 +101,14 @@ Tensor Batch::enter(Index layer, const Tensor& residual) {
 
   set_running(std::move(rows));
   Tensor packed = model_.backend->tensor(size(), model_.architecture.d_model);
-  for (std::size_t i = 0; i < running_.size(); ++i) {
-    const MatrixRef part = packed.row_range(running_[i].offset, running_[i].length());
-    model_.backend->run(ops::Combine{.x = sources[i], .out = part});
+  for (std::size_t first = 0, end = 0; first < sources.size(); first = end) {
+    // Rows that were neighbours are copied together.
+    ConstMatrixRef together = sources[first];
+    for (end = first + 1; end < staying && sources[end].data == together.at(together.rows, 0);
+         ++end)
+      together.rows += sources[end].rows;
+    model_.backend->run(
+        ops::Combine{together, packed.row_range(running_[first].offset, together.rows)});
   }
   return packed;
 }
@@ -148,7 +160,12 @@ bool Batch::edits(Site site) const {
 }
 
 bool Batch::touches(Site site) const {
-  return std::ranges::any_of(running_, [&](const Row& row) { return row.touches(site); });
+  return std::ranges::count(together_, site, &Keep::site) > 0 ||
+         std::ranges::any_of(running_, [&](const Row& row) { return row.touches(site); });
+}
+
+bool Batch::looks_inside_norm(Site scale_site) const {
+  return touches(scale_site) || touches(normalized_site_of(scale_site));
 }
 
 bool Batch::continues_past(Site site) const {
@@ -160,6 +177,9 @@ void Batch::visit(Site site, const MatrixRef& x) const {
     const Index rows_each = x.rows / size();
     apply(row, site, x.row_range(row.offset * rows_each, row.length() * rows_each), nullptr);
   }
+  for (const Keep& keep : together_) {
+    if (keep.site == site) keep.reduce(x);
+  }
 }
 
 void Batch::visit_own(const Row& row, Site site, const Tensor& x) const { apply(row, site, x, &x); }
@@ -169,9 +189,7 @@ void Batch::normalize(const ConstMatrixRef& x, const MatrixRef& out, NormKind ki
                       Site scale_site) const {
   Backend& backend = *model_.backend;
   const float epsilon = model_.architecture.epsilon;
-  const Site normalized_site{static_cast<SiteKind>(static_cast<int>(scale_site.kind) + 1),
-                             scale_site.layer};
-  if (!touches(scale_site) && !touches(normalized_site))
+  if (!looks_inside_norm(scale_site))
     return backend.run(ops::Normalize{x, out, kind, epsilon, w.gain, w.bias});
   const Tensor scale = backend.tensor(x.rows, 1);
   const Tensor unit = backend.tensor(x.rows, x.cols);
@@ -180,7 +198,7 @@ void Batch::normalize(const ConstMatrixRef& x, const MatrixRef& out, NormKind ki
   visit(scale_site, scale);
   divide.scale_given = true;
   if (edits(scale_site)) backend.run(divide);
-  visit(normalized_site, unit);
+  visit(normalized_site_of(scale_site), unit);
   backend.run(ops::Normalize{unit, out, NormKind::None, 0, w.gain, w.bias});
 }
 

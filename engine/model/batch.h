@@ -29,7 +29,8 @@ class Batch {
   };
 
   /// Throws if a plan does not fit the model.
-  Batch(const Model& model, std::span<const RowPlan> plans, std::span<RowResult> results);
+  Batch(const Model& model, std::span<const RowPlan> plans, std::span<RowResult> results,
+        std::span<const Keep> together = {});
 
   const std::vector<Row>& rows() const { return running_; }
   Index size() const { return std::ssize(ids_); }
@@ -48,6 +49,8 @@ class Batch {
   bool edits(Site site) const;
   bool touches(Site site) const;
   bool continues_past(Site site) const;
+  /// Whether a plan touches the scale of a norm, or its normalised input.
+  bool looks_inside_norm(Site scale_site) const;
 
   /// Edits, then keeps, each row's part of `x`.
   void visit(Site site, const MatrixRef& x) const;
@@ -62,6 +65,7 @@ class Batch {
   void apply(const Row& row, Site site, const MatrixRef& x, const Tensor* owner) const;
 
   const Model& model_;
+  std::span<const Keep> together_;
   std::vector<Row> all_;
   std::vector<Row> running_;
   std::vector<TokenId> ids_;

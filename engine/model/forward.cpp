@@ -6,6 +6,7 @@
 
 #include "engine/model/head_edits.h"
 #include "engine/model/head_reader.h"
+#include "engine/model/projection.h"
 #include "engine/model/readout.h"
 
 namespace residua {
@@ -37,7 +38,7 @@ class Pass {
   }
 
   Tensor mlp_alone(const LayerWeights& w, const ConstMatrixRef& residual) {
-    return mlp(w, normalized(residual, w.ln2, Ln2Scale));
+    return mlp_output_of(w, neurons(w, residual));
   }
 
  private:
@@ -62,28 +63,39 @@ class Pass {
     Tensor z = attend(inputs);
     if (!continues_past(Z)) return;
     if (layer_ + 1 == a_.n_layers) batch_.narrow({&z, &residual});
-    const Tensor attn_out = attention_output(w, z);
-
-    if (!a_.parallel) add(attn_out, residual);
+    Tensor attn_out;
+    if (a_.parallel || a_.has_output_norms() || touched(Result) || touched(AttnOut)) {
+      attn_out = attention_output(w, z);
+      if (!a_.parallel) add(attn_out, residual);
+    } else {
+      project_onto(backend_, {z}, w.o, residual);
+    }
     if (a_.mlp != MlpKind::None) {
       visit(ResidMid, residual);
       if (!continues_past(ResidMid)) return;
-      add(mlp(w, normalized(residual, w.ln2, Ln2Scale)), residual);
+      add_mlp(w, residual);
     }
     if (a_.parallel) add(attn_out, residual);
     visit(ResidPost, residual);
   }
 
   // The three inputs share the norm, and two of them the positions, which a plan may have edited.
-  AttentionInputs attention_inputs(const Tensor& x) {
-    Tensor positioned;
-    const auto read = [&](HeadInput input) {
-      const HeadReader reader(model_, layer_, input);
-      if (reader.adds_positions && !positioned) positioned = with_positions(x);
-      return reader.read_prepared(reader.adds_positions ? positioned : x, batch_.positions(),
-                                  batch_);
+  AttentionInputs attention_inputs(LinearInput x) {
+    const HeadReader q(model_, layer_, HeadInput::Q);
+    const HeadReader k(model_, layer_, HeadInput::K);
+    const HeadReader v(model_, layer_, HeadInput::V);
+    std::vector<Tensor> all;
+    if (q.adds_positions) {
+      all = project(backend_, {with_positions(x.made(backend_))},
+                    std::array{&q.projection, &k.projection});
+      all.push_back(project(backend_, x, v.projection));
+    } else {
+      all = project(backend_, x, std::array{&q.projection, &k.projection, &v.projection});
+    }
+    const auto read = [&](const HeadReader& reader, const Tensor& projected) {
+      return reader.read_projected(projected, batch_.positions(), batch_);
     };
-    return {read(HeadInput::Q), read(HeadInput::K), read(HeadInput::V)};
+    return {read(q, all[0]), read(k, all[1]), read(v, all[2])};
   }
 
   std::vector<AttentionInputs> by_row(const AttentionInputs& in, const MatrixRef& residual) {
@@ -139,9 +151,8 @@ class Pass {
   }
 
   Tensor attention_output(const LayerWeights& w, const Tensor& z) {
-    Tensor out = backend_.tensor(z.rows, a_.d_model);
-    backend_.run(ops::Product{.a = z, .b = w.o.matrix, .out = out, .bias = w.o.bias});
-    if (batch_.touches({Result, layer_})) visit_head_results(w, z, out);
+    Tensor out = project(backend_, {z}, w.o);
+    if (touched(Result)) visit_head_results(w, z, out);
     if (a_.has_output_norms()) normalize(out, out, a_.output_norm, w.ln1_post, Ln1PostScale);
     visit(AttnOut, out);
     return out;
@@ -166,48 +177,61 @@ class Pass {
     if (w.o.bias) add(w.o.bias.repeated(out.rows), out);
   }
 
-  Tensor mlp(const LayerWeights& w, const Tensor& x) {
-    const bool gated = a_.mlp == MlpKind::Gated;
-    const Tensor neurons = linear(x, gated ? w.mlp_gate : w.mlp_in, MlpPre);
-    const Tensor multiplier = gated ? linear(x, w.mlp_in, MlpPreLinear) : Tensor{};
-    activate(w, neurons, multiplier);
-    visit(MlpPost, neurons);
-    Tensor out = linear(neurons, w.mlp_out);
+  void add_mlp(const LayerWeights& w, const MatrixRef& residual) {
+    const LinearInput activations = neurons(w, residual);
+    if (!continues_past(MlpPost)) return;
+    if (a_.has_output_norms() || touched(MlpOut))
+      return add(mlp_output_of(w, activations), residual);
+    project_onto(backend_, activations, w.mlp_out, residual);
+  }
+
+  Tensor mlp_output_of(const LayerWeights& w, const LinearInput& activations) {
+    Tensor out = project(backend_, activations, w.mlp_out);
     if (a_.has_output_norms()) normalize(out, out, a_.output_norm, w.ln2_post, Ln2PostScale);
     visit(MlpOut, out);
     return out;
   }
 
+  LinearInput neurons(const LayerWeights& w, const ConstMatrixRef& residual) {
+    const LinearInput x = normalized(residual, w.ln2, Ln2Scale);
+    const bool gated = a_.mlp == MlpKind::Gated;
+    const std::vector<Tensor> pre = gated ? project(backend_, x, std::array{&w.mlp_gate, &w.mlp_in})
+                                          : std::vector{project(backend_, x, w.mlp_in), Tensor{}};
+    visit(MlpPre, pre[0]);
+    if (gated) visit(MlpPreLinear, pre[1]);
+    const Tensor out =
+        pre[0].row_stride == pre[0].cols ? pre[0] : backend_.tensor(x.x.rows, a_.d_mlp);
+    if (!a_.mlp_norm && a_.solu_blocks == 1 && !w.gated_bias && !touched(MlpPost))
+      return {out, ops::Activate{pre[0], out, a_.activation, pre[1]}, pre};
+    activate(w, pre[0], pre[1], out);
+    visit(MlpPost, out);
+    return {out};
+  }
+
   // SoLU and its LayerNorm are one operation, unless a plan looks inside.
-  void activate(const LayerWeights& w, const MatrixRef& neurons, const ConstMatrixRef& multiplier) {
-    const auto touched = [&](SiteKind kind) { return batch_.touches({kind, layer_}); };
-    if (a_.mlp_norm && a_.activation == Activation::Solu &&
-        std::ranges::none_of(std::array{MlpMid, MlpLnScale, MlpLnNormalized}, touched)) {
-      return backend_.run(ops::SoluNorm{neurons, neurons, a_.epsilon, w.mlp_ln.gain, w.mlp_ln.bias,
-                                        a_.solu_blocks});
+  void activate(const LayerWeights& w, const MatrixRef& pre, const ConstMatrixRef& multiplier,
+                const MatrixRef& out) {
+    if (a_.mlp_norm && a_.activation == Activation::Solu && !touched(MlpMid) &&
+        !touched(MlpLnScale) && !touched(MlpLnNormalized)) {
+      return backend_.run(
+          ops::SoluNorm{pre, out, a_.epsilon, w.mlp_ln.gain, w.mlp_ln.bias, a_.solu_blocks});
     }
-    const MatrixRef blocks = neurons.reshaped(neurons.cols / a_.solu_blocks);
-    backend_.run(ops::Activate{blocks, blocks, a_.activation, multiplier});
-    if (w.gated_bias) add(w.gated_bias.repeated(neurons.rows), neurons);
+    const MatrixRef blocks = out.reshaped(out.cols / a_.solu_blocks);
+    backend_.run(ops::Activate{pre.reshaped(blocks.cols), blocks, a_.activation, multiplier});
+    if (w.gated_bias) add(w.gated_bias.repeated(out.rows), out);
     if (!a_.mlp_norm) return;
-    visit(MlpMid, neurons);
+    visit(MlpMid, out);
     normalize(blocks, blocks, NormKind::Layer, a_.solu_blocks == 1 ? w.mlp_ln : Norm{}, MlpLnScale);
     if (a_.solu_blocks > 1)
-      backend_.run(
-          ops::Normalize{neurons, neurons, NormKind::None, 0, w.mlp_ln.gain, w.mlp_ln.bias});
+      backend_.run(ops::Normalize{out, out, NormKind::None, 0, w.mlp_ln.gain, w.mlp_ln.bias});
   }
 
-  Tensor linear(const ConstMatrixRef& x, const Linear& w, std::optional<SiteKind> site = {}) {
-    Tensor out = backend_.tensor(x.rows, w.matrix.cols);
-    backend_.run(ops::Product{.a = x, .b = w.matrix, .out = out, .bias = w.bias});
-    if (site) visit(*site, out);
-    return out;
-  }
-
-  Tensor normalized(const ConstMatrixRef& x, const Norm& w, SiteKind scale_site) {
-    Tensor out = backend_.tensor(x.rows, x.cols);
+  LinearInput normalized(const ConstMatrixRef& x, const Norm& w, SiteKind scale_site) {
+    const Tensor out = backend_.tensor(x.rows, x.cols);
+    if (!batch_.looks_inside_norm({scale_site, layer_}))
+      return {out, ops::Normalize{x, out, a_.norm, a_.epsilon, w.gain, w.bias}};
     normalize(x, out, a_.norm, w, scale_site);
-    return out;
+    return {out};
   }
 
   void normalize(const ConstMatrixRef& x, const MatrixRef& out, NormKind kind, const Norm& w,
@@ -244,6 +268,7 @@ class Pass {
     backend_.run(ops::Combine{.x = x, .out = out, .accumulate = true});
   }
   void visit(SiteKind kind, const MatrixRef& x) const { batch_.visit({kind, layer_}, x); }
+  bool touched(SiteKind kind) const { return batch_.touches({kind, layer_}); }
   bool continues_past(SiteKind kind) const { return batch_.continues_past({kind, layer_}); }
 
   const Model& model_;
@@ -256,10 +281,10 @@ class Pass {
 
 }  // namespace
 
-std::vector<RowResult> forward(const Model& model, std::span<const RowPlan> plans,
-                               const Task& task) {
+std::vector<RowResult> forward(const Model& model, std::span<const RowPlan> plans, const Task& task,
+                               std::span<const Keep> together) {
   std::vector<RowResult> results(plans.size());
-  Batch batch(model, plans, results);
+  Batch batch(model, plans, results, together);
   Pass(model, batch).run(task);
   return results;
 }

@@ -75,29 +75,29 @@ void HeadReader::rotate_back(const MatrixRef& x, std::span<const std::int32_t> p
   rotate(x, negated);
 }
 
-Tensor HeadReader::read_prepared(const ConstMatrixRef& x, std::span<const std::int32_t> positions,
-                                 const Batch& batch) const {
+Tensor HeadReader::read_projected(Tensor x, std::span<const std::int32_t> positions,
+                                  const Batch& batch) const {
   const Architecture& a = model.architecture;
-  if (column_in_layer_) {
-    const Tensor all = HeadReader(model, layer, input).read_prepared(x, positions, batch);
-    return model.backend->clone(all.col_range(*column_in_layer_, a.d_head));
-  }
-  Tensor out = projected(x);
   const Site first{of_input(input, Q, K, V), layer};
-  batch.visit(first, out);
+  batch.visit(first, x);
   if (has_own_norm) {
-    const MatrixRef heads = out.reshaped(a.qk_norm_spans_heads ? out.cols : a.d_head);
+    if (x.row_stride != x.cols) x = model.backend->clone(x);
+    const MatrixRef heads = x.reshaped(a.qk_norm_spans_heads ? x.cols : a.d_head);
     batch.normalize(heads, heads, NormKind::Rms, own_norm,
                     {input == HeadInput::Q ? QNormScale : KNormScale, layer});
   }
-  rotate(out, positions);
-  if (last_site() != first) batch.visit(last_site(), out);
-  return out;
+  rotate(x, positions);
+  if (last_site() != first) batch.visit(last_site(), x);
+  return x;
 }
 
 Tensor HeadReader::read(const ConstMatrixRef& residual,
                         std::span<const std::int32_t> positions) const {
-  return read_prepared(prepared(residual, positions), positions, Batch(model, {}, {}));
+  if (!column_in_layer_)
+    return read_projected(projected(prepared(residual, positions)), positions,
+                          Batch(model, {}, {}));
+  const Tensor all = HeadReader(model, layer, input).read(residual, positions);
+  return model.backend->clone(all.col_range(*column_in_layer_, model.architecture.d_head));
 }
 
 Site HeadReader::last_site() const {

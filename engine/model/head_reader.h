@@ -43,9 +43,10 @@ struct HeadReader {
   void rotate(const MatrixRef& x, std::span<const std::int32_t> positions) const;
   void rotate_back(const MatrixRef& x, std::span<const std::int32_t> positions) const;
 
-  /// Steps 3 to 5, at whose sites the plans of `batch` make their edits and keep what they want.
-  Tensor read_prepared(const ConstMatrixRef& x, std::span<const std::int32_t> positions,
-                       const Batch& batch) const;
+  /// Steps 4 and 5, which may change `x`. The plans of `batch` make their edits and keep what they
+  /// want at its site and theirs. Not for one head of a layer whose norm spans the heads.
+  Tensor read_projected(Tensor x, std::span<const std::int32_t> positions,
+                        const Batch& batch) const;
   /// All the steps.
   Tensor read(const ConstMatrixRef& residual, std::span<const std::int32_t> positions) const;
   /// The site that holds the result. A model with query and key norms has one only if it is rotary.

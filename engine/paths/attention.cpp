@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "engine/compute/cpu/simd.h"
 #include "engine/compute/parallel.h"
 #include "engine/core/strings.h"
 #include "engine/core/system.h"
@@ -90,7 +91,43 @@ Tensor reduced_patterns(const PromptRun& run, std::span<const HeadId> heads,
   return pooled;
 }
 
+// The same, for heads of any layers.
+Tensor stacked_patterns(const PromptRun& run, std::span<const HeadId> heads,
+                        const PatternsRequest& request, Index block,
+                        const std::function<void(Index)>& report) {
+  Backend& backend = *run.model->backend;
+  const Index count = std::ssize(heads);
+  const Index side = ceil_div(run.length(), block);
+  Tensor all;
+  for (Index first = 0, end = 0; first < count; first = end) {
+    report(first);
+    while (end < count && end - first < heads_at_once(run.length()) &&
+           heads[end].layer == heads[first].layer)
+      ++end;
+    Tensor part = reduced_patterns(run, heads.subspan(first, end - first), request, block);
+    if (end - first == count) return part;
+    if (!all) all = backend.tensor(count * side, side);
+    backend.run(ops::Combine{part, all.row_range(first * side, part.rows)});
+  }
+  return all;
+}
+
+// In one copy, since each makes the host wait for a GPU.
+void download(Backend& backend, const Tensor& stacked, std::span<const HeadId> heads, Index block,
+              std::span<HeadPattern> out) {
+  const Index side = stacked.cols;
+  const std::vector<float> copy =
+      backend.is_host() ? std::vector<float>() : backend.download(stacked);
+  const float* const values = backend.is_host() ? stacked.data : copy.data();
+  parallel_for(std::ssize(heads), backend.threads(), [&](Index i) {
+    const float* const own = values + i * side * side;
+    out[i] = {heads[i], block, side, {own, own + side * side}, cpu::simd().max(own, side * side)};
+  });
+}
+
 }  // namespace
+
+Index heads_at_once(Index side) { return std::max<Index>(kValuesAtOnce / (side * side), 1); }
 
 Patterns attention_patterns(const PromptRun& run, const PatternsRequest& request,
                             const Task& task) {
@@ -115,22 +152,18 @@ Patterns attention_patterns(const PromptRun& run, const PatternsRequest& request
       .options = request.options, .provenance = run.provenance, .through = request.through};
   result.provenance.folded = request.options.folded;
   const Index side = ceil_div(n, block);
-  const Index at_once = std::max<Index>(kValuesAtOnce / (n * n), 1);
-  for (Index first = 0, end = 0; first < count; first = end) {
-    task.report({"Computing patterns", first, count});
-    const Index layer = request.heads[first].layer;
-    while (end < count && end - first < at_once && request.heads[end].layer == layer) ++end;
-    const auto heads = std::span(request.heads).subspan(first, end - first);
-    const Tensor stacked = reduced_patterns(run, heads, request, block);
-    std::vector<std::int32_t> places(heads.size());
-    std::vector<float> largest(heads.size());
-    model.backend->run(ops::TopK{stacked.reshaped(side * side), 1, places, largest});
-    result.heads.resize(end);
-    parallel_for(std::ssize(heads), model.backend->threads(), [&](Index i) {
-      result.heads[first + i] = {heads[i], block, side,
-                                 model.backend->download(stacked.row_range(i * side, side)),
-                                 largest[i]};
-    });
+  // The host's own patterns are copied out while they are still in its cache.
+  const Index a_download = model.backend->is_host()
+                               ? std::min(heads_at_once(n), model.architecture.n_heads)
+                               : heads_at_once(side);
+  for (Index first = 0; first < count; first += a_download) {
+    const auto heads = std::span(request.heads).subspan(first, std::min(a_download, count - first));
+    const auto report = [&](Index done) {
+      task.report({"Computing patterns", first + done, count});
+    };
+    result.heads.resize(first + heads.size());
+    download(*model.backend, stacked_patterns(run, heads, request, block, report), heads, block,
+             std::span(result.heads).subspan(first));
   }
   return result;
 }

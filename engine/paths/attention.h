@@ -59,6 +59,9 @@ struct Patterns {
 Patterns attention_patterns(const PromptRun& run, const PatternsRequest& request,
                             const Task& task = {});
 
+/// How many patterns of this side make a few million values: enough to keep a device busy.
+Index heads_at_once(Index side);
+
 /// A thumbnail size at which a grid of all heads stays within a few million cells.
 Index thumbnail_side(const Architecture& architecture);
 

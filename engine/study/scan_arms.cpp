@@ -150,17 +150,18 @@ void scan_arms(Plan& plan, const fs::path& study, const CorpusRequest& corpus, D
   }
   for (const WantedScan& wanted : scans) {
     const Checkpoint checkpoint = open_checkpoint(wanted.source, task);
-    const FoldedModel model(
-        load_model(checkpoint, devices.choose(checkpoint.resident_bytes).backend, task));
-    if (!wanted.weights_hash.empty() && wanted.weights_hash != model.model().weights_hash) {
-      throw Error(wanted.source.model, "its weights have changed since the arm's index was made",
-                  "Scan it again, or name the model as the arm");
-    }
     request.source = wanted.source;
     request.spaces = spaces_to_scan(wanted.spaces, checkpoint.architecture());
     request.layers = wanted.layers;
     std::erase_if(request.layers,
                   [&](Index layer) { return layer >= checkpoint.architecture().n_layers; });
+    const Workload workload =
+        scan_workload(checkpoint.architecture(), checkpoint.resident_bytes, request);
+    const FoldedModel model(load_model(checkpoint, devices.choose(workload).backend, task));
+    if (!wanted.weights_hash.empty() && wanted.weights_hash != model.model().weights_hash) {
+      throw Error(wanted.source.model, "its weights have changed since the arm's index was made",
+                  "Scan it again, or name the model as the arm");
+    }
     request.index = index_beside(study, wanted.first_arm, model.model(), request);
     scan(model, request, task);
     for (std::string* reader : wanted.readers) *reader = request.index;

@@ -1,6 +1,7 @@
 #include "engine/text/bpe.h"
 
 #include <algorithm>
+#include <bit>
 #include <queue>
 
 #include <fmt/format.h>
@@ -52,8 +53,11 @@ const ByteAlphabet& alphabet() {
   return instance;
 }
 
+// Different for every pair, and with low bits that depend on both, since the map uses only those.
 std::uint64_t pair_key(TokenId left, TokenId right) {
-  return static_cast<std::uint64_t>(left) << 32 | static_cast<std::uint32_t>(right);
+  const std::uint64_t both =
+      static_cast<std::uint64_t>(left) << 32 | static_cast<std::uint32_t>(right);
+  return std::rotr(both * 0x9E3779B97F4A7C15, 36);
 }
 
 std::optional<std::pair<std::string, std::string>> parts_of(const Json& merge) {

@@ -3,8 +3,9 @@
 #include <array>
 #include <optional>
 #include <string>
-#include <unordered_map>
 #include <vector>
+
+#include <tsl/robin_map.h>
 
 #include "engine/core/json_reader.h"
 #include "engine/text/piece.h"
@@ -41,8 +42,9 @@ class Bpe {
   bool ignore_merges_;
   bool fuse_unknown_;
   std::optional<TokenId> unknown_;
-  std::unordered_map<std::string, TokenId> ids_;
-  std::unordered_map<std::uint64_t, Merge> merges_;
+  // These lookups are most of the time that reading and using a tokenizer takes.
+  tsl::robin_map<std::string, TokenId> ids_;
+  tsl::robin_map<std::uint64_t, Merge> merges_;
   /// In the byte alphabet, or as `<0x0A>` with byte fallback.
   std::array<std::optional<TokenId>, 256> byte_ids_;
 };

@@ -24,16 +24,13 @@ class Tape {
       plans[i].ids.assign(rows[i].begin(), rows[i].end() - 1);
       ids_.insert(ids_.end(), rows[i].begin(), rows[i].end() - 1);
       targets_.insert(targets_.end(), rows[i].begin() + 1, rows[i].end());
-      for (const Site site : sites) {
-        plans[i].keep.push_back({site, [&, site, i](const ConstMatrixRef& x) {
-                                   Tensor& all = kept_[site];
-                                   if (!all) all = backend.tensor(size(), x.cols);
-                                   backend.run(
-                                       ops::Combine{x, all.row_range(i * length_, length_)});
-                                 }});
-      }
     }
-    forward(model, plans);
+    std::vector<Keep> keeps;
+    keeps.reserve(sites.size());
+    for (const Site site : sites)
+      keeps.push_back(
+          {site, [&, site](const ConstMatrixRef& x) { kept_[site] = backend.clone(x); }});
+    forward(model, plans, {}, keeps);
   }
 
   const Tensor& operator[](Site site) const { return kept_.at(site); }
@@ -51,7 +48,7 @@ class Tape {
 
 Index logit_rows(const Model& model) {
   return std::max<Index>(kLogitsInCache / model.architecture.d_vocab_out,
-                         model.backend->name() == "cpu" ? 256 : 4096);
+                         model.backend->is_host() ? 256 : 4096);
 }
 
 std::vector<Site> sites_for_backward(const Model& model) {

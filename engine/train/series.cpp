@@ -125,8 +125,7 @@ ScoredSeries score_series(const std::string& source, Index most, const HeadScore
                           std::ssize(series.scores), std::ssize(series.members)});
     };
     const Checkpoint checkpoint = open_checkpoint({member.model}, own);
-    const auto model =
-        load_model(checkpoint, devices.choose(checkpoint.resident_bytes).backend, own);
+    const auto model = load_model(checkpoint, devices.choose(checkpoint.workload()).backend, own);
     const HeadScores& added = series.scores.emplace_back(score_heads(*model, request, own));
     if (added.n_layers != series.scores[0].n_layers || added.n_heads != series.scores[0].n_heads)
       throw Error(member.model, "it has other layers or heads than the first of the series",

@@ -149,4 +149,22 @@ TrainResult train(const Recipe& recipe, Dataset& data, const fs::path& folder,
   return Trainer(recipe, data, folder, backend).run(task, on_log);
 }
 
+Workload workload_of(const Recipe& recipe) {
+  const ModelRecipe& m = recipe.model;
+  Index width = m.d_model;
+  if (recipe.comparison) {
+    for (const Index each : recipe.comparison->widths) width = std::max(width, each);
+  }
+  const Index heads = m.n_heads * m.d_head * width / m.d_model;
+  const Index d_mlp = m.d_mlp * width / m.d_model;
+  const Index tokens = recipe.training.rows * m.n_ctx;
+  const Index parameters =
+      width * (m.n_layers * (4 * heads + 2 * d_mlp) + 2 * recipe.data.vocabulary);
+  // What each layer keeps for the backward pass, and as much twice over for the one at work.
+  const Index activations = tokens * (m.n_layers + 2) * (2 * width + 4 * heads + 3 * d_mlp);
+  const Index squares = std::min<Index>(2 * m.n_heads * tokens * m.n_ctx, 64 << 20);
+  const Index logits = std::min<Index>(tokens, 4096) * recipe.data.vocabulary;
+  return {4 * parameters, 4 * (3 * parameters + activations + squares + logits), true};
+}
+
 }  // namespace residua::train

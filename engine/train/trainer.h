@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/compute/backend.h"
+#include "engine/compute/device.h"
 #include "engine/train/dataset.h"
 #include "engine/train/log.h"
 
@@ -21,5 +22,9 @@ using OnLog = std::function<void(const Log&)>;
 TrainResult train(const Recipe& recipe, Dataset& data, const fs::path& folder,
                   const std::shared_ptr<Backend>& backend, const Task& task = {},
                   const OnLog& on_log = {});
+
+/// Of the largest model that the recipe trains. A tokenizer that it names is taken to be as large
+/// as the vocabulary that it would otherwise train.
+Workload workload_of(const Recipe& recipe);
 
 }  // namespace residua::train

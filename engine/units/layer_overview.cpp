@@ -35,8 +35,8 @@ class WindowCache {
 
 ClassifiedUnit classify_unit(const Unit& id, const UnitRecord& record, WindowCache& windows) {
   const Index firing =
-      std::ranges::count_if(record.strongest, [](const Example& each) { return each.value > 0; });
-  const auto examples = std::span(record.strongest).first(std::min(firing, kExamplesRead));
+      std::ranges::count_if(record.strongest(), [](const Example& each) { return each.value > 0; });
+  const auto examples = std::span(record.strongest()).first(std::min(firing, kExamplesRead));
   const float max = examples.empty() ? 0 : examples[0].value;
   const auto commonest = [&](UnitKind kind, Index offset, Index count) {
     ClassifiedUnit best{.id = id, .kind = kind, .max = max};
@@ -80,7 +80,7 @@ std::vector<LayerOverview> layer_overview(const NeuronIndex& index, const std::s
     std::vector<float> densities(own.size);
     for (Index i = 0; i < own.size; ++i) {
       overview.units.push_back(classify_unit({space, layer, i}, group.units[i], windows));
-      densities[i] = group.units[i].density();
+      densities[i] = density_of(group.sums.counts_of(i));
     }
     std::ranges::sort(densities);
     overview.median_density = (densities[(own.size - 1) / 2] + densities[own.size / 2]) / 2;

@@ -11,8 +11,10 @@ from pathlib import Path
 from processes import BENCH, RESIDUA, ROOT, run, write_corpus
 
 MODELS = ["gpt2", "HuggingFaceTB/SmolLM2-135M-Instruct"]
-LENS = ["TransformerLens"]
-BOTH = [*LENS, "transformers"]
+LENS = ["TransformerLens 3", "TransformerLens 4"]
+# The two versions cannot be installed together, so the later one has a folder of its own.
+LENS_4 = BENCH.parents[1] / "lens4"
+PEERS = [*LENS, "transformers"]
 # For each piece of work: its title, and how far a result may be from the peer's.
 WORK = {
     "16": ("Patterns and logits, 16 tokens", 2e-3),
@@ -28,7 +30,8 @@ SHORT_SCAN = 80 * 127
 
 
 def peer_runs(peer, job, *arguments):
-    return run(sys.executable, Path(__file__).with_name("peers.py"), peer, job, *arguments)
+    path = ["env", f"PYTHONPATH={LENS_4}"] if peer == "TransformerLens 4" else []
+    return run(*path, sys.executable, Path(__file__).with_name("peers.py"), peer, job, *arguments)
 
 
 def gap_between(ours, theirs):
@@ -42,7 +45,7 @@ def require_agreement(title, peer, gap, tolerance):
 
 def print_row(title, unit, ours, peers, share=None):
     """The ratio is against the better peer."""
-    figures = [ours, *map(peers.get, BOTH)]
+    figures = [ours, *map(peers.get, PEERS)]
     cells = [
         f"{x:,.{0 if x >= 100 else 3}{'f' if x >= 100 else 'g'}} {unit}" if x else ""
         for x in figures
@@ -53,7 +56,7 @@ def print_row(title, unit, ours, peers, share=None):
 
 
 def print_heading(title):
-    print(f"\n| {title} | Residua | {' | '.join(BOTH)} | Ratio | Of the peak |\n{'|---' * 6}|")
+    print(f"\n| {title} | Residua | {' | '.join(PEERS)} | Ratio | Of the peak |\n{'|---' * 7}|")
 
 
 class Table:
@@ -73,7 +76,7 @@ class Table:
 
     def start(self):
         ours = [run(BENCH / "window_bench", self.model) for _ in range(3)]
-        peers = {p: [peer_runs(p, "start", self.model) for _ in range(2)] for p in BOTH}
+        peers = {p: [peer_runs(p, "start", self.model) for _ in range(2)] for p in PEERS}
         for title, unit, field in (
             ("Process start to first patterns", "s", "seconds"),
             ("Peak memory by then", "GB", "gigabytes"),
@@ -81,9 +84,16 @@ class Table:
             theirs = {p: min(getattr(x, field) for x in runs) for p, runs in peers.items()}
             print_row(title, unit, min(getattr(x, field) for x in ours), theirs)
 
+    def one_map(self):
+        """Each side is a whole process, from its start to its printed scores."""
+        command = ("env", "RESIDUA_CACHE_MB=0", RESIDUA, "composition", self.model, "--kind", "k")
+        seconds = min(run(*command, "--device", "cpu", "--json").seconds for _ in range(3))
+        peers = {peer: peer_runs(peer, "one_map", self.model).seconds for peer in LENS}
+        print_row("One composition map, as a whole command", "s", seconds, peers)
+
     def compare(self, job):
         peers, turns = {}, [self.ours(job)]
-        for peer in BOTH if job == "prompts" else LENS:
+        for peer in PEERS if job == "prompts" else LENS:
             peers[peer] = peer_runs(peer, job, self.model)
             turns.append(self.ours(job))
         ours = turns[0]
@@ -120,14 +130,15 @@ class Table:
                 if outcome.json["tokens"] != tokens:
                     sys.exit(f"The corpus has fewer than {tokens} tokens.")
                 self.notes.append(
-                    f"Scanning {tokens:,} in {precision}: {outcome.gigabytes:.2f} GB."
+                    f"Scanning {tokens:,} in {precision}: {outcome.gigabytes:.2f} GB of memory, "
+                    f"and an index of {index.stat().st_size / 1e9:.3f} GB."
                 )
                 return tokens / outcome.seconds
 
             short_rate = scanned(SHORT_SCAN, "float32")
             maxima = [x["max"] for x in run(RESIDUA, "neurons", index, "--json").json["neurons"]]
             peers = {}
-            for peer in BOTH:
+            for peer in PEERS:
                 theirs = peer_runs(peer, "scan", self.model, corpus, SHORT_SCAN).json["scan"]
                 pairs = zip(maxima, theirs["result"], strict=True)
                 require_agreement(
@@ -156,18 +167,22 @@ def training():
 
 
 def main():
-    jobs = ["start", "prompts", "composition", "eigenvalues", "patching", "scan", "training"]
+    jobs = "start prompts composition one-map eigenvalues patching scan training".split()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", nargs="*", default=MODELS)
     parser.add_argument("--jobs", nargs="+", choices=jobs, default=jobs)
     parser.add_argument("--long-scan", type=int, default=10 * SHORT_SCAN, metavar="TOKENS")
     wanted = parser.parse_args()
+    if not (LENS_4 / "transformer_lens").is_dir():
+        sys.exit(f"First run: pip install --no-deps --target {LENS_4} 'transformer_lens==4.5.*'")
     for model in wanted.models:
         table = Table(model)
         print_heading(model.split("/")[-1])
         for job in wanted.jobs:
             if job == "start":
                 table.start()
+            elif job == "one-map":
+                table.one_map()
             elif job == "scan":
                 table.scan(wanted.long_scan)
             elif job != "training":

@@ -101,6 +101,17 @@ class TransformerLens:
         self.model.run_with_hooks(ids, fwd_hooks=hooks, stop_at_layer=self.model.cfg.n_layers)
 
 
+class TransformerLens4(TransformerLens):
+    def __init__(self, name, job):
+        from transformer_lens.model_bridge import TransformerBridge
+
+        self.model = TransformerBridge.boot_transformers(name, device="cpu", dtype=torch.float32)
+        # This mode folds the weights. It is slower, and only these results depend on it.
+        if job in ("composition", "one_map", "eigenvalues"):
+            self.model.enable_compatibility_mode(disable_warnings=True)
+        self.tokenizer = self.model.tokenizer
+
+
 def ids_of(count):
     """As in engine_bench."""
     return (300 + torch.arange(count) ** 2 % 977 * 31)[None]
@@ -125,7 +136,7 @@ def prompts(peer):
     return results
 
 
-def composition(peer):
+def composition(peer, kinds="QKV"):
     from transformer_lens.utilities import composition_scores
 
     model = peer.model
@@ -140,12 +151,17 @@ def composition(peer):
 
     def at_once(kind):
         scores = model.all_composition_scores(kind)
+        scores = getattr(scores, "scores", scores)  # Version 4 wraps them.
         return [scores[layer, :, layer + 1 :] for layer in range(model.cfg.n_layers - 1)]
 
     maps = at_once if model.cfg.n_layers * model.cfg.n_heads <= 144 else layer_by_layer
     return {
-        "composition": best_of(1, lambda: torch.cat([x.flatten() for k in "QKV" for x in maps(k)]))
+        "composition": best_of(1, lambda: torch.cat([x.flatten() for k in kinds for x in maps(k)]))
     }
+
+
+def one_map(peer):
+    return composition(peer, "K")
 
 
 def eigenvalues(peer):
@@ -226,11 +242,13 @@ def main():
     if job == "training":
         return training(model)
     torch.set_grad_enabled(False)
-    jobs = {
-        each.__name__: each for each in (start, prompts, composition, eigenvalues, patching, scan)
+    jobs = (start, prompts, composition, one_map, eigenvalues, patching, scan)
+    kinds = {
+        "TransformerLens 3": TransformerLens,
+        "TransformerLens 4": TransformerLens4,
+        "transformers": Transformers,
     }
-    kind = {"TransformerLens": TransformerLens, "transformers": Transformers}[peer]
-    return jobs[job](kind(model, job), *rest)
+    return {each.__name__: each for each in jobs}[job](kinds[peer](model, job), *rest)
 
 
 if __name__ == "__main__":

@@ -215,7 +215,7 @@ int main(int argc, char** argv) try {
   qputenv("XDG_CONFIG_HOME", settings.path().toUtf8());
   if (qEnvironmentVariableIsEmpty("DISPLAY")) qputenv("QT_QPA_PLATFORM", "offscreen");
   TimedApplication application(argc, argv);
-  test::WindowDriver user;
+  test::WindowDriver user(argc == 2 ? argv[1] : "");
   if (argc > 2 && argv[1] == std::string("--index")) {
     fmt::print("{:.1f}\n", slowest_neuron(user, argv[2]));
     return 0;
@@ -230,7 +230,6 @@ int main(int argc, char** argv) try {
     use_window(application, user, argv[1], std::stoll(argv[2]));
     return 0;
   }
-  user.bench.models.open({argv[1]});
   const bool drawn =
       QTest::qWaitFor([&] { return user.bench.patterns.thumbnails().value() != nullptr; }, 60'000);
   user.window.repaint();

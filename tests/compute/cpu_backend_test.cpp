@@ -97,6 +97,27 @@ class CpuBackendTest : public QObject {
     QCOMPARE(read(alone), read(together.row_range(17, 1)));
   }
 
+  // Few rows take other loops than many do.
+  void a_few_rows_get_exactly_what_they_get_among_many() {
+    constexpr Index kDepth = 300;
+    constexpr Index kCols = 1600;
+    Values values((kCols + 41) * kDepth);
+    for (float& value : values) value = random_.uniform(-1, 1);
+    const Tensor all = backend_->upload(values, kDepth);
+    const ConstMatrixRef by_columns = ConstMatrixRef(all.row_range(41, kCols)).transposed();
+    const Tensor by_rows = backend_->clone(by_columns);
+    const ConstMatrixRef bias = by_rows.row_range(0, 1);
+    const Tensor many = filled(41, kCols);
+    backend_->run(ops::Product{all.row_range(0, 41), by_rows, many, bias});
+    for (Index rows = 1; rows <= 25; ++rows) {
+      for (const ConstMatrixRef& b : {by_columns, ConstMatrixRef(by_rows)}) {
+        const Tensor few = filled(rows, kCols);
+        cpu::make_backend(1 + rows % 2)->run(ops::Product{all.row_range(0, rows), b, few, bias});
+        QCOMPARE(read(few), read(many.row_range(0, rows)));
+      }
+    }
+  }
+
   void loops_visit_each_index_once_and_pass_on_failures() {
     for (int round = 0; round < 300; ++round) {
       std::vector<int> visits(std::size_t{7} * 5);

@@ -48,12 +48,27 @@ class DevicesTest : public QObject {
   Sandbox& sandbox_;
   const QString model_ = sandbox_.text_model().c_str();
   const QStringList run_{"run", model_, "--text", "the cat", "--json"};
+  // It is too large to count as tiny, and has no layers for the emulator to labour through.
+  const QStringList run_large_{"run", sandbox_.zero_gpt2(0).c_str(), "--ids", "1", "--json"};
 
-  static Outcome with_gpu(const QStringList& arguments, Variables more = {}) {
+  static Variables with_emulator(Variables more) {
     more.insert({{"LD_LIBRARY_PATH", QFileInfo(EMULATED_DRIVER).path()},
                  {"RESIDUA_CUDA_MODULE", EMULATED_MODULE},
                  {"CUDA_VISIBLE_DEVICES", "0"}});
-    return residua_with(arguments, more);
+    return more;
+  }
+
+  static Outcome with_gpu(const QStringList& arguments, const Variables& more = {}) {
+    return residua_with(arguments, with_emulator(more));
+  }
+
+  QStringList scan_of(const QString& model) const {
+    return {"scan",
+            model,
+            sandbox_.file("a.txt", "the cat").c_str(),
+            "-o",
+            (sandbox_.folder() / "a.index").c_str(),
+            "--json"};
   }
 
   static QString provenance(const Outcome& outcome, const char* key) {
@@ -103,11 +118,12 @@ class DevicesTest : public QObject {
   }
 
   void a_scan_on_the_gpu_makes_the_same_index() {
-    const QString corpus = sandbox_.file("a.jsonl", id_corpus(12)).c_str();
+    const QString corpus = sandbox_.file("a.jsonl", id_corpus(30)).c_str();
     const fs::path folder = sandbox_.folder();
     for (const char* device : {"cpu", "cuda"}) {
-      const Outcome scan = with_gpu({"scan", fixture("models/llama").c_str(), corpus, "-o",
-                                     (folder / device).c_str(), "--device", device});
+      const Outcome scan =
+          with_gpu({"scan", fixture("models/llama").c_str(), corpus, "-o",
+                    (folder / device).c_str(), "--device", device, "--batch-tokens", "100"});
       QVERIFY2(scan.status == 0, qPrintable(scan.err));
     }
     QCOMPARE(NeuronIndex(folder / "cuda").info().provenance.device, "cuda");
@@ -115,8 +131,9 @@ class DevicesTest : public QObject {
   }
 
   void auto_takes_a_gpu_that_works() {
-    QCOMPARE(provenance(with_gpu(run_), "device"), "cuda");
-    QCOMPARE(provenance(with_gpu(run_), "precision"), "float32");
+    const Outcome large = with_gpu(run_large_);
+    QCOMPARE(provenance(large, "device"), "cuda");
+    QCOMPARE(provenance(large, "precision"), "float32");
     QCOMPARE(provenance(with_gpu(run_ + QStringList{"--precision", "bf16"}), "precision"), "bf16");
     QCOMPARE(provenance(with_gpu(run_ + QStringList{"--precision", "bf16", "--device", "cpu"}),
                         "precision"),
@@ -124,6 +141,75 @@ class DevicesTest : public QObject {
     const Outcome lacking = with_gpu(run_ + QStringList{"--precision", "tf32", "--device", "cpu"});
     QCOMPARE(provenance(lacking, "precision"), "float32");
     CHECK_CONTAINS(lacking.err, "no tf32 instructions");
+  }
+
+  void auto_leaves_a_tiny_model_on_the_cpu_unless_the_job_is_long() {
+    // It does not so much as open the module.
+    const Outcome tiny = with_gpu(run_, {{"RESIDUA_CUDA_MODULE", "/no/such/module.so"}});
+    QCOMPARE(provenance(tiny, "device"), "cpu");
+    QCOMPARE(tiny.err, "");
+    QCOMPARE(provenance(with_gpu(scan_of(model_)), "device"), "cuda");
+  }
+
+  void a_passed_self_test_is_remembered_for_its_card_and_module() {
+    const QStringList command = run_ + QStringList{"--device", "cuda"};
+    const Variables card{{"EMULATED_GPU_UUID", "mine"}};
+    Variables broken = card;
+    broken["EMULATED_GPU_IS_BROKEN"] = "1";
+    // A failure is not.
+    for (int time = 0; time < 2; ++time)
+      CHECK_CONTAINS(with_gpu(command, broken).err, "failed its self-test");
+    QCOMPARE(with_gpu(command, card).status, 0);
+    QCOMPARE(with_gpu(command, broken).status, 0);
+    QCOMPARE(with_gpu({"doctor"}, broken).status, 1);
+    for (const auto& [variable, file] : {std::pair("RESIDUA_CUDA_MODULE", EMULATED_MODULE),
+                                         {"LD_LIBRARY_PATH", EMULATED_DRIVER}}) {
+      const bool is_module = file == std::string(EMULATED_MODULE);
+      const fs::path copy = sandbox_.folder() / (is_module ? "module.so" : "libcuda.so.1");
+      fs::copy_file(file, copy);
+      Variables changed = broken;
+      changed[variable] = (is_module ? copy : copy.parent_path()).c_str();
+      CHECK_CONTAINS(with_gpu(command, changed).err, "failed its self-test");
+    }
+  }
+
+  void ranks_take_the_cards_in_turn_and_count_on_only_their_share() {
+    const auto rank = [](const char* number, const char* ranks) {
+      return Variables{{"CUDA_VISIBLE_DEVICES", "0,1"},
+                       {"SLURM_PROCID", number},
+                       {"SLURM_LOCALID", number},
+                       {"SLURM_STEP_NUM_TASKS", ranks},
+                       {"SLURM_STEP_TASKS_PER_NODE", ranks},
+                       {"EMULATED_GPU_IS_BROKEN", "1"}};
+    };
+    // The failed self-test names the card that was opened.
+    CHECK_CONTAINS(with_gpu(scan_of(model_), rank("3", "4")).err, "(Emulated GPU 1, float32)");
+    CHECK_CONTAINS(with_gpu(scan_of(model_), rank("2", "4")).err, "(Emulated GPU, float32)");
+    Variables crowded = rank("1", "20000");
+    crowded.erase("EMULATED_GPU_IS_BROKEN");
+    CHECK_CONTAINS(with_gpu(scan_of(model_), crowded).err, "on the GPU, and 1.2 MB is free");
+  }
+
+  void a_16_bit_checkpoint_is_told_its_own_precision() {
+    const QStringList command{
+        "run", fixture("models/llama_bf16").c_str(), "--ids", "1 2", "--device", "cuda"};
+    CHECK_CONTAINS(with_gpu(command).err, "stored in BF16. In float32, every pass widens");
+    QVERIFY(!with_gpu(command + QStringList{"--precision", "bf16"}).err.contains("widens"));
+  }
+
+  void check_card_times_every_job() {
+    QProcess check;
+    QProcessEnvironment variables = QProcessEnvironment::systemEnvironment();
+    for (const auto& [name, value] : with_emulator({})) variables.insert(name, value);
+    check.setProcessEnvironment(variables);
+    check.start(CARD_CHECK, {"time", "small"});
+    QVERIFY(check.waitForFinished(300'000));
+    QVERIFY2(check.exitCode() == 0, check.readAllStandardError());
+    std::set<std::string> jobs;
+    for (const QByteArray& line : check.readAllStandardOutput().trimmed().split('\n'))
+      jobs.insert(parse_json(line.toStdString(), "card_check").at("job"));
+    QCOMPARE(jobs, (std::set<std::string>{"batch", "large", "patching", "patterns", "scan",
+                                          "threads", "training"}));
   }
 
   void an_unusable_gpu_data() {
@@ -144,7 +230,7 @@ class DevicesTest : public QObject {
   void an_unusable_gpu() {
     QFETCH(const QString, variable);
     QFETCH(const QString, value);
-    const Outcome automatic = with_gpu(run_, {{variable, value}});
+    const Outcome automatic = with_gpu(run_large_, {{variable, value}});
     QCOMPARE(provenance(automatic, "device"), "cpu");
     CHECK_CONTAINS(automatic.err, QTest::currentDataTag());
     for (const QStringList& command : {run_, {"info", model_}, {"doctor"}}) {
@@ -156,9 +242,15 @@ class DevicesTest : public QObject {
   }
 
   void auto_leaves_a_model_that_does_not_fit() {
-    const Outcome outcome = with_gpu(run_, {{"EMULATED_GPU_BYTES", "100000000"}});
+    const Variables small{{"EMULATED_GPU_BYTES", "100000000"}};
+    const Outcome outcome = with_gpu(run_large_, small);
     QCOMPARE(provenance(outcome, "device"), "cpu");
-    CHECK_CONTAINS(outcome.err, "needs 512 MB on the GPU, and 100 MB is free");
+    CHECK_CONTAINS(outcome.err, "on the GPU, and 66 MB is free");
+    // The room that is asked for follows the job.
+    QCOMPARE(provenance(with_gpu(scan_of(model_), small), "device"), "cuda");
+    QCOMPARE(
+        provenance(with_gpu(scan_of(model_) << "--batch-tokens" << "1000000", small), "device"),
+        "cpu");
   }
 
   void doctor() {
@@ -172,8 +264,8 @@ class DevicesTest : public QObject {
   void a_module_of_another_seam_is_refused() {
     const auto create = reinterpret_cast<decltype(&residua_cuda_backend_v1)>(
         dlsym(dlopen(EMULATED_MODULE, RTLD_NOW), "residua_cuda_backend_v1"));
-    QVERIFY(create("0000000000000000", Precision::Float32, 1) == nullptr);
-    QVERIFY(std::unique_ptr<Backend>(create(seam_hash(), Precision::Float32, 1)));
+    QVERIFY(create("0000000000000000", Precision::Float32, 1, 0) == nullptr);
+    QVERIFY(std::unique_ptr<Backend>(create(seam_hash(), Precision::Float32, 1, 0)));
   }
 
   void each_program_needs_only_its_own_libraries() {
@@ -185,9 +277,10 @@ class DevicesTest : public QObject {
     };
     CHECK_CONTAINS(libraries(program()), "libhwy");
     QVERIFY(!libraries(program()).contains(QRegularExpression("libcu(da|blas)")));
-    for (const char* path : {CARD_CHECK, EMULATED_MODULE}) {
+    for (const auto& [path, unwanted] : {std::pair(CARD_CHECK, "Qt6|curl|icu|zip"),
+                                         {EMULATED_MODULE, "Qt6|hwy|curl|crypto|zip"}}) {
       CHECK_CONTAINS(libraries(path), "libstdc++");
-      QVERIFY2(!libraries(path).contains(QRegularExpression("Qt6|hwy|curl|crypto|zip")),
+      QVERIFY2(!libraries(path).contains(QRegularExpression(unwanted)),
                qPrintable(libraries(path)));
     }
   }
@@ -222,6 +315,13 @@ class DevicesTest : public QObject {
     CHECK_CONTAINS(user.view("All heads").figure()->caption().command,
                    "--device cuda --precision tf32");
     QCOMPARE(user.bench.models.all().size(), 1U);
+
+    choose("GPU, float32");
+    user.open(fixture("models/gpt2_f16_shards"));
+    CHECK_CONTAINS(user.shown_text(), "stored in FP16. In float32, every pass widens its weights");
+    user.press("Use FP16");
+    QCOMPARE(device.text(), "Emulated GPU, fp16");
+    QVERIFY(!user.shown_text().contains("widens"));
   }
 };
 

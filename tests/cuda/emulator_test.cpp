@@ -4,6 +4,7 @@
 #include "tests/cuda/emulator/emulator.h"
 
 #include <csignal>
+#include <thread>
 
 #include <cublas_v2.h>
 #include <sys/resource.h>
@@ -76,7 +77,11 @@ class EmulatorTest : public QObject {
   }
 
  private slots:
-  void cleanup() { emulator::reset(); }
+  void cleanup() {
+    emulator::reset();
+    // A fault may also have been met while releasing memory.
+    refusal([] { cuda::check(cudaSuccess, ""); });
+  }
 
   void a_sound_kernel_passes() { QCOMPARE(orders_that_give_ones(pass_across, true, true), 2); }
 
@@ -131,6 +136,32 @@ class EmulatorTest : public QObject {
     int status = 0;
     waitpid(child, &status, 0);
     QVERIFY(WIFSIGNALED(status) && WTERMSIG(status) == SIGSEGV);
+  }
+
+  void work_from_a_thread_that_has_selected_no_card() {
+    const DeviceArray<float> out(stream_, 1);
+    cudaStream_t handle = stream_.handle();
+    const float one = 1;
+    std::thread([&] {
+      cudaMemcpyAsync(out.data(), &one, 4, cudaMemcpyHostToDevice, handle);
+    }).join();
+    CHECK_REFUSED(run(add_one), "selected no card");
+  }
+
+  void pinned_memory_is_the_card_s_until_the_host_has_waited() {
+    const DeviceArray<float> cell(stream_, Values{3});
+    const Buffer pinned = allocate_pinned(4);
+    float& host = *static_cast<float*>(pinned.get());
+    cudaMemcpyAsync(&host, cell.data(), 4, cudaMemcpyDeviceToHost, stream_.handle());
+    QVERIFY(std::isnan(host));
+    emulator::counts() = {};
+    for (int time = 0; time < 2; ++time)
+      QCOMPARE(cudaStreamSynchronize(stream_.handle()), cudaSuccess);
+    QCOMPARE(host, 3.0F);
+    QCOMPARE(emulator::counts().syncs, 1);
+    cudaMemcpyAsync(cell.data(), &host, 4, cudaMemcpyHostToDevice, stream_.handle());
+    host = 4;
+    CHECK_REFUSED(run(add_one), "changed before the card had read it");
   }
 
   void products_are_column_major_and_check_leading_dimensions() {

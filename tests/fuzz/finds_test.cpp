@@ -27,7 +27,7 @@ class FindsTest : public QObject {
         {"packet", "study/packet_format_1.packet"},
         {"study", "study/study_format_3.study"},
         {"answers", "study/answers_format_1.json"},
-        {"index", "neurons/index_format_3.index"},
+        {"index", "neurons/index_format_4.index"},
         {"recipe", "training/recipe_format_1.toml"}};
     for (const auto& [reader, name] : files)
       QVERIFY2(exercise(reader, bytes_of(fixture(name))), reader.c_str());

@@ -48,6 +48,46 @@ fs::path Sandbox::text_model() {
   return model;
 }
 
+fs::path Sandbox::zero_gpt2(Index layers, const std::string& dtype) {
+  constexpr Index kWidth = 768;
+  Json header;
+  Index bytes = 0;
+  const auto add = [&](const std::string& name, const Shape& shape) {
+    const Index begin =
+        std::exchange(bytes, bytes + checked_size(shape).value_or(0) * bits_of(dtype) / 8);
+    header[name] = {{"dtype", dtype}, {"shape", shape}, {"data_offsets", {begin, bytes}}};
+  };
+  const auto add_with_bias = [&](const std::string& name, const Shape& shape) {
+    add(name + ".weight", shape);
+    add(name + ".bias", {shape.back()});
+  };
+  add("wte.weight", {50257, kWidth});
+  add("wpe.weight", {1024, kWidth});
+  add_with_bias("ln_f", {kWidth});
+  for (Index layer = 0; layer < layers; ++layer) {
+    const std::string block = "h." + std::to_string(layer) + ".";
+    for (const char* norm : {"ln_1", "ln_2"}) add_with_bias(block + norm, {kWidth});
+    add_with_bias(block + "attn.c_attn", {kWidth, 3 * kWidth});
+    add_with_bias(block + "attn.c_proj", {kWidth, kWidth});
+    add_with_bias(block + "mlp.c_fc", {kWidth, 4 * kWidth});
+    add_with_bias(block + "mlp.c_proj", {4 * kWidth, kWidth});
+  }
+  fs::path made = folder();
+  const std::string text = header.dump();
+  const Index length = std::ssize(text);
+  write_atomically(made / "model.safetensors",
+                   std::string(reinterpret_cast<const char*>(&length), 8) + text);
+  fs::resize_file(made / "model.safetensors", 8 + length + bytes);
+  write_atomically(made / "config.json", Json{{"model_type", "gpt2"},
+                                              {"n_layer", layers},
+                                              {"n_head", 12},
+                                              {"n_embd", kWidth},
+                                              {"n_positions", 1024},
+                                              {"vocab_size", 50257}}
+                                             .dump());
+  return made;
+}
+
 fs::path Sandbox::file(const std::string& name, std::string_view bytes) {
   fs::path path = folder() / name;
   write_atomically(path, bytes);

@@ -32,6 +32,9 @@ class Sandbox {
   /// and raises token 11. 0.1 is like it but for the start token, 0.2 fires on 9, and 1.2 reads
   /// 0.0.
   fs::path planted_neurons();
+  /// A checkpoint of GPT-2's own sizes, but for its layers. Every weight is zero, so it takes no
+  /// disk.
+  fs::path zero_gpt2(Index layers, const std::string& dtype = "F32");
   fs::path file(const std::string& name, std::string_view bytes);
 
  private:

@@ -43,20 +43,24 @@ QString difference(const fs::path& first, const fs::path& second) {
   for (const Group& group : a.info().groups()) {
     const GroupRecord ours = a.record(group);
     const GroupRecord theirs = b.record(group);
-    if (distance(ours.sketch, theirs.sketch) > 1e-4 * static_cast<double>(a.info().tokens()))
+    if (distance(ours.sums.sketch, theirs.sums.sketch) >
+        1e-4 * static_cast<double>(a.info().tokens()))
       return "the sketches differ";
-    for (std::size_t i = 0; i < ours.units.size(); ++i, ++units) {
+    for (Index i = 0; i < std::ssize(ours.units); ++i, ++units) {
       const UnitRecord& x = ours.units[i];
       const UnitRecord& y = theirs.units[i];
-      if (distance(values(x.strongest), values(y.strongest)) > 1e-4)
+      if (distance(values(x.strongest()), values(y.strongest())) > 1e-4)
         return "the strongest examples differ";
-      if (std::reduce(x.counts.begin(), x.counts.end()) !=
-          std::reduce(y.counts.begin(), y.counts.end()))
+      const auto our_counts = ours.sums.counts_of(i);
+      const auto their_counts = theirs.sums.counts_of(i);
+      if (std::reduce(our_counts.begin(), our_counts.end()) !=
+          std::reduce(their_counts.begin(), their_counts.end()))
         return "the counts differ";
-      uneven += x.counts != y.counts ||
-                        !std::ranges::equal(x.samples, y.samples, {}, &Example::key, &Example::key)
-                    ? 1
-                    : 0;
+      uneven +=
+          !std::ranges::equal(our_counts, their_counts) ||
+                  !std::ranges::equal(x.samples(), y.samples(), {}, &Example::key, &Example::key)
+              ? 1
+              : 0;
     }
   }
   return uneven * 10 > units

@@ -47,7 +47,11 @@ QString at_any_length(QString command) {
   return command.contains("--figure wiring") ? command : command.remove(length);
 }
 
-WindowDriver::WindowDriver() : bench({Device::Cpu}, 0), window(bench) {
+WindowDriver::WindowDriver(const std::string& first_model)
+    : bench({Device::Cpu}, 0), window([&]() -> ui::Workbench& {
+        if (!first_model.empty()) bench.models.open({first_model});
+        return bench;
+      }()) {
   window.resize(1280, 720);
   window.show();
   require(QTest::qWaitForWindowExposed(&window), "the window did not open");

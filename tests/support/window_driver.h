@@ -14,7 +14,8 @@ QString at_any_length(QString command);
 /// The real window, used as a person would use it. Widgets are found by their accessible names.
 class WindowDriver {
  public:
-  WindowDriver();
+  /// As in the program, a first model starts to load before the window is built.
+  explicit WindowDriver(const std::string& first_model = "");
 
   /// The visible widget with this accessible name, or the button with this text. Throws if none.
   template <class Widget>

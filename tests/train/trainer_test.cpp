@@ -227,7 +227,7 @@ class TrainerTest : public QObject {
     const Task full{
         .on_progress = [](const Progress&) { throw OutOfMemory("No room", "Use less"); }};
     CHECK_REFUSED(
-        train::train(recipe, data, folder, Devices({Device::Cpu}).choose(0).backend, full),
+        train::train(recipe, data, folder, Devices({Device::Cpu}).choose({}).backend, full),
         "No room");
     recipe.training.rows = 3;
     QCOMPARE(trained(recipe, folder).resumed_step, 0);

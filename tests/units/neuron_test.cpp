@@ -243,8 +243,39 @@ class NeuronTest : public QObject {
              (Labels{{{kNeuronSpace, 1, 7}, {"a neuron", "its note"}}, {probe, {"a probe"}}}));
   }
 
+  // The sample of format 4 is that of format 3, scanned again and killed, so it has an update.
+  void formats_3_and_4_hold_the_same_scan() {
+    const fs::path folder = sandbox_.copy_of("neurons");
+    const fs::path old = folder / "index_format_3.index";
+    const fs::path killed = folder / "index_format_4.index";
+    const Index with_update = NeuronIndex(killed).info().tokens();
+    QVERIFY(with_update >
+            NeuronIndex(sandbox_.file("alone.index", bytes_of(killed))).info().tokens());
+    const auto model = open_model({fixture("models/lens_attn_only")});
+    const ScanRequest request{.corpus = {{folder / "ids.jsonl"}},
+                              .index = killed,
+                              .window = 16,
+                              .layers = {1},
+                              .spaces = {kHeadSpace}};
+    QCOMPARE(scan(FoldedModel(model), request).resumed_tokens, with_update);
+    QCOMPARE(difference(killed, old), "");
+    const UnitReport before = NeuronIndex(old).report({kHeadSpace, 1, 2});
+    const UnitReport after = NeuronIndex(killed).report({kHeadSpace, 1, 2});
+    for (std::size_t i = 0; i < before.strongest.size(); ++i) {
+      QCOMPARE(after.strongest.at(i).ids, before.strongest[i].ids);
+      CHECK_NEAR(after.strongest[i].activations, before.strongest[i].activations, 1e-4);
+    }
+  }
+
+  void a_flipped_bit_is_a_message_and_never_a_wrong_number_data() {
+    QTest::addColumn<QString>("name");
+    QTest::newRow("format 3") << "index_format_3.index";
+    QTest::newRow("format 4") << "index_format_4.index";
+  }
+
   void a_flipped_bit_is_a_message_and_never_a_wrong_number() {
-    const std::string bytes = bytes_of(fixture("neurons/index_format_3.index"));
+    QFETCH(const QString, name);
+    const std::string bytes = bytes_of(fixture("neurons") / name.toStdString());
     const auto all_in = [&](const std::string& file) {
       const NeuronIndex index(sandbox_.file("a.index", file));
       std::string all = to_text(index.info()) + join(index.token_texts(), " ");
@@ -300,8 +331,8 @@ class NeuronTest : public QObject {
       CHECK_REFUSED(read_all(replace_all(bytes, std::string(key) + "\":",
                                          std::string(std::strlen(key), 'x') + "\":")),
                     "is damaged");
-    bytes[63] = 4;
-    CHECK_REFUSED(read_all(bytes), "of format 4");
+    bytes[63] = 5;
+    CHECK_REFUSED(read_all(bytes), "of format 5");
   }
 };
 

@@ -1,4 +1,5 @@
 #include <csignal>
+#include <fstream>
 
 #include <sys/resource.h>
 
@@ -185,7 +186,7 @@ class ScanTest : public QObject {
         }
       }
       std::map<int, std::vector<std::uint64_t>> kept;
-      for (const Example& each : record.units[unit].samples) kept[each.level].push_back(each.key);
+      for (const Example& each : record.units[unit].samples()) kept[each.level].push_back(each.key);
       QVERIFY(kept.size() > 10 && kept.begin()->first < 0);
       for (const auto& [level, keys] : kept) {
         std::set<std::uint64_t> expected;
@@ -202,7 +203,7 @@ class ScanTest : public QObject {
     const fs::path single = scan_with([](ScanRequest&) {});
     for (const Index size : {1, 7, 4096})
       QCOMPARE(difference(single, scan_with([&](ScanRequest& r) {
-                            r.corpus.buffer_bytes = r.batch_tokens = size;
+                            r.batch_tokens = r.corpus.buffer_bytes = size;
                           })),
                "");
     for (const int threads : {1, 5})
@@ -234,6 +235,87 @@ class ScanTest : public QObject {
     QCOMPARE(std::distance(fs::directory_iterator(path.parent_path()), {}), 1);
   }
 
+  void a_save_writes_an_update_and_leaves_the_index_alone() {
+    const fs::path path = sandbox_.folder() / "a.index";
+    const fs::path update = path.string() + ".update";
+    const fs::path killed = sandbox_.folder() / "a.index";
+    std::set<std::string> indexes;
+    std::set<std::string> updates;
+    std::stop_source source;
+    const Task task{source.get_token(), [&](const Progress& at) {
+                      if (!at.stage.starts_with("Scanning") || at.done == 0) return;
+                      indexes.insert(bytes_of(path));
+                      if (!is_file(update)) return;
+                      updates.insert(bytes_of(update));
+                      if (at.done < at.total * 3 / 4) return;
+                      // What a kill would leave now.
+                      fs::copy(path.parent_path(), killed.parent_path());
+                      source.request_stop();
+                    }};
+    const auto saving = [&](ScanRequest& r) {
+      r.index = path, r.batch_tokens = 50, r.save_seconds = 0;
+    };
+    QVERIFY_THROWS_EXCEPTION(Cancelled, scan_with(saving, task));
+    QVERIFY(indexes.size() <= 4 && updates.size() > 25);
+    QVERIFY(!is_file(update));
+
+    // The two files read as the one that the stop wrote.
+    QCOMPARE(difference(killed, path), "");
+    const Everything all(*model_, text_);
+    const NeuronIndex both(killed);
+    for (const UnitSummary& unit : NeuronIndex(path).summaries(kNeuronSpace)) {
+      const UnitReport report = both.report(unit.id);
+      QCOMPARE(report.max, unit.max);
+      QCOMPARE(report.strongest.size(), unit.peaks.size());
+      for (const Snippet& each : report.strongest) check_snippet(all, unit.id, each);
+    }
+    const std::string left = bytes_of(killed.string() + ".update");
+    scan_with([&](ScanRequest& r) { r.index = killed; });
+    QCOMPARE(difference(killed, scan_with([](ScanRequest&) {})), "");
+    QCOMPARE(join(list_folder(killed.parent_path()), " "), "a.index");
+
+    write_atomically(killed.string() + ".update", left);
+    QVERIFY(NeuronIndex(killed).info().is_complete());
+    write_atomically(killed.string() + ".update", left.substr(0, 200));
+    CHECK_REFUSED(NeuronIndex{killed}, "a.index.update: this neuron index update is damaged");
+  }
+
+  void activations_are_rounded_by_no_more_than_is_stated() {
+    Random random(0);
+    for (int trial = 0; trial < 300; ++trial) {
+      const float scale = std::exp2(random.uniform(-30, 20));
+      std::vector<float> x(1 + random.below(200));
+      for (float& value : x) value = scale * random.uniform(trial % 2 == 0 ? -1 : 0, 1);
+      const auto position = static_cast<std::int32_t>(random.below(std::ssize(x)));
+      x[position] *= 1000;
+      UnitRecord record(std::ssize(x));
+      QVERIFY(record.offer_strongest({.value = x[position], .position = position}, x));
+      const FullExample kept = record.examples().strongest.at(0);
+      QCOMPARE(kept.first(), std::max(position - 127, 0));
+      QCOMPARE(kept.activations[kept.before], x[position]);
+      const std::vector<float> exact(&x[kept.first()], &x[kept.first()] + kept.count());
+      CHECK_NEAR(kept.activations, exact, std::clamp(0x1p-14F, scale / 64000, scale / 2048));
+    }
+    UnitRecord record(3);
+    record.offer_strongest({.value = 2, .position = 2}, std::array{INFINITY, 1.0F, 2.0F});
+    const std::vector<float> kept = record.examples().strongest.at(0).activations;
+    QVERIFY(std::isnan(kept[0]) && kept[1] == 1);
+  }
+
+  void a_corpus_that_changes_under_a_long_scan_is_refused() {
+    const std::string text = id_corpus(14'000);
+    const fs::path corpus = sandbox_.file("long.jsonl", text);
+    const Task task{.on_progress = [&, changed = false](const Progress& at) mutable {
+      if (at.stage.starts_with("Scanning") && !std::exchange(changed, true))
+        std::ofstream(corpus, std::ios::app) << id_corpus(3);
+    }};
+    CHECK_REFUSED(
+        scanned(sandbox_, model_,
+                {.corpus = {{corpus}}, .window = kWindow, .shard = {0, 1000}, .batch_tokens = 1},
+                task),
+        "changed");
+  }
+
   void a_full_disk_leaves_the_last_save() {
     const fs::path single = scan_with([](ScanRequest&) {});
     const fs::path path = sandbox_.folder() / "a.index";
@@ -249,7 +331,8 @@ class ScanTest : public QObject {
     setrlimit(RLIMIT_FSIZE, &limit);
     CHECK_CONTAINS(message, "space");
     QVERIFY(!NeuronIndex(path).report({}).strongest.empty());
-    QCOMPARE(std::distance(fs::directory_iterator(path.parent_path()), {}), 1);
+    for (const std::string& name : list_folder(path.parent_path()))
+      QVERIFY(name == "a.index" || name == "a.index.update");
     QCOMPARE(difference(scan_with([&](ScanRequest& r) { r.index = path; }), single), "");
   }
 
@@ -302,4 +385,6 @@ class ScanTest : public QObject {
 };
 
 REGISTER_TEST(ScanTest)
+#include "engine/core/random.h"
+#include "engine/core/strings.h"
 #include "scan_test.moc"

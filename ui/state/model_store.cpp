@@ -60,7 +60,7 @@ void ModelStore::load(const OpenRequest& request, const std::shared_ptr<Devices>
   last_request_ = request;
   opening_.start("Opening " + short_name(request), [this, request, devices](const Task& task) {
     const Checkpoint checkpoint = open_checkpoint(request, task);
-    const DeviceChoice choice = devices->choose(checkpoint.resident_bytes);
+    const DeviceChoice choice = devices->choose(checkpoint.workload());
     const auto model = std::make_shared<const OpenModel>(
         OpenModel{request, load_model(checkpoint, choice.backend, task), checkpoint.parameters,
                   checkpoint.resident_bytes, checkpoint.notes, devices->request(), choice.note});

@@ -17,6 +17,10 @@ Navigator& following(Navigator& navigator, ModelStore& models) {
   return navigator;
 }
 
+bool is_workspace(const std::string& name) {
+  return ascii_lower(name).ends_with(kWorkspaceExtension) && !is_folder(name);
+}
+
 }  // namespace
 
 Workbench::Workbench(const DeviceRequest& device, std::uint64_t first_seed)
@@ -87,19 +91,24 @@ bool Workbench::is_reading_inputs() {
 }
 
 void Workbench::open(const OpenRequest& request) {
-  if (ascii_lower(request.model).ends_with(kWorkspaceExtension) && !is_folder(request.model))
-    return workspace.open(request.model);
+  if (names_a_model(request.model)) return models.open(request);
+  if (is_workspace(request.model)) return workspace.open(request.model);
   if (is_exported_figure(request.model)) return emit exporter.opening_wanted(request.model);
   if (study::Study::is_study(request.model)) return study.open(request.model);
   if (study::Packet::is_packet(request.model)) return study.open_packet(request.model);
-  bool is_index = false;
+  neurons.open(request.model);
+}
+
+bool Workbench::names_a_model(const std::string& name) {
+  if (is_workspace(name) || is_exported_figure(name) || study::Study::is_study(name) ||
+      study::Packet::is_packet(name))
+    return false;
   try {
-    is_index = NeuronIndex::is_index(request.model);
+    return !NeuronIndex::is_index(name);
   } catch (const Error&) {
     // Opening it as a model says why it cannot be read.
-    is_index = false;
+    return true;
   }
-  is_index ? neurons.open(request.model) : models.open(request);
 }
 
 }  // namespace residua::ui

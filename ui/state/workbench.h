@@ -20,6 +20,8 @@ struct Workbench {
 
   /// A model, a workspace, an exported figure, a neuron index, a study or a packet.
   void open(const OpenRequest& request);
+  /// Whether `open` would take it for a model, which can be opened before there is a window.
+  static bool names_a_model(const std::string& name);
 
   /// The model, the prompt and the settings, as a request holds them.
   Inputs inputs() const { return source().inputs; }

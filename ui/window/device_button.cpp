@@ -1,6 +1,7 @@
 #include <QMenu>
 
 #include "engine/compute/cpu/multiply.h"
+#include "engine/model/precision_advice.h"
 #include "ui/widgets/controls.h"
 #include "ui/window/parts.h"
 
@@ -29,7 +30,9 @@ class DeviceButton final : public QPushButton {
             : wish == Device::Auto ? "Automatic device"
             : wish == Device::Cpu  ? "CPU"
                                    : "GPU");
-    setToolTip(literal_tooltip(open && !open->device_note.empty()
+    const auto advice = open ? precision_advice(*open->model) : std::nullopt;
+    setToolTip(literal_tooltip(advice ? qt(advice->cost)
+                               : open && !open->device_note.empty()
                                    ? qt(open->device_note)
                                    : "Choose where the model runs."));
   }
@@ -57,6 +60,7 @@ class DeviceButton final : public QPushButton {
     add("GPU, float32", Device::Cuda, Precision::Float32);
     add("GPU, TF32 products (about 3 digits)", Device::Cuda, Precision::Tf32);
     add("GPU, BF16 products (about 2 digits)", Device::Cuda, Precision::Bf16);
+    add("GPU, FP16 products (about 3 digits)", Device::Cuda, Precision::Fp16);
   }
 
   ModelStore& models_;

@@ -1,4 +1,5 @@
 #include "engine/core/strings.h"
+#include "engine/model/precision_advice.h"
 #include "ui/widgets/banner.h"
 #include "ui/window/open_dialogs.h"
 #include "ui/window/parts.h"
@@ -60,11 +61,21 @@ class ModelBanner final : public Banner {
     const bool reads_text = open->model->vocabulary.tokenizer != nullptr;
     if (!reads_text)
       notes.emplace_back("This model has no tokenizer, so the prompt is a list of token ids.");
+    const std::optional<PrecisionAdvice> advice = precision_advice(*open->model);
+    if (advice) notes.push_back(advice->cost + " Its own precision keeps fewer digits.");
     if (notes.empty()) return;
     show_note(qt(join(notes, " ")));
-    if (reads_text) return;
-    offer("Choose a tokenizer…",
-          [this, source = open->source] { ask_for_tokenizer(bench_.models, source, window()); });
+    if (!reads_text) {
+      offer("Choose a tokenizer…",
+            [this, source = open->source] { ask_for_tokenizer(bench_.models, source, window()); });
+    }
+    if (!advice) return;
+    const QString text = "Use " + qt(label_of(advice->precision));
+    const auto use = [this,
+                      own = DeviceRequest{Device::Cuda, advice->precision, open->device.threads}] {
+      bench_.models.set_device(own);
+    };
+    reads_text ? offer(text, use) : offer_also(text, use);
   }
 
   Workbench& bench_;

@@ -4,6 +4,7 @@
 
 #include "engine/checkpoint/checkpoint.h"
 #include "engine/core/strings.h"
+#include "engine/model/precision_advice.h"
 #include "engine/paths/tasks/changed_scores.h"
 #include "engine/units/index/index.h"
 
@@ -34,9 +35,12 @@ Checkpoint Session::open(const OpenRequest& request) const {
 }
 
 std::shared_ptr<const Model> Session::load(const Checkpoint& opened) const {
-  const DeviceChoice choice = devices->choose(opened.resident_bytes);
+  const DeviceChoice choice = devices->choose(workload ? workload(opened) : opened.workload());
   if (!choice.note.empty()) note(choice.note);
-  return load_model(opened, choice.backend, task);
+  auto model = load_model(opened, choice.backend, task);
+  if (const auto better = precision_advice(*model))
+    note(better->cost + " To avoid that, give --precision " + key_of(better->precision) + ".");
+  return model;
 }
 
 const Checkpoint& Session::checkpoint() {

@@ -49,6 +49,8 @@ class Session {
   Task task;
   fs::path output;  ///< What `-o` names, if anything.
   std::shared_ptr<Devices> devices;
+  /// What a model is to be loaded for, which decides its device. If it is not set, for prompts.
+  std::function<Workload(const Checkpoint&)> workload;
   std::shared_ptr<ResultCache> cache = std::make_shared<ResultCache>();
   /// Tells apart what was loaded from one path at different times, so that results are not mixed.
   Index revision = 0;

@@ -43,11 +43,23 @@ void product(Trial& t, Index n) {
 // Packed, these sizes reach the vectorised and tensor-core kernels that real models use.
 void aligned_product(Trial& t, Index n) {
   const Index side = ceil_div(n, 64) * 32;
-  for (int form = 0; form < 4; ++form) {
+  for (int form = 0; form < 12; ++form) {
     const ConstMatrixRef a = t.input(side, side + 32, 2 / std::sqrt(static_cast<float>(side)));
-    const ConstMatrixRef b =
-        t.weight(side + 32, side, form < 2 ? DType::F32 : DType::BF16, form % 2 == 1);
-    t.run(ops::Product{a, b, t.output(side, side)});
+    const ConstMatrixRef b = t.weight(side + 32, side, kTypes[form / 4], form % 2 == 1);
+    t.run(ops::Product{a, b, output_for(t, side, side, form % 4 == 3),
+                       form % 4 >= 2 ? t.input(1, side) : ConstMatrixRef{}, form % 4 == 3});
+  }
+}
+
+// A short prompt has few rows, and then the CPU reads its weights where they lie.
+void short_product(Trial& t, Index n) {
+  const Index k = n + 8;
+  for (const Index rows : {1, 7, 16}) {
+    for (const bool transposed : {false, true}) {
+      t.run(ops::Product{t.input(rows, k, 2 / std::sqrt(static_cast<float>(k))),
+                         t.weight(k, 64, DType::F32, transposed),
+                         output_for(t, rows, 64, rows == 1), t.input(1, 64), rows == 1});
+    }
   }
 }
 
@@ -59,6 +71,31 @@ void batched_product(Trial& t, Index n) {
     const MatrixRef out = t.output(n, 18);
     t.run(ops::Product{a.col_range(0, 5), b.row_range(0, 5), out.col_range(0, 6), t.input(1, 6),
                        false, 3, 5, 5 * b.row_stride, 6});
+  }
+}
+
+// As a layer uses it: a norm before three products side by side, and a gated activation before one
+// that adds to the stream.
+void projection(Trial& t, Index n) {
+  const Index rows = few(n);
+  const Index width = n % 32 == 0 ? 32 : 11;
+  const Index depth = std::min<Index>(n, 64) + 8;
+  const float small = 1 / std::sqrt(static_cast<float>(depth));
+  for (const DType type : kTypes) {
+    const MatrixRef normalized = t.working_space(rows, depth);
+    const ConstMatrixRef b = t.weight(3 * depth, width, type, false);
+    t.run(ops::Projection{
+        ops::Normalize{t.input(rows, depth, 4), normalized, ops::NormKind::Layer, 0.1F,
+                       t.input(1, depth, small), t.input(1, depth, small)},
+        {normalized, b.row_range(0, depth), t.output(rows, 3 * width).col_range(0, width),
+         t.input(1, 3 * width).col_range(0, width), false, 3, 0, depth * b.row_stride, width,
+         width}});
+    const MatrixRef neurons = t.working_space(rows, depth);
+    t.run(ops::Projection{ops::Activate{t.input(rows, depth, 2), neurons, ops::Activation::Silu,
+                                        t.input(rows, depth, small)},
+                          {neurons, t.weight(depth, width, type, true),
+                           t.working_space(rows, width), t.input(1, width)},
+                          t.output(rows, width, -1, 1)});
   }
 }
 
@@ -77,6 +114,25 @@ void combine(Trial& t, Index n) {
                        output_for(t, n, cols, form % 3 == 0), -0.7F, form % 3 == 0});
   }
   t.run(ops::Combine{t.input(1, n).repeated(5), t.output(5, n)});
+}
+
+// A backend may run neighbouring copies at once, but only those that do not depend on each other.
+void consecutive_copies(Trial& t, Index n) {
+  const Index rows = few(n);
+  const MatrixRef x = t.output(rows + 3, 12, -1, 1);
+  const MatrixRef y = t.output(rows + 3, 12, -1, 1);
+  const auto any_block = [&](const MatrixRef& of) {
+    const Index row = t.random().below(4);
+    return of.block(row, t.random().below(10), rows, 3);
+  };
+  for (int i = 0; i < 24; ++i) {
+    const bool forwards = t.random().below(2) == 0;
+    t.run(ops::Combine{any_block(forwards ? x : y), any_block(forwards ? y : x), 0.5F, i % 2 == 0});
+  }
+  const ConstMatrixRef source = t.input(1, 50);
+  const MatrixRef spread = t.output(50, 2);
+  for (Index i = 0; i < 50; ++i)
+    t.run(ops::Combine{source.col_range(i, 1).repeated(2).transposed(), spread.row_range(i, 1)});
 }
 
 void normalize(Trial& t, Index n) {
@@ -136,6 +192,15 @@ void attention(Trial& t, Index n) {
     rows[3].pattern = t.output(6, 3);
     t.run(ops::Attention{rows, d_head, 0.3F, windowed ? 2.0F : 0, windowed ? 9 : 0});
   }
+}
+
+// Rows of one model, as a batch has them: two key heads for four query heads, and ragged.
+void grouped_attention(Trial& t, Index n) {
+  const Index d_head = n % 32 == 0 ? 32 : 6;
+  std::vector rows{attention_row(t, std::min<Index>(n, 40), 0, 4, d_head),
+                   attention_row(t, 3, std::min<Index>(n, 150), 4, d_head)};
+  for (ops::AttentionRow& row : rows) row.z = t.output(row.q.rows, row.q.cols);
+  t.run(ops::Attention{rows, d_head, 0.1F});
 }
 
 // An edited matrix is taken as it is, with no mask.
@@ -213,17 +278,34 @@ void max_pool(Trial& t, Index n) {
   }
 }
 
-// The bars are set so that each reason to want a unit decides some of them.
+// Copies come in any order, so each is recorded under its unit and window.
+void record_copies(Trial& t, const ops::Survey& op) {
+  const std::vector<Index> places = t.read(op.places, op.x.cols * std::ssize(op.windows));
+  const Index copied = t.read(op.copied, 1)[0];
+  const std::vector<float> copies = t.read(op.copies, op.x.rows * op.x.cols);
+  t.record(static_cast<float>(copied));
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    const ops::SurveyWindow& window = op.windows[i % op.windows.size()];
+    const Index length = window.end - window.first;
+    const bool inside = places[i] >= 0 && places[i] + length <= std::ssize(copies);
+    t.record(places[i] == -1 ? 0 : inside ? 1 : NAN);
+    for (Index j = 0; inside && j < length; ++j) t.record(copies[places[i] + j]);
+  }
+}
+
+// The bars are set so that each reason to want a window decides some of them.
 void survey(Trial& t, Index n) {
   using namespace levels;
-  for (const auto& [rows, units] :
-       {std::pair<Index, Index>(n, 3), std::pair<Index, Index>(3, n + 130)}) {
+  for (const auto& [length, units] : {std::pair<Index, Index>(n, 3), {3, n + 70}}) {
     Random& random = t.random();
-    std::vector<std::int32_t> priorities(rows);
-    std::vector<std::int32_t> buckets(2 * rows);
-    for (std::int32_t& priority : priorities)
-      priority = static_cast<std::int32_t>(random.below(1 << 24));
-    for (std::int32_t& bucket : buckets) bucket = static_cast<std::int32_t>(random.below(10)) - 5;
+    const auto end = static_cast<std::int32_t>(length);
+    const std::array<ops::SurveyWindow, 3> windows{
+        {{0, 0, end}, {end, end + 1, end + 3}, {end + 3, end + 3, end + 4}}};
+    const Index rows = length + 4;
+    const auto priorities = draw_indices(t, rows, 1 << 24);
+    auto terms = draw_indices(t, rows + 5, 2 * rows);
+    for (ops::SketchTerm& term : terms) term -= static_cast<std::int32_t>(rows);
+    const std::array<std::int32_t, 5> starts{0, 2, 2, 5, end + 9};
     const ConstMatrixRef x = t.input(rows, units, [&] {
       return random.below(3) == 0 ? bin_edge(static_cast<int>(random.below(kSideBins + 80)) + 30) /
                                         64 * (random.below(20) == 0 ? 0.0F : 1.0F)
@@ -235,8 +317,20 @@ void survey(Trial& t, Index n) {
              : column == kPositiveBars || column == kNegativeBars ? random.uniform(0.1F, 0.5F)
                                                                   : random.uniform(0, 1 << 22);
     });
-    t.run(ops::Survey{x, priorities, buckets, 7, bars, t.output(units, kBins, 0, 1),
-                      t.output(5, units, -1, 1), t.output(1, units)});
+    const ops::Survey op{x,
+                         windows,
+                         priorities,
+                         terms,
+                         starts,
+                         7,
+                         bars,
+                         t.output(units, kBins, 0, 1),
+                         t.output(4, units, -1, 1),
+                         t.array<float>(rows * units, NAN),
+                         t.array<Index>(1, 0),
+                         t.array<Index>(3 * units, -2)};
+    t.run(op);
+    record_copies(t, op);
   }
 }
 
@@ -244,15 +338,19 @@ void survey(Trial& t, Index n) {
 
 const std::vector<Case>& all_cases() {
   static const std::vector<Case> cases = [] {
-    std::vector<Case> all{{"product", product, true},
-                          {"aligned product", aligned_product, true},
-                          {"batched product", batched_product, true},
+    std::vector<Case> all{{"product", product, Rounds::Products},
+                          {"aligned product", aligned_product, Rounds::Products},
+                          {"short product", short_product, Rounds::Products},
+                          {"batched product", batched_product, Rounds::Products},
+                          {"projection", projection, Rounds::Products},
                           {"gather", gather},
                           {"combine", combine},
+                          {"consecutive copies", consecutive_copies},
                           {"normalize", normalize},
                           {"activate", activate},
                           {"rotate", rotate},
-                          {"attention", attention},
+                          {"attention", attention, Rounds::Attention},
+                          {"grouped attention", grouped_attention, Rounds::Attention},
                           {"edited attention", edited_attention},
                           {"low scores", low_scores},
                           {"predict", predict},

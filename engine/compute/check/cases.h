@@ -4,11 +4,14 @@
 
 namespace residua::check {
 
+/// Which of a backend's precisions decides the error that a case is allowed.
+enum class Rounds { Nothing, Products, Attention };
+
 struct Case {
   const char* name;
   /// Runs the operation in each of its forms, with `n` as its sizes.
   void (*run)(Trial& trial, Index n);
-  bool follows_precision = false;
+  Rounds rounds = Rounds::Nothing;
 };
 
 std::vector<Case> training_cases();

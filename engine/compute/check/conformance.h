@@ -8,8 +8,8 @@
 namespace residua::check {
 
 enum class Scope {
-  SelfTest,    ///< Every case at one awkward size.
-  Full,        ///< Sizes 1, 31, 33 and 257, packed and strided.
+  SelfTest,    ///< Every case at an awkward size, and at an aligned one as real models have.
+  Full,        ///< The aligned size, and sizes 1, 31, 33 and 257, packed and strided.
   FarOffsets,  ///< Offsets past 2^31. Takes 8.6 GB of address space, and touches little of it.
 };
 

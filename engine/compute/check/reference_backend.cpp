@@ -134,6 +134,27 @@ void attend(const ops::Attention& op, const ops::AttentionRow& row, Index head, 
   });
 }
 
+// These two compare with edges, where the backends read bits.
+int bin_by_edges(float x) {
+  using namespace levels;
+  int bin = x > 0 ? kSideBins : 0;
+  while (x > 0 ? bin + 1 < kBins && x >= bin_edge(bin + 1)
+               : bin + 1 < kSideBins && x > bin_edge(bin + 1))
+    ++bin;
+  return bin;
+}
+
+bool clears_by_edges(const float* bars, float x, float priority) {
+  using namespace levels;
+  int exponent = 0;
+  const bool upper_half = std::frexp(std::abs(x), &exponent) >= 0.75;
+  const int level = 2 * (exponent + 126) + (upper_half ? 1 : 0);
+  const float* side = bars + (x > 0 ? kPositiveBars : kNegativeBars);
+  return x >= bars[kPeakBar] || (x <= 0 && priority <= bars[kSilentBar]) ||
+         std::abs(x) >= kKeptRatio * side[0] ||
+         (std::abs(x) >= side[0] && priority <= side[1 + level % kKept]);
+}
+
 class ReferenceBackend final : public Backend {
  public:
   std::string name() const override { return "reference"; }
@@ -160,11 +181,14 @@ class ReferenceBackend final : public Backend {
       MatrixRef out = op.out;
       out.data += item * op.out_step;
       set_all(out, [&](Index i, Index j) {
-        return (op.accumulate ? get(out, i, j) : 0) + get_or(op.bias, 0, j, 0) +
+        return (op.accumulate ? get(out, i, j) : 0) +
+               (op.bias ? get(op.bias.shifted(item * op.bias_step), 0, j) : 0) +
                sum(a.cols, [&](Index d) { return get(a, i, d) * get(b, d, j); });
       });
     }
   }
+
+  void execute(const ops::Projection& op) override { run_in_steps(op); }
 
   void execute(const ops::Gather& op) override {
     set_all(op.out, [&](Index i, Index j) { return op.scale * get(op.table, op.indices[i], j); });
@@ -248,32 +272,26 @@ class ReferenceBackend final : public Backend {
     });
   }
 
-  // By comparing with edges, where the backends read bits.
   void execute(const ops::Survey& op) override {
-    using namespace levels;
-    const Index each = std::ssize(op.buckets) / op.x.rows;
-    set_all(op.wanted, [](Index, Index) { return 0; });
+    set_all(op.sketch, [&](Index i, Index unit) {
+      return get(op.sketch, i, unit) + sum(op.term_starts[i + 1] - op.term_starts[i], [&](Index j) {
+               const Index row = op.terms[op.term_starts[i] + j];
+               return row < 0 ? -get(op.x, ~row, unit) : get(op.x, row, unit);
+             });
+    });
+    Index* place = op.places;
     for (Index unit = 0; unit < op.x.cols; ++unit) {
-      for (Index row = 0; row < op.x.rows; ++row) {
-        const float x = op.x.row(row)[unit];
-        int bin = x > 0 ? kSideBins : 0;
-        while (x > 0 ? bin + 1 < kBins && x >= bin_edge(bin + 1)
-                     : bin + 1 < kSideBins && x > bin_edge(bin + 1))
-          ++bin;
-        op.counts.row(unit)[bin] += 1;
-        for (const std::int32_t bucket : op.buckets.subspan(row * each, each))
-          op.sketch.row(std::max(bucket, ~bucket))[unit] += bucket < 0 ? -x : x;
-        int exponent = 0;
-        const bool upper_half = std::frexp(std::abs(x), &exponent) >= 0.75;
-        const int level = 2 * (exponent + 126) + (upper_half ? 1 : 0);
-        const float* bars = op.bars.row(unit);
-        const float* side = bars + (x > 0 ? kPositiveBars : kNegativeBars);
-        const auto priority =
-            static_cast<float>(op.priorities[row] ^ salt_of(op.first_unit + unit));
-        if (x >= bars[kPeakBar] || (x <= 0 && priority <= bars[kSilentBar]) ||
-            std::abs(x) >= kKeptRatio * side[0] ||
-            (std::abs(x) >= side[0] && priority <= side[1 + level % kKept]))
-          op.wanted.data[unit] = 1;
+      for (const ops::SurveyWindow& window : op.windows) {
+        bool wanted = false;
+        for (Index row = window.counted; row < window.end; ++row) {
+          const float x = op.x.row(row)[unit];
+          const std::int32_t priority = op.priorities[row] ^ levels::salt_of(op.first_unit + unit);
+          op.counts.row(unit)[bin_by_edges(x)] += 1;
+          wanted = wanted || clears_by_edges(op.bars.row(unit), x, static_cast<float>(priority));
+        }
+        *place++ = wanted ? *op.copied : -1;
+        for (Index row = window.first; wanted && row < window.end; ++row)
+          op.copies[(*op.copied)++] = op.x.row(row)[unit];
       }
     }
   }

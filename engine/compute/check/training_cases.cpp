@@ -81,7 +81,7 @@ std::vector<Case> training_cases() {
   return {{"SoLU and its norm", solu_norm},
           {"normalize gradient", normalize_gradient},
           {"activate gradient", activate_gradient},
-          {"attention gradient", attention_gradient, true},
+          {"attention gradient", attention_gradient, Rounds::Products},
           {"loss gradient", loss_gradient},
           {"scatter", scatter},
           {"AdamW", adamw}};

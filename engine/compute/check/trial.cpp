@@ -68,6 +68,12 @@ MatrixRef Trial::output(Index rows, Index cols, float low, float high) {
   return place_output(rows, cols, [&] { return random_.uniform(low, high); });
 }
 
+MatrixRef Trial::working_space(Index rows, Index cols) {
+  const MatrixRef space = output(rows, cols);
+  outputs_.pop_back();
+  return space;
+}
+
 // By plain copies, so that no operation has a part in judging another.
 std::vector<float> Trial::results() const {
   std::vector<float> all = recorded_;

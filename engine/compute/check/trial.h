@@ -37,6 +37,25 @@ class Trial {
   MatrixRef output(Index rows, Index cols);
   MatrixRef output(Index rows, Index cols, float low, float high);
 
+  /// Filled with NaN, and not among the results.
+  MatrixRef working_space(Index rows, Index cols);
+
+  /// A plain array in the backend's memory, and its way back.
+  template <class T>
+  T* array(Index count, T value) {
+    const Index bytes = count * Index{sizeof(T)};
+    void* const data =
+        buffers_.emplace_back(backend_.allocate(bytes, Backend::Lifetime::Resident)).get();
+    backend_.copy_in(std::vector(count, value).data(), data, bytes);
+    return static_cast<T*>(data);
+  }
+  template <class T>
+  std::vector<T> read(const T* data, Index count) {
+    std::vector<T> values(count);
+    backend_.copy_out(data, values.data(), count * Index{sizeof(T)});
+    return values;
+  }
+
   Random& random() { return random_; }
 
   template <class Op>

@@ -46,6 +46,7 @@ class CpuBackend final : public Backend {
   }
   Precision precision() const override { return bf16_ ? Precision::Bf16 : Precision::Float32; }
   Index free_memory() const override { return available_memory(); }
+  void release_host_memory() override { pool_->trim(); }
   int threads() const override { return threads_; }
 
   Buffer allocate(Index bytes, Lifetime lifetime) override {
@@ -60,6 +61,7 @@ class CpuBackend final : public Backend {
 
  private:
   void execute(const ops::Product& op) override { product(op, bf16_, threads_); }
+  void execute(const ops::Projection& op) override { run_in_steps(op); }
   void execute(const ops::Gather& op) override { gather(op, threads_); }
   void execute(const ops::Combine& op) override { combine(op, threads_); }
   void execute(const ops::Normalize& op) override { normalize(op, threads_); }

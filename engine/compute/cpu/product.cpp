@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <limits>
+#include <numeric>
 #include <vector>
 
 #include "engine/compute/cpu/kernels.h"
@@ -48,8 +49,10 @@ void product(const ops::Product& op, bool bf16, int threads) {
   const Index m = op.out.rows;
   const Index n = op.out.cols;
   if (m == 0 || n == 0) return;
-  const Share share = share_of(op.out, std::min(ceil_div(threads, op.batch),
-                                                ceil_div(m * n * op.a.cols, kTermsWorthAThread)));
+  // A short batch is cut so that every thread gets as many parts.
+  const Index even = op.batch < Index{8} * threads ? threads / std::gcd(threads, op.batch) : 1;
+  const Share share =
+      share_of(op.out, std::min(even, ceil_div(m * n * op.a.cols, kTermsWorthAThread)));
   const Index across = ceil_div(n, share.cols);
   const Index parts = across * ceil_div(m, share.rows);
 
@@ -62,7 +65,7 @@ void product(const ops::Product& op, bool bf16, int threads) {
     out.data += item * op.out_step;
     multiply({op.a.shifted(item * op.a_step).row_range(row, out.rows),
               op.b.shifted(item * op.b_step).col_range(col, out.cols), out, 1, op.accumulate,
-              op.bias ? op.bias.row(0) + col : nullptr, bf16});
+              op.bias ? op.bias.row(0) + item * op.bias_step + col : nullptr, bf16});
   });
 }
 

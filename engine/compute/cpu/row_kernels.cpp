@@ -15,6 +15,8 @@ const float* float_row(const Simd& vectors, const ConstMatrixRef& x, Index row) 
   float* const wide = thread_scratch(1, x.cols).data;
   if (x.col_stride == 1) {
     vectors.widen(x.at(row, 0), x.type, wide, x.cols);
+  } else if (x.type == DType::F32 && x.col_stride == 0) {
+    std::fill_n(wide, x.cols, *x.row(row));
   } else if (x.type == DType::F32) {
     for (Index col = 0; col < x.cols; ++col) wide[col] = x.row(row)[col * x.col_stride];
   } else {

@@ -1,10 +1,11 @@
-// Attention in three launches, however many sequences and heads there are: scores, softmax, and
-// the mix of values. The two products are our own, since cuBLAS takes neither ragged rows nor a
-// prefix, and would compute the masked half. They are always in float32.
+// Attention in float32, in three launches however many sequences and heads there are: scores,
+// softmax, and the mix of values. It takes ragged rows and prefixes as they lie, so it suits short
+// runs, whose time goes on launches, and patterns that are only to be looked at.
 
 #include <vector>
 
 #include "engine/compute/cuda/kernel_tools.cuh"
+#include "engine/compute/cuda/products.h"
 
 namespace residua::cuda {
 namespace {
@@ -14,24 +15,25 @@ using From = ops::AttentionRow::From;
 // A block of kSide × kSide threads makes a tile of kTile × kTile cells, four to a thread.
 constexpr int kTile = 32;
 constexpr int kSide = 16;
-constexpr std::size_t kHeadsAtOnce = 1024;
+constexpr std::size_t kHeadsAtOnce = 4096;
 
 struct Rows {
   const float* data;
   Index stride;
 };
 
-// One head of one sequence.
+// One head of one sequence, or some of its queries.
 struct Head {
   Rows q, k, v, prefix_k, prefix_v;
   MatrixRef z;
   MatrixRef scores;  // `pattern`, unless they are wanted or given
   MatrixRef pattern;
-  Index start;
+  Index start;     // the length of the prefix
+  Index position;  // of the first query
   From from;
 };
 
-struct JsonReader {
+struct Settings {
   Index d_head;
   float scale;
   float cap;
@@ -39,12 +41,12 @@ struct JsonReader {
 };
 
 __device__ Index first_key(const Head& head, Index window, Index query) {
-  const Index end = head.start + query + 1;
+  const Index end = head.position + query + 1;
   return head.from == From::Queries && window > 0 && end > window ? end - window : 0;
 }
 
 __device__ Index end_key(const Head& head, Index query) {
-  const Index end = head.start + query + 1;
+  const Index end = head.position + query + 1;
   return head.from == From::Queries && end < head.pattern.cols ? end : head.pattern.cols;
 }
 
@@ -72,7 +74,7 @@ __device__ void for_own_cells(float (&sums)[2][2], Use use) {
   }
 }
 
-__global__ void scores_kernel(const Head* heads, JsonReader settings) {
+__global__ void scores_kernel(const Head* heads, Settings settings) {
   __shared__ Tile q;
   __shared__ Tile k;
   const Head head = heads[blockIdx.z];
@@ -113,7 +115,7 @@ __global__ void scores_kernel(const Head* heads, JsonReader settings) {
 }
 
 // A warp to a query. Each lane keeps to its own keys, so the scores may be overwritten in place.
-__global__ void softmax_kernel(const Head* heads, JsonReader settings) {
+__global__ void softmax_kernel(const Head* heads, Settings settings) {
   const Head head = heads[blockIdx.y];
   const Index query = Index{blockIdx.x} * kWarps + threadIdx.x / kWarp;
   if (head.from == From::Pattern || query >= head.pattern.rows) return;
@@ -133,7 +135,7 @@ __global__ void softmax_kernel(const Head* heads, JsonReader settings) {
     row_of(head.pattern, query)[key] = expf(score(key) - largest) / total;
 }
 
-__global__ void mix_kernel(const Head* heads, JsonReader settings) {
+__global__ void mix_kernel(const Head* heads, Settings settings) {
   __shared__ Tile weights;
   __shared__ Tile v;
   const Head head = heads[blockIdx.z];
@@ -186,14 +188,31 @@ Head head_of(const ops::AttentionRow& row, Index head, Index d_head) {
           own(row.scores),
           own(row.pattern),
           row.prefix_k.rows,
+          row.prefix_k.rows,
           row.from};
+}
+
+// Where nothing square is wanted, the queries go a few at a time, so that memory stays bounded.
+std::vector<Head> parts_of(const Head& head, Index scratch_values) {
+  if (head.pattern || head.scores) return {head};
+  const Index step = std::max<Index>(scratch_values / head.pattern.cols, 1);
+  std::vector<Head> parts;
+  for (Index first = 0; head.z && first < head.z.rows; first += step) {
+    const Index count = std::min(step, head.z.rows - first);
+    Head& part = parts.emplace_back(head);
+    part.q.data += first * head.q.stride;
+    part.z = head.z.row_range(first, count);
+    part.position += first;
+    part.pattern = {nullptr, count, part.position + count, part.position + count};
+  }
+  return parts;
 }
 
 Index scratch_of(const Head& head) {
   return head.pattern ? 0 : head.pattern.rows * head.pattern.cols;
 }
 
-void run_heads(std::vector<Head>& heads, Index scratch_values, const JsonReader& settings,
+void run_heads(std::vector<Head>& heads, Index scratch_values, const Settings& settings,
                const Stream& stream) {
   const DeviceArray<float> scratch(stream, scratch_values);
   float* unused = scratch.data();
@@ -225,27 +244,43 @@ void run_heads(std::vector<Head>& heads, Index scratch_values, const JsonReader&
          table.data(), settings);
 }
 
-}  // namespace
-
-void attention(const ops::Attention& op, const Stream& stream) {
-  const JsonReader settings{op.d_head, op.scale, op.cap, op.window};
+void attention_by_kernels(const ops::Attention& op, const Stream& stream) {
+  const Settings settings{op.d_head, op.scale, op.cap, op.window};
+  const Index most = stream.limits().scratch_values;
   std::vector<Head> heads;
   Index scratch = 0;
   for (const ops::AttentionRow& row : op.rows) {
     for (Index index = 0; index < row.q.cols / op.d_head; ++index) {
-      const Head head = head_of(row, index, op.d_head);
-      const bool full = heads.size() == kHeadsAtOnce ||
-                        scratch + scratch_of(head) > stream.limits().scratch_values;
-      if (full && !heads.empty()) {
-        run_heads(heads, scratch, settings, stream);
-        heads.clear();
-        scratch = 0;
+      for (const Head& head : parts_of(head_of(row, index, op.d_head), most)) {
+        const bool full = heads.size() == kHeadsAtOnce || scratch + scratch_of(head) > most;
+        if (full && !heads.empty()) {
+          run_heads(heads, scratch, settings, stream);
+          heads.clear();
+          scratch = 0;
+        }
+        heads.push_back(head);
+        scratch += scratch_of(head);
       }
-      heads.push_back(head);
-      scratch += scratch_of(head);
     }
   }
   if (!heads.empty()) run_heads(heads, scratch, settings, stream);
+}
+
+}  // namespace
+
+void attention(const ops::Attention& op, Products& products, const Stream& stream) {
+  std::vector<ops::AttentionRow> plain;
+  std::vector<ops::AttentionRow> others;
+  Index scores = 0;
+  for (const ops::AttentionRow& row : op.rows) {
+    const bool is_plain = row.from == From::Queries && row.z;
+    (is_plain ? plain : others).push_back(row);
+    if (is_plain) scores += row.q.cols / op.d_head * row.q.rows * (row.prefix_k.rows + row.q.rows);
+  }
+  if (products.precision() == Precision::Float32 && scores < stream.limits().many_scores)
+    return attention_by_kernels(op, stream);
+  attention_by_products({plain, op.d_head, op.scale, op.cap, op.window}, products, stream);
+  attention_by_kernels({others, op.d_head, op.scale, op.cap, op.window}, stream);
 }
 
 }  // namespace residua::cuda

@@ -1,46 +1,61 @@
 #include <algorithm>
+#include <array>
 
 #include "engine/compute/cuda/kernels.h"
 #include "engine/compute/cuda/products.h"
 
 namespace residua::cuda {
 
-// Five products for each sequence, each over as many heads as the scratch limit has room for.
+// The heads are first copied one above another. Each head of each sequence is then the same
+// distance from the last, so five products serve as many as the scratch limit has room for.
 void attention_gradient(const ops::AttentionGradient& op, Products& products,
                         const Stream& stream) {
   const Index n = op.length;
-  const Index heads = op.q.cols / op.d_head;
-  const Index most = std::clamp<Index>(stream.limits().scratch_values / (2 * n * n), 1, heads);
-  const DeviceArray<float> memory(stream, 2 * most * n * n);
-  for (Index row = 0; row < op.q.rows; row += n) {
-    for (Index head = 0; head < heads; head += most) {
-      const Index count = std::min(most, heads - head);
-      const MatrixRef pattern{memory.data(), count * n, n, n};
-      const MatrixRef d_scores{memory.data() + most * n * n, count * n, n, n};
-      const auto own = [&](const auto& x) { return x.block(row, head * op.d_head, n, op.d_head); };
-      const auto square = [&](const ConstMatrixRef& a, const ConstMatrixRef& b,
-                              const MatrixRef& out) {
-        products.run({own(a),
-                      own(b).transposed(),
-                      out.row_range(0, n),
-                      {},
-                      false,
-                      count,
-                      op.d_head,
-                      op.d_head,
-                      n * n});
-      };
-      const auto thin = [&](const ConstMatrixRef& a, const ConstMatrixRef& b,
-                            const MatrixRef& out) {
-        products.run({a, own(b), own(out), {}, false, count, n * n, op.d_head, op.d_head});
-      };
-      square(op.q, op.k, pattern);
-      square(op.d_z, op.v, d_scores);
-      score_gradient(pattern, d_scores, op.scale, stream);
-      thin(d_scores.row_range(0, n), op.k, op.d_q);
-      thin(ConstMatrixRef(d_scores.row_range(0, n)).transposed(), op.q, op.d_k);
-      thin(ConstMatrixRef(pattern.row_range(0, n)).transposed(), op.d_z, op.d_v);
-    }
+  const Index d = op.d_head;
+  const Index rows = op.q.rows;
+  const Index heads = op.q.cols / d;
+  const DeviceArray<float> stacks(stream, 7 * heads * rows * d);
+  const auto stack = [&](Index i) {
+    return MatrixRef{stacks.data() + i * heads * rows * d, heads * rows, d, d};
+  };
+  const auto [q, k, v, d_z, d_q, d_k, d_v] =
+      std::array{stack(0), stack(1), stack(2), stack(3), stack(4), stack(5), stack(6)};
+  for (const auto& [from, to] : {std::pair(op.q, q), {op.k, k}, {op.v, v}, {op.d_z, d_z}}) {
+    for (Index head = 0; head < heads; ++head)
+      stream.combine({from.col_range(head * d, d), to.row_range(head * rows, rows)});
+  }
+
+  const Index items = heads * rows / n;
+  const Index most = std::clamp<Index>(stream.limits().scratch_values / (2 * n * n), 1, items);
+  const DeviceArray<float> squares(stream, 2 * most * n * n);
+  for (Index first = 0; first < items; first += most) {
+    const Index count = std::min(most, items - first);
+    const MatrixRef pattern{squares.data(), count * n, n, n};
+    const MatrixRef d_scores{squares.data() + most * n * n, count * n, n, n};
+    const auto own = [&](const MatrixRef& x) { return x.row_range(first * n, n); };
+    const auto square = [&](const MatrixRef& a, const MatrixRef& b, const MatrixRef& out) {
+      products.run({.a = own(a),
+                    .b = ConstMatrixRef(own(b)).transposed(),
+                    .out = out.row_range(0, n),
+                    .batch = count,
+                    .a_step = n * d,
+                    .b_step = n * d,
+                    .out_step = n * n});
+    };
+    const auto thin = [&](const ConstMatrixRef& a, const MatrixRef& b, const MatrixRef& out) {
+      products.run({a, own(b), own(out), {}, false, count, n * n, n * d, n * d});
+    };
+    square(q, k, pattern);
+    square(d_z, v, d_scores);
+    score_gradient(pattern, d_scores, op.scale, stream);
+    thin(d_scores.row_range(0, n), k, d_q);
+    thin(ConstMatrixRef(d_scores.row_range(0, n)).transposed(), q, d_k);
+    thin(ConstMatrixRef(pattern.row_range(0, n)).transposed(), d_z, d_v);
+  }
+
+  for (const auto& [from, to] : {std::pair(d_q, op.d_q), {d_k, op.d_k}, {d_v, op.d_v}}) {
+    for (Index head = 0; head < heads; ++head)
+      stream.combine({from.row_range(head * rows, rows), to.col_range(head * d, d)});
   }
 }
 

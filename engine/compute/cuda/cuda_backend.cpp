@@ -7,20 +7,30 @@
 namespace residua::cuda {
 namespace {
 
-constexpr int kAmpere = 8;
+bool has_arithmetic(const cudaDeviceProp& card, Precision precision) {
+  constexpr int kAmpere = 8;
+  return card.major >= kAmpere || precision == Precision::Float32 || precision == Precision::Fp16;
+}
 
 class CudaBackend final : public Backend {
  public:
-  CudaBackend(std::string card, Precision precision, int threads, const Limits& limits)
-      : card_(std::move(card)),
+  CudaBackend(const cudaDeviceProp& card, Precision precision, int threads, const Limits& limits,
+              int number)
+      : card_(card),
         precision_(precision),
         threads_(threads),
-        stream_(limits),
+        stream_(limits, number),
         products_(stream_, precision) {}
 
   std::string name() const override { return "cuda"; }
-  std::string description() const override { return card_ + ", " + key_of(precision_); }
+  std::string description() const override {
+    return std::string(card_.name) + ", " + key_of(precision_);
+  }
   Precision precision() const override { return precision_; }
+  bool supports(Precision other) const override { return has_arithmetic(card_, other); }
+  Precision attention_precision() const override { return precision_; }
+  bool is_host() const override { return false; }
+  std::string libraries() const override { return products_.version(); }
   Index free_memory() const override { return stream_.free_memory(); }
   int threads() const override { return threads_; }
 
@@ -33,15 +43,24 @@ class CudaBackend final : public Backend {
   void copy_out(const void* device, void* host, Index bytes) override {
     stream_.copy_out(device, host, bytes);
   }
+  void fill(void* device, Index bytes, const std::function<void(char*)>& write) override {
+    stream_.fill(device, bytes, write);
+  }
+  Download start_download(const void* device, Index bytes) override {
+    return stream_.start_download(device, bytes);
+  }
 
  private:
   void execute(const ops::Product& op) override { products_.run(op); }
+  void execute(const ops::Projection& op) override { products_.run(op); }
   void execute(const ops::Gather& op) override { gather(op, stream_); }
-  void execute(const ops::Combine& op) override { combine(op, stream_); }
-  void execute(const ops::Normalize& op) override { normalize(op, stream_); }
-  void execute(const ops::Activate& op) override { activate(op, stream_); }
+  void execute(const ops::Combine& op) override { stream_.combine(op); }
+  void execute(const ops::Normalize& op) override {
+    normalize(op, destination_of(op.out), stream_);
+  }
+  void execute(const ops::Activate& op) override { activate(op, destination_of(op.out), stream_); }
   void execute(const ops::Rotate& op) override { rotate(op, stream_); }
-  void execute(const ops::Attention& op) override { attention(op, stream_); }
+  void execute(const ops::Attention& op) override { attention(op, products_, stream_); }
   void execute(const ops::Predict& op) override { predict(op, stream_); }
   void execute(const ops::TopK& op) override { top_k(op, stream_); }
   void execute(const ops::BlockNorms& op) override { block_norms(op, stream_); }
@@ -57,7 +76,7 @@ class CudaBackend final : public Backend {
   void execute(const ops::Scatter& op) override { scatter(op, stream_); }
   void execute(const ops::AdamW& op) override { adamw(op, stream_); }
 
-  std::string card_;
+  cudaDeviceProp card_;
   Precision precision_;
   int threads_;
   Stream stream_;
@@ -66,16 +85,18 @@ class CudaBackend final : public Backend {
 
 }  // namespace
 
-std::unique_ptr<Backend> make_backend(Precision precision, int threads, const Limits& limits) {
-  cudaDeviceProp card{};
-  check(cudaGetDeviceProperties(&card, 0), "starting");
-  if (precision != Precision::Float32 && card.major < kAmpere) {
-    throw Error(std::string("The ") + card.name + " has no " + key_of(precision) + " arithmetic",
-                "Use --precision float32");
+std::unique_ptr<Backend> make_backend(Precision precision, int threads, const Limits& limits,
+                                      int card) {
+  cudaDeviceProp properties{};
+  check(cudaGetDeviceProperties(&properties, card), "starting");
+  if (!has_arithmetic(properties, precision)) {
+    throw Error(
+        std::string("The ") + properties.name + " has no " + key_of(precision) + " arithmetic",
+        "Use --precision float32 or fp16");
   }
   Limits own = limits;
-  own.idle_bytes = std::min(limits.idle_bytes, static_cast<Index>(card.totalGlobalMem / 8));
-  return std::make_unique<CudaBackend>(card.name, precision, threads, own);
+  own.idle_bytes = std::min(limits.idle_bytes, static_cast<Index>(properties.totalGlobalMem / 8));
+  return std::make_unique<CudaBackend>(properties, precision, threads, own, card);
 }
 
 }  // namespace residua::cuda

@@ -5,7 +5,8 @@
 
 namespace residua::cuda {
 
-/// On the first visible card. `threads` are the host's, for reading weights.
-std::unique_ptr<Backend> make_backend(Precision precision, int threads, const Limits& limits = {});
+/// `card` counts the visible cards from 0. `threads` are the host's, for reading weights.
+std::unique_ptr<Backend> make_backend(Precision precision, int threads, const Limits& limits = {},
+                                      int card = 0);
 
 }  // namespace residua::cuda

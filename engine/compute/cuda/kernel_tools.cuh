@@ -64,6 +64,20 @@ __device__ inline float load(const ConstMatrixRef& x, Index row, Index col) {
                               : __uint_as_float(unsigned{bits} << 16);
 }
 
+__device__ inline void store(const Destination& out, Index row, Index col, float value) {
+  const Index offset = row * out.row_stride + col;
+  if (out.type == DType::F32) {
+    static_cast<float*>(out.data)[offset] = value;
+    return;
+  }
+  // To nearest, ties to even. For BF16, the carry would turn some NaNs into zero.
+  const unsigned bits = __float_as_uint(value);
+  static_cast<std::uint16_t*>(out.data)[offset] =
+      static_cast<std::uint16_t>(out.type == DType::F16 ? __half_as_ushort(__float2half_rn(value))
+                                 : std::isnan(value)    ? 0x7FC0
+                                                        : (bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
+}
+
 /// Of a float32 matrix with contiguous rows.
 __device__ inline const float* row_of(const ConstMatrixRef& x, Index row) {
   return static_cast<const float*>(x.data) + row * x.row_stride;

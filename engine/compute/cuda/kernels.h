@@ -6,12 +6,25 @@
 /// The launchers. Each only queues its work, but for those whose results are the host's.
 namespace residua::cuda {
 
+class Products;
+
+/// Where a kernel writes a matrix of any precision, each row contiguous.
+struct Destination {
+  void* data = nullptr;
+  DType type = DType::F32;
+  Index row_stride = 0;
+};
+
+inline Destination destination_of(const MatrixRef& x) { return {x.data, DType::F32, x.row_stride}; }
+
+/// These three round to nearest. The first two write to `out`, and not to the operation's own.
+void normalize(const ops::Normalize& op, const Destination& out, const Stream& stream);
+void activate(const ops::Activate& op, const Destination& out, const Stream& stream);
+void convert(const ConstMatrixRef& x, const Destination& out, const Stream& stream);
+
 void gather(const ops::Gather& op, const Stream& stream);
-void combine(const ops::Combine& op, const Stream& stream);
-void normalize(const ops::Normalize& op, const Stream& stream);
-void activate(const ops::Activate& op, const Stream& stream);
 void rotate(const ops::Rotate& op, const Stream& stream);
-void attention(const ops::Attention& op, const Stream& stream);
+void attention(const ops::Attention& op, Products& products, const Stream& stream);
 void predict(const ops::Predict& op, const Stream& stream);
 void top_k(const ops::TopK& op, const Stream& stream);
 void block_norms(const ops::BlockNorms& op, const Stream& stream);
@@ -24,7 +37,6 @@ void loss_gradient(const ops::LossGradient& op, const Stream& stream);
 void scatter(const ops::Scatter& op, const Stream& stream);
 void adamw(const ops::AdamW& op, const Stream& stream);
 
-class Products;
 void attention_gradient(const ops::AttentionGradient& op, Products& products, const Stream& stream);
 /// On square matrices, one above another: unscaled scores become their causal pattern, and the
 /// pattern's gradient becomes theirs.
@@ -32,9 +44,10 @@ void score_gradient(const MatrixRef& scores, const MatrixRef& d_pattern, float s
                     const Stream& stream);
 
 /// The one activation that reads a whole row.
-void solu(const ops::Activate& op, const Stream& stream);
+void solu(const ops::Activate& op, const Destination& out, const Stream& stream);
 
-/// Writes `x` as a contiguous matrix of F32 or BF16, rounding to nearest.
-void convert(const ConstMatrixRef& x, DType type, void* out, const Stream& stream);
+/// Attention through cuBLAS, and so on tensor cores in the lower precisions. Every row starts from
+/// its queries, and has a `z`.
+void attention_by_products(const ops::Attention& op, Products& products, const Stream& stream);
 
 }  // namespace residua::cuda

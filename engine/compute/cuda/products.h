@@ -1,32 +1,33 @@
 #pragma once
 
-#include <mutex>
-
-#include <cublas_v2.h>
-
-#include "engine/compute/backend.h"
-#include "engine/compute/cuda/stream.h"
+#include "engine/compute/cuda/blas.h"
 
 namespace residua::cuda {
 
-/// Products, through cuBLAS. Sums are always kept in float32.
+/// Brings a product's factors to one type, for cuBLAS. Weights in float32, or in the precision's
+/// own 16-bit type, are never converted: the activations are.
 class Products {
  public:
-  Products(const Stream& stream, Precision precision);
+  Products(const Stream& stream, Precision precision)
+      : stream_(stream), precision_(precision), blas_(stream, precision) {}
 
+  Precision precision() const { return precision_; }
+  std::string version() const { return blas_.version(); }
+
+  /// Here `a` may also have the type of `b`.
   void run(const ops::Product& op);
+  /// The residual is the product's own accumulator. A norm or activation writes the type that the
+  /// product needs.
+  void run(const ops::Projection& op);
 
  private:
-  /// What cuBLAS is given for both factors.
-  DType operand_type() const { return precision_ == Precision::Bf16 ? DType::BF16 : DType::F32; }
-  Weight as_operand(const ConstMatrixRef& x) const;
+  DType factor_type(const ConstMatrixRef& b) const;
+  Weight converted(const ConstMatrixRef& x, DType type) const;
   void multiply_in_panels(const ops::Product& op);
-  void multiply(const ops::Product& op);
 
   const Stream& stream_;
   Precision precision_;
-  std::mutex mutex_;  // a handle has one workspace, so its calls must not interleave
-  std::unique_ptr<cublasContext, void (*)(cublasHandle_t)> handle_;
+  Blas blas_;
 };
 
 }  // namespace residua::cuda

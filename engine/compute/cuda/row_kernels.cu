@@ -1,5 +1,8 @@
 // Kernels that reduce along a row: a block to a row, or a warp to a short one.
 
+#include <cstring>
+#include <vector>
+
 #include "engine/compute/cuda/kernel_tools.cuh"
 
 namespace residua::cuda {
@@ -7,7 +10,7 @@ namespace {
 
 using Rank = unsigned long long;
 
-__global__ void normalize_kernel(ops::Normalize op) {
+__global__ void normalize_kernel(ops::Normalize op, Destination out) {
   __shared__ float partial[kWarps];
   const Index cols = op.x.cols;
   const auto count = static_cast<float>(cols);
@@ -29,12 +32,12 @@ __global__ void normalize_kernel(ops::Normalize op) {
     for (Index col = threadIdx.x; col < cols; col += kThreads) {
       const float gain = op.gain.data != nullptr ? row_of(op.gain, 0)[col] : 1;
       const float bias = op.bias.data != nullptr ? row_of(op.bias, 0)[col] : 0;
-      row_of(op.out, row)[col] = (x[col] - mean) / scale * gain + bias;
+      store(out, row, col, (x[col] - mean) / scale * gain + bias);
     }
   }
 }
 
-__global__ void solu_kernel(ops::Activate op) {
+__global__ void solu_kernel(ops::Activate op, Destination out) {
   __shared__ float partial[kWarps];
   for (Index row = blockIdx.x; row < op.x.rows; row += gridDim.x) {
     const float* x = row_of(op.x, row);
@@ -43,7 +46,7 @@ __global__ void solu_kernel(ops::Activate op) {
         row_sum(op.x.cols, partial, [&](Index col) { return expf(x[col] - largest); });
     for (Index col = threadIdx.x; col < op.x.cols; col += kThreads) {
       const float multiplier = op.multiplier.data != nullptr ? row_of(op.multiplier, row)[col] : 1;
-      row_of(op.out, row)[col] = x[col] * expf(x[col] - largest) / total * multiplier;
+      store(out, row, col, x[col] * expf(x[col] - largest) / total * multiplier);
     }
   }
 }
@@ -127,37 +130,55 @@ __global__ void block_norms_kernel(ops::BlockNorms op) {
   }
 }
 
+// Results for the host, which come back in one copy: some values, and then some columns.
+class Results {
+ public:
+  Results(const Stream& stream, std::size_t values, std::size_t columns)
+      : values_(values), words_(values + columns), device_(stream, words_.size()) {}
+
+  float* values() const { return device_.data(); }
+  std::int32_t* columns() const { return reinterpret_cast<std::int32_t*>(values() + values_); }
+
+  /// Returns the values.
+  const float* download(std::span<std::int32_t> columns) {
+    device_.copy_to(words_);
+    if (!columns.empty()) std::memcpy(columns.data(), &words_[values_], columns.size_bytes());
+    return words_.data();
+  }
+
+ private:
+  std::size_t values_;
+  std::vector<float> words_;
+  DeviceArray<float> device_;
+};
+
 }  // namespace
 
-void normalize(const ops::Normalize& op, const Stream& stream) {
-  launch(normalize_kernel, row_grid(op.x.rows, stream), stream, op);
+void normalize(const ops::Normalize& op, const Destination& out, const Stream& stream) {
+  launch(normalize_kernel, row_grid(op.x.rows, stream), stream, op, out);
 }
 
-void solu(const ops::Activate& op, const Stream& stream) {
-  launch(solu_kernel, row_grid(op.x.rows, stream), stream, op);
+void solu(const ops::Activate& op, const Destination& out, const Stream& stream) {
+  launch(solu_kernel, row_grid(op.x.rows, stream), stream, op, out);
 }
 
 void predict(const ops::Predict& op, const Stream& stream) {
   const DeviceArray<std::int32_t> targets(stream, op.targets);
-  const DeviceArray<float> target_log_probs(stream, op.target_log_probs.size());
-  const DeviceArray<std::int32_t> top_ids(stream, op.top_ids.size());
-  const DeviceArray<float> top_log_probs(stream, op.top_log_probs.size());
+  const std::size_t rows = op.targets.size();
+  Results results(stream, rows + op.top_log_probs.size(), op.top_ids.size());
   launch(predict_kernel, row_grid(op.logits.rows, stream), stream, op.logits,
-         Predictions{targets.data(), target_log_probs.data(), op.top_k, top_ids.data(),
-                     top_log_probs.data()});
-  target_log_probs.copy_to(op.target_log_probs);
-  if (op.top_k == 0) return;
-  top_ids.copy_to(op.top_ids);
-  top_log_probs.copy_to(op.top_log_probs);
+         Predictions{targets.data(), results.values(), op.top_k, results.columns(),
+                     results.values() + rows});
+  const float* const values = results.download(op.top_ids);
+  std::copy_n(values, rows, op.target_log_probs.begin());
+  std::copy_n(values + rows, op.top_log_probs.size(), op.top_log_probs.begin());
 }
 
 void top_k(const ops::TopK& op, const Stream& stream) {
-  const DeviceArray<std::int32_t> columns(stream, op.columns.size());
-  const DeviceArray<float> values(stream, op.values.size());
-  launch(top_k_kernel, row_grid(op.x.rows, stream), stream, op.x, op.k, columns.data(),
-         values.data());
-  columns.copy_to(op.columns);
-  values.copy_to(op.values);
+  Results results(stream, op.values.size(), op.columns.size());
+  launch(top_k_kernel, row_grid(op.x.rows, stream), stream, op.x, op.k, results.columns(),
+         results.values());
+  std::copy_n(results.download(op.columns), op.values.size(), op.values.begin());
 }
 
 void block_norms(const ops::BlockNorms& op, const Stream& stream) {

@@ -4,29 +4,10 @@
 #include <cmath>
 #include <ranges>
 
-#include <fmt/format.h>
-
 #include "engine/units/index/index_format.h"
 
 namespace residua {
 namespace {
-
-using namespace index_format;
-
-constexpr Index kFirstWithChecksums = 3;
-
-struct IndexTable {
-  const char* name;
-  const char* columns;
-  const char* counter = nullptr;  // a column that came with the checksums
-};
-
-constexpr IndexTable kScan{"scan", "info, ones, done", "windows"};
-constexpr IndexTable kTokens{"tokens", "id, bytes"};
-constexpr IndexTable kWindows{"windows", "id, source, first_token, ids", "number"};
-constexpr IndexTable kUnits{"units", "id, kind, layer, number, max, density, peaks"};
-constexpr IndexTable kRecords{"records", "id, counts, strongest, samples"};
-constexpr IndexTable kSketches{"sketches", "id, sketch"};
 
 Interval interval_of(int level, std::span<const Index> counts) {
   const float near = levels::level_edge(std::abs(level));
@@ -39,46 +20,24 @@ Interval interval_of(int level, std::span<const Index> counts) {
   return interval;
 }
 
+// One that belongs to an earlier index is ignored, as is one that a running scan has just removed.
+std::unique_ptr<const IndexFile> update_of(const IndexFile& index) {
+  const fs::path path = index_format::update_path_of(index.database().path());
+  try {
+    if (index.identity().empty() || !is_file(path)) return nullptr;
+    auto update = std::make_unique<const IndexFile>(path, index_format::kUpdateFormat);
+    if (update->extends() != index.identity()) return nullptr;
+    if (!update->info().difference_from(index.info()).empty())
+      throw update->database().damaged("it does not fit its index");
+    return update;
+  } catch (const Error& error) {
+    if (!is_file(path)) return nullptr;
+    throw Error(error.problem(),
+                "Move that file away to use the index as it was before the update");
+  }
+}
+
 }  // namespace
-
-// Rows of one table. None is given unless it is as it was written.
-class NeuronIndex::Rows : public Statement {
- public:
-  Rows(const NeuronIndex& index, const IndexTable& table, const char* condition)
-      : Statement(index.database_, query(table, condition, index.has_checksums_).c_str()),
-        file_(index.database_),
-        checked_column_(static_cast<int>(std::ranges::count(std::string_view(table.columns), ',')) +
-                        1) {}
-
-  bool next() {
-    if (!step()) return false;
-    if (integer(checked_column_) != 1) throw file_.damaged("a row fails its checksum");
-    return true;
-  }
-  /// For the condition "WHERE id = ?". Damage could lead to another row, which is sound in itself.
-  bool find(Index id) {
-    with(id);
-    return next() && integer(0) == id;
-  }
-  /// Nothing in a file from before there were any.
-  std::optional<Index> counter() const {
-    return integer(checked_column_ + 1) < 0 ? std::nullopt
-                                            : std::optional(integer(checked_column_ + 1));
-  }
-
- private:
-  static std::string query(const IndexTable& table, const char* condition, bool has_checksums) {
-    const std::string more = table.counter != nullptr ? std::string(", ") + table.counter : "";
-    return fmt::format("SELECT {}, {} FROM {} {}", table.columns,
-                       has_checksums
-                           ? fmt::format("checksum IS checksum({0}{1}){1}", table.columns, more)
-                           : "1, -1",
-                       table.name, condition);
-  }
-
-  const Database& file_;
-  int checked_column_;
-};
 
 float Snippet::at(Index position) const {
   return position >= first && position - first < std::ssize(activations)
@@ -87,123 +46,82 @@ float Snippet::at(Index position) const {
 }
 
 NeuronIndex::NeuronIndex(const fs::path& path)
-    : database_(path, kIndexFormat), has_checksums_(database_.version() >= kFirstWithChecksums) {
-  Rows scan(*this, kScan, "");
-  if (!scan.next()) throw database_.damaged("it describes no scan");
-  window_count_ = scan.counter();
-  info_ = index_info_from(scan.bytes(0), database_.version(), path);
-  info_.ones = numbers_in<double>(scan.bytes(1));
-  const std::string_view done = scan.bytes(2);
-  std::size_t bit = 0;
-  for (Coverage& corpus : info_.corpora) {
-    for (std::size_t i = 0; i < corpus.done.size(); ++i, ++bit) {
-      if (bit / 8 >= done.size()) throw database_.damaged("its list of windows is short");
-      corpus.done[i] = (done[bit / 8] >> bit % 8 & 1) != 0;
-    }
-  }
-  for (Rows tokens(*this, kTokens, "ORDER BY id");
-       tokens.next() && tokens.integer(0) == std::ssize(token_texts_);)
-    token_texts_.emplace_back(tokens.bytes(1));
-  if (std::ssize(info_.ones) != kSketchRows ||
-      !(info_.ones.back() >= 0 && info_.ones.back() < 1e18) ||
-      std::ssize(token_texts_) != info_.d_vocab || info_.spaces.empty() ||
-      std::ranges::count(info_.spaces, 0, &IndexedSpace::units) > 0 || info_.corpora.empty())
-    throw database_.damaged("its description does not fit it");
+    : file_(path, index_format::kIndexFormat),
+      update_(update_of(file_)),
+      token_texts_(file_.token_texts()) {}
+
+bool NeuronIndex::is_index(const fs::path& path) {
+  return Database::is_of(path, index_format::kIndexFormat);
 }
 
-bool NeuronIndex::is_index(const fs::path& path) { return Database::is_of(path, kIndexFormat); }
-
-std::vector<UnitSummary> NeuronIndex::summaries(const std::string& space) const {
-  std::vector<UnitSummary> all;
-  Rows query(*this, kUnits, "WHERE id >> 48 = ? ORDER BY id");
-  for (query.with(id_of({info_.space(space).key}, info_) >> 48); query.next();) {
-    const Unit unit = unit_with(space, query.integer(0));
-    if (!all.empty() &&
-        std::pair(unit.layer, unit.index) <= std::pair(all.back().id.layer, all.back().id.index))
-      break;
-    all.push_back({unit, static_cast<float>(query.real(4)), static_cast<float>(query.real(5)),
-                   ids_in(query.bytes(6), info_.d_vocab, database_)});
-  }
-  if (std::ssize(all) != info_.space(space).units())
-    throw database_.damaged("some of its units are missing");
-  return all;
-}
-
-UnitRecord NeuronIndex::record_in(Rows& query, Index id) const {
-  if (!query.find(id)) throw database_.damaged(unit_with({}, id).name() + " is missing");
-  return {examples_in(query.bytes(2), database_), examples_in(query.bytes(3), database_),
-          counts_in(query.bytes(1), database_)};
+// Without an update they are as they were stored, which in an old format is unrounded.
+UnitExamples NeuronIndex::examples_of(const Unit& unit) const {
+  const Group group{unit.space, unit.layer};
+  UnitExamples stored;
+  file_.read_examples(group, unit.index, 1,
+                      [&](Index, UnitExamples&& own) { stored = std::move(own); });
+  if (!update_) return stored;
+  UnitRecord record(info().window);
+  record.offer(stored);
+  update_->read_examples(group, unit.index, 1,
+                         [&](Index, const UnitExamples& own) { record.offer(own); });
+  return record.examples();
 }
 
 UnitReport NeuronIndex::report(const Unit& unit) const {
-  info_.parse_unit(unit.space, unit.name());
-  Rows query(*this, kRecords, "WHERE id = ?");
-  const UnitRecord record = record_in(query, id_of({unit.space, unit.layer}, info_) + unit.index);
-  UnitReport out{unit, record.strongest.empty() ? NAN : record.strongest[0].value, record.density(),
-                 record.counts};
-  out.strongest.resize(record.strongest.size());
-  std::ranges::transform(record.strongest, out.strongest.begin(),
-                         [&](const Example& each) { return snippet_of(each); });
+  info().parse_unit(unit.space, unit.name());
+  const UnitExamples examples = examples_of(unit);
+  const std::vector<Index> counts = latest().counts({unit.space, unit.layer}, unit.index, 1);
+  UnitReport out{unit, examples.strongest.empty() ? NAN : examples.strongest[0].value,
+                 density_of(counts), counts};
+  out.strongest.resize(examples.strongest.size());
+  std::ranges::transform(examples.strongest, out.strongest.begin(),
+                         [&](const FullExample& each) { return snippet_of(each); });
   int level = 0;
-  for (const Example& each : std::ranges::reverse_view(record.samples)) {
+  for (const FullExample& each : std::ranges::reverse_view(examples.samples)) {
     if (each.level == 0) {
       // Far below zero, a gated neuron is anything but silent.
-      if (!info_.space(unit.space).is_signed ||
-          levels::level_of(each.value) < record.lowest_level(-1))
+      if (!info().space(unit.space).is_signed ||
+          levels::level_of(each.value) < lowest_level_beside(-examples.samples.front().level))
         out.silent.push_back(snippet_of(each));
       continue;
     }
     if (std::exchange(level, each.level) != each.level)
-      out.intervals.push_back(interval_of(level, record.counts));
+      out.intervals.push_back(interval_of(level, counts));
     out.intervals.back().samples.push_back(snippet_of(each));
   }
   return out;
 }
 
+GroupSums NeuronIndex::sums(const Group& group) const {
+  return {latest().counts(group, 0, info().space(group.space).size), sketch(group)};
+}
+
+void NeuronIndex::offer_examples(const Group& group, std::span<UnitRecord> records) const {
+  for (const IndexFile* file : {&file_, update_.get()}) {
+    if (file == nullptr) continue;
+    file->read_examples(group, 0, std::ssize(records),
+                        [&](Index unit, const UnitExamples& own) { records[unit].offer(own); });
+  }
+}
+
 GroupRecord NeuronIndex::record(const Group& group) const {
-  GroupRecord out{.sketch = sketch(group)};
-  Rows query(*this, kRecords, "WHERE id = ?");
-  const Index size = info_.space(group.space).size;
-  const Index first = id_of(group, info_);
-  out.units.reserve(size);
-  for (Index unit = 0; unit < size; ++unit) out.units.push_back(record_in(query, first + unit));
+  GroupRecord out{.sums = sums(group)};
+  out.units.resize(info().space(group.space).size, UnitRecord(info().window));
+  offer_examples(group, out.units);
   return out;
 }
 
-std::vector<float> NeuronIndex::sketch(const Group& group) const {
-  Rows query(*this, kSketches, "WHERE id = ?");
-  std::vector<float> values =
-      numbers_in<float>(query.find(id_of(group, info_)) ? query.bytes(1) : "");
-  if (std::ssize(values) != kSketchRows * info_.space(group.space).size)
-    throw database_.damaged("a sketch cannot be read");
-  return values;
-}
-
-Window NeuronIndex::window_in(const Statement& row) const {
-  return {ids_in(row.bytes(3), info_.d_vocab, database_), std::string(row.bytes(1)),
-          row.integer(2)};
-}
-
 std::optional<Window> NeuronIndex::window(Index id) const {
-  Rows query(*this, kWindows, "WHERE id = ?");
-  return query.find(id) ? std::optional(window_in(query)) : std::nullopt;
+  std::optional<Window> found = file_.window(id);
+  return found || !update_ ? found : update_->window(id);
 }
 
-void NeuronIndex::for_each_window(const std::function<bool(const Window&)>& use) const {
-  Index count = 0;
-  for (Rows query(*this, kWindows, "ORDER BY id");
-       query.next() && query.counter().value_or(count) == count; ++count) {
-    if (!use(window_in(query))) return;
-  }
-  if (window_count_.value_or(count) != count)
-    throw database_.damaged("some of its text is missing");
-}
-
-Snippet NeuronIndex::snippet_of(const Example& example) const {
+Snippet NeuronIndex::snippet_of(const FullExample& example) const {
   std::optional<Window> text = window(example.window);
-  if (!text || example.first + std::ssize(example.activations) > std::ssize(text->ids))
-    throw database_.damaged("an example has lost its text");
-  return {std::move(*text), example.position, example.first, example.activations};
+  if (!text || example.first() + example.count() > std::ssize(text->ids))
+    throw file_.database().damaged("an example has lost its text");
+  return {std::move(*text), example.position, example.first(), example.activations};
 }
 
 }  // namespace residua

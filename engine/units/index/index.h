@@ -1,17 +1,8 @@
 #pragma once
 
-#include "engine/core/database.h"
-#include "engine/units/index/index_info.h"
-#include "engine/units/scan/windows.h"
+#include "engine/units/index/index_file.h"
 
 namespace residua {
-
-struct UnitSummary {
-  Unit id;
-  float max = 0;
-  float density = 0;
-  std::vector<TokenId> peaks;  ///< The token of each of its strongest examples.
-};
 
 /// A window's text, with a unit's activations on some or all of it and one token marked.
 struct Snippet : Window {
@@ -41,38 +32,46 @@ struct UnitReport {
   std::vector<Snippet> silent;
 };
 
-/// A scan's result, which holds its own text and needs no model. An index is replaced whole and
-/// never changed, so an open one stays as it was. Safe to use from several threads.
+/// A scan's result, which holds its own text and needs no model. While a scan runs, and after one
+/// was killed, its latest progress may be in an update beside the index, which is read with it.
+/// Both are replaced whole and never changed, so an open index stays as it was. Safe to use from
+/// several threads.
 class NeuronIndex {
  public:
   explicit NeuronIndex(const fs::path& path);
   static bool is_index(const fs::path& path);
 
-  const fs::path& path() const { return database_.path(); }
-  const IndexInfo& info() const { return info_; }
+  const fs::path& path() const { return file_.database().path(); }
+  const IndexInfo& info() const { return latest().info(); }
   /// As `Vocabulary::text_of` gave them.
   const std::vector<std::string>& token_texts() const { return token_texts_; }
+  /// What an update to it must name. Empty if its format can have none.
+  const std::string& identity() const { return file_.identity(); }
 
-  std::vector<UnitSummary> summaries(const std::string& space) const;
+  std::vector<UnitSummary> summaries(const std::string& space) const {
+    return latest().summaries(space);
+  }
   UnitReport report(const Unit& unit) const;
+  std::vector<float> sketch(const Group& group) const { return latest().sketch(group); }
+  GroupSums sums(const Group& group) const;
+  /// Offers each unit's examples to its record.
+  void offer_examples(const Group& group, std::span<UnitRecord> records) const;
   GroupRecord record(const Group& group) const;
-  std::vector<float> sketch(const Group& group) const;
 
   std::optional<Window> window(Index id) const;
-  /// In the order of their hashes, which is as good as shuffled, while `use` returns true.
-  void for_each_window(const std::function<bool(const Window&)>& use) const;
+  /// In the order of their hashes, which is as good as shuffled, while `use` returns true. Those
+  /// that only an update has are left out.
+  void for_each_window(const std::function<bool(const Window&)>& use) const {
+    file_.for_each_window(use);
+  }
 
  private:
-  class Rows;
+  const IndexFile& latest() const { return update_ ? *update_ : file_; }
+  UnitExamples examples_of(const Unit& unit) const;
+  Snippet snippet_of(const FullExample& example) const;
 
-  UnitRecord record_in(Rows& query, Index id) const;
-  Window window_in(const Statement& row) const;
-  Snippet snippet_of(const Example& example) const;
-
-  Database database_;
-  bool has_checksums_;
-  std::optional<Index> window_count_;
-  IndexInfo info_;
+  IndexFile file_;
+  std::unique_ptr<const IndexFile> update_;
   std::vector<std::string> token_texts_;
 };
 

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <cstring>
 
+#include "engine/compute/cpu/survey.h"
+#include "engine/core/digest.h"
 #include "engine/units/scan/windows.h"
 
 namespace residua::index_format {
@@ -12,18 +14,6 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
-// Followed by its activations.
-struct StoredExample {
-  Index window;
-  std::uint64_t key;
-  TokenId token;
-  std::int32_t position;
-  std::int16_t level;
-  std::uint8_t before;  // activations before the token
-  std::uint8_t after;
-};
-
-constexpr std::size_t kStoredBytes = offsetof(StoredExample, after) + 1;
 constexpr Index kNarrowIds = 1 << 16;
 
 // Stored ids and samples depend on a space's place in this list, so it never changes.
@@ -50,59 +40,84 @@ Index first_salt_of(const Group& group, Index size) {
   return static_cast<Index>(hash >> 34) + group.layer * size;
 }
 
-std::string pack_examples(std::span<const Example> examples) {
-  std::string bytes;
-  bytes.reserve(examples.size() * 400);
-  for (const Example& each : examples) {
-    const Index before = each.position - each.first;
-    const StoredExample stored{
-        each.window,
-        each.key,
-        each.token,
-        each.position,
-        static_cast<std::int16_t>(each.level),
-        static_cast<std::uint8_t>(before),
-        static_cast<std::uint8_t>(std::ssize(each.activations) - before - 1)};
-    bytes.append(reinterpret_cast<const char*>(&stored), kStoredBytes)
-        .append(blob_of(each.activations).bytes);
-  }
-  return bytes;
+std::string identity_of(std::string_view info, std::string_view ones, std::string_view done) {
+  Digest digest(Digest::Kind::Sha256);
+  for (const std::string_view part : {info, ones, done}) digest.add(part);
+  return digest.finish();
 }
 
-std::vector<Example> examples_in(std::string_view bytes, const Database& database) {
-  std::vector<Example> examples;
-  while (!bytes.empty()) {
-    StoredExample stored{};
-    std::memcpy(&stored, bytes.data(), std::min(kStoredBytes, bytes.size()));
-    const std::size_t size = (stored.before + stored.after + 1) * sizeof(float);
-    if (bytes.size() < kStoredBytes + size || stored.position < stored.before ||
-        std::abs(stored.level) > levels::level_of(INFINITY))
-      throw database.damaged("an example cannot be read");
-    std::vector<float> values = numbers_in<float>(bytes.substr(kStoredBytes, size));
-    examples.push_back({stored.window, stored.key, values[stored.before], stored.token,
-                        stored.position, stored.level, stored.position - stored.before,
-                        std::move(values)});
-    bytes.remove_prefix(kStoredBytes + size);
+void append_number(std::string& bytes, std::uint64_t number) {
+  for (; number >= 0x80; number >>= 7) bytes += static_cast<char>(number | 0x80);
+  bytes += static_cast<char>(number);
+}
+
+Index take_number(std::string_view& bytes, const Database& database) {
+  Index number = 0;
+  for (int shift = 0; shift < 56 && !bytes.empty(); shift += 7) {
+    const auto byte = static_cast<unsigned char>(bytes.front());
+    bytes.remove_prefix(1);
+    number |= Index{byte & 0x7F} << shift;
+    if (byte < 0x80) return number;
   }
-  examples.shrink_to_fit();
-  return examples;
+  throw database.damaged("a number cannot be read");
 }
 
 std::string pack_counts(std::span<const Index> counts) {
-  std::vector<std::uint64_t> packed;
-  for (std::uint64_t bin = 0; bin < counts.size(); ++bin) {
-    if (counts[bin] > 0) packed.push_back(static_cast<std::uint64_t>(counts[bin]) << 8 | bin);
-  }
-  return std::string(blob_of(packed).bytes);
+  const Index first =
+      std::ranges::find_if(counts, [](Index count) { return count > 0; }) - counts.begin();
+  Index end = std::ssize(counts);
+  while (end > first && counts[end - 1] == 0) --end;
+  std::string bytes;
+  append_number(bytes, first);
+  for (Index bin = first; bin < end; ++bin) append_number(bytes, counts[bin]);
+  return bytes;
 }
 
 std::vector<Index> counts_in(std::string_view bytes, const Database& database) {
   std::vector<Index> counts(levels::kBins);
-  for (const std::uint64_t packed : numbers_in<std::uint64_t>(bytes)) {
-    if ((packed & 0xFF) >= counts.size()) throw database.damaged("a histogram cannot be read");
-    counts[packed & 0xFF] = static_cast<Index>(packed >> 8);
+  for (Index bin = take_number(bytes, database); !bytes.empty(); ++bin) {
+    if (bin >= levels::kBins) throw database.damaged("a histogram cannot be read");
+    counts[bin] = take_number(bytes, database);
   }
   return counts;
+}
+
+// The rounding is a thousandth of a sketch's own error.
+std::string pack_sketch(std::span<const float> sketch) {
+  const Index units = std::ssize(sketch) / kSketchRows;
+  const Index rounded = (kSketchRows - 1) * units;
+  std::vector<float> steps(units);
+  for (Index first = 0; first < rounded; first += units) {
+    for (Index unit = 0; unit < units; ++unit)
+      steps[unit] = std::max(steps[unit], std::abs(sketch[first + unit]));
+  }
+  for (float& step : steps) step = step > 1e-30F ? step / 32767 : 1;
+  std::vector<float> row(units);
+  std::vector<std::int16_t> counts(rounded);
+  for (Index first = 0; first < rounded; first += units) {
+    std::ranges::transform(sketch.subspan(first, units), steps, row.begin(), std::divides());
+    cpu::round_to_steps(row, 1, 0, &counts[first]);
+  }
+  steps.insert(steps.end(), sketch.begin() + rounded, sketch.end());
+  return std::string(blob_of(steps).bytes).append(blob_of(counts).bytes);
+}
+
+std::vector<float> sketch_in(std::string_view bytes, Index units, const Database& database) {
+  const Index rounded = (kSketchRows - 1) * units;
+  if (std::ssize(bytes) != 8 * units + 2 * rounded)
+    throw database.damaged("a sketch cannot be read");
+  const std::vector<float> exact = numbers_in<float>(bytes.substr(0, 8 * units));
+  const std::vector<std::int16_t> counts = numbers_in<std::int16_t>(bytes.substr(8 * units));
+  std::vector<float> sketch(kSketchRows * units);
+  for (Index first = 0; first < rounded; first += units) {
+    for (Index unit = 0; unit < units; ++unit) {
+      const std::int16_t count = counts[first + unit];
+      sketch[first + unit] =
+          count == cpu::kNotANumber ? NAN : exact[unit] * static_cast<float>(count);
+    }
+  }
+  std::copy(exact.begin() + units, exact.end(), sketch.begin() + rounded);
+  return sketch;
 }
 
 std::string pack_ids(std::span<const TokenId> ids, Index d_vocab) {

@@ -39,6 +39,12 @@ std::vector<Group> IndexInfo::groups() const {
   return all;
 }
 
+Index IndexInfo::units() const {
+  Index count = 0;
+  for (const IndexedSpace& each : spaces) count += each.units();
+  return count;
+}
+
 const IndexedSpace* IndexInfo::find(const std::string& key) const {
   const auto found = std::ranges::find(spaces, key, &IndexedSpace::key);
   return found == spaces.end() ? nullptr : &*found;

@@ -46,6 +46,7 @@ struct IndexInfo {
   std::vector<double> ones = std::vector<double>(kSketchRows);
 
   std::vector<Group> groups() const;
+  Index units() const;
   /// Null if it was not scanned.
   const IndexedSpace* find(const std::string& key) const;
   /// Throws, with what there is, if it was not scanned.

@@ -6,14 +6,19 @@
 
 #include <fmt/format.h>
 
+#include "engine/compute/parallel.h"
 #include "engine/core/atomic_file.h"
 #include "engine/core/strings.h"
+#include "engine/core/system.h"
 #include "engine/units/index/index_format.h"
+#include "engine/units/index/stored_examples.h"
 
 namespace residua {
 namespace {
 
 using namespace index_format;
+
+constexpr Index kUnitsForLargePages = 2048;
 
 std::string done_bits(const IndexInfo& info) {
   std::string bytes;
@@ -35,60 +40,139 @@ Statement inserter(const Database& database, const char* table, int columns) {
               .c_str()};
 }
 
-void fill(const Database& database, const IndexContents& contents, const Task& task) {
-  const IndexInfo& info = contents.info;
-  database.execute("BEGIN");
-  Statement add_token = inserter(database, "tokens", 2);
-  for (Index id = 0; id < std::ssize(contents.token_texts); ++id)
-    add_token.with(id, Blob{contents.token_texts[id]}).step();
+// Fills the tables of an index or, if it `extends` one, of an update.
+class TableWriter {
+ public:
+  TableWriter(const Database& database, const IndexContents& contents, std::string extends)
+      : database_(database),
+        contents_(contents),
+        info_(contents.info),
+        extends_(std::move(extends)) {}
 
-  Statement add_unit = inserter(database, "units", 7);
-  Statement add_record = inserter(database, "records", 4);
-  std::vector<Index> windows;
-  const std::vector<Group> groups = info.groups();
-  for (Index i = 0; i < std::ssize(groups); ++i) {
-    task.report({"Writing the index", i, std::ssize(groups)});
-    const Group& group = groups[i];
-    const Index first = id_of(group, info);
-    const GroupRecord& record = contents.record(group);
-    inserter(database, "sketches", 2).with(first, blob_of(record.sketch)).step();
-    const Index known = std::ssize(windows);
-    for (Index index = 0; index < std::ssize(record.units); ++index) {
-      const UnitRecord& unit = record.units[index];
-      std::vector<TokenId> peaks(unit.strongest.size());
-      std::ranges::transform(unit.strongest, peaks.begin(), &Example::token);
-      for (const auto* examples : {&unit.strongest, &unit.samples})
-        std::ranges::transform(*examples, std::back_inserter(windows), &Example::window);
+  void run(const Task& task) {
+    // A unit's record is about as large as one of the usual pages, and would waste much of it.
+    if (info_.units() >= kUnitsForLargePages) database_.execute("PRAGMA page_size = 65536; VACUUM");
+    database_.execute("BEGIN");
+    Statement add_token = inserter(database_, "tokens", 2);
+    for (Index id = 0; !is_update() && id < std::ssize(contents_.token_texts); ++id)
+      add_token.with(id, Blob{contents_.token_texts[id]}).step();
+    const std::vector<Group> groups = info_.groups();
+    for (Index i = 0; i < std::ssize(groups); ++i) {
+      task.report({"Writing the index", i, std::ssize(groups)});
+      add_group(groups[i], contents_.group(groups[i]));
+    }
+    add_windows();
+    inserter(database_, "scan", 5)
+        .with(to_text(info_), blob_of(info_.ones), Blob{done_bits(info_)}, std::ssize(references_),
+              extends_)
+        .step();
+    database_.execute("COMMIT");
+  }
+
+ private:
+  struct PackedUnit {
+    PackedExamples examples;
+    std::string counts;
+  };
+
+  bool is_update() const { return !extends_.empty(); }
+
+  // While one thread adds some units to the file, the others pack the next.
+  void add_group(const Group& group, const GroupContents& own) {
+    constexpr Index kAtOnce = 512;
+    constexpr Index kAJob = 16;
+    note_windows(own.units);
+    const Index size = std::ssize(own.units);
+    std::vector<PackedUnit> packed;
+    for (Index first = 0; first < size + kAtOnce; first += kAtOnce) {
+      std::vector<PackedUnit> next(std::clamp<Index>(size - first, 0, kAtOnce));
+      parallel_for(1 + ceil_div(std::ssize(next), kAJob), contents_.threads, [&](Index job) {
+        if (job == 0 && first == 0) return add_sketch(group, own.sums.sketch);
+        if (job == 0) return add_units(group, own, first - kAtOnce, packed);
+        for (Index i = (job - 1) * kAJob; i < std::min(job * kAJob, std::ssize(next)); ++i) {
+          next[i] = {pack_examples(own.units[first + i], is_update(),
+                                   [&](Index id) { return references_.at(id); }),
+                     pack_counts(own.sums.counts_of(first + i))};
+        }
+      });
+      packed = std::move(next);
+    }
+  }
+
+  void note_windows(std::span<const UnitRecord> units) {
+    for (const UnitRecord& unit : units) {
+      for (const auto* examples : {&unit.strongest(), &unit.samples()}) {
+        for (const Example& each : *examples) {
+          if (!is_update() || !each.is_saved)
+            references_.try_emplace(each.window, references_.size());
+        }
+      }
+    }
+  }
+
+  void add_sketch(const Group& group, std::span<const float> sketch) const {
+    inserter(database_, "sketches", 2).with(id_of(group, info_), Blob{pack_sketch(sketch)}).step();
+  }
+
+  void add_units(const Group& group, const GroupContents& own, Index first,
+                 std::span<const PackedUnit> packed) const {
+    Statement add_unit = inserter(database_, "units", 7);
+    Statement add_record = inserter(database_, "records", 5);
+    for (Index index = first; index < first + std::ssize(packed); ++index) {
+      const std::vector<Example>& strongest = own.units[index].strongest();
+      std::vector<TokenId> peaks(strongest.size());
+      std::ranges::transform(strongest, peaks.begin(), &Example::token);
+      const Index id = id_of(group, info_) + index;
       add_unit
-          .with(first + index, group.space, group.layer, index,
-                double{peaks.empty() ? NAN : unit.strongest[0].value}, double{unit.density()},
-                Blob{pack_ids(peaks, info.d_vocab)})
+          .with(id, group.space, group.layer, index,
+                double{peaks.empty() ? NAN : strongest[0].value},
+                double{density_of(own.sums.counts_of(index))}, Blob{pack_ids(peaks, info_.d_vocab)})
           .step();
+      const auto& [examples, counts] = packed[index - first];
       add_record
-          .with(first + index, Blob{pack_counts(unit.counts)}, Blob{pack_examples(unit.strongest)},
-                Blob{pack_examples(unit.samples)})
+          .with(id, Blob{counts}, Blob{examples.strongest}, Blob{examples.samples},
+                Blob{examples.activations})
           .step();
     }
-    std::sort(windows.begin() + known, windows.end());
-    std::ranges::inplace_merge(windows, windows.begin() + known);
-    windows.erase(std::unique(windows.begin(), windows.end()), windows.end());
   }
-  Statement add_window = inserter(database, "windows", 5);
-  Index count = 0;
-  for (const Index id : windows) {
-    const std::optional<Window> window = contents.window(id);
-    if (!window)
-      throw Error("An index that this one is made from has lost some of its text",
-                  "Scan again, with --overwrite");
-    add_window
-        .with(id, window->source, window->offset, Blob{pack_ids(window->ids, info.d_vocab)},
-              count++)
-        .step();
+
+  void add_windows() const {
+    std::vector<std::pair<Index, Index>> windows(references_.begin(), references_.end());
+    std::ranges::sort(windows);
+    Statement add_window = inserter(database_, "windows", 6);
+    Index number = 0;
+    for (const auto& [id, reference] : windows) {
+      const std::optional<Window> window = contents_.window(id);
+      if (!window)
+        throw Error("An index that this one is made from has lost some of its text",
+                    "Scan again, with --overwrite");
+      add_window
+          .with(id, window->source, window->offset, Blob{pack_ids(window->ids, info_.d_vocab)},
+                number++, reference)
+          .step();
+    }
   }
-  inserter(database, "scan", 4)
-      .with(to_text(info), blob_of(info.ones), Blob{done_bits(info)}, count)
-      .step();
-  database.execute("COMMIT");
+
+  const Database& database_;
+  const IndexContents& contents_;
+  const IndexInfo& info_;
+  std::string extends_;
+  std::unordered_map<Index, Index> references_;  // by a window's id
+};
+
+void write_file(const fs::path& destination, const IndexContents& contents,
+                const std::string& extends, const Task& task) {
+  Draft draft(destination, Draft::Name::Hidden);
+  try {
+    const Database database(draft.path(), extends.empty() ? kIndexFormat : kUpdateFormat,
+                            kIndexSchema);
+    TableWriter(database, contents, extends).run(task);
+  } catch (const Error& error) {
+    throw Error(
+        replace_all(error.problem(), printable(draft.path().string()), destination.string()),
+        error.remedy());
+  }
+  draft.commit();
 }
 
 // Returns whether `more` has any window that `all` lacks.
@@ -119,15 +203,15 @@ bool absorb(IndexInfo& all, const NeuronIndex& more) {
 }  // namespace
 
 void write_index(const fs::path& destination, const IndexContents& contents, const Task& task) {
-  Draft draft(destination, Draft::Name::Hidden);
-  try {
-    fill(Database(draft.path(), kIndexFormat, kIndexSchema), contents, task);
-  } catch (const Error& error) {
-    throw Error(
-        replace_all(error.problem(), printable(draft.path().string()), destination.string()),
-        error.remedy());
-  }
-  draft.commit();
+  write_file(destination, contents, "", task);
+  std::error_code ignored;
+  if (const fs::path update = update_path_of(destination); Database::is_of(update, kUpdateFormat))
+    fs::remove(update, ignored);
+}
+
+void write_update(const NeuronIndex& index, const IndexContents& contents) {
+  expect(!index.identity().empty(), "the index's format can have an update");
+  write_file(update_path_of(index.path()), contents, index.identity(), {});
 }
 
 IndexInfo merge_indexes(const std::vector<fs::path>& inputs, const fs::path& destination,
@@ -153,15 +237,13 @@ IndexInfo merge_indexes(const std::vector<fs::path>& inputs, const fs::path& des
   }
 
   GroupRecord merged;
-  const auto record = [&](const Group& group) -> const GroupRecord& {
+  const auto contents_of = [&](const Group& group) {
     merged = first.record(group);
     for (const NeuronIndex* index : std::span(used).subspan(1)) {
-      const GroupRecord more = index->record(group);
-      for (std::size_t unit = 0; unit < more.units.size(); ++unit)
-        merged.units[unit].merge(more.units[unit]);
-      std::ranges::transform(merged.sketch, more.sketch, merged.sketch.begin(), std::plus());
+      index->offer_examples(group, merged.units);
+      merged.sums.add(index->sums(group));
     }
-    return merged;
+    return GroupContents{merged.units, std::move(merged.sums)};
   };
   const auto window = [&](Index id) {
     std::optional<Window> found;
@@ -169,7 +251,8 @@ IndexInfo merge_indexes(const std::vector<fs::path>& inputs, const fs::path& des
       found = (*index)->window(id);
     return found;
   };
-  write_index(destination, {info, first.token_texts(), record, window}, task);
+  write_index(destination, {info, first.token_texts(), contents_of, window, available_cores()},
+              task);
   return info;
 }
 

@@ -2,47 +2,39 @@
 
 #include "engine/compute/backend.h"
 #include "engine/units/index/unit_record.h"
-#include "engine/units/scan/windows.h"
+#include "engine/units/scan/window_batch.h"
 
 namespace residua {
 
-/// What every unit needs to know of a window's tokens, the start token left out.
-struct KeyedWindow {
-  KeyedWindow(CutWindow cut, std::uint64_t seed);
-
-  CutWindow window;
-  Index id;
-  Index skipped;  ///< 1 if there is a start token.
-  std::vector<std::uint64_t> keys;
-  std::vector<std::int32_t> priorities;
-  std::vector<std::int32_t> buckets;  ///< As `ops::Survey` takes them.
-};
-
-/// Keeps one group's record as the windows go by. The backend counts, and picks out the units that
-/// a window matters to; only their columns come back.
+/// Keeps one group's record as the windows go by. The backend adds up the sums, and copies out the
+/// windows that a unit may want; the host selects examples from those.
 class GroupScanner {
  public:
-  /// `first_unit` is the first unit's number for its salt. `record` is empty, or what an earlier
-  /// scan left.
-  GroupScanner(Backend& backend, Index first_unit, Index size, bool samples_negatives,
-               GroupRecord record);
+  /// `first_salt` is the first unit's number for its salt. `bars` is where this keeps the units'
+  /// bars on the host, and `device_bars` is where its owner copies them.
+  GroupScanner(Backend& backend, std::vector<UnitRecord> units, Index first_salt,
+               bool samples_negatives, std::span<float> bars, const ConstMatrixRef& device_bars);
 
-  /// `x` has a row for each position of the window.
-  void add(const ConstMatrixRef& x, const KeyedWindow& keyed);
-  /// Brings in the backend's sums, which are float32 and so count exactly only to 2^24.
-  const GroupRecord& record();
+  std::span<UnitRecord> units() { return units_; }
+
+  /// Of the activations `x`. The caller says where the copies go.
+  ops::Survey survey_of(const ConstMatrixRef& x, const WindowBatch& batch) const;
+  /// From that survey's `places` and `copies`, once they are in the host's memory.
+  void select(const WindowBatch& batch, const Index* places, const float* copies);
+
+  /// Since they were last cleared. The backend's are float32, and so count exactly only to 2^24.
+  GroupSums sums() const;
+  void clear_sums() const;
 
  private:
-  void select(Index unit, std::span<const float> column, const KeyedWindow& keyed);
-  void upload_bars();
+  void select_window(Index unit, const WindowBatch& batch, Index window, const float* activations);
 
   Backend& backend_;
-  Index size_;
-  Index first_unit_;
+  std::vector<UnitRecord> units_;
+  Index first_salt_;
   bool samples_negatives_;
-  GroupRecord record_;
-  std::vector<float> bars_;
-  Tensor device_bars_;
+  std::span<float> bars_;
+  ConstMatrixRef device_bars_;
   Tensor counts_;
   Tensor sketch_;
 };

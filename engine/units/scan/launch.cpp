@@ -2,9 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 
-#include "engine/core/files.h"
+#include "engine/core/error.h"
 #include "engine/core/strings.h"
 #include "engine/core/system.h"
 
@@ -15,14 +14,6 @@ namespace {
 std::optional<Index> number_in(const char* variable) {
   const std::string text = environment({variable}).value_or("");
   return parse_index(text.substr(0, text.find_first_of("(,")));
-}
-
-// Without loading the driver, which would fix the choice of GPU.
-std::optional<Index> count_gpus() {
-  const auto count = std::ranges::count_if(list_folder("/dev"), [](const std::string& name) {
-    return name.starts_with("nvidia") && parse_index(name.substr(6));
-  });
-  return count > 0 ? std::optional<Index>(count) : std::nullopt;
 }
 
 }  // namespace
@@ -55,17 +46,6 @@ Launch Launch::current() {
             {number_in(local[2]).value_or(0), std::max<Index>(number_in(local[3]).value_or(1), 1)}};
   }
   return {};
-}
-
-void Launch::claim_gpu() const {
-  if (on_node.count == 1) return;
-  const char* given = std::getenv("CUDA_VISIBLE_DEVICES");
-  std::string own = given == nullptr
-                        ? std::to_string(on_node.index % count_gpus().value_or(on_node.count))
-                        : given;
-  for (Index skip = on_node.index % (std::ranges::count(own, ',') + 1); skip > 0; --skip)
-    own.erase(0, own.find(',') + 1);
-  setenv("CUDA_VISIBLE_DEVICES", own.substr(0, own.find(',')).c_str(), 1);
 }
 
 int Launch::threads() const {

@@ -24,9 +24,6 @@ struct Launch {
   /// A process by itself if RESIDUA_NO_RANKS is set, or in the shell of `srun --pty`, which only
   /// one of its tasks runs.
   static Launch current();
-  /// Leaves this process only its own GPU; with more ranks than GPUs, they take them in turn. To be
-  /// called before the driver is loaded.
-  void claim_gpu() const;
   /// Its share of the cores that the job has on this node, unless the launcher has bound it to
   /// fewer.
   int threads() const;

@@ -12,6 +12,7 @@
 
 #include "engine/core/strings.h"
 #include "engine/model/fingerprint.h"
+#include "engine/model/workload.h"
 #include "engine/units/scan/scan_files.h"
 #include "engine/units/scan/scanner.h"
 #include "engine/units/spaces/registry.h"
@@ -23,6 +24,7 @@ using Clock = std::chrono::steady_clock;
 using namespace std::chrono_literals;
 
 constexpr Index kUsualWindow = 128;
+
 // Bounds the text in memory, and keeps the backend's counts exact.
 constexpr Index kMaxUnsavedTokens = 8'000'000;
 
@@ -51,6 +53,12 @@ std::vector<IndexedSpace> spaces_for(const std::vector<std::string>& keys,
   return all;
 }
 
+std::vector<Index> layers_for(const ScanRequest& request, const Architecture& a) {
+  std::vector<Index> all(a.n_layers);
+  std::iota(all.begin(), all.end(), 0);
+  return request.layers.empty() ? all : request.layers;
+}
+
 IndexInfo info_for(const FoldedModel& folded, const ScanRequest& request) {
   const Model& model = folded.model();
   const Architecture& a = model.architecture;
@@ -64,16 +72,13 @@ IndexInfo info_for(const FoldedModel& folded, const ScanRequest& request) {
       .d_vocab = a.d_vocab,
       .has_tokenizer = model.vocabulary.tokenizer != nullptr,
       .window = request.window > 0 ? request.window : std::min(kUsualWindow, a.n_ctx),
-      .layers = request.layers};
+      .layers = layers_for(request, a)};
   info.provenance.seed = request.seed;
   info.provenance.folded = folded.folded();
   if (info.window > a.n_ctx || (info.window < 2 && info.provenance.start_token))
     throw Error(fmt::format("A window of {} does not fit this model", info.window),
                 fmt::format("Use from 2 to {}, the start token included", a.n_ctx));
-  if (info.layers.empty()) {
-    info.layers.resize(a.n_layers);
-    std::iota(info.layers.begin(), info.layers.end(), 0);
-  }
+
   info.spaces = spaces_for(request.spaces, info.layers, a);
   return info;
 }
@@ -87,31 +92,67 @@ std::string time_left(Clock::duration spent, Index done, Index total) {
                           : fmt::format(", {:.1f} h left", seconds / 3600);
 }
 
+// The corpus, which is read once to size it and again to scan it. A short one is kept instead.
+class CorpusWindows {
+ public:
+  CorpusWindows(const Vocabulary& vocabulary, WindowRequest request, const Task& task)
+      : vocabulary_(vocabulary), request_(std::move(request)) {
+    Index tokens = 0;
+    const auto keep = [&](CutWindow&& window) {
+      tokens += std::ssize(window.ids);
+      if (tokens <= kMostKeptTokens) kept_.push_back(std::move(window));
+    };
+    outline_ = cut_windows(vocabulary_, request_, keep, task);
+    if (tokens > kMostKeptTokens) kept_.clear();
+  }
+
+  const CorpusOutline& outline() const { return outline_; }
+
+  void for_each(const std::function<void(CutWindow&&)>& use, const Task& task) const {
+    for (const CutWindow& window : kept_) use(CutWindow(window));
+    if (!kept_.empty()) return;
+    const auto changed = [] {
+      return Error("The corpus changed while it was being scanned",
+                   "Scan files that stay as they are");
+    };
+    const auto checked = [&](CutWindow&& window) {
+      if (window.ordinal >= outline_.windows) throw changed();
+      use(std::move(window));
+    };
+    if (cut_windows(vocabulary_, request_, checked, task).fingerprint != outline_.fingerprint)
+      throw changed();
+  }
+
+ private:
+  static constexpr Index kMostKeptTokens = 250'000;
+
+  const Vocabulary& vocabulary_;
+  WindowRequest request_;
+  CorpusOutline outline_;
+  std::vector<CutWindow> kept_;
+};
+
 // Runs the windows that are marked in `own`.
-void scan_own(Scanner& scanner, const Vocabulary& vocabulary, const WindowRequest& windows,
-              const CorpusOutline& outline, const std::vector<bool>& own,
+void scan_own(Scanner& scanner, const CorpusWindows& windows, const std::vector<bool>& own,
               const ScanRequest& request, const Task& task) {
   const Index total = std::count(own.begin(), own.end(), true);
   const auto start = Clock::now();
   const auto after = [&](Clock::duration saving) {
     return Clock::now() + (request.save_seconds ? std::chrono::seconds(*request.save_seconds)
-                                                : std::max<Clock::duration>(10s, 40 * saving));
+                                                : std::max<Clock::duration>(10s, 100 * saving));
   };
   // Until a save has been timed, a guess.
-  auto next_save = after(scanner.units() * 80us);
+  auto next_save = after(scanner.units() * 30us);
   std::vector<CutWindow> batch;
   Index tokens = 0;
+
   Index done = 0;
-  const auto changed = [] {
-    return Error("The corpus changed while it was being scanned",
-                 "Scan files that stay as they are");
-  };
   const auto take = [&](CutWindow&& window) {
-    if (window.ordinal >= outline.windows) throw changed();
     if (!own[window.ordinal]) return;
     tokens += std::ssize(window.ids);
     batch.push_back(std::move(window));
-    if (tokens < request.batch_tokens && done + std::ssize(batch) < total) return;
+    const Index wanted = request.batch_tokens.value_or(scanner.usual_batch());
+    if (tokens < wanted && done + std::ssize(batch) < total) return;
     task.report({"Scanning" + time_left(Clock::now() - start, done, total), done, total});
     done += std::ssize(batch);
     tokens = 0;
@@ -123,14 +164,12 @@ void scan_own(Scanner& scanner, const Vocabulary& vocabulary, const WindowReques
     next_save = after(Clock::now() - saving);
   };
   try {
-    if (cut_windows(vocabulary, windows, take, {.stop = task.stop}).fingerprint !=
-        outline.fingerprint)
-      throw changed();
+    windows.for_each(take, {.stop = task.stop});
   } catch (const Cancelled&) {
-    if (scanner.unsaved_tokens() > 0) scanner.save();
+    scanner.finish();
     throw;
   }
-  scanner.save();
+  scanner.finish();
 }
 
 std::string ranks_named(const std::set<Index>& ranks, Index count) {
@@ -180,9 +219,9 @@ ScanResult scan(const FoldedModel& model, const ScanRequest& request, const Task
   require_rereadable(request.corpus);
   ScanFiles files(request.index, request.rank, request.overwrite);
   files.check_settings(info);
-  const Vocabulary& vocabulary = model.model().vocabulary;
-  const WindowRequest windows{request.corpus, info.window, info.provenance.start_token};
-  const CorpusOutline outline = cut_windows(vocabulary, windows, [](CutWindow&&) {}, task);
+  const CorpusWindows windows(model.model().vocabulary,
+                              {request.corpus, info.window, info.provenance.start_token}, task);
+  const CorpusOutline& outline = windows.outline();
   Coverage& corpus = info.corpora.emplace_back(
       Coverage{fmt::format("{:016x}", outline.fingerprint), request.corpus,
                outline.report.documents, outline.tokens, std::vector<bool>(outline.windows)});
@@ -205,7 +244,7 @@ ScanResult scan(const FoldedModel& model, const ScanRequest& request, const Task
                 "Use fewer shards");
   if (const std::vector<bool> own = missing(before, request.rank); any(own)) {
     Scanner scanner(model, info, files.own(), before.has_own);
-    scan_own(scanner, vocabulary, windows, outline, own, request, task);
+    scan_own(scanner, windows, own, request, task);
     files.note_saved();
   }
   ScanResult result{.report = outline.report, .resumed_tokens = before.tokens};
@@ -220,6 +259,16 @@ ScanResult scan(const FoldedModel& model, const ScanRequest& request, const Task
   });
   result.info = files.gather(info, task);
   return result;
+}
+
+Workload scan_workload(const Architecture& a, Index weight_bytes, const ScanRequest& request) {
+  Index units = 0;
+  for (const IndexedSpace& space : spaces_for(request.spaces, layers_for(request, a), a))
+    units += space.units();
+  const Index tokens =
+      std::max(request.batch_tokens.value_or(Scanner::largest_batch(units)), request.window);
+  const Index values = kSketchRows + levels::kBins + levels::kBars + tokens;
+  return {weight_bytes, pass_bytes(a, tokens) + 4 * units * values, true};
 }
 
 std::vector<Index> parse_layers(std::string_view text, const Architecture& a) {

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "engine/circuits/folded_model.h"
+#include "engine/compute/device.h"
 #include "engine/units/index/index_info.h"
 #include "engine/units/scan/launch.h"
 
@@ -24,8 +25,9 @@ struct ScanRequest {
 
   Share shard;  ///< The index is to hold only these windows.
   Share rank;   ///< Of the processes that are making it. Each saves a file of its own beside it.
-  Index batch_tokens = 1024;
-  /// Between saves. By default 40 times as long as a save takes, and at least 10.
+  std::optional<Index>
+      batch_tokens;  ///< By default 1,024, which grows on a GPU as the scan goes on.
+  /// Between saves. By default 100 times as long as a save takes, and at least 10.
   std::optional<Index> save_seconds;
   /// The first rank gives up on another that has shown no sign of life for this long.
   Index rank_timeout_seconds = 45;
@@ -43,6 +45,10 @@ struct ScanResult {
 /// Reads the corpus once to size it, and then runs the model over it once. If it is stopped, it
 /// saves first.
 ScanResult scan(const FoldedModel& model, const ScanRequest& request, const Task& task = {});
+
+/// What the scan will ask of a device.
+Workload scan_workload(const Architecture& architecture, Index weight_bytes,
+                       const ScanRequest& request);
 
 /// "0,3" or "2-5", in order. Throws for a layer that the model lacks.
 std::vector<Index> parse_layers(std::string_view text, const Architecture& architecture);

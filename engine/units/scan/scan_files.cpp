@@ -51,7 +51,7 @@ std::string ScanFiles::heartbeat_of(Share rank) const {
 }
 
 std::vector<fs::path> ScanFiles::parts() const {
-  static const std::regex part_name(R"(\.part-\d+-of-\d+(\.alive|\.writing(-journal)?)?)");
+  static const std::regex part_name(R"(\.part-\d+-of-\d+(\.alive|\.update|\.writing(-journal)?)?)");
   std::vector<fs::path> found;
   std::error_code ignored;
   for (const fs::path& path : fs::directory_iterator(fs::absolute(index_).parent_path(), ignored)) {

@@ -97,4 +97,12 @@ CorpusOutline cut_windows(const Vocabulary& vocabulary, const WindowRequest& req
   return outline;
 }
 
+std::uint64_t context_key(std::span<const TokenId> ids, Index position, std::uint64_t seed) {
+  constexpr Index kContext = 8;
+  std::uint64_t key = mixed(seed, 0);
+  for (Index i = std::max<Index>(position + 1 - kContext, 0); i <= position; ++i)
+    key = mixed(key, ids[i]);
+  return key;
+}
+
 }  // namespace residua

@@ -39,6 +39,13 @@ struct CorpusOutline {
 CorpusOutline cut_windows(const Vocabulary& vocabulary, const WindowRequest& request,
                           const std::function<void(CutWindow&&)>& use, const Task& task = {});
 
+/// A hash of the eight tokens that end at `position`, which near-duplicates share.
+std::uint64_t context_key(std::span<const TokenId> ids, Index position, std::uint64_t seed);
+/// The same key, as one unit has it.
+inline std::uint64_t salted(std::uint64_t key, std::int32_t salt) {
+  return key ^ static_cast<std::uint64_t>(salt) << 40;
+}
+
 /// One step of a 64-bit hash. Stored indexes depend on it, so it never changes.
 std::uint64_t mixed(std::uint64_t hash, std::uint64_t value);
 

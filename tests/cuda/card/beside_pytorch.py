@@ -1,77 +1,184 @@
-"""Reads `card_check time`, times eager PyTorch on the same work, and prints both.
-
-The model is plain torch.nn, which has less overhead than transformers or TransformerLens. Both
-sides stop at the last pattern and leave the patterns on the card.
-"""
+"""Reads `card_check time`, times eager PyTorch on the same work, and prints both."""
 
 import json
 import statistics
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import torch
-from torch import nn
+from torch.nn.functional import cross_entropy
+from torch_models import Gpt2, Llama
 
-TOKENS = 128
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+TYPES = {"bf16": torch.bfloat16, "fp16": torch.float16}
 
 
-class Block(nn.Module):
-    def __init__(self, heads):
-        super().__init__()
-        d = 64 * heads
-        self.heads = heads
-        self.ln1, self.qkv, self.out = nn.LayerNorm(d), nn.Linear(d, 3 * d), nn.Linear(d, d)
-        self.mlp = nn.Sequential(
-            nn.LayerNorm(d), nn.Linear(d, 4 * d), nn.GELU("tanh"), nn.Linear(4 * d, d)
-        )
-
-    def forward(self, x, mask, last):
-        q, k, v = self.qkv(self.ln1(x)).view(TOKENS, 3, self.heads, 64).permute(1, 2, 0, 3)
-        pattern = (q @ k.mT / 8 + mask).softmax(-1)
-        if not last:
-            x = x + self.out((pattern @ v).transpose(0, 1).flatten(1))
-            x = x + self.mlp(x)
-        return x, pattern
+def once(work):
+    start = time.perf_counter()
+    work()
+    if DEVICE == "cuda":
+        torch.cuda.synchronize()
+    return time.perf_counter() - start
 
 
-def seconds_for_patterns(precision, layers, heads):
-    torch.set_float32_matmul_precision("high" if precision == "tf32" else "highest")
-    with torch.device(DEVICE):
-        embed, positions = nn.Embedding(50257, 64 * heads), nn.Embedding(TOKENS, 64 * heads)
-        blocks = [Block(heads) for _ in range(layers)]
-        mask = torch.full((TOKENS, TOKENS), -torch.inf).triu(1)
+def usual(work):
+    """The median after a warm-up, as card_check takes it."""
+    once(work)
     times = []
-    for _ in range(55):
-        start = time.perf_counter()
-        # Autocast, like Residua, keeps float32 weights and narrows each product's factors.
-        with torch.autocast(DEVICE, torch.bfloat16, enabled=precision == "bf16"):
-            x = embed((torch.arange(TOKENS) * 389).to(DEVICE)) + positions.weight
-            patterns = []
-            for block in blocks:
-                x, pattern = block(x, mask, block is blocks[-1])
-                patterns.append(pattern)
-        pattern[0, 0, 0].item()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times[5:])
+    while len(times) < 3 or (sum(times) < 1 and len(times) < 101):
+        times.append(once(work))
+    return statistics.median(times)
+
+
+def random_ids(job, rows, tokens):
+    return torch.randint(job["vocabulary"], (rows, tokens))
+
+
+def losses(model, ids):
+    ids = ids.to(DEVICE)
+    logits = model.unembed(model(ids))[0, :-1]
+    return cross_entropy(logits.float(), ids[0, 1:], reduction="none").cpu()
+
+
+def patterns(model, job):
+    ids = random_ids(job, 1, 128)
+    return usual(lambda: model.patterns(ids.to(DEVICE)))
+
+
+def batch(model, job):
+    ids = random_ids(job, job["size"], 128)
+    return usual(lambda: model(ids.to(DEVICE)))
+
+
+def products(model, job):
+    """The batch's products and nothing else, with both factors ready: cuBLAS's own rate."""
+    weights = [w for w in model.blocks.parameters() if w.dim() == 2]
+    rows = job["size"] * 128
+    inputs = {w.shape[1]: w.new_empty(rows, w.shape[1]).normal_() for w in weights}
+
+    def multiply():
+        for w in weights:
+            torch.mm(inputs[w.shape[1]], w.T)
+
+    return usual(multiply)
+
+
+def patching(model, job):
+    """One run for each layer, with a row for each head, as a careful notebook would batch them."""
+    clean, corrupt = (random_ids(job, 1, 15).to(DEVICE) for _ in range(2))
+    own = torch.eye(job["heads"], device=DEVICE).repeat_interleave(job["d_head"], 1).bool()[:, None]
+
+    def sweep():
+        kept, effects = [], []
+        hooks = [
+            block.out.register_forward_pre_hook(lambda _, z: kept.append(z[0]))
+            for block in model.blocks
+        ]
+        model(clean)
+        for hook in hooks:
+            hook.remove()
+        for block, z in zip(model.blocks, kept, strict=True):
+            with block.out.register_forward_pre_hook(lambda _, x, z=z: torch.where(own, z, x[0])):
+                logits = model.unembed(model(corrupt.expand(job["heads"], -1))[:, -1])
+            effects.append(logits[:, 1] - logits[:, 2])
+        return torch.stack(effects).cpu()
+
+    return usual(sweep)
+
+
+def threads(model, job):
+    ids = random_ids(job, 1, 128)
+
+    @torch.inference_mode()
+    def passes(_):
+        for _ in range(job["size"]):
+            losses(model, ids)
+
+    with ThreadPoolExecutor(2) as pool:
+        return usual(lambda: list(pool.map(passes, range(2))))
+
+
+def scan(model, job):
+    """Keeps each neuron's top 20 on the card, and nothing else."""
+    top = {}
+
+    def keep(module, _, values):
+        peaks = values.amax(1)
+        seen = torch.cat([top[module], peaks]) if module in top else peaks
+        top[module] = seen.topk(min(20, len(seen)), dim=0).values
+
+    for block in model.blocks:
+        block.activation.register_forward_hook(keep)
+    windows = random_ids(job, job["size"], 128)
+
+    def run():
+        for ids in windows.split(64):
+            model(ids.to(DEVICE))
+
+    return once(run)
+
+
+def training(model, job):
+    """Float32 weights, with autocast for BF16, and fused AdamW."""
+    optimizer = torch.optim.AdamW(model.parameters(), fused=True)
+    rows = random_ids(job, job["size"], 129)
+
+    def step():
+        ids = rows.to(DEVICE)
+        with torch.autocast(DEVICE, torch.bfloat16, enabled=job["precision"] == "bf16"):
+            logits = model.unembed(model(ids[:, :-1]))
+            loss = cross_entropy(logits.flatten(0, 1), ids[:, 1:].flatten())
+        optimizer.zero_grad()
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(model.parameters(), 1)
+        optimizer.step()
+        loss.item()
+
+    return usual(step)
+
+
+def large(model, job):
+    ids = random_ids(job, 1, job["size"])
+    return usual(lambda: losses(model, ids))
+
+
+# For each of card_check's jobs: the peer's work, its title, and the ratio that is the goal.
+JOBS = {
+    "patterns": [(patterns, "GPT-2's patterns, 128 tokens", "3×")],
+    "batch": [(batch, "A batch", ""), (products, "The same, beside cuBLAS alone", "0.8×")],
+    "patching": [(patching, "Patching every head", "")],
+    "threads": [(threads, "Two threads", "")],
+    "scan": [(scan, "A scan", "1×")],
+    "training": [(training, "A training step", "")],
+    "large": [(large, "An 8B model's losses, 1,024 tokens", "1×")],
+}
+
+
+def seconds_for(work, job):
+    trains = work is training
+    torch.set_float32_matmul_precision("high" if job["precision"] == "tf32" else "highest")
+    torch.set_default_dtype(torch.float32 if trains else TYPES.get(job["precision"], torch.float32))
+    with torch.device(DEVICE):
+        sizes = (job[key] for key in ("layers", "heads", "d_head", "vocabulary"))
+        model = (Llama if work is large else Gpt2)(*sizes)
+    with torch.inference_mode(not trains):
+        return work(model, job)
 
 
 def main():
     # All of them first, so that the two never share the card.
-    results = [json.loads(line) for line in sys.stdin]
+    jobs = [json.loads(line) for line in sys.stdin]
     print(f"PyTorch {torch.__version__} on {DEVICE}")
-    print("| Precision | Patterns | PyTorch | Ratio (goal 3×) | Batch | Of cuBLAS (goal 80%) |")
-    print("|---|---|---|---|---|---|")
-    for ours in results:
-        peer = seconds_for_patterns(ours["precision"], ours["layers"], ours["heads"])
-        print(
-            f"| {ours['precision']} | {1000 * ours['patterns']:.2f} ms | {1000 * peer:.2f} ms "
-            f"| {peer / ours['patterns']:.2f}× "
-            f"| {ours['rows'] * TOKENS / ours['batch']:,.0f} tokens/s "
-            f"| {ours['products'] / ours['batch']:.0%} |"
-        )
+    if DEVICE != "cuda":
+        print("NOT RUN on the GPU: this PyTorch cannot use one, so the ratios mean nothing.")
+    print("| Work | Precision | Residua | PyTorch | Ratio | Goal |\n|---|---|---|---|---|---|")
+    for job in jobs:
+        for work, title, goal in JOBS[job["job"]]:
+            ours, theirs = job["seconds"], seconds_for(work, job)
+            times = f"{1000 * ours:,.2f} ms | {1000 * theirs:,.2f} ms"
+            print(f"| {title} | {job['precision']} | {times} | {theirs / ours:.2f}× | {goal} |")
 
 
 if __name__ == "__main__":
-    with torch.no_grad():
-        main()
+    main()

@@ -1,7 +1,9 @@
-// Built as libcuda.so.1: a driver that reports one card, unless CUDA_VISIBLE_DEVICES hides it.
+// Built as libcuda.so.1: a driver with a card for each entry of CUDA_VISIBLE_DEVICES, or else one.
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <string_view>
 
 // NOLINTBEGIN(readability-identifier-naming): the driver's names.
 extern "C" {
@@ -17,7 +19,9 @@ int cuDriverGetVersion(int* version) {
 }
 
 int cuDeviceGetCount(int* count) {
-  *count = 1;
+  const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
+  *count = 1 + static_cast<int>(
+                   std::ranges::count(std::string_view(visible != nullptr ? visible : ""), ','));
   return 0;
 }
 
@@ -28,6 +32,16 @@ int cuDeviceGet(int* device, int ordinal) {
 
 int cuDeviceGetName(char* name, int size, int) {
   std::snprintf(name, size, "Emulated GPU");
+  return 0;
+}
+
+// A broken card is another card, unless it is named.
+int cuDeviceGetUuid(char* uuid, int device) {
+  const char* named = std::getenv("EMULATED_GPU_UUID");
+  std::snprintf(uuid, 16, "%d %s", device,
+                named != nullptr                                   ? named
+                : std::getenv("EMULATED_GPU_IS_BROKEN") != nullptr ? "broken"
+                                                                   : "sound");
   return 0;
 }
 

@@ -1,6 +1,7 @@
-// The emulated card's memory, streams and errors.
+// The emulated card's memory and errors.
 
 #include <algorithm>
+#include <cstdio>
 #include <cstdlib>
 #include <map>
 
@@ -8,17 +9,16 @@
 
 #include "tests/cuda/emulator/emulator.h"
 
-struct CUstream_st {};  // NOLINT(readability-identifier-naming)
-
 namespace emulator {
 namespace {
 
-constexpr std::size_t kAddressSpace = 16ULL << 30;
+constexpr std::size_t kAddressSpace = 32ULL << 30;
 constexpr std::size_t kGuard = 256;
 // All ones is NaN in each precision, and -1 as an index.
 constexpr int kPoison = 0xFF;
-// The far-offset cases ask for gigabytes and touch little.
-constexpr std::size_t kLargestPoisoned = 1 << 30;
+// The far-offset cases and cuBLAS's workspace ask for much and touch little, and each page that is
+// touched slows every `DeviceAccess`.
+constexpr std::size_t kLargestPoisoned = 16 << 20;
 
 struct Device {
   std::mutex mutex;
@@ -26,13 +26,17 @@ struct Device {
       mmap(nullptr, kAddressSpace, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
   std::map<char*, std::size_t, std::less<>> blocks;
   std::size_t used = 0;
-  std::size_t allocations = 0;
+  Counts counts;
   std::string fault;
 };
 
 // Never destroyed, since a static backend may free its memory last of all.
 Device& device() {
-  static auto* const instance = new Device;
+  static auto* const instance = [] {
+    auto* const made = new Device;
+    madvise(made->arena, kAddressSpace, MADV_HUGEPAGE);
+    return made;
+  }();
   return *instance;
 }
 
@@ -40,6 +44,16 @@ cudaError_t status() { return device().fault.empty() ? cudaSuccess : cudaErrorLa
 
 bool in_arena(const void* address) {
   return address >= device().arena && address < device().arena + kAddressSpace;
+}
+
+// Whole pages are given back, and so are not touched.
+void clear(char* start, std::size_t bytes) {
+  constexpr std::size_t kPage = 1 << 16;
+  const std::size_t head = std::min(bytes, kPage - reinterpret_cast<std::uintptr_t>(start) % kPage);
+  const std::size_t pages = (bytes - head) / kPage * kPage;
+  std::memset(start, 0, head);
+  madvise(start + head, pages, MADV_DONTNEED);
+  std::memset(start + head + pages, 0, bytes - head - pages);
 }
 
 char* first_gap(std::size_t bytes) {
@@ -53,9 +67,9 @@ char* first_gap(std::size_t bytes) {
 
 }  // namespace
 
-JsonReader& settings() {
-  static JsonReader current = [] {
-    JsonReader first{.wrong_products = std::getenv("EMULATED_GPU_IS_BROKEN") != nullptr};
+Settings& settings() {
+  static Settings current = [] {
+    Settings first{.wrong_products = std::getenv("EMULATED_GPU_IS_BROKEN") != nullptr};
     if (const char* bytes = std::getenv("EMULATED_GPU_BYTES")) first.memory = std::stoull(bytes);
     return first;
   }();
@@ -66,12 +80,13 @@ void reset() {
   const DeviceAccess access;
   device().fault.clear();
   settings() = {};
+  counts() = {};
   for (const auto& [block, size] : device().blocks) {
     for (char* guard : {block - kGuard, block + size}) std::memset(guard, kPoison, kGuard);
   }
 }
 
-std::size_t allocations() { return device().allocations; }
+Counts& counts() { return device().counts; }
 
 DeviceAccess::DeviceAccess() : lock_(device().mutex) {
   mprotect(device().arena, kAddressSpace, PROT_READ | PROT_WRITE);
@@ -102,17 +117,19 @@ cudaError_t status_after_work() {
   return status();
 }
 
-bool holds_host_pointer(const void* parameter, std::size_t bytes) {
-  for (std::size_t offset = 0; offset + sizeof(void*) <= bytes; offset += sizeof(void*)) {
-    char* address = nullptr;
-    std::memcpy(static_cast<void*>(&address), static_cast<const char*>(parameter) + offset,
-                sizeof(void*));
-    // A size or a float is all but never the address of a mapped page.
-    const auto number = reinterpret_cast<std::uintptr_t>(address);
-    if (number >> 40 != 0 && !in_arena(address) && msync(address - number % 4096, 1, MS_ASYNC) == 0)
-      return true;
-  }
-  return false;
+bool is_device_pointer(const void* address) { return in_arena(address); }
+
+// A size or a float is all but never the address of a mapped page.
+bool is_host_pointer(const void* address) {
+  const auto number = reinterpret_cast<std::uintptr_t>(address);
+  return number >> 40 != 0 && !in_arena(address) &&
+         msync(const_cast<char*>(static_cast<const char*>(address)) - number % 4096, 1, MS_ASYNC) ==
+             0;
+}
+
+bool is_watched(const void* address) {
+  const auto* first = static_cast<const char*>(settings().watched);
+  return first != nullptr && address >= first && address < first + settings().watched_bytes;
 }
 
 }  // namespace emulator
@@ -127,8 +144,9 @@ const char* cudaGetErrorString(cudaError_t status) {
 
 cudaError_t cudaGetLastError() { return status(); }
 
-cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int) {
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int card) {
   *properties = {"Emulated GPU", settings().memory, settings().capability};
+  if (card > 0) std::snprintf(properties->name, sizeof properties->name, "Emulated GPU %d", card);
   return status();
 }
 
@@ -144,11 +162,17 @@ cudaError_t cudaMalloc(void** block, std::size_t bytes) {
   char* const start = first_gap(bytes);
   if (device().used + bytes > settings().memory || !in_arena(start + bytes + kGuard))
     return cudaErrorMemoryAllocation;
-  std::memset(start - kGuard, kPoison, kGuard + (bytes <= kLargestPoisoned ? bytes : 0));
+  std::memset(start - kGuard, kPoison, kGuard);
+  if (settings().only_counts) {
+    clear(start, bytes);
+  } else if (bytes <= kLargestPoisoned) {
+    std::memset(start, kPoison, bytes);
+  }
   std::memset(start + bytes, kPoison, kGuard);
   device().blocks[start] = bytes;
   device().used += bytes;
-  ++device().allocations;
+  ++counts().allocations;
+  counts().allocated_bytes += static_cast<long long>(bytes);
   *block = start;
   return status();
 }
@@ -157,30 +181,8 @@ cudaError_t cudaFree(void* block) {
   const DeviceAccess access;
   const auto freed = device().blocks.extract(static_cast<char*>(block));
   if (!freed) return cudaErrorInvalidValue;
-  if (freed.mapped() <= kLargestPoisoned) std::memset(block, kPoison, freed.mapped());
+  if (freed.mapped() <= kLargestPoisoned && !settings().only_counts)
+    std::memset(block, kPoison, freed.mapped());
   device().used -= freed.mapped();
   return cudaSuccess;
 }
-
-cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind,
-                            cudaStream_t stream) {
-  const DeviceAccess access;
-  const bool inward = kind == cudaMemcpyHostToDevice;
-  if (stream == nullptr || !is_allocated(inward ? to : from, bytes) || in_arena(inward ? from : to))
-    return cudaErrorInvalidValue;
-  std::memcpy(to, from, bytes);
-  return status();
-}
-
-cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned) {
-  static CUstream_st only;
-  *stream = &only;
-  return status();
-}
-
-cudaError_t cudaStreamSynchronize(cudaStream_t) {
-  const DeviceAccess access;
-  return status();
-}
-
-cudaError_t cudaStreamDestroy(cudaStream_t) { return cudaSuccess; }

@@ -1,4 +1,1 @@
-#include "engine/compute/cuda/attention.cu"
-#include "engine/compute/cuda/cell_kernels.cu"
-#include "engine/compute/cuda/row_kernels.cu"
-#include "engine/compute/cuda/training.cu"
+#include "engine/compute/cuda/all_kernels.cu"

@@ -118,7 +118,7 @@ std::uint64_t shuffle(unsigned mask, std::uint64_t bits, unsigned lane_mask) {
   return current->bits;
 }
 
-cudaError_t launch(const cudaLaunchConfig_t& config, bool has_host_pointer,
+cudaError_t launch(const cudaLaunchConfig_t& config, const std::vector<const void*>& words,
                    const std::function<void()>& thread) {
   const dim3 block = config.blockDim;
   if (!is_legal(config.gridDim, {0x7FFFFFFF, 65535, 65535}) || !is_legal(block, {1024, 1024, 64}) ||
@@ -126,8 +126,14 @@ cudaError_t launch(const cudaLaunchConfig_t& config, bool has_host_pointer,
     return cudaErrorInvalidConfiguration;
   }
   const DeviceAccess access;
-  if (config.stream == nullptr) return fault("work outside the backend's stream");
-  if (has_host_pointer) return fault("a host pointer among a kernel's parameters");
+  if (const cudaError_t status = enqueue(config.stream); status != cudaSuccess) return status;
+#if __has_builtin(__builtin_clear_padding)  // Otherwise padding could hold anything.
+  if (std::ranges::any_of(words, is_host_pointer))
+    return fault("a host pointer among a kernel's parameters");
+#endif
+  ++counts().launches;
+  if (std::ranges::any_of(words, is_watched)) ++counts().kernels_given_watched;
+  if (settings().only_counts) return cudaSuccess;
   gridDim = config.gridDim;
   blockDim = block;
   in_order(std::size_t{gridDim.x} * gridDim.y * gridDim.z, [&](std::size_t index) {

@@ -193,7 +193,7 @@ class RunTab final : public RequestPage {
     planned_steps_ = recipe.training.steps;
     const auto work = [=, device = bench_.models.device()](const Task& task, const auto& show) {
       train::Dataset text(recipe.data, recipe.model.n_ctx, task);
-      const auto backend = Devices(device).choose(0).backend;
+      const auto backend = Devices(device).choose(train::workload_of(recipe)).backend;
       if (recipe.comparison) {
         compare(recipe, text, folder, backend, task,
                 [&](const train::Comparison& so_far) { show({folder, {}, so_far}); });

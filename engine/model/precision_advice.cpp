@@ -1,0 +1,38 @@
+#include "engine/model/precision_advice.h"
+
+#include <map>
+
+#include <fmt/format.h>
+
+#include "engine/core/strings.h"
+
+namespace residua {
+
+std::optional<PrecisionAdvice> precision_advice(const Model& model) {
+  const Backend& backend = *model.backend;
+  if (backend.is_host()) return std::nullopt;
+  std::map<DType, Index> values;
+  const auto count = [&](const Linear& w) {
+    values[w.matrix.type] += w.matrix.rows * w.matrix.cols;
+  };
+  count(model.weights.unembed);
+  for (const LayerWeights& w : model.weights.layers) {
+    for (const Linear* each : {&w.q, &w.k, &w.v, &w.o, &w.mlp_in, &w.mlp_gate, &w.mlp_out})
+      count(*each);
+  }
+  const Precision own =
+      values[DType::F16] > values[DType::BF16] ? Precision::Fp16 : Precision::Bf16;
+  const Index narrow = values[stored_type_of(own)];
+  if (narrow <= values[DType::F32] || backend.precision() == own || !backend.supports(own))
+    return std::nullopt;
+  // Each weight's 2 bytes are read, and then 4 are written and read again.
+  return PrecisionAdvice{
+      own,
+      fmt::format("This checkpoint is stored in {}. In {}, every pass widens its weights and "
+                  "moves {} of them instead of {}{}.",
+                  label_of(own), key_of(backend.precision()), byte_size(10 * narrow),
+                  byte_size(2 * narrow),
+                  backend.precision() == Precision::Float32 ? ", and uses no tensor cores" : "")};
+}
+
+}  // namespace residua

@@ -1,0 +1,23 @@
+#include "engine/model/workload.h"
+
+#include <algorithm>
+
+namespace residua {
+
+Index pass_bytes(const Architecture& a, Index tokens) {
+  // A backend cuts attention's scores, and a weight that it must widen, into pieces of this size.
+  constexpr Index kLargestPiece = 64 << 20;
+  const Index activations = tokens * (4 * a.d_model + 8 * a.n_heads * a.d_head + 3 * a.d_mlp);
+  const Index scores = 2 * a.n_heads * tokens * std::min<Index>(tokens, 256);
+  const Index widened = a.d_model * std::max(a.d_vocab_out, 2 * a.d_mlp);
+  return 4 * (activations + std::min(scores, kLargestPiece) + std::min(widened, kLargestPiece));
+}
+
+Workload prompt_workload(const Architecture& a, Index weight_bytes) {
+  const Index tokens = std::min<Index>(a.n_ctx, 1024);
+  const Index kept = a.n_layers * 2 * ((a.n_heads + a.n_kv_heads) * a.d_head + a.d_model);
+  const Index logits = std::min<Index>(tokens * a.d_vocab_out, 16 << 20);
+  return {weight_bytes, pass_bytes(a, tokens) + 4 * (tokens * kept + logits)};
+}
+
+}  // namespace residua
