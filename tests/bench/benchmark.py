@@ -167,7 +167,16 @@ def training():
 
 
 def main():
-    jobs = "start prompts composition one-map eigenvalues patching scan training".split()
+    jobs = [
+        "start",
+        "prompts",
+        "composition",
+        "one-map",
+        "eigenvalues",
+        "patching",
+        "scan",
+        "training",
+    ]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", nargs="*", default=MODELS)
     parser.add_argument("--jobs", nargs="+", choices=jobs, default=jobs)

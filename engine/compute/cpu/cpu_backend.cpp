@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include <fmt/format.h>
+#include <malloc.h>
 #include <sys/mman.h>
 
 #include "engine/compute/cpu/kernels.h"
@@ -46,7 +47,12 @@ class CpuBackend final : public Backend {
   }
   Precision precision() const override { return bf16_ ? Precision::Bf16 : Precision::Float32; }
   Index free_memory() const override { return available_memory(); }
-  void release_host_memory() override { pool_->trim(); }
+  void release_host_memory() override {
+    pool_->trim();
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
+  }
   int threads() const override { return threads_; }
 
   Buffer allocate(Index bytes, Lifetime lifetime) override {

@@ -35,6 +35,8 @@ class Bars {
     std::copy_n(bars, levels::kBars, bars_.begin());
   }
 
+  void ignore_peak() { bars_[levels::kPeakBar] = NAN; }
+
   /// One bit for each of the `count` values.
   HWY_INLINE std::uint32_t cleared(const float* x, const std::int32_t* priorities,
                                    Index count) const {
@@ -226,16 +228,26 @@ void survey_here(const ops::Survey& op, int threads) {
   });
 }
 
-Index find_clearing_here(const float* unit_bars, std::span<const float> x,
-                         const std::int32_t* priorities, std::int32_t salt,
-                         std::int32_t* positions) {
-  const Bars bars(unit_bars, salt);
-  Index found = 0;
+Clearing find_clearing_here(const float* unit_bars, std::span<const float> x,
+                            const std::int32_t* priorities, std::int32_t salt,
+                            std::int32_t* positions) {
+  Bars bars(unit_bars, salt);
+  bars.ignore_peak();
+  Clearing found;
+  Vector largest = all(-INFINITY);
   each_vector(std::ssize(x), [&](Index i, Index count) HWY_ATTR {
+    const Vector values = load(&x[i], count, -INFINITY);
+    largest = hn::IfThenElse(hn::Gt(values, largest), values, largest);
     for (std::uint32_t left = bars.cleared(&x[i], priorities + i, count); left != 0;
          left &= left - 1)
-      positions[found++] = static_cast<std::int32_t>(i) + std::countr_zero(left);
+      positions[found.samples++] = static_cast<std::int32_t>(i) + std::countr_zero(left);
   });
+  const Vector peak = hn::MaxOfLanes(kTag, largest);
+  if (hn::GetLane(peak) < unit_bars[levels::kPeakBar]) return found;
+  for (Index i = 0; i < std::ssize(x) && found.peak < 0; i += kLanes) {
+    const Index lane = hn::FindFirstTrue(kTag, hn::Eq(load(&x[i], std::ssize(x) - i, NAN), peak));
+    if (lane >= 0) found.peak = i + lane;
+  }
   return found;
 }
 
@@ -280,8 +292,8 @@ HWY_EXPORT(round_to_steps_here);
 
 void survey(const ops::Survey& op, int threads) { HWY_DYNAMIC_DISPATCH(survey_here)(op, threads); }
 
-Index find_clearing(const float* bars, std::span<const float> x, const std::int32_t* priorities,
-                    std::int32_t salt, std::int32_t* positions) {
+Clearing find_clearing(const float* bars, std::span<const float> x, const std::int32_t* priorities,
+                       std::int32_t salt, std::int32_t* positions) {
   return HWY_DYNAMIC_DISPATCH(find_clearing_here)(bars, x, priorities, salt, positions);
 }
 

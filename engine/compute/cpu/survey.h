@@ -8,10 +8,15 @@
 /// The vector loops of a scan's selection, which runs on the host whatever the backend.
 namespace residua::cpu {
 
-/// Writes the position of each value of `x` that clears a unit's bars, as `levels::clears` would
-/// say, and returns how many there are. A value's priority is its entry of `priorities` XOR `salt`.
-Index find_clearing(const float* bars, std::span<const float> x, const std::int32_t* priorities,
-                    std::int32_t salt, std::int32_t* positions);
+struct Clearing {
+  Index samples = 0;  ///< How many positions were written.
+  Index peak = -1;    ///< The first position of the largest value, if that clears the peak's bar.
+};
+
+/// Writes the position of each value of `x` that clears one of a unit's bars for samples. A value's
+/// priority is its entry of `priorities` XOR `salt`.
+Clearing find_clearing(const float* bars, std::span<const float> x, const std::int32_t* priorities,
+                       std::int32_t salt, std::int32_t* positions);
 
 struct Extremes {
   float least = 0;

@@ -54,6 +54,12 @@ bool NeuronIndex::is_index(const fs::path& path) {
   return Database::is_of(path, index_format::kIndexFormat);
 }
 
+IndexInfo NeuronIndex::info_of(const fs::path& path) {
+  const IndexFile file(path, index_format::kIndexFormat);
+  const auto update = update_of(file);
+  return update ? update->info() : file.info();
+}
+
 // Without an update they are as they were stored, which in an old format is unrounded.
 UnitExamples NeuronIndex::examples_of(const Unit& unit) const {
   const Group group{unit.space, unit.layer};

@@ -40,6 +40,8 @@ class NeuronIndex {
  public:
   explicit NeuronIndex(const fs::path& path);
   static bool is_index(const fs::path& path);
+  /// Reads no more of it than that takes.
+  static IndexInfo info_of(const fs::path& path);
 
   const fs::path& path() const { return file_.database().path(); }
   const IndexInfo& info() const { return latest().info(); }

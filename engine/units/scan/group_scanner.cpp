@@ -85,17 +85,17 @@ void GroupScanner::select_window(Index unit, const WindowBatch& batch, Index win
   thread_local std::vector<std::int32_t> positions;
   thread_local Offers offers;
   if (positions.size() < x.size()) positions.resize(x.size());
-  const Index found = cpu::find_clearing(bars, x.subspan(skipped), &batch.priorities[counted], salt,
-                                         positions.data());
+  const cpu::Clearing found = cpu::find_clearing(
+      bars, x.subspan(skipped), &batch.priorities[counted], salt, positions.data());
 
   const std::uint64_t* const keys = &batch.keys[first];
-  std::int32_t peak = skipped;
+
   offers.clear();
-  for (const std::int32_t after_skipped : std::span(positions).first(found)) {
+  for (const std::int32_t after_skipped : std::span(positions).first(found.samples)) {
     const std::int32_t position = skipped + after_skipped;
     const float value = x[position];
     const std::uint64_t key = salted(keys[position], salt);
-    if (value > x[peak]) peak = position;
+
     if (value <= 0) offers.add({key, position, 0});
     if (value > 0 || (value < 0 && samples_negatives_))
       offers.add({key, position, (value > 0 ? 1 : -1) * levels::level_of(value)});
@@ -108,7 +108,8 @@ void GroupScanner::select_window(Index unit, const WindowBatch& batch, Index win
   };
   UnitRecord& record = units_[unit];
   bool changed =
-      x[peak] >= bars[levels::kPeakBar] && record.offer_strongest(example_at(peak, 0), x);
+      found.peak >= 0 &&
+      record.offer_strongest(example_at(skipped + static_cast<std::int32_t>(found.peak), 0), x);
   for (const Offers::Offer& offer : offers.all())
     changed = record.offer_sample(example_at(offer.position, offer.level), x) || changed;
   if (changed) record.write_bars(bars, samples_negatives_);

@@ -21,7 +21,7 @@ std::string part_of(const fs::path& index, Share rank) {
 std::optional<IndexInfo> info_if_index(const fs::path& path) {
   for (int tries = 1;; ++tries) {
     try {
-      return NeuronIndex::is_index(path) ? std::optional(NeuronIndex(path).info()) : std::nullopt;
+      return NeuronIndex::is_index(path) ? std::optional(NeuronIndex::info_of(path)) : std::nullopt;
     } catch (const Error&) {
       if (tries == 3) throw;
     }

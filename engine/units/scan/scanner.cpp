@@ -201,6 +201,7 @@ void Scanner::write(bool whole) {
   unsaved_.clear();
   unsaved_tokens_ = 0;
   has_update_ = !whole;
+  backend_.release_host_memory();
 }
 
 }  // namespace residua

@@ -1,5 +1,6 @@
 #include "engine/units/spaces/built_in.h"
 
+#include "engine/compute/parallel.h"
 #include "engine/core/error.h"
 #include "engine/model/folding.h"
 #include "engine/units/spaces/neuron_mixtures.h"
@@ -49,11 +50,11 @@ class Heads : public UnitSpace {
     const Architecture& a = model.architecture();
     Backend& backend = *model.model().backend;
     std::vector<Matrix> each(a.n_heads);
-    for (Index head = 0; head < a.n_heads; ++head) {
+    parallel_for(a.n_heads, backend.threads(), [&](Index head) {
       const Matrix output = model.ov({layer, head}).right;
       each[head] =
           Matrix::of(backend, gram_root((output.transposed() * output).small()).transposed());
-    }
+    });
     return [&backend, &a, constant = constant_of(model, layer),
             roots = side_by_side(each)](const Matrix& z) {
       const Matrix own = z - constant;
