@@ -59,7 +59,9 @@ struct Scan {
     p("batch-tokens", request.batch_tokens,
       "Run this many together (default: 1024; up to 8192 on a GPU)")
         .range(1, 1'000'000);
-    p("save-every", request.save_seconds, "Between saves (default: 100 times as long as one takes)")
+    p("save-every", request.save_seconds,
+      "Whole seconds between saves; 0 saves after every batch (default: 100 times as long as one "
+      "takes)")
         .shown_as("SECONDS");
     p("no-ranks", no_ranks, "Scan everything in this process, even under mpirun or srun");
     p("rank-timeout", request.rank_timeout_seconds,

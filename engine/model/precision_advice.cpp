@@ -23,16 +23,20 @@ std::optional<PrecisionAdvice> precision_advice(const Model& model) {
   const Precision own =
       values[DType::F16] > values[DType::BF16] ? Precision::Fp16 : Precision::Bf16;
   const Index narrow = values[stored_type_of(own)];
-  if (narrow <= values[DType::F32] || backend.precision() == own || !backend.supports(own))
+  constexpr Index kWorthMentioning = 16'000'000;
+  if (narrow <= std::max(values[DType::F32], kWorthMentioning) || backend.precision() == own ||
+      !backend.supports(own))
     return std::nullopt;
   // Each weight's 2 bytes are read, and then 4 are written and read again.
   return PrecisionAdvice{
       own,
-      fmt::format("This checkpoint is stored in {}. In {}, every pass widens its weights and "
-                  "moves {} of them instead of {}{}.",
+      fmt::format("This checkpoint is stored in {0}. In {1}, every pass widens its weights and "
+                  "moves {2} of them instead of {3}{4}. {0} avoids that, but its products keep "
+                  "only about {5} digits, which is too few for some models, such as Pythia.",
                   label_of(own), key_of(backend.precision()), byte_size(10 * narrow),
                   byte_size(2 * narrow),
-                  backend.precision() == Precision::Float32 ? ", and uses no tensor cores" : "")};
+                  backend.precision() == Precision::Float32 ? ", and uses no tensor cores" : "",
+                  own == Precision::Bf16 ? 2 : 3)};
 }
 
 }  // namespace residua

@@ -192,8 +192,10 @@ class DevicesTest : public QObject {
 
   void a_16_bit_checkpoint_is_told_its_own_precision() {
     const QStringList command{
-        "run", fixture("models/llama_bf16").c_str(), "--ids", "1 2", "--device", "cuda"};
-    CHECK_CONTAINS(with_gpu(command).err, "stored in BF16. In float32, every pass widens");
+        "run", sandbox_.zero_gpt2(0, "BF16").c_str(), "--ids", "1 2", "--device", "cuda"};
+    CHECK_CONTAINS(with_gpu(command).err,
+                   "stored in BF16. In float32, every pass widens its weights and moves 386 MB of "
+                   "them instead of 77 MB");
     QVERIFY(!with_gpu(command + QStringList{"--precision", "bf16"}).err.contains("widens"));
   }
 
@@ -317,7 +319,7 @@ class DevicesTest : public QObject {
     QCOMPARE(user.bench.models.all().size(), 1U);
 
     choose("GPU, float32");
-    user.open(fixture("models/gpt2_f16_shards"));
+    user.open(sandbox_.zero_gpt2(0, "F16"));
     CHECK_CONTAINS(user.shown_text(), "stored in FP16. In float32, every pass widens its weights");
     user.press("Use FP16");
     QCOMPARE(device.text(), "Emulated GPU, fp16");

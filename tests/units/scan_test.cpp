@@ -5,7 +5,10 @@
 
 #include "engine/compute/device.h"
 #include "engine/core/atomic_file.h"
+#include "engine/core/random.h"
+#include "engine/core/strings.h"
 #include "engine/model/forward.h"
+#include "engine/units/index/index_format.h"
 #include "engine/units/index/index_writer.h"
 #include "tests/support/brute_force.h"
 #include "tests/support/checks.h"
@@ -280,6 +283,26 @@ class ScanTest : public QObject {
     CHECK_REFUSED(NeuronIndex{killed}, "a.index.update: this neuron index update is damaged");
   }
 
+  void an_update_is_found_through_a_link_and_is_no_index_itself() {
+    const fs::path index = sandbox_.copy_of("neurons") / "index_format_4.index";
+    const fs::path link = sandbox_.folder() / "link.index";
+    fs::create_symlink(index, link);
+    QCOMPARE(NeuronIndex(link).info().tokens(), NeuronIndex(index).info().tokens());
+    const fs::path update = index.string() + ".update";
+    CHECK_REFUSED(NeuronIndex{update}, "this is an update");
+    Database(update, index_format::kUpdateFormat, "")
+        .execute("UPDATE records SET counts = x'0101'");
+    CHECK_REFUSED(NeuronIndex(index).report({kHeadSpace, 1}), "Move that file away");
+  }
+
+  void another_file_with_an_update_s_name_is_left_alone() {
+    const fs::path notes = sandbox_.file("a.index.update", "mine");
+    const fs::path path = scan_with([&](ScanRequest& r) {
+      r.index = notes.parent_path() / "a.index", r.batch_tokens = 400, r.save_seconds = 0;
+    });
+    QVERIFY(NeuronIndex(path).info().is_complete() && bytes_of(notes) == "mine");
+  }
+
   void activations_are_rounded_by_no_more_than_is_stated() {
     Random random(0);
     for (int trial = 0; trial < 300; ++trial) {
@@ -385,6 +408,4 @@ class ScanTest : public QObject {
 };
 
 REGISTER_TEST(ScanTest)
-#include "engine/core/random.h"
-#include "engine/core/strings.h"
 #include "scan_test.moc"

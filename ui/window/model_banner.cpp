@@ -62,9 +62,8 @@ class ModelBanner final : public Banner {
     if (!reads_text)
       notes.emplace_back("This model has no tokenizer, so the prompt is a list of token ids.");
     const std::optional<PrecisionAdvice> advice = precision_advice(*open->model);
-    if (advice) notes.push_back(advice->cost + " Its own precision keeps fewer digits.");
-    if (notes.empty()) return;
-    show_note(qt(join(notes, " ")));
+    if (notes.empty() && !advice) return;
+    show_note(qt(join(notes, " ") + (advice ? "\n" + advice->cost : "")).trimmed());
     if (!reads_text) {
       offer("Choose a tokenizer…",
             [this, source = open->source] { ask_for_tokenizer(bench_.models, source, window()); });

@@ -39,7 +39,7 @@ std::shared_ptr<const Model> Session::load(const Checkpoint& opened) const {
   if (!choice.note.empty()) note(choice.note);
   auto model = load_model(opened, choice.backend, task);
   if (const auto better = precision_advice(*model))
-    note(better->cost + " To avoid that, give --precision " + key_of(better->precision) + ".");
+    note(better->cost + " To use it, give --precision " + key_of(better->precision) + ".");
   return model;
 }
 

@@ -24,7 +24,8 @@ Interval interval_of(int level, std::span<const Index> counts) {
 std::unique_ptr<const IndexFile> update_of(const IndexFile& index) {
   const fs::path path = index_format::update_path_of(index.database().path());
   try {
-    if (index.identity().empty() || !is_file(path)) return nullptr;
+    if (index.identity().empty() || !Database::is_of(path, index_format::kUpdateFormat))
+      return nullptr;
     auto update = std::make_unique<const IndexFile>(path, index_format::kUpdateFormat);
     if (update->extends() != index.identity()) return nullptr;
     if (!update->info().difference_from(index.info()).empty())
@@ -32,9 +33,14 @@ std::unique_ptr<const IndexFile> update_of(const IndexFile& index) {
     return update;
   } catch (const Error& error) {
     if (!is_file(path)) return nullptr;
-    throw Error(error.problem(),
-                "Move that file away to use the index as it was before the update");
+    throw Error(error.problem(), index_format::kWithoutUpdate);
   }
+}
+
+fs::path unless_an_update(const fs::path& path) {
+  if (!Database::is_of(path, index_format::kUpdateFormat)) return path;
+  throw Error(path, "this is an update to a neuron index, and is read with that index",
+              "Name the index, whose name has no .update at its end");
 }
 
 }  // namespace
@@ -46,7 +52,7 @@ float Snippet::at(Index position) const {
 }
 
 NeuronIndex::NeuronIndex(const fs::path& path)
-    : file_(path, index_format::kIndexFormat),
+    : file_(unless_an_update(path), index_format::kIndexFormat),
       update_(update_of(file_)),
       token_texts_(file_.token_texts()) {}
 

@@ -29,6 +29,11 @@ constexpr IndexTable kUnits{"units", "id, kind, layer, number, max, density, pea
 constexpr IndexTable kRecords{"records", "id, counts, strongest, samples", "", ", activations"};
 constexpr IndexTable kSketches{"sketches", "id, sketch"};
 
+Error damage_in(const Database& file, const std::string& why) {
+  const Error error = file.damaged(why);
+  return file.path().extension() == ".update" ? Error(error.problem(), kWithoutUpdate) : error;
+}
+
 }  // namespace
 
 // Rows of one table. The last column says whether a row passes its checksum.
@@ -39,7 +44,7 @@ class IndexFile::Rows : public Statement {
 
   bool next() {
     if (!step()) return false;
-    if (integer(checked_column_) != 1) throw file_.damaged("a row fails its checksum");
+    if (integer(checked_column_) != 1) throw damage_in(file_, "a row fails its checksum");
     return true;
   }
   /// For a condition such as "WHERE id = ?". Damage could lead to another row, which is sound in
@@ -49,7 +54,7 @@ class IndexFile::Rows : public Statement {
     return next() && integer(column) == value;
   }
   void require(Index id) {
-    if (!find(id)) throw file_.damaged(unit_with({}, id).name() + " is missing");
+    if (!find(id)) throw damage_in(file_, unit_with({}, id).name() + " is missing");
   }
 
  private:
@@ -78,7 +83,7 @@ IndexFile::IndexFile(const fs::path& path, const DatabaseFormat& format)
       format_(format.application_id == kUpdateFormat.application_id ? kFirstCompact
                                                                     : database_.version()) {
   Rows scan(*this, kScan, "");
-  if (!scan.next()) throw database_.damaged("it describes no scan");
+  if (!scan.next()) throw damage_in(database_, "it describes no scan");
   if (format_ >= kFirstWithChecksums) window_count_ = scan.integer(3);
   if (format_ >= kFirstCompact) {
     identity_ = identity_of(scan.bytes(0), scan.bytes(1), scan.bytes(2));
@@ -90,14 +95,14 @@ IndexFile::IndexFile(const fs::path& path, const DatabaseFormat& format)
   std::size_t bit = 0;
   for (Coverage& corpus : info_.corpora) {
     for (std::size_t i = 0; i < corpus.done.size(); ++i, ++bit) {
-      if (bit / 8 >= done.size()) throw database_.damaged("its list of windows is short");
+      if (bit / 8 >= done.size()) throw damage_in(database_, "its list of windows is short");
       corpus.done[i] = (done[bit / 8] >> bit % 8 & 1) != 0;
     }
   }
   if (std::ssize(info_.ones) != kSketchRows ||
       !(info_.ones.back() >= 0 && info_.ones.back() < 1e18) || info_.spaces.empty() ||
       std::ranges::count(info_.spaces, 0, &IndexedSpace::units) > 0 || info_.corpora.empty())
-    throw database_.damaged("its description does not fit it");
+    throw damage_in(database_, "its description does not fit it");
 }
 
 std::vector<std::string> IndexFile::token_texts() const {
@@ -106,7 +111,7 @@ std::vector<std::string> IndexFile::token_texts() const {
        tokens.next() && tokens.integer(0) == std::ssize(texts);)
     texts.emplace_back(tokens.bytes(1));
   if (std::ssize(texts) != info_.d_vocab)
-    throw database_.damaged("its description does not fit it");
+    throw damage_in(database_, "its description does not fit it");
   return texts;
 }
 
@@ -122,7 +127,7 @@ std::vector<UnitSummary> IndexFile::summaries(const std::string& space) const {
                    ids_in(query.bytes(6), info_.d_vocab, database_)});
   }
   if (std::ssize(all) != info_.space(space).units())
-    throw database_.damaged("some of its units are missing");
+    throw damage_in(database_, "some of its units are missing");
   return all;
 }
 
@@ -132,7 +137,7 @@ std::vector<float> IndexFile::sketch(const Group& group) const {
   const Index units = info_.space(group.space).size;
   if (format_ >= kFirstCompact) return sketch_in(bytes, units, database_);
   if (std::ssize(bytes) != kSketchRows * units * 4)
-    throw database_.damaged("a sketch cannot be read");
+    throw damage_in(database_, "a sketch cannot be read");
   return numbers_in<float>(bytes);
 }
 
@@ -164,7 +169,7 @@ void IndexFile::read_examples(const Group& group, Index first, Index count,
     for (auto* some : {&all.strongest, &all.samples}) {
       for (Example& each : *some) {
         if (Index{each.position} + each.after >= info_.window)
-          throw database_.damaged("an example lies outside its window");
+          throw damage_in(database_, "an example lies outside its window");
         if (is_compact) complete(each, levels::salt_of(first_salt + unit), windows, texts);
       }
     }
@@ -179,7 +184,7 @@ void IndexFile::complete(Example& example, std::int32_t salt, Rows& windows, Tex
   if (is_new && windows.find(example.window, 5))
     text = {windows.integer(0), ids_in(windows.bytes(3), info_.d_vocab, database_)};
   if (example.position >= std::ssize(text.ids))
-    throw database_.damaged("an example has lost its text");
+    throw damage_in(database_, "an example has lost its text");
   example.window = text.id;
   example.token = text.ids[example.position];
   example.key =
@@ -204,7 +209,7 @@ void IndexFile::for_each_window(const std::function<bool(const Window&)>& use) c
     if (!use(window_in(query))) return;
   }
   if (window_count_.value_or(count) != count)
-    throw database_.damaged("some of its text is missing");
+    throw damage_in(database_, "some of its text is missing");
 }
 
 }  // namespace residua

@@ -26,6 +26,12 @@ Index number_of(const std::string& space) {
 
 }  // namespace
 
+fs::path update_path_of(const fs::path& index) {
+  std::error_code failure;
+  const fs::path target = fs::is_symlink(index, failure) ? fs::canonical(index, failure) : index;
+  return (failure ? index : target).string() + ".update";
+}
+
 Index id_of(const Group& group, const IndexInfo& info) {
   Index number = number_of(group.space);
   if (number == kNumbered) number += &info.space(group.space) - info.spaces.data();

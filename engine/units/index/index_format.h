@@ -12,7 +12,11 @@ constexpr DatabaseFormat kIndexFormat{"neuron index", 0x52734E49, 4, true};
 /// An update has the tables of an index, but no tokens, and only the examples that its index lacks.
 constexpr DatabaseFormat kUpdateFormat{"neuron index update", 0x52734E55, 1, true};
 
-inline fs::path update_path_of(const fs::path& index) { return index.string() + ".update"; }
+constexpr const char* kWithoutUpdate =
+    "Move that file away to use the index as it was before the update";
+
+/// Beside the index itself, if `index` is a link to it.
+fs::path update_path_of(const fs::path& index);
 
 /// Each row ends with a checksum of all else in it.
 constexpr const char* kIndexSchema = R"(

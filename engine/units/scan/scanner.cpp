@@ -165,7 +165,10 @@ void Scanner::save() {
       }
     }
   }
-  write(!saved_ || saved_->identity().empty() || 3 * in_index < examples);
+  const fs::path update = index_format::update_path_of(path_);
+  const bool name_is_taken =
+      fs::exists(update) && !Database::is_of(update, index_format::kUpdateFormat);
+  write(name_is_taken || !saved_ || saved_->identity().empty() || 3 * in_index < examples);
 }
 
 void Scanner::finish() {

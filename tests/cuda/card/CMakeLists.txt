@@ -19,6 +19,10 @@ endforeach()
 target_link_libraries(card_check PRIVATE fmt::fmt nlohmann_json::nlohmann_json OpenSSL::Crypto SQLite::SQLite3
                       ZLIB::ZLIB PkgConfig::Highway PkgConfig::Pcre2 PkgConfig::Utf8proc PkgConfig::Zstd
                       Threads::Threads ${CMAKE_DL_LIBS})
+if(CMAKE_CXX_FLAGS MATCHES sanitize)
+  # A sanitizer's tables refer to everything.
+  target_link_libraries(card_check PRIVATE model_check)
+endif()
 target_link_options(card_check PRIVATE LINKER:--gc-sections)
 set_target_properties(card_check PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${folder})
 foreach(script check-card beside_pytorch.py torch_models.py)

@@ -32,9 +32,9 @@ class Stopwatch {
     std::vector<double> times{once(work)};
     if (small_) return times[0];
     times.clear();
-    for (double total = 0; times.size() < 3 || (total < 1 && times.size() < 101);
-         total += times.back())
-      times.push_back(once(work));
+    double total = 0;
+    while (times.size() < 3 || (total < 1 && times.size() < 101))
+      total += times.emplace_back(once(work));
     std::ranges::sort(times);
     return times[times.size() / 2];
   }
