@@ -87,6 +87,9 @@ class FigureWorkTest : public QObject {
   }
 
   FigureRecord export_as(const fs::path& path) {
+    // The board arranges its panels after a short pause, and until then has nothing to export.
+    QTest::qWait(100);
+    user_->settle();
     user_->shortcut("Ctrl+E");
     user_->type("File", path.c_str());
     user_->window.findChild<QDialog*>()->accept();
