@@ -87,7 +87,7 @@ class FigureWorkTest : public QObject {
   }
 
   FigureRecord export_as(const fs::path& path) {
-    // The board arranges its panels after a short pause, and until then has nothing to export.
+    // The board draws its pins one job after another, and the window can look idle in between.
     QTest::qWait(100);
     user_->settle();
     user_->shortcut("Ctrl+E");
