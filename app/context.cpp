@@ -48,11 +48,7 @@ void Context::print(const std::function<Provenance()>& provenance,
   std::string out;
   if (json) {
     Json object = result();
-    Provenance origin = provenance();
-    origin.folded = origin.folded && !inputs.raw_weights;
-    origin.seed = origin.seed.value_or(seed());
-    object["provenance"] = to_json(origin);
-    out = to_text(object) + "\n";
+    out = json_document(std::move(object), provenance(), *this);
   } else if (!writes()) {
     out = text();
   }

@@ -7,7 +7,7 @@ set(reached
     circuits/algebra circuits/folded_model circuits/small_matrix
     corpus/decompressor
     text/tokenizer.cpp text/vocabulary
-    train/backward train/optimizer train/parameters train/recipe
+    train/loss train/optimizer train/parameters train/recipe
     units/index/ units/scan/group_scanner units/scan/scanner units/scan/window units/spaces/)
 # Besides the kernels, only these are optimised: they do the host's part of the work that is timed.
 set(timed model units)

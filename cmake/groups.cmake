@@ -26,11 +26,11 @@ set(compiled_alone
     engine/checkpoint/families/gpt_neox.cpp
     engine/checkpoint/families/llama.cpp
     # Their `using enum` would reach the sources that follow.
+    engine/model/backward.cpp
     engine/model/forward.cpp
     engine/model/head_reader.cpp
     engine/model/site.cpp
     engine/paths/terms.cpp
-    engine/train/backward.cpp
     tests/circuits/folded_model_test.cpp
     tests/paths/paths_test.cpp
     tests/support/brute_force.cpp

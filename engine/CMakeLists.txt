@@ -81,6 +81,6 @@ function(define_source_hash macro)
 endfunction()
 
 define_source_hash(RESIDUA_SEAM_HASH compute/backend.h compute/levels.h compute/ops.h
-                   compute/training_ops.h compute/matrix_ref.h core/error.h)
+                   compute/gradient_ops.h compute/matrix_ref.h core/error.h)
 define_source_hash(RESIDUA_CUDA_HASH compute/cuda/*.cu* compute/cuda/*.cpp compute/cuda/*.h)
 add_subdirectory(compute/cuda)

@@ -13,10 +13,12 @@ struct AblateAnalysis {
   std::string at;
   Index top = 15;
   CellFigure figure = CellFigure::Map;
+  bool estimate = false;
 
   void parameters(Parameters& p) {
     p("ablate", ablation, "What stands in for whatever is ablated");
     p("at", at, "Only at these positions, as in END or S2,4-6").shown_as("POSITIONS");
+    list_estimate(p, estimate);
     list_top(p, top).presentation();
     list_figure(p, figure);
   }
@@ -29,8 +31,9 @@ struct AblateAnalysis {
 
   Sweep run(Session& session) const {
     const Experiment experiment = CircuitChoice{{}, ablation}.experiment(session);
-    return with_warnings(
-        ablate_in_turn(experiment, cells(session), session.task, session.on_partial()), session);
+    return with_warnings(ablate_in_turn(experiment, cells(session), session.task,
+                                        session.on_partial(), estimates_for(estimate, session)),
+                         session);
   }
 
   Json components_json(const Sweep& sweep, Session& session) const {
@@ -45,12 +48,14 @@ struct AblateAnalysis {
   Json to_json(const Sweep& sweep, Session& session) const {
     Json out = measurement_json(sweep.measured, session);
     out.update({{"ablate", key_of(ablation)}, {"components", components_json(sweep, session)}});
+    if (estimate) out["estimate"] = true;
     return out;
   }
 
   std::string to_terminal(const Sweep& sweep, Session& session) const {
     return measurement_text(sweep.measured, session) +
-           "\nThe change in the metric when each is ablated:\n" +
+           (estimate ? "\nThe estimated change" : "\nThe change") +
+           " in the metric when each is ablated:\n" +
            to_ranked_tables({{"components", components_json(sweep, session)}}, {"components"}, top);
   }
 };

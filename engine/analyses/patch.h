@@ -21,6 +21,7 @@ struct PatchAnalysis {
   std::string at;
   Index top = 15;
   CellFigure figure = CellFigure::Map;
+  bool estimate = false;
 
   void parameters(Parameters& p) {
     p("site", site, "What each cell patches (default: head, or with --receiver, path)")
@@ -35,6 +36,7 @@ struct PatchAnalysis {
       "For --site path: the MLPs on the way respond to the patch, and other heads do not");
     p("mlps", with_mlps, "For --site head or path: patch each MLP too, as a last column");
     p("at", at, "Patch only these positions, as in END or S2,4-6").shown_as("POSITIONS");
+    list_estimate(p, estimate);
     list_top(p, top).presentation();
     list_figure(p, figure);
   }
@@ -42,9 +44,13 @@ struct PatchAnalysis {
   bool takes_mlps() const { return site == PatchSite::Head || site == PatchSite::Path; }
 
   PatchRequest sweep(Session& session) const {
-    return {
-        *site,          direction, parse_receivers(join(receivers, ","), session.architecture()),
-        recompute_mlps, with_mlps, positions_given(at, session)};
+    return {*site,
+            direction,
+            parse_receivers(join(receivers, ","), session.architecture()),
+            recompute_mlps,
+            with_mlps,
+            positions_given(at, session),
+            estimates_for(estimate, session)};
   }
 
   void resolve(Session& session) {
@@ -75,6 +81,7 @@ struct PatchAnalysis {
                 {"pairs", result.measured.size()},
                 {"effects", tidy_rows(result.effects(), result.grid.cols)},
                 {"standard_errors", tidy_rows(errors, result.grid.cols)}});
+    if (estimate) out["estimate"] = true;
     if (!result.grid.positions.empty()) out["columns"] = result.grid.positions;
     return out;
   }
@@ -82,12 +89,13 @@ struct PatchAnalysis {
   std::string to_terminal(const Patching& result, Session& session) const {
     const Index n_heads = session.architecture().n_heads;
     const PatchGrid& grid = result.grid;
-    TextTable table{fmt::format("Site {}{}, {}: {} clean, {} corrupt\n", key_of(*site),
-                                direction == PatchDirection::Noise ? ", noising" : "",
-                                key_of(session.prompt_task()->metric),
-                                mean_text(average(result.measured.clean)),
-                                mean_text(average(result.measured.corrupt))),
-                    {{is_by_position(*site) ? "pos" : "head"}}};
+    TextTable table{
+        fmt::format("Site {}{}{}, {}: {} clean, {} corrupt\n", key_of(*site),
+                    direction == PatchDirection::Noise ? ", noising" : "",
+                    estimate ? ", estimated" : "", key_of(session.prompt_task()->metric),
+                    mean_text(average(result.measured.clean)),
+                    mean_text(average(result.measured.corrupt))),
+        {{is_by_position(*site) ? "pos" : "head"}}};
     for (Index col = 0; col < grid.cols; ++col)
       table.rows[0].push_back(!grid.positions.empty()          ? grid.positions[col]
                               : takes_mlps() && col == n_heads ? "MLP"

@@ -171,6 +171,14 @@ std::vector<float> composition_scores(const std::function<LowRank(Index)>& write
       [](Index) { return 0; }, task);
 }
 
+float composition_score(const FoldedModel& model, HeadId from, HeadId to, CompositionKind kind) {
+  const auto reader = [&](Index) {
+    if (kind == CompositionKind::V) return model.ov(to);
+    return kind == CompositionKind::Q ? model.qk(to) : model.qk(to).transposed();
+  };
+  return composition_scores([&](Index) { return model.ov(from); }, 1, reader, 1).front();
+}
+
 Composition composition(const FoldedModel& model, CompositionKind kind, std::uint64_t seed,
                         const Task& task) {
   return std::move(compositions(model, {&kind, 1}, seed, task).front());

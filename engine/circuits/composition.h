@@ -41,6 +41,9 @@ std::vector<Composition> compositions(const FoldedModel& model,
                                       std::span<const CompositionKind> kinds, std::uint64_t seed,
                                       const Task& task = {});
 
+/// The raw score of one pair of heads.
+float composition_score(const FoldedModel& model, HeadId from, HeadId to, CompositionKind kind);
+
 /// The raw score of every writer with every reader, [writer][reader], whatever their layers.
 std::vector<float> composition_scores(const std::function<LowRank(Index)>& writer, Index writers,
                                       const std::function<LowRank(Index)>& reader, Index readers,

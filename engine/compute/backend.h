@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/compute/training_ops.h"
+#include "engine/compute/gradient_ops.h"
 #include "engine/core/choices.h"
 
 namespace residua {
@@ -113,6 +113,7 @@ class Backend {
   virtual void execute(const ops::NormalizeGradient& op) = 0;
   virtual void execute(const ops::ActivateGradient& op) = 0;
   virtual void execute(const ops::AttentionGradient& op) = 0;
+  virtual void execute(const ops::BlockProducts& op) = 0;
   virtual void execute(const ops::LossGradient& op) = 0;
   virtual void execute(const ops::Scatter& op) = 0;
   virtual void execute(const ops::AdamW& op) = 0;

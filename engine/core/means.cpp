@@ -56,8 +56,10 @@ std::vector<Index> largest_in_size(std::span<const float> values, Index count) {
   for (Index i = 0; i < std::ssize(values); ++i) {
     if (!std::isnan(values[i])) places.push_back(i);
   }
-  std::ranges::stable_sort(places, std::greater(), [&](Index i) { return std::abs(values[i]); });
-  places.resize(std::min(count, std::ssize(places)));
+  const Index kept = std::min(count, std::ssize(places));
+  std::ranges::partial_sort(places, places.begin() + kept, std::greater(),
+                            [&](Index i) { return std::pair(std::abs(values[i]), -i); });
+  places.resize(kept);
   return places;
 }
 

@@ -10,6 +10,8 @@
 namespace residua {
 namespace {
 
+const BatchPlan kNothingTogether;
+
 void check_plan(const RowPlan& plan, const Architecture& a) {
   const Index length = plan.first_position() + std::ssize(plan.ids);
   if (plan.ids.empty()) throw Error("There are no tokens", "Give the model something to read");
@@ -49,10 +51,6 @@ std::optional<Site> last_site(const RowPlan& plan, std::span<const Keep> togethe
   return last;
 }
 
-Site normalized_site_of(Site scale_site) {
-  return {static_cast<SiteKind>(static_cast<int>(scale_site.kind) + 1), scale_site.layer};
-}
-
 }  // namespace
 
 bool Batch::Row::edits(Site site) const {
@@ -65,12 +63,12 @@ bool Batch::Row::touches(Site site) const {
 }
 
 Batch::Batch(const Model& model, std::span<const RowPlan> plans, std::span<RowResult> results,
-             std::span<const Keep> together)
-    : model_(model), together_(together) {
+             const BatchPlan* together)
+    : model_(model), together_(together != nullptr ? *together : kNothingTogether) {
   for (std::size_t i = 0; i < plans.size(); ++i) {
     check_plan(plans[i], model.architecture);
     results[i].attention.resize(plans[i].attention_layers);
-    all_.push_back({&plans[i], &results[i], last_site(plans[i], together)});
+    all_.push_back({&plans[i], &results[i], last_site(plans[i], together_.keep)});
   }
 }
 
@@ -156,11 +154,13 @@ void Batch::set_running(std::vector<Row> rows) {
 }
 
 bool Batch::edits(Site site) const {
-  return std::ranges::any_of(running_, [&](const Row& row) { return row.edits(site); });
+  return std::ranges::count(together_.edits, site, &Edit::site) > 0 ||
+         std::ranges::any_of(running_, [&](const Row& row) { return row.edits(site); });
 }
 
 bool Batch::touches(Site site) const {
-  return std::ranges::count(together_, site, &Keep::site) > 0 ||
+  return std::ranges::count(together_.keep, site, &Keep::site) > 0 ||
+         std::ranges::count(together_.edits, site, &Edit::site) > 0 ||
          std::ranges::any_of(running_, [&](const Row& row) { return row.touches(site); });
 }
 
@@ -173,11 +173,14 @@ bool Batch::continues_past(Site site) const {
 }
 
 void Batch::visit(Site site, const MatrixRef& x) const {
+  for (const Edit& edit : together_.edits) {
+    if (edit.site == site) edit.change(x);
+  }
   for (const Row& row : running_) {
     const Index rows_each = x.rows / size();
     apply(row, site, x.row_range(row.offset * rows_each, row.length() * rows_each), nullptr);
   }
-  for (const Keep& keep : together_) {
+  for (const Keep& keep : together_.keep) {
     if (keep.site == site) keep.reduce(x);
   }
 }
@@ -205,14 +208,7 @@ void Batch::normalize(const ConstMatrixRef& x, const MatrixRef& out, NormKind ki
 void Batch::apply(const Row& row, Site site, const MatrixRef& x, const Tensor* owner) const {
   Backend& backend = *model_.backend;
   for (const Edit& edit : row.plan->edits) {
-    if (edit.site != site) continue;
-    if (edit.change) {
-      edit.change(x);
-      continue;
-    }
-    backend.run(ops::Combine{.x = edit.values,
-                             .out = x.block(edit.row, edit.col, edit.values.rows, edit.values.cols),
-                             .accumulate = edit.mode == Edit::Mode::Add});
+    if (edit.site == site) edit.apply(backend, x);
   }
   for (const Keep& keep : row.plan->keep) {
     if (keep.site != site) continue;

@@ -30,7 +30,7 @@ class Batch {
 
   /// Throws if a plan does not fit the model.
   Batch(const Model& model, std::span<const RowPlan> plans, std::span<RowResult> results,
-        std::span<const Keep> together = {});
+        const BatchPlan* together = nullptr);
 
   const std::vector<Row>& rows() const { return running_; }
   Index size() const { return std::ssize(ids_); }
@@ -52,6 +52,10 @@ class Batch {
   /// Whether a plan touches the scale of a norm, or its normalised input.
   bool looks_inside_norm(Site scale_site) const;
 
+  /// What the layer's attention reads, for all rows.
+  AttentionInputs heads(Index layer, const BatchPlan::MakeHeads& usual) const {
+    return together_.heads ? together_.heads(layer, usual) : usual();
+  }
   /// Edits, then keeps, each row's part of `x`.
   void visit(Site site, const MatrixRef& x) const;
   /// The same for a matrix that is one row's alone, and that is kept without a copy.
@@ -65,7 +69,7 @@ class Batch {
   void apply(const Row& row, Site site, const MatrixRef& x, const Tensor* owner) const;
 
   const Model& model_;
-  std::span<const Keep> together_;
+  const BatchPlan& together_;
   std::vector<Row> all_;
   std::vector<Row> running_;
   std::vector<TokenId> ids_;

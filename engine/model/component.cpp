@@ -32,6 +32,12 @@ Component Component::of_unit(const Unit& unit) {
   return {.kind = Kind::OneUnit, .layer = unit.layer, .unit = unit};
 }
 
+std::optional<HeadInput> Component::input() const {
+  if (kind == Kind::Query) return HeadInput::Q;
+  if (kind == Kind::Key) return HeadInput::K;
+  return kind == Kind::Value ? std::optional(HeadInput::V) : std::nullopt;
+}
+
 std::optional<Unit> Component::as_unit() const {
   return is_head() ? std::optional(Unit{kHeadSpace, layer, index}) : unit;
 }
@@ -58,8 +64,7 @@ Component Component::parse(const std::string& name, bool as_writer, const Archit
                             "(L3N100) or unembed");
   }
   const HeadId head = parse_head(as_writer ? name : name.substr(0, name.size() - 2), a);
-  constexpr std::array kInputs{Kind::Query, Kind::Key, Kind::Value};
-  return {as_writer ? Kind::HeadOutput : kInputs.at(input), head.layer, head.head};
+  return as_writer ? of(head) : of_input(head, kHeadInputs.at(input));
 }
 
 std::string Component::name() const {

@@ -34,6 +34,12 @@ struct Component {
   bool operator==(const Component&) const = default;
 
   static Component of(HeadId id) { return {Kind::HeadOutput, id.layer, id.head}; }
+  static Component of_input(HeadId id, HeadInput input) {
+    return {input == HeadInput::Q   ? Kind::Query
+            : input == HeadInput::K ? Kind::Key
+                                    : Kind::Value,
+            id.layer, id.head};
+  }
   /// A head's unit gives the same component as its `HeadId`.
   static Component of_unit(const Unit& unit);
   /// Writers are "embed", "pos", "5.1", "mlp3" and "mlp3.100". Readers are "5.1.q", "5.1.k",
@@ -45,6 +51,8 @@ struct Component {
   std::string label() const;
 
   bool is_head() const { return kind == Kind::HeadOutput; }
+  /// Set for a head's Q, K or V.
+  std::optional<HeadInput> input() const;
   HeadId head() const { return {layer, index}; }
   /// The reverse of `of_unit`.
   std::optional<Unit> as_unit() const;

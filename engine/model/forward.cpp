@@ -57,8 +57,8 @@ class Pass {
   void block(const LayerWeights& w, Tensor& residual) {
     visit(ResidPre, residual);
     if (!continues_past(ResidPre)) return;
-    const std::vector<AttentionInputs> inputs =
-        by_row(attention_inputs(normalized(residual, w.ln1, Ln1Scale)), residual);
+    const auto usual = [&] { return attention_inputs(normalized(residual, w.ln1, Ln1Scale)); };
+    const std::vector<AttentionInputs> inputs = by_row(batch_.heads(layer_, usual), residual);
     if (!continues_past(RotK)) return;
     Tensor z = attend(inputs);
     if (!continues_past(Z)) return;
@@ -282,9 +282,9 @@ class Pass {
 }  // namespace
 
 std::vector<RowResult> forward(const Model& model, std::span<const RowPlan> plans, const Task& task,
-                               std::span<const Keep> together) {
+                               const BatchPlan& together) {
   std::vector<RowResult> results(plans.size());
-  Batch batch(model, plans, results, together);
+  Batch batch(model, plans, results, &together);
   Pass(model, batch).run(task);
   return results;
 }

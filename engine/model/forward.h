@@ -10,12 +10,8 @@
 namespace residua {
 
 /// The one forward pass, on the weights as loaded. Rows do not affect each other.
-///
-/// Each of `together` has its `reduce` called once, on all the rows' positions end to end. The rows
-/// must then all run from the embedding, and the site cannot be the scores, a pattern or the
-/// logits.
 std::vector<RowResult> forward(const Model& model, std::span<const RowPlan> plans,
-                               const Task& task = {}, std::span<const Keep> together = {});
+                               const Task& task = {}, const BatchPlan& together = {});
 RowResult forward(const Model& model, const RowPlan& plan, const Task& task = {});
 
 /// What the MLP of `layer` writes when each row of `residual` is all that it sees.

@@ -49,6 +49,8 @@ struct HeadReader {
                         const Batch& batch) const;
   /// All the steps.
   Tensor read(const ConstMatrixRef& residual, std::span<const std::int32_t> positions) const;
+  /// For one head of a layer whose norm spans the heads, its first column among the layer's.
+  std::optional<Index> column_in_layer() const { return column_in_layer_; }
   /// The site that holds the result. A model with query and key norms has one only if it is rotary.
   Site last_site() const;
 

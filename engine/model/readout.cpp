@@ -44,12 +44,17 @@ void predict(Backend& backend, const Batch::Row& row, const ConstMatrixRef& logi
 
 }  // namespace
 
+Linear unembedding_of(const Model& model, std::span<const TokenId> tokens) {
+  const Linear& all = model.weights.unembed;
+  return {columns_of(*model.backend, all.matrix, tokens),
+          columns_of(*model.backend, all.bias, tokens)};
+}
+
 Tensor unembed(const Model& model, const ConstMatrixRef& x, std::span<const TokenId> tokens) {
   Backend& backend = *model.backend;
-  const Weight matrix = columns_of(backend, model.weights.unembed.matrix, tokens);
-  Tensor logits = backend.tensor(x.rows, matrix.cols);
-  backend.run(
-      ops::Product{x, matrix, logits, columns_of(backend, model.weights.unembed.bias, tokens)});
+  const Linear map = unembedding_of(model, tokens);
+  Tensor logits = backend.tensor(x.rows, map.matrix.cols);
+  backend.run(ops::Product{x, map.matrix, logits, map.bias});
   if (const float cap = model.architecture.logit_cap; cap > 0) {
     backend.run(ops::Activate{logits, logits, Activation::SoftCap, {}, cap});
   }

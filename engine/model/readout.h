@@ -9,4 +9,7 @@ namespace residua {
 /// row's logits, losses and predictions.
 void read_out(const Model& model, const Batch& batch, const ConstMatrixRef& x, const Task& task);
 
+/// The unembedding: all of it, or the columns of `tokens`.
+Linear unembedding_of(const Model& model, std::span<const TokenId> tokens);
+
 }  // namespace residua

@@ -4,6 +4,7 @@
 #include <map>
 #include <vector>
 
+#include "engine/compute/backend.h"
 #include "engine/model/site.h"
 
 namespace residua {
@@ -20,6 +21,13 @@ struct Edit {
   Index col = 0;
   /// If set, this changes the whole matrix in place, and the block is not used.
   std::function<void(const MatrixRef&)> change;
+
+  /// Makes the change, to one row's matrix of the site.
+  void apply(Backend& backend, const MatrixRef& x) const {
+    if (change) return change(x);
+    backend.run(
+        ops::Combine{values, x.block(row, col, values.rows, values.cols), 1, mode == Mode::Add});
+  }
 };
 
 /// Asks for a site, after any edits.
@@ -75,6 +83,18 @@ struct RowPlan {
   Index final_positions = 0;
 
   Index first_position() const { return prefix.empty() ? 0 : prefix.front().k.rows; }
+};
+
+/// What a run does to all its rows at once. Each function sees the rows' positions end to end, so
+/// the rows must all run from the embedding, and no site can be the scores, a pattern or the
+/// logits.
+struct BatchPlan {
+  using MakeHeads = std::function<AttentionInputs()>;
+
+  std::vector<Keep> keep;   ///< Each has a `reduce`.
+  std::vector<Edit> edits;  ///< Each has a `change`.
+  /// If set, this gives what a layer's attention reads. `usual` makes that from the stream.
+  std::function<AttentionInputs(Index layer, const MakeHeads& usual)> heads;
 };
 
 struct Prediction {

@@ -76,6 +76,11 @@ inline Site neuron_site(const Architecture& architecture, Index layer) {
   return {architecture.mlp_norm ? SiteKind::MlpMid : SiteKind::MlpPost, layer};
 }
 
+/// The normalised input of the norm that has this scale.
+inline Site normalized_site_of(Site scale_site) {
+  return {static_cast<SiteKind>(static_cast<int>(scale_site.kind) + 1), scale_site.layer};
+}
+
 bool has_site(const Architecture& architecture, Site site);
 std::vector<Site> all_sites(const Architecture& architecture);
 

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "engine/core/error.h"
+#include "engine/core/strings.h"
+
 namespace residua {
 
 Index pass_bytes(const Architecture& a, Index tokens) {
@@ -11,6 +14,15 @@ Index pass_bytes(const Architecture& a, Index tokens) {
   const Index scores = 2 * a.n_heads * tokens * std::min<Index>(tokens, 256);
   const Index widened = a.d_model * std::max(a.d_vocab_out, 2 * a.d_mlp);
   return 4 * (activations + std::min(scores, kLargestPiece) + std::min(widened, kLargestPiece));
+}
+
+void require_memory(const Backend& backend, Index bytes, const std::string& work,
+                    const std::string& remedy) {
+  const Index free = backend.free_memory();
+  if (bytes <= free) return;
+  throw OutOfMemory(work + " needs about " + byte_size(bytes) + " of memory, and only " +
+                        byte_size(free) + " is free",
+                    remedy);
 }
 
 Workload prompt_workload(const Architecture& a, Index weight_bytes) {

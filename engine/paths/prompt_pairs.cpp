@@ -91,6 +91,12 @@ Index PromptPair::position(const std::string& name) const try {
   throw fault(error.problem(), error.remedy());
 }
 
+void PromptPair::require_difference() const {
+  if (clean.ids != corrupt.ids) return;
+  throw fault("The clean and corrupt prompts are the same, so their metrics are equal",
+              "Change the tokens that the answer depends on");
+}
+
 void PromptPair::require_positions(const PositionList& list) const {
   if (!list.numbers.empty()) position(std::to_string(list.numbers.back()));
   for (const std::string& name : list.names) position(name);

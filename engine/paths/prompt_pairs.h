@@ -43,6 +43,8 @@ struct PromptPair {
   Index length() const { return std::ssize(clean.ids); }
   /// Whether an answer, or one that it is set against, is several tokens.
   bool has_long_answer() const;
+  /// Throws, naming the row, if its two prompts are the same.
+  void require_difference() const;
   /// Throws, naming the row, unless it has them all.
   void require_positions(const PositionList& list) const;
   /// The same for one, which it returns.

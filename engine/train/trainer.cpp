@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "engine/core/strings.h"
-#include "engine/train/backward.h"
+#include "engine/train/loss.h"
 #include "engine/train/run_folder.h"
 
 namespace residua::train {

@@ -1,6 +1,7 @@
 """Times Residua and TransformerLens 4 on the same rows of a task, and checks that they agree.
 
 It needs a Python with transformer_lens 4, which benchmark.py cannot use. Run it on an idle machine.
+Its arguments, if it has any, name the jobs to run.
 """
 
 import json
@@ -22,11 +23,12 @@ JOBS = {
     "faithfulness": "Faithfulness of 26 heads, with mean ablation",
     "sweep": "Patching each head, at all positions",
     "sweep-end": "Patching each head, at END",
+    "edges": "Scoring every edge by EAP-IG",
 }
 
 
-def measured(*options):
-    return run(RESIDUA, "measure", MODEL, "--task", "ioi", "--device", "cpu", "--json", *options)
+def measured(*options, command="measure"):
+    return run(RESIDUA, command, MODEL, "--task", "ioi", "--device", "cpu", "--json", *options)
 
 
 def write_rows(path):
@@ -51,7 +53,8 @@ def main():
     print("|---" * 5 + "|")
     with tempfile.TemporaryDirectory() as folder:
         rows = write_rows(Path(folder) / "rows.jsonl")
-        for job, title in JOBS.items():
+        for job in sys.argv[1:] or JOBS:
+            title = JOBS[job]
             ours, peer = best_turns(3 if job == "faithfulness" else 1, job, MODEL, rows, CIRCUIT)
             require_agreement(
                 title, "TransformerLens", gap_between(ours["result"], peer["result"]), 1e-3
@@ -62,7 +65,15 @@ def main():
                 f"| {title} | {own:.3g} s | {theirs:.3g} s | {theirs / own:.1f}× | {share:.0%} |",
                 flush=True,
             )
-    print()
+        graph = run(BENCH / "task_bench", "graph", MODEL, rows, CIRCUIT).json
+    print(
+        f"\nA graph of {graph['nodes']} neurons on {graph['tokens']} tokens: "
+        f"{graph['seconds']:.3g} s, or {graph['seconds'] / graph['pass']:.1f} forward passes."
+    )
+    loaded = run(RESIDUA, "run", MODEL, "--text", "a", "--device", "cpu").gigabytes
+    for count in (ROWS, 10 * ROWS):
+        more = measured("--rows", count, "--top", 300, command="discover").gigabytes - loaded
+        print(f"Memory to find a circuit on {count} rows, beyond the loaded model: {more:.3f} GB.")
     for count in (100, 1000):
         gigabytes = measured("--rows", count, "--keep", CIRCUIT).gigabytes
         print(f"Peak memory of the faithfulness on {count:,} rows: {gigabytes:.3f} GB.")

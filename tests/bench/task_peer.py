@@ -83,6 +83,52 @@ def head_sweep(model, batches, positions):
     return lost / gap
 
 
+def writer_outputs(model, ids):
+    """[batch, position, writer, d_model], in the order that they write."""
+    ends = ("hook_embed", "attn.hook_result", "hook_mlp_out")
+    _, cache = model.run_with_cache(ids, names_filter=lambda name: name.endswith(ends))
+    parts = [cache["hook_embed"][:, :, None]]
+    for layer in range(model.cfg.n_layers):
+        parts.append(cache[f"blocks.{layer}.attn.hook_result"])
+        parts.append(cache[f"blocks.{layer}.hook_mlp_out"][:, :, None])
+    return torch.cat(parts, 2)
+
+
+def readers_of(model):
+    """Each reader's hook, and how many writers feed it."""
+    heads, layers = model.cfg.n_heads, model.cfg.n_layers
+    readers = {}
+    for layer in range(layers):
+        before = 1 + layer * (heads + 1)
+        readers |= {f"blocks.{layer}.hook_{letter}_input": before for letter in "qkv"}
+        readers[f"blocks.{layer}.hook_mlp_in"] = before + heads
+    return readers | {f"blocks.{layers - 1}.hook_resid_post": 1 + layers * (heads + 1)}
+
+
+def edge_scores(model, batches, steps=5):
+    """A reader's gradients are summed over the steps, so that its edges are scored only once."""
+    readers = readers_of(model)
+    scores = dict.fromkeys(readers, 0)
+    for clean, corrupt, answers in batches:
+        base = writer_outputs(model, corrupt)
+        change = writer_outputs(model, clean) - base
+        sums = dict.fromkeys(readers, 0)
+
+        def add(gradient, hook, sums=sums):
+            sums[hook.name] = sums[hook.name] + gradient
+
+        for step in range(steps):
+            start = (base[:, :, 0] + step / steps * change[:, :, 0]).requires_grad_()
+            forwards = [("hook_embed", lambda x, hook, start=start: start)]
+            with torch.enable_grad(), model.hooks(forwards, [(name, add) for name in readers]):
+                summed_difference(model(clean), answers).backward()
+        for name, feeders in readers.items():
+            gradient = sums[name].reshape(*clean.shape, -1, model.cfg.d_model)
+            scores[name] += torch.einsum("bprd,bpwd->rw", gradient, change[:, :, :feeders])
+    rows = sum(len(batch[0]) for batch in batches)
+    return torch.cat([each.flatten() for each in scores.values()]) / (steps * rows)
+
+
 def main():
     from transformer_lens.model_bridge import TransformerBridge
 
@@ -92,6 +138,12 @@ def main():
     model = TransformerBridge.boot_transformers(name, device="cpu")
     rows = [json.loads(line) for line in Path(path).read_text().splitlines()]
     batches = batches_in(rows, model.tokenizer)
+    if job == "edges":
+        model.requires_grad_(False)
+        model.set_use_attn_result(True)
+        model.set_use_split_qkv_input(True)
+        model.set_use_hook_mlp_in(True)
+        return best_of(1, lambda: edge_scores(model, batches))
     if job == "faithfulness":
         return best_of(3, lambda: faithfulness(model, batches, kept.split(",")))
     return best_of(1, lambda: head_sweep(model, batches, -1 if job == "sweep-end" else slice(None)))

@@ -9,7 +9,7 @@
 
 #include "engine/compute/device.h"
 #include "engine/core/random.h"
-#include "engine/train/backward.h"
+#include "engine/train/loss.h"
 #include "engine/train/optimizer.h"
 
 namespace {

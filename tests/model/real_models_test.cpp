@@ -9,6 +9,8 @@
 #include "engine/model/forward.h"
 #include "engine/model/head_scores.h"
 #include "engine/paths/attention.h"
+#include "engine/paths/discovery/discovery.h"
+#include "engine/paths/discovery/unit_graph.h"
 #include "engine/paths/logit_paths.h"
 #include "engine/paths/score_paths.h"
 #include "engine/paths/terms.h"
@@ -274,6 +276,61 @@ class RealModelsTest : public QObject {
         skip_trigrams(folded, {{{9, 9}}}, Side::Source, encode(" Mary", false)[0]).outs[1];
     QCOMPARE((Ids{keep.id, mary.id}), (Ids{encode(" kept", false)[0], encode("Mary", false)[0]}));
     CHECK_NEAR((std::vector{keep.value, mary.value}), (std::vector{205.68F, 96.59F}), 0.02);
+  }
+
+  // The values of an implementation in PyTorch, which with one step are also TransformerLens 4's.
+  void gpt2_edges() {
+    open_or_skip("gpt2");
+    if (!model_) return;
+    const TaskPtr task =
+        task_from({.clean = "When John and Mary went to the shops, John gave the bag to",
+                   .corrupt = "When John and Mary went to the shops, Mary gave the bag to",
+                   .answer = " Mary",
+                   .versus = " John"},
+                  *model_);
+    const auto check = [&](const EdgeScoreRequest& request,
+                           const std::vector<std::array<const char*, 2>>& edges,
+                           const std::vector<float>& scores, std::optional<float> faithfulness) {
+      const auto scored = std::make_shared<const EdgeScores>(score_edges(*model_, *task, request));
+      QCOMPARE(scored->space.size(), 32491);
+      for (std::size_t i = 0; i < edges.size(); ++i)
+        CHECK_NEAR(scored->scores[scored->space.number_of(
+                       StreamEdge::parse(edges[i][0], edges[i][1], model_->architecture))],
+                   scores[i], 0.01);
+      if (!faithfulness) return;
+      const Discovery found = measure_circuits(*model_, *task, scored, {0, 300, 32491});
+      CHECK_NEAR(found.faithfulness(0).value, 0, 1e-4);
+      CHECK_NEAR(found.faithfulness(300).value, *faithfulness, 0.01);
+      CHECK_NEAR(found.faithfulness(32491).value, 1, 1e-4);
+    };
+    check({EdgeMethod::CleanGradient}, {{"9.9", "logits"}, {"10.7", "logits"}, {"5.5", "8.6.v"}},
+          {4.2599F, -2.8879F, 1.1259F}, 0.3207F);
+    check({}, {{"9.9", "logits"}, {"embed", "mlp0"}, {"9.9", "11.10.q"}},
+          {4.5298F, 4.4386F, -1.4769F}, 0.6728F);
+    check({.steps = 1}, {{"9.9", "logits"}, {"10.7", "logits"}, {"9.9", "11.10.q"}},
+          {4.5648F, -3.0688F, -2.0867F}, {});
+  }
+
+  void gpt2_neuron_graph() {
+    open_or_skip("gpt2");
+    if (!model_) return;
+    const GraphRequest request{encode("The keys to the cabinet"),
+                               {5, encode(" are", false)[0], encode(" is", false)[0]}};
+    const UnitGraph graph = unit_graph(model_, request);
+    CHECK_NEAR(graph.total, 2.4707F, 0.01);
+    CHECK_NEAR(graph.nodes[0].effect, 1.98F, 0.01);
+    std::map<std::string, float> attributions;
+    UnitScaling raising;
+    for (const GraphNode& node : graph.nodes) {
+      attributions[node.name()] = node.attribution();
+      if (node.attribution() > 0 && raising.members.size() < 10) raising.members.push_back(node);
+    }
+    for (const auto& [name, value] : {std::pair("mlp10.1318@5", 1.7540F),
+                                      {"mlp11.627@5", 0.7225F},
+                                      {"mlp8.1072@5", 0.5539F},
+                                      {"mlp6.203@2", 0.5018F}})
+      CHECK_NEAR(attributions[name], value, 0.01);
+    CHECK_NEAR(scale_units(model_, request, {raising})[0].total, -5.08F, 0.01);
   }
 
   void gpt2_in_detail() {

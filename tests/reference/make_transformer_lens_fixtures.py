@@ -13,8 +13,28 @@ SIZES = {"n_layers": 2, "d_model": 12, "n_heads": 3, "d_head": 5, "d_mlp": 20}
 SIZES |= {"n_ctx": 40, "d_vocab": 37}
 
 
-def build(**settings):
-    config = HookedTransformerConfig(**SIZES | settings, use_attn_result=True, device="cpu")
+ROTARY = {"positional_embedding_type": "rotary", "rotary_dim": 4, "rotary_adjacent_pairs": True}
+GROUPED = {"n_heads": 4, "n_key_value_heads": 2, "d_head": 6}
+BARE = {"attn_only": True, "normalization_type": None}
+SETTINGS = {
+    "lens_attn_only": {"attn_only": True},
+    "lens_shortformer": BARE | {"positional_embedding_type": "shortformer"},
+    "lens_gelu": {"act_fn": "gelu"},
+    "lens_solu_old": {"act_fn": "solu_ln", "final_rms": True},
+    "residua_format_1": {"act_fn": "solu_ln"},
+    "lens_with_config": ROTARY
+    | GROUPED
+    | {"act_fn": "silu", "gated_mlp": True, "normalization_type": "RMS"},
+    "lens_whole_module": {
+        "act_fn": "relu",
+        "normalization_type": "LNPre",
+        "parallel_attn_mlp": True,
+    },
+}
+
+
+def build(name):
+    config = HookedTransformerConfig(**SIZES | SETTINGS[name], use_attn_result=True, device="cpu")
     return randomize(HookedTransformer(config))
 
 
@@ -47,16 +67,16 @@ def write_toy(name, model, settings, state=None, extra=None):
 
 
 def write_gelu():
-    model = build(act_fn="gelu")
+    model = build("lens_gelu")
     ids = random_ids(model.cfg.d_vocab, SHORT)
-    folded = build(act_fn="gelu")
+    folded = build("lens_gelu")
     folded.process_weights_()
     extra = weighted_patterns(model, ids, "raw") | weighted_patterns(folded, ids, "folded")
     write_toy("lens_gelu", model, {"normalization": "LN"}, extra=extra)
 
 
 def write_old_solu():
-    model = build(act_fn="solu_ln", final_rms=True)
+    model = build("lens_solu_old")
     old = {}
     for name, x in model.state_dict().items():
         name = name.replace("ln_final", "ln").replace("ln", "norm")
@@ -69,7 +89,7 @@ def write_old_solu():
 
 def write_own_format():
     folder = fresh_folder("models", "residua_format_1")
-    model = build(act_fn="solu_ln")
+    model = build("residua_format_1")
     save_file(dict(model.named_parameters()), folder / "model.safetensors")
     config = {"residua_format": 1} | SIZES | {"act_fn": "solu_ln", "normalization_type": "LN"}
     (folder / "config.json").write_text(json.dumps(config, indent=2) + "\n")
@@ -78,28 +98,19 @@ def write_own_format():
 
 def write_saved_by_users():
     folder = fresh_folder("models", "lens_with_config")
-    rotary = {"positional_embedding_type": "rotary", "rotary_dim": 4, "rotary_adjacent_pairs": True}
-    model = build(
-        **rotary,
-        act_fn="silu",
-        gated_mlp=True,
-        normalization_type="RMS",
-        n_heads=4,
-        n_key_value_heads=2,
-        d_head=6,
-    )
+    model = build("lens_with_config")
     torch.save({"model": model.state_dict(), "cfg": model.cfg}, folder / "run.pt")
     write_expected(folder, model)
 
     folder = fresh_folder("models", "lens_whole_module")
-    model = build(act_fn="relu", normalization_type="LNPre", parallel_attn_mlp=True)
+    model = build("lens_whole_module")
     torch.save(model, folder / "model.pt")
     write_expected(folder, model)
 
 
 def main():
-    write_toy("lens_attn_only", build(attn_only=True), {"normalization": "LN"})
-    bare = build(attn_only=True, normalization_type=None, positional_embedding_type="shortformer")
+    write_toy("lens_attn_only", build("lens_attn_only"), {"normalization": "LN"})
+    bare = build("lens_shortformer")
     write_toy("lens_shortformer", bare, {"normalization_type": None, "shortformer_pos": True})
     write_gelu()
     write_old_solu()

@@ -63,7 +63,7 @@ def record(model, ids):
     def keep(module, inputs, output):
         output = output[0] if isinstance(output, tuple) else output
         if inputs and torch.is_tensor(output):
-            seen[module] = (inputs[0][0], output[0])
+            seen[module] = (inputs[0], output)
 
     def spy(function, log):
         def call(x, *args, **kwargs):
@@ -82,7 +82,7 @@ def record(model, ids):
         logits = model(ids, use_cache=False).logits
     for hook in hooks:
         hook.remove()
-    return logits[0], seen, softmaxes, rotations
+    return logits, seen, softmaxes, rotations
 
 
 def norm_sites(name, module, x):
@@ -93,7 +93,7 @@ def norm_sites(name, module, x):
     return {f"{name}.hook_scale": scale, f"{name}.hook_normalized": x / scale}
 
 
-def layer_sites(config, layer, seen, softmax, rotation):
+def layer_sites(config, layer, seen, softmax, rotation, norm):
     part = {key: layer.get_submodule(path) for key, path in LAYERS[config.model_type].items()}
     heads = config.num_attention_heads
     z = seen[part["o"]][0].reshape(SHORT, heads, -1)
@@ -143,15 +143,28 @@ def layer_sites(config, layer, seen, softmax, rotation):
         )
     for name, module in part.items():
         if "ln" in name or "norm" in name:
-            x = seen[module][0]
             # Gemma 3 puts heads before positions here.
             by_head = config.model_type == "gemma3_text" and name.startswith("attn.")
-            sites |= norm_sites(name, module, x.transpose(0, 1) if by_head else x)
+            sites |= norm(name, module, by_head)
     return sites
 
 
+def first_sequence(x, by_head=False):
+    return x[0].transpose(0, 1) if by_head else x[0]
+
+
 def all_sites(model, ids):
-    logits, seen, softmaxes, rotations = record(model, ids)
+    recorded = record(model, ids)
+
+    def norm(name, module, by_head):
+        return norm_sites(name, module, first_sequence(recorded[1][module][0], by_head))
+
+    return named_sites(model, *recorded, norm)
+
+
+def named_sites(model, logits, seen, softmaxes, rotations, norm):
+    """Names what `record` returns, or its gradients. `norm` gives the sites inside one norm."""
+    seen = {module: (x[0], y[0]) for module, (x, y) in seen.items()}
     body = getattr(model.base_model, "language_model", model.base_model)
     config = model.config.get_text_config()
     # A layer of SmolLM3 that has no rotary positions turns nothing.
@@ -159,13 +172,13 @@ def all_sites(model, ids):
         if not turns:
             rotations.insert(n, None)
     final = first_of(body, "ln_f", "final_layer_norm", "norm")
-    sites = {"logits": logits, "hook_embed": seen[model.get_input_embeddings()][1]}
-    sites |= norm_sites("ln_final", final, seen[final][0])
+    sites = {"logits": logits[0], "hook_embed": seen[model.get_input_embeddings()][1]}
+    sites |= norm("ln_final", final, False)
     sites["unembed.hook_in"] = seen[final][1]
     if hasattr(body, "wpe"):
         sites["hook_pos_embed"] = seen[body.wpe][1]
     for n, layer in enumerate(first_of(body, "h", "layers")):
-        own = layer_sites(config, layer, seen, softmaxes[n], rotations and rotations[n])
+        own = layer_sites(config, layer, seen, softmaxes[n], rotations and rotations[n], norm)
         sites |= {f"blocks.{n}.{name}": x for name, x in own.items()}
     return sites
 

@@ -1,6 +1,7 @@
 #include "tests/support/window_page_text.h"
 
 #include "ui/charts/painting.h"
+#include "ui/charts/stored_values.h"
 
 namespace residua::test {
 
@@ -24,6 +25,8 @@ QString text_faults(const Figure& figure, const ExportOptions& options) {
     const double sliver = std::min({0.06 * each.size, each.box.width() / 3, each.box.height() / 3});
     return each.box.adjusted(sliver, sliver, -sliver, -sliver);
   };
+  // A diagram's nodes are opaque, and hide any edge that has to pass behind them.
+  const bool hides_lines = figure.data()["kind"] == "diagram";
   QStringList faults;
   for (const InkedText& each : ink.texts) {
     const QRectF core = core_of(each);
@@ -34,8 +37,9 @@ QString text_faults(const Figure& figure, const ExportOptions& options) {
     if (each.family != ink.texts.front().family) faults << name + " is in " + each.family;
     if (points > 0.99 * options.font_points && each.text.endsWith("…") && each.text.contains(' '))
       faults << name + " is cut short";
-    if (std::ranges::any_of(ink.curves,
-                            [&](const QLineF& line) { return clipped(line, core).has_value(); }))
+    if (!hides_lines && std::ranges::any_of(ink.curves, [&](const QLineF& line) {
+          return clipped(line, core).has_value();
+        }))
       faults << name + " is on a line";
     for (const InkedText* other = ink.texts.data(); other != &each; ++other) {
       if (core.intersects(core_of(*other))) faults << name + " overlaps '" + other->text + "'";

@@ -6,7 +6,7 @@
 #include "engine/compute/device.h"
 #include "engine/core/random.h"
 #include "engine/model/forward.h"
-#include "engine/train/backward.h"
+#include "engine/train/loss.h"
 #include "engine/train/optimizer.h"
 #include "tests/support/checks.h"
 #include "tests/support/fixtures.h"

@@ -161,6 +161,12 @@ class MonkeyTest : public QObject {
     WindowDriver fresh;
     fresh.bench.views.restore(user_.bench.views.capture());
     fresh.settle();
+    // Notes are the workspace's and not the view's, and a circuit's diagram draws them.
+    for (Index i = 0; i < model.architecture.n_layers * model.architecture.n_heads; ++i) {
+      const HeadId head{i / model.architecture.n_heads, i % model.architecture.n_heads};
+      fresh.bench.workspace.set_note(head, user_.bench.workspace.note_on(head));
+    }
+    fresh.settle();
     // Qt Test would cut a message of this length short.
     if (user_.shown_commands() != fresh.shown_commands())
       qWarning().noquote() << user_.shown_commands().join("\n") << "\nshould be\n"

@@ -11,6 +11,7 @@
 #include "tests/support/fixtures.h"
 #include "tests/support/window_page_text.h"
 #include "tests/support/windowed.h"
+#include "ui/charts/diagram.h"
 #include "ui/charts/document_layout.h"
 #include "ui/charts/eigenvalues.h"
 #include "ui/charts/export.h"
@@ -95,8 +96,36 @@ class SampleFigures {
                         wires);
   }
 
+  // With `columns`, its nodes stand over that many tokens.
+  FigurePtr diagram(Index layers, Index each, Index columns) {
+    Diagram made{.raises = "Raises the logit difference",
+                 .lowers = "Lowers it",
+                 .footnote = "Folded away: 1,750 weaker edges, and 35 heads (at right)."};
+    made.rows.push_back({});
+    for (Index i = 0; i < std::max<Index>(columns, 1); ++i)
+      made.nodes.push_back({QString("embed@%1").arg(i), labels(columns + 1)[i], QString::number(i),
+                            "A token", DiagramNode::Shape::Text, 0,
+                            columns > 0 ? std::optional(i) : std::nullopt});
+    for (Index layer = 0; layer < layers; ++layer) {
+      made.rows.push_back({QString::number(layer), "+12"});
+      for (Index i = 0, earlier = std::ssize(made.nodes); i < each; ++i) {
+        const QString name = qt(HeadId{layer, i}.label());
+        made.edges.push_back({name + ">", "An edge", random_.below(earlier), std::ssize(made.nodes),
+                              columns > 0 ? std::nullopt : std::optional(kHeadInputs.at(i % 3)),
+                              random_.uniform(-1, 1)});
+        made.nodes.push_back({name, name, i == 0 ? "induction 0.93" : "", name,
+                              DiagramNode::Shape::Round, layer + 1,
+                              columns > 0 ? std::optional(columns - 1 - i % 2) : std::nullopt,
+                              random_.uniform(-1, 1)});
+      }
+    }
+    return diagram_chart(caption(), std::move(made));
+  }
+
   std::vector<FigurePtr> of_every_kind() {
-    std::vector<FigurePtr> all{scatter(), wiring(12, 12, 3), wiring(12, 12, 20), wiring(2, 8, 6)};
+    std::vector<FigurePtr> all{scatter(),       wiring(12, 12, 3), wiring(12, 12, 20),
+                               wiring(2, 8, 6), diagram(8, 4, 0),  diagram(2, 1, 0),
+                               diagram(4, 5, 5)};
     for (const Index side : {1, 5, 29, 40, 75, 400}) all.push_back(pattern(side));
     for (const auto& [layers, heads] : {std::pair(12, 12), {2, 8}, {32, 32}, {30, 9}})
       add_grids(all, layers, heads);

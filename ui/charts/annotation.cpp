@@ -13,6 +13,8 @@ Json to_json(const Annotation& annotation) {
   for (const auto& [part, text] : annotation.labels) json["labels"][part.toStdString()] = text;
   if (!annotation.outlines.isEmpty()) json["outlines"] = annotation.outlines;
   if (!annotation.hidden.isEmpty()) json["hidden"] = annotation.hidden;
+  for (const auto& [part, by] : annotation.moved)
+    json["moved"][part.toStdString()] = {{"x", by.x()}, {"y", by.y()}};
   add("x_title", annotation.titles.x);
   add("y_title", annotation.titles.y);
   add("bar_title", annotation.titles.bar);
@@ -40,6 +42,12 @@ Annotation read_annotation(const JsonReader& fields) {
   const JsonReader labels = fields.section_or_empty("labels");
   for (const std::string& part : labels.keys())
     annotation.labels[qt(part)] = words(labels, part).value_or("");
+  const JsonReader moved = fields.section_or_empty("moved");
+  for (const std::string& part : moved.keys()) {
+    const JsonReader by = moved.section_or_empty(part);
+    annotation.moved[qt(part)] = {by.optional_number("x", 0, 1).value_or(0),
+                                  by.optional_number("y", 0, 1).value_or(0)};
+  }
   return annotation;
 }
 

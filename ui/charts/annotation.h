@@ -1,5 +1,6 @@
 #pragma once
 
+#include <QPointF>
 #include <QStringList>
 #include <map>
 #include <optional>
@@ -37,6 +38,9 @@ struct Annotation {
   QStringList hidden;                 ///< The series that are switched off.
   AxisTitles titles;                  ///< In place of the figure's own.
   FontChoice font;
+  /// Where the centre of each dragged node of a diagram is, as shares of the diagram's width and
+  /// height.
+  std::map<QString, QPointF> moved;
 
   bool operator==(const Annotation&) const = default;
 };

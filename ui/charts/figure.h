@@ -1,6 +1,7 @@
 #pragma once
 
 #include <QMarginsF>
+#include <QPainterPath>
 #include <QRectF>
 #include <QString>
 #include <functional>
@@ -117,6 +118,16 @@ class Figure {
   virtual std::optional<Target> target_at(QPointF, const Frame&) const { return std::nullopt; }
   /// Empty if the target is not in view.
   virtual QRectF outline(const Target&, const Frame&) const { return {}; }
+  /// The lines that belong to the target, which are lit up with it.
+  virtual QPainterPath lines_of(const Target&, const Frame&) const { return {}; }
+  /// If the part can be dragged: its entry in `Annotation::moved`, once its centre is at `point`.
+  virtual std::optional<QPointF> move_for(const QString& /*part*/, QPointF /*point*/,
+                                          const Frame&) const {
+    return std::nullopt;
+  }
+  /// The reverse of `part_of`, for a figure whose parts keep their names from one result to the
+  /// next.
+  virtual std::optional<Target> target_named(const QString& /*part*/) const { return std::nullopt; }
   /// The exact numbers, as plain text.
   virtual QString describe(const Target&) const { return {}; }
   /// The neighbour that an arrow key leads to.

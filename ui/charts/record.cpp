@@ -28,6 +28,7 @@ FigurePtr figure_from(const Caption& caption, const JsonReader& data) {
       {"tables", stored_tables},
       {"predictions", stored_predictions},
       {"wiring", stored_wiring},
+      {"diagram", stored_diagram},
       {"plot", stored_plot},
       {"lists", stored_lists},
       {"heatmap", stored_heatmap},

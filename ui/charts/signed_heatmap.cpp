@@ -73,6 +73,7 @@ class HeatmapFigure final : public Figure {
              {"stretches", map_.stretches}};
     if (!map_.errors.empty()) all["errors"] = packed(map_.errors);
     if (!map_.named.empty()) all["named"] = map_.named;
+    if (!map_.estimated.empty()) all["estimated"] = map_.estimated;
     if (map_.prints_values) all["prints_values"] = true;
     if (!map_.counts.empty())
       all["counts"] = packed(std::vector<float>(map_.counts.begin(), map_.counts.end()));
@@ -119,6 +120,7 @@ class HeatmapFigure final : public Figure {
     draw_cells(painter, at.plot, at.cols.count, at.rows.count,
                [&](QSize size) { return image_of(at, size, theme); });
     at.paint_axes(painter);
+    paint_estimates(painter, at, theme);
     paint_counts(painter, at, theme);
     paint_texts(painter, at, theme);
     if (map_.prints_values) paint_values(painter, at, frame);
@@ -160,7 +162,7 @@ class HeatmapFigure final : public Figure {
                       (target.item ? "  at  " + map_.cols.labels[cell % n_cols_] : "")
                 : map_.rows.labels[cell / n_cols_] + "  →  " + map_.cols.labels[cell % n_cols_]) +
            "\n" + (map_.texts.empty() ? "" : map_.texts[cell] + "\n") + map_.quantity + "  " +
-           significant(map_.values[cell], 5) +
+           significant(map_.values[cell], 5) + (is_estimate(cell) ? " (estimate)" : "") +
            (map_.errors.empty() ? "" : error_text(map_.errors[cell])) +
            (map_.counts.empty() ? "" : QString("\nIn the corpus  %1").arg(map_.counts[cell]));
   }
@@ -187,6 +189,7 @@ class HeatmapFigure final : public Figure {
          {Wording("row"), Wording("column"), map_.rows.title, map_.cols.title, map_.quantity})
       csv.add(title.csv());
     if (!map_.errors.empty()) csv.add("standard_error");
+    if (!map_.estimated.empty()) csv.add("is_estimate");
     if (!map_.texts.empty()) csv.add("likeliest_token");
     map_.counts.empty() ? csv.end_row() : csv.row("in_corpus");
     for (Index cell = 0; cell < std::ssize(map_.values); ++cell) {
@@ -196,6 +199,7 @@ class HeatmapFigure final : public Figure {
       csv.add(label_in_csv(map_.cols, cell % n_cols_));
       csv.add(map_.values[cell]);
       if (!map_.errors.empty()) csv.add(map_.errors[cell]);
+      if (!map_.estimated.empty()) csv.add(Index{is_estimate(cell) ? 1 : 0});
       if (!map_.texts.empty()) csv.add(map_.texts[cell].toStdString());
       map_.counts.empty() ? csv.end_row() : csv.row(map_.counts[cell]);
     }
@@ -271,6 +275,26 @@ class HeatmapFigure final : public Figure {
 
   QColor ink_of_cell(Index cell, const Shades& colors, const Theme& theme) const {
     return ink_on(colors[shade_of(map_.values[cell], theme)]);
+  }
+
+  bool is_estimate(Index cell) const { return std::ranges::binary_search(map_.estimated, cell); }
+
+  // An estimate's cell has its top right corner turned down.
+  void paint_estimates(QPainter& painter, const CellLayout& at, const Theme& theme) const {
+    const double side = std::min({at.pitch().width() / 3, at.pitch().height() / 3, 7.0});
+    const Shades colors = palette(theme);
+    QPainterPath light;
+    QPainterPath dark;
+    for (const Index cell : map_.estimated) {
+      const QRectF area = at.cell(cell / n_cols_, cell % n_cols_);
+      if (area.isEmpty() || std::isnan(map_.values[cell])) continue;
+      const QPointF corner = area.topRight();
+      (ink_of_cell(cell, colors, theme).lightness() > 127 ? light : dark)
+          .addPolygon(
+              QPolygonF({corner, corner - QPointF(side, 0), corner + QPointF(0, side), corner}));
+    }
+    if (!light.isEmpty()) painter.fillPath(light, with_opacity(Qt::white, 0.55));
+    if (!dark.isEmpty()) painter.fillPath(dark, with_opacity(Qt::black, 0.35));
   }
 
   void paint_counts(QPainter& painter, const CellLayout& at, const Theme& theme) const {
@@ -437,6 +461,8 @@ FigurePtr stored_heatmap(Caption caption, const JsonReader& data) {
   if (texts.size() == cells) map.texts.assign(texts.begin(), texts.end());
   map.errors = read_values(data, "errors", data.has("errors") ? cells : 0);
   if (data.has("named")) map.named = data.integers("named", 0, cells - 1);
+  if (data.has("estimated")) map.estimated = data.integers("estimated", 0, cells - 1);
+  std::ranges::sort(map.estimated);
   map.prints_values = data.flag("prints_values", false);
   map.unit_range = data.flag("unit_range", false);
   map.stretches = data.flag("stretches", false);

@@ -19,11 +19,12 @@ struct SignedHeatmap {
   std::function<std::optional<Index>(const Target&)> cell_of;
   /// If not empty, one for each cell, drawn where it fits.
   std::vector<QString> texts;
-  bool unit_range = false;     ///< The values run from 0 to 1, on the unsigned scale.
-  bool stretches = false;      ///< To fill its frame.
-  std::vector<float> errors;   ///< If not empty, the standard error of each cell's mean.
-  std::vector<Index> named;    ///< Cells to name by their row and column, if the axes cannot.
-  bool prints_values = false;  ///< In the cells, with their errors, as far as there is room.
+  bool unit_range = false;       ///< The values run from 0 to 1, on the unsigned scale.
+  bool stretches = false;        ///< To fill its frame.
+  std::vector<float> errors;     ///< If not empty, the standard error of each cell's mean.
+  std::vector<Index> named;      ///< Cells to name by their row and column, if the axes cannot.
+  bool prints_values = false;    ///< In the cells, with their errors, as far as there is room.
+  std::vector<Index> estimated;  ///< In order: the cells that are marked as estimates.
 };
 
 /// A matrix on a colour scale centred on zero.

@@ -18,6 +18,7 @@ FigurePtr stored_head_map(Caption caption, const JsonReader& data);
 FigurePtr stored_eigen_plane(Caption caption, const JsonReader& data);
 FigurePtr stored_eigen_grid(Caption caption, const JsonReader& data);
 FigurePtr stored_wiring(Caption caption, const JsonReader& data);
+FigurePtr stored_diagram(Caption caption, const JsonReader& data);
 FigurePtr stored_predictions(Caption caption, const JsonReader& data);
 FigurePtr stored_text(Caption caption, const JsonReader& data);
 FigurePtr stored_pair(Caption caption, const JsonReader& data);

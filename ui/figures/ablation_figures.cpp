@@ -19,12 +19,17 @@ FigurePtr draw_figure(const AblateAnalysis& request, const Sweep& sweep, FigureS
   }
   const bool is_list = request.figure == CellFigure::List;
   const PositionList at = positions_given(request.at, from);
-  Caption caption = task_caption(
-      from, label_of(request.ablation) + (at.empty() ? "" : " at " + qt(at.spelling())),
-      is_list ? "ablation-list" : "ablation", sweep.measured, std::move(columns));
+  Caption caption =
+      task_caption(from,
+                   label_of(request.ablation) + (at.empty() ? "" : " at " + qt(at.spelling())) +
+                       estimates_text(sweep),
+                   is_list ? "ablation-list" : "ablation", sweep.measured, std::move(columns));
   const QString quantity = "Change in " + qt(phrase_for(from.prompt_task()->metric));
+  const std::vector<Index> estimated = mark_estimates(sweep, rows);
   if (is_list) return largest_means(std::move(caption), quantity, rows, changes, request.top);
-  return signed_heatmap(std::move(caption), component_map(from.architecture(), changes, quantity));
+  SignedHeatmap map = component_map(from.architecture(), changes, quantity);
+  map.estimated = estimated;
+  return signed_heatmap(std::move(caption), std::move(map));
 }
 
 template <>

@@ -36,7 +36,7 @@ QString sweep_title(const PatchRequest& request, const Patching& result, Metric 
          (request.at.empty() || is_by_position(request.site) ? ""
                                                              : " at " + qt(request.at.spelling())) +
          (request.recompute_mlps ? ", MLPs recomputed" : "") +
-         (request.direction == PatchDirection::Noise ? ", noising" : "") +
+         (request.direction == PatchDirection::Noise ? ", noising" : "") + estimates_text(result) +
          QString(": %1 %2 clean, %3 corrupt")
              .arg(qt(phrase_for(metric)), decimal(average(measured.clean).value, 3),
                   decimal(average(measured.corrupt).value, 3)) +
@@ -124,14 +124,17 @@ FigurePtr draw_figure(const PatchAnalysis& request, const Patching& result, Figu
   Caption caption = from.caption(sweep_title(sweep, result, from.prompt_task()->metric),
                                  QString("patching-") + key_of(sweep.site));
   caption.write_rows = row_writer(from, result.measured, std::move(columns));
+  const std::vector<Index> estimated = mark_estimates(result, cells);
   if (request.figure == CellFigure::List) {
     caption.file_stem += "-list";
     return largest_means(std::move(caption), quantity, cells, effects, request.top);
   }
-  if (!by_position) return signed_heatmap(std::move(caption), component_map(a, effects, quantity));
-
   SignedHeatmap map =
-      map_of_means(numbered_axis("Layer", a.n_layers), positions, effects, quantity);
+      by_position ? map_of_means(numbered_axis("Layer", a.n_layers), positions, effects, quantity)
+                  : component_map(a, effects, quantity);
+  map.estimated = estimated;
+  if (!by_position) return signed_heatmap(std::move(caption), std::move(map));
+
   if (sweep.site == PatchSite::HeadByPosition) {
     map.rows = {.title = "Head", .group = 2};
     for (const HeadId id : all_heads(a)) map.rows.labels.push_back(name_of(id));

@@ -107,6 +107,24 @@ SignedHeatmap component_map(const Architecture& a, const std::vector<Mean>& mean
   return map;
 }
 
+std::vector<Index> mark_estimates(const Sweep& sweep, std::vector<ListRow>& rows) {
+  std::vector<Index> cells;
+  for (Index cell = 0; cell < sweep.values.cols(); ++cell) {
+    if (!sweep.is_estimate(cell)) continue;
+    cells.push_back(cell);
+    rows[cell].label = {"≈ " + rows[cell].label, rows[cell].label.in_csv()};
+    rows[cell].detail = "estimate";
+  }
+  return cells;
+}
+
+QString estimates_text(const Sweep& sweep) {
+  const Index count = std::ranges::count(sweep.estimated, true);
+  if (count == 0) return {};
+  return count == sweep.values.cols() ? ", estimated"
+                                      : qt(", " + counted(count, "cell") + " still estimated");
+}
+
 FigurePtr largest_means(Caption caption, const Wording& quantity, const std::vector<ListRow>& rows,
                         const std::vector<Mean>& means, Index top) {
   std::vector<float> values(means.size());

@@ -35,6 +35,11 @@ SignedHeatmap map_of_means(HeatmapAxis rows, HeatmapAxis cols, const std::vector
 SignedHeatmap component_map(const Architecture& architecture, const std::vector<Mean>& means,
                             const Wording& quantity);
 
+/// The cells of a sweep that are still estimates. Each one's row gets a mark before its label.
+std::vector<Index> mark_estimates(const Sweep& sweep, std::vector<ListRow>& rows);
+/// For a title: ", estimated", ", 136 cells still estimated", or nothing.
+QString estimates_text(const Sweep& sweep);
+
 /// The `top` that are furthest from zero. `rows` gives each mean its label and its target.
 FigurePtr largest_means(Caption caption, const Wording& quantity, const std::vector<ListRow>& rows,
                         const std::vector<Mean>& means, Index top);

@@ -48,6 +48,16 @@ class CompositionPage final : public AnalysisPage {
     on_prompt_->add_control(cut_);
     layout()->addWidget(on_prompt_);
     connect(cut_, &QPushButton::clicked, this, [this] { bench_.prompt.toggle(edge_cut_); });
+    connect(
+        &bench.navigator, &Navigator::moved, this,
+        [this] {
+          Place place = bench_.navigator.place();
+          if (!place.input) return;
+          form_.set(composition_.kind, *place.input);
+          place.input.reset();
+          bench_.navigator.amend(place);
+        },
+        Qt::QueuedConnection);
     connect(&bench.models, &ModelStore::current_changed, cut_, &QWidget::hide);
     connect(&bench.circuits.summary(), &Job::changed, this, [this] { schedule(); });
   }

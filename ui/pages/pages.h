@@ -14,6 +14,8 @@ AnalysisPage* make_stream_page(Workbench& bench);
 AnalysisPage* make_paths_page(Workbench& bench);
 AnalysisPage* make_task_page(Workbench& bench);
 AnalysisPage* make_patching_page(Workbench& bench);
+AnalysisPage* make_finder_page(Workbench& bench);
+AnalysisPage* make_graph_page(Workbench& bench);
 QWidget* make_board_page(Workbench& bench);
 
 }  // namespace residua::ui

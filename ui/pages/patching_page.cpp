@@ -54,8 +54,12 @@ class PatchingPage final : public AnalysisPage {
     QWidget* body = make_box(make_column(
         8,
         {pair_, {make_splitter("patching/list", Qt::Horizontal, {{sweep_, 68}, {list_, 32}}), 1}}));
-    assemble(make_sites(), {{}, {direction, at, receivers_, with_mlps_, recompute_}}, {body},
-             neurons_);
+    QCheckBox* estimate = form_.check("Estimate only", &patch_.estimate);
+    estimate->setToolTip(
+        "Stop at the estimates from one gradient (attribution patching). Otherwise exact values "
+        "replace them.");
+    assemble(make_sites(), {{}, {direction, at, receivers_, with_mlps_, recompute_, estimate}},
+             {body}, neurons_);
     shade_map_from<PatchAnalysis>(
         sweep_, [this](const Patching& result) { return effects_by_head(result); });
     connect(&bench.task, &TaskStore::row_changed, this, &PatchingPage::schedule);
@@ -127,6 +131,7 @@ class PatchingPage final : public AnalysisPage {
                .arg(noises ? "corrupt" : "clean", noises ? "clean" : "corrupt") +
            "At 0 the metric is unchanged, and at 1 it " +
            (noises ? "falls to the corrupt value." : "returns to the clean value.") +
+           " A marked corner shows an estimate." +
            (of_heads ? " Double-click a head to see its pattern." : "");
   }
 
@@ -141,6 +146,7 @@ class PatchingPage final : public AnalysisPage {
     patch.recompute_mlps = patch.recompute_mlps && !recompute_->isHidden();
     patch.with_mlps = patch.with_mlps && !with_mlps_->isHidden();
     sweep_->set_hint(hint_for(patch));
+    sweep_->set_definition(patch.estimate ? Definition::AttributionPatching : Definition::Patching);
     show_pair();
     if (!has_task_for({sweep_, list_, neurons_})) return;
     Inputs inputs = bench_.task_inputs();

@@ -159,11 +159,7 @@ class PathsPage final : public AnalysisPage {
     // The fields take a token's text.
     const Vocabulary& vocabulary = bench_.models.current()->model->vocabulary;
     for (std::string* token : {&attribute_.target.answer, &attribute_.target.versus}) {
-      if (!given.value("by-id", false) || token->empty()) continue;
-      const TokenId id = single_token(vocabulary, *token, true);
-      form_.set(*token, !vocabulary.tokenizer || can_be_typed(vocabulary, id)
-                            ? vocabulary.text_of(id)
-                            : "");
+      if (given.value("by-id", false)) form_.set(*token, typed_token(vocabulary, *token));
     }
   }
 

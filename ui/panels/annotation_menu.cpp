@@ -32,6 +32,7 @@ class AnnotationMenu final : public QMenu {
     addSeparator();
     addAction("Reword the axes…", this, &AnnotationMenu::ask_for_titles)
         ->setEnabled(figure.axis_titles() != AxisTitles{});
+    offer_to_put_nodes_back();
     addAction("Remove all annotation", this, [this] {
       canvas_.annotate({});
     })->setEnabled(canvas_.annotation() != Annotation{});
@@ -56,6 +57,15 @@ class AnnotationMenu final : public QMenu {
     if (!is_cell) return;
     offer_outline("its row", row);
     offer_outline("its column", column);
+  }
+
+  void offer_to_put_nodes_back() {
+    if (canvas_.annotation().moved.empty()) return;
+    addAction("Put the dragged nodes back", this, [this] {
+      Annotation next = canvas_.annotation();
+      next.moved.clear();
+      canvas_.annotate(next);
+    });
   }
 
   void offer_outline(const QString& name, const QString& part) {

@@ -40,6 +40,12 @@ QString FigureCanvas::chosen_part() const {
   return {};
 }
 
+void FigureCanvas::mark(const QStringList& parts) {
+  marked_ = parts;
+  if (parts.isEmpty()) cursor_ = {};
+  redraw_marks();
+}
+
 void FigureCanvas::annotate(const Annotation& annotation) {
   if (figure_) bench_.annotations.set(*figure_, annotation);
 }
@@ -49,6 +55,10 @@ void FigureCanvas::set_figure(FigurePtr figure) {
   if (!figure || !figure_ || figure->caption().title != figure_->caption().title) {
     cursor_ = {};
     right_clicked_.reset();
+  } else if (const QString part = cursor_.item ? figure_->part_of(cursor_) : "";
+             figure_->target_named(part)) {
+    // A diagram numbers its parts afresh.
+    cursor_ = figure->target_named(part).value_or(Target{});
   }
   figure_ = std::move(figure);
   annotation_ = figure_ ? bench_.annotations.of(*figure_) : Annotation{};
@@ -119,6 +129,16 @@ void FigureCanvas::paint_marks(QPainter& painter) const {
   painter.setBrush(Qt::NoBrush);
   Target hover = linked_ ? bench_.navigator.hover() : hover_;
   hover.item = hover_.item;
+  const auto light_up = [&](const Target& target, const QColor& color) {
+    painter.strokePath(figure_->lines_of(target, frame()), QPen(color, 1.3));
+  };
+  for (const QString& part : marked_) {
+    const std::optional<Target> target = figure_->target_named(part);
+    if (!target) continue;
+    if (marked_.size() == 1) light_up(*target, theme.text);
+    draw_outline(painter, figure_->outline(*target, frame()), theme.highlight, 1.75, theme);
+  }
+  light_up(hover, theme.text);
   if (linked_ && place.partner)
     draw_outline(painter, figure_->outline({place.partner}, frame()), theme.muted, 1.5, theme);
   draw_outline(painter, figure_->outline(hover, frame()), theme.text, 1, theme);
@@ -168,15 +188,30 @@ void FigureCanvas::mousePressEvent(QMouseEvent* event) {
   }
   press_ = event->position();
   dragging_ = false;
+  hold_node_at(event->position());
   if (chart_ != nullptr) chart_->take(*event);
+}
+
+void FigureCanvas::hold_node_at(QPointF point) {
+  held_.clear();
+  const std::optional<Target> target = figure_ ? figure_->target_at(point, frame()) : std::nullopt;
+  if (!target || !figure_->move_for(figure_->part_of(*target), point, frame())) return;
+  held_ = figure_->part_of(*target);
+  grip_ = figure_->outline(*target, frame()).center() - point;
 }
 
 void FigureCanvas::mouseMoveEvent(QMouseEvent* event) {
   if (!figure_) return;
-  if (press_ && (zoom_ != kWholeFigure || chart_ != nullptr)) {
+  if (press_ && (zoom_ != kWholeFigure || chart_ != nullptr || !held_.isEmpty())) {
     const QPointF moved = event->position() - *press_;
     dragging_ = dragging_ || moved.manhattanLength() >= QApplication::startDragDistance();
     if (dragging_ && chart_ != nullptr) return chart_->take(*event);
+    if (dragging_ && !held_.isEmpty()) {
+      if (const auto by = figure_->move_for(held_, event->position() + grip_, frame()))
+        annotation_.moved[held_] = *by;
+      setCursor(Qt::ClosedHandCursor);
+      return redraw();
+    }
     if (dragging_) {
       const QRectF area = figure_->zoom_area(frame());
       set_zoom(zoom_.translated(-moved.x() / area.width() * zoom_.width(),
@@ -203,6 +238,7 @@ void FigureCanvas::mouseReleaseEvent(QMouseEvent* event) {
   }
   const bool clicked = std::exchange(press_, std::nullopt) && !dragging_;
   if (dragging_) unsetCursor();
+  if (dragging_ && !held_.isEmpty()) annotate(Annotation(annotation_));
   if (chart_ != nullptr) chart_->take(*event);
   if (chart_ != nullptr && dragging_) zoom_to_band();
   const auto target =

@@ -34,6 +34,8 @@ class FigureCanvas : public QWidget {
   void annotate(const Annotation& annotation);
   /// The part that was last clicked with either button, or else the selected one. Empty if none is.
   QString chosen_part() const;
+  /// Parts of a diagram that are shown as selected, with their edges.
+  void mark(const QStringList& parts);
   /// Null unless the figure is an interactive chart.
   LiveChart* chart() const { return chart_; }
 
@@ -59,6 +61,7 @@ class FigureCanvas : public QWidget {
   void redraw();
   void redraw_marks();
   void zoom_to_band();
+  void hold_node_at(QPointF point);
   void paint_marks(QPainter& painter) const;
   void hover(const Target& target);
   void pick(const Target& target, Gesture gesture);
@@ -80,6 +83,9 @@ class FigureCanvas : public QWidget {
   std::optional<Target> right_clicked_;
   Target cursor_;  // the keyboard's place, where the selection does not say it
   std::optional<QPointF> press_;
+  QStringList marked_;
+  QString held_;  // the node that the pointer may drag
+  QPointF grip_;  // from the pointer to that node's centre
   bool dragging_ = false;
 };
 

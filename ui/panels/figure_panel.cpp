@@ -4,6 +4,8 @@
 
 #include "ui/panels/annotation_menu.h"
 #include "ui/panels/export_dialog.h"
+#include "ui/saved/exported_figure.h"
+#include "ui/widgets/file_dialogs.h"
 
 namespace residua::ui {
 namespace {
@@ -68,6 +70,7 @@ QMenu* FigurePanel::make_menu() {
   for (const auto& [text, format] : formats) {
     menu->addAction(text, this, [this, chosen = format] { ask_to_export(chosen); });
   }
+  json_ = menu->addAction("Export the result as JSON…", this, &FigurePanel::ask_to_save_json);
   menu->addSeparator();
   annotate_ = make_annotation_menu(*canvas_);
   menu->addMenu(annotate_);
@@ -126,6 +129,17 @@ void FigurePanel::set_hint(const QString& hint) {
   hint_->setVisible(!hint.isEmpty());
 }
 
+void FigurePanel::ask_to_save_json() {
+  const std::optional<Request> request =
+      canvas_->figure() ? request_of(*canvas_->figure()) : std::nullopt;
+  if (!request) return;
+  ask_for_paths(
+      this, "Export the result as JSON", Wanted::NewFile,
+      [&exporter = bench_.exporter, own = *request, session = Session(bench_.source())](
+          const QStringList& paths) { exporter.save_json(own, session, paths.front()); },
+      canvas_->figure()->caption().file_stem + ".json");
+}
+
 void FigurePanel::present(const FigurePtr& figure, std::initializer_list<Job*> jobs,
                           const QString& if_empty) {
   canvas_->set_figure(figure);
@@ -134,6 +148,7 @@ void FigurePanel::present(const FigurePtr& figure, std::initializer_list<Job*> j
   export_->setEnabled(exportable);
   export_->setHidden(figure && !exportable);
   for (QAction* action : canvas_->actions()) action->setEnabled(exportable);
+  json_->setVisible(exportable && offers_json_);
   title_->setText(figure && !keeps_name_ ? figure->caption().title : accessibleName());
   stack_->setCurrentIndex(figure ? 0 : 1);
   if (figure) return;

@@ -28,6 +28,8 @@ class FigurePanel : public QFrame {
   void set_title(const QString& title);
   /// The panel's name is then its title, whatever it shows.
   void keep_name() { keeps_name_ = true; }
+  /// For the figures of an analysis that `-o` can write as JSON.
+  void offer_json() { offers_json_ = true; }
 
   /// Shows the figure. If there is none, the first of the jobs that lead to it and has not
   /// succeeded is the reason; failing that, `if_empty`.
@@ -46,6 +48,7 @@ class FigurePanel : public QFrame {
 
  private:
   QMenu* make_menu();
+  void ask_to_save_json();
   QWidget* make_placeholder();
 
   FigureCanvas* canvas_;
@@ -59,9 +62,11 @@ class FigurePanel : public QFrame {
   QLabel* remedy_ = nullptr;
   QLabel* detail_ = nullptr;
   QMenu* annotate_ = nullptr;
+  QAction* json_ = nullptr;
   QPushButton* resume_ = nullptr;
   Job* stopped_job_ = nullptr;
   bool keeps_name_ = false;
+  bool offers_json_ = false;
 };
 
 }  // namespace residua::ui

@@ -168,7 +168,9 @@ void Form::keep(const void* member) {
   const auto value = std::make_shared<Json>(binding.first);
   binding.get = [=] { return *value; };
   binding.set = [=](const Json& given) {
-    if (given.type() == value->type()) *value = given;
+    const bool has_texts =
+        !given.is_array() || std::all_of(given.begin(), given.end(), std::mem_fn(&Json::is_string));
+    if (given.type() == value->type() && has_texts) *value = given;
   };
 }
 

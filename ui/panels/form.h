@@ -52,7 +52,7 @@ class Form : public QObject {
   QLineEdit* field(const QString& name, const void* member, const QString& placeholder, int width,
                    int pause_ms = 0);
   QPlainTextEdit* editor(const QString& name, const std::string* member, int pause_ms = 0);
-  /// Saves a member that has no control.
+  /// Saves a member that has no control. If it is a list, it is one of texts.
   void keep(const void* member);
   void keep_zoom(const char* key, FigurePanel* panel);
 

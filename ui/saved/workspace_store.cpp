@@ -218,6 +218,16 @@ void WorkspaceStore::keep_circuit(const QString& name, const QString& groups) {
   edited();
 }
 
+void WorkspaceStore::add_circuit(const QString& stem, const QString& groups) {
+  QString name = stem;
+  for (int number = 2; contents_.circuits.contains(name) && contents_.circuits.at(name) != groups;
+       ++number)
+    name = stem + " " + QString::number(number);
+  keep_circuit(name, groups);
+  emit circuit_added(name);
+  emit noted("Kept “" + name + "”. It is open under Circuit test, on the Task page.");
+}
+
 void WorkspaceStore::toggle_prompt(const QString& prompt) {
   if (contents_.prompts.removeAll(prompt) == 0) contents_.prompts << prompt;
   edited();

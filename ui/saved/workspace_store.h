@@ -34,6 +34,8 @@ class WorkspaceStore : public QObject {
   /// In place of any that has this name. With no task, or no groups, that one is forgotten.
   void keep_task(const QString& name, const TaskSource& task);
   void keep_circuit(const QString& name, const QString& groups);
+  /// Keeps it under a new name that begins with `stem`, and says so.
+  void add_circuit(const QString& stem, const QString& groups);
   void pin(const Figure& figure, ExportOptions style);
   void unpin(const QString& name);
   /// The title that a pin is drawn with; unset for the figure's own.
@@ -56,6 +58,7 @@ class WorkspaceStore : public QObject {
  signals:
   void changed();
   void board_kept(const QString& name);
+  void circuit_added(const QString& name);
   void noted(const QString& text);
   void failed(const residua::Error& error);
 

@@ -19,6 +19,10 @@ std::string AnnotationStore::key_of(Request request, const std::string& weights_
   request.parameters().change_paths([](std::string& path) { path = fs::path(path).filename(); });
   Json json = request.to_json();
   for (const char* key : {"device", "precision", "top"}) json["parameters"].erase(key);
+  // A diagram's nodes stay where they were dragged, however many are shown, grouped or noted.
+  if (request.about().writes == kWritesFigureOrJson) {
+    for (const char* key : {"curve", "shown", "group", "note"}) json["parameters"].erase(key);
+  }
   if (!weights_hash.empty()) json["parameters"]["model"] = weights_hash;
   return QCryptographicHash::hash(QByteArray::fromStdString(to_text(json)),
                                   QCryptographicHash::Sha256)

@@ -4,11 +4,28 @@
 #include <QGuiApplication>
 #include <QImage>
 
+#include "engine/analyses/request/input_files.h"
+
 namespace residua::ui {
 
 void Exporter::save(const FigurePtr& figure, const QString& path, const ExportOptions& options) {
   start([this, figure, path, options](const Task&) {
     export_figure(*figure, path.toStdString(), options);
+    return [this, path] { emit done("Saved " + path); };
+  });
+}
+
+void Exporter::save_json(const Request& request, const Session& session, const QString& path) {
+  start([this, request, session, path](const Task& task) {
+    Request resolved = request;
+    Session own = session;
+    own.task = task;
+    own.output = path.toStdString();
+    if (!own.writes(".json"))
+      throw Error(path.toStdString(), "this is not the name of a JSON file", "End it with .json");
+    require_not_input(own.output, resolved.parameters());
+    resolved.resolve(own);
+    resolved.write(resolved.run(own), own);
     return [this, path] { emit done("Saved " + path); };
   });
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/analyses/request/request.h"
 #include "ui/charts/export.h"
 #include "ui/state/jobs.h"
 
@@ -13,6 +14,8 @@ class Exporter : public QObject {
   explicit Exporter(JobRunner& runner) : runner_(runner) {}
 
   void save(const FigurePtr& figure, const QString& path, const ExportOptions& options);
+  /// Writes the result of a request, as its command does for `-o FILE.json`.
+  void save_json(const Request& request, const Session& session, const QString& path);
   void copy_image(const FigurePtr& figure, const ExportOptions& options);
   void copy_command(const Figure& figure);
 

@@ -17,7 +17,9 @@ enum class Page {
   Paths,
   Tasks,
   Patching,
+  Finder,
   Neurons,
+  Graph,
   Study,
   Training,
   Board
@@ -34,7 +36,9 @@ constexpr auto choices_of(Page) {
                                       {Paths, "paths", "Attribution"},
                                       {Tasks, "task", "Task"},
                                       {Patching, "patching", "Patching"},
+                                      {Finder, "finder", "Circuit finder"},
                                       {Neurons, "neurons", "Neurons"},
+                                      {Graph, "graph", "Neuron graph"},
                                       {Study, "study", "Study"},
                                       {Training, "training", "Training"},
                                       {Board, "board", "Figure board"}});
@@ -46,7 +50,9 @@ constexpr bool stands_alone(Page page) {
 }
 
 /// These pages are about the task, and not about the prompt.
-constexpr bool is_about_task(Page page) { return page == Page::Tasks || page == Page::Patching; }
+constexpr bool is_about_task(Page page) {
+  return page == Page::Tasks || page == Page::Patching || page == Page::Finder;
+}
 
 // The tabs that are kept in the history.
 enum class AttentionTab { AllHeads, OneHead, Predictions };
@@ -104,9 +110,10 @@ struct Place {
   bool isolated = false;  ///< Only `head` is overlaid.
   std::optional<Index> query;
   std::optional<Index> key;
-  std::optional<HeadId> partner;  ///< An earlier head, that `head` is read through.
-  std::optional<TokenId> token;   ///< Of the vocabulary.
-  bool virtual_head = false;      ///< The head's values are read through `partner`.
+  std::optional<HeadId> partner;   ///< An earlier head, that `head` is read through.
+  std::optional<HeadInput> input;  ///< Set by a link, to choose the input that reads `partner`.
+  std::optional<TokenId> token;    ///< Of the vocabulary.
+  bool virtual_head = false;       ///< The head's values are read through `partner`.
   PathsTab paths_tab = PathsTab::Logit;
   std::optional<Unit> neuron;  ///< The selected unit, in its base space. A head is `head` instead.
   NeuronTab neuron_tab = NeuronTab::Strongest;

@@ -26,6 +26,9 @@ enum class Definition {
   TaskMetrics,
   Faithfulness,
   Patching,
+  AttributionPatching,
+  EdgeAttribution,
+  NeuronGraphs,
   Neurons,
   Study,
   Training
@@ -54,6 +57,9 @@ constexpr auto choices_of(Definition) {
        {TaskMetrics, "task-metrics", "Task metrics"},
        {Faithfulness, "faithfulness-and-minimality", "Faithfulness and minimality"},
        {Patching, "activation-and-path-patching", "Activation and path patching"},
+       {AttributionPatching, "attribution-patching", "Attribution patching"},
+       {EdgeAttribution, "edge-attribution", "Edge attribution"},
+       {NeuronGraphs, "neuron-graphs", "Neuron graphs"},
        {Neurons, "neuron-statistics", "Neuron statistics"},
        {Study, "study-statistics", "Study statistics"},
        {Training, "training-and-evaluation", "Training and evaluation"}});

@@ -26,7 +26,7 @@ QWidget* make_rail(Workbench& bench) {
   std::string_view group;
   for (const PageEntry& entry : page_entries()) {
     if (group != entry.group) {
-      column->addSpacing(group.empty() ? 2 : 10);
+      column->addSpacing(group.empty() ? 0 : 7);
       column->addWidget(make_label(entry.group, "group"));
       group = entry.group;
     }
@@ -71,7 +71,9 @@ const std::vector<PageEntry>& page_entries() {
       {"CIRCUITS", Page::Paths, '7', make_paths_page},
       {"CIRCUITS", Page::Tasks, 'J', make_task_page},
       {"CIRCUITS", Page::Patching, '8', make_patching_page},
+      {"CIRCUITS", Page::Finder, 'U', make_finder_page},
       {"NEURONS", Page::Neurons, '9', make_neurons_page},
+      {"NEURONS", Page::Graph, 'R', make_graph_page},
       {"NEURONS", Page::Study, '0', make_study_page},
       {"TOOLS", Page::Training, 'T', make_training_page},
       {"TOOLS", Page::Board, 'G', make_board_page}};
@@ -137,7 +139,8 @@ void Desk::set_inspector_shown(bool shown) {
 
 void Desk::follow_page() {
   const Page page = shown_page(bench_);
-  const bool has_side = shows_inspector_ && page != Page::Neurons && !stands_alone(page);
+  const bool has_side =
+      shows_inspector_ && page != Page::Neurons && page != Page::Graph && !stands_alone(page);
   // A wide page and the inspector must never be shown together, or the window would grow.
   if (!has_side) side_->hide();
   show_page(page);

@@ -42,6 +42,8 @@ constexpr auto kSynonyms = std::to_array<Synonyms>({
     {Page::Patching, "head", "activation patching, interchange intervention, causal mediation, denoising, noising"},
     {Page::Patching, "resid", "causal tracing, activation patching, residual stream patching, resid_pre"},
     {Page::Patching, "path", "edge patching"},
+    {Page::Finder, "", "edge attribution patching, EAP, EAP-IG, integrated gradients, circuit discovery, ACDC, discover"},
+    {Page::Graph, "", "attribution graph, circuit tracing, RelP, neuron circuit, supernodes"},
     {Page::Neurons, "strongest", "max activating examples, maximally activating, top activations, dataset examples, features"},
     {Page::Neurons, "intervals", "activation histogram, quantiles"},
     {Page::Neurons, "test", "regular expression, regex, precision and recall"},
@@ -63,6 +65,7 @@ constexpr auto kDefinitionSynonyms = std::to_array<std::pair<Definition, const c
     {Definition::Ablation, "ablate, knockout, mean ablation, zero ablation, resample ablation"},
     {Definition::TaskMetrics, "logit difference, KL divergence, accuracy"},
     {Definition::Patching, "causal tracing, denoising, noising"},
+    {Definition::AttributionPatching, "AtP, gradient estimate"},
     {Definition::Neurons, "max activating examples, density, precision and recall"},
     {Definition::Study, "blinded rating, power, agreement"}});
 // clang-format on

@@ -31,6 +31,7 @@ inline constexpr Reads kReadsTraceOrTask{
 // What `-o` may name.
 inline constexpr std::string_view kWritesFigure = "svg, pdf, png, csv";
 inline constexpr std::string_view kWritesFigureOrTensors = "svg, pdf, png, csv, safetensors";
+inline constexpr std::string_view kWritesFigureOrJson = "svg, pdf, png, csv, json";
 inline constexpr std::string_view kWritesTable = "csv";
 inline constexpr std::string_view kWritesIndex = "an index";
 inline constexpr std::string_view kWritesFolder = "a folder";

@@ -71,6 +71,12 @@ Json TrigramOptions::to_json(Session& session) const {
   return {{"embedding", key_of(vectors)}, {"baseline", key_of(taken)}};
 }
 
+std::string typed_token(const Vocabulary& vocabulary, const std::string& id) {
+  if (id.empty()) return {};
+  const TokenId token = single_token(vocabulary, id, true);
+  return !vocabulary.tokenizer || can_be_typed(vocabulary, token) ? vocabulary.text_of(token) : "";
+}
+
 void AnswerOptions::parameters(Parameters& p) {
   p("answer", answer, "With its leading space (default: the next token, or the likeliest)")
       .shown_as("TOKEN");

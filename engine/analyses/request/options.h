@@ -32,6 +32,9 @@ bool can_be_typed(const Vocabulary& vocabulary, TokenId id);
 /// As a request names it: by its text, or with `by_id` by its number.
 std::string spelled(const Vocabulary& vocabulary, TokenId id, bool by_id);
 
+/// A token that is given by its number, as it would be typed. Empty if it cannot be, or if `id` is.
+std::string typed_token(const Vocabulary& vocabulary, const std::string& id);
+
 /// One of a head's two full circuits.
 enum class HeadMatrix { Qk, Ov };
 

@@ -1,6 +1,7 @@
 #include "engine/analyses/request/request.h"
 
 #include "engine/analyses/request/command_line.h"
+#include "engine/core/atomic_file.h"
 #include "engine/core/json_reader.h"
 #include "engine/core/strings.h"
 
@@ -109,6 +110,21 @@ AnyResult Request::run(Session& session) const {
   const auto compute = [&] { return analysis_->run(computed.own_, session); };
   if (!about().is_cached) return compute();
   return session.cache->find_or(computed.key() + " " + std::to_string(session.revision), compute);
+}
+
+bool Request::write(const AnyResult& result, Session& session) const {
+  if (about().writes != kWritesFigureOrJson || !session.writes(".json"))
+    return analysis_->write(own_, result, session);
+  write_atomically(session.output, json_document(result_json(result, session),
+                                                 provenance(result, session), session));
+  return true;
+}
+
+std::string json_document(Json result, Provenance origin, const Session& session) {
+  origin.folded = origin.folded && !session.inputs.raw_weights;
+  origin.seed = origin.seed.value_or(session.seed());
+  result["provenance"] = to_json(origin);
+  return to_text(result) + "\n";
 }
 
 }  // namespace residua

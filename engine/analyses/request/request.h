@@ -82,9 +82,8 @@ class Request {
   std::string result_text(const AnyResult& result, Session& session) const {
     return analysis_->to_terminal(own_, result, session);
   }
-  bool write(const AnyResult& result, Session& session) const {
-    return analysis_->write(own_, result, session);
-  }
+  /// Writes `Session::output`, and returns true, if that is not for a figure.
+  bool write(const AnyResult& result, Session& session) const;
 
   Inputs inputs;
 
@@ -92,6 +91,9 @@ class Request {
   const Analysis* analysis_;
   std::any own_;
 };
+
+/// What `--json` prints: a result, with how it was made.
+std::string json_document(Json result, Provenance origin, const Session& session);
 
 template <class Own>
 using ResultOf = decltype(std::declval<const Own&>().run(std::declval<Session&>()));

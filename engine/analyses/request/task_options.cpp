@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "engine/core/strings.h"
-#include "engine/paths/tasks/sweep.h"
 
 namespace residua {
 
@@ -27,6 +26,14 @@ Experiment CircuitChoice::experiment(Session& session) const {
   made.circuit = TaskCircuit::parse(keep, session.architecture());
   made.ablation = ablation;
   return made;
+}
+
+void list_estimate(Parameters& p, bool& estimate) {
+  p("estimate", estimate, "Only estimate each cell from one gradient (attribution patching)");
+}
+
+Estimates estimates_for(bool estimate, const Session& session) {
+  return estimate ? Estimates::Only : session.show_partial ? Estimates::First : Estimates::None;
 }
 
 PositionList positions_given(const std::string& text, Session& session) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/analyses/request/options.h"
+#include "engine/paths/tasks/sweep.h"
 #include "engine/paths/tasks/task_paths.h"
 
 /// What the analyses of a task have alike.
@@ -24,6 +25,11 @@ enum class CellFigure { Map, List };
 constexpr auto choices_of(CellFigure) {
   return std::to_array<Choice<CellFigure>>({{CellFigure::Map, "map"}, {CellFigure::List, "list"}});
 }
+
+/// Lists the flag that asks a sweep for its estimates alone.
+void list_estimate(Parameters& p, bool& estimate);
+/// Where a sweep is shown as it fills in, its estimates come first.
+Estimates estimates_for(bool estimate, const Session& session);
 
 /// Reads a parameter that lists positions, and may be empty.
 PositionList positions_given(const std::string& text, Session& session);

@@ -84,21 +84,6 @@ void write_top(const Row& x, std::span<std::int32_t> columns, std::span<float> v
   }
 }
 
-double activation(ops::Activation kind, double x, double cap) {
-  switch (kind) {
-    case ops::Activation::Gelu:
-      return x / 2 * (1 + std::erf(x / std::numbers::sqrt2));
-    case ops::Activation::GeluTanh:
-      return x / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
-    case ops::Activation::Relu:
-      return std::max(x, 0.0);
-    case ops::Activation::Silu:
-      return x / (1 + std::exp(-x));
-    default:
-      return cap * std::tanh(x / cap);
-  }
-}
-
 void attend(const ops::Attention& op, const ops::AttentionRow& row, Index head, Index query) {
   const Index start = row.prefix_k.rows;
   const Index keys = start + row.q.rows;
@@ -300,6 +285,7 @@ class ReferenceBackend final : public Backend {
   void execute(const ops::NormalizeGradient& op) override { by_definition(op); }
   void execute(const ops::ActivateGradient& op) override { by_definition(op); }
   void execute(const ops::AttentionGradient& op) override { by_definition(op); }
+  void execute(const ops::BlockProducts& op) override { by_definition(op); }
   void execute(const ops::LossGradient& op) override { by_definition(op); }
   void execute(const ops::Scatter& op) override { by_definition(op); }
   void execute(const ops::AdamW& op) override { by_definition(op); }

@@ -34,9 +34,9 @@ Values solu_of(const Values& x) {
 }
 
 // Returns the scale.
-double standardize(Values& x, double epsilon) {
+double standardize(Values& x, double epsilon, bool centres = true) {
   const auto n = static_cast<double>(x.size());
-  const double mean = std::reduce(x.begin(), x.end()) / n;
+  const double mean = centres ? std::reduce(x.begin(), x.end()) / n : 0;
   for (double& each : x) each -= mean;
   const double scale = std::sqrt(inner(x, x) / n + epsilon);
   for (double& each : x) each /= scale;
@@ -63,41 +63,95 @@ Values back_through_solu(const Values& x, const Values& d_out) {
 
 void write(const Values& values, float* out) { std::ranges::copy(values, out); }
 
-void head_by_definition(const ops::AttentionGradient& op, Index first, Index col) {
+// One head of one sequence.
+void head_by_definition(const ops::AttentionGradient& op, const ops::AttentionGradientRow& row,
+                        Index head) {
+  const Index n = row.q.rows;
+  const Index start = row.k.rows - n;
   const auto at = [&](const ConstMatrixRef& x, Index i) {
-    return part_of(x, first + i, col, op.d_head);
+    return part_of(x, i, head / (row.q.cols / x.cols) * op.d_head, op.d_head);
   };
-  std::vector d_q(op.length, Values(op.d_head));
-  std::vector d_k = d_q;
-  std::vector d_v = d_q;
-  for (Index query = 0; query < op.length; ++query) {
-    const Values q = at(op.q, query);
-    const Values d_z = at(op.d_z, query);
-    Values scores(query + 1);
-    Values d_pattern(query + 1);
-    for (Index key = 0; key <= query; ++key) {
-      scores[key] = op.scale * inner(q, at(op.k, key));
-      d_pattern[key] = inner(d_z, at(op.v, key));
+  std::vector d_q(n, Values(op.d_head));
+  std::vector d_k(start + n, Values(op.d_head));
+  std::vector d_v = d_k;
+  for (Index query = 0; query < n; ++query) {
+    const Values q = at(row.q, query);
+    const Values d_z = at(row.d_z, query);
+    const Index end = start + query + 1;
+    const Index first = op.window > 0 ? std::max<Index>(end - op.window, 0) : 0;
+    Values scores(row.k.rows, -INFINITY);
+    Values d_pattern(row.k.rows);
+    for (Index key = first; key < end; ++key) {
+      const double raw = op.scale * inner(q, at(row.k, key));
+      scores[key] = op.cap > 0 ? op.cap * std::tanh(raw / op.cap) : raw;
+      d_pattern[key] = inner(d_z, at(row.v, key));
     }
     const Values p = softmax_of(scores);
     const Values d_scores =
         pulled_back(d_pattern, [&](auto i, auto j, double same) { return p[i] * (same - p[j]); });
-    for (Index key = 0; key <= query; ++key) {
+    if (row.d_pattern) write(d_pattern, row.d_pattern.row(head * n + query));
+    if (row.d_scores) write(d_scores, row.d_scores.row(head * n + query));
+    for (Index key = first; key < end; ++key) {
+      const Values k = at(row.k, key);
+      const double slope = op.scale * (op.cap > 0 ? 1 - std::pow(scores[key] / op.cap, 2) : 1);
       for (Index d = 0; d < op.d_head; ++d) {
-        d_q[query][d] += op.scale * d_scores[key] * op.k.row(first + key)[col + d];
-        d_k[key][d] += op.scale * d_scores[key] * q[d];
+        d_q[query][d] += slope * d_scores[key] * k[d];
+        d_k[key][d] += slope * d_scores[key] * q[d];
         d_v[key][d] += p[key] * d_z[d];
       }
     }
   }
-  for (Index i = 0; i < op.length; ++i) {
-    write(d_q[i], op.d_q.row(first + i) + col);
-    write(d_k[i], op.d_k.row(first + i) + col);
-    write(d_v[i], op.d_v.row(first + i) + col);
+  for (Index i = 0; i < n; ++i) {
+    write(d_v[start + i], row.d_v.row(i) + head * op.d_head);
+    if (!row.d_q) continue;
+    write(d_q[i], row.d_q.row(i) + head * op.d_head);
+    write(d_k[start + i], row.d_k.row(i) + head * op.d_head);
   }
 }
 
+// `d_gain` and `d_bias` are added to.
+void block_by_definition(const ops::NormalizeGradient& op, Index row, Index block, Values& d_gain,
+                         Values& d_bias) {
+  const Index n = op.x.cols / op.blocks;
+  const Index first = block * n;
+  const double centres = op.kind == ops::NormKind::Layer ? 1 : 0;
+  const Values x = part_of(op.x, row, first, n);
+  Values unit = op.after_solu ? solu_of(x) : x;
+  const double scale = op.scale ? *op.scale.row(row * op.blocks + block)
+                                : standardize(unit, op.epsilon, centres > 0);
+  Values d = part_of(op.d_out, row, first, n);
+  for (Index i = 0; i < n; ++i) {
+    d_gain[first + i] += d[i] * unit[i];
+    d_bias[first + i] += d[i];
+    if (op.gain) d[i] *= op.gain.row(0)[first + i];
+  }
+  if (op.d_scale)
+    *op.d_scale.row(row * op.blocks + block) = static_cast<float>(-inner(d, unit) / scale);
+  d = pulled_back(d, [&](auto i, auto j, double same) {
+    const double through_scale = op.frozen ? 0 : unit[i] * unit[j];
+    return (same - (centres + through_scale) / static_cast<double>(n)) / scale;
+  });
+  if (op.after_solu) d = back_through_solu(x, d);
+  for (Index i = 0; op.accumulate && i < n; ++i) d[i] += op.d_x.row(row)[first + i];
+  write(d, op.d_x.row(row) + first);
+}
+
 }  // namespace
+
+double activation(ops::Activation kind, double x, double cap) {
+  switch (kind) {
+    case ops::Activation::Gelu:
+      return x / 2 * (1 + std::erf(x / std::numbers::sqrt2));
+    case ops::Activation::GeluTanh:
+      return x / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
+    case ops::Activation::Relu:
+      return std::max(x, 0.0);
+    case ops::Activation::Silu:
+      return x / (1 + std::exp(-x));
+    default:
+      return cap * std::tanh(x / cap);
+  }
+}
 
 void by_definition(const ops::SoluNorm& op) {
   const Index n = op.x.cols / op.blocks;
@@ -114,47 +168,55 @@ void by_definition(const ops::SoluNorm& op) {
 }
 
 void by_definition(const ops::NormalizeGradient& op) {
-  const Index n = op.x.cols / std::max<Index>(op.solu_blocks, 1);
   Values d_gain(op.x.cols);
   Values d_bias(op.x.cols);
   for (Index row = 0; row < op.x.rows; ++row) {
-    for (Index first = 0; first < op.x.cols; first += n) {
-      const Values x = part_of(op.x, row, first, n);
-      Values unit = op.solu_blocks > 0 ? solu_of(x) : x;
-      const double scale = standardize(unit, op.epsilon);
-      Values d = part_of(op.d_out, row, first, n);
-      for (Index i = 0; i < n; ++i) {
-        d_gain[first + i] += d[i] * unit[i];
-        d_bias[first + i] += d[i];
-        d[i] *= op.gain.row(0)[first + i];
-      }
-      d = pulled_back(d, [&](auto i, auto j, double same) {
-        return (same - (1 + unit[i] * unit[j]) / static_cast<double>(n)) / scale;
-      });
-      if (op.solu_blocks > 0) d = back_through_solu(x, d);
-      for (Index i = 0; op.accumulate && i < n; ++i) d[i] += op.d_x.row(row)[first + i];
-      write(d, op.d_x.row(row) + first);
-    }
+    for (Index block = 0; block < op.blocks; ++block)
+      block_by_definition(op, row, block, d_gain, d_bias);
   }
-  write(d_gain, op.d_gain.data);
-  write(d_bias, op.d_bias.data);
+  if (op.d_gain) write(d_gain, op.d_gain.data);
+  if (op.d_bias) write(d_bias, op.d_bias.data);
 }
 
 void by_definition(const ops::ActivateGradient& op) {
-  const auto gelu = [](double x) { return x / 2 * (1 + std::erf(x / std::numbers::sqrt2)); };
+  constexpr double kStep = 1e-9;
+  const bool is_solu = op.kind == ops::Activation::Solu;
+  const auto f = [&](double x) { return activation(op.kind, x, op.cap); };
   for (Index row = 0; row < op.x.rows; ++row) {
     const Values x = part_of(op.x, row, 0, op.x.cols);
+    Values y = solu_of(x);
+    if (!is_solu) std::ranges::transform(x, y.begin(), f);
     Values d = part_of(op.d, row, 0, op.x.cols);
-    if (op.kind == ops::Activation::Solu) d = back_through_solu(x, d);
-    for (Index i = 0; op.kind == ops::Activation::Gelu && i < op.x.cols; ++i)
-      d[i] *= (gelu(x[i] + 1e-5) - gelu(x[i] - 1e-5)) / 2e-5;
+    for (Index i = 0; op.multiplier && i < op.x.cols; ++i) {
+      if (op.frozen) d[i] /= 2;
+      op.d_multiplier.row(row)[i] = static_cast<float>(d[i] * y[i]);
+      d[i] *= op.multiplier.row(row)[i];
+    }
+    if (is_solu && !op.frozen) d = back_through_solu(x, d);
+    for (Index i = 0; i < op.x.cols; ++i) {
+      const double step = std::max(kStep, 1e-6 * std::abs(x[i]));
+      if (op.frozen && x[i] != 0) {
+        d[i] *= y[i] / x[i];
+      } else if (!is_solu) {
+        d[i] *= (f(x[i] + step) - f(x[i] - step)) / (2 * step);
+      }
+    }
     write(d, op.d.row(row));
   }
 }
 
 void by_definition(const ops::AttentionGradient& op) {
-  for (Index row = 0; row < op.q.rows; row += op.length) {
-    for (Index col = 0; col < op.q.cols; col += op.d_head) head_by_definition(op, row, col);
+  for (const ops::AttentionGradientRow& row : op.rows) {
+    for (Index head = 0; head < row.q.cols / op.d_head; ++head) head_by_definition(op, row, head);
+  }
+}
+
+void by_definition(const ops::BlockProducts& op) {
+  const Index n = op.a.cols / op.out.cols;
+  for (Index row = 0; row < op.out.rows; ++row) {
+    for (Index block = 0; block < op.out.cols; ++block)
+      op.out.row(row)[block] = static_cast<float>(
+          inner(part_of(op.a, row, block * n, n), part_of(op.b, row, block * n, n)));
   }
 }
 

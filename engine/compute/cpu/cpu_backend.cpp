@@ -83,6 +83,7 @@ class CpuBackend final : public Backend {
   void execute(const ops::NormalizeGradient& op) override { normalize_gradient(op, threads_); }
   void execute(const ops::ActivateGradient& op) override { activate_gradient(op, threads_); }
   void execute(const ops::AttentionGradient& op) override { attention_gradient(op, threads_); }
+  void execute(const ops::BlockProducts& op) override { block_products(op, threads_); }
   void execute(const ops::LossGradient& op) override { loss_gradient(op, threads_); }
   void execute(const ops::Scatter& op) override { scatter(op, threads_); }
   void execute(const ops::AdamW& op) override { adamw(op, threads_); }

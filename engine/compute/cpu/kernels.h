@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/compute/training_ops.h"
+#include "engine/compute/gradient_ops.h"
 
 namespace residua::cpu {
 
@@ -21,6 +21,7 @@ void solu_norm(const ops::SoluNorm& op, int threads);
 void normalize_gradient(const ops::NormalizeGradient& op, int threads);
 void activate_gradient(const ops::ActivateGradient& op, int threads);
 void attention_gradient(const ops::AttentionGradient& op, int threads);
+void block_products(const ops::BlockProducts& op, int threads);
 void loss_gradient(const ops::LossGradient& op, int threads);
 void scatter(const ops::Scatter& op, int threads);
 void adamw(const ops::AdamW& op, int threads);

@@ -47,11 +47,14 @@ HWY_INLINE Vector times_sigmoid(Vector x, Vector of) {
 }
 
 // (1 + tanh u) / 2 is the sigmoid of 2u, which does not cancel for negative x.
-HWY_INLINE Vector gelu_tanh(Vector x) {
-  constexpr float kSlope = 1.5957691216F;  // 2 sqrt(2 / pi)
-  const Vector factor = hn::MulAdd(hn::Mul(x, x), all(kSlope * 0.044715F), all(kSlope));
-  return times_sigmoid(x, hn::Mul(x, factor));
+constexpr float kGeluLinear = 1.5957691216F;  // 2 sqrt(2 / pi)
+constexpr float kGeluCubic = kGeluLinear * 0.044715F;
+
+HWY_INLINE Vector gelu_argument(Vector x) {
+  return hn::Mul(x, hn::MulAdd(hn::Mul(x, x), all(kGeluCubic), all(kGeluLinear)));
 }
+
+HWY_INLINE Vector gelu_tanh(Vector x) { return times_sigmoid(x, gelu_argument(x)); }
 
 HWY_INLINE Vector bell(Vector x) { return exponential(hn::Mul(hn::Mul(x, x), all(-0.5F))); }
 
@@ -233,16 +236,57 @@ void solu_gradient(const float* x, const float* shares, float* d, Index n) {
   });
 }
 
-void gelu_gradient(const float* x, float* d, Index n) {
+float dot(const float* a, const float* b, Index n) {
+  Vector sums = all(0);
+  each_vector(n, [&](Index i, Index count)
+                     HWY_ATTR { sums = hn::MulAdd(load(a + i, count), load(b + i, count), sums); });
+  return total(sums);
+}
+
+// Every activation but the soft cap is x g(x). Its frozen slope is g, and its true one g + x g'.
+template <ops::Activation kKind>
+HWY_INLINE Vector slope_of(Vector x, float cap, bool frozen) {
+  using enum ops::Activation;
+  if constexpr (kKind == Gelu) {
+    const Vector height = bell(x);
+    const Vector share = normal_below(x, height);
+    return frozen ? share : hn::MulAdd(hn::Mul(x, all(0.39894228F)), height, share);
+  } else if constexpr (kKind == Relu) {
+    return hn::IfThenElseZero(hn::Gt(x, all(0)), all(1));
+  } else if constexpr (kKind == SoftCap) {
+    const Vector u = hn::Div(x, all(cap));
+    const Vector t = hn::Tanh(kTag, u);
+    return frozen ? hn::IfThenElse(hn::Lt(hn::Abs(u), all(1e-3F)), all(1), hn::Div(t, u))
+                  : hn::NegMulAdd(t, t, all(1));
+  } else {
+    const Vector share = times_sigmoid(all(1), kKind == Silu ? x : gelu_argument(x));
+    const Vector inner =
+        kKind == Silu
+            ? x
+            : hn::Mul(x, hn::MulAdd(hn::Mul(x, x), all(3 * kGeluCubic), all(kGeluLinear)));
+    return frozen ? share : hn::MulAdd(hn::Mul(share, hn::Sub(all(1), share)), inner, share);
+  }
+}
+
+template <ops::Activation kKind>
+void activate_gradient_as(float cap, bool frozen, const float* x, float* d, Index n) {
   each_vector(n, [&](Index i, Index count) HWY_ATTR {
-    const Vector v = load(x + i, count);
-    const Vector height = bell(v);
-    const Vector slope = hn::MulAdd(hn::Mul(v, all(0.39894228F)), height, normal_below(v, height));
+    const Vector slope = slope_of<kKind>(load(x + i, count), cap, frozen);
     store(hn::Mul(load(d + i, count), slope), d + i, count);
   });
 }
 
-void norm_gradient(const NormRow& given, Index n) {
+void activate_gradient(ops::Activation kind, float cap, bool frozen, const float* x, float* d,
+                       Index n) {
+  using enum ops::Activation;
+  if (kind == Gelu) activate_gradient_as<Gelu>(cap, frozen, x, d, n);
+  if (kind == GeluTanh) activate_gradient_as<GeluTanh>(cap, frozen, x, d, n);
+  if (kind == Relu) activate_gradient_as<Relu>(cap, frozen, x, d, n);
+  if (kind == Silu) activate_gradient_as<Silu>(cap, frozen, x, d, n);
+  if (kind == SoftCap) activate_gradient_as<SoftCap>(cap, frozen, x, d, n);
+}
+
+float norm_gradient(const NormRow& given, Index n) {
   // A copy, which no store can be taken to change.
   const NormRow row = given;
   Vector sums = all(0);
@@ -252,16 +296,18 @@ void norm_gradient(const NormRow& given, Index n) {
     const Vector along = hn::Mul(d, load(row.unit + i, count));
     sums = hn::MulAdd(d, load(row.gain + i, count), sums);
     products = hn::MulAdd(along, load(row.gain + i, count), products);
+    if (row.d_gain == nullptr) return;
     store(hn::Add(load(row.d_gain + i, count), along), row.d_gain + i, count);
     store(hn::Add(load(row.d_bias + i, count), d), row.d_bias + i, count);
   });
-  const Vector mean = all(total(sums) / static_cast<float>(n));
-  const Vector along = all(total(products) / static_cast<float>(n));
+  const Vector mean = all(row.centres ? total(sums) / static_cast<float>(n) : 0);
+  const Vector along = all(row.frozen ? 0 : total(products) / static_cast<float>(n));
   each_vector(n, [&](Index i, Index count) HWY_ATTR {
     const Vector d = hn::MulSub(load(row.d_out + i, count), load(row.gain + i, count), mean);
     const Vector own = hn::Mul(hn::NegMulAdd(load(row.unit + i, count), along, d), all(row.factor));
     store(row.accumulate ? hn::Add(own, load(row.d_x + i, count)) : own, row.d_x + i, count);
   });
+  return -total(products) * row.factor;
 }
 
 void adamw(const ops::AdamSettings& settings, const float* gradient, float* weights, float* mean,
@@ -317,9 +363,10 @@ const Simd* loops() {
                           sum_squares,
                           sum_exp,
                           exponentiate,
+                          dot,
                           softmax_gradient,
                           solu_gradient,
-                          gelu_gradient,
+                          activate_gradient,
                           norm_gradient,
                           adamw};
   return &table;

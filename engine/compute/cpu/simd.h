@@ -1,18 +1,20 @@
 #pragma once
 
-#include "engine/compute/training_ops.h"
+#include "engine/compute/gradient_ops.h"
 
 namespace residua::cpu {
 
-/// One row of a LayerNorm's backward pass. It adds to `d_gain` and `d_bias`.
+/// One row of a norm's backward pass.
 struct NormRow {
   const float* unit;
   const float* d_out;
   const float* gain;
   float factor;  ///< One over the scale.
+  bool centres;
+  bool frozen;
   bool accumulate;
   float* d_x;
-  float* d_gain;
+  float* d_gain;  ///< Both are added to, unless they are null.
   float* d_bias;
 };
 
@@ -38,11 +40,15 @@ struct Simd {
   float (*sum_exp)(const float* x, float shift, Index n);
   /// x = exp(x - shift). Returns the sum.
   float (*exponentiate)(float* x, float shift, Index n);
+  float (*dot)(const float* a, const float* b, Index n);
   /// Each of these three turns `d` from the gradient of the output into that of the input.
   void (*softmax_gradient)(const float* shares, float* d, Index n);
   void (*solu_gradient)(const float* x, const float* shares, float* d, Index n);
-  void (*gelu_gradient)(const float* x, float* d, Index n);
-  void (*norm_gradient)(const NormRow& row, Index n);
+  /// Not for SoLU. If `frozen`, the slope is f(x) / x.
+  void (*activate_gradient)(ops::Activation kind, float cap, bool frozen, const float* x, float* d,
+                            Index n);
+  /// Returns the gradient of the scale.
+  float (*norm_gradient)(const NormRow& row, Index n);
   void (*adamw)(const ops::AdamSettings& settings, const float* gradient, float* weights,
                 float* mean, float* square, Index n);
 };

@@ -1,6 +1,7 @@
 // nvcc reads the headers again for each file and architecture, so the kernels are compiled as one.
 
 #include "engine/compute/cuda/attention.cu"
+#include "engine/compute/cuda/attention_gradient.cu"
 #include "engine/compute/cuda/attention_products.cu"
 #include "engine/compute/cuda/cell_kernels.cu"
 #include "engine/compute/cuda/copy_queue.cu"

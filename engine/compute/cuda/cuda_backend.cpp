@@ -72,6 +72,7 @@ class CudaBackend final : public Backend {
   void execute(const ops::AttentionGradient& op) override {
     attention_gradient(op, products_, stream_);
   }
+  void execute(const ops::BlockProducts& op) override { block_products(op, stream_); }
   void execute(const ops::LossGradient& op) override { loss_gradient(op, stream_); }
   void execute(const ops::Scatter& op) override { scatter(op, stream_); }
   void execute(const ops::AdamW& op) override { adamw(op, stream_); }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/compute/cuda/stream.h"
-#include "engine/compute/training_ops.h"
+#include "engine/compute/gradient_ops.h"
 
 /// The launchers. Each only queues its work, but for those whose results are the host's.
 namespace residua::cuda {
@@ -33,15 +33,12 @@ void survey(const ops::Survey& op, const Stream& stream);
 void solu_norm(const ops::SoluNorm& op, const Stream& stream);
 void normalize_gradient(const ops::NormalizeGradient& op, const Stream& stream);
 void activate_gradient(const ops::ActivateGradient& op, const Stream& stream);
+void block_products(const ops::BlockProducts& op, const Stream& stream);
 void loss_gradient(const ops::LossGradient& op, const Stream& stream);
 void scatter(const ops::Scatter& op, const Stream& stream);
 void adamw(const ops::AdamW& op, const Stream& stream);
 
 void attention_gradient(const ops::AttentionGradient& op, Products& products, const Stream& stream);
-/// On square matrices, one above another: unscaled scores become their causal pattern, and the
-/// pattern's gradient becomes theirs.
-void score_gradient(const MatrixRef& scores, const MatrixRef& d_pattern, float scale,
-                    const Stream& stream);
 
 /// The one activation that reads a whole row.
 void solu(const ops::Activate& op, const Destination& out, const Stream& stream);

@@ -8,7 +8,7 @@
 namespace residua::cuda {
 namespace {
 
-// One block of threads' view of x softmax(x), or of plain x, and of its LayerNorm.
+// One block of threads' view of x softmax(x), or of plain x, and of its norm.
 struct Standardized {
   const float* x;
   bool solu;
@@ -23,9 +23,9 @@ struct Standardized {
     largest = row_max(x, n, partial);
     total = row_sum(n, partial, [&](Index col) { return expf(x[col] - largest); });
   }
-  __device__ void measure(Index n, float epsilon, float* partial) {
+  __device__ void measure(Index n, bool centres, float epsilon, float* partial) {
     const auto count = static_cast<float>(n);
-    mean = row_sum(n, partial, [&](Index col) { return value(col); }) / count;
+    if (centres) mean = row_sum(n, partial, [&](Index col) { return value(col); }) / count;
     const float squares =
         row_sum(n, partial, [&](Index col) { return (value(col) - mean) * (value(col) - mean); });
     scale = sqrtf(squares / count + epsilon);
@@ -47,7 +47,7 @@ __global__ void solu_norm_kernel(ops::SoluNorm op) {
   for (Index job = blockIdx.x; job < op.x.rows * op.blocks; job += gridDim.x) {
     const Index first = job % op.blocks * n;
     Standardized row(row_of(op.x, job / op.blocks) + first, n, true, partial);
-    row.measure(n, op.epsilon, partial);
+    row.measure(n, true, op.epsilon, partial);
     for (Index col = threadIdx.x; col < n; col += kThreads) {
       const float gain = op.gain.data != nullptr ? row_of(op.gain, 0)[first + col] : 1;
       const float bias = op.bias.data != nullptr ? row_of(op.bias, 0)[first + col] : 0;
@@ -56,27 +56,32 @@ __global__ void solu_norm_kernel(ops::SoluNorm op) {
   }
 }
 
-// `terms` gets what each row adds to the gain's gradient.
-__global__ void normalize_gradient_kernel(ops::NormalizeGradient op, Index blocks,
-                                          MatrixRef terms) {
+// If it is given, `terms` gets what each row adds to the gain's gradient.
+__global__ void normalize_gradient_kernel(ops::NormalizeGradient op, MatrixRef terms) {
   __shared__ float partial[kWarps];
-  const Index n = op.x.cols / blocks;
+  const Index n = op.x.cols / op.blocks;
   const auto count = static_cast<float>(n);
-  for (Index job = blockIdx.x; job < op.x.rows * blocks; job += gridDim.x) {
-    const Index first = job % blocks * n;
-    Standardized row(row_of(op.x, job / blocks) + first, n, op.solu_blocks > 0, partial);
-    row.measure(n, op.epsilon, partial);
-    const float* d_out = row_of(op.d_out, job / blocks) + first;
-    const float* gain = row_of(op.gain, 0) + first;
-    float* d_x = row_of(op.d_x, job / blocks) + first;
-    const float mean =
-        row_sum(n, partial, [&](Index col) { return d_out[col] * gain[col]; }) / count;
-    const float along =
-        row_sum(n, partial, [&](Index col) { return d_out[col] * gain[col] * row.unit(col); }) /
-        count;
+  const bool centres = op.kind == ops::NormKind::Layer;
+  const bool is_given = op.scale.data != nullptr;
+  for (Index job = blockIdx.x; job < op.x.rows * op.blocks; job += gridDim.x) {
+    const Index line = job / op.blocks;
+    const Index first = job % op.blocks * n;
+    Standardized row(row_of(op.x, line) + first, n, op.after_solu, partial);
+    if (!is_given) row.measure(n, centres, op.epsilon, partial);
+    const float scale = is_given ? *row_of(op.scale, job) : row.scale;
+    const float* d_out = row_of(op.d_out, line) + first;
+    float* d_x = row_of(op.d_x, line) + first;
+    const auto d_unit = [&](Index col) {
+      return op.gain.data != nullptr ? d_out[col] * row_of(op.gain, 0)[first + col] : d_out[col];
+    };
+    const float mean = centres ? row_sum(n, partial, d_unit) / count : 0;
+    const float product =
+        row_sum(n, partial, [&](Index col) { return d_unit(col) * row.unit(col); });
+    if (op.d_scale.data != nullptr && threadIdx.x == 0) *row_of(op.d_scale, job) = -product / scale;
+    const float along = op.frozen ? 0 : product / count;
     for (Index col = threadIdx.x; col < n; col += kThreads) {
-      row_of(terms, job / blocks)[first + col] = d_out[col] * row.unit(col);
-      const float own = (d_out[col] * gain[col] - mean - row.unit(col) * along) / row.scale;
+      if (terms.data != nullptr) row_of(terms, line)[first + col] = d_out[col] * row.unit(col);
+      const float own = (d_unit(col) - mean - row.unit(col) * along) / scale;
       d_x[col] = op.accumulate ? d_x[col] + own : own;
     }
     if (row.solu) row.back_through_solu(d_x, n, partial);
@@ -101,45 +106,81 @@ __global__ void column_sums_kernel(ConstMatrixRef x, float* out) {
   }
 }
 
-__global__ void solu_gradient_kernel(ops::ActivateGradient op) {
-  __shared__ float partial[kWarps];
-  for (Index row = blockIdx.x; row < op.x.rows; row += gridDim.x)
-    Standardized(row_of(op.x, row), op.x.cols, true, partial)
-        .back_through_solu(row_of(op.d, row), op.x.cols, partial);
+// Gives the multiplier its gradient, and leaves in `d` that of `activated`.
+__device__ void back_through_gate(const ops::ActivateGradient& op, Index row, Index col,
+                                  float activated) {
+  if (op.multiplier.data == nullptr) return;
+  float& d = row_of(op.d, row)[col];
+  if (op.frozen) d *= 0.5F;
+  row_of(op.d_multiplier, row)[col] = d * activated;
+  d *= row_of(op.multiplier, row)[col];
 }
 
-__global__ void gelu_gradient_kernel(ops::ActivateGradient op) {
+__global__ void solu_gradient_kernel(ops::ActivateGradient op) {
+  __shared__ float partial[kWarps];
+  for (Index row = blockIdx.x; row < op.x.rows; row += gridDim.x) {
+    const Standardized solu(row_of(op.x, row), op.x.cols, true, partial);
+    for (Index col = threadIdx.x; col < op.x.cols; col += kThreads) {
+      back_through_gate(op, row, col, solu.value(col));
+      if (op.frozen) row_of(op.d, row)[col] *= solu.share(col);
+    }
+    if (!op.frozen) solu.back_through_solu(row_of(op.d, row), op.x.cols, partial);
+  }
+}
+
+struct Slopes {
+  float frozen;  // f(x) / x
+  float live;    // f'(x)
+};
+
+__device__ Slopes slopes_of(ops::Activation kind, float x, float cap) {
+  // For x sigmoid(u), given u and x times its derivative.
+  const auto of_sigmoid = [](float u, float inner) {
+    const float share = 1 / (1 + expf(-u));
+    return Slopes{share, share + share * (1 - share) * inner};
+  };
+  switch (kind) {
+    case ops::Activation::Gelu: {
+      const float share = 0.5F * erfcf(-0.70710678F * x);
+      return {share, share + x * 0.39894228F * expf(-0.5F * x * x)};
+    }
+    case ops::Activation::GeluTanh:
+      return of_sigmoid(1.59576912F * (x + 0.044715F * x * x * x),
+                        1.59576912F * (x + 3 * 0.044715F * x * x * x));
+    case ops::Activation::Relu:
+      return x > 0 ? Slopes{1, 1} : Slopes{0, 0};
+    case ops::Activation::Silu:
+      return of_sigmoid(x, x);
+    default: {
+      const float u = x / cap;
+      const float t = tanhf(u);
+      return {fabsf(u) < 1e-3F ? 1 : t / u, 1 - t * t};
+    }
+  }
+}
+
+__global__ void activate_gradient_kernel(ops::ActivateGradient op) {
   for_each_cell(op.x.rows, op.x.cols, [&](Index row, Index col) {
     const float x = row_of(op.x, row)[col];
-    row_of(op.d, row)[col] *=
-        0.5F * erfcf(-0.70710678F * x) + x * 0.39894228F * expf(-0.5F * x * x);
+    const Slopes slopes = slopes_of(op.kind, x, op.cap);
+    back_through_gate(op, row, col, x * slopes.frozen);
+    row_of(op.d, row)[col] *= op.frozen ? slopes.frozen : slopes.live;
   });
 }
 
-// A warp to a query.
-__global__ void score_gradient_kernel(MatrixRef scores, MatrixRef d_pattern, float scale) {
+// A warp to a block of a row.
+__global__ void block_products_kernel(ops::BlockProducts op) {
+  const Index width = op.a.cols / op.out.cols;
   const Index lane = threadIdx.x % kWarp;
-  for (Index row = Index{blockIdx.x} * kWarps + threadIdx.x / kWarp; row < scores.rows;
-       row += Index{gridDim.x} * kWarps) {
-    float* p = row_of(scores, row);
-    float* d = row_of(d_pattern, row);
-    const Index seen = row % scores.cols + 1;
-    float largest = -INFINITY;
-    for (Index key = lane; key < seen; key += kWarp) largest = fmaxf(largest, scale * p[key]);
-    largest = warp_reduce(largest, Max());
-    float total = 0;
-    float along = 0;
-    for (Index key = lane; key < scores.cols; key += kWarp) {
-      p[key] = key < seen ? expf(scale * p[key] - largest) : 0;
-      total += p[key];
-      along += p[key] * d[key];
-    }
-    total = warp_reduce(total, Sum());
-    along = warp_reduce(along, Sum()) / total;
-    for (Index key = lane; key < scores.cols; key += kWarp) {
-      p[key] /= total;
-      d[key] = scale * p[key] * (d[key] - along);
-    }
+  for (Index cell = Index{blockIdx.x} * kWarps + threadIdx.x / kWarp;
+       cell < op.out.rows * op.out.cols; cell += Index{gridDim.x} * kWarps) {
+    const Index row = cell / op.out.cols;
+    const Index first = cell % op.out.cols * width;
+    float sum = 0;
+    for (Index col = first + lane; col < first + width; col += kWarp)
+      sum += row_of(op.a, row)[col] * row_of(op.b, row)[col];
+    sum = warp_reduce(sum, Sum());
+    if (lane == 0) row_of(op.out, row)[cell % op.out.cols] = sum;
   }
 }
 
@@ -187,26 +228,23 @@ void solu_norm(const ops::SoluNorm& op, const Stream& stream) {
 }
 
 void normalize_gradient(const ops::NormalizeGradient& op, const Stream& stream) {
-  const Index blocks = std::max<Index>(op.solu_blocks, 1);
-  const DeviceArray<float> memory(stream, op.x.rows * op.x.cols);
-  const MatrixRef terms{memory.data(), op.x.rows, op.x.cols, op.x.cols};
+  const DeviceArray<float> memory(stream, op.d_gain ? op.x.rows * op.x.cols : 0);
+  const MatrixRef terms{op.d_gain ? memory.data() : nullptr, op.x.rows, op.x.cols, op.x.cols};
   const Grid columns{blocks_for(op.x.cols, kWarp, stream), kThreads};
-  launch(column_sums_kernel, columns, stream, op.d_out, op.d_bias.data);
-  launch(normalize_gradient_kernel, row_grid(op.x.rows * blocks, stream), stream, op, blocks,
-         terms);
-  launch(column_sums_kernel, columns, stream, ConstMatrixRef(terms), op.d_gain.data);
+  if (op.d_bias) launch(column_sums_kernel, columns, stream, op.d_out, op.d_bias.data);
+  launch(normalize_gradient_kernel, row_grid(op.x.rows * op.blocks, stream), stream, op, terms);
+  if (op.d_gain) launch(column_sums_kernel, columns, stream, ConstMatrixRef(terms), op.d_gain.data);
 }
 
 void activate_gradient(const ops::ActivateGradient& op, const Stream& stream) {
   if (op.kind == ops::Activation::Solu)
     return launch(solu_gradient_kernel, row_grid(op.x.rows, stream), stream, op);
-  launch(gelu_gradient_kernel, cell_grid(op.x.rows, op.x.cols, stream), stream, op);
+  launch(activate_gradient_kernel, cell_grid(op.x.rows, op.x.cols, stream), stream, op);
 }
 
-void score_gradient(const MatrixRef& scores, const MatrixRef& d_pattern, float scale,
-                    const Stream& stream) {
-  launch(score_gradient_kernel, {blocks_for(scores.rows, kWarps, stream), kThreads}, stream, scores,
-         d_pattern, scale);
+void block_products(const ops::BlockProducts& op, const Stream& stream) {
+  launch(block_products_kernel, {blocks_for(op.out.rows * op.out.cols, kWarps, stream), kThreads},
+         stream, op);
 }
 
 void loss_gradient(const ops::LossGradient& op, const Stream& stream) {

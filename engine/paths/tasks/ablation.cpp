@@ -21,10 +21,9 @@ class AblationCells final : public SequenceCells {
   const PromptRun& base() const override { return base_.run(); }
   Index usual_length() const override { return base().length() - first_changed(cells_.front()); }
 
-  std::vector<Rerun> make(Index first, Index count) const override {
+  std::vector<Rerun> make(std::span<const Index> cells) const override {
     std::vector<Rerun> reruns;
-    for (const AblationCell& cell : std::span(cells_).subspan(first, count))
-      reruns.push_back(rerun(cell));
+    for (const Index cell : cells) reruns.push_back(rerun(cells_[cell]));
     return reruns;
   }
 
@@ -84,7 +83,8 @@ std::vector<AblationCell> each_member_and_group(const TaskCircuit& circuit) {
 }
 
 Sweep ablate_in_turn(const Experiment& experiment, const std::vector<AblationCell>& cells,
-                     const Task& task, const ShowSweep& on_partial) {
+                     const Task& task, const ShowSweep& on_partial, Estimates estimates) {
+  estimates = estimates_on_clean_runs(estimates, experiment);
   RunNeeds needs{.keep = {.traced = true}, .scores_corrupt = true};
   for (const AblationCell& cell : cells) {
     for (const PromptPair& row : experiment.task->rows) row.require_positions(cell.at);
@@ -95,7 +95,7 @@ Sweep ablate_in_turn(const Experiment& experiment, const std::vector<AblationCel
   const auto make = [&](const RowRuns& row, const SequenceRuns& runs) {
     return std::make_unique<AblationCells>(experiment, cells, runner, row.pair, runs);
   };
-  return run_sweep(runner, std::ssize(cells), make, "Ablating", task, on_partial);
+  return run_sweep(runner, std::ssize(cells), make, "Ablating", task, on_partial, estimates);
 }
 
 }  // namespace residua

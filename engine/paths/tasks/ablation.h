@@ -15,7 +15,8 @@ std::vector<AblationCell> each_member_and_group(const TaskCircuit& circuit);
 /// Ablates one cell after another, on top of the experiment's own changes and in the same way as
 /// all outside its circuit.
 Sweep ablate_in_turn(const Experiment& experiment, const std::vector<AblationCell>& cells,
-                     const Task& task = {}, const ShowSweep& on_partial = {});
+                     const Task& task = {}, const ShowSweep& on_partial = {},
+                     Estimates estimates = Estimates::None);
 
 /// For each row, how far ablating the cell moves the metric.
 inline std::vector<float> changes_by(const Sweep& sweep, Index cell) {

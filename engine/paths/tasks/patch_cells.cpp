@@ -23,9 +23,9 @@ PatchedSequence::PatchedSequence(const PatchRequest& request, const PatchGrid& g
   changed_.count = length - changed_.first;
 }
 
-std::vector<Rerun> ActivationCells::make(Index first, Index count) const {
+std::vector<Rerun> ActivationCells::make(std::span<const Index> cells) const {
   std::vector<Rerun> reruns;
-  for (Index cell = first; cell < first + count; ++cell) reruns.push_back(rerun(cell));
+  for (const Index cell : cells) reruns.push_back(rerun(cell));
   return reruns;
 }
 

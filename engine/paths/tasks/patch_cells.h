@@ -29,7 +29,7 @@ class PatchedSequence : public SequenceCells {
 class ActivationCells final : public PatchedSequence {
  public:
   using PatchedSequence::PatchedSequence;
-  std::vector<Rerun> make(Index first, Index count) const override;
+  std::vector<Rerun> make(std::span<const Index> cells) const override;
 
  private:
   Rerun rerun(Index cell) const;
@@ -40,7 +40,9 @@ class PathCells final : public PatchedSequence {
  public:
   PathCells(const PatchRequest& request, const PatchGrid& grid, const FoldedModel& weights,
             const PromptPair& pair, const SequenceRuns& runs);
-  std::vector<Rerun> make(Index first, Index count) const override;
+  std::vector<Rerun> make(std::span<const Index> cells) const override;
+  std::vector<Component> receivers() const override { return request_.receivers; }
+  bool replaces_streams() const override { return request_.recompute_mlps; }
 
  private:
   Matrix mlp_input(Index layer) const;

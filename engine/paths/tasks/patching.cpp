@@ -67,9 +67,7 @@ PatchGrid PatchGrid::of(const PatchRequest& request, const PromptTask& task,
   if (request.site == PatchSite::MlpOut && a.mlp == MlpKind::None)
     throw Error("This model has no MLPs", "Patch attention's output instead");
   for (const PromptPair& row : task.rows) {
-    if (row.clean.ids == row.corrupt.ids)
-      throw row.fault("The clean and corrupt prompts are the same, so their metrics are equal",
-                      "Change the tokens that the answer depends on");
+    row.require_difference();
     row.require_positions(request.at);
   }
   if (!is_by_position(request.site))
@@ -114,6 +112,9 @@ Patching patch(const std::shared_ptr<const Model>& model, const TaskPtr& prompts
       needs.keep.sites.push_back(middle);
   }
   const Experiment experiment{model, prompts, {.folded = false}};
+  const Estimates estimates = request.direction == PatchDirection::Noise
+                                  ? estimates_on_clean_runs(request.estimates, experiment)
+                                  : request.estimates;
   TaskRunner runner(experiment, needs);
   const auto make = [&](const RowRuns& row,
                         const SequenceRuns& runs) -> std::unique_ptr<SequenceCells> {
@@ -131,7 +132,7 @@ Patching patch(const std::shared_ptr<const Model>& model, const TaskPtr& prompts
   const auto show = [&](const Sweep& so_far) {
     if (on_partial) on_partial({so_far, grid, request.direction});
   };
-  return {run_sweep(runner, grid.rows * grid.cols, make, "Patching", task, show), grid,
+  return {run_sweep(runner, grid.rows * grid.cols, make, "Patching", task, show, estimates), grid,
           request.direction};
 }
 

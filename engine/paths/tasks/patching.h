@@ -54,6 +54,7 @@ struct PatchRequest {
   bool with_mlps = false;  ///< For `Head` and `Path`: each layer's MLP is a cell too.
   /// The columns of a sweep by position, and for any other the only positions that are patched.
   PositionList at;
+  Estimates estimates = Estimates::None;
 };
 
 /// Reads "9.9.q,9.6.q,mlp10", or "logits" or nothing for the logits. "9.*.q" is a layer's queries.

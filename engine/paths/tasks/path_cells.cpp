@@ -13,12 +13,6 @@ bool feeds(const Component& sender, const Component& receiver, const Architectur
                                            receiver.kind == Component::Kind::Mlp && !a.parallel);
 }
 
-HeadInput input_of(const Component& receiver) {
-  return receiver.kind == Component::Kind::Query ? HeadInput::Q
-         : receiver.kind == Component::Kind::Key ? HeadInput::K
-                                                 : HeadInput::V;
-}
-
 }  // namespace
 
 PathCells::PathCells(const PatchRequest& request, const PatchGrid& grid, const FoldedModel& weights,
@@ -73,7 +67,7 @@ void PathCells::deliver(const Component& receiver, const Matrix& change, Rerun& 
   const Index layer = receiver.layer;
   if (rerun.plan.ids.empty()) rerun = rerun_from(base_, layer, changed_.first);
   if (receiver.kind != Component::Kind::Mlp) {
-    HeadEdit edit{receiver.head(), input_of(receiver), HeadEdit::Mode::AddToStream};
+    HeadEdit edit{receiver.head(), receiver.input().value(), HeadEdit::Mode::AddToStream};
     Tensor values = model.backend->clone(change);
     if (request_.recompute_mlps) {
       edit.mode = HeadEdit::Mode::Replace;
@@ -104,7 +98,8 @@ void PathCells::deliver(const Component& receiver, const Matrix& change, Rerun& 
 }
 
 // The senders' changes go down the layers together, and are handed to each receiver on the way.
-std::vector<Rerun> PathCells::make(Index first, Index count) const {
+std::vector<Rerun> PathCells::make(std::span<const Index> cells) const {
+  const Index count = std::ssize(cells);
   Backend& backend = *base_.model().backend;
   const Index length = changed_.count;
   const Tensor changes = backend.tensor(count * length, a_.d_model);
@@ -113,7 +108,7 @@ std::vector<Rerun> PathCells::make(Index first, Index count) const {
   };
   std::vector<Component> senders;
   for (Index i = 0; i < count; ++i) {
-    senders.push_back(*grid_.component_at(first + i, request_.site, a_.n_heads));
+    senders.push_back(*grid_.component_at(cells[i], request_.site, a_.n_heads));
     backend.run(ops::Combine{change_in(senders.back()), changes.row_range(i * length, length)});
   }
   // Senders are in the order of the stream, so those that feed a reader come first.

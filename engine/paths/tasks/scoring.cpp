@@ -15,18 +15,18 @@ bool begins_with(std::span<const TokenId> whole, std::span<const TokenId> start)
   return start.size() <= whole.size() && std::ranges::equal(start, whole.first(start.size()));
 }
 
+double plain_mean(std::span<const double> values) {
+  return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+}
+
+}  // namespace
+
 double log_sum_exp(std::span<const double> values) {
   const double most = std::ranges::max(values);
   double sum = 0;
   for (const double value : values) sum += std::exp(value - most);
   return most + std::log(sum);
 }
-
-double plain_mean(std::span<const double> values) {
-  return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
-}
-
-}  // namespace
 
 AnswerSet continuations_of(const PromptPair& row) {
   std::set<std::vector<TokenId>> starts{{}};
@@ -90,45 +90,58 @@ RowScorer::Reading RowScorer::reading_of(const Matrix& finals) const {
   return out;
 }
 
-double RowScorer::log_prob(const Reading& reading, TokenId token, Index row) const {
-  const Index column = std::ranges::lower_bound(tokens_, token) - tokens_.begin();
-  return reading.log_probs[row * std::ssize(tokens_) + column];
+Index RowScorer::entry_of(TokenId token, Index row) const {
+  return row * std::ssize(tokens_) + (std::ranges::lower_bound(tokens_, token) - tokens_.begin());
+}
+
+RowScorer::AnswerPlace RowScorer::place_of(std::span<const TokenId> answer, Index run) const {
+  Index own = 0;
+  while (!begins_with(continuations_[own], answer.first(answer.size() - 1))) ++own;
+  return {own, run * read(own).count + before_end()};
+}
+
+std::vector<double> RowScorer::log_probs_of(const AnswerSet& set,
+                                            const std::vector<Reading>& readings, Index run) const {
+  std::vector<double> sums;
+  for (const std::span<const TokenId> answer : set) {
+    const auto [own, first] = place_of(answer, run);
+    double& sum = sums.emplace_back(0);
+    for (Index i = 0; i < std::ssize(answer); ++i)
+      sum += readings[own].log_probs[entry_of(answer[i], first + i)];
+  }
+  return sums;
+}
+
+double RowScorer::loss_tokens() const {
+  double tokens = 0;
+  for (const std::vector<TokenId>& answer : row_.answer)
+    tokens += static_cast<double>(answer.size()) / static_cast<double>(row_.answer.size());
+  return tokens + static_cast<double>(before_end());
 }
 
 Score RowScorer::score_run(const std::vector<Reading>& readings, Index run) const {
-  const Index before_end = row_.length() - 1 - first_read_;
-  bool would_write_one = false;
-  double tokens = 0;
-  const auto log_probs_of = [&](const AnswerSet& set) {
-    std::vector<double> sums;
-    for (const std::span<const TokenId> answer : set) {
-      Index own = 0;
-      while (!begins_with(continuations_[own], answer.first(answer.size() - 1))) ++own;
-      const Index first = run * read(own).count + before_end;
-      double& sum = sums.emplace_back(0);
-      for (Index i = 0; i < std::ssize(answer); ++i)
-        sum += log_prob(readings[own], answer[i], first + i);
-      if (&set != &row_.answer || logits_will_do_) continue;
-      would_write_one =
-          would_write_one || begins_with(std::span(readings[own].likeliest).subspan(first), answer);
-      tokens += static_cast<double>(answer.size()) / static_cast<double>(set.size());
-    }
-    return sums;
-  };
-  const std::vector<double> right = log_probs_of(row_.answer);
-  const std::vector<double> wrong = log_probs_of(row_.versus);
+  const std::vector<double> right = log_probs_of(row_.answer, readings, run);
+  const std::vector<double> wrong = log_probs_of(row_.versus, readings, run);
   const double right_total = right.empty() ? 0 : log_sum_exp(right);
   double value = right_total;
   if (metric_ == Metric::LogitDifference) value = plain_mean(right) - plain_mean(wrong);
   if (metric_ == Metric::ProbabilityDifference)
     value = std::exp(right_total) - std::exp(log_sum_exp(wrong));
   if (metric_ == Metric::Loss) {
-    for (Index i = 0; i < before_end; ++i)
-      value += log_prob(readings[0], row_.clean.ids[first_read_ + i + 1], run * read(0).count + i);
-    value /= -(tokens + static_cast<double>(before_end));
+    for (Index i = 0; i < before_end(); ++i)
+      value +=
+          readings[0]
+              .log_probs[entry_of(row_.clean.ids[first_read_ + i + 1], run * read(0).count + i)];
+    value /= -loss_tokens();
   }
   if (right.empty()) return {static_cast<float>(value)};
-  const bool is_correct = wrong.empty() ? would_write_one : right_total > log_sum_exp(wrong);
+  const auto would_write = [&](std::span<const TokenId> answer) {
+    const auto [own, first] = place_of(answer, run);
+    return !logits_will_do_ &&
+           begins_with(std::span(readings[own].likeliest).subspan(first), answer);
+  };
+  const bool is_correct = wrong.empty() ? std::ranges::any_of(row_.answer, would_write)
+                                        : right_total > log_sum_exp(wrong);
   return {static_cast<float>(value), is_correct ? 1.0F : 0.0F};
 }
 

@@ -13,6 +13,8 @@ constexpr Index kMostContinuations = 64;
 /// empty.
 AnswerSet continuations_of(const PromptPair& row);
 
+double log_sum_exp(std::span<const double> values);
+
 struct Score {
   float value = NAN;
   /// 1 if the answers are likelier than those that they are set against, or with none of those, if
@@ -35,7 +37,16 @@ class RowScorer {
   /// of `read`, for one run after another. Returns a score for each of those runs.
   std::vector<Score> score(std::span<const Matrix> finals) const;
 
+  /// The same runs' gradients: of each one's metric, with respect to its rows of `finals`.
+  std::vector<Tensor> gradient(std::span<const Matrix> finals) const;
+
  private:
+  /// Where the prediction of an answer's first token is.
+  struct AnswerPlace {
+    Index continuation;
+    Index row;
+  };
+
   /// At each position that is read, for one run after another.
   struct Reading {
     std::vector<float> log_probs;  // of each of `tokens_`
@@ -47,7 +58,21 @@ class RowScorer {
   Matrix next_logits(const Matrix& finals) const;
   static std::vector<double> next_log_probs(const Matrix& logits, Index run);
   Score score_run(const std::vector<Reading>& readings, Index run) const;
-  double log_prob(const Reading& reading, TokenId token, Index row) const;
+  AnswerPlace place_of(std::span<const TokenId> answer, Index run) const;
+  /// Where a token's log-probability is in a `Reading`.
+  Index entry_of(TokenId token, Index row) const;
+  /// Each answer's, summed over its tokens.
+  std::vector<double> log_probs_of(const AnswerSet& set, const std::vector<Reading>& readings,
+                                   Index run) const;
+  /// The prompt's positions that are read before its last.
+  Index before_end() const { return row_.length() - 1 - first_read_; }
+  /// The number of tokens that a loss is the mean over.
+  double loss_tokens() const;
+
+  /// For each continuation, the metric's derivative by each entry of its `Reading`.
+  std::vector<std::vector<float>> slopes_of(const std::vector<Reading>& readings, Index runs) const;
+  Tensor back_through_softmax(const Matrix& finals, std::vector<float> slopes) const;
+  Tensor divergence_gradient(const Matrix& finals) const;
 
   const Model& model_;
   const PromptPair& row_;

@@ -254,6 +254,7 @@ void TaskRunner::score(RowRuns& row) {
 }
 
 void TaskRunner::run(const char* stage, const Task& task, const Visit& visit) {
+  steps_done_ = measured_.rows_done = measured_.rows_alone = 0;
   const Index steps = task_.size() * (ablator_.takes_means() ? 2 : 1);
   const auto run_rows = [&](Rows rows) {
     task.report({stage, steps_done_, steps});

@@ -98,7 +98,7 @@ void Scanner::run(const WindowBatch& batch, const Task& task,
                        take(group, group.scanner.survey_of(activations, batch));
                      }});
   }
-  forward(model_.model(), plans, {.yield = task.yield}, keeps);
+  forward(model_.model(), plans, {.yield = task.yield}, {.keep = std::move(keeps)});
 }
 
 // Each group's copies are used at once, while they are in the cache.

@@ -21,6 +21,15 @@ class Neurons : public UnitSpace {
   Matrix outputs(const FoldedModel& model, Index layer) const override {
     return model.neuron_outputs(layer);
   }
+  Encoder gradient_encoder(const FoldedModel& model, Index layer) const override {
+    return encoder(model, layer);
+  }
+  Matrix site_gradient(const FoldedModel& model, const Unit& unit) const override {
+    std::vector<float> row(model.architecture().d_mlp);
+    row.at(unit.index) = 1;
+    Backend& backend = *model.model().backend;
+    return Matrix::of(backend, backend.upload(row, std::ssize(row)));
+  }
   Handle handle(const FoldedModel& model, const Unit& unit) const override {
     return Handle::on_columns(*model.model().backend, site(model.architecture(), unit.layer),
                               unit.index, 1);

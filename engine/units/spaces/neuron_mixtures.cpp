@@ -18,6 +18,12 @@ class NeuronMixtures : public UnitSpace {
   Matrix outputs(const FoldedModel& model, Index layer) const override {
     return mixed_rows(model, layer, model.neuron_outputs(layer));
   }
+  Encoder gradient_encoder(const FoldedModel& model, Index layer) const override {
+    return encoder(model, layer);
+  }
+  Matrix site_gradient(const FoldedModel& model, const Unit& unit) const override {
+    return direction_of(model, unit);
+  }
   Handle handle(const FoldedModel& model, const Unit& unit) const override {
     return handle_along(model, unit, direction_of(model, unit));
   }

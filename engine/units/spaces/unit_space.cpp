@@ -28,6 +28,14 @@ Encoder UnitSpace::encoder(const FoldedModel&, Index) const {
   return [](const Matrix& x) { return x; };
 }
 
+Encoder UnitSpace::gradient_encoder(const FoldedModel& model, Index layer) const {
+  return [all = outputs(model, layer)](const Matrix& d) { return d * all.transposed(); };
+}
+
+Matrix UnitSpace::site_gradient(const FoldedModel& model, const Unit& unit) const {
+  return inputs(model, unit.layer).row_range(unit.index, 1);
+}
+
 Handle UnitSpace::handle(const FoldedModel& model, const Unit& unit) const {
   return handle_along(model, unit, outputs(model, unit.layer).row_range(unit.index, 1));
 }

@@ -66,6 +66,13 @@ class UnitSpace {
   virtual Matrix inputs(const FoldedModel& model, Index layer) const = 0;
   virtual Matrix outputs(const FoldedModel& model, Index layer) const = 0;
 
+  /// From a gradient at the site to that of each unit's activation, [positions, units]. By default
+  /// it is taken along the units' outputs, which suits a site in the residual stream's basis.
+  virtual Encoder gradient_encoder(const FoldedModel& model, Index layer) const;
+  /// One row: the gradient at the site of the unit's activation, where that is not zero. By default
+  /// its input.
+  virtual Matrix site_gradient(const FoldedModel& model, const Unit& unit) const;
+
   /// By default a unit is changed by adding its output direction to the site, times the change in
   /// its activation. A space whose site is not in the residual stream's basis must override this.
   virtual Handle handle(const FoldedModel& model, const Unit& unit) const;

@@ -2,7 +2,7 @@
 
 #include "engine/model/forward.h"
 #include "engine/paths/tasks/patching.h"
-#include "engine/train/backward.h"
+#include "engine/train/loss.h"
 
 namespace residua::test {
 namespace {
@@ -33,7 +33,7 @@ void run_batch(const Model& model, Index rows) {
   const std::vector<RowPlan> plans(rows, {some_ids(kRowTokens, model.architecture.d_vocab)});
   const Keep last{{SiteKind::ResidPost, model.architecture.n_layers - 1},
                   [](const ConstMatrixRef&) {}};
-  forward(model, plans, {}, {&last, 1});
+  forward(model, plans, {}, {.keep = {last}});
 }
 
 std::vector<float> losses_on(const Model& model, Index tokens) {

@@ -32,6 +32,9 @@ CircuitEditor::CircuitEditor(Workbench& bench, Form& form, std::string& groups)
                          {add, 0, Qt::AlignLeft},
                          hint},
                         8));
+  connect(&bench.workspace, &WorkspaceStore::circuit_added, this, [this](const QString& name) {
+    show_circuit(bench_.workspace.contents().circuits.at(name));
+  });
   form.on_change(&groups, [this] { keep(); });
   connect(name_field_, &QLineEdit::editingFinished, this, &CircuitEditor::rename);
 }

@@ -1,3 +1,4 @@
+#include <QCheckBox>
 #include <QComboBox>
 #include <QLineEdit>
 
@@ -41,6 +42,8 @@ class TaskPage final : public AnalysisPage {
     against_ = form_.field("Baseline position", &scores_.against, "mean", 70, kPause);
     ablation_ = form_.list("Method", &ablate_.ablation);
     at_ = form_.field("Positions", &ablate_.at, "all", 90, kPause);
+    estimate_ = form_.check("Estimate only", &ablate_.estimate);
+    estimate_->setToolTip("Stop at the estimates from one gradient (attribution patching).");
     ablation_->setToolTip(
         "An ablated output is replaced by its mean over the corrupt prompts, by its value on the "
         "row's corrupt prompt, or by zero.");
@@ -55,7 +58,7 @@ class TaskPage final : public AnalysisPage {
             [this](const Target& point) { bench_.task.set_row(point.query.value_or(0)); });
     QWidget* tests = make_box(make_column(8, {faithfulness_, {minimality_, 1}}));
     assemble(
-        make_tabs(tab_), {{query_, key_, against_, ablation_, at_}},
+        make_tabs(tab_), {{query_, key_, against_, ablation_, at_, estimate_}},
         {make_splitter("task/rows", Qt::Vertical, {{make_row_table(bench), 60}, {by_row_, 40}}),
          make_splitter("task/attribution", Qt::Horizontal, {{parts_map_, 64}, {parts_, 36}}),
          make_splitter("task/attention", Qt::Horizontal,
@@ -143,6 +146,7 @@ class TaskPage final : public AnalysisPage {
     against_->setVisible(tab_ == Scores);
     ablation_->setVisible(tab_ == TaskTab::Ablation || tab_ == TaskTab::Circuit);
     at_->setVisible(tab_ == TaskTab::Ablation);
+    estimate_->setVisible(tab_ == TaskTab::Ablation);
     const TaskPtr task = bench_.task.task();
     if (!task) return;
     const QString names = qt(join(task->position_names(), ", "));
@@ -233,6 +237,7 @@ class TaskPage final : public AnalysisPage {
   QLineEdit* against_;
   QComboBox* ablation_;
   QLineEdit* at_;
+  QCheckBox* estimate_;
   CircuitEditor* editor_;
   AnalysisPanel* by_row_ = new AnalysisPanel(bench_, "Metric by row", Definition::TaskMetrics,
                                              "Click a point to select its row.", Lane::Rows);

@@ -5,8 +5,8 @@
 
 namespace residua::train {
 
-/// Runs the one forward pass on rows of equal length, and then goes back through the sites that it
-/// kept. Writes the mean loss's gradient to the block `gradient`, and returns that loss.
+/// Runs the model forwards and backwards on rows of equal length. Writes the mean loss's gradient
+/// to the block `gradient`, and returns that loss.
 double loss_and_gradient(const Parameters& parameters, std::span<const Row> rows,
                          const MatrixRef& gradient);
 
