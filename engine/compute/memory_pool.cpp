@@ -18,12 +18,15 @@ Index size_class(Index bytes) {
 }  // namespace
 
 Buffer MemoryPool::take(Index bytes) {
-  const Index size = size_class(bytes);
+  Index size = size_class(bytes);
   Buffer block;
   {
     const std::lock_guard lock(mutex_);
-    if (auto idle = idle_.extract(size)) {
-      block = std::move(idle.mapped());
+    // A somewhat larger block will do, or work that varies in size would hold a set for each size.
+    if (const auto idle = idle_.lower_bound(size);
+        idle != idle_.end() && idle->first <= size + size / 3) {
+      size = idle->first;
+      block = std::move(idle_.extract(idle).mapped());
       idle_bytes_ -= size;
     }
     used_bytes_ += size;

@@ -82,6 +82,7 @@ class BackwardPass {
       d_stream_ = visit(ResidMid, d_stream_);
       d_z = attention_output(w);
     }
+    d_stream_ = tape_.widened(d_stream_);
     if (d_z) heads(w, attention(d_z));
     d_stream_ = visit(ResidPre, d_stream_);
   }
@@ -137,7 +138,8 @@ class BackwardPass {
     }
     d = visit(MlpMid, d);
     if (!d) return {};
-    if (of(w.gated_bias)) backend_.run(ops::Product{ones_, d, of(w.gated_bias)});
+    if (of(w.gated_bias))
+      backend_.run(ops::Product{ones_.col_range(0, d.rows), d, of(w.gated_bias)});
     const bool is_gated = a_.mlp == MlpKind::Gated;
     const Tensor d_linear = is_gated ? backend_.tensor(d.rows, d.cols) : Tensor{};
     backend_.run(ops::ActivateGradient{.x = kept(MlpPre).reshaped(width),
@@ -158,8 +160,8 @@ class BackwardPass {
         backend_.run(ops::Combine{d_out, each.col_range(head * a_.d_model, a_.d_model)});
       report(Result, each);
     }
-    if (d_out && plan_.weights) weights(kept(Z), w.o, d_out);
-    return visit(Z, input(w.o, d_out));
+    if (d_out && plan_.weights) weights(kept(Z), w.o, tape_.widened(d_out));
+    return visit(Z, tape_.widened(input(w.o, d_out)));
   }
 
   AttentionInputs attention(const Tensor& d_z) {
@@ -298,7 +300,7 @@ class BackwardPass {
       return run_norm(norm, scale_site);
     }
     run_norm(norm, scale_site);
-    if (plan_.on_reader) plan_.on_reader(reader, d_x);
+    if (plan_.on_reader) plan_.on_reader(reader, tape_.widened(d_x));
     if (std::ranges::count(plan_.stopped_readers, reader) > 0) return;
     if (d_stream_) return add(d_x, d_stream_);
     d_stream_ = d_x;

@@ -30,8 +30,15 @@ Tape::Tape(const Model& model, std::span<const RowPlan> plans, const std::vector
            const Task& task, BatchPlan together)
     : model_(&model) {
   for (const RowPlan& plan : plans) {
-    expect(!plan.start_residual && plan.head_edits.empty() && plan.final_positions == 0,
-           "a tape's rows run whole from the embedding, with no head edited");
+    expect(!plan.start_residual && plan.head_edits.empty(),
+           "a tape's rows run from the embedding, with no head edited");
+    expect(plan.final_positions == 0 ||
+               (plan.keep.empty() && plan.edits.empty() && model.architecture.n_layers > 0),
+           "a tape's narrow rows keep and edit nothing");
+    const Index end = size() + std::ssize(plan.ids);
+    for (Index i = plan.final_positions > 0 ? std::max(end - plan.final_positions, size()) : size();
+         i < end; ++i)
+      narrow_.push_back(static_cast<std::int32_t>(i));
     rows_.push_back({size(), std::ssize(plan.ids), plan.prefix});
     ids_.insert(ids_.end(), plan.ids.begin(), plan.ids.end());
     for (Index i = 0; i < std::ssize(plan.ids); ++i)
@@ -85,7 +92,23 @@ Tensor Tape::stream(Index layer) const {
 }
 
 Tensor Tape::mlp_stream(Index layer) const {
-  return model_->architecture.parallel ? stream(layer) : (*this)[{SiteKind::ResidMid, layer}];
+  const Architecture& a = model_->architecture;
+  if (!a.parallel) return (*this)[{SiteKind::ResidMid, layer}];
+  return layer + 1 < a.n_layers ? stream(layer) : narrowed(stream(layer));
+}
+
+Tensor Tape::narrowed(const Tensor& x) const {
+  if (!x || x.rows == std::ssize(narrow_)) return x;
+  Tensor out = model_->backend->tensor(std::ssize(narrow_), x.cols);
+  model_->backend->run(ops::Gather{x, narrow_, out});
+  return out;
+}
+
+Tensor Tape::widened(const Tensor& x) const {
+  if (!x || x.rows == size()) return x;
+  Tensor out = model_->backend->tensor(size(), x.cols);
+  model_->backend->run(ops::Scatter{x, narrow_, out});
+  return out;
 }
 
 Tape Tape::repeated(Index copies) const {
@@ -94,6 +117,8 @@ Tape Tape::repeated(Index copies) const {
   for (Index copy = 1; copy < copies; ++copy) {
     for (const Row& row : rows_)
       all.rows_.push_back({copy * size() + row.offset, row.length, row.prefix});
+    for (const std::int32_t row : narrow_)
+      all.narrow_.push_back(static_cast<std::int32_t>(copy * size() + row));
     all.ids_.insert(all.ids_.end(), ids_.begin(), ids_.end());
     all.positions_.insert(all.positions_.end(), positions_.begin(), positions_.end());
   }

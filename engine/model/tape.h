@@ -16,7 +16,9 @@ class Tape {
     std::vector<AttentionInputs> prefix;
   };
 
-  /// It keeps the sites of `also` too. The plans must run from the embedding, and edit no head.
+  /// It keeps the sites of `also` too. The plans must run from the embedding, and edit no head. If
+  /// they have `final_positions`, they must keep and edit nothing themselves. The sites after the
+  /// last layer's `Z`, and their gradients, are then *narrow*: they have only those positions.
   Tape(const Model& model, std::span<const RowPlan> plans, const std::vector<Site>& also = {},
        const Task& task = {}, BatchPlan together = {});
 
@@ -38,6 +40,11 @@ class Tape {
   /// The residual stream that the layer's MLP reads.
   Tensor mlp_stream(Index layer) const;
 
+  /// From all positions to the narrow ones, and back with zeros in the others. A matrix that is
+  /// empty, or that has those rows already, is returned as it is.
+  Tensor narrowed(const Tensor& x) const;
+  Tensor widened(const Tensor& x) const;
+
   /// As if the rows had been run this many times, so that one pass can go back from several seeds.
   /// A site is copied only when it is asked for.
   Tape repeated(Index copies) const;
@@ -49,6 +56,7 @@ class Tape {
   std::vector<Row> rows_;
   std::vector<TokenId> ids_;
   std::vector<std::int32_t> positions_;
+  std::vector<std::int32_t> narrow_;  // the rows of a narrow site, among all
   std::map<Site, Tensor> sites_;
   std::vector<AttentionInputs> heads_;
   Index copies_ = 1;

@@ -55,7 +55,7 @@ def main():
         rows = write_rows(Path(folder) / "rows.jsonl")
         for job in sys.argv[1:] or JOBS:
             title = JOBS[job]
-            ours, peer = best_turns(3 if job == "faithfulness" else 1, job, MODEL, rows, CIRCUIT)
+            ours, peer = best_turns(1 if job.startswith("sweep") else 3, job, MODEL, rows, CIRCUIT)
             require_agreement(
                 title, "TransformerLens", gap_between(ours["result"], peer["result"]), 1e-3
             )

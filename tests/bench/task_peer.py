@@ -114,13 +114,16 @@ def edge_scores(model, batches, steps=5):
         change = writer_outputs(model, clean) - base
         sums = dict.fromkeys(readers, 0)
 
-        def add(gradient, hook, sums=sums):
-            sums[hook.name] = sums[hook.name] + gradient
+        def adding_to(name, sums=sums):
+            def add(gradient, hook):
+                sums[name] = sums[name] + gradient
+
+            return name, add
 
         for step in range(steps):
             start = (base[:, :, 0] + step / steps * change[:, :, 0]).requires_grad_()
             forwards = [("hook_embed", lambda x, hook, start=start: start)]
-            with torch.enable_grad(), model.hooks(forwards, [(name, add) for name in readers]):
+            with torch.enable_grad(), model.hooks(forwards, list(map(adding_to, readers))):
                 summed_difference(model(clean), answers).backward()
         for name, feeders in readers.items():
             gradient = sums[name].reshape(*clean.shape, -1, model.cfg.d_model)

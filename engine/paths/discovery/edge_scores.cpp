@@ -1,7 +1,6 @@
 #include "engine/paths/discovery/edge_scores.h"
 
 #include "engine/model/backward.h"
-#include "engine/model/forward.h"
 #include "engine/paths/discovery/pair_batch.h"
 #include "engine/paths/discovery/writer_changes.h"
 
@@ -23,34 +22,53 @@ class BatchScorer {
         changes_(model, space, batch.size()) {}
 
   void add_clean_gradient() {
-    forward(model_, batch_.plans(PairBatch::Side::Corrupt), task_, keeping(corrupt_));
-    const Tape tape(model_, batch_.plans(PairBatch::Side::Clean), {}, task_, keeping(clean_));
+    corrupt_ = written_on(tape_of(PairBatch::Side::Corrupt, 1, true));
+    const Tape tape = tape_of(PairBatch::Side::Clean, 1, true);
+    clean_ = written_on(tape);
     compare_runs();
     add(tape, 1);
   }
 
   // As many steps as fit in `tape_tokens` run together. The first of all is the corrupt run itself.
   void add_integrated_gradients(Index steps, Index tape_tokens) {
-    forward(model_, batch_.plans(PairBatch::Side::Clean), task_, keeping(clean_));
+    clean_ = written_on(tape_of(PairBatch::Side::Clean, 1, true));
     const Index together =
         ceil_div(steps, ceil_div(steps, std::max<Index>(tape_tokens / batch_.size(), 1)));
     for (Index first = 0; first < steps; first += together) {
       const Index count = std::min(together, steps - first);
-      BatchPlan plan = first == 0 ? keeping(corrupt_) : BatchPlan{};
+      BatchPlan plan;
       plan.edits.push_back({.site = {SiteKind::Embed}, .change = [&](const MatrixRef& x) {
                               for (Index i = 0; i < count; ++i)
                                 move_to_clean(run_of(x, i), static_cast<float>(first + i) /
                                                                 static_cast<float>(steps));
                             }});
-      const Tape tape(model_, batch_.plans(PairBatch::Side::Corrupt, count), {}, task_, plan);
-      if (first == 0) compare_runs();
+      const Tape tape = tape_of(PairBatch::Side::Corrupt, count, first == 0, plan);
+      if (first == 0) {
+        corrupt_ = written_on(tape);
+        compare_runs();
+      }
       add(tape, 1 / static_cast<float>(steps));
     }
   }
 
  private:
-  BatchPlan keeping(WrittenSites& kept) const {
-    return {.keep = WriterChanges::keeps(model_, kept, batch_.size())};
+  // A head's share of a normalised output needs the norm's scale at every position.
+  Tape tape_of(PairBatch::Side side, Index copies, bool keeps_writers,
+               const BatchPlan& plan = {}) const {
+    const Architecture& a = model_.architecture;
+    return {model_,
+            a.has_output_norms() ? batch_.plans(side, copies) : batch_.narrow_plans(side, copies),
+            keeps_writers ? WriterChanges::sites(a) : std::vector<Site>(), task_, plan};
+  }
+
+  // Of the tape's first run. No edge has a gradient where a narrow site is left as zero.
+  WrittenSites written_on(const Tape& tape) const {
+    WrittenSites written;
+    for (const Site site : WriterChanges::sites(model_.architecture)) {
+      const Tensor all = tape.widened(tape[site]);
+      written[site] = {all.row_range(0, batch_.size()), all.buffer};
+    }
+    return written;
   }
 
   template <class View>
@@ -76,7 +94,9 @@ class BatchScorer {
   // with the last layer.
   void add(const Tape& tape, float weight) {
     const Architecture& a = model_.architecture;
-    const Tensor d_finals = batch_.gradient(tape[{SiteKind::UnembedIn}]);
+    const Tensor d_finals =
+        tape.narrowed(batch_.gradient(tape.widened(tape[{SiteKind::UnembedIn}])));
+
     const Tensor readers = backend_.tensor(space_.first_reader(1) + 1, batch_.size() * a.d_model);
     BackwardPlan plan{.seeds = {{{SiteKind::UnembedIn}, d_finals}}};
     plan.on_reader = [&](const Component& reader, const ConstMatrixRef& d) {
@@ -136,15 +156,15 @@ EdgeScores score_edges(const Model& model, const PromptTask& prompts,
   const Tensor sums =
       model.backend->zeros(std::ssize(space.readers()), std::ssize(space.writers()));
   const Task quiet{.stop = task.stop, .yield = task.yield};
-  for (const Span rows : PairBatch::split(prompts, tokens)) {
+  for_each_pair_batch(model, prompts, tokens, quiet, [&](PairBatch& batch) {
+    const Span rows = batch.rows();
     task.report({"Scoring edges", rows.first, prompts.size()});
-    PairBatch batch(model, prompts, rows, quiet);
+
     BatchScorer scorer(model, space, batch, sums, out.measured, quiet);
     if (request.method == EdgeMethod::CleanGradient) {
       scorer.add_clean_gradient();
     } else {
-      // A batch may run over its size by a row.
-      scorer.add_integrated_gradients(request.steps, (kRunsInEdgeBatch + 1) * tokens);
+      scorer.add_integrated_gradients(request.steps, kRunsInEdgeBatch * tokens);
     }
     out.measured.rows_done = rows.end();
     const std::vector<float> all = model.backend->download(sums);
@@ -154,7 +174,7 @@ EdgeScores score_edges(const Model& model, const PromptTask& prompts,
         out.scores.push_back(sum / static_cast<float>(rows.end()));
     }
     if (on_partial) on_partial(out);
-  }
+  });
   return out;
 }
 

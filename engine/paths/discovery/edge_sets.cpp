@@ -21,7 +21,7 @@ class SetRunner {
         batch_(batch),
         task_(task),
         corrupt_(model, batch.plans(PairBatch::Side::Corrupt), {}, task,
-                 {.keep = WriterChanges::keeps(model, written_, batch.size())}),
+                 {.keep = WriterChanges::keeps(model, written_)}),
         changes_(model, space, batch.size()) {}
 
   Tensor corrupt_finals() const { return corrupt_[{SiteKind::UnembedIn}]; }
@@ -29,9 +29,8 @@ class SetRunner {
   Tensor finals_with(const EdgeSet& set) {
     set_ = &set;
     WrittenSites live;
-    BatchPlan plan{.keep = WriterChanges::keeps(model_, live, batch_.size(), [&](Site site) {
-                     changes_.update(site, live, written_);
-                   })};
+    BatchPlan plan{.keep = WriterChanges::keeps(
+                       model_, live, [&](Site site) { changes_.update(site, live, written_); })};
     plan.heads = [this](Index layer, const BatchPlan::MakeHeads&) { return heads(layer); };
     // No head reads the pass's own stream, so it can be set to what the next other reader gets.
     const auto feed = [&](Site site, const Component& reader, const Tensor& stream) {
@@ -108,8 +107,12 @@ Sweep run_edge_sets(const Model& model, const PromptTask& prompts, const std::ve
   Sweep out{known != nullptr ? *known : blank_measurement(prompts),
             RowTable(prompts.size(), count)};
   const Task quiet{.stop = task.stop, .yield = task.yield};
-  for (const Span rows : PairBatch::split(prompts, tokens_in_edge_batch(model, prompts))) {
-    PairBatch batch(model, prompts, rows, quiet);
+  // Scoring leaves blocks in the pool that do not fit this work.
+  backend.release_host_memory();
+  // There is only one run on the tape, so there is room for more rows.
+  const Index tokens = 2 * tokens_in_edge_batch(model, prompts);
+  for_each_pair_batch(model, prompts, tokens, quiet, [&](PairBatch& batch) {
+    const Span rows = batch.rows();
     if (known == nullptr || prompts.metric == Metric::Kl) {
       const auto score = [&](const ConstMatrixRef& x) {
         batch.score_clean(backend.clone(x), out.measured);
@@ -118,6 +121,7 @@ Sweep run_edge_sets(const Model& model, const PromptTask& prompts, const std::ve
               {.keep = {{{SiteKind::UnembedIn}, score}}});
     }
     SetRunner runner(model, space, batch, quiet);
+
     // The corrupt run comes after the sets.
     const Tensor finals = backend.tensor((count + 1) * batch.size(), model.architecture.d_model);
     for (Index i = 0; i <= count; ++i) {
@@ -133,7 +137,7 @@ Sweep run_edge_sets(const Model& model, const PromptTask& prompts, const std::ve
     }
     out.measured.rows_done = rows.end();
     if (on_partial) on_partial(out);
-  }
+  });
   return out;
 }
 

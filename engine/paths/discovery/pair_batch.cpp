@@ -50,20 +50,12 @@ Index PairBatch::tokens_of(const PromptPair& row) {
 std::vector<Span> PairBatch::split(const PromptTask& prompts, Index tokens) {
   // A shared position is cheap, but its keys and values are held, so it counts for a little.
   constexpr Index kSharedPerToken = 8;
-  const auto cost_of = [](const PromptPair& row) {
-    return tokens_of(row) + first_difference(row) / kSharedPerToken;
-  };
-  Index total = 0;
-  for (const PromptPair& row : prompts.rows) {
-    row.require_difference();
-    total += cost_of(row);
-  }
-  // Batches of one size, so that no small one is left over.
-  const Index even = ceil_div(total, ceil_div(total, tokens));
   std::vector<Span> batches;
-  for (Index row = 0, filled = even; row < prompts.size(); ++row) {
-    const Index cost = cost_of(prompts.rows[row]);
-    if (filled >= even || filled + cost > 2 * tokens) {
+  for (Index row = 0, filled = 0; row < prompts.size(); ++row) {
+    const PromptPair& pair = prompts.rows[row];
+    pair.require_difference();
+    const Index cost = tokens_of(pair) + first_difference(pair) / kSharedPerToken;
+    if (batches.empty() || filled + cost > tokens) {
       batches.push_back({row, 0});
       filled = 0;
     }
@@ -79,6 +71,16 @@ std::vector<RowPlan> PairBatch::plans(Side side, Index copies) const {
     for (const Row& row : own_) {
       for (const Sequence& each : row.sequences)
         all.push_back({.ids = each.ids.at(side == Side::Clean ? 0 : 1), .prefix = each.prefix});
+    }
+  }
+  return all;
+}
+
+std::vector<RowPlan> PairBatch::narrow_plans(Side side, Index copies) const {
+  std::vector<RowPlan> all = plans(side, copies);
+  for (auto plan = all.begin(); plan != all.end();) {
+    for (const Row& row : own_) {
+      for (const Sequence& each : row.sequences) (plan++)->final_positions = each.read.count;
     }
   }
   return all;
@@ -137,11 +139,25 @@ Index tokens_in_edge_batch(const Model& model, const PromptTask& prompts) {
   require_memory(*model.backend, bytes_for(PairBatch::tokens_of(longest), 1) + prefix,
                  "Following the edges of a row of " + counted(longest.length(), "token"),
                  "Use shorter prompts, or close other models or programs");
-  Index tokens = model.backend->is_host() ? 128 : 1024;
+  Index tokens = model.backend->is_host() ? 80 : 1024;
   for (const Index free = model.backend->free_memory();
        tokens > 1 && 2 * bytes_for(tokens, kRunsInEdgeBatch) > free;)
     tokens /= 2;
   return tokens;
+}
+
+void for_each_pair_batch(const Model& model, const PromptTask& prompts, Index tokens,
+                         const Task& task, const std::function<void(PairBatch&)>& use) {
+  Index pooled = 0;
+  for (const Span rows : PairBatch::split(prompts, tokens)) {
+    PairBatch batch(model, prompts, rows, task);
+    // The blocks that earlier batches left in the pool would lie idle beside this one's own.
+    if (batch.size() > pooled || 5 * batch.size() < 4 * pooled) {
+      if (pooled > 0) model.backend->release_host_memory();
+      pooled = batch.size();
+    }
+    use(batch);
+  }
 }
 
 Measurement blank_measurement(const PromptTask& prompts) {

@@ -14,7 +14,8 @@ class PairBatch {
 
   PairBatch(const Model& model, const PromptTask& prompts, Span rows, const Task& task);
 
-  /// Cuts the rows into batches of about `tokens` positions. Throws for a pair that is the same.
+  /// Cuts the rows into batches of at most `tokens` positions, or of one row. Throws for a pair
+  /// that is the same.
   static std::vector<Span> split(const PromptTask& prompts, Index tokens);
   /// The positions that a row adds to a batch.
   static Index tokens_of(const PromptPair& row);
@@ -25,6 +26,8 @@ class PairBatch {
   std::span<const std::int32_t> positions() const { return positions_; }
   /// For `copies` runs, one after another.
   std::vector<RowPlan> plans(Side side, Index copies = 1) const;
+  /// The same, where the last layer may skip the positions that the metric does not read.
+  std::vector<RowPlan> narrow_plans(Side side, Index copies = 1) const;
 
   // In these three, `finals` is `UnembedIn` for one run after another.
 
@@ -61,6 +64,10 @@ constexpr Index kRunsInEdgeBatch = 5;
 /// How many tokens a batch of edges' runs should have, for the memory that is free. Throws, before
 /// any work is done, if the longest row alone does not fit.
 Index tokens_in_edge_batch(const Model& model, const PromptTask& prompts);
+
+/// Calls `use` on one batch of the task's rows after another.
+void for_each_pair_batch(const Model& model, const PromptTask& prompts, Index tokens,
+                         const Task& task, const std::function<void(PairBatch&)>& use);
 
 /// With NaN for each of a task's rows.
 Measurement blank_measurement(const PromptTask& prompts);

@@ -18,12 +18,12 @@ std::vector<Site> WriterChanges::sites(const Architecture& a) {
   return all;
 }
 
-std::vector<Keep> WriterChanges::keeps(const Model& model, WrittenSites& kept, Index tokens,
+std::vector<Keep> WriterChanges::keeps(const Model& model, WrittenSites& kept,
                                        const std::function<void(Site)>& then) {
   std::vector<Keep> all;
   for (const Site site : sites(model.architecture)) {
-    all.push_back({site, [&model, &kept, site, tokens, then](const ConstMatrixRef& x) {
-                     kept[site] = model.backend->clone(x.row_range(0, tokens));
+    all.push_back({site, [&model, &kept, site, then](const ConstMatrixRef& x) {
+                     kept[site] = model.backend->clone(x);
                      if (then) then(site);
                    }});
   }

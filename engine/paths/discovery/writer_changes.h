@@ -17,8 +17,8 @@ class WriterChanges {
 
   /// In the order of the forward pass.
   static std::vector<Site> sites(const Architecture& architecture);
-  /// Keeps the first `tokens` rows of those sites in `kept`, and calls `then` after each.
-  static std::vector<Keep> keeps(const Model& model, WrittenSites& kept, Index tokens,
+  /// Keeps those sites in `kept`, and calls `then` after each.
+  static std::vector<Keep> keeps(const Model& model, WrittenSites& kept,
                                  const std::function<void(Site)>& then = {});
 
   /// Updates the writers, if any, for which `site` is the last that is needed.
