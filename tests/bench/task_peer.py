@@ -115,8 +115,8 @@ def edge_scores(model, batches, steps=5):
         sums = dict.fromkeys(readers, 0)
 
         def adding_to(name, sums=sums):
-            def add(gradient, hook):
-                sums[name] = sums[name] + gradient
+            def add(own, hook):
+                sums[name] = sums[name] + own
 
             return name, add
 

@@ -71,7 +71,7 @@ const std::vector<PageEntry>& page_entries() {
       {"CIRCUITS", Page::Paths, '7', make_paths_page},
       {"CIRCUITS", Page::Tasks, 'J', make_task_page},
       {"CIRCUITS", Page::Patching, '8', make_patching_page},
-      {"CIRCUITS", Page::Finder, 'U', make_finder_page},
+      {"CIRCUITS", Page::Finder, 'F', make_finder_page},
       {"NEURONS", Page::Neurons, '9', make_neurons_page},
       {"NEURONS", Page::Graph, 'R', make_graph_page},
       {"NEURONS", Page::Study, '0', make_study_page},
