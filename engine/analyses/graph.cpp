@@ -178,12 +178,16 @@ std::string GraphAnalysis::to_terminal(const UnitGraph& graph, Session& session)
     nodes.rows.push_back({Component::of_unit(each.unit).label(), std::to_string(each.position),
                           text_of(session.prompt().ids[each.position]), number(each.activation),
                           number(each.attribution()), number(each.effect)});
-  TextTable scaled{"Groups", {{"name", "factor", "attribution", "total after", "likeliest after"}}};
+  TextTable scaled{"Groups",
+                   {{"name", "factor", "attribution", "estimated total", "measured total",
+                     "probability", "likeliest"}}};
   const std::vector<NodeGroup> all = named_groups(session);
   for (const ScaledOutcome& outcome : outcomes(all, session)) {
     const NodeGroup& group = all[scaled.rows.size() - 1];
     scaled.rows.push_back({printable(group.name), fmt::format("{}", group.factor),
-                           number(group.attribution_in(graph)), number(outcome.total),
+                           number(group.attribution_in(graph)),
+                           number(graph.total + (group.factor - 1) * group.attribution_in(graph)),
+                           number(outcome.total), number(outcome.probability),
                            text_of(outcome.likeliest.id)});
   }
   return to_text(parts) + "\n" + to_text(nodes) + (all.empty() ? "" : "\n" + to_text(scaled));

@@ -178,7 +178,7 @@ class BackwardPass {
       const auto after_prefix = [&](Tensor AttentionInputs::* part) -> MatrixRef {
         if (row.prefix.empty()) return own(in.*part);
         const Tensor& front = row.prefix[layer_].*part;
-        const Tensor whole =
+        const MatrixRef whole =
             held.emplace_back(backend_.tensor(front.rows + row.length, front.cols));
         backend_.run(ops::Combine{front, whole.row_range(0, front.rows)});
         backend_.run(ops::Combine{own(in.*part), whole.row_range(front.rows, row.length)});

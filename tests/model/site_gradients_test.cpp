@@ -83,6 +83,7 @@ class SiteGradientsTest : public QObject {
   }
 
  private slots:
+  // NOLINTNEXTLINE(readability-identifier-naming): Qt Test looks for this name.
   void initTestCase_data() {
     QTest::addColumn<QString>("folder");
     for (const fs::path& folder : std::set<fs::path>(fs::directory_iterator(fixture("models")), {}))

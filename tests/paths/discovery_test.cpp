@@ -165,6 +165,7 @@ class DiscoveryTest : public QObject {
   }
 
  private slots:
+  // NOLINTNEXTLINE(readability-identifier-naming): Qt Test looks for this name.
   void initTestCase_data() { add_model_rows(); }
 
   void init() {

@@ -48,6 +48,7 @@ class UnitGraphTest : public QObject {
   }
 
  private slots:
+  // NOLINTNEXTLINE(readability-identifier-naming): Qt Test looks for this name.
   void initTestCase_data() { add_model_rows(); }
 
   void init() {

@@ -203,7 +203,7 @@ class IntervalFigure final : public Figure {
   }
 
   // A name is broken at its spaces. One long word may take some of its neighbours' room.
-  QStringList lines_of(const IntervalTick& tick, const Frame& frame) const {
+  QStringList wrapped_lines(const IntervalTick& tick, const Frame& frame) const {
     const QFont font = frame.theme.tick_font();
     const double room = (frame.size.width() - 52) / static_cast<double>(plot_.ticks.size()) - 4;
     const double word = std::min(widest(font, tick.label.split(' ')), 2 * room);
@@ -213,7 +213,7 @@ class IntervalFigure final : public Figure {
   Index most_label_lines(const Frame& frame) const {
     Index most = 1;
     for (const IntervalTick& tick : plot_.ticks)
-      most = std::max<Index>(most, lines_of(tick, frame).size());
+      most = std::max<Index>(most, wrapped_lines(tick, frame).size());
     return most;
   }
 
@@ -305,7 +305,7 @@ class IntervalFigure final : public Figure {
     axes.paint(painter, area, level_of, lines);
     for (Index tick = 0; tick < std::ssize(plot_.ticks); ++tick)
       axes.paint_x_tick(painter, {x_of(tick, area), area.bottom()},
-                        lines_of(plot_.ticks[tick], frame));
+                        wrapped_lines(plot_.ticks[tick], frame));
     painter.setFont(frame.theme.tick_font());
     painter.setPen(frame.theme.muted);
     double y = area.bottom() + axes.bottom_margin(lines) + 3;

@@ -58,10 +58,15 @@ class CircuitDrawing {
     Diagram diagram = builder_.finish(n_layers_, "Score", asides);
     diagram.raises = "Raises the " + metric;
     diagram.lowers = "Lowers it";
+    const auto has_row = [&](const Component& each) {
+      return std::ranges::count(diagram.rows, QString::number(each.layer), &DiagramRow::label) > 0;
+    };
     if (const Index hidden = std::ssize(edges_) - std::ssize(drawn_); hidden > 0)
       diagram.footnote =
-          qt("Folded away: " + counted(hidden, "weaker edge") +
-             (folded.empty() ? "." : ", and " + count_components(folded) + " (at right)."));
+          qt((drawn_.empty() ? "No edge reaches the logits. Folded away: " : "Folded away: ") +
+             counted(hidden, "edge") + (folded.empty() ? "" : ", and " + count_components(folded)) +
+             (std::ranges::any_of(folded, has_row) ? " (counted at right, for the layers drawn)."
+                                                   : "."));
     return diagram;
   }
 

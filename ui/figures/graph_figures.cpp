@@ -56,7 +56,7 @@ class GraphDrawing {
     made.raises = "Raises the logit";
     made.lowers = "Lowers it";
     made.footnote = "Nodes are numbered within their layer, and shaded by attribution." +
-                    (hidden > 0 ? qt(" Folded away: " + counted(hidden, "weaker edge") + ".") : "");
+                    (hidden > 0 ? qt(" Folded away: " + counted(hidden, "edge") + ".") : "");
     made.write_data = edge_writer();
     return diagram_chart(from_.caption(title(), "graph"), std::move(made));
   }

@@ -4,6 +4,7 @@
 
 #include "engine/core/error.h"
 #include "engine/core/strings.h"
+#include "engine/model/spelling.h"
 
 namespace residua {
 
@@ -21,12 +22,19 @@ Component owner_of(const Component& reader) {
 
 StreamEdge StreamEdge::parse(const std::string& from, const std::string& to,
                              const Architecture& a) {
-  const StreamEdge edge{Component::parse(from, true, a),
-                        Component::parse(ascii_lower(to) == "logits" ? "unembed" : to, false, a)};
   const EdgeSpace space(a);
-  if (edge.from.unit || edge.to.unit || edge.from.kind == Component::Kind::Positions)
-    throw Error("There is no edge from " + end_label(edge.from) + " to " + end_label(edge.to),
-                "An edge runs from embed, a head or an MLP to a head's input, an MLP or logits");
+  const auto find = [](const std::vector<Component>& ends, const std::string& text,
+                       const char* kind, const char* remedy) {
+    const std::string name = name_for_label(ascii_lower(trimmed(text)));
+    const auto found = std::ranges::find(ends, name, end_name);
+    if (found == ends.end())
+      throw Error("'" + excerpt(text) + "' is not one of this model's " + kind, remedy);
+    return *found;
+  };
+  const StreamEdge edge{
+      find(space.writers(), from, "writers", "Name embed, a head (L0H1) or an MLP (mlp0)"),
+      find(space.readers(), to, "readers",
+           "Name a head's input (L1H0.q, L1H0.k, L1H0.v), an MLP (mlp1) or logits")};
   if (space.writer_number(edge.from) >= space.feeders(space.reader_number(edge.to)))
     throw Error(end_label(edge.from) + " does not write before " + end_label(edge.to) + " reads",
                 "Choose an earlier writer");

@@ -222,8 +222,9 @@ void check_graph(const Architecture& a, const std::string& key, Index position) 
   const UnitSpace& space = space_named(key);
   if (!space.is_in(a))
     throw Error("This model has no " + space.traits().needs + ", and so no " + space.traits().noun +
-                    "s to make a graph of",
-                "Use the circuit finder (discover) for its heads");
+                    "s" + space.traits().qualifier + " to make a graph of",
+                a.mlp == MlpKind::None ? "Use the circuit finder (discover) for its heads"
+                                       : "Use its plain neurons");
   if (space.traits().is_length)
     throw Error(
         "A " + space.traits().noun + " has no single direction, so it cannot be a node of a graph",

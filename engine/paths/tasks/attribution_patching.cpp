@@ -38,6 +38,7 @@ RowGradients::RowGradients(const RowRuns& row, const RowCells& sequences, const 
     return x.row_range(tape_.rows()[n].offset + span.first, span.count);
   };
   std::vector<Matrix> finals;
+  finals.reserve(sequences.size());
   for (std::size_t n = 0; n < sequences.size(); ++n) finals.push_back(read(all, n));
   metric_ = row.scorer.score(finals).front().value;
   const std::vector<Tensor> gradients = row.scorer.gradient(finals);
