@@ -158,7 +158,7 @@ Plot faithfulness_plot(const Discovery& found, Index chosen) {
     if (size == chosen) circuit.points.push_back(point);
   }
   const double least = found.sizes.empty() ? 1 : static_cast<double>(found.sizes.front());
-  const PlotSeries goal{.name = decimal(Discovery::kFaithful, 2),
+  const PlotSeries goal{.name = "Goal: " + decimal(Discovery::kFaithful, 2),
                         .points = {{least, Discovery::kFaithful}, {all, Discovery::kFaithful}},
                         .is_reference = true};
   const auto write = [found](CsvWriter& csv) {

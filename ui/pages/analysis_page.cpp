@@ -110,6 +110,15 @@ void AnalysisPage::assemble(Segments* tabs, const std::vector<std::vector<QWidge
     });
 }
 
+void AnalysisPage::on_new_weights(std::function<void()> slot) {
+  connect(&bench_.models, &ModelStore::current_changed, this,
+          [this, slot = std::move(slot), last = std::string()]() mutable {
+            const ModelPtr& open = bench_.models.current();
+            const std::string weights = open ? open->model->weights_hash : "";
+            if (std::exchange(last, weights) != weights) slot();
+          });
+}
+
 std::optional<HeadId> AnalysisPage::head_for(std::initializer_list<AnalysisPanel*> panels) {
   const std::optional<HeadId> head = bench_.navigator.place().head;
   for (AnalysisPanel* panel : panels) {

@@ -72,6 +72,9 @@ class AnalysisPage : public RequestPage {
     return made;
   }
 
+  /// Calls `slot` when the open model has other weights than the last, and not for another device.
+  void on_new_weights(std::function<void()> slot);
+
   /// The selected head. If there is none, the panels say so.
   std::optional<HeadId> head_for(std::initializer_list<AnalysisPanel*> panels);
   /// Whether the task has been read. If not, the panels say why.

@@ -81,14 +81,10 @@ class FinderPage final : public AnalysisPage {
             });
     connect(grouper_, &NodeGrouper::chosen_changed, this, &FinderPage::schedule);
     connect(&bench_.workspace, &WorkspaceStore::changed, this, &FinderPage::schedule);
-    connect(&bench_.models, &ModelStore::current_changed, this,
-            [this, last = std::string()]() mutable {
-              const ModelPtr& open = bench_.models.current();
-              const std::string weights = open ? open->model->weights_hash : "";
-              if (std::exchange(last, weights) == weights) return;
-              form_.set(discover_.groups, {});
-              grouper_->choose({});
-            });
+    on_new_weights([this] {
+      form_.set(discover_.groups, {});
+      grouper_->choose({});
+    });
     on_click(keep_, this, &FinderPage::keep_circuit);
     on_click(composition_, this, [this] { follow_edge(Page::Composition); });
     on_click(breakdown_, this, [this] { follow_edge(Page::Paths); });
@@ -98,7 +94,7 @@ class FinderPage final : public AnalysisPage {
   const Architecture& architecture() const { return bench_.models.current()->architecture(); }
 
   static std::optional<HeadShading> scores_by_head(const Discovery& result) {
-    HeadShading shading{"Summed score of its edges out", Definition::EdgeAttribution};
+    HeadShading shading{"Score of outgoing edges", Definition::EdgeAttribution};
     const EdgeSpace& space = result.scored->space;
     std::vector<float> sums(space.writers().size());
     for (Index reader = 0; reader < std::ssize(space.readers()); ++reader) {

@@ -96,16 +96,12 @@ class GraphPage final : public AnalysisPage {
         bench_.navigator.pick({.neuron = base_of(node->unit)}, Gesture::Click);
     });
     // Answers and groups are of one model, so they go with it.
-    connect(&bench_.models, &ModelStore::current_changed, this,
-            [this, last = std::string()]() mutable {
-              const ModelPtr& open = bench_.models.current();
-              const std::string weights = open ? open->model->weights_hash : "";
-              if (std::exchange(last, weights) == weights) return;
-              for (std::string* token : {&graph_.target.answer, &graph_.target.versus})
-                form_.set(*token, "");
-              form_.set(graph_.groups, {});
-              grouper_->choose({});
-            });
+    on_new_weights([this] {
+      for (std::string* token : {&graph_.target.answer, &graph_.target.versus})
+        form_.set(*token, "");
+      form_.set(graph_.groups, {});
+      grouper_->choose({});
+    });
   }
 
   const Architecture& architecture() const { return bench_.models.current()->architecture(); }

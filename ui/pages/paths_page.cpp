@@ -129,13 +129,9 @@ class PathsPage final : public AnalysisPage {
     for (const std::string* token : {&target.answer, &target.versus})
       form_.on_change(
           token, [this, &target] { bench_.prompt.set_answers({target.answer, target.versus}); });
-    connect(&bench_.models, &ModelStore::current_changed, this,
-            [this, &target, last = std::string()]() mutable {
-              const ModelPtr& open = bench_.models.current();
-              const std::string weights = open ? open->model->weights_hash : "";
-              if (std::exchange(last, weights) == weights) return;
-              for (std::string* token : {&target.answer, &target.versus}) form_.set(*token, "");
-            });
+    on_new_weights([this, &target] {
+      for (std::string* token : {&target.answer, &target.versus}) form_.set(*token, "");
+    });
   }
 
   // A field takes one token, so it is left empty for a set of answers or a longer one.

@@ -150,7 +150,7 @@ EdgeScores score_edges(const Model& model, const PromptTask& prompts,
                        const EdgeScoreRequest& request, const Task& task,
                        const std::function<void(const EdgeScores&)>& on_partial) {
   check_edge_scores(prompts, request);
-  EdgeScores out{blank_measurement(prompts), EdgeSpace(model.architecture)};
+  EdgeScores out{Measurement::blank(prompts.size()), EdgeSpace(model.architecture)};
   const EdgeSpace& space = out.space;
   const Index tokens = tokens_in_edge_batch(model, prompts);
   const Tensor sums =

@@ -104,7 +104,7 @@ Sweep run_edge_sets(const Model& model, const PromptTask& prompts, const std::ve
   const EdgeSpace space(model.architecture);
   Backend& backend = *model.backend;
   const Index count = std::ssize(sets);
-  Sweep out{known != nullptr ? *known : blank_measurement(prompts),
+  Sweep out{known != nullptr ? *known : Measurement::blank(prompts.size()),
             RowTable(prompts.size(), count)};
   const Task quiet{.stop = task.stop, .yield = task.yield};
   // Scoring leaves blocks in the pool that do not fit this work.

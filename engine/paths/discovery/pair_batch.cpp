@@ -160,9 +160,4 @@ void for_each_pair_batch(const Model& model, const PromptTask& prompts, Index to
   }
 }
 
-Measurement blank_measurement(const PromptTask& prompts) {
-  const std::vector<float> unknown(prompts.size(), NAN);
-  return {unknown, unknown, unknown, unknown, unknown};
-}
-
 }  // namespace residua

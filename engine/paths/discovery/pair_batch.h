@@ -69,7 +69,4 @@ Index tokens_in_edge_batch(const Model& model, const PromptTask& prompts);
 void for_each_pair_batch(const Model& model, const PromptTask& prompts, Index tokens,
                          const Task& task, const std::function<void(PairBatch&)>& use);
 
-/// With NaN for each of a task's rows.
-Measurement blank_measurement(const PromptTask& prompts);
-
 }  // namespace residua

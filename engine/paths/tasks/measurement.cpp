@@ -8,6 +8,11 @@
 
 namespace residua {
 
+Measurement Measurement::blank(Index rows, bool is_changed) {
+  const std::vector<float> unknown(rows, NAN);
+  return {unknown, unknown, unknown, unknown, unknown, is_changed};
+}
+
 bool Measurement::has_no_gap() const {
   return std::abs(average(gaps()).value) <= 1e-4F * std::max(1.0F, std::abs(average(clean).value));
 }

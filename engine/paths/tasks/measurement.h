@@ -21,6 +21,9 @@ struct Measurement {
   Index rows_done = 0;
   Index rows_alone = 0;  ///< Those whose mean ablation had no other row to take means over.
 
+  /// With NaN for each of this many rows.
+  static Measurement blank(Index rows, bool is_changed = false);
+
   Index size() const { return std::ssize(clean); }
   /// Clean minus corrupt, for each row.
   std::vector<float> gaps() const { return differences(clean, corrupt); }

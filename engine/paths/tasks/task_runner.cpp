@@ -78,8 +78,7 @@ TaskRunner::TaskRunner(const Experiment& experiment, RunNeeds needs)
       weights_(experiment.model, experiment.interventions.folded),
       ablator_(weights_, every_ablation(experiment, needs_)),
       group_of_(task_.size()) {
-  const std::vector<float> unknown(task_.size(), NAN);
-  measured_ = {unknown, unknown, unknown, unknown, unknown, experiment.is_changed()};
+  measured_ = Measurement::blank(task_.size(), experiment.is_changed());
   for (const PromptPair& row : task_.rows) {
     try {
       changes_for(row, row.length());
