@@ -31,6 +31,7 @@ Command labels_command();
 Command label_with_model_command();
 Command rate_with_model_command();
 Command train_command();
+Command train_dictionary_command();
 Command doctor_command();
 
 }  // namespace residua::app

@@ -23,7 +23,7 @@ std::vector<Command> all_commands() {
   for (const auto& more : {scan_commands(),
                            {labels_command(), label_with_model_command()},
                            study_commands(),
-                           {rate_with_model_command(), train_command()},
+                           {rate_with_model_command(), train_command(), train_dictionary_command()},
                            saved_figure_commands(),
                            {doctor_command()}})
     commands.insert(commands.end(), more.begin(), more.end());

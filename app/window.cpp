@@ -75,6 +75,11 @@ int run_window(Inputs inputs, char* program) {
   const bool is_given = !inputs.open.model.empty();
   const bool is_model = is_given && ui::Workbench::names_a_model(inputs.open.model);
   if (is_model) bench.models.open(inputs.open);
+  if (inputs.dictionary.is_given()) {
+    QObject::connect(
+        &bench.models, &ui::ModelStore::opened, &bench.dictionary,
+        [&] { bench.dictionary.open(inputs.dictionary); }, Qt::SingleShotConnection);
+  }
   ui::MainWindow window(bench);
   window.show();
   if (is_given && !is_model) bench.open(inputs.open);

@@ -3,7 +3,7 @@
 set(partly_used checkpoint circuits corpus text train units)
 set(reached
     checkpoint/families/family checkpoint/families/rotary checkpoint/families/transformer_lens
-    checkpoint/importer checkpoint/stored_tensor checkpoint/weight_loader
+    checkpoint/dictionary/dictionary_request checkpoint/importer checkpoint/stored_tensor checkpoint/weight_loader
     circuits/algebra circuits/folded_model circuits/small_matrix
     corpus/decompressor
     text/tokenizer.cpp text/vocabulary

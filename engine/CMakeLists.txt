@@ -45,9 +45,9 @@ engine_library(checkpoint PUBLIC residua_model PRIVATE CURL::libcurl PkgConfig::
 set_source_files_properties(checkpoint/bundled.cpp PROPERTIES
                             COMPILE_DEFINITIONS RESIDUA_RESOURCES="${PROJECT_SOURCE_DIR}/resources")
 engine_library(circuits PUBLIC residua_model residua_corpus PRIVATE Eigen3::Eigen)
-engine_library(units PUBLIC residua_circuits PRIVATE PkgConfig::Utf8proc PkgConfig::Zstd)
+engine_library(units PUBLIC residua_circuits residua_checkpoint PRIVATE PkgConfig::Utf8proc PkgConfig::Zstd)
 engine_library(paths PUBLIC residua_units)
-engine_library(study PUBLIC residua_units residua_checkpoint PRIVATE Eigen3::Eigen)
+engine_library(study PUBLIC residua_units PRIVATE Eigen3::Eigen)
 # The rating page's files are built in.
 set(rating_page ${PROJECT_SOURCE_DIR}/resources/rating)
 set(embed_rating_page ${PROJECT_SOURCE_DIR}/cmake/embed_rating_page.cmake)
@@ -58,7 +58,7 @@ add_custom_command(OUTPUT ${embedded_rating_page} DEPENDS ${embed_rating_page} $
                            -P ${embed_rating_page})
 target_sources(residua_study PRIVATE ${embedded_rating_page})
 engine_library(chat PUBLIC residua_study)
-engine_library(train PUBLIC residua_checkpoint residua_corpus PRIVATE PkgConfig::Toml)
+engine_library(train PUBLIC residua_units PRIVATE PkgConfig::Toml)
 find_package(CLI11 2.0 REQUIRED)
 engine_library(analyses PUBLIC residua_paths residua_chat residua_train PRIVATE CLI11::CLI11)
 # The registry includes every analysis through this header.
@@ -81,6 +81,6 @@ function(define_source_hash macro)
 endfunction()
 
 define_source_hash(RESIDUA_SEAM_HASH compute/backend.h compute/levels.h compute/ops.h
-                   compute/gradient_ops.h compute/matrix_ref.h core/error.h)
+                   compute/gradient_ops.h compute/sparse_ops.h compute/matrix_ref.h core/error.h)
 define_source_hash(RESIDUA_CUDA_HASH compute/cuda/*.cu* compute/cuda/*.cpp compute/cuda/*.h)
 add_subdirectory(compute/cuda)

@@ -5,7 +5,7 @@ add_custom_target(manual ALL DEPENDS residua.1.gz)
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME program)
 install(TARGETS residua DESTINATION bin)
-install(DIRECTORY ../resources/models ../resources/recipes DESTINATION share/residua
+install(DIRECTORY ../resources/dictionaries ../resources/models ../resources/recipes DESTINATION share/residua
         USE_SOURCE_PERMISSIONS PATTERN text.jsonl EXCLUDE PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY ../docs DESTINATION share/doc/residua)
 install(FILES ../README.md DESTINATION share/doc/residua)

@@ -1,4 +1,5 @@
 #include "app/command.h"
+#include "engine/analyses/request/feature_options.h"
 #include "engine/analyses/request/unit_options.h"
 #include "engine/checkpoint/checkpoint.h"
 #include "engine/checkpoint/weights_hash.h"
@@ -48,7 +49,20 @@ struct EditLabels {
             {"conflicts", merge.conflicts.size()}};
   }
 
-  void run(Context& context) const {
+  // A table names each label's space itself, and a dictionary is then opened only to check them.
+  void resolve_space(Context& context) {
+    if (unit.name.empty()) {
+      if (context.inputs.dictionary.is_given() && !NeuronIndex::is_index(context.inputs.open.model))
+        context.dictionary();
+      return;
+    }
+    Parameters all;
+    context.inputs.list_subject(all, about.reads);
+    parameters(all);
+    resolve_features(all, about.reads, context);
+  }
+
+  void run(Context& context) {
     refuse_if(unit.name.empty() != (!label && !note), "--neuron goes with --label or --note");
     refuse_if(author && !label, "--author goes with --label");
     refuse_if(!table.empty() && !unit.name.empty(), "choose one of --import and --neuron");
@@ -57,6 +71,7 @@ struct EditLabels {
     refuse_if((replace || keep_mine) && table.empty(),
               "--replace and --keep-mine go with --import");
     refuse_if(replace && keep_mine, "choose one of --replace and --keep-mine");
+    resolve_space(context);
     const std::string& source = context.inputs.open.model;
     const bool of_index = NeuronIndex::is_index(source);
     Provenance provenance =

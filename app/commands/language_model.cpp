@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "app/command.h"
+#include "engine/analyses/request/feature_options.h"
 #include "engine/analyses/request/unit_options.h"
 #include "engine/chat/labeller.h"
 #include "engine/chat/rater.h"
@@ -117,7 +118,8 @@ struct LabelWithModel {
     list_space(p, space);
   }
 
-  void run(Context& context) const {
+  void run(Context& context) {
+    resolve_features(Parameters(*this), about.reads, context);
     refuse_if(names.empty() != sample.has_value(), "give either --neuron or --sample");
     const NeuronIndex& index = context.index(file);
     std::vector<Unit> units = chat::sample_units(index, space, sample.value_or(0), context.seed());

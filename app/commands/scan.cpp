@@ -5,6 +5,7 @@
 #include "app/command.h"
 #include "app/interruption.h"
 #include "engine/core/strings.h"
+#include "engine/units/features/fit_check.h"
 #include "engine/units/index/index_writer.h"
 #include "engine/units/scan/index_lock.h"
 
@@ -30,10 +31,10 @@ void list_overwrite(Parameters& p, bool& overwrite) {
 }
 
 struct Scan {
-  static constexpr About about{
-      "scan",
-      "Index what every neuron and head responds to in a corpus; the same command resumes it",
-      kReadsModel, kWritesIndex};
+  static constexpr About about{"scan",
+                               "Index what every neuron and head, or feature, responds to in a "
+                               "corpus; the same command resumes it",
+                               kReadsModel, kWritesIndex};
 
   ScanRequest request;
   std::optional<Index> window;
@@ -50,7 +51,8 @@ struct Scan {
         .range(1, 1'000'000);
     p("layers", layers, "Only these (default: all)").shown_as("0,3");
     p("space", request.spaces,
-      "Only this space's units; may be repeated (default: neurons and heads)")
+      "Only this space's units; may be repeated (default: neurons and heads, or with --dictionary "
+      "its features)")
         .shown_as("KEY");
     p("max-tokens", max_tokens, "Read this much of the corpus (default: all)").range(1, kAllTokens);
     p("column", request.corpus.column, "The corpus's text column (default: found)")
@@ -71,7 +73,19 @@ struct Scan {
     list_overwrite(p, request.overwrite);
   }
 
+  void add_features(Context& context) {
+    if (!context.inputs.dictionary.is_given()) return;
+    const Dictionary& dictionary = *context.dictionary();
+    std::erase(request.spaces, kFeatureAlias);
+    request.spaces.push_back(dictionary.key());
+    const Index positions =
+        window.value_or(std::min<Index>(kUsualWindow, context.architecture().n_ctx));
+    if (const std::string warning = context_warning(dictionary, positions); !warning.empty())
+      context.note(warning);
+  }
+
   void run(Context& context) try {
+    add_features(context);
     if (!shard.empty()) request.shard = Share::parse(shard);
     request.corpus.max_tokens = max_tokens.value_or(kAllTokens);
     request.index = context.output;
@@ -87,6 +101,7 @@ struct Scan {
       return scan_workload(checkpoint.architecture(), checkpoint.resident_bytes, request);
     };
     const FoldedModel& weights = context.weights();
+    context.note_dictionary_fit();
     const ScanResult result = scan(weights, request, until_interrupted(context.task));
     if (!result.info) return;
     std::ranges::for_each(result.report.notes, context.note);

@@ -64,7 +64,8 @@ struct NewStudy {
     p("overlap", overlap, "Raters for each neuron (default: all)").range(1, 1'000'000);
     p("layers", layers, "To sample from (default: all that were scanned)").shown_as("0,3-5");
     list_space(p, plan.space);
-    p("arm-space", arm_spaces, "Another space for one arm, such as after_ln or negative")
+    p("arm-space", arm_spaces,
+      "Another space for one arm, such as after_ln, negative, or feature for those of --dictionary")
         .shown_as("NAME=KEY")
         .several();
     p("dead-below", plan.least_windows, "Exclude neurons that are positive in fewer windows")
@@ -129,8 +130,13 @@ struct NewStudy {
     }
     plan.seed = context.seed();
     corpus.max_tokens = max_tokens.value_or(kAllTokens);
+    refuse_if(context.inputs.dictionary.is_given() &&
+                  std::ranges::none_of(
+                      plan.arms,
+                      [&](const study::Arm& arm) { return is_feature_space(plan.space_of(arm)); }),
+              "--dictionary needs an arm of its features: add --arm-space NAME=feature");
     study::Study::check_name(file);
-    study::scan_arms(plan, file, corpus, *context.devices, context.task);
+    study::scan_arms(plan, file, corpus, *context.devices, context.task, context.inputs.dictionary);
     study::Study::create(file, plan, context.task);
     const study::Study study(file);
     std::ranges::for_each(study.warnings(), context.note);

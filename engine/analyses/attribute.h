@@ -1,6 +1,8 @@
 #pragma once
 
+#include "engine/analyses/request/feature_options.h"
 #include "engine/analyses/request/task_options.h"
+#include "engine/paths/feature_terms.h"
 
 namespace residua {
 
@@ -23,12 +25,14 @@ struct AttributeAnalysis {
   std::optional<HeadId> head;
   Index top = 10;
   std::optional<Figure> figure;
+  bool by_feature = false;
 
   void parameters(Parameters& p) {
     target.parameters(p);
     p("head", head, "Also this head's sources and logit effects").presentation();
     list_top(p, top).presentation();
     list_figure(p, figure);
+    list_by_feature(p, by_feature);
   }
 
   Figure chosen_figure() const { return figure.value_or(head ? Figure::Sources : Figure::Parts); }
@@ -39,10 +43,21 @@ struct AttributeAnalysis {
               "this figure needs --head");
     refuse_if(head && session.inputs.task.is_given(),
               "--head goes with one text. Over a task, task-attention shows where a head looks");
+    refuse_if(by_feature && (figure != Figure::Parts || head || session.inputs.task.is_given()),
+              "--by-feature goes with one text, with no --head and no other figure");
     resolve_for_text_or_task(target, session);
   }
 
-  LogitParts run(Session& session) const { return logit_parts(target, std::nullopt, session); }
+  LogitParts run(Session& session) const {
+    if (!by_feature) return logit_parts(target, std::nullopt, session);
+    const Dictionary& dictionary = *session.dictionary();
+    const LogitContrast contrast(target.logit(session));
+    session.run({.sites = sites_for_terms(dictionary, session.architecture()), .traced = true});
+    LogitParts parts{session.compared(
+        [&](const Trace& trace) { return attribute_features(trace, contrast, dictionary); })};
+    if (parts.before) align_parts(parts.now, *parts.before);
+    return parts;
+  }
 
   TokenShares sources(Session& session) const {
     return head_sources(session.trace(), target.logit(session), *head);

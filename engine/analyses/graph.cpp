@@ -7,6 +7,7 @@
 
 #include "engine/analyses/request/task_options.h"
 #include "engine/core/strings.h"
+#include "engine/model/spelling.h"
 
 namespace residua {
 namespace {
@@ -25,9 +26,9 @@ float factor_in(std::string_view text) {
 void add_inflow(const UnitGraph& graph, const Inflow& inflow, const std::string& to, float slope,
                 Json& owner, Json& edges) {
   owner.update({{"other_units", tidy(inflow.other_units)}, {"remainder", tidy(inflow.remainder)}});
+  if (!graph.errors.empty()) owner["skip"] = tidy(inflow.skip);
   for (const GraphInput& input : inflow.inputs) {
-    edges.push_back({{"from", input.is_token ? fmt::format("embed@{}", input.from)
-                                             : graph.nodes[input.from].name()},
+    edges.push_back({{"from", graph.name_of(input)},
                      {"to", to},
                      {"weight", tidy(input.weight)},
                      {"attribution", tidy(input.weight * slope)}});
@@ -72,6 +73,10 @@ void GraphAnalysis::resolve(Session& session) {
   refuse_if(logit.versus == logit.token,
             "the answer and the token that it is set against are the same");
   refuse_if(!node.empty() && figure != Figure::Node, "--node goes with --figure node");
+  if (is_feature_space(space)) {
+    for (std::string& line : groups) line = with_feature_space(line, space);
+    if (names_a_feature(node)) node = with_feature_space(node, space);
+  }
   const std::vector<NodeGroup> all = named_groups(session);
   std::ranges::transform(all, groups.begin(), &NodeGroup::spelling);
   if (!node.empty() && std::ranges::count(all, node, &NodeGroup::name) == 0)
@@ -124,6 +129,11 @@ Json GraphAnalysis::to_json(const UnitGraph& graph, Session& session) const {
   Json edges = Json::array();
   add_inflow(graph, graph.inflow, "logits", 1, out, edges);
   out["tokens"] = positions_json(vocabulary, session.prompt().ids, graph.tokens);
+  for (const auto& [layer, by_position] : graph.errors) {
+    for (Index position = 1; position < std::ssize(by_position); ++position)
+      out["errors"].push_back(
+          {{"layer", layer}, {"position", position}, {"attribution", tidy(by_position[position])}});
+  }
   out["nodes"] = Json::array();
   for (const GraphNode& each : graph.nodes) {
     Json own{{"name", Component::of_unit(each.unit).name()},
@@ -159,19 +169,22 @@ std::string GraphAnalysis::to_terminal(const UnitGraph& graph, Session& session)
   const auto text_of = [&](TokenId id) { return token_label(session.vocabulary().text_of(id)); };
   const auto number = [](float value) { return mean_text({value}); };
   const Answer logit = target.logit(session);
-  std::array<float, 2> direct{};
+  std::array<float, 3> direct{};
   for (const GraphInput& input : graph.inflow.inputs)
-    direct.at(input.is_token ? 1 : 0) += input.weight;
-  const TextTable parts{
-      fmt::format("The logit of {} minus {}, after position {}", text_of(logit.token),
-                  logit.versus ? "that of " + text_of(*logit.versus) : "the mean logit",
-                  logit.position),
-      {{"directly from", "value"},
-       {"the nodes", number(direct[0])},
-       {"the tokens", number(direct[1])},
-       {"other units", number(graph.inflow.other_units)},
-       {"biases (the remainder)", number(graph.inflow.remainder)},
-       {"total", number(graph.total)}}};
+    direct.at(static_cast<int>(input.kind)) += input.weight;
+  TextTable parts{fmt::format("The logit of {} minus {}, after position {}", text_of(logit.token),
+                              logit.versus ? "that of " + text_of(*logit.versus) : "the mean logit",
+                              logit.position),
+                  {{"directly from", "value"},
+                   {"the nodes", number(direct[0])},
+                   {"the tokens", number(direct[1])},
+                   {"other units", number(graph.inflow.other_units)},
+                   {"biases (the remainder)", number(graph.inflow.remainder)},
+                   {"total", number(graph.total)}}};
+  if (graph.inflow.skip != 0)
+    parts.rows.insert(parts.rows.end() - 2, {"skip connections", number(graph.inflow.skip)});
+  if (!graph.errors.empty())
+    parts.rows.insert(parts.rows.end() - 2, {"the dictionary's errors", number(direct[2])});
   TextTable nodes{
       "Nodes", {{"name", "position", "token", "activation", "attribution", "lost when ablated"}}};
   for (const GraphNode& each : graph.nodes)

@@ -17,7 +17,8 @@ struct NodeGroup : UnitScaling {
 };
 
 struct GraphAnalysis {
-  static constexpr About about{"graph", "The neurons that carry one prediction, and their edges",
+  static constexpr About about{"graph",
+                               "The neurons or features that carry one prediction, and their edges",
                                kReadsText, kWritesFigureOrJson};
 
   enum class Figure { Diagram, Nodes, Node };

@@ -60,7 +60,8 @@ struct NeuronsAnalysis {
   std::vector<Row> run(Session& session) const {
     const NeuronIndex& from = session.index(index);
     const std::vector<UnitSummary> units = from.summaries(space);
-    const FoldedModel* weights = promotes.empty() ? nullptr : &model_of(from, model, session);
+    const FoldedModel* weights =
+        promotes.empty() ? nullptr : &model_of(from, model, space, session);
     const Labels labels = read_labels(from.info().provenance.weights_hash);
     std::vector<Row> rows;
     for (const auto& [unit, score, peaks] :

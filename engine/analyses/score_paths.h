@@ -1,6 +1,8 @@
 #pragma once
 
+#include "engine/analyses/request/feature_options.h"
 #include "engine/analyses/request/options.h"
+#include "engine/paths/feature_terms.h"
 #include "engine/paths/score_paths.h"
 
 namespace residua {
@@ -25,6 +27,7 @@ struct ScorePathsAnalysis {
   std::optional<Index> against;
   Index top = 10;
   Figure figure = Figure::Parts;
+  bool by_feature = false;
 
   void parameters(Parameters& p) {
     p("head", head, "The head").required();
@@ -35,6 +38,7 @@ struct ScorePathsAnalysis {
     p("against", against, "Subtract this key's score, not the mean key's");
     list_top(p, top).presentation().on_page(8);
     list_figure(p, figure);
+    list_by_feature(p, by_feature);
   }
 
   void resolve(Session& session) {
@@ -49,7 +53,13 @@ struct ScorePathsAnalysis {
   ScoreRequest cell() const { return {*head, *query, *key, baseline, against.value_or(0)}; }
 
   Compared<ScoreBreakdown> run(Session& session) const {
-    return session.compared([&](const Trace& trace) { return score_breakdown(trace, cell()); });
+    const Dictionary* dictionary = by_feature ? session.dictionary().get() : nullptr;
+    if (by_feature)
+      session.run({.sites = sites_for_terms(*dictionary, session.architecture()), .traced = true});
+    Compared<ScoreBreakdown> score = session.compared(
+        [&](const Trace& trace) { return score_breakdown(trace, cell(), dictionary); });
+    if (by_feature && score.before) align_parts(score.now, *score.before);
+    return score;
   }
 
   TokenShares sources(HeadInput side, Session& session) const {

@@ -48,7 +48,7 @@ struct TestNeuronAnalysis {
     const NeuronIndex& from = session.index(index);
     HypothesisRequest request{.regex = regex, .matches = matches, .windows = windows};
     request.unit = unit.in(from);
-    const FoldedModel* weights = no_model ? nullptr : &model_of(from, model, session);
+    const FoldedModel* weights = no_model ? nullptr : &model_of(from, model, unit.space, session);
     if (!no_model && !measures_recall())
       session.note("Recall is not measured for " + traits_of(unit.space).noun + "s.");
     Tests tests{test_hypothesis(from, weights, request, session.task)};

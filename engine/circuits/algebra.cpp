@@ -49,6 +49,20 @@ Matrix Matrix::scaled_by(const ConstMatrixRef& gain) const {
   return of(*backend, out);
 }
 
+Matrix Matrix::rows_times(std::span<const float> factors) const {
+  if (factors.empty()) return *this;
+  std::vector<float> divisors(factors.size());
+  std::ranges::transform(factors, divisors.begin(),
+                         [](float x) { return x != 0 ? 1 / x : INFINITY; });
+  const Tensor out = backend->clone(*this);
+  backend->run(ops::Normalize{.x = out,
+                              .out = out,
+                              .kind = ops::NormKind::Rms,
+                              .scale = backend->upload(divisors, 1),
+                              .scale_given = true});
+  return of(*backend, out);
+}
+
 Matrix Matrix::operator*(const Matrix& right) const {
   const Tensor out = backend->tensor(rows, right.cols);
   backend->run(ops::Product{*this, right, out});

@@ -31,6 +31,9 @@ struct Matrix : Weight {
   /// Each row times `gain`, entry by entry; as it is if `gain` is empty.
   Matrix scaled_by(const ConstMatrixRef& gain) const;
 
+  /// Each row times its own factor; this very matrix if there are none.
+  Matrix rows_times(std::span<const float> factors) const;
+
   Matrix operator*(const Matrix& right) const;
   /// `right` is of the same shape, or one row to take from each.
   Matrix operator-(const Matrix& right) const;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "engine/compute/gradient_ops.h"
+#include "engine/compute/sparse_ops.h"
 #include "engine/core/choices.h"
 
 namespace residua {
@@ -117,6 +118,9 @@ class Backend {
   virtual void execute(const ops::LossGradient& op) = 0;
   virtual void execute(const ops::Scatter& op) = 0;
   virtual void execute(const ops::AdamW& op) = 0;
+  virtual void execute(const ops::Sparsify& op) = 0;
+  virtual void execute(const ops::SparseProduct& op) = 0;
+  virtual void execute(const ops::SampledProduct& op) = 0;
 };
 
 }  // namespace residua

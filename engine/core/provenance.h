@@ -22,6 +22,7 @@ struct Provenance {
   std::optional<std::uint64_t> seed;   ///< Absent if nothing was random.
   std::vector<std::string> interventions;
   Index tokens_left_off = 0;  ///< The end of the text, by a limit on its tokens.
+  std::string dictionary;     ///< The key of its features, if one was read.
 };
 
 Json to_json(const Provenance& provenance);

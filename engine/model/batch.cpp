@@ -57,8 +57,13 @@ bool Batch::Row::edits(Site site) const {
   return std::ranges::any_of(plan->edits, [&](const Edit& edit) { return edit.site == site; });
 }
 
+bool Batch::Row::has_source(Site site) const {
+  return std::ranges::any_of(
+      plan->edits, [&](const Edit& edit) { return edit.change_from && edit.source == site; });
+}
+
 bool Batch::Row::touches(Site site) const {
-  return edits(site) ||
+  return edits(site) || has_source(site) ||
          std::ranges::any_of(plan->keep, [&](const Keep& keep) { return keep.site == site; });
 }
 
@@ -207,8 +212,11 @@ void Batch::normalize(const ConstMatrixRef& x, const MatrixRef& out, NormKind ki
 
 void Batch::apply(const Row& row, Site site, const MatrixRef& x, const Tensor* owner) const {
   Backend& backend = *model_.backend;
+  if (row.has_source(site)) sources_[{row.plan, site}] = backend.clone(x);
   for (const Edit& edit : row.plan->edits) {
-    if (edit.site == site) edit.apply(backend, x);
+    if (edit.site != site) continue;
+    edit.change_from ? edit.change_from(x, sources_.at({row.plan, edit.source}))
+                     : edit.apply(backend, x);
   }
   for (const Keep& keep : row.plan->keep) {
     if (keep.site != site) continue;

@@ -23,6 +23,7 @@ class Batch {
 
     Index length() const { return std::ssize(plan->ids) - skipped; }
     bool edits(Site site) const;
+    bool has_source(Site site) const;
     bool touches(Site site) const;
     /// Whether the row needs anything that comes after `site`.
     bool continues_past(Site site) const { return last && *last > site; }
@@ -74,6 +75,7 @@ class Batch {
   std::vector<Row> running_;
   std::vector<TokenId> ids_;
   std::vector<std::int32_t> positions_;
+  mutable std::map<std::pair<const RowPlan*, Site>, Tensor> sources_;  // of edits
 };
 
 }  // namespace residua

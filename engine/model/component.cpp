@@ -97,6 +97,14 @@ std::string Component::name() const {
       return "k_bias";
     case Kind::UnembedBias:
       return "unembed_bias";
+    case Kind::DictionaryError:
+      return fmt::format("error{}", layer);
+    case Kind::DictionaryBias:
+      return fmt::format("decoder_bias{}", layer);
+    case Kind::DictionarySkip:
+      return fmt::format("skip{}", layer);
+    case Kind::OutsideDictionary:
+      return "outside_dictionary";
     case Kind::SoftCap:
       return "soft_cap";
   }
@@ -104,7 +112,7 @@ std::string Component::name() const {
 }
 
 std::string Component::label() const {
-  if (unit && unit->space == kNeuronSpace) return unit->label();
+  if (unit && (unit->space == kNeuronSpace || is_feature_space(unit->space))) return unit->label();
   return index < 0 ? name() : head().label() + name().substr(head().name().size());
 }
 

@@ -24,6 +24,10 @@ struct Component {
     KeyBias,
     UnembedBias,
     SoftCap,
+    DictionaryError,  ///< What one layer's dictionary fails to reconstruct.
+    DictionaryBias,
+    DictionarySkip,
+    OutsideDictionary,  ///< All that is written to the stream where the dictionary does not look.
   };
 
   Kind kind = Kind::Embed;

@@ -22,7 +22,12 @@ struct Edit {
   /// If set, this changes the whole matrix in place, and the block is not used.
   std::function<void(const MatrixRef&)> change;
 
-  /// Makes the change, to one row's matrix of the site.
+  /// Or this does, given the rows of `source` as they were before any edit. That is the same site,
+  /// or an earlier one of the same layer.
+  std::function<void(const MatrixRef& rows, const Tensor& source)> change_from;
+  Site source;
+
+  /// Makes a change that needs no source, to one row's matrix of the site.
   void apply(Backend& backend, const MatrixRef& x) const {
     if (change) return change(x);
     backend.run(

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/core/strings.h"
+#include "engine/model/unit.h"
 
 namespace residua {
 namespace {
@@ -26,6 +27,12 @@ bool may_follow_a_head(std::string_view rest) {
 }
 
 std::string label_for_name(std::string_view word) {
+  if (const std::size_t slash = word.find('/'); slash != word.npos) {
+    const std::string space(word.substr(0, slash));
+    const auto unit =
+        is_feature_space(space) ? Unit::named(space, word.substr(slash + 1)) : std::nullopt;
+    return unit ? unit->label() : std::string(word);
+  }
   std::string_view rest = word;
   const bool is_neuron = take_prefix(rest, "mlp");
   const std::string layer = take_indices(rest);
@@ -64,13 +71,28 @@ std::string name_for_label(std::string_view word) {
   std::string_view rest = lower;
   const std::string layer = take_prefix(rest, "l") ? take_indices(rest) : "";
   const bool is_neuron = take_prefix(rest, "n");
-  const std::string index = is_neuron || take_prefix(rest, "h") ? take_indices(rest) : "";
-  if (layer.empty() || index.empty() || !(is_neuron ? rest.empty() : may_follow_a_head(rest)))
+  const bool is_feature = !is_neuron && take_prefix(rest, "f");
+  const bool is_unit = is_neuron || is_feature;
+  const std::string index = is_unit || take_prefix(rest, "h") ? take_indices(rest) : "";
+  if (layer.empty() || index.empty() || !(is_unit ? rest.empty() : may_follow_a_head(rest)))
     return std::string(word);
-  return (is_neuron ? "mlp" : "") + layer + "." + index + std::string(rest);
+  return (is_feature  ? kFeatureAlias + std::string("/")
+          : is_neuron ? "mlp"
+                      : "") +
+         layer + "." + index + std::string(rest);
 }
 
 std::string with_names(std::string_view text) { return with_each_word(text, name_for_label); }
+
+std::string with_feature_space(std::string_view text, const std::string& key) {
+  return replace_all(with_names(text), kFeatureAlias + std::string("/"), key + "/");
+}
+
+bool names_a_feature(std::string_view text) {
+  return std::ranges::any_of(split_list(with_names(text), " \t\n,:;"), [](const std::string& word) {
+    return word.find('/') != word.npos && is_feature_space(word.substr(0, word.find('/')));
+  });
+}
 
 std::string with_labels(std::string_view text) { return with_each_word(text, label_for_name); }
 

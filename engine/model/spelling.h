@@ -17,4 +17,8 @@ std::string with_names(std::string_view text);
 /// The reverse, for showing stored text.
 std::string with_labels(std::string_view text);
 
+/// `with_names`, where a feature such as "L8F12" is taken to be of the space `key`.
+std::string with_feature_space(std::string_view text, const std::string& key);
+bool names_a_feature(std::string_view text);
+
 }  // namespace residua

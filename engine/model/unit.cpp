@@ -10,16 +10,22 @@ namespace residua {
 std::string Unit::name() const { return fmt::format("{}.{}", layer, index); }
 
 std::string Unit::label() const {
-  return fmt::format("L{}{}{}", layer, space == kHeadSpace ? 'H' : 'N', index);
+  return fmt::format("L{}{}{}", layer,
+                     space == kHeadSpace       ? 'H'
+                     : is_feature_space(space) ? 'F'
+                                               : 'N',
+                     index);
 }
 
 std::optional<Unit> Unit::named(const std::string& space, std::string_view name) {
   std::string plain = name_for_label(name);
   if (plain != name) {
-    // A label says whether it is a head's, and must agree with the space.
-    const bool is_head = !plain.starts_with("mlp");
-    if (is_head != (space == kHeadSpace)) return std::nullopt;
-    if (!is_head) plain.erase(0, 3);
+    // A label says whether it is a head's or a feature's, and must agree with the space.
+    const std::string prefix = space == kHeadSpace       ? ""
+                               : is_feature_space(space) ? kFeatureAlias + std::string("/")
+                                                         : "mlp";
+    if (!plain.starts_with(prefix)) return std::nullopt;
+    plain.erase(0, prefix.size());
   }
   const std::size_t dot = plain.find('.');
   const auto layer = parse_index(plain.substr(0, dot));

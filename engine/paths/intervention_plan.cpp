@@ -35,13 +35,14 @@ Handle handle_on(const Component& target, const FoldedModel& model) {
 }
 
 Edit edit_setting(const Handle& handle, const Matrix& values, const std::vector<Index>& positions) {
-  return {.site = handle.site, .change = [handle, values, positions](const MatrixRef& x) {
-            const ConstMatrixRef all =
-                values.rows == x.rows ? ConstMatrixRef(values) : values.repeated(x.rows);
-            if (positions.empty()) handle.write(x, all);
-            for (const Index position : positions)
-              handle.write(x.row_range(position, 1), all.row_range(position, 1));
-          }};
+  return handle.edit([handle, values, positions](const MatrixRef& x, const Matrix& source) {
+    const ConstMatrixRef all =
+        values.rows == x.rows ? ConstMatrixRef(values) : values.repeated(x.rows);
+    if (positions.empty()) handle.write(x, source, all);
+    for (const Index position : positions)
+      handle.write(x.row_range(position, 1), source.row_range(position, 1),
+                   all.row_range(position, 1));
+  });
 }
 
 InterventionPlan::InterventionPlan(const PromptRun& before, const Interventions& interventions,

@@ -10,6 +10,7 @@
 #include "engine/model/folding.h"
 #include "engine/model/forward.h"
 #include "engine/model/head_reader.h"
+#include "engine/paths/feature_terms.h"
 
 namespace residua {
 namespace {
@@ -118,28 +119,11 @@ void add_paths_through(const Trace& seen, const std::vector<HeadId>& heads, Span
       });
 }
 
-}  // namespace
-
-LogitContrast::LogitContrast(const Answer& answer)
-    : position(answer.position), tokens{answer.token} {
-  if (answer.versus) versus.push_back(*answer.versus);
-}
-
-LogitContrast::LogitContrast(Index at, std::vector<TokenId> raised, std::vector<TokenId> lowered)
-    : position(at), tokens(std::move(raised)), versus(std::move(lowered)) {}
-
-Breakdown attribute_sets(const Trace& trace, const LogitContrast& contrast) {
+// Adds what follows the stream, and the total.
+Breakdown with_unembedding(const Trace& trace, const LogitContrast& contrast, Breakdown out) {
   const Model& model = trace.model();
   Backend& backend = *model.backend;
   const Span at{contrast.position};
-  Breakdown out;
-  trace.project(direction_of(trace, contrast), model.architecture.n_layers, at,
-                [&](Component component, const Matrix& parts) {
-                  for (const float value : parts.values()) {
-                    out.parts.push_back({component, value});
-                    ++component.index;
-                  }
-                });
   const Weights& w = model.weights;
   double bias = w.unembed.bias ? contrast_in(trace, contrast, backend.download(w.unembed.bias)) : 0;
   const Matrix row = unembedding_of(trace, contrast);
@@ -155,6 +139,42 @@ Breakdown attribute_sets(const Trace& trace, const LogitContrast& contrast) {
         {{Kind::SoftCap}, out.total - contrast_in(trace, contrast, backend.download(uncapped))});
   }
   return out;
+}
+
+}  // namespace
+
+LogitContrast::LogitContrast(const Answer& answer)
+    : position(answer.position), tokens{answer.token} {
+  if (answer.versus) versus.push_back(*answer.versus);
+}
+
+LogitContrast::LogitContrast(Index at, std::vector<TokenId> raised, std::vector<TokenId> lowered)
+    : position(at), tokens(std::move(raised)), versus(std::move(lowered)) {}
+
+Breakdown attribute_sets(const Trace& trace, const LogitContrast& contrast) {
+  const Model& model = trace.model();
+  const Span at{contrast.position};
+  Breakdown out;
+  trace.project(direction_of(trace, contrast), model.architecture.n_layers, at,
+                [&](Component component, const Matrix& parts) {
+                  for (const float value : parts.values()) {
+                    out.parts.push_back({component, value});
+                    ++component.index;
+                  }
+                });
+  return with_unembedding(trace, contrast, std::move(out));
+}
+
+Breakdown attribute_features(const Trace& trace, const LogitContrast& contrast,
+                             const Dictionary& dictionary) {
+  const Matrix direction = direction_of(trace, contrast);
+  const StreamTerms terms =
+      feature_terms(trace, dictionary, trace.model().architecture.n_layers, {contrast.position})[0];
+  const std::vector<float> values = (terms.vectors * direction.transposed()).values();
+  Breakdown out;
+  for (std::size_t i = 0; i < values.size(); ++i)
+    out.parts.push_back({terms.components[i], values[i]});
+  return with_unembedding(trace, contrast, std::move(out));
 }
 
 std::vector<Site> neuron_sites(const Architecture& a, Index layer) {

@@ -5,6 +5,8 @@
 
 namespace residua {
 
+class Dictionary;
+
 /// A logit to explain: that of `token` after `position`, less that of `versus`. With no `versus`
 /// and folded weights, less the mean logit.
 struct Answer {
@@ -28,6 +30,10 @@ Breakdown attribute_sets(const Trace& trace, const LogitContrast& contrast);
 inline Breakdown attribute(const Trace& trace, const Answer& answer) {
   return attribute_sets(trace, LogitContrast(answer));
 }
+
+/// The same logit by the terms of `feature_terms`, the unembedding's bias and any soft cap.
+Breakdown attribute_features(const Trace& trace, const LogitContrast& contrast,
+                             const Dictionary& dictionary);
 
 /// One MLP's part, by neuron and bias. The run must have kept the sites that `neuron_sites` lists.
 Breakdown attribute_neurons(const Trace& trace, const LogitContrast& contrast, Index layer);

@@ -6,6 +6,8 @@
 
 namespace residua {
 
+class Dictionary;
+
 /// What is taken from a score, since the softmax ignores whatever is the same for all keys.
 enum class ScoreBaseline {
   Mean,  ///< Of the other keys that the query sees, less the start token.
@@ -44,8 +46,12 @@ struct ScoreBreakdown {
 /// The key that gets most of a query's attention, the start token aside.
 Index strongest_key(const Trace& trace, HeadId head, Index query);
 
-/// Throws unless the query sees the keys.
-ScoreBreakdown score_breakdown(const Trace& trace, const ScoreRequest& request);
+/// With a dictionary, the parts are those of `feature_terms`. Throws unless the query sees the
+/// keys.
+ScoreBreakdown score_breakdown(const Trace& trace, const ScoreRequest& request,
+                               const Dictionary* dictionary = nullptr);
+/// `align_parts` for each side, and for the pairs.
+void align_parts(ScoreBreakdown& one, ScoreBreakdown& other);
 
 /// The same score by what each token adds to the query, or to the key: through the heads that read
 /// it, and through its own embedding and MLPs.

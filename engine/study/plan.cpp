@@ -142,6 +142,8 @@ void Plan::add_control(Control control) {
   arm.name = label_of(control) + arm.name.substr(arm.label().size());
   arm.control = control;
   if (control == Control::RandomDirections) arm.space = kRandomSpace;
+  // A dictionary means nothing on other weights than those that it was trained on.
+  if (control == Control::Untrained && is_feature_space(space_of(arm))) arm.space = kNeuronSpace;
   arms.push_back(std::move(arm));
 }
 

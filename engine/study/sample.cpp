@@ -35,7 +35,8 @@ void check_indexes(const Plan& plan, const NeuronIndex& first) {
     for (Index seed = 0; seed < arm.seeds(); ++seed) {
       const NeuronIndex index(arm.index_of(seed));
       require_same_text(plan, arm, index, first);
-      lacks_space = lacks_space && arm.space.empty() && index.info().find(plan.space) == nullptr;
+      lacks_space = lacks_space && arm.space.empty() && index.info().find(plan.space) == nullptr &&
+                    !(plan.space == kFeatureAlias && !index.info().feature_space().empty());
       if (!weights.insert(index.info().provenance.weights_hash).second) {
         throw Error(fmt::format("The arm '{}' has the same weights twice", arm.name),
                     "Each seed of an arm is another trained model");
@@ -50,7 +51,9 @@ void check_indexes(const Plan& plan, const NeuronIndex& first) {
 
 // Those of the index that the plan allows.
 std::vector<Unit> units_to_draw(const Plan& plan, const Arm& arm, const IndexInfo& info) {
-  const std::string key = arm.space.empty() ? info.nearest_to(plan.space) : arm.space;
+  const std::string key = arm.space.empty() || arm.space == kFeatureAlias
+                              ? info.nearest_to(plan.space_of(arm))
+                              : arm.space;
   const IndexedSpace* space = info.find(key);
   if (space == nullptr) {
     const SpaceTraits traits = traits_of(key);

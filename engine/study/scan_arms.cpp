@@ -7,6 +7,7 @@
 #include "engine/checkpoint/checkpoint.h"
 #include "engine/checkpoint/locate.h"
 #include "engine/checkpoint/untrained.h"
+#include "engine/units/features/dictionary.h"
 #include "engine/units/index/index.h"
 #include "engine/units/scan/scan.h"
 #include "engine/units/spaces/registry.h"
@@ -41,7 +42,9 @@ std::optional<WantedScan> scan_for(const Plan& plan, const Arm& arm, const std::
   const bool untrained = arm.control == Control::Untrained;
   if (!needs_scan(source)) {
     const IndexInfo info = NeuronIndex(source).info();
-    if (!untrained && (arm.space.empty() || info.find(arm.space) != nullptr)) return std::nullopt;
+    if (!untrained && (arm.space.empty() || info.find(arm.space) != nullptr ||
+                       (arm.space == kFeatureAlias && !info.feature_space().empty())))
+      return std::nullopt;
     wanted = {info.source, untrained ? "" : info.provenance.weights_hash, info.layers};
   }
   if (std::string& model = wanted.source.model; untrained) {
@@ -117,6 +120,7 @@ bool needs_scan(const std::string& source) {
 }
 
 void require_units(const std::string& source, const std::string& space) {
+  if (is_feature_space(space)) return;
   if (needs_scan(source)) {
     if (find_locally(source)) require_space(open_checkpoint({source}), space_named(space));
   } else if (const SpaceTraits traits = traits_of(space);
@@ -127,9 +131,14 @@ void require_units(const std::string& source, const std::string& space) {
 }
 
 void scan_arms(Plan& plan, const fs::path& study, const CorpusRequest& corpus, Devices& devices,
-               const Task& task) {
+               const Task& task, const DictionaryRequest& dictionary) {
   plan.validate();
-  const std::vector<WantedScan> scans = scans_for(plan);
+  for (Arm& arm : plan.arms) {
+    if (arm.control || !arm.space.empty() || needs_scan(arm.index)) continue;
+    const IndexInfo info = NeuronIndex::info_of(arm.index);
+    if (info.spaces.size() == 1 && !info.feature_space().empty()) arm.space = kFeatureAlias;
+  }
+  std::vector<WantedScan> scans = scans_for(plan);
   if (scans.empty()) return;
   ScanRequest request{.corpus = corpus, .seed = plan.seed};
   if (const auto other = std::ranges::find_if_not(plan.arms, needs_scan, &Arm::index);
@@ -144,9 +153,13 @@ void scan_arms(Plan& plan, const fs::path& study, const CorpusRequest& corpus, D
                 "If it is a model, give text to scan it on");
   }
   // Every model is checked before any is scanned.
-  for (const WantedScan& wanted : scans) {
+  for (WantedScan& wanted : scans) {
     const Checkpoint checkpoint = open_checkpoint(wanted.source, task);
-    for (const std::string& space : wanted.spaces) require_space(checkpoint, space_named(space));
+    for (std::string& space : wanted.spaces) {
+      if (space == kFeatureAlias && dictionary.is_given())
+        space = open_dictionary(dictionary, checkpoint.architecture(), task)->key();
+      require_space(checkpoint, space_named(space));
+    }
   }
   for (const WantedScan& wanted : scans) {
     const Checkpoint checkpoint = open_checkpoint(wanted.source, task);

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "engine/checkpoint/dictionary/dictionary_request.h"
 #include "engine/compute/device.h"
 #include "engine/core/task.h"
 #include "engine/corpus/corpus.h"
@@ -19,8 +20,9 @@ void require_units(const std::string& source, const std::string& space);
 /// Scans each model that an arm names to an index beside the study, and puts that in the plan. So
 /// too for a control, or an arm whose index lacks its own space, from that index's model. The
 /// settings are those of any arm that has an index, and so is the text if `corpus` names none. A
-/// scan that was stopped is resumed.
+/// scan that was stopped is resumed. An arm of features that must be scanned has those of
+/// `dictionary`, and an arm whose index holds only features is given that space.
 void scan_arms(Plan& plan, const std::filesystem::path& study, const CorpusRequest& corpus,
-               Devices& devices, const Task& task = {});
+               Devices& devices, const Task& task = {}, const DictionaryRequest& dictionary = {});
 
 }  // namespace residua::study

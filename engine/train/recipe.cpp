@@ -2,16 +2,13 @@
 
 #include <bit>
 #include <numbers>
-#include <sstream>
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
-#include <toml++/toml.h>
 
 #include "engine/core/json_reader.h"
 #include "engine/core/strings.h"
-#include "engine/core/system.h"
-#include "engine/core/text_decoder.h"
+#include "engine/train/recipe_table.h"
 
 namespace residua::train {
 namespace {
@@ -21,50 +18,6 @@ const std::vector<std::string>& activation_names() {
   static const std::vector<std::string> names{"gelu", "solu_ln", "solu", "gelu_ln"};
   return names;
 }
-
-// One table of a recipe. Each read leaves the value as it is if the key is absent.
-class Table {
- public:
-  Table(const Json& root, const char* name, const fs::path& source)
-      : settings_(root.contains(name) ? root[name] : empty_, source, std::string(name) + "."),
-        name_(name) {
-    if (!settings_.json().is_object())
-      throw Error(source, fmt::format("'{}' must be a table", name),
-                  fmt::format("Write [{}]", name));
-  }
-
-  JsonReader& settings() { return settings_; }
-  void read(const char* key, Index& value, Index least, Index most) {
-    value = settings_.integer(key, value);
-    if (value < least || value > most)
-      throw settings_.invalid(key, fmt::format("from {} to {}", grouped(least), grouped(most)));
-  }
-  void read(const char* key, double& value, double least, double most) {
-    value = settings_.number(key, value);
-    if (!(value >= least && value <= most))
-      throw settings_.invalid(key, fmt::format("from {:g} to {:g}", least, most));
-  }
-  void read(const char* key, std::string& value, const std::vector<std::string>& choices) {
-    value = settings_.text(key, value);
-    if (std::ranges::count(choices, value) == 0)
-      throw settings_.invalid(key, "one of " + join(choices, ", "));
-  }
-  void finish() const { refuse_unread(settings_, std::string(name_) + "."); }
-
-  static void refuse_unread(const JsonReader& settings, const std::string& prefix) {
-    if (settings.unread().empty()) return;
-    const std::string key = settings.unread().front();
-    throw Error(settings.source(),
-                fmt::format("a recipe has no setting '{}'",
-                            printable(excerpt(key.starts_with(prefix) ? key : prefix + key))),
-                "Check its spelling, and its table");
-  }
-
- private:
-  Json empty_ = Json::object();
-  JsonReader settings_;
-  const char* name_;
-};
 
 ModelRecipe read_model(Table table) {
   ModelRecipe m;
@@ -94,15 +47,8 @@ ModelRecipe read_model(Table table) {
 DataRecipe read_data(Table table, const fs::path& source) {
   DataRecipe d;
   JsonReader& settings = table.settings();
-  const auto beside = [&](const std::string& path) {
-    return (fs::absolute(source).parent_path() / expand_path(path)).lexically_normal().string();
-  };
-  const Json* corpus = settings.find("corpus");
-  d.corpus.paths = corpus != nullptr && corpus->is_string() ? std::vector{settings.text("corpus")}
-                                                            : settings.texts("corpus");
-  std::ranges::transform(d.corpus.paths, d.corpus.paths.begin(), beside);
-  d.corpus.column = settings.text("column", "");
-  table.read("max_tokens", d.corpus.max_tokens, 1, 2'000'000'000);
+  const auto beside = [&](const std::string& path) { return path_beside(source, path); };
+  table.read(d.corpus);
   d.tokenizer = settings.text("tokenizer", "");
   if (!d.tokenizer.empty() && (is_file(beside(d.tokenizer)) || is_folder(beside(d.tokenizer))))
     d.tokenizer = beside(d.tokenizer);
@@ -214,8 +160,10 @@ Recipe recipe_from(const Json& json, const fs::path& source) {
   if (top.integer("seed", 0) < 0) throw top.invalid("seed", "zero or more");
   recipe.seed = top.integer("seed", 0);
   recipe.half_precision = top.flag("half_precision", false);
+  if (json.contains("dictionary"))
+    throw Error(source, "it is a dictionary's recipe", "Give it to the command train-dictionary");
   top.ignore({"model", "data", "training", "comparison"});
-  Table::refuse_unread(top, "");
+  refuse_unread(top);
   if (!json.contains("model"))
     throw Error(source, "it has no [model] table, so it is not a recipe", "");
   recipe.model = read_model({json, "model", source});
@@ -226,22 +174,7 @@ Recipe recipe_from(const Json& json, const fs::path& source) {
   return recipe;
 }
 
-Recipe read_recipe(const fs::path& path) try {
-  const std::string text = read_text_file(path, 100'000);
-  // The TOML library recurses once for each dot in a key.
-  if (constexpr Index kMaxDots = 3000; std::ranges::count(text, '.') > kMaxDots) {
-    throw Error(path, "the recipe has more than the limit of " + counted(kMaxDots, "dot"),
-                "Check that it is the right file. For many files of text, name their folder");
-  }
-  std::ostringstream json;
-  json << toml::json_formatter(toml::parse(text));
-  return recipe_from(parse_json(json.str(), path), path);
-} catch (const toml::parse_error& error) {
-  throw Error(path,
-              fmt::format("line {} is not TOML ({})", error.source().begin.line,
-                          printable(error.description())),
-              "Compare it with one of the recipes that come with Residua");
-}
+Recipe read_recipe(const fs::path& path) { return recipe_from(read_toml(path), path); }
 
 // The names of these fields are their keys. They are only written this way: reading checks them.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelRecipe, n_layers, d_model, n_heads, d_head, d_mlp, n_ctx,

@@ -2,10 +2,8 @@
 
 #include <cstring>
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
-#include <sys/file.h>
 
 #include "engine/checkpoint/safetensors.h"
 #include "engine/core/atomic_file.h"
@@ -14,6 +12,7 @@
 #include "engine/core/mapped_file.h"
 #include "engine/core/provenance.h"
 #include "engine/core/strings.h"
+#include "engine/train/run_files.h"
 
 namespace residua::train {
 namespace {
@@ -23,24 +22,9 @@ constexpr const char* kRunFile = "run.json";
 // Not .safetensors, or it would be taken for the model.
 constexpr const char* kStateFile = "optimizer.state";
 
-void make_folder(const fs::path& path) {
-  if (std::error_code failure; !fs::create_directories(path, failure) && failure)
-    throw Error(path, "the folder cannot be made (" + failure.message() + ")", "Choose another");
-}
-
 // Files of the first version have no checksum.
 constexpr const char* kStateVersion = "2";
 constexpr const char* kChecksumTensor = "sha256";
-
-std::string_view bytes_of(const std::vector<float>& values) {
-  return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float)};
-}
-
-// A number for each of its hexadecimal digits.
-std::vector<float> as_tensor(Digest& digest) {
-  const std::string digits = digest.finish();
-  return {digits.begin(), digits.end()};
-}
 
 // Whether anything in a run's folder, or in those of a comparison's arms, cost a step of training.
 bool has_trained(const fs::path& folder) try {
@@ -125,14 +109,7 @@ void RunFolder::check(const fs::path& path, const Recipe& recipe) {
                             replace_all(changes[0]["path"].get<std::string>().substr(1), "/", ".")),
                 "Choose another folder, or delete this one");
   }
-  // A hidden file may be what a kill left of the first write.
-  std::error_code ignored;
-  const bool has_files = std::ranges::any_of(
-      fs::directory_iterator(path, ignored),
-      [](const auto& entry) { return !entry.path().filename().string().starts_with('.'); });
-  if (is_file(path) || has_files)
-    throw Error(path, "it is neither empty nor a training run, and is left as it is",
-                "Choose another folder");
+  require_empty_folder(path, "a training run");
 }
 
 void RunFolder::write_recipe(const fs::path& path, const Recipe& recipe,
@@ -160,11 +137,7 @@ void RunFolder::write_recipe(const fs::path& path, const Recipe& recipe,
 RunFolder::RunFolder(fs::path path, const Recipe& recipe, const Dataset& data)
     : path_(std::move(path)), recipe_(recipe), data_(data) {
   check(path_, recipe);
-  make_folder(path_);
-  if (flock(hold_.emplace(path_, O_RDONLY).descriptor(), LOCK_EX | LOCK_NB) != 0 &&
-      errno == EWOULDBLOCK)
-    throw Error(path_, "another program is training in it",
-                "Wait for it, or choose another folder");
+  hold_folder(path_, hold_);
   write_recipe(path_, recipe, data.hash());
 }
 
@@ -184,9 +157,7 @@ std::optional<RunState> RunFolder::resume(const Optimizer& optimizer) const {
     return values;
   };
   const auto values_of = [&](const char* name, Index size) {
-    std::vector<float> values = stored(name, size);
-    digest.add(bytes_of(values));
-    return values;
+    return digested(digest, stored(name, size));
   };
   const Parameters& parameters = optimizer.parameters;
   for (const auto& [name, block] : {std::pair("weights", &parameters.weights()),
@@ -215,13 +186,10 @@ void RunFolder::save_state(const Optimizer& optimizer, const RunState& state) co
   write_log(path_, state.log);
   Backend& backend = *optimizer.parameters.model().backend;
   Digest digest(Digest::Kind::Sha256);
-  const auto digested = [&](std::vector<float> values) {
-    digest.add(bytes_of(values));
-    return values;
-  };
+
   const auto whole = [&](const char* name, const Tensor& block) {
     return TensorToWrite{
-        name, {block.rows * block.cols}, [&] { return digested(backend.download(block)); }};
+        name, {block.rows * block.cols}, [&] { return digested(digest, backend.download(block)); }};
   };
   // Two doubles, bit for bit.
   const auto raw = std::bit_cast<std::array<float, 4>>(
@@ -230,7 +198,7 @@ void RunFolder::save_state(const Optimizer& optimizer, const RunState& state) co
                     {whole("weights", optimizer.parameters.weights()),
                      whole("mean", optimizer.mean),
                      whole("square", optimizer.square),
-                     {"counters", {4}, [&] { return digested({raw.begin(), raw.end()}); }},
+                     {"counters", {4}, [&] { return digested(digest, {raw.begin(), raw.end()}); }},
                      {kChecksumTensor, {64}, [&] { return as_tensor(digest); }}},
                     {{"format_version", kStateVersion}, {"step", std::to_string(state.step)}});
 }

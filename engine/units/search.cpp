@@ -31,7 +31,8 @@ Score by_name(const std::string& text, const std::string& space, const Labels& l
   // "9", "9." and "L9" each stand for a whole layer.
   std::string_view number = wanted;
   if (number.starts_with('l')) number.remove_prefix(1);
-  if (number.ends_with('.') || number.ends_with('n') || number.ends_with('h'))
+  if (number.ends_with('.') || number.ends_with('n') || number.ends_with('h') ||
+      number.ends_with('f'))
     number.remove_suffix(1);
   return [wanted, layer = parse_index(number), named = Unit::named(space, wanted),
           base = base_of(space), &labels](const UnitSummary& unit) {

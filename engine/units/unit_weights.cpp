@@ -88,7 +88,7 @@ std::vector<std::vector<float>> activations_of(const FoldedModel& model, const U
 
 LogitWeights logit_weights(const FoldedModel& model, const Unit& unit, Index top) {
   const UnitSpace& space = checked_space(unit, model.architecture());
-  const Matrix logits = model.logits(space.outputs(model, unit.layer).row_range(unit.index, 1));
+  const Matrix logits = model.logits(space.output_of(model, unit));
   return {top_tokens(logits, model.model().vocabulary, top),
           top_tokens(logits, model.model().vocabulary, top, true)};
 }
@@ -112,8 +112,9 @@ NeuronLinks neuron_links(const FoldedModel& model, const Unit& unit, Index top, 
   const Architecture& a = model.architecture();
   const UnitSpace& space = checked_space(unit, a);
   const Site site = space.site(a, unit.layer);
-  const Matrix input = space.inputs(model, unit.layer).row_range(unit.index, 1).scaled_by({});
-  const Matrix output = space.outputs(model, unit.layer).row_range(unit.index, 1).scaled_by({});
+  const Site written = space.output_site(a, unit.layer);
+  const Matrix input = space.input_of(model, unit);
+  const Matrix output = space.output_of(model, unit);
   NeuronLinks links;
   std::vector<Entry> from_neurons;
   std::vector<Entry> to_neurons;
@@ -125,13 +126,13 @@ NeuronLinks neuron_links(const FoldedModel& model, const Unit& unit, Index top, 
     const Site between{SiteKind::ResidMid, layer};
     if (a.mlp != MlpKind::None && site >= after)
       add_cosines(from_neurons, input, model.neuron_outputs(layer), layer);
-    if (a.mlp != MlpKind::None && site <= (a.parallel ? before : between))
+    if (a.mlp != MlpKind::None && written <= (a.parallel ? before : between))
       add_cosines(to_neurons, output, model.neuron_inputs(layer), layer);
     for (Index head = 0; head < a.n_heads; ++head) {
       if (site >= (a.parallel ? after : between)) {
         links.from_heads.push_back({Component::of({layer, head}),
                                     composition_with(input, model.ov({layer, head}).transposed())});
-      } else if (site <= before) {
+      } else if (written <= before) {
         const LowRank qk = model.qk({layer, head});
         for (const auto& [kind, matrix] :
              {std::pair(Kind::Query, qk), std::pair(Kind::Key, qk.transposed()),

@@ -43,8 +43,7 @@ Matrix directions_of(const FoldedModel& model, const Component& part, bool as_wr
       return model.unembedding(0, model.architecture().d_vocab_out);
     case Kind::OneUnit: {
       const UnitSpace& space = space_named(part.unit->space);
-      return (as_writer ? space.outputs(model, part.layer) : space.inputs(model, part.layer))
-          .row_range(part.unit->index, 1);
+      return as_writer ? space.output_of(model, *part.unit) : space.input_of(model, *part.unit);
     }
     default:
       return as_writer ? model.neuron_outputs(part.layer) : model.neuron_inputs(part.layer);

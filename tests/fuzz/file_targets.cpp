@@ -11,12 +11,15 @@
 #include "engine/paths/tasks/prompt_task.h"
 #include "engine/study/report_tables.h"
 #include "engine/study/web_packet.h"
+#include "engine/train/dictionary/dictionary_recipe.h"
 #include "engine/train/questions.h"
 #include "engine/train/recipe.h"
+#include "engine/units/features/fit.h"
 #include "engine/units/index/index.h"
 #include "engine/units/label_table.h"
 #include "engine/units/similar.h"
 #include "tests/fuzz/targets.h"
+#include "tests/support/fixtures.h"
 #include "ui/charts/export.h"
 #include "ui/saved/exported_figure.h"
 #include "ui/saved/workspace_file.h"
@@ -105,6 +108,34 @@ void fuzz_index(std::string_view bytes) {
 
 void fuzz_recipe(std::string_view bytes) { to_json(train::read_recipe(saved_as("a.toml", bytes))); }
 
+void fuzz_dictionary_recipe(std::string_view bytes) {
+  static const Checkpoint model = open_checkpoint({"tiny-gelu"});
+  train::read_dictionary_recipe(saved_as("a.toml", bytes)).complete(model.architecture());
+}
+
+// A byte that chooses the format, a config, a NUL, and the weights. They are loaded, and run.
+void fuzz_dictionary(std::string_view bytes) {
+  constexpr std::array kNames{"sae_weights.safetensors", "sae.safetensors", "params.npz",
+                              "params.safetensors"};
+  static const std::array models{open_model({fixture("models/lens_gelu")}),
+                                 open_model({fixture("models/gemma3")})};
+  static const QTemporaryDir top;
+  if (bytes.empty()) throw Error("There are no bytes", "");
+  const std::size_t format = static_cast<unsigned char>(bytes[0]) % kNames.size();
+  const std::size_t end = std::min(bytes.find('\0', 1), bytes.size());
+  const fs::path folder =
+      fs::path(top.path().toStdString()) / std::to_string(format) / "gemma-scope-res/layer_1/h.0";
+  fs::create_directories(folder);
+  std::ofstream(folder / (format == 3 ? "config.json" : "cfg.json"), std::ios::binary)
+      << bytes.substr(1, end - 1);
+  std::ofstream(folder / kNames.at(format), std::ios::binary)
+      << bytes.substr(std::min(end + 1, bytes.size()));
+  const Model& model = *models.at(format / 2);
+  const Dictionary dictionary(std::make_shared<const DictionaryFiles>(
+      open_dictionary_files({{folder}}, model.architecture)));
+  measure_fit(model, dictionary, dictionary.layers()[0], {{1, 2, 3}});
+}
+
 // The first byte chooses the extension.
 fs::path data_file(std::string_view bytes) {
   constexpr std::array kNames{"a.txt", "a.jsonl", "a.csv", "a.tsv", "a"};
@@ -149,10 +180,13 @@ void fuzz_tasks(std::string_view bytes) { train::read_questions(data_file(bytes)
 }  // namespace
 
 FuzzTargets file_targets() {
-  return {{"workspace", fuzz_workspace}, {"figure", fuzz_figure},   {"packet", fuzz_packet},
-          {"study", fuzz_study},         {"index", fuzz_index},     {"recipe", fuzz_recipe},
-          {"corpus", fuzz_corpus},       {"pairs", fuzz_pairs},     {"tasks", fuzz_tasks},
-          {"templates", fuzz_templates}, {"answers", fuzz_answers}, {"labels", fuzz_labels}};
+  return {{"workspace", fuzz_workspace},   {"figure", fuzz_figure},
+          {"packet", fuzz_packet},         {"study", fuzz_study},
+          {"index", fuzz_index},           {"recipe", fuzz_recipe},
+          {"corpus", fuzz_corpus},         {"pairs", fuzz_pairs},
+          {"tasks", fuzz_tasks},           {"templates", fuzz_templates},
+          {"answers", fuzz_answers},       {"labels", fuzz_labels},
+          {"dictionary", fuzz_dictionary}, {"dictionary_recipe", fuzz_dictionary_recipe}};
 }
 
 }  // namespace residua::test

@@ -33,6 +33,15 @@ class FindsTest : public QObject {
       QVERIFY2(exercise(reader, bytes_of(fixture(name))), reader.c_str());
     QVERIFY(exercise("corpus", '\4' + bytes_of(fixture("parquet/deltas.parquet"))));
     QVERIFY(exercise("pairs", '\2' + bytes_of(fixture("release/inputs/pairs.csv"))));
+    const fs::path sae = fixture("dictionaries/sae_lens/topk");
+    QVERIFY(exercise("dictionary", '\4' + bytes_of(sae / "cfg.json") + '\0' +
+                                       bytes_of(sae / "sae_weights.safetensors")));
+    QVERIFY(exercise(
+        "dictionary",
+        std::string("\2\0", 2) +
+            bytes_of(fixture(
+                "dictionaries/gemma-scope-2b-pt-res/layer_1/width_16k/average_l0_5/params.npz"))));
+    QVERIFY(exercise("dictionary_recipe", "[dictionary]\nmodel = 'tiny-gelu'"));
     QVERIFY(exercise("labels", "\2layer,neuron,label\n0,3,royalty\n"));
     QVERIFY(exercise("tasks", '\1' + bytes_of(fixture("benchmarks/blanks.jsonl"))));
   }

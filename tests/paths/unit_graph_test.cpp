@@ -23,19 +23,6 @@ class UnitGraphTest : public QObject {
 
   bool has_mlps() const { return model_->architecture.mlp != MlpKind::None; }
 
-  std::shared_ptr<const Model> without_biases() const {
-    auto bare = std::make_shared<Model>(*model_);
-    Weights& w = bare->weights;
-    w.ln_final.bias = w.unembed.bias = {};
-    for (LayerWeights& l : w.layers) {
-      for (Linear* map : {&l.q, &l.k, &l.v, &l.o, &l.mlp_in, &l.mlp_gate, &l.mlp_out})
-        map->bias = {};
-      for (Norm* norm : {&l.ln1, &l.ln1_post, &l.ln2, &l.ln2_post, &l.mlp_ln}) norm->bias = {};
-      l.gated_bias = {};
-    }
-    return bare;
-  }
-
   float difference_with(const BruteForce& runs, const BruteForce::Edits& edits) const {
     const std::vector<float> logits = runs.run(edits, SiteKind::Logits).row_range(5, 1).values();
     return logits[12] - logits[20];
@@ -69,7 +56,7 @@ class UnitGraphTest : public QObject {
       // Random directions are no basis of their site, so they do leave something over.
       if (request.space == kHeadSpace || request.space == kRandomSpace) continue;
       if (request.space != kNeuronSpace) request.target.versus.reset();
-      const UnitGraph graph = unit_graph(without_biases(), request);
+      const UnitGraph graph = unit_graph(without_biases(*model_), request);
       QCOMPARE(graph.nodes.size(), 20U);
       CHECK_NEAR(graph.inflow.remainder, 0, 2e-4);
       CHECK_NEAR(std::reduce(graph.tokens.begin(), graph.tokens.end()), graph.total, 2e-4);
@@ -89,7 +76,7 @@ class UnitGraphTest : public QObject {
     std::vector<float> flows(graph.nodes.size());
     const auto add = [&](const Inflow& inflow, float slope) {
       for (const GraphInput& input : inflow.inputs) {
-        if (!input.is_token) flows[input.from] += input.weight * slope;
+        if (input.kind == GraphInput::Kind::Node) flows[input.from] += input.weight * slope;
       }
     };
     add(graph.inflow, 1);

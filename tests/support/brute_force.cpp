@@ -97,6 +97,18 @@ BruteForce::Edits operator+(BruteForce::Edits first, const BruteForce::Edits& se
   return first;
 }
 
+std::shared_ptr<const Model> without_biases(const Model& model) {
+  auto bare = std::make_shared<Model>(model);
+  Weights& w = bare->weights;
+  w.ln_final.bias = w.unembed.bias = {};
+  for (LayerWeights& l : w.layers) {
+    for (Linear* map : {&l.q, &l.k, &l.v, &l.o, &l.mlp_in, &l.mlp_gate, &l.mlp_out}) map->bias = {};
+    for (Norm* norm : {&l.ln1, &l.ln1_post, &l.ln2, &l.ln2_post, &l.mlp_ln}) norm->bias = {};
+    l.gated_bias = {};
+  }
+  return bare;
+}
+
 void add_model_rows() {
   QTest::addColumn<QString>("folder");
   for (const fs::path& folder : std::set<fs::path>(fs::directory_iterator(fixture("models")), {}))

@@ -51,6 +51,8 @@ class BruteForce {
 
 BruteForce::Edits operator+(BruteForce::Edits first, const BruteForce::Edits& second);
 
+std::shared_ptr<const Model> without_biases(const Model& model);
+
 /// A row of Qt Test's global data for each small model, in the column "folder".
 void add_model_rows();
 

@@ -77,7 +77,12 @@ void MockHub::serve(QTcpServer& server) {
 std::string MockHub::reply_to(const std::string& request) {
   if (behaviour_.busy_replies-- > 0) return reply(503, "Retry-After: 0\r\n");
   const QString path = QString::fromStdString(request).section(' ', 1, 1);
-  const std::string name = path.section('/', -1).toStdString();
+  // A file's name may have folders, and follows the revision.
+  const std::string name =
+      (path.startsWith("/storage/") ? path.section('/', 2)
+       : path.contains("/resolve/") ? path.section("/resolve/", 1).section('/', 1)
+                                    : path.section('/', -1))
+          .toStdString();
   if (path.startsWith("/storage/")) return file_reply(request, name, true);
   if (behaviour_.rejects_tokens && request.find("Bearer") != request.npos)
     return reply(401, "X-Error-Message: The token has expired\r\n");

@@ -127,6 +127,16 @@ constexpr auto kExamples = std::to_array<ExampleCommand>({
     {"neuron-families %/small.index --neuron 1.3 --threshold 0.4 --figure members --top 200", ""},
     {"neuron-layers %/small.index --after-ln --top 8", ""},
     {"neuron-layers %/small.index --layer 1 --figure examples --top 3", "top"},
+    {"features %/small --text 'the old king' --dictionary %/sae --position 1 --top 3", "top"},
+    {"features %/small --text 'the old king' --dictionary %/sae --figure errors --dictionary-centred yes", ""},
+    {"dictionary-fit %/small --dictionary %/sae --corpus %/notes.jsonl --column title --corpus-tokens 50", ""},
+    {"attribute %/small --text 'the old king' --dictionary %/sae --by-feature --top 2", "top"},
+    {"score-paths %/small --text 'the old king' --head 1.1 --dictionary %/sae --top 3", "top"},
+    {"graph %/small --text 'the old king' --answer ' the' --dictionary %/sae", ""},
+    {"neuron %/features.index L0F3", ""},
+    {"neuron-weights %/small L0F3 --dictionary %/sae --top 3", "top"},
+    {"dictionary-curves %/sae", ""},
+    {"dictionary-curves %/sae --figure dead", ""},
     {"study report %/studies/done.study", ""},
     {"study report %/studies/done.study --figure raters", ""},
     {"study report %/studies/done.study --figure layers", ""},
@@ -206,6 +216,14 @@ class RegistryTest : public QObject {
     const Outcome trained =
         residua_with(arguments_of({"train", inputs_ / "comparison.toml"}, inputs_ / "comparison"));
     QVERIFY2(trained.status == 0, qPrintable(trained.err));
+    for (const auto& [command, output] :
+         {std::pair(
+              "train-dictionary %/small --corpus %/stories.txt --steps 30 --batch-tokens 64 --k 4",
+              "sae"),
+          {"scan %/small %/stories.txt --dictionary %/sae", "features.index"}}) {
+      const Outcome made = residua_with(arguments_of(words_in({command}), inputs_ / output));
+      QVERIFY2(made.status == 0, qPrintable(made.err));
+    }
     user_ = std::make_unique<WindowDriver>();
   }
 
@@ -318,7 +336,7 @@ class RegistryTest : public QObject {
     QTest::addColumn<int>("number");
     for (int i = 0; i < std::ssize(kExamples); ++i) {
       const QByteArray name = QByteArray(kExamples.at(i).command).split(' ')[0];
-      if (QByteArrayList{"study", "curves", "series", "eval"}.contains(name))
+      if (QByteArrayList{"study", "curves", "series", "eval", "dictionary-curves"}.contains(name))
         QTest::addRow("%s-%d", name.data(), i) << i;
     }
   }

@@ -28,6 +28,14 @@ Wording title_of(const Component& component) {
       return "Key bias";
     case UnembedBias:
       return {"Unembedding bias", "Unembed bias"};
+    case DictionaryError:
+      return QString("Error in layer %1").arg(component.layer);
+    case DictionaryBias:
+      return QString("Decoder bias %1").arg(component.layer);
+    case DictionarySkip:
+      return QString("Skip in layer %1").arg(component.layer);
+    case OutsideDictionary:
+      return "Rest of the stream";
     case SoftCap:
       return "Soft cap";
     default:
@@ -47,7 +55,7 @@ ListRow part_row(const Part& part, std::optional<double> before, std::optional<H
               .value = part.value,
               .before = before,
               .error = part.error};
-  if (!reader) row.target = target_of(part.component);
+  if (!reader || part.component.unit) row.target = target_of(part.component);
   if (reader && part.component.is_head())
     row.target = {.head = reader, .partner = part.component.head()};
   return row;

@@ -44,8 +44,10 @@ class GraphDrawing {
         add_token(position);
     }
     const Index hidden = add_edges();
-    for (const auto& [name, value] : {std::pair(others_, graph_.inflow.other_units),
-                                      {QString("Biases"), graph_.inflow.remainder}}) {
+    std::vector leftovers{std::pair(others_, graph_.inflow.other_units),
+                          {QString("Biases"), graph_.inflow.remainder}};
+    if (graph_.inflow.skip != 0) leftovers.emplace_back("Skip", graph_.inflow.skip);
+    for (const auto& [name, value] : leftovers) {
       const QString detail = name + ", directly  " + decimal(value, 4);
       const Index own = builder_.add_node(
           {name.toLower(), name, decimal(value, 2), detail, DiagramNode::Shape::Leftover},
@@ -120,6 +122,13 @@ class GraphDrawing {
             qt(node.name())};
   }
 
+  Wording source_text(const GraphInput& input) const {
+    if (input.kind == GraphInput::Kind::Node) return label_of_node(graph_.nodes[input.from]);
+    QString token = named_token(token_at(input.from), input.from);
+    if (input.kind == GraphInput::Kind::Token) return token;
+    return {QString("Error in layer %1 at ").arg(input.layer) + token, qt(graph_.name_of(input))};
+  }
+
   QString note_on(const Unit& unit) const { return label_text(label_in(labels_, unit)); }
 
   // A unit whose activation is negative promotes what its weights lower.
@@ -140,17 +149,21 @@ class GraphDrawing {
     weights.reserve(inflow.inputs.size());
     for (const GraphInput& input : inflow.inputs) weights.push_back(input.weight);
     RankedList list{heading};
-    double rest = total - inflow.other_units - inflow.remainder;
+    double rest = total - inflow.other_units - inflow.skip - inflow.remainder;
     for (const Index i :
          largest_in_size(weights, request_.node.empty() ? 2 * kListedInputs : kListedInputs)) {
       const GraphInput& input = inflow.inputs[i];
-      list.rows.push_back({input.is_token
-                               ? Wording("Token " + named_token(token_at(input.from), input.from))
-                               : label_of_node(graph_.nodes[input.from]),
+      list.rows.push_back({input.kind == GraphInput::Kind::Token
+                               ? Wording("Token " + source_text(input))
+                               : source_text(input),
                            input.weight});
       rest -= input.weight;
     }
-    if (list.rows.size() < weights.size()) list.rows.push_back({"Other nodes and tokens", rest});
+    if (list.rows.size() < weights.size())
+      list.rows.push_back(
+          {graph_.errors.empty() ? "Other nodes and tokens" : "Other nodes, tokens and errors",
+           rest});
+    if (inflow.skip != 0) list.rows.push_back({"Skip connections", inflow.skip});
     list.rows.push_back({others_, inflow.other_units});
     list.rows.push_back({"Biases (the remainder)", inflow.remainder});
     list.rows.push_back({.label = "Total", .value = total, .summary = true});
@@ -223,6 +236,24 @@ class GraphDrawing {
         -1);
   }
 
+  Index add_source(const GraphInput& input) {
+    if (input.kind == GraphInput::Kind::Node) return add_unit(graph_.nodes[input.from]);
+    if (input.kind == GraphInput::Kind::Token) return add_token(input.from);
+    add_token(input.from);
+    const float attribution = graph_.errors.at(input.layer)[input.from];
+    return builder_.add_node(
+        {qt(graph_.name_of(input)),
+         "Error",
+         {},
+         source_text(input) + "\nThis is what the dictionary fails to reconstruct.\nAttribution  " +
+             decimal(attribution, 4),
+         DiagramNode::Shape::Leftover,
+         0,
+         input.from,
+         attribution},
+        input.layer);
+  }
+
   struct Flow {
     GraphInput input;
     const GraphNode* to;  // null for the target
@@ -245,7 +276,8 @@ class GraphDrawing {
     std::set<Index> left;
     std::vector<bool> is_way_out(flows.size());
     for (const Index i : order)
-      is_way_out[i] = !flows[i].input.is_token && left.insert(flows[i].input.from).second;
+      is_way_out[i] =
+          flows[i].input.kind == GraphInput::Kind::Node && left.insert(flows[i].input.from).second;
     std::ranges::stable_partition(order, [&](Index i) { return is_way_out[i]; });
     order.resize(std::min<std::size_t>(order.size(), request_.shown));
     for (const Index i : order) add_edge(flows[i], sizes[i]);
@@ -254,16 +286,13 @@ class GraphDrawing {
 
   void add_edge(const Flow& flow, float attribution) {
     const auto& [input, to] = flow;
-    const GraphNode* source = input.is_token ? nullptr : &graph_.nodes[input.from];
-    const QString from_text = source != nullptr ? QString(label_of_node(*source))
-                                                : named_token(token_at(input.from), input.from);
     builder_.add_edge(
-        {(source != nullptr ? qt(source->name()) : QString("embed@%1").arg(input.from)) + ">" +
-             (to != nullptr ? qt(to->name()) : "logits"),
-         from_text + " → " + (to != nullptr ? QString(label_of_node(*to)) : "the logit") +
-             "\nAttribution  " + decimal(attribution, 4) +
+        {qt(graph_.name_of(input)) + ">" + (to != nullptr ? qt(to->name()) : "logits"),
+         QString(source_text(input)) + " → " +
+             (to != nullptr ? QString(label_of_node(*to)) : "the logit") + "\nAttribution  " +
+             decimal(attribution, 4) +
              (to != nullptr ? "\nAdds to the activation  " + decimal(input.weight, 4) : ""),
-         source != nullptr ? add_unit(*source) : add_token(input.from),
+         add_source(input),
          to != nullptr ? add_unit(*to) : target_,
          {},
          attribution});
@@ -276,10 +305,8 @@ class GraphDrawing {
         const auto row = [&](const std::string& from, float weight) {
           csv.row(from, to, weight, weight * slope);
         };
-        for (const GraphInput& input : inflow.inputs)
-          row(input.is_token ? "embed@" + std::to_string(input.from)
-                             : graph.nodes[input.from].name(),
-              input.weight);
+        for (const GraphInput& input : inflow.inputs) row(graph.name_of(input), input.weight);
+        if (inflow.skip != 0) row("skip", inflow.skip);
         row("other_units", inflow.other_units);
         row("remainder", inflow.remainder);
       };

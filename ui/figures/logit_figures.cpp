@@ -25,7 +25,11 @@ RankedList sum_by_kind(const LogitParts& parts) {
       {"Direct path", {Kind::Embed, Kind::Positions}},
       {"Heads", {Kind::HeadOutput}},
       {"MLPs", {Kind::Mlp}},
-      {"Biases", {Kind::AttentionBias, Kind::UnembedBias}},
+      {"Features", {Kind::OneUnit}},
+      {"Reconstruction error", {Kind::DictionaryError}},
+      {"Skip connections", {Kind::DictionarySkip}},
+      {"Rest of the stream", {Kind::OutsideDictionary}},
+      {"Biases", {Kind::AttentionBias, Kind::DictionaryBias, Kind::UnembedBias}},
       {"Soft cap", {Kind::SoftCap}}};
   RankedList list{"By kind"};
   const Breakdown* before = parts.before ? &*parts.before : nullptr;

@@ -1,3 +1,4 @@
+#include <QCheckBox>
 #include <QDoubleSpinBox>
 
 #include "engine/analyses/graph.h"
@@ -11,7 +12,7 @@ namespace {
 
 bool is_unit_key(const QString& key) {
   return key.contains('@') && !key.contains('>') && !key.startsWith("embed@") &&
-         !key.startsWith(group_key(""));
+         !key.startsWith("error") && !key.startsWith(group_key(""));
 }
 
 /// The neurons that carry the prediction after one token of the prompt.
@@ -28,6 +29,8 @@ class GraphPage final : public AnalysisPage {
     QSpinBox* top = form_.number("Nodes", &graph_.top, 200);
     QSpinBox* shown = form_.number("Edges drawn", &graph_.shown, 500);
     for (QSpinBox* box : {top, shown}) box->setKeyboardTracking(false);
+    features_ = form_.check("Features", form_.option("features", of_features_));
+    features_->setToolTip("Use the features of the open dictionary as nodes, in place of neurons.");
     grouper_ = new NodeGrouper(diagram_->canvas(), form_, graph_.groups, is_unit_key);
     factor_->setRange(-1000, 1000);
     factor_->setKeyboardTracking(false);
@@ -44,7 +47,7 @@ class GraphPage final : public AnalysisPage {
     below_->addWidget(examples_);
     QWidget* side = make_splitter("graph/node", Qt::Vertical, {{node_, 58}, {below_, 42}});
     QWidget* right = make_box(make_column(8, {positions_, {side, 1}}));
-    assemble(nullptr, {{answer, versus, top, shown, grouper_}},
+    assemble(nullptr, {{answer, versus, top, shown, features_, grouper_}},
              {make_splitter("graph/diagram", Qt::Horizontal, {{diagram_, 60}, {right, 40}})});
     link_controls();
   }
@@ -104,6 +107,9 @@ class GraphPage final : public AnalysisPage {
     });
   }
 
+  std::string space() const {
+    return of_features_ && bench_.dictionary.current() ? bench_.dictionary.key() : kNeuronSpace;
+  }
   const Architecture& architecture() const { return bench_.models.current()->architecture(); }
 
   // Nothing unless the graph on show has it.
@@ -121,7 +127,8 @@ class GraphPage final : public AnalysisPage {
     for (const std::string& line : graph_.groups) {
       try {
         NodeGroup group = NodeGroup::parse(line, architecture());
-        if (std::ranges::max(group.members, {}, &UnitAt::position).position <= position)
+        if (std::ranges::max(group.members, {}, &UnitAt::position).position <= position &&
+            is_feature_space(group.members[0].unit.space) == is_feature_space(space()))
           groups.push_back(std::move(group));
       } catch (const Error&) {
         // A saved view may have been made with another model.
@@ -135,6 +142,7 @@ class GraphPage final : public AnalysisPage {
     const std::string& node = request.as<GraphAnalysis>()->node;
     grouper_->choose(grouper_->group_at(group_key(node)) ? group_key(node) : qt(node));
     restore_tokens(request);
+    form_.set(of_features_, is_feature_space(request.as<GraphAnalysis>()->space));
   }
 
   // The fields take a token's text.
@@ -147,16 +155,17 @@ class GraphPage final : public AnalysisPage {
 
   void request_examples(const UnitAt& node) {
     const IndexPtr& index = bench_.neurons.index();
-    if (!index || !bench_.neurons.has_its_model())
+    if (!index || !bench_.neurons.has_its_model() || !index->info().has(node.unit))
       return examples_->wait_for(
           {},
-          "Scan a corpus, or open an index, on the Neurons page to see what this neuron fires on.");
+          "Scan a corpus, or open an index, on the Neurons page to see what this node fires on.");
     examples_->request(
         {NeuronAnalysis{fs::absolute(index->path()), UnitOptions(node.unit)}, Inputs{}},
         bench_.neurons.revision());
   }
 
   void refresh() override {
+    features_->setVisible(bench_.dictionary.current() != nullptr);
     positions_->present(bench_.prompt.flow() ? plain_text(bench_.prompt.flow()) : nullptr,
                         {&bench_.prompt.job()});
     positions_->set_title("Click a token to explain the prediction that follows it");
@@ -169,9 +178,9 @@ class GraphPage final : public AnalysisPage {
     Inputs inputs = bench_.inputs();
     diagram_->set_hint(
         QString(inputs.prompt.interventions.empty() ? "" : "Interventions do not apply here. ") +
-        "Click a neuron to inspect it, drag it to move it, and Ctrl+click several to group them.");
+        "Click a node to inspect it, drag it to move it, and Ctrl+click several to group them.");
     inputs.prompt.interventions.clear();
-    GraphAnalysis request{.target = graph_.target, .top = graph_.top};
+    GraphAnalysis request{.target = graph_.target, .top = graph_.top, .space = space()};
     if (const std::optional<Index> query = bench_.navigator.place().query; query <= last)
       request.target.position = query;
     GraphAnalysis list = request;
@@ -198,8 +207,10 @@ class GraphPage final : public AnalysisPage {
   }
 
   GraphAnalysis graph_;
+  bool of_features_ = false;
 
   NodeGrouper* grouper_;
+  QCheckBox* features_;
   QDoubleSpinBox* factor_ = with_name("Scale by", new QDoubleSpinBox);
   QPushButton* open_ = make_button("Open", "link");
   QStackedWidget* below_ = new QStackedWidget;

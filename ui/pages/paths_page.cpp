@@ -30,6 +30,9 @@ class PathsPage final : public AnalysisPage {
     form_.hold(terms_);
     answer_ = form_.field("Answer", &attribute_.target.answer, "predicted", 84);
     versus_ = form_.field("Minus", &attribute_.target.versus, "the mean", 84);
+    by_feature_ = form_.check("Split by feature", &attribute_.by_feature);
+    by_feature_->setToolTip(
+        "List the features of the open dictionary, in place of heads and MLPs.");
     lens_colour_ = form_.segments("Show", &lens_.figure);
     baseline_ = form_.list("Baseline", &score_.baseline);
     against_ = form_.number("Key position", &score_.against, PromptStore::kMaxTokens - 1);
@@ -53,8 +56,8 @@ class PathsPage final : public AnalysisPage {
     virtual_pattern_->add_control(as_head_);
     assemble(
         make_tabs(tab_, &Place::paths_tab),
-        {{lens_colour_, answer_, versus_, baseline_, against_, on_corpus_box_, corpus_tokens_,
-          corpus_}},
+        {{lens_colour_, answer_, versus_, baseline_, against_, by_feature_, on_corpus_box_,
+          corpus_tokens_, corpus_}},
         {above("paths/logit-text",
                make_splitter("paths/logit", Qt::Horizontal, {{parts_, 56}, {map_, 44}}), shaded_),
          above("paths/lens", lens_map_, positions_),
@@ -70,9 +73,11 @@ class PathsPage final : public AnalysisPage {
     shade_map_from<AttributeAnalysis>(map_, [](const LogitParts& parts) {
       return shading_of("Direct logit attribution", Definition::LogitAttribution, parts.now);
     });
-    shade_map_from<ScorePathsAnalysis>(score_parts_, [](const Compared<ScoreBreakdown>& score) {
-      return shading_of("QK attribution, key side", Definition::QkAttribution, score.now.keys);
-    });
+    shade_map_from<ScorePathsAnalysis>(
+        score_parts_, [this](const Compared<ScoreBreakdown>& score) -> std::optional<HeadShading> {
+          if (splits_by_feature()) return std::nullopt;
+          return shading_of("QK attribution, key side", Definition::QkAttribution, score.now.keys);
+        });
     connect(&bench.task, &TaskStore::row_opened, this, &PathsPage::take_answers);
     // Each strip moves its own end of the cell, and leaves the other.
     for (AnalysisPanel* panel : {queries_, keys_}) {
@@ -159,9 +164,12 @@ class PathsPage final : public AnalysisPage {
     }
   }
 
+  bool splits_by_feature() const { return attribute_.by_feature && bench_.dictionary.current(); }
+
   void show_controls() {
     using enum PathsTab;
     for (QWidget* field : {answer_, versus_}) field->setVisible(tab_ != Score && tab_ != Terms);
+    by_feature_->setVisible(bench_.dictionary.current() && (tab_ == Logit || tab_ == Score));
     lens_colour_->setVisible(tab_ == Lens);
     baseline_->setVisible(tab_ == Score);
     against_->setVisible(tab_ == Score && score_.baseline == ScoreBaseline::Key);
@@ -171,7 +179,7 @@ class PathsPage final : public AnalysisPage {
   }
 
   void request_logit(const AnswerOptions& target) {
-    parts_->request(AttributeAnalysis{target});
+    parts_->request(AttributeAnalysis{.target = target, .by_feature = splits_by_feature()});
     if (const std::optional<HeadId> head = head_for({shaded_}))
       shaded_->request(
           AttributeAnalysis{.target = target, .head = head, .figure = attribute_.figure});
@@ -190,6 +198,7 @@ class PathsPage final : public AnalysisPage {
                                         {queries_, Scoring::Query},
                                         {keys_, Scoring::Key}}) {
       score.figure = figure;
+      score.by_feature = figure == Scoring::Parts && splits_by_feature();
       panel->request(score);
     }
   }
@@ -255,6 +264,7 @@ class PathsPage final : public AnalysisPage {
   Segments* lens_colour_;
   QComboBox* baseline_;
   QSpinBox* against_;
+  QCheckBox* by_feature_;
   QCheckBox* on_corpus_box_;
   QSpinBox* corpus_tokens_;
   QWidget* corpus_ = new CorpusButton(bench_.circuits);

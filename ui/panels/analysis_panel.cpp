@@ -80,8 +80,15 @@ void AnalysisPanel::resizeEvent(QResizeEvent*) {
     emit room_changed();
 }
 
-Request AnalysisPanel::take(const Request& asked) {
+Request AnalysisPanel::with_dictionary(Request request) const {
+  if (const DictionaryPtr& open = bench_.dictionary.current()) request.offer_dictionary(*open);
+  return request;
+}
+
+Request AnalysisPanel::take(const Request& given) {
+  const Request asked = with_dictionary(given);
   if (opened_) {
+    *opened_ = with_dictionary(*opened_);
     // The model may have been relinked, or be on another device.
     opened_->inputs.open = asked.inputs.open;
     opened_->inputs.device = asked.inputs.device;
@@ -126,7 +133,7 @@ void AnalysisPanel::draw_from(AnalysisPanel& leader, const Request& request) {
 void AnalysisPanel::request_with(const Request& asked, const AnyResult& result, Index revision) {
   if (!isVisible()) return;
   take(asked);
-  opened_ ? start(*opened_, 0) : draw_later(asked, result, revision);
+  opened_ ? start(*opened_, 0) : draw_later(with_dictionary(asked), result, revision);
 }
 
 void AnalysisPanel::draw_later(const Request& request, const AnyResult& result, Index revision) {
@@ -173,7 +180,7 @@ void AnalysisPanel::show_result(const Request& asked, const AnyResult& result, F
   if (key == key_ && drawn == drawn_) return;
   key_ = key;
   drawn_ = drawn;
-  figure_.set(std::make_shared<const FigurePtr>(from.draw(asked, result)));
+  figure_.set(std::make_shared<const FigurePtr>(from.draw(with_dictionary(asked), result)));
 }
 
 void AnalysisPanel::compute(const std::string& key, FigureSource from, const Make& make) {

@@ -78,8 +78,9 @@ class AnalysisPanel : public FigurePanel {
   void resizeEvent(QResizeEvent* event) override;
 
  private:
+  Request with_dictionary(Request request) const;
   /// Notes what the page asks for, and returns the request to show.
-  Request take(const Request& asked);
+  Request take(const Request& given);
   Index rows_that_fit() const;
   void start(const Request& request, Index revision);
   void draw_from(AnalysisPanel& leader, const Request& request);

@@ -131,6 +131,7 @@ Json to_json(const SavedView& view) {
                               {"study", view.study}});
   if (view.request) json["request"] = view.request->to_json();
   if (view.task) json["task"] = to_json(*view.task);
+  if (view.dictionary.is_given()) json["dictionary"] = to_json(view.dictionary);
   if (view.task_row > 0) json["task_row"] = view.task_row;
   if (view.prompt) json["prompt"] = *view.prompt;
   if (view.units != kNeuronSpace) json["units"] = view.units;
@@ -159,6 +160,7 @@ SavedView read_view(const JsonReader& fields) {
   view.task_row = fields.optional_integer("task_row", 0, INT32_MAX).value_or(0);
   if (fields.has("prompt")) view.prompt = read_text(fields, "prompt");
   view.place.page = fields.choice("page", Page::Heads);
+  view.dictionary = dictionary_request_from(fields.section_or_empty("dictionary"));
   view.units = fields.text("units", kNeuronSpace);
   const JsonReader colors = fields.section_or_empty("head_colors");
   for (const std::string& name : colors.keys())
@@ -180,6 +182,7 @@ SavedView view_of(const Request& request, const std::string& weights_hash) {
                  .folded = !inputs.raw_weights,
                  .reference = qt(inputs.prompt.reference),
                  .corpus = {own.texts("corpus"), own.text("column", "")},
+                 .dictionary = inputs.dictionary,
                  .index = own.text("index", ""),
                  .study = own.text("study", ""),
                  .request = request};

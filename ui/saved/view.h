@@ -34,6 +34,7 @@ struct SavedView {
   /// By page: the parameters and options that are not as they began. Other pages are left alone.
   Json pages = Json::object();
   CorpusRequest corpus;
+  DictionaryRequest dictionary;  ///< If it names none, the window's is left alone.
   std::string index;
   std::string units = kNeuronSpace;  ///< The key of the space that is listed.
   std::string study;

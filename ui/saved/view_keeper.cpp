@@ -5,6 +5,7 @@
 #include "engine/analyses/heads.h"
 #include "engine/analyses/series.h"
 #include "engine/core/strings.h"
+#include "engine/model/spelling.h"
 #include "ui/state/workbench.h"
 
 namespace residua::ui {
@@ -15,6 +16,13 @@ ViewKeeper::ViewKeeper(Workbench& bench) : bench_(bench), checking_(bench.jobs, 
   // Queued, so that all else has followed the new model first.
   connect(&bench.models.opening(), &Job::changed, this, &ViewKeeper::follow_opening,
           Qt::QueuedConnection);
+  connect(
+      &bench.dictionary.opening(), &Job::changed, this,
+      [this] {
+        if (awaits_dictionary_ && bench_.dictionary.opening().state() != Job::State::Running)
+          finish();
+      },
+      Qt::QueuedConnection);
 }
 
 SavedView ViewKeeper::capture() const {
@@ -28,7 +36,8 @@ SavedView ViewKeeper::capture() const {
                  .before = bench_.prompt.shows_before(),
                  .place = bench_.navigator.place(),
                  .colors = bench_.navigator.colors(),
-                 .corpus = bench_.circuits.corpus_request()};
+                 .corpus = bench_.circuits.corpus_request(),
+                 .dictionary = bench_.dictionary.request()};
   if (pages_.save) pages_.save(view);
   for (const std::string& each :
        open ? spell_briefly(bench_.prompt.interventions(), open->architecture())
@@ -38,6 +47,8 @@ SavedView ViewKeeper::capture() const {
   view.task_row = bench_.task.row();
   if (const IndexPtr& index = bench_.neurons.index()) {
     view.index = fs::absolute(index->path());
+    view.units = bench_.neurons.space();
+  } else if (is_feature_space(bench_.neurons.space())) {
     view.units = bench_.neurons.space();
   }
   if (const StudyPtr& study = bench_.study.current())
@@ -55,6 +66,9 @@ SavedView ViewKeeper::capture_page() const {
   if (!is_about_task(page) && std::ranges::none_of(bench_.prompt.interventions(), is_named))
     view.task.reset();
   if (page != Page::Neurons) view.index.clear();
+  if (page != Page::Neurons && page != Page::Paths && page != Page::Graph &&
+      !names_a_feature(view.interventions.join(' ').toStdString()))
+    view.dictionary = {};
   std::erase_if(view.colors, [&](const auto& entry) {
     return std::ranges::count(view.place.heads, entry.first) == 0;
   });
@@ -143,6 +157,7 @@ void ViewKeeper::begin(SavedView view, std::deque<ModelLink> links) {
   wanted_ = std::move(view);
   replacing_.reset();
   problems_.clear();
+  awaits_dictionary_ = false;
   open_next();
 }
 
@@ -233,6 +248,13 @@ void ViewKeeper::take(const ModelPtr& model) {
 
 void ViewKeeper::finish() {
   replacing_.reset();
+  // Its interventions and its pages may name features, so the dictionary comes first.
+  if (!std::exchange(awaits_dictionary_, false) && wanted_ && has_its_model_ &&
+      bench_.models.current() && wanted_->dictionary.is_given() &&
+      wanted_->dictionary.absolute() != bench_.dictionary.request()) {
+    awaits_dictionary_ = true;
+    return bench_.dictionary.reopen(wanted_->dictionary);
+  }
   if (wanted_ && has_its_model_) {
     apply(*wanted_);
     wanted_.reset();
@@ -311,7 +333,7 @@ void ViewKeeper::apply(const SavedView& view) {
   colors.insert(bench_.navigator.colors().begin(), bench_.navigator.colors().end());
   bench_.navigator.go(fitted(view.place));
   bench_.navigator.set_colors(std::move(colors));
-  if (!view.index.empty()) bench_.neurons.set_space(view.units);
+  if (!view.index.empty() || is_feature_space(view.units)) bench_.neurons.set_space(view.units);
   try {
     if (pages_.restore) pages_.restore(view);
   } catch (const Error& error) {

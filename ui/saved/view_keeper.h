@@ -61,7 +61,9 @@ class ViewKeeper : public QObject {
   void relink(const ModelLink& link, const std::string& name);
   /// Restores the last view again, now with the downloads that it wanted.
   void allow_downloads();
-  bool is_busy() const { return !due_.empty() || checking_.state() == Job::State::Running; }
+  bool is_busy() const {
+    return awaits_dictionary_ || !due_.empty() || checking_.state() == Job::State::Running;
+  }
 
  signals:
   void restored();
@@ -98,6 +100,7 @@ class ViewKeeper : public QObject {
   std::optional<ModelLink> replacing_;
   std::optional<SavedView> wanted_;  // kept while its model is missing
   Arrival arrival_;
+  bool awaits_dictionary_ = false;
   bool has_its_model_ = false;
   std::vector<std::pair<ModelLink, Error>> problems_;
   Job checking_;

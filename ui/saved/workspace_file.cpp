@@ -27,6 +27,7 @@ void change_paths(SavedView& view, const Change& change) {
   change_paths(view.model, change);
   std::ranges::for_each(view.corpus.paths, change);
   if (view.task) change(view.task->file);
+  std::ranges::for_each(view.dictionary.sources, change);
   change(view.index);
   change(view.study);
   if (view.request) view.request->parameters().change_paths(change);

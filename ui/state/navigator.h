@@ -67,7 +67,8 @@ enum class NeuronTab {
   Similar,
   Prompt,
   Families,
-  Layers
+  Layers,
+  Fit
 };
 
 constexpr auto choices_of(AttentionTab) {
@@ -97,7 +98,8 @@ constexpr auto choices_of(NeuronTab) {
                                            {Similar, "similar", "Similar"},
                                            {Prompt, "prompt", "On the prompt"},
                                            {Families, "families", "Families"},
-                                           {Layers, "layers", "Layers"}});
+                                           {Layers, "layers", "Layers"},
+                                           {Fit, "fit", "Fit"}});
 }
 
 /// What is on show and what is selected: one entry of the history.

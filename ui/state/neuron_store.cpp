@@ -5,21 +5,22 @@
 #include "engine/units/spaces/registry.h"
 
 namespace residua::ui {
-namespace {
-
-QString setting_for(const std::string& weights_hash) { return "indexes/" + qt(weights_hash); }
-
-}  // namespace
 
 NeuronStore::NeuronStore(JobRunner& runner, ModelStore& models, CircuitStore& circuits,
-                         Navigator& navigator)
+                         DictionaryStore& dictionary, Navigator& navigator)
     : models_(models),
       circuits_(circuits),
+      dictionary_(dictionary),
       navigator_(navigator),
       opening_(runner, Lane::Files),
       scanning_(runner, Lane::Scan),
       after_scan_(runner, Lane::Scan) {
   connect(&models, &ModelStore::current_changed, this, &NeuronStore::follow_model);
+  connect(&dictionary, &DictionaryStore::changed, this, [this] {
+    ++revision_;
+    emit changed();
+  });
+  connect(&dictionary, &DictionaryStore::opened, this, [this] { set_space(dictionary_.key()); });
   // Whoever picks a unit, on any page, wants to see it.
   connect(&navigator, &Navigator::moved, this, [this, last = std::optional<Unit>()]() mutable {
     const std::optional<Unit>& now = navigator_.place().neuron;
@@ -54,10 +55,26 @@ bool NeuronStore::has_its_model() const {
   return models_.current() && models_.current()->model->weights_hash == weights_hash();
 }
 
+// `features` is the key of a dictionary, or empty for an index that has none.
+std::string NeuronStore::index_setting(const std::string& features) const {
+  return "indexes/" + weights_hash() + (features.empty() ? "" : "-" + features);
+}
+
 void NeuronStore::follow_model() {
-  if (!models_.current() || (index_ && has_its_model())) return set_index(index_);
+  if (models_.current() && !(index_ && has_its_model())) return recall_index("");
+  set_index(index_);
+}
+
+void NeuronStore::open_its_dictionary() {
+  const std::string key = index_ && has_its_model() ? index_->info().feature_space() : "";
+  if (!key.empty() && key != dictionary_.key() &&
+      dictionary_.opening().state() != Job::State::Running)
+    dictionary_.reopen(index_->info().dictionary);
+}
+
+void NeuronStore::recall_index(const std::string& features) {
   set_index(nullptr);
-  const fs::path last = QSettings().value(setting_for(weights_hash())).toString().toStdString();
+  const fs::path last = QSettings().value(qt(index_setting(features))).toString().toStdString();
   if (last.empty()) return;
   opening_.start("Opening the index", [this, last](const Task&) -> Job::Delivery {
     const IndexPtr index =
@@ -72,7 +89,9 @@ void NeuronStore::follow_model() {
 void NeuronStore::set_index(IndexPtr index) {
   index_ = std::move(index);
   if (index_ && index_->path() != temporary_)
-    QSettings().setValue(setting_for(weights_hash()), qt(fs::absolute(index_->path()).string()));
+    QSettings().setValue(qt(index_setting(index_->info().feature_space())),
+                         qt(fs::absolute(index_->path()).string()));
+  open_its_dictionary();
   reload_labels();
   ++revision_;
   emit changed();
@@ -115,7 +134,7 @@ void NeuronStore::open_at(const fs::path& path, const std::string& weights_hash,
 }
 
 void NeuronStore::close() {
-  QSettings().remove(setting_for(weights_hash()));
+  QSettings().remove(qt(index_setting(index_ ? index_->info().feature_space() : "")));
   set_index(nullptr);
 }
 
@@ -167,21 +186,27 @@ void NeuronStore::resume() {
 }
 
 std::vector<std::string> NeuronStore::spaces() const {
-  if (index_) return index_->info().space_keys();
-  std::vector<std::string> keys;
-  if (const ModelPtr& open = models_.current()) {
+  std::vector<std::string> keys = index_ ? index_->info().space_keys() : std::vector<std::string>();
+  if (index_ && !has_its_model()) return keys;
+  const ModelPtr& open = models_.current();
+  if (index_ && keys.size() == 1 && is_feature_space(keys[0]) &&
+      space_named(kNeuronSpace).is_in(open->architecture()))
+    keys.insert(keys.begin(), kNeuronSpace);
+  if (open && !index_) {
     for (const UnitSpace* each : spaces_in(open->architecture())) {
       const SpaceTraits& traits = each->traits();
       if (traits.base.empty() && !traits.is_length) keys.push_back(traits.key);
     }
   }
+  if (dictionary_.current() && std::ranges::count(keys, dictionary_.key()) == 0)
+    keys.push_back(dictionary_.key());
   // Heads can at least be listed, and ablated.
   if (keys.empty()) keys.emplace_back(kHeadSpace);
   return keys;
 }
 
 std::string NeuronStore::space() const {
-  const std::vector<std::string> keys = spaces();
+  const std::vector<std::string> keys = index_ ? index_->info().space_keys() : spaces();
   for (const std::string& key : {wanted_space_, base_of(wanted_space_)}) {
     const auto found = std::ranges::find(keys, key);
     if (found != keys.end()) return *found;
@@ -190,7 +215,13 @@ std::string NeuronStore::space() const {
 }
 
 void NeuronStore::set_space(const std::string& key) {
-  if (std::exchange(wanted_space_, key) == key) return;
+  const bool is_elsewhere =
+      (index_ ? index_->info().find(key) == nullptr : is_feature_space(key)) &&
+      std::ranges::count(spaces(), key) > 0;
+  const bool is_new = std::exchange(wanted_space_, key) != key;
+  if (is_elsewhere && opening_.state() != Job::State::Running)
+    return recall_index(is_feature_space(key) ? key : "");
+  if (!is_new) return;
   ++revision_;
   emit changed();
 }

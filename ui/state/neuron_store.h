@@ -4,17 +4,20 @@
 #include "engine/units/labels.h"
 #include "engine/units/scan/scan.h"
 #include "ui/state/circuit_store.h"
+#include "ui/state/dictionary_store.h"
 
 namespace residua::ui {
 
 using IndexPtr = std::shared_ptr<const NeuronIndex>;
 
-/// The open index, any scan that is running, and the labels. A model's last index opens with it.
+/// The open index, any scan that is running, and the labels. A model's last index opens with it,
+/// and so does a dictionary's.
 class NeuronStore : public QObject {
   Q_OBJECT
 
  public:
-  NeuronStore(JobRunner& runner, ModelStore& models, CircuitStore& circuits, Navigator& navigator);
+  NeuronStore(JobRunner& runner, ModelStore& models, CircuitStore& circuits,
+              DictionaryStore& dictionary, Navigator& navigator);
 
   /// A failure leaves the open one as it was.
   void open(const fs::path& path, bool shows_page = true);
@@ -48,7 +51,7 @@ class NeuronStore : public QObject {
   const std::vector<std::string>& notes() const { return notes_; }
 
   /// The keys of the spaces to choose from: the index's, or else those in which the model's weights
-  /// have something to show.
+  /// have something to show. Features and neurons are offered even if they are in another index.
   std::vector<std::string> spaces() const;
   /// The one that is listed.
   std::string space() const;
@@ -71,11 +74,15 @@ class NeuronStore : public QObject {
 
  private:
   std::string weights_hash() const;
+  std::string index_setting(const std::string& features) const;
   void follow_model();
+  void recall_index(const std::string& features);
+  void open_its_dictionary();
   void set_index(IndexPtr index);
 
   ModelStore& models_;
   CircuitStore& circuits_;
+  DictionaryStore& dictionary_;
   Navigator& navigator_;
   IndexPtr index_;
   IndexPtr other_;

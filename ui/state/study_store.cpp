@@ -17,8 +17,11 @@ OpenStudy::OpenStudy(const fs::path& path) : study(fs::absolute(path)) {
   if (!study.unblinded().empty()) report.emplace(analyse(study));
 }
 
-StudyStore::StudyStore(JobRunner& runner, ModelStore& models)
-    : models_(models), job_(runner, Lane::Files), creating_(runner, Lane::Scan) {
+StudyStore::StudyStore(JobRunner& runner, ModelStore& models, const DictionaryStore& dictionary)
+    : models_(models),
+      dictionary_(dictionary),
+      job_(runner, Lane::Files),
+      creating_(runner, Lane::Scan) {
   connect(&job_, &Job::changed, this, [this] {
     if (job_.error()) emit failed(*job_.error());
     emit changed();
@@ -49,10 +52,11 @@ void StudyStore::open(const fs::path& path) {
 void StudyStore::create(const fs::path& path, const study::Plan& plan, const CorpusRequest& corpus,
                         IfShadingLeaks if_leaks) {
   const DeviceRequest device = models_.device();
+  const DictionaryRequest dictionary = dictionary_.request();
   creating_.start("Making the study", [=, this](const Task& task) -> Job::Delivery {
     study::Plan scanned = plan;
     Devices devices(device);
-    scan_arms(scanned, path, corpus, devices, task);
+    scan_arms(scanned, path, corpus, devices, task, dictionary);
     const study::Sample sample = draw_sample(scanned, task);
     const study::DisplayCheck check =
         check_display(sample.items, sample.key.items, std::ssize(scanned.arms));

@@ -2,6 +2,7 @@
 
 #include "engine/study/report.h"
 #include "engine/study/trial.h"
+#include "ui/state/dictionary_store.h"
 #include "ui/state/jobs.h"
 #include "ui/state/model_store.h"
 
@@ -24,7 +25,7 @@ class StudyStore : public QObject {
   Q_OBJECT
 
  public:
-  StudyStore(JobRunner& runner, ModelStore& models);
+  StudyStore(JobRunner& runner, ModelStore& models, const DictionaryStore& dictionary);
 
   const StudyPtr& current() const { return current_; }
   bool is_busy() const;
@@ -65,6 +66,7 @@ class StudyStore : public QObject {
   void set(StudyPtr study);
 
   ModelStore& models_;
+  const DictionaryStore& dictionary_;
   StudyPtr current_;
   fs::path own_packet_;
   Job job_;

@@ -31,8 +31,9 @@ Workbench::Workbench(const DeviceRequest& device, std::uint64_t first_seed)
       head_scores(jobs, models, prompt, navigator, seed),
       task(jobs, models, prompt, navigator, seed),
       circuits(jobs, models, patterns, seed),
-      neurons(jobs, models, circuits, navigator),
-      study(jobs, models),
+      dictionary(jobs, models, prompt),
+      neurons(jobs, models, circuits, dictionary, navigator),
+      study(jobs, models, dictionary),
       exporter(jobs),
       views(*this),
       workspace(models, views, annotations) {
@@ -53,6 +54,7 @@ FigureSource Workbench::source(bool before) const {
   from.loaded = {.weights = circuits.weights(),
                  .corpus = circuits.corpus().value(),
                  .indexes = {neurons.index(), neurons.other()},
+                 .dictionary = dictionary.current(),
                  .scores = head_scores.scores(),
                  .scores_request = head_scores.request(),
                  .changed_scores = head_scores.current(),
@@ -85,9 +87,10 @@ Inputs Workbench::score_inputs() const { return inputs_with(head_scores.interven
 
 bool Workbench::is_reading_inputs() {
   return prompt.is_pausing() || task.is_pausing() ||
-         std::ranges::any_of(std::array<const Job*, 4>{&prompt.job(), &task.reading(),
-                                                       &circuits.corpus(), &neurons.opening()},
-                             [](const Job* job) { return job->state() == Job::State::Running; });
+         std::ranges::any_of(
+             std::array<const Job*, 5>{&prompt.job(), &task.reading(), &circuits.corpus(),
+                                       &dictionary.opening(), &neurons.opening()},
+             [](const Job* job) { return job->state() == Job::State::Running; });
 }
 
 void Workbench::open(const OpenRequest& request) {

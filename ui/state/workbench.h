@@ -32,7 +32,7 @@ struct Workbench {
   /// A session with those inputs and all that has been read for them. With `before`, its run is the
   /// one with no interventions.
   FigureSource source(bool before = false) const;
-  /// The prompt, the task, the corpus or an index is still being read.
+  /// The prompt, the task, the corpus, the dictionary or an index is still being read.
   bool is_reading_inputs();
 
   const std::uint64_t seed;
@@ -47,6 +47,7 @@ struct Workbench {
   HeadScoreStore head_scores;
   TaskStore task;
   CircuitStore circuits;
+  DictionaryStore dictionary;
   NeuronStore neurons;
   StudyStore study;
   AnnotationStore annotations;

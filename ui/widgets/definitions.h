@@ -30,6 +30,7 @@ enum class Definition {
   EdgeAttribution,
   NeuronGraphs,
   Neurons,
+  Dictionaries,
   Study,
   Training
 };
@@ -61,6 +62,7 @@ constexpr auto choices_of(Definition) {
        {EdgeAttribution, "edge-attribution", "Edge attribution"},
        {NeuronGraphs, "neuron-graphs", "Neuron graphs"},
        {Neurons, "neuron-statistics", "Neuron statistics"},
+       {Dictionaries, "dictionaries-and-features", "Dictionaries and features"},
        {Study, "study-statistics", "Study statistics"},
        {Training, "training-and-evaluation", "Training and evaluation"}});
 }

@@ -123,7 +123,9 @@ class CommandPalette final : public QDialog {
     if (const auto head = Unit::named(kHeadSpace, name);
         head && head->layer < a.n_layers && head->index < a.n_heads)
       add("Head", *head);
-    for (const UnitSpace* space : spaces_in(a)) {
+    std::vector<const UnitSpace*> spaces = spaces_in(a);
+    if (bench_.dictionary.current()) spaces.push_back(&space_named(bench_.dictionary.key()));
+    for (const UnitSpace* space : spaces) {
       const std::optional<Unit> unit = Unit::named(space->traits().key, name);
       if (unit && target_of(*unit).neuron == unit && space->has(*unit, a))
         add(capitalised(space->traits().noun), *unit);

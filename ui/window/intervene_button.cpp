@@ -3,6 +3,7 @@
 #include <QMenu>
 
 #include "engine/core/strings.h"
+#include "engine/model/spelling.h"
 #include "engine/paths/selection.h"
 #include "engine/units/spaces/registry.h"
 #include "ui/widgets/controls.h"
@@ -119,9 +120,11 @@ class InterveneButton final : public QPushButton {
       try {
         std::vector<Intervention> list = bench_.prompt.interventions();
         const QString at = positions->text().trimmed().isEmpty() ? "" : "@" + positions->text();
+        const QString typed =
+            key_of(kOfferedKinds.at(kind->current())) + (":" + targets->text()) + at;
+        const std::string key = bench_.dictionary.key();
         for (const Intervention& each : Intervention::parse_several(
-                 (key_of(kOfferedKinds.at(kind->current())) + (":" + targets->text()) + at)
-                     .toStdString(),
+                 with_feature_space(typed.toStdString(), key.empty() ? kFeatureAlias : key),
                  bench_.models.current()->architecture())) {
           const TaskPtr task = bench_.task.task();
           const NamedPositions named =

@@ -1,3 +1,5 @@
+#include <QApplication>
+
 #include "engine/core/strings.h"
 #include "engine/model/precision_advice.h"
 #include "ui/widgets/banner.h"
@@ -28,6 +30,12 @@ class ModelBanner final : public Banner {
           (corpus.value()->report.notes.size() > 1 ? " Hover over its button for the rest." : ""));
     });
     connect(&bench.exporter, &Exporter::failed, this, &Banner::show_error);
+    // The dialog that opens a dictionary shows its own errors.
+    connect(&bench.dictionary.opening(), &Job::changed, this,
+            [this, &job = bench.dictionary.opening()] {
+              if (job.error() && QApplication::activeModalWidget() == nullptr)
+                show_error(*job.error());
+            });
     connect(&bench.neurons, &NeuronStore::failed, this, &Banner::show_error);
     connect(&bench.study, &StudyStore::failed, this, &Banner::show_error);
     connect(&bench.study, &StudyStore::opened, this, &QWidget::hide);

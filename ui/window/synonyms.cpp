@@ -48,10 +48,12 @@ constexpr auto kSynonyms = std::to_array<Synonyms>({
     {Page::Neurons, "intervals", "activation histogram, quantiles"},
     {Page::Neurons, "test", "regular expression, regex, precision and recall"},
     {Page::Neurons, "logits", "promoted tokens"},
+    {Page::Neurons, "fit", "open a dictionary, sparse autoencoder, SAE, transcoder, L0, variance explained, loss recovered"},
     {Page::Study, "", "blinded rating, rate neurons, interpretability experiment, raters, SoLU"},
     {Page::Training, "train", "loss curves, recipe"},
     {Page::Training, "checkpoints", "phase change, training dynamics"},
     {Page::Training, "evaluate", "benchmarks, accuracy"},
+    {Page::Training, "dictionary", "train a sparse autoencoder, SAE, transcoder, dictionary learning"},
     {Page::Board, "", "multi-panel figure, subplots, subfigures, panels, pinned figures"}});
 
 constexpr auto kDefinitionSynonyms = std::to_array<std::pair<Definition, const char*>>({
@@ -67,6 +69,7 @@ constexpr auto kDefinitionSynonyms = std::to_array<std::pair<Definition, const c
     {Definition::Patching, "causal tracing, denoising, noising"},
     {Definition::AttributionPatching, "AtP, gradient estimate"},
     {Definition::Neurons, "max activating examples, density, precision and recall"},
+    {Definition::Dictionaries, "sparse autoencoder, SAE, transcoder, L0, variance explained, loss recovered"},
     {Definition::Study, "blinded rating, power, agreement"}});
 // clang-format on
 

@@ -2,6 +2,7 @@
 
 #include "engine/analyses/series.h"
 #include "engine/checkpoint/checkpoint.h"
+#include "engine/checkpoint/dictionary/dictionary_files.h"
 #include "engine/checkpoint/locate.h"
 #include "engine/core/strings.h"
 
@@ -51,10 +52,18 @@ bool find_downloads(const OpenRequest& model, Downloads& found, const Task& task
   return true;
 }
 
+bool find_downloads(const DictionaryRequest& dictionary, Downloads& found, const Task& task) {
+  bool any = false;
+  for (const std::string& source : dictionary.sources)
+    any = needs_download([&](const Task& own) { locate_coders(source, own); }, found, task) || any;
+  return any;
+}
+
 bool find_downloads(Request request, Downloads& found, const Task& task) {
   if (const auto* series = request.as<SeriesAnalysis>())
     return find_series_downloads(*series, found, task);
   bool any = request.about().reads.model && find_downloads(request.inputs.open, found, task);
+  any = find_downloads(request.inputs.dictionary, found, task) || any;
   for (const Parameter& each : request.own_parameters()) {
     for (const Json& name :
          each.input_kind == InputKind::Model ? each.values() : std::vector<Json>())

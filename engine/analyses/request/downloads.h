@@ -12,6 +12,7 @@ using Downloads = std::vector<hub::DownloadNeeded>;
 /// Add to `found` what is not on this machine, and return whether there is any. A series on the hub
 /// is listed there; otherwise no network call is made.
 bool find_downloads(const OpenRequest& model, Downloads& found, const Task& task);
+bool find_downloads(const DictionaryRequest& dictionary, Downloads& found, const Task& task);
 bool find_downloads(Request request, Downloads& found, const Task& task);
 
 /// "org/name (548 MB), org/other (size unknown)". The hub is asked for its lists of their files.

@@ -78,11 +78,35 @@ void Inputs::list_settings(Parameters& p) {
   p("tokenizer", open.tokenizer, "A tokenizer.json, a folder or a hub id")
       .shown_as("SOURCE")
       .input();
+  p("dictionary", dictionary.sources,
+    "A sparse autoencoder or transcoder: a folder, org/name/folder on the hub, or tiny-gelu-sae; "
+    "repeat it for more layers")
+      .shown_as("PATH")
+      .input();
+  p("dictionary-site", dictionary.site, "Where it reads the model (default: as its files say)")
+      .shown_as("NAME");
+  // A flag could not say no.
+  Parameter& centred =
+      p("dictionary-centred", dictionary.site,
+        "Whether it reads activations minus their mean (default: as its files say)")
+          .shown_as("");
+  centred.member = &dictionary.centred;
+  centred.options = {{"yes"}, {"no"}};
+  centred.is_optional = true;
+  centred.read = [this] {
+    return dictionary.centred ? Json(*dictionary.centred ? "yes" : "no") : Json();
+  };
+  centred.write = [this](const Json& value) {
+    dictionary.centred = value.is_null() ? std::nullopt : std::optional(value == "yes");
+  };
+  p("dictionary-scale", dictionary.scale, "A factor on its input that its weights do not hold")
+      .range(1e-9, 1e9);
   p("device", device.device, "Where to compute");
   p("precision", device.precision, "Of products, where the device has it");
   p("seed", seed, "For whatever is random (default: 0)").range(0, INT64_MAX);
   p("raw-weights", raw_weights, "Read the weights as loaded, not folded");
   p("no-bos", prompt.no_bos, "Do not prepend the start token");
+  p("bos", keeps_bos, "Prepend it even if the dictionary was trained without");
 }
 
 void Inputs::take_text(const About& about) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/analyses/request/parameters.h"
+#include "engine/checkpoint/dictionary/dictionary_request.h"
 #include "engine/checkpoint/open_request.h"
 #include "engine/compute/device.h"
 #include "engine/core/files.h"
@@ -15,7 +16,8 @@ struct Reads {
   bool interventions = false;
   bool trace = false;  ///< It breaks the prompt's run into paths.
   bool text_is_optional = false;
-  bool task = false;  ///< With `text` too, it takes one or the other.
+  bool task = false;        ///< With `text` too, it takes one or the other.
+  bool dictionary = false;  ///< It needs one. Others take one only where they ask for features.
 };
 
 inline constexpr Reads kReadsFiles{};
@@ -71,9 +73,11 @@ struct Inputs {
   OpenRequest open;
   PromptInputs prompt;
   TaskSource task;
+  DictionaryRequest dictionary;
   DeviceRequest device;
   std::optional<Index> seed;
   bool raw_weights = false;
+  bool keeps_bos = false;  ///< Even for a dictionary that was trained without it.
 
   /// Lists the model, the text, the task and the interventions, as far as `reads` has them.
   void list_subject(Parameters& p, const Reads& reads);

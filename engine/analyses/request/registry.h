@@ -53,8 +53,11 @@ using Registry = TypeList<
     ActiveNeuronsAnalysis,
     NeuronFamiliesAnalysis,
     NeuronLayersAnalysis,
+    FeaturesAnalysis,
+    DictionaryFitAnalysis,
     StudyReportAnalysis,
     CurvesAnalysis,
+    DictionaryCurvesAnalysis,
     SeriesAnalysis,
     EvalAnalysis,
     CorpusAnalysis>;

@@ -1,11 +1,25 @@
 #include "engine/analyses/request/request.h"
 
 #include "engine/analyses/request/command_line.h"
+#include "engine/analyses/request/feature_options.h"
 #include "engine/core/atomic_file.h"
 #include "engine/core/json_reader.h"
 #include "engine/core/strings.h"
+#include "engine/units/features/fit_check.h"
 
 namespace residua {
+
+namespace {
+
+void note_on_dictionary(Session& session) {
+  session.note_dictionary_fit();
+  if (!session.inputs.prompt.has_text()) return;
+  const std::string warning =
+      context_warning(*session.dictionary(), std::ssize(session.prompt().ids));
+  if (!warning.empty()) session.note(warning);
+}
+
+}  // namespace
 
 const Analysis& analysis_named(std::string_view name) {
   for (const Analysis& each : all_analyses()) {
@@ -69,19 +83,25 @@ std::string Request::key() const {
   const auto add_stamp = [&](const std::string& path) { text += " " + file_version(path); };
   Request(*this).own_parameters().change_paths(add_stamp);
   if (about().reads.task && !inputs.task.file.empty()) add_stamp(inputs.task.file);
+  std::ranges::for_each(inputs.dictionary.sources, add_stamp);
   return text;
 }
 
 void Request::resolve(Session& session) {
   const Parameters all = parameters();
   all.check_required(about().name);
-  for (const Parameter& each : all) {
-    if (each.names_parts) each.write(each.get());
-  }
+
   if (!about().reads.task) inputs.task = {};
   if (about().reads.task && !about().reads.interventions) inputs.prompt.interventions.clear();
   inputs.take_text(about());
   if (about().reads.task) inputs.check_task(about());
+  session.inputs = inputs;
+  const bool has_features = resolve_features(all, about().reads, session);
+  inputs.dictionary = session.inputs.dictionary;
+  inputs.prompt.no_bos = session.inputs.prompt.no_bos;
+  for (const Parameter& each : all) {
+    if (each.names_parts) each.write(each.get());
+  }
   session.inputs = inputs;
   for (const Parameter& each : all) {
     if (each.type != Parameter::Type::Head) continue;
@@ -89,9 +109,28 @@ void Request::resolve(Session& session) {
       parse_head(head.get<std::string>(), session.architecture());
   }
   analysis_->resolve(own_, session);
+  if (has_features && about().reads.model) note_on_dictionary(session);
   if (!inputs.task.is_given()) return;
   session.inputs.task.metric = session.prompt_task()->metric;
   inputs.task = session.inputs.task;
+}
+
+void Request::offer_dictionary(const Dictionary& dictionary) {
+  const Parameters all = parameters();
+  const bool reads_model = about().reads.model || all.find("model") != nullptr;
+  if (!reads_model || (!about().reads.dictionary && !asks_for_features(all))) return;
+  inputs.dictionary = dictionary.files().request;
+  inputs.keeps_bos = dictionary.files().first().has_start_token == false && !inputs.prompt.no_bos;
+}
+
+Provenance Request::provenance(const AnyResult& result, Session& session) const {
+  Provenance origin = analysis_->provenance(own_, result, session);
+  origin.folded = origin.folded && !inputs.raw_weights;
+  if (about().reads.text && inputs.prompt.has_text())
+    origin.tokens_left_off = session.tokens_left_off();
+  if (inputs.dictionary.is_given() && session.loaded.dictionary)
+    origin.dictionary = session.loaded.dictionary->key();
+  return origin;
 }
 
 Request Request::without_presentation() const {

@@ -64,18 +64,15 @@ class Request {
   Request without_presentation() const;
   bool operator==(const Request& other) const { return to_json() == other.to_json(); }
 
+  /// Makes the dictionary one of its inputs, if it runs a model and asks for features. Its start
+  /// token stays as it is.
+  void offer_dictionary(const Dictionary& dictionary);
   /// Gives the session these inputs, checks the request against them, and fills in its defaults.
   void resolve(Session& session);
   /// Of a resolved request. It comes from the session's cache if it is there.
   AnyResult run(Session& session) const;
 
-  Provenance provenance(const AnyResult& result, Session& session) const {
-    Provenance origin = analysis_->provenance(own_, result, session);
-    origin.folded = origin.folded && !inputs.raw_weights;
-    if (about().reads.text && inputs.prompt.has_text())
-      origin.tokens_left_off = session.tokens_left_off();
-    return origin;
-  }
+  Provenance provenance(const AnyResult& result, Session& session) const;
   Json result_json(const AnyResult& result, Session& session) const {
     return analysis_->to_json(own_, result, session);
   }

@@ -6,6 +6,7 @@
 #include "engine/core/strings.h"
 #include "engine/model/precision_advice.h"
 #include "engine/paths/tasks/changed_scores.h"
+#include "engine/units/features/fit_check.h"
 #include "engine/units/index/index.h"
 
 namespace residua {
@@ -93,6 +94,31 @@ const NeuronIndex& Session::index(const std::string& path) {
   if (!opened.info().is_complete())
     note(printable(path) + " is unfinished, or one shard: it has " + opened.info().summary() + ".");
   return opened;
+}
+
+const DictionaryPtr& Session::dictionary() {
+  if (!inputs.dictionary.is_given())
+    throw UsageError("features need a dictionary: name one with --dictionary");
+  if (!loaded.dictionary || loaded.dictionary->files().request != inputs.dictionary) {
+    loaded.dictionary = open_dictionary(inputs.dictionary, architecture(), task);
+    std::ranges::for_each(loaded.dictionary->files().first().notes, note);
+    owes_fit_ = true;
+  }
+  if (loaded.dictionary->files().first().has_start_token == false && !inputs.keeps_bos &&
+      !std::exchange(inputs.prompt.no_bos, true))
+    note(
+        "The dictionary was trained with no start token, so none is prepended. To have one, give "
+        "--bos.");
+  return loaded.dictionary;
+}
+
+void Session::note_dictionary_fit() {
+  if (!std::exchange(owes_fit_, false)) return;
+  const FitCheck check = check_fit(*model(), *loaded.dictionary, start_token(), task);
+  note("The dictionary is a " + loaded.dictionary->files().summary() + ": " + check.summary + ".");
+  if (!check.warning.empty())
+    note("Warning: " + check.warning +
+         (check.better ? " To read it in that way, give " + check.better_option + "." : ""));
 }
 
 ScoresPtr Session::scores(Index runs, Index length) {

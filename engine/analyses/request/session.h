@@ -11,6 +11,7 @@
 namespace residua {
 
 struct Checkpoint;
+class Dictionary;
 class NeuronIndex;
 
 using PromptRunPtr = std::shared_ptr<const PromptRun>;
@@ -35,6 +36,7 @@ class Session {
     std::shared_ptr<const FoldedModel> weights;
     std::shared_ptr<const TokenCorpus> corpus;
     std::vector<IndexPtr> indexes;
+    std::shared_ptr<const Dictionary> dictionary;
     PromptRunPtr run;
     PromptInputs run_inputs;  ///< Those of `run`.
     ScoresPtr scores;
@@ -88,6 +90,10 @@ class Session {
   /// Null if it has no paths. With no `tokenizer`, it is read with the model's.
   const TokenCorpus* corpus(const CorpusRequest& request, const Vocabulary* tokenizer = nullptr);
   const NeuronIndex& index(const std::string& path);
+  /// Throws if the inputs name none. One that was trained with no start token turns that off.
+  const std::shared_ptr<const Dictionary>& dictionary();
+  /// If the dictionary has just been opened, measures its fit and notes that, with any warnings.
+  void note_dictionary_fit();
   /// With no arguments, the usual scores, which colour the maps. No intervention touches them.
   ScoresPtr scores(Index runs = HeadScoresRequest{}.runs, Index length = 0);
   /// The same under the inputs' interventions, if there are any.
@@ -129,6 +135,7 @@ class Session {
   bool has_run() const;
 
   std::optional<Prompt> prompt_;
+  bool owes_fit_ = false;
   mutable Index left_off_ = 0;
   std::chrono::steady_clock::time_point last_partial_;
 };

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "engine/core/strings.h"
+#include "engine/units/features/dictionary.h"
 #include "engine/units/unit_weights.h"
 
 namespace residua {
@@ -12,7 +13,7 @@ void list_index(Parameters& p, std::string& index) {
 }
 
 Parameter& list_space(Parameters& p, std::string& space) {
-  return p("space", space, "The space of the units")
+  return p("space", space, "The space of the units, such as neuron or feature")
       .shown_as("KEY")
       .alias("after-ln", kAfterLnSpace, "For SoLU, read the neurons after the LayerNorm")
       .alias("head", kHeadSpace, "Heads, and not neurons");
@@ -28,13 +29,21 @@ Parameter& list_unit(Parameters& p, std::string& name, const std::string& space,
   return added;
 }
 
-const FoldedModel& model_of(const NeuronIndex& index, const std::string& name, Session& session) {
+const FoldedModel& model_of(const NeuronIndex& index, const std::string& name,
+                            const std::string& space, Session& session) {
   if (name.empty()) {
     session.inputs.open = index.info().source;
   } else {
     session.inputs.open.model = name;
   }
   require_same_weights(index, *session.model());
+  if (const std::string key = index.info().feature_space(); is_feature_space(space)) {
+    if (!session.inputs.dictionary.is_given()) session.inputs.dictionary = index.info().dictionary;
+    if (session.dictionary()->key() != key)
+      throw Error(index.path(),
+                  "this index is of another dictionary, or that one has changed since the scan",
+                  "Name the one that was scanned with --dictionary, or scan again");
+  }
   return session.weights();
 }
 
@@ -45,7 +54,8 @@ void list_model_of_index(Parameters& p, std::string& name) {
 }
 
 void UnitOptions::parameters(Parameters& p) {
-  list_unit(p, name, space, "Its layer and index, as in L9N652 or 9.652").argument("NEURON");
+  list_unit(p, name, space, "Its layer and index, as in L9N652 or 9.652, or L8F123 for a feature")
+      .argument("NEURON");
   list_space(p, space);
 }
 

@@ -13,8 +13,9 @@ Parameter& list_space(Parameters& p, std::string& space);
 /// A unit of `space`. The parameter gives "9.652" even if `name` holds "L9N652".
 Parameter& list_unit(Parameters& p, std::string& name, const std::string& space, const char* help);
 /// The model that an index was made from, which is then the session's. With no `name`, it is looked
-/// for where it was at the scan.
-const FoldedModel& model_of(const NeuronIndex& index, const std::string& name, Session& session);
+/// for where it was at the scan. So is the dictionary, if `space` is that of features.
+const FoldedModel& model_of(const NeuronIndex& index, const std::string& name,
+                            const std::string& space, Session& session);
 void list_model_of_index(Parameters& p, std::string& name);
 
 /// One unit, as a command names it.

@@ -32,6 +32,15 @@ void make_folder(const fs::path& folder) {
               "Set HF_HOME to a folder that you can write to");
 }
 
+Error not_cached(const RepoId& repo, const HubSettings& settings) {
+  return {
+      repo.text(),
+      fmt::format(
+          "there is no such file or folder, it is not in the cache ({}), and HF_HUB_OFFLINE is set",
+          settings.cache.string()),
+      "Unset HF_HUB_OFFLINE and TRANSFORMERS_OFFLINE to download it"};
+}
+
 fs::path absent_folder(const fs::path& snapshot) {
   return snapshot.parent_path().parent_path() / ".no_exist" / snapshot.filename();
 }
@@ -131,12 +140,25 @@ class Fetcher {
       throw Error(repo_.text(), "the repository has no config or tokenizer", "Check the name");
     }
     if (!tokenizer) write(absent_folder(snapshot()) / "tokenizer.json", "");
+    return finished();
+  }
+
+  std::optional<fs::path> run(const std::vector<std::vector<std::string>>& sets) {
+    for (const std::vector<std::string>& names : sets) {
+      if (std::ranges::all_of(names, [&](const std::string& name) { return fetch(name); }))
+        return finished();
+    }
+    client_.list();  // throws if the repository itself is missing
+    return std::nullopt;
+  }
+
+ private:
+  fs::path finished() const {
     if (repo_.revision != client_.commit())
       write(folder_ / "refs" / repo_.revision, client_.commit());
     return snapshot();
   }
 
- private:
   fs::path snapshot() const { return folder_ / "snapshots" / client_.commit(); }
 
   static void write(const fs::path& path, std::string_view bytes) {
@@ -252,6 +274,7 @@ std::optional<fs::path> cached_snapshot(const RepoId& repo) {
 }
 
 std::optional<Index> download_size(const DownloadNeeded& download, const Task& task) {
+  if (download.want == Want::Files) return std::nullopt;
   HubClient client(HubSettings::from_environment(), download.repo, task);
   std::map<std::string, Index> sizes = client.sizes();
   std::vector<std::string> names;
@@ -290,12 +313,22 @@ fs::path fetch(const RepoId& repo, Want want, const Task& task) {
     if (!weights_only) throw;
   }
   if (weights_only) return *weights_only;
-  throw Error(
-      repo.text(),
-      fmt::format(
-          "there is no such file or folder, it is not in the cache ({}), and HF_HUB_OFFLINE is set",
-          settings.cache.string()),
-      "Unset HF_HUB_OFFLINE and TRANSFORMERS_OFFLINE to download it");
+  throw not_cached(repo, settings);
+}
+
+std::optional<fs::path> fetch_one_of(const RepoId& repo,
+                                     const std::vector<std::vector<std::string>>& sets,
+                                     const Task& task) {
+  if (auto snapshot = cached_snapshot(repo)) {
+    const auto is_there = [&](const std::string& name) { return is_file(*snapshot / name); };
+    for (const std::vector<std::string>& names : sets) {
+      if (std::ranges::all_of(names, is_there)) return snapshot;
+    }
+  }
+  const HubSettings settings = HubSettings::from_environment();
+  if (settings.offline) throw not_cached(repo, settings);
+  if (!task.may_download) throw DownloadNeeded(repo, Want::Files);
+  return Fetcher(settings, repo, task).run(sets);
 }
 
 }  // namespace residua::hub

@@ -11,6 +11,7 @@ namespace residua::hub {
 enum class Want {
   Text,   ///< The tokenizer, and the config if there is one.
   Model,  ///< The weights too.
+  Files,  ///< Those that are asked for by name.
 };
 
 /// Thrown in place of any network call, for a task that may not download. It is no `Error`, so that
@@ -29,6 +30,11 @@ std::optional<Index> download_size(const DownloadNeeded& download, const Task& t
 /// A snapshot folder, in Hugging Face's own cache, that holds what is wanted. If the cache has it
 /// already, no network call is made.
 fs::path fetch(const RepoId& repo, Want want, const Task& task);
+
+/// The same for the first of these sets of files that the repository has. Nothing if it has none.
+std::optional<fs::path> fetch_one_of(const RepoId& repo,
+                                     const std::vector<std::vector<std::string>>& sets,
+                                     const Task& task);
 
 /// Its snapshot in the cache, whole or not. No network call is made.
 std::optional<fs::path> cached_snapshot(const RepoId& repo);

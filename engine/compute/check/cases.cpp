@@ -359,6 +359,7 @@ const std::vector<Case>& all_cases() {
                           {"max pool", max_pool},
                           {"survey", survey}};
     std::ranges::copy(training_cases(), std::back_inserter(all));
+    std::ranges::copy(sparse_cases(), std::back_inserter(all));
     return all;
   }();
   return cases;

@@ -15,6 +15,7 @@ struct Case {
 };
 
 std::vector<Case> training_cases();
+std::vector<Case> sparse_cases();
 /// Every operation of the seam has at least one.
 const std::vector<Case>& all_cases();
 

@@ -7,6 +7,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "engine/compute/check/reference_sparse.h"
 #include "engine/compute/check/reference_training.h"
 #include "engine/compute/levels.h"
 
@@ -289,6 +290,9 @@ class ReferenceBackend final : public Backend {
   void execute(const ops::LossGradient& op) override { by_definition(op); }
   void execute(const ops::Scatter& op) override { by_definition(op); }
   void execute(const ops::AdamW& op) override { by_definition(op); }
+  void execute(const ops::Sparsify& op) override { by_definition(op); }
+  void execute(const ops::SparseProduct& op) override { by_definition(op); }
+  void execute(const ops::SampledProduct& op) override { by_definition(op); }
 
   void execute(const ops::MaxPool& op) override {
     set_all(op.out, [](Index, Index) { return -kInfinity; });

@@ -87,6 +87,9 @@ class CpuBackend final : public Backend {
   void execute(const ops::LossGradient& op) override { loss_gradient(op, threads_); }
   void execute(const ops::Scatter& op) override { scatter(op, threads_); }
   void execute(const ops::AdamW& op) override { adamw(op, threads_); }
+  void execute(const ops::Sparsify& op) override { sparsify(op, threads_); }
+  void execute(const ops::SparseProduct& op) override { sparse_product(op, threads_); }
+  void execute(const ops::SampledProduct& op) override { sampled_product(op, threads_); }
 
   int threads_;
   bool bf16_;

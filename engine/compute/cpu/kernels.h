@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/compute/gradient_ops.h"
+#include "engine/compute/sparse_ops.h"
 
 namespace residua::cpu {
 
@@ -25,6 +26,13 @@ void block_products(const ops::BlockProducts& op, int threads);
 void loss_gradient(const ops::LossGradient& op, int threads);
 void scatter(const ops::Scatter& op, int threads);
 void adamw(const ops::AdamW& op, int threads);
+void sparsify(const ops::Sparsify& op, int threads);
+void sparse_product(const ops::SparseProduct& op, int threads);
+void sampled_product(const ops::SampledProduct& op, int threads);
+
+struct Simd;
+/// Fills `top` with the columns of the largest entries, largest first, ties to the lower column.
+void select_top(const Simd& vectors, const float* x, Index n, std::span<std::int32_t> top);
 
 /// A matrix that is the calling thread's own until it asks again.
 MatrixRef thread_scratch(Index rows, Index cols);

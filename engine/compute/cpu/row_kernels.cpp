@@ -43,6 +43,8 @@ float mean_of(const Simd& vectors, const float* x, Index n) {
   return vectors.sum(x, n) / static_cast<float>(n);
 }
 
+}  // namespace
+
 void select_top(const Simd& vectors, const float* x, Index n, std::span<std::int32_t> top) {
   const auto better = [x](std::int32_t a, std::int32_t b) {
     return x[a] > x[b] || (x[a] == x[b] && a < b);
@@ -64,8 +66,6 @@ void select_top(const Simd& vectors, const float* x, Index n, std::span<std::int
   }
   std::ranges::sort_heap(top, better);
 }
-
-}  // namespace
 
 void gather(const ops::Gather& op, int threads) {
   if (op.table.type == DType::F32 && op.table.col_stride != 1) return gather_columns(op, threads);

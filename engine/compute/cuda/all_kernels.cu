@@ -6,5 +6,6 @@
 #include "engine/compute/cuda/cell_kernels.cu"
 #include "engine/compute/cuda/copy_queue.cu"
 #include "engine/compute/cuda/row_kernels.cu"
+#include "engine/compute/cuda/sparse.cu"
 #include "engine/compute/cuda/survey.cu"
 #include "engine/compute/cuda/training.cu"

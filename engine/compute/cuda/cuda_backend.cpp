@@ -76,6 +76,9 @@ class CudaBackend final : public Backend {
   void execute(const ops::LossGradient& op) override { loss_gradient(op, stream_); }
   void execute(const ops::Scatter& op) override { scatter(op, stream_); }
   void execute(const ops::AdamW& op) override { adamw(op, stream_); }
+  void execute(const ops::Sparsify& op) override { sparsify(op, stream_); }
+  void execute(const ops::SparseProduct& op) override { sparse_product(op, stream_); }
+  void execute(const ops::SampledProduct& op) override { sampled_product(op, stream_); }
 
   cudaDeviceProp card_;
   Precision precision_;

@@ -2,6 +2,7 @@
 
 #include "engine/compute/cuda/stream.h"
 #include "engine/compute/gradient_ops.h"
+#include "engine/compute/sparse_ops.h"
 
 /// The launchers. Each only queues its work, but for those whose results are the host's.
 namespace residua::cuda {
@@ -37,6 +38,9 @@ void block_products(const ops::BlockProducts& op, const Stream& stream);
 void loss_gradient(const ops::LossGradient& op, const Stream& stream);
 void scatter(const ops::Scatter& op, const Stream& stream);
 void adamw(const ops::AdamW& op, const Stream& stream);
+void sparsify(const ops::Sparsify& op, const Stream& stream);
+void sparse_product(const ops::SparseProduct& op, const Stream& stream);
+void sampled_product(const ops::SampledProduct& op, const Stream& stream);
 
 void attention_gradient(const ops::AttentionGradient& op, Products& products, const Stream& stream);
 

@@ -3,12 +3,10 @@
 #include <cstring>
 #include <vector>
 
-#include "engine/compute/cuda/kernel_tools.cuh"
+#include "engine/compute/cuda/ranks.cuh"
 
 namespace residua::cuda {
 namespace {
-
-using Rank = unsigned long long;
 
 __global__ void normalize_kernel(ops::Normalize op, Destination out) {
   __shared__ float partial[kWarps];
@@ -48,30 +46,6 @@ __global__ void solu_kernel(ops::Activate op, Destination out) {
       const float multiplier = op.multiplier.data != nullptr ? row_of(op.multiplier, row)[col] : 1;
       store(out, row, col, x[col] * expf(x[col] - largest) / total * multiplier);
     }
-  }
-}
-
-// One number that orders by value, and ties by the lower column. No two columns share one, so
-// even a row of NaNs gives distinct columns that exist.
-__device__ Rank rank_of(float value, Index col) {
-  const unsigned bits = __float_as_uint(value == 0 ? 0.0F : value);
-  const unsigned ordered = bits >> 31 != 0 ? ~bits : bits | 0x80000000U;
-  return Rank{ordered} << 32 | (0x7FFFFFFFU - static_cast<unsigned>(col));
-}
-
-// Thread 0 calls `use(place, column)` for each of the `k` largest in turn.
-template <class Use>
-__device__ void select_top(const float* x, Index cols, Index k, Rank* partial, Use use) {
-  Rank taken = ~Rank{0};
-  for (Index place = 0; place < k; ++place) {
-    Rank best = 0;
-    for (Index col = threadIdx.x; col < cols; col += kThreads) {
-      const Rank rank = rank_of(x[col], col);
-      if (rank < taken && rank > best) best = rank;
-    }
-    taken = block_reduce(best, Max(), partial);
-    if (threadIdx.x == 0)
-      use(place, static_cast<std::int32_t>(0x7FFFFFFFU - static_cast<unsigned>(taken)));
   }
 }
 

@@ -27,13 +27,14 @@ RowPlan plan_scaling(const FoldedModel& model, const Tape& tape, const UnitScali
   }
   for (std::size_t i = 0; i < handles.size(); ++i) {
     const auto scale = [&backend, handle = handles[i], factor = scaling.factor,
-                        row = scaling.members[i].position - position](const MatrixRef& x) {
-      const MatrixRef own = x.row_range(row, 1);
-      const Tensor values = backend.clone(handle.read(Matrix::of(backend, Weight{own})));
+                        row = scaling.members[i].position - position](const MatrixRef& x,
+                                                                      const Matrix& source) {
+      const Matrix own = source.row_range(row, 1);
+      const Tensor values = backend.clone(handle.read(own));
       backend.run(ops::Combine{values, values, factor});
-      handle.write(own, values);
+      handle.write(x.row_range(row, 1), own, values);
     };
-    plan.edits.push_back({.site = handles[i].site, .change = scale});
+    plan.edits.push_back(handles[i].edit(scale));
   }
   return plan;
 }

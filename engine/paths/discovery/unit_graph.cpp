@@ -7,7 +7,9 @@
 #include "engine/model/backward.h"
 #include "engine/model/spelling.h"
 #include "engine/model/workload.h"
+#include "engine/paths/discovery/graph_layer.h"
 #include "engine/paths/discovery/graph_target.h"
+#include "engine/units/features/dictionary.h"
 #include "engine/units/spaces/registry.h"
 
 namespace residua {
@@ -18,7 +20,8 @@ constexpr Index kGraphTokens = 640;
 
 std::vector<Site> sites_of(const UnitSpace& space, const Architecture& a) {
   std::vector<Site> sites;
-  for (const Index layer : space.layers(a)) sites.push_back(space.site(a, layer));
+  for (const Index layer : space.layers(a))
+    std::ranges::copy(GraphLayer::sites_for(space, a, layer), std::back_inserter(sites));
   return sites;
 }
 
@@ -34,6 +37,8 @@ class GraphMaker {
         tape_(graph_tape(*model, request, sites_of(space_, a_), task)),
         length_(tape_.size()),
         target_(*model, request.target) {
+    for (const Index layer : space_.layers(a_))
+      layers_.try_emplace(layer, model_, space_, layer, tape_);
     const Tensor finals = tape_[{SiteKind::UnembedIn}];
     graph_.total = target_.values(finals.row_range(length_ - 1, 1)).front();
     d_final_ = target_.gradient(finals.row_range(length_ - 1, 1));
@@ -56,14 +61,6 @@ class GraphMaker {
   }
 
  private:
-  Matrix activations(Index layer) const {
-    return space_.encoder(model_, layer)(Matrix::of(backend_, tape_[space_.site(a_, layer)]));
-  }
-
-  Matrix unit_gradients(Index layer, const ConstMatrixRef& d_site) const {
-    return space_.gradient_encoder(model_, layer)(Matrix::of(backend_, Weight{d_site}));
-  }
-
   // The product of each row of `d` with the row of `x` at the same position.
   std::vector<float> products_by_position(const ConstMatrixRef& d, const ConstMatrixRef& x) const {
     const Tensor out = backend_.tensor(d.rows, 1);
@@ -86,9 +83,12 @@ class GraphMaker {
     plan.wanted.push_back({{SiteKind::Embed}, [&](const ConstMatrixRef& d) {
                              graph_.tokens = products_by_position(d, tape_.stream(0));
                            }});
-    for (const Index layer : space_.layers(a_))
-      plan.wanted.push_back({space_.site(a_, layer), [&, layer](const ConstMatrixRef& d) {
-                               add_candidates(layer, unit_gradients(layer, d).values(), top);
+    for (const auto& entry : layers_)
+      plan.wanted.push_back({entry.second.output_site(), [&](const ConstMatrixRef& d) {
+                               const auto& [layer, own] = entry;
+                               add_candidates(layer, own.unit_gradients(d).values(), top);
+                               if (own.error())
+                                 graph_.errors[layer] = products_by_position(d, own.error());
                              }});
     go_back(tape_, plan);
     std::ranges::stable_sort(graph_.nodes, std::greater(),
@@ -98,7 +98,7 @@ class GraphMaker {
 
   // Position 0 is left out: its activations are the same for every prompt, and very large.
   void add_candidates(Index layer, const std::vector<float>& slopes, Index top) {
-    const std::vector<float> values = activations(layer).values();
+    const std::vector<float> values = layers_.at(layer).activations().values();
     const Index width = std::ssize(values) / length_;
     std::vector<float> products(values.size());
     for (Index i = width; i < std::ssize(values); ++i) products[i] = values[i] * slopes[i];
@@ -119,39 +119,61 @@ class GraphMaker {
     std::map<Site, Tensor> seeds;
     for (Index i = 0; i < count; ++i) {
       const GraphNode* node = targets[i];
-      const Matrix row = node != nullptr ? space_.site_gradient(model_, node->unit)
-                                         : Matrix::of(backend_, d_final_);
-      Tensor& seed =
-          seeds[node != nullptr ? space_.site(a_, node->unit.layer) : Site{SiteKind::UnembedIn}];
+      const auto [site, row] =
+          node != nullptr ? layers_.at(node->unit.layer).seed_of(node->unit, node->position)
+                          : std::pair(Site{SiteKind::UnembedIn}, Matrix::of(backend_, d_final_));
+      Tensor& seed = seeds[site];
       if (!seed) seed = backend_.zeros(count * length_, row.cols);
       const Index position = node != nullptr ? node->position : length_ - 1;
       backend_.run(ops::Combine{row, seed.row_range(i * length_ + position, 1)});
     }
-    BackwardPlan plan{.stops = sites_of(space_, a_)};
+    BackwardPlan plan;
     for (const auto& [site, seed] : seeds) plan.seeds.push_back({site, seed});
-    for (const Index layer : space_.layers(a_))
-      plan.wanted.push_back({space_.site(a_, layer), [&, layer](const ConstMatrixRef& d) {
-                               add_units(targets, layer, unit_gradients(layer, d));
+    for (const auto& entry : layers_) {
+      plan.stops.push_back(entry.second.output_site());
+      plan.wanted.push_back({entry.second.output_site(), [&](const ConstMatrixRef& d) {
+                               add_units(targets, entry.first, entry.second.unit_gradients(d));
+                               add_leftovers(targets, entry.first, d);
                              }});
-    plan.wanted.push_back(
-        {{SiteKind::Embed}, [&](const ConstMatrixRef& d) {
-           const std::vector<float> all = products_by_position(d, tape_.stream(0));
-           for (Index i = 0; i < std::ssize(all); ++i) {
-             if (all[i] != 0)
-               inflow_of(targets[i / length_]).inputs.push_back({true, i % length_, all[i]});
-           }
-         }});
+    }
+    plan.wanted.push_back({{SiteKind::Embed}, [&](const ConstMatrixRef& d) {
+                             add_inputs(targets, GraphInput::Kind::Token, 0,
+                                        products_by_position(d, tape_.stream(0)));
+                           }});
     go_back(tape_.repeated(count), plan);
     for (GraphNode* target : targets) {
       Inflow& inflow = inflow_of(target);
-      double left = (target != nullptr ? target->activation : graph_.total) - inflow.other_units;
+      double left = (target != nullptr ? target->activation : graph_.total) - inflow.other_units -
+                    inflow.skip;
       for (const GraphInput& input : inflow.inputs) left -= input.weight;
       inflow.remainder = static_cast<float>(left);
     }
   }
 
+  void add_inputs(std::span<GraphNode* const> targets, GraphInput::Kind kind, Index layer,
+                  const std::vector<float>& weights) {
+    for (Index i = 0; i < std::ssize(weights); ++i) {
+      if (weights[i] != 0)
+        inflow_of(targets[i / length_]).inputs.push_back({kind, i % length_, weights[i], layer});
+    }
+  }
+
+  // At position 0 the features and the error are both huge, and they count together.
+  void add_leftovers(std::span<GraphNode* const> targets, Index layer, const ConstMatrixRef& d) {
+    const GraphLayer& own = layers_.at(layer);
+    if (!own.error()) return;
+    std::vector<float> errors = products_by_position(d, own.error());
+    for (Index i = 0; i < std::ssize(targets); ++i)
+      inflow_of(targets[i]).other_units += std::exchange(errors[i * length_], 0);
+    add_inputs(targets, GraphInput::Kind::Error, layer, errors);
+    if (!own.skip()) return;
+    const std::vector<float> skipped = products_by_position(d, own.skip());
+    for (Index i = 0; i < std::ssize(skipped); ++i)
+      inflow_of(targets[i / length_]).skip += skipped[i];
+  }
+
   void add_units(std::span<GraphNode* const> targets, Index layer, const Matrix& slopes) {
-    const std::vector<float> all = products_by_position(slopes, activations(layer));
+    const std::vector<float> all = products_by_position(slopes, layers_.at(layer).activations());
     for (Index i = 0; i < std::ssize(all); ++i)
       inflow_of(targets[i / length_]).other_units += all[i];
     std::vector<Index> sources;
@@ -169,7 +191,7 @@ class GraphMaker {
         const float weight =
             source.activation * picked[n * slopes.rows + i * length_ + source.position];
         if (weight == 0) continue;
-        inflow_of(targets[i]).inputs.push_back({false, sources[n], weight});
+        inflow_of(targets[i]).inputs.push_back({GraphInput::Kind::Node, sources[n], weight});
         inflow_of(targets[i]).other_units -= weight;
       }
     }
@@ -193,6 +215,7 @@ class GraphMaker {
   Tape tape_;
   Index length_;
   GraphTarget target_;
+  std::map<Index, GraphLayer> layers_;
   Tensor d_final_;
   UnitGraph graph_;
 };
@@ -218,6 +241,15 @@ std::string UnitAt::name() const {
   return Component::of_unit(unit).name() + "@" + std::to_string(position);
 }
 
+std::string UnitGraph::name_of(const GraphInput& input) const {
+  if (input.kind == GraphInput::Kind::Node) return nodes[input.from].name();
+  const bool is_token = input.kind == GraphInput::Kind::Token;
+  return Component{is_token ? Component::Kind::Embed : Component::Kind::DictionaryError,
+                   input.layer}
+             .name() +
+         "@" + std::to_string(input.from);
+}
+
 void check_graph(const Architecture& a, const std::string& key, Index position) {
   const UnitSpace& space = space_named(key);
   if (!space.is_in(a))
@@ -229,6 +261,7 @@ void check_graph(const Architecture& a, const std::string& key, Index position) 
     throw Error(
         "A " + space.traits().noun + " has no single direction, so it cannot be a node of a graph",
         "Use the circuit finder, or choose neurons");
+  sites_of(space, a);
   if (position == 0)
     throw Error("A graph leaves out position 0, and there is no other before this prediction",
                 "Choose a later position, or give a longer text");
@@ -239,10 +272,13 @@ UnitGraph unit_graph(const std::shared_ptr<const Model>& model, const GraphReque
   const Architecture& a = model->architecture;
   check_graph(a, request.space, request.target.position);
   const Index length = request.target.position + 1;
-  const Index width = std::max({space_named(request.space).size(a), a.d_mlp, a.d_model});
+  const UnitSpace& space = space_named(request.space);
+  const DictionaryPtr stays_loaded = dictionary_of(request.space);
+  const Index width = std::max({space.size(a), a.d_mlp, a.d_model});
+  const Index copies = stays_loaded ? std::ssize(space.layers(a)) + 4 : 4;
   require_memory(*model->backend,
                  Tape::bytes_for(a, length) + pass_bytes(a, length + kGraphTokens) +
-                     4 * length * (a.n_layers * std::max(a.d_mlp, a.d_model) + 4 * width),
+                     4 * length * (a.n_layers * std::max(a.d_mlp, a.d_model) + copies * width),
                  "A graph of " + counted(length, "token"),
                  "Use a shorter text, or close other models or programs");
   return GraphMaker(model, request, task).make(request.top);

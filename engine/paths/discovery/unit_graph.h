@@ -17,15 +17,23 @@ struct UnitAt {
 
 /// One input of a node or of the target.
 struct GraphInput {
-  bool is_token = false;
-  Index from = 0;    ///< The token's position, or the node's number.
+  enum class Kind {
+    Node,
+    Token,
+    Error,  ///< What a dictionary fails to reconstruct, in one layer and at one position.
+  };
+
+  Kind kind = Kind::Node;
+  Index from = 0;    ///< The node's number, or else the position.
   float weight = 0;  ///< What it adds to the activation or the logit that it enters.
+  Index layer = 0;   ///< Of an error.
 };
 
 /// What a node's activation or the target is made of, by the paths that pass through no other unit.
 struct Inflow {
   std::vector<GraphInput> inputs;  ///< Those that are not zero.
   float other_units = 0;           ///< From the units that are not nodes, and those at position 0.
+  float skip = 0;                  ///< From a transcoder's skip connections.
   float remainder = 0;             ///< The value less all of those: the part that biases give.
 };
 
@@ -44,6 +52,11 @@ struct UnitGraph {
   Inflow inflow;                 ///< The target's.
   std::vector<GraphNode> nodes;  ///< The largest attributions in size, largest first.
   std::vector<float> tokens;     ///< The attribution of each token's embedding, by every path.
+  /// The same for a dictionary's errors, by layer and then by position. Empty for other units.
+  std::map<Index, std::vector<float>> errors;
+
+  /// "embed@3", "error8@3", or the node's name.
+  std::string name_of(const GraphInput& input) const;
 };
 
 struct GraphRequest {

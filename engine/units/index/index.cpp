@@ -84,7 +84,8 @@ UnitReport NeuronIndex::report(const Unit& unit) const {
   info().parse_unit(unit.space, unit.name());
   const UnitExamples examples = examples_of(unit);
   const std::vector<Index> counts = latest().counts({unit.space, unit.layer}, unit.index, 1);
-  UnitReport out{unit, examples.strongest.empty() ? NAN : examples.strongest[0].value,
+  UnitReport out{unit,
+                 examples.strongest.empty() ? silent_max(unit.space) : examples.strongest[0].value,
                  density_of(counts), counts};
   out.strongest.resize(examples.strongest.size());
   std::ranges::transform(examples.strongest, out.strongest.begin(),

@@ -6,6 +6,7 @@
 #include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
+#include "engine/core/json_reader.h"
 #include "engine/core/strings.h"
 #include "engine/units/spaces/registry.h"
 
@@ -52,6 +53,9 @@ const IndexedSpace* IndexInfo::find(const std::string& key) const {
 
 const IndexedSpace& IndexInfo::space(const std::string& key) const {
   if (const IndexedSpace* found = find(key)) return *found;
+  if (is_feature_space(key) && !feature_space().empty())
+    throw Error("The index has the features of another dictionary",
+                "It was scanned with " + quoted_list(dictionary.sources));
   const SpaceTraits traits = traits_of(key);
   throw Error(
       fmt::format("The index has no {}s{}", traits.noun, traits.qualifier),
@@ -64,7 +68,13 @@ std::vector<std::string> IndexInfo::space_keys() const {
   return keys;
 }
 
+std::string IndexInfo::feature_space() const {
+  const auto found = std::ranges::find_if(spaces, is_feature_space, &IndexedSpace::key);
+  return found == spaces.end() ? "" : found->key;
+}
+
 std::string IndexInfo::nearest_to(const std::string& key) const {
+  if (key == kFeatureAlias && !feature_space().empty()) return feature_space();
   return find(key) != nullptr ? key : base_of(key);
 }
 
@@ -146,6 +156,7 @@ std::string to_text(const IndexInfo& info) {
                       {"size", each.size},
                       {"layers", each.layers},
                       {"signed", each.is_signed}});
+    if (is_feature_space(each.key)) spaces.back()["dictionary"] = to_json(info.dictionary);
   }
   return to_text(Json{{"source",
                        {{"model", info.source.model},
@@ -189,6 +200,9 @@ IndexInfo index_info_from(std::string_view text, Index format, const std::string
     space.size = size(stored.at("size"), (1 << 24) - 1);
     for (const Json& layer : stored.at("layers")) space.layers.push_back(size(layer, 1 << 16));
     space.is_signed = stored.at("signed");
+    if (is_feature_space(space.key))
+      info.dictionary = dictionary_request_from(
+          JsonReader::of_saved(stored, source).section_or_empty("dictionary"));
   }
   info.d_vocab = size(json.at("d_vocab"), 1 << 24);
   info.has_tokenizer = json.at("has_tokenizer");

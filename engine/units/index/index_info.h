@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/checkpoint/dictionary/dictionary_request.h"
 #include "engine/checkpoint/open_request.h"
 #include "engine/core/provenance.h"
 #include "engine/corpus/corpus.h"
@@ -33,6 +34,7 @@ struct IndexedSpace {
 /// What an index is an index of.
 struct IndexInfo {
   OpenRequest source;
+  DictionaryRequest dictionary;  ///< Where its features came from, if it has any.
   Provenance provenance;
   std::string architecture;  ///< Its `layers_fingerprint`.
   Index d_vocab = 0;
@@ -52,7 +54,10 @@ struct IndexInfo {
   /// Throws, with what there is, if it was not scanned.
   const IndexedSpace& space(const std::string& key) const;
   std::vector<std::string> space_keys() const;
-  /// The key itself if it was scanned, and otherwise that of its base.
+  /// Empty if it has no features.
+  std::string feature_space() const;
+  /// The key itself if it was scanned, and otherwise that of its base, or for the alias of features
+  /// that of its dictionary.
   std::string nearest_to(const std::string& key) const;
   /// The other spaces here that read the same units.
   std::vector<std::string> other_readings_of(const std::string& key) const;

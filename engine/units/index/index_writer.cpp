@@ -125,7 +125,7 @@ class TableWriter {
       const Index id = id_of(group, info_) + index;
       add_unit
           .with(id, group.space, group.layer, index,
-                double{peaks.empty() ? NAN : strongest[0].value},
+                double{peaks.empty() ? silent_max(group.space) : strongest[0].value},
                 double{density_of(own.sums.counts_of(index))}, Blob{pack_ids(peaks, info_.d_vocab)})
           .step();
       const auto& [examples, counts] = packed[index - first];

@@ -176,12 +176,13 @@ int UnitRecord::lowest_level(int sign) const {
       samples_.empty() ? 0 : sign * (sign > 0 ? samples_.back() : samples_.front()).level);
 }
 
-void UnitRecord::write_bars(float* bars, bool samples_negatives) const {
+void UnitRecord::write_bars(float* bars, ValueRange range) const {
   using namespace levels;
   std::fill_n(bars, kBars, kAnyPriority);
-  bars[kPeakBar] = std::ssize(strongest_) < kStrongest ? -INFINITY : strongest_.back().value;
+  const float least = range == ValueRange::Sparse ? level_edge(kLeastLevel) : -INFINITY;
+  bars[kPeakBar] = std::ssize(strongest_) < kStrongest ? least : strongest_.back().value;
   bars[kPositiveBars] = level_edge(lowest_level(1));
-  bars[kNegativeBars] = samples_negatives ? level_edge(lowest_level(-1)) : INFINITY;
+  bars[kNegativeBars] = range == ValueRange::Signed ? level_edge(lowest_level(-1)) : INFINITY;
   for (Index first = 0; first < std::ssize(samples_);) {
     const int level = samples_[first].level;
     const Index last = first + (level == 0 ? kSilent : kSamples) - 1;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <compare>
 #include <cstdint>
 #include <span>
@@ -61,6 +62,13 @@ std::vector<float> activations_of(const Example& example, std::span<const std::i
 /// The lowest level that is kept beside this highest one. Neither has its sign.
 int lowest_level_beside(int highest);
 
+/// Which of a unit's activations are worth keeping examples of.
+enum class ValueRange {
+  Positive,  ///< Samples are of positive values, and of silence.
+  Signed,    ///< Negative values are sampled too.
+  Sparse,    ///< As `Positive`, but it is mostly zero, which is never among its strongest.
+};
+
 /// Chooses a unit's examples, and holds them in little memory. The choice does not depend on the
 /// order in which they are offered, so records of separate shards merge into that of the whole.
 class UnitRecord {
@@ -97,7 +105,7 @@ class UnitRecord {
   /// A scan comes to a record with none of it in the cache.
   void prefetch() const;
   /// Writes `levels::kBars` values.
-  void write_bars(float* bars, bool samples_negatives) const;
+  void write_bars(float* bars, ValueRange range) const;
 
  private:
   int lowest_level(int sign) const;
@@ -111,6 +119,9 @@ class UnitRecord {
   std::vector<std::int16_t> steps_;
   Index strongest_slot_;
 };
+
+/// The maximum of a unit with no strongest examples. A feature keeps only those in which it fires.
+inline float silent_max(const std::string& space) { return is_feature_space(space) ? 0 : NAN; }
 
 /// The share of a histogram's tokens that are above zero.
 float density_of(std::span<const Index> counts);

@@ -35,18 +35,18 @@ class Offers {
 }  // namespace
 
 GroupScanner::GroupScanner(Backend& backend, std::vector<UnitRecord> units, Index first_salt,
-                           bool samples_negatives, std::span<float> bars,
+                           ValueRange range, std::span<float> bars,
                            const ConstMatrixRef& device_bars)
     : backend_(backend),
       units_(std::move(units)),
       first_salt_(first_salt),
-      samples_negatives_(samples_negatives),
+      range_(range),
       bars_(bars),
       device_bars_(device_bars),
       counts_(backend.tensor(std::ssize(units_), levels::kBins)),
       sketch_(backend.tensor(kSketchRows, std::ssize(units_))) {
   for (Index unit = 0; unit < std::ssize(units_); ++unit)
-    units_[unit].write_bars(&bars_[unit * levels::kBars], samples_negatives);
+    units_[unit].write_bars(&bars_[unit * levels::kBars], range);
   clear_sums();
 }
 
@@ -97,7 +97,7 @@ void GroupScanner::select_window(Index unit, const WindowBatch& batch, Index win
     const std::uint64_t key = salted(keys[position], salt);
 
     if (value <= 0) offers.add({key, position, 0});
-    if (value > 0 || (value < 0 && samples_negatives_))
+    if (value > 0 || (value < 0 && range_ == ValueRange::Signed))
       offers.add({key, position, (value > 0 ? 1 : -1) * levels::level_of(value)});
   }
 
@@ -112,7 +112,7 @@ void GroupScanner::select_window(Index unit, const WindowBatch& batch, Index win
       record.offer_strongest(example_at(skipped + static_cast<std::int32_t>(found.peak), 0), x);
   for (const Offers::Offer& offer : offers.all())
     changed = record.offer_sample(example_at(offer.position, offer.level), x) || changed;
-  if (changed) record.write_bars(bars, samples_negatives_);
+  if (changed) record.write_bars(bars, range_);
 }
 
 GroupSums GroupScanner::sums() const {

@@ -12,8 +12,8 @@ class GroupScanner {
  public:
   /// `first_salt` is the first unit's number for its salt. `bars` is where this keeps the units'
   /// bars on the host, and `device_bars` is where its owner copies them.
-  GroupScanner(Backend& backend, std::vector<UnitRecord> units, Index first_salt,
-               bool samples_negatives, std::span<float> bars, const ConstMatrixRef& device_bars);
+  GroupScanner(Backend& backend, std::vector<UnitRecord> units, Index first_salt, ValueRange range,
+               std::span<float> bars, const ConstMatrixRef& device_bars);
 
   std::span<UnitRecord> units() { return units_; }
 
@@ -32,7 +32,7 @@ class GroupScanner {
   Backend& backend_;
   std::vector<UnitRecord> units_;
   Index first_salt_;
-  bool samples_negatives_;
+  ValueRange range_;
   std::span<float> bars_;
   ConstMatrixRef device_bars_;
   Tensor counts_;

@@ -13,6 +13,7 @@
 #include "engine/core/strings.h"
 #include "engine/model/fingerprint.h"
 #include "engine/model/workload.h"
+#include "engine/units/features/dictionary.h"
 #include "engine/units/scan/scan_files.h"
 #include "engine/units/scan/scanner.h"
 #include "engine/units/spaces/registry.h"
@@ -22,8 +23,6 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 using namespace std::chrono_literals;
-
-constexpr Index kUsualWindow = 128;
 
 // Bounds the text in memory, and keeps the backend's counts exact.
 constexpr Index kMaxUnsavedTokens = 8'000'000;
@@ -35,9 +34,13 @@ std::string absolute_if_local(const std::string& name) {
 // In the registry's order, so that two requests for the same spaces are the same scan.
 std::vector<IndexedSpace> spaces_for(const std::vector<std::string>& keys,
                                      const std::vector<Index>& layers, const Architecture& a) {
-  for (const std::string& key : keys) space_named(key).require_in(a);
+  std::vector<const UnitSpace*> known = spaces_in(a);
+  for (const std::string& key : std::set(keys.begin(), keys.end())) {
+    space_named(key).require_in(a);
+    if (is_feature_space(key)) known.push_back(&space_named(key));
+  }
   std::vector<IndexedSpace> all;
-  for (const UnitSpace* space : spaces_in(a)) {
+  for (const UnitSpace* space : known) {
     const SpaceTraits& traits = space->traits();
     if (keys.empty() ? !traits.scanned_by_default : std::ranges::count(keys, traits.key) == 0)
       continue;
@@ -80,6 +83,8 @@ IndexInfo info_for(const FoldedModel& folded, const ScanRequest& request) {
                 fmt::format("Use from 2 to {}, the start token included", a.n_ctx));
 
   info.spaces = spaces_for(request.spaces, info.layers, a);
+  if (const DictionaryPtr dictionary = dictionary_of(info.feature_space()))
+    info.dictionary = dictionary->files().request.absolute();
   return info;
 }
 

@@ -11,6 +11,8 @@ namespace residua {
 
 constexpr Index kAllTokens = std::numeric_limits<Index>::max();
 
+constexpr Index kUsualWindow = 128;
+
 struct ScanRequest {
   CorpusRequest corpus{.max_tokens = kAllTokens};
   std::filesystem::path index;

@@ -50,7 +50,9 @@ Scanner::Scanner(const FoldedModel& model, IndexInfo info, fs::path path, bool r
     if (saved_) saved_->offer_examples(group, records);
     GroupScanner scanner(
         backend_, std::move(records), index_format::first_salt_of(group, indexed.size),
-        indexed.is_signed,
+        indexed.is_signed               ? ValueRange::Signed
+        : is_feature_space(group.space) ? ValueRange::Sparse
+                                        : ValueRange::Positive,
         std::span(bars_).subspan(first * levels::kBars, indexed.size * levels::kBars),
         device_bars_.row_range(first, indexed.size));
     groups_.emplace(group, Watched{space.site(model.architecture(), group.layer),

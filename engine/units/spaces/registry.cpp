@@ -46,6 +46,7 @@ std::vector<const UnitSpace*> all_spaces() {
   std::vector<const UnitSpace*> all(registry().spaces.size());
   std::ranges::transform(registry().spaces, all.begin(),
                          [](const auto& each) { return each.get(); });
+  std::erase_if(all, [](const UnitSpace* each) { return is_feature_space(each->traits().key); });
   return all;
 }
 
@@ -56,10 +57,16 @@ const UnitSpace* find_space(const std::string& key) {
 
 const UnitSpace& space_named(const std::string& key) {
   if (const UnitSpace* space = find_space(key)) return *space;
+  if (is_feature_space(key)) {
+    throw Error(key == kFeatureAlias
+                    ? "No dictionary is open, so there are no features"
+                    : "These features are of a dictionary that is not open (" + excerpt(key) + ")",
+                "Open it on the Neurons page, or name it with --dictionary");
+  }
   std::vector<std::string> keys;
   for (const UnitSpace* each : all_spaces()) keys.push_back(each->traits().key);
   throw Error("There is no unit space '" + excerpt(key) + "'",
-              "The spaces are " + join(keys, ", "));
+              "The spaces are " + join(keys, ", ") + ", and feature with --dictionary");
 }
 
 std::vector<const UnitSpace*> spaces_in(const Architecture& architecture) {
@@ -70,6 +77,11 @@ std::vector<const UnitSpace*> spaces_in(const Architecture& architecture) {
 
 SpaceTraits traits_of(const std::string& key) {
   if (const UnitSpace* space = find_space(key)) return space->traits();
+  if (is_feature_space(key))
+    return {.key = key,
+            .label = "Features",
+            .noun = "feature",
+            .needs = "site that this dictionary fits"};
   const std::string shown = printable(key);
   return {.key = key, .label = shown, .qualifier = " of " + shown};
 }

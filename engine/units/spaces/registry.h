@@ -9,7 +9,7 @@ namespace residua {
 /// It stays for as long as the program runs. Throws if its key is taken or cannot be one.
 const UnitSpace& register_space(std::unique_ptr<const UnitSpace> space);
 
-/// In the order of their registration.
+/// In the order of their registration. Dictionaries are left out, since they come and go.
 std::vector<const UnitSpace*> all_spaces();
 /// Null if there is none.
 const UnitSpace* find_space(const std::string& key);

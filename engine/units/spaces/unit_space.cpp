@@ -11,11 +11,23 @@ namespace residua {
 
 Handle Handle::on_columns(Backend& backend, Site site, Index first, Index count) {
   const Matrix zero = Matrix::of(backend, backend.zeros(1, count));
-  return {site, [first, count](const Matrix& rows) { return rows.col_range(first, count); },
-          [&backend, first, count](const MatrixRef& rows, const ConstMatrixRef& values) {
-            backend.run(ops::Combine{values, rows.col_range(first, count)});
-          },
-          zero};
+  return {
+      site, [first, count](const Matrix& rows) { return rows.col_range(first, count); },
+      [&backend, first, count](const MatrixRef& rows, const Matrix&, const ConstMatrixRef& values) {
+        backend.run(ops::Combine{values, rows.col_range(first, count)});
+      },
+      zero};
+}
+
+Edit Handle::edit(std::function<void(const MatrixRef&, const Matrix&)> change) const {
+  Backend* const backend = zero.backend;
+  if (!output)
+    return {.site = site,
+            .change = [=](const MatrixRef& x) { change(x, Matrix::of(*backend, Weight{x})); }};
+  return {.site = *output,
+          .change_from = [=](const MatrixRef& x,
+                             const Tensor& source) { change(x, Matrix::of(*backend, source)); },
+          .source = site};
 }
 
 std::vector<Index> UnitSpace::layers(const Architecture& architecture) const {
@@ -33,11 +45,19 @@ Encoder UnitSpace::gradient_encoder(const FoldedModel& model, Index layer) const
 }
 
 Matrix UnitSpace::site_gradient(const FoldedModel& model, const Unit& unit) const {
-  return inputs(model, unit.layer).row_range(unit.index, 1);
+  return input_of(model, unit);
+}
+
+Matrix UnitSpace::input_of(const FoldedModel& model, const Unit& unit) const {
+  return inputs(model, unit.layer).row_range(unit.index, 1).scaled_by({});
+}
+
+Matrix UnitSpace::output_of(const FoldedModel& model, const Unit& unit) const {
+  return outputs(model, unit.layer).row_range(unit.index, 1).scaled_by({});
 }
 
 Handle UnitSpace::handle(const FoldedModel& model, const Unit& unit) const {
-  return handle_along(model, unit, outputs(model, unit.layer).row_range(unit.index, 1));
+  return handle_along(model, unit, output_of(model, unit));
 }
 
 Handle UnitSpace::handle_along(const FoldedModel& model, const Unit& unit,
@@ -47,10 +67,10 @@ Handle UnitSpace::handle_along(const FoldedModel& model, const Unit& unit,
   made.read = [encode = encoder(model, unit.layer), index = unit.index](const Matrix& rows) {
     return encode(rows).col_range(index, 1);
   };
-  made.write = [&backend, read = made.read, direction](const MatrixRef& rows,
+  made.write = [&backend, read = made.read, direction](const MatrixRef& rows, const Matrix& source,
                                                        const ConstMatrixRef& values) {
     const Tensor change = backend.clone(values);
-    backend.run(ops::Combine{read(Matrix::of(backend, Weight{rows})), change, -1, true});
+    backend.run(ops::Combine{read(source), change, -1, true});
     backend.run(ops::Product{.a = change, .b = direction, .out = rows, .accumulate = true});
   };
   made.zero = Matrix::of(backend, backend.zeros(1, 1));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/circuits/folded_model.h"
+#include "engine/model/run_plan.h"
 #include "engine/model/site.h"
 #include "engine/model/unit.h"
 
@@ -32,10 +33,16 @@ struct Handle {
   Site site;
   /// Its values, from any rows of the site.
   std::function<Matrix(const Matrix& rows)> read;
-  /// Changes those rows so that it has these values.
-  std::function<void(const MatrixRef& rows, const ConstMatrixRef& values)> write;
+  /// Changes rows of the site, or of `output`, so that it has these values. `source` is the same
+  /// rows of the site.
+  std::function<void(const MatrixRef& rows, const Matrix& source, const ConstMatrixRef& values)>
+      write;
   Matrix zero;  ///< One row: its values when it is zeroed.
+  /// If it is set, `write` changes this site, and its `source` is as it was before any edit.
+  std::optional<Site> output;
 
+  /// The edit in which `change` gets the rows to write to, and their source.
+  Edit edit(std::function<void(const MatrixRef& rows, const Matrix& source)> change) const;
   /// For something that is simply some of a site's columns.
   static Handle on_columns(Backend& backend, Site site, Index first, Index count);
 };
@@ -58,6 +65,10 @@ class UnitSpace {
   /// Whether negative activations mean as much as positive ones, and so are sampled and shaded.
   virtual bool is_signed(const Architecture&) const { return false; }
   virtual Site site(const Architecture& architecture, Index layer) const = 0;
+  /// Where its units write. For all but a transcoder's, that is the same site.
+  virtual Site output_site(const Architecture& architecture, Index layer) const {
+    return site(architecture, layer);
+  }
   /// By default the site's columns are the units, and nothing is copied.
   virtual Encoder encoder(const FoldedModel& model, Index layer) const;
 
@@ -66,8 +77,13 @@ class UnitSpace {
   virtual Matrix inputs(const FoldedModel& model, Index layer) const = 0;
   virtual Matrix outputs(const FoldedModel& model, Index layer) const = 0;
 
-  /// From a gradient at the site to that of each unit's activation, [positions, units]. By default
-  /// it is taken along the units' outputs, which suits a site in the residual stream's basis.
+  /// One unit's row of each, in float32.
+  virtual Matrix input_of(const FoldedModel& model, const Unit& unit) const;
+  virtual Matrix output_of(const FoldedModel& model, const Unit& unit) const;
+
+  /// From a gradient at the output site to that of each unit's activation, [positions, units]. By
+  /// default it is taken along the units' outputs, which suits a site in the residual stream's
+  /// basis.
   virtual Encoder gradient_encoder(const FoldedModel& model, Index layer) const;
   /// One row: the gradient at the site of the unit's activation, where that is not zero. By default
   /// its input.

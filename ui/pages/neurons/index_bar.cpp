@@ -35,7 +35,8 @@ class IndexBar final : public QFrame {
                        bench_.neurons.scanning().state() != Job::State::Running);
       close->setEnabled(bench_.neurons.index() != nullptr);
     });
-    setLayout(make_row(10, {{text_, 1}, progress_, next_, more}, {12, 0, 6, 0}));
+    setLayout(make_row(10, {{text_, 1}, progress_, next_, more, make_dictionary_button()},
+                       {12, 0, 6, 0}));
     setFixedHeight(38);
     on_click(next_, this, [this] {
       // The step leads to a refresh, which replaces it.
@@ -48,6 +49,21 @@ class IndexBar final : public QFrame {
   }
 
  private:
+  QPushButton* make_dictionary_button() {
+    QPushButton* button = make_button("Dictionary", "quiet");
+    button->setToolTip("Browse the features of a sparse autoencoder or a transcoder.");
+    button->setMenu(new QMenu(button));
+    QAction* open = button->menu()->addAction("Open a dictionary…", this,
+                                              [this] { ask_for_dictionary(bench_, this); });
+    QAction* close = button->menu()->addAction("Close this dictionary", this,
+                                               [this] { bench_.dictionary.close(); });
+    connect(button->menu(), &QMenu::aboutToShow, this, [this, open, close] {
+      open->setEnabled(bench_.models.current() != nullptr);
+      close->setEnabled(bench_.dictionary.current() != nullptr);
+    });
+    return button;
+  }
+
   void refresh() {
     NeuronStore& neurons = bench_.neurons;
     const auto show = [this](const QString& text, const QString& button, std::function<void()> step,
@@ -69,8 +85,10 @@ class IndexBar final : public QFrame {
     }
     if (neurons.is_saving()) return show("Saving the scan…", {}, {});
     if (!neurons.index())
-      return show("A scan finds what each neuron fires on in your own text.", "Scan a corpus…",
-                  [this] { ask_to_scan(); });
+      return show(is_feature_space(neurons.space())
+                      ? "A scan finds what each feature fires on in your own text."
+                      : "A scan finds what each neuron fires on in your own text.",
+                  "Scan a corpus…", [this] { ask_to_scan(); });
     const IndexInfo& info = neurons.index()->info();
     const QString about = qt(printable(neurons.index()->path().filename().string() + "  ·  " +
                                        info.provenance.model + "  ·  " + info.summary()));

@@ -96,13 +96,14 @@ NeuronTabs::NeuronTabs(Workbench& bench)
       links_,
       similar_};
   std::ranges::copy(survey_.make_bodies(), std::back_inserter(bodies));
+  bodies.push_back(fit_.make_body());
   assemble(make_tabs(tab_, &Place::neuron_tab), {{}}, bodies);
   static_cast<QVBoxLayout*>(layout())->insertWidget(0, make_unit_header(bench));
   connect(&bench.neurons, &NeuronStore::changed, this, [this] { schedule(); });
   connect(&bench.neurons.scanning(), &Job::changed, this, [this] { schedule(); });
 }
 
-// In a narrow window, the ten tabs close up so that their names stay whole.
+// In a narrow window, the tabs close up so that their names stay whole.
 void NeuronTabs::resizeEvent(QResizeEvent*) {
   const QString style = width() < 800 ? "QPushButton { padding: 2px 4px; }" : "";
   if (tabs_->styleSheet() != style) tabs_->setStyleSheet(style);
@@ -177,12 +178,14 @@ AnalysisPanel* NeuronTabs::panel_for(const Request& request) const {
   if (const auto* own = request.as<NeuronWeightsAnalysis>())
     return own->figure == NeuronWeightsAnalysis::Figure::Links ? links_ : logits_;
   if (request.as<NeuronTextAnalysis>() != nullptr) return edited_;
+  if (AnalysisPanel* panel = fit_.panel_for(request)) return panel;
   return request.as<SimilarAnalysis>() != nullptr ? similar_ : survey_.panel_for(request);
 }
 
 void NeuronTabs::adopt(const Request& request, Place& place) {
   const Json given = request.to_json()["parameters"];
-  const std::string space = given.value("space", kNeuronSpace);
+  const std::string space = given.value(
+      "space", request.about().reads.dictionary ? bench_.dictionary.key() : kNeuronSpace);
   if (const auto unit = Unit::named(space, given.value("neuron", ""))) place.select_unit(*unit);
   bench_.neurons.set_space(space);
   if (given.contains("layer")) place.select_unit({space, given["layer"], 0});
@@ -222,7 +225,8 @@ void NeuronTabs::request_test(const Unit& unit) {
   TestNeuronAnalysis test = hypothesis_;
   test.index = fs::absolute(bench_.neurons.index()->path());
   test.unit = UnitOptions(unit);
-  test.no_model = !bench_.neurons.has_its_model();
+  test.no_model = !bench_.neurons.has_its_model() ||
+                  (is_feature_space(unit.space) && unit.space != bench_.dictionary.key());
   const Inputs inputs = test.no_model ? Inputs{} : bench_.inputs();
   test.model = inputs.open.model;
   test_->request({test, inputs}, bench_.neurons.revision());
@@ -254,7 +258,12 @@ const char* NeuronTabs::why_no_weights(const Unit& unit) const {
   if (traits_of(unit.space).is_length)
     return "This tab is for neurons. To study a head, use the Attention page or the QK and OV "
            "page.";
-  return bench_.neurons.has_its_model() ? nullptr : kNeedsModel;
+  if (!bench_.neurons.has_its_model()) return kNeedsModel;
+  const bool lacks_dictionary =
+      is_feature_space(unit.space) && unit.space != bench_.dictionary.key();
+  return lacks_dictionary ? "This needs the dictionary that was scanned. Open it with the "
+                            "Dictionary button, above."
+                          : nullptr;
 }
 
 void NeuronTabs::request_overview_logits(const Unit& unit) {
@@ -265,6 +274,9 @@ void NeuronTabs::request_overview_logits(const Unit& unit) {
 void NeuronTabs::refresh() {
   const NeuronStore& neurons = bench_.neurons;
   const std::optional<Unit> unit = neurons.selected();
+  tabs_->set_offered(static_cast<int>(NeuronTab::Fit),
+                     bench_.dictionary.current() || tab_ == NeuronTab::Fit);
+  if (tab_ == NeuronTab::Fit) return fit_.refresh(corpus());
   if (survey_.refresh(tab_)) return;
   const QString key = QString("%1 %2 ").arg(neurons.revision()).arg(unit ? title_of(*unit) : "");
   if (const QString shown = key + key_of(tab_); std::exchange(shown_, shown) != shown) {

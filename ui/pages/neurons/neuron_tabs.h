@@ -4,6 +4,7 @@
 
 #include "engine/analyses/test_neuron.h"
 #include "ui/pages/analysis_page.h"
+#include "ui/pages/neurons/fit_tab.h"
 #include "ui/pages/neurons/survey_tabs.h"
 
 class QPlainTextEdit;
@@ -38,6 +39,7 @@ class NeuronTabs : public AnalysisPage {
   std::string text_;
 
   SurveyTabs survey_{bench_, form_};
+  FitTab fit_{bench_};
   QPlainTextEdit* editor_ = nullptr;
   std::array<AnalysisPanel*, 2> snippets_{};  // strongest, by interval
   AnalysisPanel* overview_histogram_;

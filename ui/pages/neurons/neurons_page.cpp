@@ -20,7 +20,7 @@ QWidget* make_neurons_page(Workbench& bench) {
     shown.empty() ? notes->hide() : notes->show_note(qt(join(shown, "\n")));
   });
   QObject::connect(&bench.models, &ModelStore::current_changed, notes, &QWidget::hide);
-  return make_box(make_column(8, {bar, notes, {body, 1}}));
+  return make_box(make_column(8, {bar, make_dictionary_bar(bench), notes, {body, 1}}));
 }
 
 }  // namespace residua::ui

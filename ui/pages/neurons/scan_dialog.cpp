@@ -31,7 +31,17 @@ class ScanDialog final : public QDialog {
     space_->addItem("Neurons and heads");
     for (const UnitSpace* space : spaces_in(open.architecture()))
       space_->addItem(qt(space->traits().label), qt(space->traits().key));
-    index_->setText(QDir::home().filePath(short_name(open.source).section('/', -1) + ".index"));
+    if (const DictionaryPtr& dictionary = bench.dictionary.current()) {
+      space_->addItem("Features", qt(dictionary->key()));
+      if (bench.neurons.space() == dictionary->key()) space_->setCurrentIndex(space_->count() - 1);
+    }
+    const auto name_index = [this, stem = short_name(open.source).section('/', -1)] {
+      const bool of_features = is_feature_space(space_->currentData().toString().toStdString());
+      if (!index_->isModified())
+        index_->setText(QDir::home().filePath(stem + (of_features ? "-features" : "") + ".index"));
+    };
+    name_index();
+    connect(space_, &QComboBox::currentIndexChanged, this, name_index);
     window_->setRange(2, static_cast<int>(open.architecture().n_ctx));
     window_->setValue(128);
     tokens_->setRange(0, 2'000'000'000);
@@ -73,7 +83,10 @@ class ScanDialog final : public QDialog {
     dialog->setAcceptMode(QFileDialog::AcceptSave);
     // The scan itself resumes or refuses a file that is there.
     dialog->setOption(QFileDialog::DontConfirmOverwrite);
-    connect(dialog, &QFileDialog::fileSelected, index_, &QLineEdit::setText);
+    connect(dialog, &QFileDialog::fileSelected, this, [this](const QString& path) {
+      index_->setText(path);
+      index_->setModified(true);
+    });
     dialog->open();
   }
 

@@ -27,15 +27,17 @@ SurveyTabs::SurveyTabs(Workbench& bench, Form& form)
       clearest_(new AnalysisPanel(bench, "Clearest of each kind", Definition::Neurons,
                                   "Each number is the share of a neuron's strongest examples that "
                                   "fit the kind. Click a neuron to open it.")) {
-  // The click has selected the unit. An arrow key only moves along the list.
-  for (AnalysisPanel* panel : {active_, members_, clearest_}) {
-    QObject::connect(&panel->canvas(), &FigureCanvas::picked, panel,
-                     [&bench](const Target&, Gesture gesture) {
-                       Place place = bench.navigator.place();
-                       place.neuron_tab = NeuronTab::Strongest;
-                       if (gesture != Gesture::Step) bench.navigator.go(place);
-                     });
-  }
+  for (AnalysisPanel* panel : {active_, members_, clearest_}) open_picked_units(bench, panel);
+}
+
+// The click has selected the unit. An arrow key only moves along the list.
+void open_picked_units(Workbench& bench, AnalysisPanel* panel) {
+  QObject::connect(&panel->canvas(), &FigureCanvas::picked, panel,
+                   [&bench](const Target&, Gesture gesture) {
+                     Place place = bench.navigator.place();
+                     place.neuron_tab = NeuronTab::Strongest;
+                     if (gesture != Gesture::Step) bench.navigator.go(place);
+                   });
 }
 
 std::vector<QWidget*> SurveyTabs::make_bodies() {

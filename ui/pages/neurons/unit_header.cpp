@@ -64,7 +64,9 @@ class UnitHeader final : public QWidget {
         credit + "\nThe score is its balanced accuracy on held-out examples; chance is 0.5."));
     mark_->setVisible(label.by_model);
     const UnitSpace* space = unit ? find_space(unit->space) : nullptr;
-    ablate_->setEnabled(space != nullptr && bench_.neurons.has_its_model() &&
+    const bool is_closed =
+        unit && is_feature_space(unit->space) && unit->space != bench_.dictionary.key();
+    ablate_->setEnabled(space != nullptr && !is_closed && bench_.neurons.has_its_model() &&
                         space->has(*unit, bench_.models.current()->architecture()));
     ablate_->setText(std::ranges::count(bench_.prompt.interventions(), ablation()) > 0
                          ? "Restore"

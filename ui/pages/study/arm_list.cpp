@@ -54,8 +54,10 @@ void ArmList::add(const std::string& source) {
   row.source->setText(qt(source));
   for (const UnitSpace* space : all_spaces())
     row.space->addItem(qt(space->traits().label), qt(space->traits().key));
+  row.space->addItem(qt(traits_of(kFeatureAlias).label), kFeatureAlias);
   row.space->setToolTip(
-      "The SoLU paper rates neurons, and reads a SoLU neuron before its LayerNorm.");
+      "The SoLU paper rates neurons, and reads a SoLU neuron before its LayerNorm.\nFeatures are "
+      "those of the arm's index, or else of the dictionary that is open.");
   connect(row.space, &QComboBox::currentIndexChanged, this, &ArmList::changed);
   QPushButton* browse = on_click(make_button("Index…"), this, [this, row] {
     ask_for_paths(this, "Choose a neuron index", Wanted::File,

@@ -6,13 +6,18 @@
 
 namespace residua::ui {
 
-/// Training, series of checkpoints, and evaluation.
+/// Training, series of checkpoints, evaluation, and the training of dictionaries.
 RequestPage* make_training_page(Workbench& bench);
 
 // Its tabs work on models of their own, so their jobs outlast a change of the window's model.
 RequestPage* make_run_tab(Workbench& bench, const std::function<void(const Request&)>& open);
 RequestPage* make_series_tab(Workbench& bench);
 RequestPage* make_evaluation_tab(Workbench& bench);
+
+RequestPage* make_dictionary_tab(Workbench& bench);
+
+/// A folder for a new run, in the user's home, whose name begins with `stem`.
+QString unused_run_folder(const QString& stem);
 
 /// Runs an analysis in a session of its own, and shows its result as it fills in.
 template <class Own>

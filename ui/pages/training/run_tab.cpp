@@ -21,13 +21,6 @@ namespace {
 
 constexpr const char* kTraining = "Training";
 
-QString unused_folder(const QString& stem) {
-  for (int i = 1;; ++i) {
-    QString path = QDir::home().filePath(QString("residua-runs/%1-%2").arg(stem).arg(i));
-    if (!QFileInfo::exists(path)) return path;
-  }
-}
-
 /// A recipe, a corpus and a folder; start, pause and resume; and the curves as they grow.
 class RunTab final : public RequestPage {
  public:
@@ -161,7 +154,7 @@ class RunTab final : public RequestPage {
     recipes_->setCurrentIndex(recipes_->findData(source));
     planned_steps_ = recipe_->training.steps;
     steps_->setValue(static_cast<int>(planned_steps_));
-    folder_->setText(is_run ? source : unused_folder(file.completeBaseName()));
+    folder_->setText(is_run ? source : unused_run_folder(file.completeBaseName()));
     QStringList corpus;
     for (const std::string& each : recipe_->data.corpus.paths) {
       if (QFileInfo::exists(qt(each))) corpus << qt(each);

@@ -1,3 +1,4 @@
+#include <QDir>
 #include <QStackedWidget>
 
 #include "ui/pages/training/parts.h"
@@ -5,19 +6,20 @@
 namespace residua::ui {
 namespace {
 
-enum class TrainingTab { Train, Checkpoints, Evaluate };
+enum class TrainingTab { Train, Checkpoints, Evaluate, Dictionary };
 constexpr auto choices_of(TrainingTab) {
   using enum TrainingTab;
   return std::to_array<Choice<TrainingTab>>({{Train, "train", "Train"},
                                              {Checkpoints, "checkpoints", "Checkpoints"},
-                                             {Evaluate, "evaluate", "Evaluate"}});
+                                             {Evaluate, "evaluate", "Evaluate"},
+                                             {Dictionary, "dictionary", "Dictionary"}});
 }
 
 class TrainingPage final : public RequestPage {
  public:
   explicit TrainingPage(Workbench& bench)
       : parts_{make_run_tab(bench, [this](const Request& request) { open(request); }),
-               make_series_tab(bench), make_evaluation_tab(bench)} {
+               make_series_tab(bench), make_evaluation_tab(bench), make_dictionary_tab(bench)} {
     tabs_ = form_.segments("Training view", form_.option("tab", tab_));
     auto* stack = new QStackedWidget;
     for (RequestPage* part : parts_) stack->addWidget(part);
@@ -44,10 +46,17 @@ class TrainingPage final : public RequestPage {
 
  private:
   TrainingTab tab_ = TrainingTab::Train;
-  std::array<RequestPage*, 3> parts_;  // in the order of the tabs' table of choices
+  std::array<RequestPage*, 4> parts_;  // in the order of the tabs' table of choices
 };
 
 }  // namespace
+
+QString unused_run_folder(const QString& stem) {
+  for (int i = 1;; ++i) {
+    QString path = QDir::home().filePath(QString("residua-runs/%1-%2").arg(stem).arg(i));
+    if (!QFileInfo::exists(path)) return path;
+  }
+}
 
 RequestPage* make_training_page(Workbench& bench) { return new TrainingPage(bench); }
 

@@ -1,0 +1,235 @@
+#include "engine/units/features/fit_check.h"
+
+#include <bit>
+#include <ranges>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "engine/core/disk_cache.h"
+#include "engine/core/random.h"
+#include "engine/core/strings.h"
+#include "engine/model/fingerprint.h"
+#include "engine/model/folding.h"
+#include "engine/model/forward.h"
+
+namespace residua {
+namespace {
+
+constexpr std::array kSampleDocuments{
+    "The council met on Tuesday to decide what should be done about the old bridge, which has been "
+    "closed since the floods of last winter. Engineers said that repairs would cost about 4 "
+    "million dollars and take two years. \"We cannot wait that long,\" said one shop owner. \"Half "
+    "of my customers live on the other side of the river.\" A second meeting will be held in "
+    "March, when the public can comment on the plans.",
+    "To read a file, first open it with the name and the mode that you need. The function returns "
+    "an object, and raises an error if the file does not exist. For example, the following code "
+    "prints each line of a text:\n\n    for line in open(path):\n        print(line)\n\nIf the "
+    "second argument is not given, the default value is used. Plants, like all living things, are "
+    "made of cells, and they use the energy of light to turn water and air into sugar."};
+
+// A transcoder predicts what it does not see, and so explains less.
+float least_explained(const CoderFile& file) { return file.is_transcoder() ? 0.25F : 0.5F; }
+
+bool is_poor(const LayerFit& fit, const CoderFile& file) {
+  return fit.variance_explained < least_explained(file) || fit.loss_recovered() < 0.5F ||
+         (file.k == 0 && fit.l0 > static_cast<float>(file.encoder.shape[0]) / 2);
+}
+
+// A large dictionary explains much of any vector. This is the share that it explains of activations
+// whose columns have had their signs changed at random, about their means.
+float explained_by_chance(const FeatureLayer& layer, const Matrix& rows) {
+  Random random(0);
+  std::vector<float> signs(rows.cols);
+  for (float& sign : signs) sign = random.below(2) == 0 ? 1 : -1;
+  const Matrix mean = rows.row_range(1, rows.rows - 1).mean_row();
+  const Matrix scrambled = (rows - mean).scaled_by(rows.backend->upload(signs, rows.cols)) + mean;
+  const Code code = layer.coder->encode(scrambled);
+  FitSums sums;
+  sums.add({scrambled, scrambled, code, layer.coder->decode(code, scrambled)});
+  return sums.variance_explained();
+}
+
+// Another way to read the model.
+struct OtherReading {
+  Tap input;
+  Tap output;
+};
+
+std::vector<OtherReading> other_readings(const CoderFile& file, const Architecture& a,
+                                         bool tries_sites) {
+  std::vector<OtherReading> all;
+  if (centres_writes(a) && is_in_stream_basis(file.output.site.kind)) {
+    const bool centred = !file.output.centred;
+    OtherReading& other = all.emplace_back(OtherReading{file.input, file.output});
+    for (Tap* tap : {&other.input, &other.output})
+      tap->centred = centred && is_in_stream_basis(tap->site.kind);
+  }
+  const auto add_site = [&](const Tap& input) {
+    if (!tries_sites || input == file.input) return;
+    all.push_back({input, file.is_transcoder() ? file.output : input});
+  };
+  for (const Site site : all_sites(a)) {
+    Tap tap = file.input;
+    tap.site = site;
+    if (!file.is_transcoder()) {
+      // The stream after a layer is the stream before the next.
+      const bool repeats = site.kind == SiteKind::ResidPre && site.layer > 0;
+      const bool alike =
+          site.kind == file.input.site.kind ||
+          (is_in_stream_basis(site.kind) && is_in_stream_basis(file.input.site.kind));
+      if (alike && !repeats) add_site(tap);
+    } else if (site.layer == file.output.site.layer && site < file.output.site) {
+      if (is_stream(site.kind)) add_site({.site = site, .centred = file.output.centred});
+      if (site.kind != SiteKind::Ln2Normalized) continue;
+      for (const bool with_gain : {false, true}) add_site({.site = site, .with_gain = with_gain});
+    }
+  }
+  std::erase_if(
+      all, [&](const OtherReading& each) { return each.input.width(a) != file.encoder.shape[0]; });
+  return all;
+}
+
+// The place among `others` of the best reading that is clearly better, or else -1; and the variance
+// that it explains. Unless the fit is poor, only sites within a layer of its own are tried.
+std::pair<Index, float> best_other(const Model& model, const Dictionary& dictionary,
+                                   const LayerFit& fit, const std::vector<OtherReading>& others,
+                                   const std::vector<TokenId>& text, const Task& task) {
+  const CoderFile& file = dictionary.files().layers.at(fit.layer);
+  const auto is_tried = [&](const OtherReading& each) {
+    return is_poor(fit, file) || std::abs(each.input.site.layer - file.input.site.layer) <= 1;
+  };
+  RowPlan plan{.ids = text, .keep = {{file.input.site}, {file.output.site}}};
+  for (const OtherReading& each : others) {
+    if (is_tried(each)) plan.keep.push_back({each.input.site});
+  }
+  const RowResult run = forward(model, plan, task);
+  const auto explained = [&](const Tap& input, const Tap& output) {
+    task.check();
+    const FeatureLayer layer{
+        dictionary.on(model, fit.layer).coder, {input, model}, {output, model}};
+    FitSums sums;
+    sums.add(layer.read(run.sites.at(input.site), run.sites.at(output.site)));
+    return sums.variance_explained();
+  };
+  const float unexplained = 1 - explained(file.input, file.output);
+  std::pair<Index, float> best{-1, least_explained(file)};
+  for (Index i = 0; i < std::ssize(others); ++i) {
+    if (!is_tried(others[i])) continue;
+    const float share = explained(others[i].input, others[i].output);
+    // A neighbouring site may simply be easier, so it must do much better.
+    const float margin = others[i].output.centred != file.output.centred ? 0.8F : 0.5F;
+    if (share > best.second && 1 - share < margin * unexplained) best = {i, share};
+  }
+  return best;
+}
+
+// All are floats, as the disk cache keeps them.
+struct Findings {
+  using Numbers = std::array<float, 9>;
+
+  float tokens, l0, explained, clean_loss, spliced_loss, zeroed_loss;
+  float by_chance, better_reading, explained_there;
+};
+
+Findings examine(const Model& model, const Dictionary& dictionary, Index layer,
+                 const std::vector<OtherReading>& others, const Texts& texts, const Task& task) {
+  const LayerFit fit = measure_fit(model, dictionary, layer, texts, task);
+  const auto [place, share] = best_other(model, dictionary, fit, others, texts.front(), task);
+  const FeatureLayer own = dictionary.on(model, layer);
+  const RowResult run = forward(model, {.ids = texts.front(), .keep = {{own.input.site()}}}, task);
+  const float chance =
+      dictionary.files().first().is_transcoder()
+          ? 0
+          : explained_by_chance(own, own.input.read(run.sites.at(own.input.site())));
+  return {static_cast<float>(fit.tokens),
+          fit.l0,
+          fit.variance_explained,
+          fit.clean_loss,
+          fit.spliced_loss,
+          fit.zeroed_loss,
+          chance,
+          static_cast<float>(place),
+          share};
+}
+
+void recommend(const OtherReading& reading, float share, const DictionaryFiles& files,
+               FitCheck& check) {
+  DictionaryRequest& better = check.better.emplace(files.request);
+  std::string how;
+  if (const bool centred = reading.output.centred; centred != files.first().output.centred) {
+    better.centred = centred;
+    how = centred ? "with centring" : "without centring";
+    check.better_option = centred ? "--dictionary-centred yes" : "--dictionary-centred no";
+  } else {
+    better.site = reading.input.name();
+    how = "at " + better.site;
+    check.better_option = "--dictionary-site " + better.site;
+  }
+  check.warning =
+      fmt::format("The dictionary fits better {}, where it explains {:.0f}% of the variance.", how,
+                  100 * share);
+}
+
+}  // namespace
+
+TokenCorpus sample_corpus(const Vocabulary& vocabulary) {
+  TokenCorpus corpus;
+  if (!vocabulary.tokenizer) return corpus;
+  for (const char* document : kSampleDocuments) {
+    std::ranges::copy(vocabulary.encode({document, false, false}).ids,
+                      std::back_inserter(corpus.ids));
+    corpus.ends.push_back(std::ssize(corpus.ids));
+  }
+  return corpus;
+}
+
+FitCheck check_fit(const Model& model, const Dictionary& dictionary, bool start_token,
+                   const Task& task) {
+  const Texts texts =
+      texts_for_fit(sample_corpus(model.vocabulary), dictionary, model, start_token);
+  const std::vector<Index> layers = dictionary.layers();
+  const Index layer = layers[layers.size() / 2];
+  // Loading it finds any value that is not finite.
+  dictionary.on(model, layer);
+  if (texts.empty()) return {"its fit is not measured, since the model has no tokenizer"};
+  const CoderFile& file = dictionary.files().layers.at(layer);
+  const std::vector<OtherReading> others =
+      other_readings(file, model.architecture, layers.size() == 1);
+  const std::string key = fmt::format("dictionary fit {} {} {} {} {} {}", version(),
+                                      model.weights_hash, fingerprint(model.architecture),
+                                      key_of(model.backend->precision()), dictionary.key(), texts);
+  const std::vector<float> stored = cached(key, [&] {
+    const auto numbers =
+        std::bit_cast<Findings::Numbers>(examine(model, dictionary, layer, others, texts, task));
+    return std::vector(numbers.begin(), numbers.end());
+  });
+  Findings::Numbers numbers{};
+  std::ranges::copy(stored | std::views::take(numbers.size()), numbers.begin());
+  const auto found = std::bit_cast<Findings>(numbers);
+  const LayerFit fit{layer, std::lround(found.tokens), found.l0,           found.explained,
+                     0,     found.clean_loss,          found.spliced_loss, found.zeroed_loss};
+  FitCheck check{fit.summary() + " of sample text" +
+                 (layers.size() > 1 ? fmt::format(", in layer {}", layer) : "")};
+  const bool is_like_chance =
+      found.by_chance > 0 && 1 - found.explained > 0.6F * (1 - found.by_chance);
+  if (found.better_reading >= 0) {
+    recommend(others.at(std::lround(found.better_reading)), found.explained_there,
+              dictionary.files(), check);
+  } else if (is_poor(fit, file) || is_like_chance) {
+    check.warning = fmt::format(
+        "The dictionary fits poorly. It may be for another model{}, or trained on other kinds of "
+        "text, or not trained enough.",
+        file.model_name.empty() ? "" : " (its files name " + excerpt(file.model_name) + ")");
+  }
+  return check;
+}
+
+std::string context_warning(const Dictionary& dictionary, Index positions) {
+  const Index trained = dictionary.files().first().context;
+  if (trained == 0 || positions <= trained) return "";
+  return fmt::format("The dictionary was trained on the first {}, and may fit later ones worse.",
+                     counted(trained, "position"));
+}
+
+}  // namespace residua
