@@ -95,7 +95,7 @@ class FeaturesWindowTest : public QObject {
     open_bundled_dictionary();
     user_->type("Search", "L0F1551");
     user_->press("Zero-ablate");
-    user_->press("Paths page");
+    user_->press("Attribution page");
     user_->find<QCheckBox>("Split by feature").click();
     user_->settle();
     const QStringList commands = user_->shown_commands();

@@ -4,6 +4,7 @@
 #include "engine/core/strings.h"
 #include "engine/units/labels.h"
 #include "ui/charts/plot.h"
+#include "ui/charts/token_text.h"
 #include "ui/figures/diagram_parts.h"
 #include "ui/figures/figure_source.h"
 #include "ui/figures/unit_names.h"
@@ -47,14 +48,16 @@ std::vector<RankedList> fit_lists(const std::vector<LayerFit>& fits) {
     const LayerFit& fit = fits[0];
     return {{.title = "Share of a perfect fit",
              .rows = {{"Variance explained", fit.variance_explained},
-                      {"Loss recovered", fit.loss_recovered()},
-                      {.label = "L0", .value = fit.l0, .summary = true}},
+                      {"Loss recovered", fit.loss_recovered()}},
              .full_scale = 1,
              .has_own_scale = true},
             {.title = "The model's loss",
              .rows = {{"Unchanged", fit.clean_loss},
                       {"Reconstructed", fit.spliced_loss},
                       {"Zeroed", fit.zeroed_loss}},
+             .has_own_scale = true},
+            {.title = "Active features on a token",
+             .rows = {{.label = "Mean (L0)", .value = fit.l0, .summary = true}},
              .has_own_scale = true}};
   }
   std::vector<RankedList> lists{
@@ -78,14 +81,15 @@ FigurePtr draw_figure(const FeaturesAnalysis& request, const ActiveFeatures& fou
   const Index position = from.position(request.position);
   if (request.figure == FeaturesAnalysis::Figure::List)
     return feature_list(found, position, request.top, from);
-  std::vector<float> errors = found.relative_errors;
-  errors[0] = NAN;
+  Shading shading{"Relative error", 4, found.relative_errors, 1e-6F};
+  shading.values[0] = NAN;
+  for (const float error : shading.values) {
+    if (std::isfinite(error)) shading.largest = std::max(shading.largest, error);
+  }
   from.run();
-  return signed_text(
-      from.flow(),
-      from.caption("The length of the reconstruction's error, relative to the activation's",
-                   "feature-errors"),
-      "Relative error", std::move(errors), position);
+  return text_chart(
+      from.caption("Reconstruction error, relative to the activation's length", "feature-errors"),
+      {from.flow(), shading.name, {shading}, position});
 }
 
 template <>
@@ -94,7 +98,8 @@ FigurePtr draw_figure(const DictionaryFitAnalysis& request, const std::vector<La
   const QString title = qt("Fit of " + printable(from.dictionary()->files().name()) + " on " +
                            counted(fits[0].tokens, "token")) +
                         (request.corpus.paths.empty() ? " of sample text" : "");
-  return ranked_lists(from.caption(title, "dictionary-fit"), fit_lists(fits), 200, fit_data(fits));
+  return ranked_lists(from.caption(title, "dictionary-fit"), fit_lists(fits),
+                      fits.size() == 1 ? 300 : 200, fit_data(fits));
 }
 
 template <>

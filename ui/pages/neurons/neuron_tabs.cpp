@@ -37,23 +37,23 @@ NeuronTabs::NeuronTabs(Workbench& bench)
       histogram_(new AnalysisPanel(bench, "Histogram", Definition::Neurons)),
       edited_(new AnalysisPanel(
           bench, "Edited text", Definition::Neurons,
-          "Change the text above, and see whether the neuron does what you expect.")),
+          "Change the text above, and see whether the activations change as you expect.")),
       test_(new AnalysisPanel(
           bench, "Precision and recall", Definition::Neurons,
           "Precision is the share of firings at each level that match your pattern. Recall is the "
           "share of matches that fire at least that strongly. The bands are 95% intervals.")),
       misses_(new AnalysisPanel(bench, "Misses", Definition::Neurons)),
-      logits_((new AnalysisPanel(bench, "Logit weights", Definition::Neurons,
-                                 "This is the neuron's direct effect on the logits. Later layers "
-                                 "may read the neuron too, and undo it."))
-                  ->fill_with_rows(ListShape{.lists = 2})),
+      logits_(
+          (new AnalysisPanel(bench, "Logit weights", Definition::Neurons,
+                             "This is the direct effect on the logits. Later layers may undo it."))
+              ->fill_with_rows(ListShape{.lists = 2})),
       links_((new AnalysisPanel(bench, "Connections", Definition::Neurons,
-                                "Neurons are ranked by the cosine between their weights, and heads "
-                                "by composition score. Click a neuron to open it."))
+                                "Units are ranked by the cosine between their weights, and heads "
+                                "by composition score. Click a unit to open it."))
                  ->fill_with_rows(ListShape{.lists = 4})),
       similar_((new AnalysisPanel(bench, "Similar neurons", Definition::Neurons,
                                   "The correlations are estimates, accurate to about 0.05. Click a "
-                                  "neuron to open it."))
+                                  "unit to open it."))
                    ->fill_with_rows()) {
   snippets_ = {
       new AnalysisPanel(bench, "Strongest examples", Definition::Neurons,
@@ -72,8 +72,7 @@ NeuronTabs::NeuronTabs(Workbench& bench)
   form_.hold(hypothesis_);
   QLineEdit* regex = form_.field("Regular expression", &hypothesis_.regex,
                                  "Try a pattern such as \\d+.", QWIDGETSIZE_MAX, 350);
-  regex->setToolTip(
-      R"(Describe what you think the neuron fires on, such as \d+ or (?i)\b(he|him|his)\b.)");
+  regex->setToolTip(R"(Describe what you think it fires on, such as \d+ or (?i)\b(he|him|his)\b.)");
   QSpinBox* matches = form_.number("Matches", &hypothesis_.matches, 2000);
   matches->setKeyboardTracking(false);
   matches->setToolTip("The model is run on this many matches, to measure the recall.");
@@ -220,7 +219,7 @@ void NeuronTabs::request_test(const Unit& unit) {
   if (hypothesis_.regex.empty()) {
     misses_->wait_for({}, {});
     return test_->wait_for(
-        {}, "Write what you think this neuron fires on as a regular expression, above.");
+        {}, "Write what you think this unit fires on as a regular expression, above.");
   }
   TestNeuronAnalysis test = hypothesis_;
   test.index = fs::absolute(bench_.neurons.index()->path());
@@ -239,8 +238,7 @@ void NeuronTabs::request_from_model(const Unit& unit) {
   links_->request(for_page(NeuronWeightsAnalysis{.unit = UnitOptions(unit),
                                                  .figure = NeuronWeightsAnalysis::Figure::Links}));
   if (text_.empty())
-    return edited_->wait_for({},
-                             "Type some text above to see the neuron's activation on each token.");
+    return edited_->wait_for({}, "Type some text above to see the activation on each token.");
   const IndexPtr index = bench_.neurons.index();
   Inputs inputs = bench_.inputs();
   inputs.prompt = {.no_bos = index ? !index->info().provenance.start_token

@@ -12,21 +12,21 @@ SurveyTabs::SurveyTabs(Workbench& bench, Form& form)
     : bench_(bench),
       form_(form),
       tokens_(new AnalysisPanel(bench, "Strongest on each token", Definition::Neurons,
-                                "Click a token to list the neurons that fire on it.")),
-      active_((new AnalysisPanel(bench, "Active neurons", Definition::Neurons,
-                                 "Each neuron is listed with the token on which it peaks. Click a "
-                                 "neuron to open it."))
+                                "Click a token to list the units that fire on it.")),
+      active_((new AnalysisPanel(
+                   bench, "Active neurons", Definition::Neurons,
+                   "Each is listed with the token on which it peaks. Click one to open it."))
                   ->fill_with_rows()),
       families_(new AnalysisPanel(bench, "Neuron families", Definition::Neurons,
-                                  "A family is a group of neurons whose activations are "
+                                  "A family is a group of units whose activations are "
                                   "correlated. Click a family to list its members.")),
       members_(new AnalysisPanel(bench, "Family members", Definition::Neurons,
-                                 "Click a neuron to open it.")),
+                                 "Click a member to open it.")),
       kinds_(new AnalysisPanel(bench, "Kinds by layer", Definition::Neurons,
-                               "Click a layer to list its clearest neurons of each kind.")),
+                               "Click a layer to list its clearest units of each kind.")),
       clearest_(new AnalysisPanel(bench, "Clearest of each kind", Definition::Neurons,
-                                  "Each number is the share of a neuron's strongest examples that "
-                                  "fit the kind. Click a neuron to open it.")) {
+                                  "Each number is the share of a unit's strongest examples that "
+                                  "fit the kind. Click a unit to open it.")) {
   for (AnalysisPanel* panel : {active_, members_, clearest_}) open_picked_units(bench, panel);
 }
 
@@ -49,7 +49,7 @@ std::vector<QWidget*> SurveyTabs::make_bodies() {
 
   auto* threshold = with_name("Threshold", new QDoubleSpinBox);
   threshold->setToolTip(
-      "A neuron joins a family if its correlation with the family's central neuron is at least "
+      "A unit joins a family if its correlation with the family's central unit is at least "
       "this.");
   threshold->setRange(NeuronFamiliesAnalysis::kLeastThreshold, 1);
   threshold->setSingleStep(0.05);

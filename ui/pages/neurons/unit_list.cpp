@@ -147,7 +147,9 @@ class UnitList final : public QFrame {
       return;
     show_spaces();
     const auto mode = static_cast<Mode>(mode_->currentIndex());
-    field_->setPlaceholderText(mode == ByName     ? "Type L9N652, L9 or a label's words."
+    const char* by_name = is_feature_space(neurons.space()) ? "Type L9F652, L9 or a label's words."
+                                                            : "Type L9N652, L9 or a label's words.";
+    field_->setPlaceholderText(mode == ByName     ? by_name
                                : mode == Promotes ? "Type a token, with any leading space."
                                                   : "Type a token that it fires on.");
     for (QWidget* each : std::array<QWidget*, 2>{promoted_label_, promoted_})
@@ -177,6 +179,8 @@ class UnitList final : public QFrame {
                     : cancelled   ? rows_.label() + " was cancelled."
                                   : qt(counted(units_->rowCount({}), traits.noun)));
     set_role(count_, rows_.error() ? "warning" : "hint");
+    // Selecting would bring the user back to this page, so it waits until they return.
+    if (!isVisible()) return searched_.clear();
     const std::optional<Unit> selected = bench_.neurons.selected();
     if (!selected || (field_->text().isEmpty() && units_->row_of(*selected) < 0) ||
         units_->rowCount({}) == 1)

@@ -21,11 +21,12 @@ class DictionaryTab final : public RequestPage {
  public:
   explicit DictionaryTab(Workbench& bench) : bench_(bench) {
     for (FigurePanel* panel : {variance_, dead_}) panel->canvas().unlink();
-    QPushButton* earlier = on_click(make_button("Open a run…"), this, [this] {
+    QPushButton* earlier = on_click(make_button("An earlier run…"), this, [this] {
       ask_for_paths(this, "Choose the folder of a dictionary's training", Wanted::Folder,
                     [this](const QStringList& paths) { show_folder(paths[0].toStdString()); });
     });
-    QHBoxLayout* actions = make_row(10, {go_, use_, {status_, 1}, earlier});
+    QHBoxLayout* actions = make_row(6, {{status_, 1}, earlier, use_, go_});
+    go_->setMinimumWidth(90);
     setLayout(make_column(
         8, {make_card(make_column(8, {make_form(), actions}, 12)),
             {make_splitter("training/dictionary", Qt::Horizontal, {{variance_, 50}, {dead_, 50}}),
@@ -180,7 +181,7 @@ class DictionaryTab final : public RequestPage {
     const bool is_unfinished = shown &&
                                shown->folder == fs::absolute(folder().empty() ? "." : folder()) &&
                                shown->run.steps_done() < shown->run.recipe.steps;
-    go_->setText(is_training() ? "Pause" : is_unfinished ? "Resume" : "Train");
+    go_->setText(is_training() ? "Pause" : is_unfinished ? "Resume" : "Start");
     go_->setEnabled(open || is_training());
     fields_->setEnabled(!is_training());
     use_->setEnabled(!run_.is_running() && open && shown && !shown->run.log.empty() &&
@@ -226,7 +227,7 @@ class DictionaryTab final : public RequestPage {
   QSpinBox* steps_ = with_name("Steps", new QSpinBox);
   CorpusField* corpus_ = new CorpusField("Text for the dictionary");
   QLineEdit* folder_ = make_field("Save in");
-  QPushButton* go_ = with_name("Train the dictionary", make_button("Train", "primary"));
+  QPushButton* go_ = with_name("Train the dictionary", make_button("Start", "primary"));
   QPushButton* use_ = make_button("Browse its features");
   QLabel* status_ = with_name("State of the dictionary's training", make_paragraph({}, "hint"));
   FigurePanel* variance_ = new FigurePanel(bench_, "Variance explained", Definition::Dictionaries);
