@@ -74,7 +74,7 @@ foreach(source ${test_sources})
   limit_time(${name} 600)
 endforeach()
 
-foreach(test counts cuda_backend discovery emulator families gradients site_gradients)
+foreach(test counts cuda_backend discovery emulator families gradients site_gradients sparse_training)
   target_link_libraries(${program_of_${test}_test} PRIVATE emulated_cuda)
 endforeach()
 target_link_libraries(${program_of_counts_test} PRIVATE model_check)

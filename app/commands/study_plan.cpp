@@ -136,7 +136,8 @@ struct NewStudy {
                       [&](const study::Arm& arm) { return is_feature_space(plan.space_of(arm)); }),
               "--dictionary needs an arm of its features: add --arm-space NAME=feature");
     study::Study::check_name(file);
-    study::scan_arms(plan, file, corpus, *context.devices, context.task, context.inputs.dictionary);
+    study::scan_arms(plan, file, corpus, *context.devices, context.task, context.inputs.dictionary,
+                     context.note);
     study::Study::create(file, plan, context.task);
     const study::Study study(file);
     std::ranges::for_each(study.warnings(), context.note);

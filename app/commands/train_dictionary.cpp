@@ -87,6 +87,10 @@ struct TrainDictionary {
         result.resumed_step == recipe.steps ? "The run had finished already."
                                             : "Trained to step " + grouped(last.step) + ".",
         100 * last.variance_explained, 100 * last.dead_share));
+    if (last.variance_explained < 0)
+      context.note(
+          "Warning: That is worse than predicting the mean. Train for more steps, or lower the "
+          "learning rate.");
     Provenance origin = model.provenance(recipe.start_token);
     origin.seed = recipe.seed;
     context.print(origin, {{"steps", last.step},

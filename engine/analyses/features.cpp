@@ -43,8 +43,9 @@ std::string FeaturesAnalysis::to_terminal(const ActiveFeatures& found, Session& 
          (std::isnan(explained)
               ? ""
               : fmt::format(
-                    "\nAfter position 0, L0 is {:.1f} and the variance explained is {:.3f}.\n",
-                    found.mean(&LayerFit::l0), explained));
+                    "\nAfter position 0, L0 is {:.1f} and the variance explained is {:.3f}{}.\n",
+                    found.mean(&LayerFit::l0), explained,
+                    found.layers.size() > 1 ? ", in the mean over its layers" : ""));
 }
 
 }  // namespace residua

@@ -8,6 +8,7 @@
 #include "engine/analyses/request/task_options.h"
 #include "engine/core/strings.h"
 #include "engine/model/spelling.h"
+#include "engine/units/spaces/registry.h"
 
 namespace residua {
 namespace {
@@ -74,7 +75,12 @@ void GraphAnalysis::resolve(Session& session) {
             "the answer and the token that it is set against are the same");
   refuse_if(!node.empty() && figure != Figure::Node, "--node goes with --figure node");
   if (is_feature_space(space)) {
-    for (std::string& line : groups) line = with_feature_space(line, space);
+    for (std::string& line : groups) {
+      const std::size_t start = line.rfind(':') + 1;
+      std::vector<std::string> words = split_list(line.substr(start), ", ");
+      for (std::string& word : words) word = with_feature_space(word, space);
+      line.replace(start, line.npos, join(words, " "));
+    }
     if (names_a_feature(node)) node = with_feature_space(node, space);
   }
   const std::vector<NodeGroup> all = named_groups(session);
@@ -108,6 +114,10 @@ std::vector<NodeGroup> GraphAnalysis::named_groups(Session& session) const {
               "two groups are named '" + excerpt(group.name) + "'");
     for (const UnitAt& member : group.members) {
       refuse_if(!members.insert(member.name()).second, member.name() + " is grouped twice");
+      refuse_if(member.unit.space != space &&
+                    (is_feature_space(space) || is_feature_space(member.unit.space)),
+                fmt::format("this is a graph of {}s, and {} is not one of them",
+                            traits_of(space).noun, member.unit.label()));
       refuse_if(member.position > last,
                 fmt::format("{} comes after the prediction, which is at position {}", member.name(),
                             last));

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "engine/units/features/run_reading.h"
+
 namespace residua {
 namespace {
 
@@ -22,7 +24,7 @@ std::vector<Index> layers_before(const Dictionary& dictionary, Index layer, cons
   if (layers.empty()) {
     throw Error(
         fmt::format("The dictionary is on {}, which layer {} does not read", output.name(), layer),
-        "Choose a head in a later layer");
+        "Choose a head in a later layer, or use a dictionary on an earlier site");
   }
   return is_stream(kind) ? std::vector{layers.back()} : layers;
 }
@@ -63,8 +65,7 @@ class TermList {
 void add_layer_terms(const Trace& trace, const Dictionary& dictionary, Index layer, Span span,
                      std::vector<TermList>& lists) {
   const FeatureLayer own = dictionary.on(trace.model(), layer);
-  const FeatureLayer::Reading reading =
-      own.read(trace.site(own.input.site(), span), trace.site(own.output.site(), span));
+  const FeatureLayer::Reading reading = read_run(trace.run(), dictionary, layer, span);
   const std::array<std::pair<Component::Kind, Matrix>, 3> wholes{
       {{Component::Kind::DictionaryBias, own.coder->from_bias(reading.code, reading.input)},
        {Component::Kind::DictionarySkip, own.coder->from_skip(reading.input)},

@@ -76,6 +76,13 @@ InterventionPlan::InterventionPlan(const PromptRun& before, const Interventions&
     }
     if (each->kind == Kind::Mean) values = values.row_range(first, values.rows - first).mean_row();
     edits_.push_back(edit_setting(handle, values, each->positions));
+    const std::optional<Unit> unit = each->target->as_unit();
+    if (!unit || !is_feature_space(unit->space)) continue;
+    const auto input = std::make_shared<Tensor>();
+    set_features_.push_back({*unit, each->positions, values.values(), input});
+    edits_.push_back(handle.edit([input](const MatrixRef&, const Matrix& source) {
+      *input = source.backend->clone(source);
+    }));
   }
 }
 

@@ -25,6 +25,8 @@ class InterventionPlan {
 
   /// For a plan of the whole prompt.
   void add_to(RowPlan& plan) const;
+  /// They are complete once that plan has run.
+  const std::vector<FeatureSetting>& set_features() const { return set_features_; }
 
  private:
   void cut(const Intervention& each, RowPlan& plan) const;
@@ -32,6 +34,7 @@ class InterventionPlan {
   const PromptRun& before_;
   const Interventions& interventions_;
   std::vector<Edit> edits_;
+  std::vector<FeatureSetting> set_features_;
 };
 
 }  // namespace residua

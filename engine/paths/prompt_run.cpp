@@ -96,6 +96,7 @@ PromptRun intervene(const std::shared_ptr<const PromptRun>& before, const Prompt
   PromptRun run(forward(*before->model, plan, task), before->model, request);
   run.interventions = interventions;
   run.unchanged = before;
+  run.set_features = changes.set_features();
   interventions.record_in(run.provenance);
   return run;
 }

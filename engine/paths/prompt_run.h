@@ -22,6 +22,15 @@ struct PromptRunRequest {
   bool traced = false;  ///< Keep all that a `Trace` needs.
 };
 
+/// What an intervention did to a feature. The run's sites cannot tell that, since encoding an
+/// edited site gives other activations than those that were set.
+struct FeatureSetting {
+  Unit feature;
+  std::vector<Index> positions;         ///< Empty for all.
+  std::vector<float> values;            ///< One for each position of the prompt, or one for all.
+  std::shared_ptr<const Tensor> input;  ///< The site that its dictionary reads, before any edit.
+};
+
 /// A model's reading of one prompt. It holds each layer's queries, keys and values rather than its
 /// patterns, which grow with the square of the length and are quick to rebuild.
 struct PromptRun : RowResult {
@@ -33,6 +42,7 @@ struct PromptRun : RowResult {
   bool traced = false;
   Interventions interventions;
   std::shared_ptr<const PromptRun> unchanged;  ///< Set if there are interventions.
+  std::vector<FeatureSetting> set_features;
 
   Index length() const { return std::ssize(prompt.ids); }
   std::string token_text(Index position) const {

@@ -12,8 +12,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CheckAnswer, interpretable, intruder)
 
 Json to_json(const Key& key) {
   Json json{{"arms", key.arms}, {"items", Json::array()}, {"checks", key.checks}};
-  for (std::size_t i = 0; i < key.arms.size(); ++i)
+  for (std::size_t i = 0; i < key.arms.size(); ++i) {
     json["arms"][i]["other_seeds"] = key.arms[i].other_seeds;
+    if (!key.arms[i].dictionary.empty()) json["arms"][i]["dictionary"] = key.arms[i].dictionary;
+  }
   for (const Secret& item : key.items) {
     Json examples = Json::array();
     for (const Drawn& each : item.examples)
@@ -36,6 +38,7 @@ Key key_from(const Json& json) {
   for (const Json& stored : json.at("arms")) {
     ArmRecord& arm = key.arms.emplace_back(stored.get<ArmRecord>());
     stored.value("other_seeds", Json::array()).get_to(arm.other_seeds);
+    arm.dictionary = stored.value("dictionary", "");
   }
   for (const Json& stored : json.at("items")) {
     Secret& item = key.items.emplace_back();

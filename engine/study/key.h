@@ -46,6 +46,7 @@ struct ArmRecord : ModelRecord {
   Index dead = 0;
   Index too_few_examples = 0;
   std::vector<ModelRecord> other_seeds;
+  std::string dictionary;  ///< For an arm of features: which they are, in words.
 
   const ModelRecord& model_of(Index seed) const {
     return seed == 0 ? *this : other_seeds.at(seed - 1);

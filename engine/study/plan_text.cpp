@@ -20,7 +20,9 @@ std::string layers_in_words(const std::vector<Index>& layers) {
 
 std::string units_in_words(const Plan& plan, const Arm& arm, const ArmRecord& record) {
   const std::string& space = plan.space_of(arm);
+  if (!record.dictionary.empty()) return "features of " + record.dictionary;
   if (base_of(space) != kNeuronSpace)
+
     return traits_of(space).noun + "s" + traits_of(space).qualifier;
   if (!record.has_ln) return "neurons";
   return space == kAfterLnSpace ? "neurons after the LayerNorm" : "neurons before the LayerNorm";

@@ -15,6 +15,7 @@
 #include "engine/study/attention_checks.h"
 #include "engine/study/display_check.h"
 #include "engine/study/item_maker.h"
+#include "engine/study/plan_text.h"
 #include "engine/units/spaces/registry.h"
 
 namespace residua::study {
@@ -86,6 +87,12 @@ void draw_seed(const Plan& plan, Index arm, Index seed, ArmRecord& record,
   model = {info.provenance.model, info.provenance.weights_hash};
   record.has_ln = base_of(units[0].space) == kNeuronSpace && info.find(kAfterLnSpace) != nullptr;
   record.tokens = info.tokens();
+  if (const std::string& space = units[0].space; seed == 0 && is_feature_space(space)) {
+    std::vector<std::string> names = info.dictionary.sources;
+    std::ranges::transform(names, names.begin(), short_name);
+    record.dictionary = fmt::format("the dictionary {} [{}], which has {} in a layer",
+                                    in_a_list(names), space, grouped(info.space(space).size));
+  }
 
   Random(mixed(plan.seed, arm + seed * (kMostArms + 1))).shuffle(units);
   const Index wanted = (plan.neurons + planned.seeds() - 1 - seed) / planned.seeds();

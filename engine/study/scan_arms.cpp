@@ -7,7 +7,7 @@
 #include "engine/checkpoint/checkpoint.h"
 #include "engine/checkpoint/locate.h"
 #include "engine/checkpoint/untrained.h"
-#include "engine/units/features/dictionary.h"
+#include "engine/units/features/fit_check.h"
 #include "engine/units/index/index.h"
 #include "engine/units/scan/scan.h"
 #include "engine/units/spaces/registry.h"
@@ -131,7 +131,8 @@ void require_units(const std::string& source, const std::string& space) {
 }
 
 void scan_arms(Plan& plan, const fs::path& study, const CorpusRequest& corpus, Devices& devices,
-               const Task& task, const DictionaryRequest& dictionary) {
+               const Task& task, const DictionaryRequest& dictionary,
+               const std::function<void(const std::string&)>& note) {
   plan.validate();
   for (Arm& arm : plan.arms) {
     if (arm.control || !arm.space.empty() || needs_scan(arm.index)) continue;
@@ -174,6 +175,11 @@ void scan_arms(Plan& plan, const fs::path& study, const CorpusRequest& corpus, D
     if (!wanted.weights_hash.empty() && wanted.weights_hash != model.model().weights_hash) {
       throw Error(wanted.source.model, "its weights have changed since the arm's index was made",
                   "Scan it again, or name the model as the arm");
+    }
+    for (const std::string& space : wanted.spaces) {
+      if (const DictionaryPtr own = note ? dictionary_of(space) : nullptr)
+        std::ranges::for_each(
+            notes_on_fit(*own, check_fit(model.model(), *own, request.start_token, task)), note);
     }
     request.index = index_beside(study, wanted.first_arm, model.model(), request);
     scan(model, request, task);

@@ -21,8 +21,10 @@ void require_units(const std::string& source, const std::string& space);
 /// too for a control, or an arm whose index lacks its own space, from that index's model. The
 /// settings are those of any arm that has an index, and so is the text if `corpus` names none. A
 /// scan that was stopped is resumed. An arm of features that must be scanned has those of
-/// `dictionary`, and an arm whose index holds only features is given that space.
+/// `dictionary`, and an arm whose index holds only features is given that space. `note` hears how
+/// the dictionary fits each model.
 void scan_arms(Plan& plan, const std::filesystem::path& study, const CorpusRequest& corpus,
-               Devices& devices, const Task& task = {}, const DictionaryRequest& dictionary = {});
+               Devices& devices, const Task& task = {}, const DictionaryRequest& dictionary = {},
+               const std::function<void(const std::string&)>& note = {});
 
 }  // namespace residua::study

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/units/features/run_reading.h"
 #include "engine/units/spaces/registry.h"
 
 namespace residua {
@@ -10,6 +11,7 @@ namespace residua {
 std::vector<Site> sites_of_space(const std::string& space, const Architecture& architecture) {
   const UnitSpace& own = space_named(space);
   own.require_in(architecture);
+  if (const DictionaryPtr dictionary = dictionary_of(space)) return dictionary->sites();
   const std::vector<Index> layers = own.layers(architecture);
   std::vector<Site> sites(layers.size());
   std::ranges::transform(layers, sites.begin(),
@@ -25,11 +27,15 @@ ActiveUnits active_units(const FoldedModel& model, const PromptRun& run, const s
   const Index start = run.prompt.has_start_token ? 1 : 0;
   const Index first = position.value_or(start);
   const Index end = position ? *position + 1 : run.length();
+  const DictionaryPtr dictionary = dictionary_of(space);
   ActiveUnits found{.largest = std::vector<float>(run.length(), NAN)};
   for (const Index layer : own.layers(a)) {
     task.check();
     const Matrix site = Matrix::of(*model.model().backend, run.sites.at(own.site(a, layer)));
-    const std::vector<float> values = own.encoder(model, layer)(site).values();
+    const std::vector<float> values =
+        (dictionary ? read_run(run, *dictionary, layer, {0, run.length()}).code.features
+                    : own.encoder(model, layer)(site))
+            .values();
     for (Index at = start; at < run.length(); ++at) {
       const float peak = std::ranges::max(std::span(values).subspan(at * size, size));
       found.largest[at] = std::fmax(found.largest[at], peak);

@@ -83,6 +83,26 @@ class FeatureCommandsTest : public QObject {
         "give --dictionary-site blocks.0.hook_mlp_out");
   }
 
+  void a_graph_s_groups_are_of_its_features() {
+    const QStringList graph =
+        with_bundled({"graph", "tiny-gelu", "--text", "The function returns a list"}) +
+        QStringList{"--group"};
+    const Json group = result_of(graph + QStringList{"G: L0F1551@5, L0F357@5"})["groups"][0];
+    QVERIFY(group["members"].size() == 2 && group["attribution"] > 1);
+    QVERIFY(
+        result_of(graph + QStringList{"G: L0F1551@5,L0F357@5 * 2"})["groups"][0]["total_after"] >
+        group["total_after"]);
+    CHECK_CONTAINS(residua_with(graph + QStringList{"G: L0N357@5"}).err, "L0N357 is not one of");
+  }
+
+  void a_study_says_how_its_dictionary_fits() {
+    const Outcome made = residua_with(
+        with_bundled({"study", "new", (sandbox_.folder() / "a.study").c_str(), "--arm",
+                      "Features=tiny-solu", "--arm-space", "Features=feature", "--corpus", text_,
+                      "--max-tokens", "3000", "--neurons", "2", "--rater", "R"}));
+    CHECK_CONTAINS(made.err, "trained on other weights");
+  }
+
   void the_start_token_and_the_context_follow_the_training() {
     const fs::path folder = sandbox_.folder();
     result_of({"train-dictionary", "tiny-gelu", "--corpus", text_, "--steps", "2", "--batch-tokens",
@@ -110,7 +130,8 @@ class FeatureCommandsTest : public QObject {
       result_of(QStringList{"study"} + step);
     const QString methods =
         result_of({"study", "report", study})["methods"].get<std::string>().c_str();
-    CHECK_CONTAINS(methods, "Features (features, in layer 0 of tiny-gelu)");
+    CHECK_CONTAINS(methods, "Features (features of the dictionary tiny-gelu-sae [sae-");
+    CHECK_CONTAINS(methods, "which has 2,048 in a layer, in layer 0 of tiny-gelu)");
     CHECK_CONTAINS(methods, "Untrained (neurons, in layer 0 of untrained tiny-gelu)");
   }
 };

@@ -4,6 +4,7 @@
 #include "engine/paths/discovery/unit_graph.h"
 #include "engine/paths/feature_terms.h"
 #include "engine/paths/score_paths.h"
+#include "engine/units/features/run_reading.h"
 #include "tests/support/brute_force.h"
 #include "tests/support/checks.h"
 #include "tests/support/dictionaries.h"
@@ -68,6 +69,25 @@ class FeaturePathsTest : public QObject {
   void init() {
     QFETCH_GLOBAL(QString, folder);
     model_ = open_model({folder.toStdString()});
+  }
+
+  void an_ablated_feature_is_gone_and_the_rest_of_its_layer_is_as_it_was() {
+    for (const RandomDictionary& kind : kinds()) {
+      const DictionaryPtr dictionary = kind.open(sandbox_, a());
+      const Index layer = dictionary->layers().back();
+      const auto before = std::make_shared<const PromptRun>(traced(*dictionary));
+      const FeatureLayer::Reading was = read_run(*before, *dictionary, layer, {4, 2});
+      std::vector<float> expected = was.code.features.values();
+      const auto last = std::span(expected).last(expected.size() / 2);
+      const Index strongest = std::ranges::max_element(last) - last.begin();
+      QVERIFY(std::exchange(last[strongest], 0.0F) > 0);
+      const std::string feature = Component::of_unit({dictionary->key(), layer, strongest}).name();
+      const PromptRun after = intervene(before, {.prompt = {ids_}, .sites = dictionary->sites()},
+                                        {{Intervention::parse("zero:" + feature + "@5", a())}});
+      const FeatureLayer::Reading now = read_run(after, *dictionary, layer, {4, 2});
+      CHECK_NEAR(now.code.features.values(), expected, 1e-4);
+      CHECK_NEAR(now.error().values(), was.error().values(), 1e-3);
+    }
   }
 
   void a_feature_s_part_of_a_logit_is_its_direct_effect() {

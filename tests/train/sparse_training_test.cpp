@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "engine/compute/cpu/cpu_backend.h"
+#include "engine/compute/cuda/cuda_backend.h"
 #include "engine/core/atomic_file.h"
 #include "engine/core/random.h"
 #include "engine/model/forward.h"
@@ -76,27 +77,36 @@ class SparseTrainingTest : public QObject {
     QVERIFY(10 * found >= 9 * kPlanted);
   }
 
+  void its_steps_are_those_of_pytorch_data() {
+    QTest::addColumn<bool>("emulated");
+    QTest::addRow("CPU") << false;
+    QTest::addRow("emulated") << true;
+  }
+
   // Some features are dead in the last of these steps, and are being revived.
   void its_steps_are_those_of_pytorch() {
+    QFETCH(const bool, emulated);
+    const std::shared_ptr<Backend> backend =
+        emulated ? std::shared_ptr<Backend>(cuda::make_backend(Precision::Float32, 2)) : backend_;
     const Arrays expected = read_arrays(fixture("dictionaries/training_steps.tensors"));
     for (const std::string kind : {"autoencoder", "transcoder"}) {
       const auto array = [&](const std::string& name) {
         const Array& own = expected.at(kind + "." + name);
-        return uploaded(own.values, own.shape.back());
+        return Matrix::of(*backend, backend->upload(own.values, own.shape.back()));
       };
       const ActivationBatch batch{array("inputs"), array("targets")};
-      TopKTrainer trainer(*backend_, {6, batch.targets.cols, 16, 2, kind == "transcoder", 2});
+      TopKTrainer trainer(*backend, {6, batch.targets.cols, 16, 2, kind == "transcoder", 2});
       trainer.initialize(batch, 0);
       for (const auto& [name, tensor] : trainer.state()) {
         if (name == "encoder" || name == "decoder")
-          backend_->run(ops::Combine{array("first_" + name), tensor});
+          backend->run(ops::Combine{array("first_" + name), tensor});
       }
       double dead = 0;
       for (Index step = 1; step <= 5; ++step) dead = trainer.step(batch, step, 0.01).dead_share;
       QVERIFY(dead > 0.2);
       for (const auto& [name, tensor] : trainer.state()) {
         if (name.find("coder") != name.npos && name.find('.') == name.npos)
-          CHECK_NEAR(backend_->download(tensor), array(name).values(), 2e-5);
+          CHECK_NEAR(backend->download(tensor), array(name).values(), 2e-5);
       }
     }
   }
@@ -156,11 +166,21 @@ class SparseTrainingTest : public QObject {
                       }};
       QVERIFY_THROWS_EXCEPTION(Cancelled, train_dictionary(*model_, small_recipe(), parts, task));
     }
+    CHECK_CONTAINS(
+        open_dictionary({{parts}}, model_->architecture)->files().first().notes.at(0).c_str(),
+        "steps left");
+    fs::rename(parts / "optimizer.state", parts / "aside");
+    CHECK_REFUSED(train_dictionary(*model_, small_recipe(), parts), "cannot be resumed");
+    fs::rename(parts / "aside", parts / "optimizer.state");
     const auto one_thread =
         open_model({fixture("models/lens_gelu")}, cpu::make_backend(1, Precision::Float32));
     QCOMPARE(train_dictionary(*one_thread, dictionary_recipe_named(parts), parts).resumed_step, 21);
     for (const char* name : {"sae_weights.safetensors", "optimizer.state", "training.json"})
       QVERIFY2(bytes_of(whole / name) == bytes_of(parts / name), name);
+    // A finished run needs no state, and is left as it is.
+    fs::remove(whole / "optimizer.state");
+    QCOMPARE(train_dictionary(*model_, small_recipe(), whole).resumed_step, run.recipe.steps);
+    QVERIFY(!fs::exists(whole / "optimizer.state"));
   }
 
   void a_folder_is_never_taken_for_another_run() {

@@ -86,7 +86,8 @@ class FeaturesWindowTest : public QObject {
     // An index of features brings its dictionary.
     user_ = std::make_unique<WindowDriver>();
     user_->open("tiny-gelu");
-    user_->open(of_features);
+    user_->bench.open({of_features});
+    user_->settle();
     QVERIFY(user_->bench.dictionary.current());
     QCOMPARE(user_->redraw_by_command("Logit weights", sandbox_.folder()), "");
   }
@@ -100,13 +101,15 @@ class FeaturesWindowTest : public QObject {
     user_->settle();
     const QStringList commands = user_->shown_commands();
     CHECK_CONTAINS(commands.join('\n'), "--by-feature");
-    QCOMPARE(commands.filter("--dictionary tiny-gelu-sae").size(), commands.size());
+
+    QCOMPARE(commands.filter("--dictionary tiny-gelu-sae"), commands.filter("residua"));
     QCOMPARE(user_->redraw_by_command("Parts of the logit", sandbox_.folder()), "");
     const fs::path saved = sandbox_.folder() / "a.residua";
     user_->bench.workspace.save(saved);
 
     user_ = std::make_unique<WindowDriver>();
-    user_->open(saved);
+    user_->bench.open({saved});
+    user_->settle();
     QCOMPARE(user_->shown_commands(), commands);
     user_->bench.dictionary.close();
     user_->settle();
@@ -120,7 +123,7 @@ class FeaturesWindowTest : public QObject {
     user_->press("Train the dictionary");
     CHECK_CONTAINS(user_->shown_text(), "Choose the text");
     const fs::path folder = sandbox_.folder();
-    user_->type("Text for the dictionary", fixture("../../README.md").c_str());
+    user_->type("Text for the dictionary", fixture("../../docs/definitions.md").c_str());
     user_->type("Save in", folder.c_str());
     user_->find<QSpinBox>("Features").setValue(64);
     user_->find<QSpinBox>("Steps").setValue(3);

@@ -2,6 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "engine/checkpoint/bundled.h"
+#include "engine/core/atomic_file.h"
+#include "engine/core/strings.h"
 #include "engine/model/forward.h"
 #include "engine/paths/prompt_run.h"
 #include "engine/units/features/fit_check.h"
@@ -106,7 +109,15 @@ class FeaturesTest : public QObject {
     QCOMPARE(check(*model, {{"tiny-gelu-sae"}, "blocks.0.hook_resid_post"}).better_option,
              "--dictionary-site blocks.0.hook_mlp_out");
     const FitCheck other = check(*open_model({"tiny-solu"}), {{"tiny-gelu-sae"}});
-    CHECK_CONTAINS(other.warning.c_str(), "another model (its files name tiny-gelu)");
+    CHECK_CONTAINS(other.warning.c_str(), "other weights than this model's (its files name tiny-g");
+    // Other trainers do not record the weights.
+    const fs::path foreign = sandbox_.folder();
+    fs::copy(bundled_folder("dictionaries") / "tiny-gelu-sae", foreign);
+    write_atomically(foreign / "cfg.json",
+                     replace_all(bytes_of(foreign / "cfg.json"), "residua_weights", "other"));
+    CHECK_CONTAINS(
+        check(*open_model({"tiny-attn-1l"}), {{foreign}, "blocks.0.hook_attn_out"}).warning.c_str(),
+        "fits poorly");
 
     // A LayerNorm cannot see this shift, so it is the same model, but the dictionary can.
     auto shifted = *model;
@@ -115,7 +126,7 @@ class FeaturesTest : public QObject {
     Backend& backend = *model->backend;
     bias = Matrix::of(backend, bias) +
            Matrix::of(backend, backend.upload(std::vector(128, 5.0F), 128));
-    QCOMPARE(check(shifted, {{"tiny-gelu-sae"}}).better_option, "--dictionary-centred yes");
+    QCOMPARE(check(shifted, {{foreign}}).better_option, "--dictionary-centred yes");
   }
 
   void a_scan_keeps_only_examples_in_which_a_feature_fires() {

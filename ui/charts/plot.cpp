@@ -24,6 +24,7 @@ QRectF range_of(const Plot& plot) {
     }
   }
   if (low.x() > high.x()) return {0, 0, 1, 1};
+  if (low.y() == 0 && high.y() == 0) high.ry() = 1;
   const double width = high.x() > low.x() ? high.x() - low.x() : 20;
   const double step =
       nice_step(std::max(high.y() - low.y(), 1e-4 * (1e-6 + std::abs(high.y()))) / 5);

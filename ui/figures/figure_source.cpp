@@ -3,6 +3,7 @@
 #include "engine/analyses/request/command_line.h"
 #include "engine/analyses/request/registry.h"
 #include "engine/core/strings.h"
+#include "engine/model/spelling.h"
 
 namespace residua::ui {
 namespace {
@@ -55,6 +56,10 @@ FigurePtr FigureSource::draw(Request request, const AnyResult& result) {
   caption_ = {.command = qt(shell_command(request.words())),
               .provenance = provenance,
               .request = to_text(request.to_json())};
+  // A figure shows its interventions, and its provenance already names their dictionary.
+  for (std::string& each : caption_.provenance.interventions) {
+    if (names_a_feature(each)) each = with_labels(each);
+  }
   return draw_among(Registry{}, request, result, *this);
 }
 

@@ -76,6 +76,9 @@ bool resolve_features(const Parameters& all, const Reads& reads, Session& sessio
   }
   if (!reads.dictionary && !asks_for_features(all)) {
     if (!is_given) return false;
+    // A misspelt feature is better reported as that.
+    if (reads.interventions) session.interventions();
+
     throw UsageError(
         "--dictionary is given, but nothing here asks for its features. Name one, as in "
         "--intervene zero:L8F123, or leave it out");
@@ -83,12 +86,21 @@ bool resolve_features(const Parameters& all, const Reads& reads, Session& sessio
   const bool reads_model =
       reads.model && !(index != nullptr && index->path() == text_given(all, "model"));
   if (reads_model) {
-    if (!is_given && !indexed.empty()) session.inputs.dictionary = index->info().dictionary;
+    if (!is_given && !indexed.empty()) session.inputs.dictionary = dictionary_named_by(*index);
     use_key(all, session.dictionary()->key());
   } else if (!indexed.empty()) {
     use_key(all, indexed);
   }
   return true;
+}
+
+DictionaryRequest dictionary_named_by(const NeuronIndex& index) {
+  for (const std::string& source : index.info().dictionary.sources) {
+    if (source.starts_with('/') && !is_folder(source) && !is_file(source))
+      throw Error(index.path(), "its dictionary is no longer at " + printable(source),
+                  "Say where it is now with --dictionary");
+  }
+  return index.info().dictionary;
 }
 
 Json dictionary_json(const Dictionary& dictionary) {

@@ -17,6 +17,9 @@ bool asks_for_features(const Parameters& all);
 bool resolve_features(const Parameters& all, const Reads& reads, Session& session);
 
 /// {key, kind, format, features, layers, and so on}
+/// Throws if it has been moved since the scan.
+DictionaryRequest dictionary_named_by(const NeuronIndex& index);
+
 Json dictionary_json(const Dictionary& dictionary);
 
 }  // namespace residua

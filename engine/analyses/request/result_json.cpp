@@ -85,8 +85,9 @@ Json with_labelled_parts(Json result, const std::string& space) {
 std::string to_ranked_tables(Json result, std::initializer_list<const char*> lists, Index top) {
   for (const char* key : lists) {
     auto& list = result[key].get_ref<Json::array_t&>();
-    std::ranges::stable_sort(list, std::greater(),
-                             [](const Json& entry) { return std::abs(entry.value("value", 0.0)); });
+    std::ranges::stable_sort(list, std::greater(), [](const Json& entry) {
+      return std::max(std::abs(entry.value("value", 0.0)), std::abs(entry.value("before", 0.0)));
+    });
     list.resize(std::min(top, std::ssize(list)));
   }
   return to_tables(with_labelled_parts(std::move(result)));

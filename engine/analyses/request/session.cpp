@@ -115,10 +115,7 @@ const DictionaryPtr& Session::dictionary() {
 void Session::note_dictionary_fit() {
   if (!std::exchange(owes_fit_, false)) return;
   const FitCheck check = check_fit(*model(), *loaded.dictionary, start_token(), task);
-  note("The dictionary is a " + loaded.dictionary->files().summary() + ": " + check.summary + ".");
-  if (!check.warning.empty())
-    note("Warning: " + check.warning +
-         (check.better ? " To read it in that way, give " + check.better_option + "." : ""));
+  std::ranges::for_each(notes_on_fit(*loaded.dictionary, check), note);
 }
 
 ScoresPtr Session::scores(Index runs, Index length) {

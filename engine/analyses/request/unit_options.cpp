@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "engine/analyses/request/feature_options.h"
 #include "engine/core/strings.h"
 #include "engine/units/features/dictionary.h"
 #include "engine/units/unit_weights.h"
@@ -38,7 +39,8 @@ const FoldedModel& model_of(const NeuronIndex& index, const std::string& name,
   }
   require_same_weights(index, *session.model());
   if (const std::string key = index.info().feature_space(); is_feature_space(space)) {
-    if (!session.inputs.dictionary.is_given()) session.inputs.dictionary = index.info().dictionary;
+    if (!session.inputs.dictionary.is_given())
+      session.inputs.dictionary = dictionary_named_by(index);
     if (session.dictionary()->key() != key)
       throw Error(index.path(),
                   "this index is of another dictionary, or that one has changed since the scan",

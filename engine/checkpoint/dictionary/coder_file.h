@@ -32,6 +32,7 @@ struct CoderFile {
   WeightFiles weights;
   std::string format;      ///< "SAELens"
   std::string model_name;  ///< Empty if the files do not say.
+  std::string model_hash;  ///< Of that model's weights, if Residua trained the dictionary.
   std::optional<bool> has_start_token;
   Index context = 0;  ///< The positions that it was trained on; zero if the files do not say.
   std::vector<std::string> notes;

@@ -61,6 +61,11 @@ void read_sae_lens_sites(CoderReader& reader, const JsonReader& about, bool is_t
   CoderFile& file = reader.file;
   const Architecture& a = reader.architecture();
   file.model_name = about.text("model_name", "");
+  file.model_hash = about.text("residua_weights_hash", "");
+  if (const Index left = about.integer("residua_steps_left", 0); left > 0)
+    file.notes.push_back("The dictionary's training has " + counted(left, "step") +
+                         " left. Its features will change if it is resumed, and will then need a "
+                         "new scan and new labels.");
   file.has_start_token = about.flag("prepend_bos", true);
   file.context = about.optional_integer("context_size", 1, Index{1} << 40).value_or(0);
   reader.set_sites(text_by_either(about, "hook_name", "hook_point"),

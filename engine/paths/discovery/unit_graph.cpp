@@ -231,7 +231,7 @@ UnitAt UnitAt::parse(const std::string& text, const Architecture& a) {
   if (position < 0 ||
       (slash == name.npos && (!name.starts_with("mlp") || name.find('.') == name.npos)))
     throw Error("'" + excerpt(text) + "' is not a node",
-                "Name a neuron and its position, as in L10N1318@5");
+                "Name a neuron and its position, as in L10N1318@5, or a feature, as in L8F123@5");
   if (slash != name.npos)
     return {parse_unit(name.substr(0, slash), name.substr(slash + 1), a), position};
   return {Component::parse(name, true, a).unit.value(), position};

@@ -64,6 +64,7 @@ Json sae_lens_config(const DictionaryRecipe& recipe, const TopKWeights& weights,
   config["metadata"] = {{"sae_lens_version", "6.0.0"},
                         {"trained_with", std::string("Residua ") + version()},
                         {"model_name", recipe.model.model},
+                        {"residua_weights_hash", model.weights_hash},
                         {"hook_name", recipe.site},
                         {"context_size", recipe.window},
                         {"prepend_bos", recipe.start_token && model.vocabulary.start_token},
@@ -75,8 +76,10 @@ Json sae_lens_config(const DictionaryRecipe& recipe, const TopKWeights& weights,
 }
 
 void write_sae_lens(const fs::path& folder, const DictionaryRecipe& recipe,
-                    const TopKWeights& weights, const Model& model) {
-  write_atomically(folder / "cfg.json", to_text(sae_lens_config(recipe, weights, model), 2) + "\n");
+                    const TopKWeights& weights, const Model& model, Index step) {
+  Json config = sae_lens_config(recipe, weights, model);
+  if (step < recipe.steps) config["metadata"]["residua_steps_left"] = recipe.steps - step;
+  write_atomically(folder / "cfg.json", to_text(config, 2) + "\n");
   const auto tensor = [&](const char* name, const Matrix& x, bool is_matrix) {
     return TensorToWrite{name, is_matrix ? Shape{x.rows, x.cols} : Shape{x.cols},
                          [x] { return x.values(); }, is_matrix && recipe.half_precision};
@@ -149,11 +152,17 @@ DictionaryFolder::DictionaryFolder(fs::path path, const DictionaryRun& run)
 Index DictionaryFolder::resume(const TopKTrainer& trainer, DictionaryRun& run) const {
   const fs::path path = path_ / kOptimizerFile;
   const DictionaryRun begun = read_dictionary_run(path_);
-  if (!is_file(path) || begun.log.empty()) return 0;
+  if (begun.log.empty()) return 0;
+  if (!is_file(path)) {
+    if (begun.steps_done() < run.recipe.steps)
+      throw Error(path, "it is missing, so the run cannot be resumed", "Train into a new folder");
+    run.log = begun.log;
+    return run.recipe.steps;
+  }
   const MappedFile file(path);
   const TensorMap tensors = parse_safetensors(file.bytes(), path);
   const auto damaged = [&] {
-    return Error(path, "it is damaged", "Use another copy, or delete it to train from the start");
+    return Error(path, "it is damaged", "Use another copy, or train into a new folder");
   };
   Digest digest(Digest::Kind::Sha256);
   const auto stored = [&](const std::string& name, Index size) {
@@ -179,7 +188,7 @@ Index DictionaryFolder::resume(const TopKTrainer& trainer, DictionaryRun& run) c
 // The state goes last: if it is older than the rest, the steps since are taken again.
 void DictionaryFolder::save(const TopKTrainer& trainer, const DictionaryRun& run, Index step,
                             const Model& model) const {
-  write_sae_lens(path_, run.recipe, trainer.weights(), model);
+  write_sae_lens(path_, run.recipe, trainer.weights(), model, step);
   write_record(path_, run);
   Digest digest(Digest::Kind::Sha256);
   std::vector<TensorToWrite> tensors{

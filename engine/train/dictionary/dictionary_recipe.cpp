@@ -29,6 +29,8 @@ Tap DictionaryRecipe::output(const Architecture& a) const {
 }
 
 void DictionaryRecipe::transcode_mlp(const Architecture& a) {
+  if (a.mlp == MlpKind::None)
+    throw Error("This model has no MLPs for a transcoder to predict", "Train an autoencoder");
   const Index layer = input(a).layer(a);
   output_site = Site{SiteKind::MlpOut, layer}.name();
   const SiteKind stream = a.parallel ? SiteKind::ResidPre : SiteKind::ResidMid;

@@ -104,7 +104,7 @@ Workload workload_of(const DictionaryRecipe& recipe, const Architecture& a, Inde
 
 DictionaryRecipe dictionary_recipe_named(const std::string& source) {
   if (is_dictionary_run(source)) return read_dictionary_run(source).recipe;
-  if (source.ends_with(".toml")) return read_dictionary_recipe(source);
+  if (ascii_lower(source).ends_with(".toml")) return read_dictionary_recipe(source);
   const fs::path bundled = bundled_folder("recipes") / "dictionaries" / (source + ".toml");
   if (source.find('/') == source.npos && !is_folder(source) && is_file(bundled))
     return read_dictionary_recipe(bundled);

@@ -1,5 +1,7 @@
 #include "engine/units/features/active_features.h"
 
+#include "engine/units/features/run_reading.h"
+
 namespace residua {
 
 float ActiveFeatures::mean(float LayerFit::* measure) const {
@@ -16,9 +18,7 @@ ActiveFeatures active_features(const PromptRun& run, const Dictionary& dictionar
   const std::vector<Index> layers = dictionary.layers();
   for (const Index layer : layers) {
     task.check();
-    const FeatureLayer own = dictionary.on(*run.model, layer);
-    const FeatureLayer::Reading reading =
-        own.read(run.sites.at(own.input.site()), run.sites.at(own.output.site()));
+    const FeatureLayer::Reading reading = read_run(run, dictionary, layer, {0, run.length()});
     FitSums sums;
     sums.add(reading);
     found.layers.push_back(

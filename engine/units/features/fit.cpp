@@ -10,7 +10,7 @@ namespace {
 
 std::string percent_or_none(float share) {
   if (std::isnan(share)) return "an unknown share";
-  return share < 0 ? "none" : fmt::format("{:.1f}%", 100 * share);
+  return fmt::format("{:.1f}%", 100 * share);
 }
 
 // Adds `changes`, which are in the coder's basis, to every position of its output but the first.

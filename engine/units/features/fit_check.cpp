@@ -7,7 +7,6 @@
 #include <fmt/ranges.h>
 
 #include "engine/core/disk_cache.h"
-#include "engine/core/random.h"
 #include "engine/core/strings.h"
 #include "engine/model/fingerprint.h"
 #include "engine/model/folding.h"
@@ -34,20 +33,6 @@ float least_explained(const CoderFile& file) { return file.is_transcoder() ? 0.2
 bool is_poor(const LayerFit& fit, const CoderFile& file) {
   return fit.variance_explained < least_explained(file) || fit.loss_recovered() < 0.5F ||
          (file.k == 0 && fit.l0 > static_cast<float>(file.encoder.shape[0]) / 2);
-}
-
-// A large dictionary explains much of any vector. This is the share that it explains of activations
-// whose columns have had their signs changed at random, about their means.
-float explained_by_chance(const FeatureLayer& layer, const Matrix& rows) {
-  Random random(0);
-  std::vector<float> signs(rows.cols);
-  for (float& sign : signs) sign = random.below(2) == 0 ? 1 : -1;
-  const Matrix mean = rows.row_range(1, rows.rows - 1).mean_row();
-  const Matrix scrambled = (rows - mean).scaled_by(rows.backend->upload(signs, rows.cols)) + mean;
-  const Code code = layer.coder->encode(scrambled);
-  FitSums sums;
-  sums.add({scrambled, scrambled, code, layer.coder->decode(code, scrambled)});
-  return sums.variance_explained();
 }
 
 // Another way to read the model.
@@ -126,29 +111,22 @@ std::pair<Index, float> best_other(const Model& model, const Dictionary& diction
 
 // All are floats, as the disk cache keeps them.
 struct Findings {
-  using Numbers = std::array<float, 9>;
+  using Numbers = std::array<float, 8>;
 
   float tokens, l0, explained, clean_loss, spliced_loss, zeroed_loss;
-  float by_chance, better_reading, explained_there;
+  float better_reading, explained_there;
 };
 
 Findings examine(const Model& model, const Dictionary& dictionary, Index layer,
                  const std::vector<OtherReading>& others, const Texts& texts, const Task& task) {
   const LayerFit fit = measure_fit(model, dictionary, layer, texts, task);
   const auto [place, share] = best_other(model, dictionary, fit, others, texts.front(), task);
-  const FeatureLayer own = dictionary.on(model, layer);
-  const RowResult run = forward(model, {.ids = texts.front(), .keep = {{own.input.site()}}}, task);
-  const float chance =
-      dictionary.files().first().is_transcoder()
-          ? 0
-          : explained_by_chance(own, own.input.read(run.sites.at(own.input.site())));
   return {static_cast<float>(fit.tokens),
           fit.l0,
           fit.variance_explained,
           fit.clean_loss,
           fit.spliced_loss,
           fit.zeroed_loss,
-          chance,
           static_cast<float>(place),
           share};
 }
@@ -196,7 +174,7 @@ FitCheck check_fit(const Model& model, const Dictionary& dictionary, bool start_
   const CoderFile& file = dictionary.files().layers.at(layer);
   const std::vector<OtherReading> others =
       other_readings(file, model.architecture, layers.size() == 1);
-  const std::string key = fmt::format("dictionary fit {} {} {} {} {} {}", version(),
+  const std::string key = fmt::format("fit of a dictionary {} {} {} {} {} {}", version(),
                                       model.weights_hash, fingerprint(model.architecture),
                                       key_of(model.backend->precision()), dictionary.key(), texts);
   const std::vector<float> stored = cached(key, [&] {
@@ -211,18 +189,30 @@ FitCheck check_fit(const Model& model, const Dictionary& dictionary, bool start_
                      0,     found.clean_loss,          found.spliced_loss, found.zeroed_loss};
   FitCheck check{fit.summary() + " of sample text" +
                  (layers.size() > 1 ? fmt::format(", in layer {}", layer) : "")};
-  const bool is_like_chance =
-      found.by_chance > 0 && 1 - found.explained > 0.6F * (1 - found.by_chance);
-  if (found.better_reading >= 0) {
+  const std::string named =
+      file.model_name.empty() ? "" : " (its files name " + excerpt(file.model_name) + ")";
+  if (!file.model_hash.empty() && file.model_hash != model.weights_hash) {
+    check.warning = "The dictionary was trained on other weights than this model's" + named + ".";
+  } else if (found.better_reading >= 0) {
     recommend(others.at(std::lround(found.better_reading)), found.explained_there,
               dictionary.files(), check);
-  } else if (is_poor(fit, file) || is_like_chance) {
+  } else if (is_poor(fit, file)) {
     check.warning = fmt::format(
         "The dictionary fits poorly. It may be for another model{}, or trained on other kinds of "
         "text, or not trained enough.",
-        file.model_name.empty() ? "" : " (its files name " + excerpt(file.model_name) + ")");
+        named);
   }
   return check;
+}
+
+std::vector<std::string> notes_on_fit(const Dictionary& dictionary, const FitCheck& check) {
+  std::vector notes{"The dictionary is a " + dictionary.files().summary() + ": " + check.summary +
+                    "."};
+  if (!check.warning.empty())
+    notes.push_back(
+        "Warning: " + check.warning +
+        (check.better ? " To read it in that way, give " + check.better_option + "." : ""));
+  return notes;
 }
 
 std::string context_warning(const Dictionary& dictionary, Index positions) {

@@ -21,6 +21,8 @@ struct FitCheck {
 /// kept in the disk cache.
 FitCheck check_fit(const Model& model, const Dictionary& dictionary, bool start_token,
                    const Task& task = {});
+/// The same as sentences, for the command line.
+std::vector<std::string> notes_on_fit(const Dictionary& dictionary, const FitCheck& check);
 
 /// A warning if the dictionary was trained on fewer positions; otherwise empty.
 std::string context_warning(const Dictionary& dictionary, Index positions);

@@ -113,6 +113,9 @@ std::string IndexInfo::summary() const {
 std::string IndexInfo::difference_from(const IndexInfo& other) const {
   if (provenance.weights_hash != other.provenance.weights_hash)
     return "is from other weights (" + provenance.model + ")";
+  if (!feature_space().empty() && feature_space() != other.feature_space())
+    return "has the features of " + quoted_list(dictionary.sources) +
+           ", as it was when it was scanned";
   if (space_keys() != other.space_keys() && architecture == other.architecture)
     return "has the spaces " + printable(join(space_keys(), ","));
   if (architecture != other.architecture || d_vocab != other.d_vocab ||
@@ -135,7 +138,8 @@ Unit IndexInfo::parse_unit(const std::string& key, std::string_view name) const 
   if (const auto unit = Unit::named(key, name); unit && has(*unit)) return *unit;
   const std::string noun = traits_of(key).noun;
   throw Error(fmt::format("The index has no {} '{}'", noun, excerpt(name)),
-              fmt::format("Write LAYER.INDEX: its layers are {}, and {}s run from 0 to {}",
+              fmt::format("Write {}: its layers are {}, and {}s run from 0 to {}",
+                          is_feature_space(key) ? "it like L8F123" : "LAYER.INDEX",
                           fmt::join(own.layers, ","), noun, own.size - 1));
 }
 

@@ -95,6 +95,10 @@ class UnitList final : public QFrame {
       connect(field, &QLineEdit::returnPressed, this, [this] { select(0, Gesture::Click); });
     }
     connect(&bench.neurons, &NeuronStore::changed, this, &UnitList::search);
+    connect(&bench.dictionary, &DictionaryStore::opened, this, [this] {
+      field_->clear();
+      search();
+    });
     connect(&bench.circuits, &CircuitStore::changed, this, &UnitList::search);
     connect(&bench.neurons, &NeuronStore::labels_changed, table_->viewport(),
             qOverload<>(&QWidget::update));
