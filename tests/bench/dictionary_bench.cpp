@@ -16,10 +16,11 @@ using namespace residua;
 
 namespace {
 
-// In batches like a scan's. Start tokens are run, and not counted.
+// In batches like a scan's, and like a scan's rate it is the mean over one long run.
+// Start tokens are run, and not counted.
 double encoding_rate(const Model& model, const FeatureLayer& layer, const NeuronIndex& index) {
   constexpr Index kWindows = 8;
-  constexpr Index kBatches = 8;
+  constexpr Index kBatches = 48;
   std::vector<RowPlan> plans;
   Index tokens = 0;
   index.for_each_window([&](const Window& window) {
@@ -28,7 +29,7 @@ double encoding_rate(const Model& model, const FeatureLayer& layer, const Neuron
   });
   const BatchPlan together{
       {{layer.input.site(), [&](const ConstMatrixRef& x) { layer.encode(x); }}}};
-  const double seconds = best_of(3, [&] {
+  const double seconds = best_of(1, [&] {
     for (Index i = 0; i < kBatches; ++i) forward(model, plans, {}, together);
   });
   return static_cast<double>(kBatches * tokens) / seconds;
