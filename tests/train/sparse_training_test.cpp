@@ -90,8 +90,9 @@ class SparseTrainingTest : public QObject {
         emulated ? std::shared_ptr<Backend>(cuda::make_backend(Precision::Float32, 2)) : backend_;
     const Arrays expected = read_arrays(fixture("dictionaries/training_steps.tensors"));
     for (const std::string kind : {"autoencoder", "transcoder"}) {
+      const std::string prefix = kind + ".";
       const auto array = [&](const std::string& name) {
-        const Array& own = expected.at(kind + "." + name);
+        const Array& own = expected.at(prefix + name);
         return Matrix::of(*backend, backend->upload(own.values, own.shape.back()));
       };
       const ActivationBatch batch{array("inputs"), array("targets")};

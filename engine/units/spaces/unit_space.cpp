@@ -19,7 +19,7 @@ Handle Handle::on_columns(Backend& backend, Site site, Index first, Index count)
       zero};
 }
 
-Edit Handle::edit(std::function<void(const MatrixRef&, const Matrix&)> change) const {
+Edit Handle::edit(const std::function<void(const MatrixRef&, const Matrix&)>& change) const {
   Backend* const backend = zero.backend;
   if (!output)
     return {.site = site,

@@ -42,7 +42,7 @@ struct Handle {
   std::optional<Site> output;
 
   /// The edit in which `change` gets the rows to write to, and their source.
-  Edit edit(std::function<void(const MatrixRef& rows, const Matrix& source)> change) const;
+  Edit edit(const std::function<void(const MatrixRef& rows, const Matrix& source)>& change) const;
   /// For something that is simply some of a site's columns.
   static Handle on_columns(Backend& backend, Site site, Index first, Index count);
 };
