@@ -41,7 +41,8 @@ class FeaturesWindowTest : public QObject {
   void init() {
     user_ = std::make_unique<WindowDriver>();
     user_->open("tiny-gelu");
-    user_->type("Prompt", "The function returns a list");
+    // A prompt that began like the default one would reuse part of its run, and round differently.
+    user_->type("Prompt", "A function returns a list");
   }
 
   void cleanup() { user_.reset(); }
