@@ -40,6 +40,13 @@ JsonReader JsonReader::of_model(const Json& object, std::string source) {
   return reader;
 }
 
+JsonReader JsonReader::of_dictionary(const Json& object, std::string source) {
+  JsonReader reader(object, std::move(source));
+  reader.subject_ = "dictionary";
+  reader.otherwise_ = ", or use the file that came with the dictionary";
+  return reader;
+}
+
 JsonReader JsonReader::of_saved(const Json& object, std::string source) {
   JsonReader reader(object, std::move(source));
   reader.otherwise_ = ", or use an earlier copy";
@@ -194,6 +201,7 @@ JsonReader JsonReader::section_or_empty(const std::string& key) const {
 JsonReader JsonReader::inner(const Json& object, const std::string& name) const {
   JsonReader reader(object, source_, prefix_ + name + ".");
   reader.noun_ = noun_;
+  reader.subject_ = subject_;
   reader.otherwise_ = otherwise_;
   return reader;
 }
@@ -229,7 +237,8 @@ Error JsonReader::invalid(const std::string& key, const std::string& expected) c
 
 Error JsonReader::unsupported(const std::string& key, const std::string& supported) const {
   return {source_, quoted(key) + ", which Residua does not support",
-          supported.empty() ? "Use a model without this setting" : "It supports " + supported};
+          supported.empty() ? fmt::format("Use a {} without this setting", subject_)
+                            : "It supports " + supported};
 }
 
 }  // namespace residua

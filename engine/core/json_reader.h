@@ -20,6 +20,8 @@ class JsonReader {
   JsonReader(const Json& object, std::string source, std::string prefix = {});
   /// For a model's config or tokenizer, where errors advise the file that came with the model.
   static JsonReader of_model(const Json& object, std::string source);
+  /// The same for a dictionary's config.
+  static JsonReader of_dictionary(const Json& object, std::string source);
   /// For what Residua itself wrote, where errors advise an earlier copy.
   static JsonReader of_saved(const Json& object, std::string source);
   /// For a row of a data file, which has fields and not settings.
@@ -83,7 +85,8 @@ class JsonReader {
   std::string source_;
   std::string prefix_;
   const char* noun_ = "setting";
-  const char* otherwise_ = "";  // ends each remedy
+  const char* subject_ = "model";  // what the settings describe
+  const char* otherwise_ = "";     // ends each remedy
   mutable std::set<std::string> read_;
 };
 

@@ -43,6 +43,8 @@ class DictionaryFormatsTest : public QObject {
     add("standard", R"({"architecture": "matching_pursuit"})", "'matching_pursuit'");
     add("standard", R"({"architecture": "odd_transcoder"})", "'odd_transcoder'");
     add("standard", R"({"whiten": true})", "whiten");
+    add("standard", R"({"whiten": true})", "Use a dictionary without this setting");
+    add("topk", R"({"k": "many"})", "the file that came with the dictionary");
     add("standard", R"({"normalize_activations": "covariance_whitening"})", "covariance_whitening");
     add("standard", R"({"d_sae": 25})", "d_sae");
     add("standard", R"({"metadata": {"hook_name": "blocks.2.hook_resid_pre"}})",

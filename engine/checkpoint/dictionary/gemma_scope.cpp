@@ -68,7 +68,7 @@ void read_gemma_scope_2(CoderReader& reader) {
 
   const fs::path path = reader.folder() / "config.json";
   const Json config = read_json_object(path);
-  const JsonReader settings = JsonReader::of_model(config, path);
+  const JsonReader settings = JsonReader::of_dictionary(config, path);
   if (const std::string kind = settings.text("architecture"); kind != "jump_relu")
     throw reader.other_kind("a dictionary of the architecture '" + excerpt(kind) + "'");
   if (settings.flag("affine_connection", reader.file.skip.has_value()) !=

@@ -82,7 +82,7 @@ void read_sae_lens_sites(CoderReader& reader, const JsonReader& about, bool is_t
   if (!processed_by_default(about)) return apply_processing(reader, given);
   Json settings{{"fold_ln", true}, {"center_writing_weights", true}, {"fold_value_biases", true}};
   settings.update(given.json());
-  apply_processing(reader, JsonReader::of_model(settings, about.source()));
+  apply_processing(reader, JsonReader::of_dictionary(settings, about.source()));
   file.notes.emplace_back(
       "The dictionary is from a SAELens before 3.19.2, which loaded models with TransformerLens's "
       "centring and folding, so the model is read in that way.");
@@ -174,7 +174,7 @@ void ignore_training_settings(const JsonReader& settings) {
 void read_sae_lens(CoderReader& reader) {
   const fs::path path = reader.folder() / "cfg.json";
   const Json config = read_json_object(path);
-  const JsonReader settings = JsonReader::of_model(config, path);
+  const JsonReader settings = JsonReader::of_dictionary(config, path);
   const std::optional<JsonReader> metadata = settings.section("metadata");
   CoderFile& file = reader.file;
 

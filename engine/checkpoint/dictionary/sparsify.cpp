@@ -26,7 +26,7 @@ std::string model_of_run(const fs::path& module) {
 void read_sparsify(CoderReader& reader) {
   const fs::path path = reader.folder() / "cfg.json";
   const Json config = read_json_object(path);
-  const JsonReader settings = JsonReader::of_model(config, path);
+  const JsonReader settings = JsonReader::of_dictionary(config, path);
   CoderFile& file = reader.file;
   const std::string activation = settings.text("activation", "topk");
   if (activation != "topk" && activation != "groupmax")
