@@ -146,6 +146,19 @@ class FigureWorkTest : public QObject {
     QVERIFY(canvas.annotation().hidden.isEmpty());
   }
 
+  // A widget also gets clicks from outside itself, while another button is held down.
+  void a_click_on_or_past_the_edge_of_a_chart_does_nothing() {
+    show_command("residua curves tiny-attn-2l --score induction");
+    FigureCanvas& canvas = user_->view("Head scores");
+    QVERIFY(canvas.chart() != nullptr);
+    for (const int x : {0, canvas.width() - 1, canvas.width()}) {
+      for (const int y : {1, canvas.height() - 1, canvas.height()})
+        QTest::mouseClick(&canvas, Qt::LeftButton, {}, {x, y});
+    }
+    QCOMPARE(canvas.zoom(), kWholeFigure);
+    QVERIFY(canvas.annotation() == Annotation{});
+  }
+
   void an_annotation_stays_with_its_figure_wherever_that_goes() {
     pin("residua attention tiny-attn-2l --text 'a b c a b' --head 1.3", "One head");
     annotate("One head", {.query = 4, .key = 2}, "Outline its row");

@@ -199,6 +199,11 @@ class LiveChart::View final : public QChartView {
     chart()->legend()->setGeometry(layout_->legend_area());
   }
 
+  // Qt Charts 6.4 uses the item under the pointer without checking that there is one.
+  void mousePressEvent(QMouseEvent* event) override {
+    if (itemAt(event->pos()) != nullptr) QChartView::mousePressEvent(event);
+  }
+
   void drawBackground(QPainter* painter, const QRectF& exposed) override {
     painter->fillRect(exposed, frame_->theme.surface);
     layout_->paint_backdrop(*painter);
