@@ -261,9 +261,16 @@ class NeuronTest : public QObject {
     QCOMPARE(difference(killed, old), "");
     const UnitReport before = NeuronIndex(old).report({kHeadSpace, 1, 2});
     const UnitReport after = NeuronIndex(killed).report({kHeadSpace, 1, 2});
+    // Windows that agree up to their peak tie, and the processor's rounding decides which is kept.
+    const auto up_to_peak = [](const auto& all, Index peak) {
+      return std::vector(all.begin(), all.begin() + peak + 1);
+    };
     for (std::size_t i = 0; i < before.strongest.size(); ++i) {
-      QCOMPARE(after.strongest.at(i).ids, before.strongest[i].ids);
-      CHECK_NEAR(after.strongest[i].activations, before.strongest[i].activations, 1e-4);
+      const Snippet& was = before.strongest[i];
+      const Snippet& now = after.strongest.at(i);
+      QCOMPARE(up_to_peak(now.ids, now.marked), up_to_peak(was.ids, was.marked));
+      CHECK_NEAR(now.at(now.marked), was.at(was.marked), 1e-4);
+      if (now.ids == was.ids) CHECK_NEAR(now.activations, was.activations, 1e-4);
     }
   }
 
